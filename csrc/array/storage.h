@@ -1,0 +1,63 @@
+/* Storage: a run of bytes that arrays view. It is pending, our own, or foreign.
+ *
+ * It lives while it has holders (arrays, exports, running work) or readers (pending work). Its address
+ * never changes once it has one. Our own memory is followed by NDX_SLACK spare bytes. */
+#ifndef NDX_ARRAY_STORAGE_H
+#define NDX_ARRAY_STORAGE_H
+
+#include "base/list.h"
+#include "scope/scope.h"
+
+typedef enum { NDX_CPU } ndx_device;
+
+/* The pending work that will fill a storage. The engine embeds this in its nodes. */
+typedef struct ndx_producer {
+    void (*drop)(struct ndx_producer *);
+} ndx_producer;
+
+typedef struct ndx_storage {
+    char *data; /* NULL until allocated */
+    int64_t nbytes;
+    ndx_producer *producer; /* non-NULL while pending */
+    int64_t holders;
+    ndx_link readers; /* operands of pending work */
+    ndx_link orphan;  /* in ndx_orphans while only pending work keeps its bytes alive */
+    ndx_scope *scope; /* who pays; NULL for foreign memory, which is free */
+    uint64_t version; /* counts the writes made through ndx */
+    int32_t exports;  /* live writable exports */
+    int32_t trust;    /* live promises that only ndx writes it; see engine/sharing.h */
+    uint8_t device;
+    bool embedded;           /* the bytes follow this header */
+    bool borrowed;           /* foreign, and its owner may write it */
+    void (*release)(void *); /* foreign memory's hook, or NULL */
+    void *release_context;
+} ndx_storage;
+
+/* Each returns a storage with one holder, or NULL. New storage belongs to ndx_scope_paying. */
+ndx_storage *ndx_storage_new(int64_t nbytes);
+ndx_storage *ndx_storage_unallocated(int64_t nbytes);
+/* `release` runs exactly once, from ndx_storage_run_hooks; but not at all if this call fails.
+ * `borrowed` is false only for memory that nobody writes, such as a file mapped read-only. */
+ndx_storage *ndx_storage_foreign(void *data, int64_t nbytes, bool borrowed, void (*release)(void *),
+                                 void *context);
+
+/* Gives an unallocated storage its bytes, and charges them. The other takes them back. */
+bool ndx_storage_allocate(ndx_storage *storage, bool zeroed);
+void ndx_storage_deallocate(ndx_storage *storage);
+/* Moves the charge to `scope`. Fails, and changes nothing, if that would break a budget. */
+bool ndx_storage_move(ndx_storage *storage, ndx_scope *scope);
+
+ndx_storage *ndx_storage_retain(ndx_storage *storage);
+void ndx_storage_release(ndx_storage *storage);
+/* Retains `storage` until the innermost temporary scope ends. */
+ndx_storage *ndx_storage_hold(ndx_storage *storage);
+void ndx_storage_add_reader(ndx_storage *storage, ndx_link *reader);
+void ndx_storage_remove_reader(ndx_storage *storage, ndx_link *reader);
+
+/* Foreign release hooks may run any code, so they wait until the host calls this, between operations. */
+void ndx_storage_run_hooks(void);
+
+extern ndx_link ndx_orphans;
+extern int64_t ndx_orphan_bytes;
+
+#endif

@@ -1,0 +1,22 @@
+/* What the core asks of the program that embeds it.
+ *
+ * One lock, the host's (Python's GIL), guards the allocator, the owner tree, arrays and the pending
+ * graph. Every function of the core is called with it held, except kernels and pool tasks. Only
+ * ndx_parallel and ndx_unlocked_begin let it go, so other threads run during any call that computes. */
+#ifndef NDX_BASE_HOST_H
+#define NDX_BASE_HOST_H
+
+#include "base/common.h"
+
+typedef struct {
+    void *(*unlock)(void);
+    void (*lock)(void *token);
+    bool (*interrupted)(void); /* called with the lock; true if the host has raised */
+    void (*track)(void *buffer, size_t nbytes);
+    void (*untrack)(void *buffer);
+} ndx_host_hooks;
+
+/* Each hook does nothing until the host sets it. */
+extern ndx_host_hooks ndx_host;
+
+#endif

@@ -1,0 +1,63 @@
+/* The lazy engine, as operations see it: one way in for work, one for reads and one for writes.
+ *
+ * Small results are computed on the spot; large ones stay pending until something reads them. Any call
+ * here may compute, and so let other threads run (base/host.h) or fail for lack of memory. */
+#ifndef NDX_ENGINE_ENGINE_H
+#define NDX_ENGINE_ENGINE_H
+
+#include "engine/op.h"
+
+/* ---- Work ---- */
+
+/* `op` over broadcast operands, each cast to what `op` takes when it computes in `loop`. The result lies
+ * in the operands' order in memory, and is a scalar if 0-d. Operations call ndx_apply (ops/elementwise.h),
+ * which finds `loop` and checks values. */
+ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args);
+/* A new array: `x` broadcast to a shape and cast to `dtype`, with its axes in `order` (NULL is C). */
+ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);
+/* The int64 array 0, 1, ..., n - 1. It takes no memory while it is only fused into other work. */
+ndx_array *ndx_iota(int64_t n);
+/* Folds `axes` away, accumulating in `dtype`, which is not float16. No folded axis may be empty.
+ * A position is flat over the folded axes, in C order. */
+ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
+
+/* ---- Reads ---- */
+
+/* Computes the arrays together. */
+bool ndx_wait(int64_t count, ndx_array *const *arrays);
+bool ndx_wait_all(void);
+/* `x`, or a copy of it, computed and aligned: ndx_data can be read through its strides. */
+ndx_array *ndx_readable(ndx_array *x);
+/* `x`, or a copy of it, computed, aligned, of `dtype` and in C order: ndx_data is a plain C array.
+ * Borrowed memory has no slack after it, and other threads may change it: check an index where it is used. */
+ndx_array *ndx_packed(ndx_array *x, ndx_dtype dtype);
+
+/* ---- Writes ---- */
+
+/* target[...] = value, broadcast and cast unsafely. Right under any overlap. */
+bool ndx_assign(ndx_array *target, ndx_array *value);
+/* The same, for a value that the caller will not use again. If nothing else holds it, it is computed
+ * straight into the target even when it reads the target, as in `a += b`. */
+bool ndx_assign_last(ndx_array *target, ndx_array *value);
+/* Call right before writing through ndx_data(target), with the values to write already computed; it is not
+ * needed for an array fresh from ndx_empty. Refuses a read-only array, computes it and the pending work
+ * that reads its memory, and counts the write. The memory may be unaligned. */
+bool ndx_write_begin(ndx_array *target);
+
+/* ---- Settings ---- */
+
+/* Whether this thread's operations run at once. The binding sets it for the length of a call. */
+extern _Thread_local bool ndx_eager;
+
+/* Thresholds, which tests move so that small inputs take every path. None changes a result's bits. */
+typedef struct {
+    int64_t lazy_size;    /* elements from which work is deferred */
+    int64_t max_steps;    /* pending steps behind one array */
+    int64_t orphan_bytes; /* bytes that only pending work may keep alive */
+    int64_t tile_bytes;   /* of all a program's registers together */
+    int64_t task_size;    /* elements in one task of the pool */
+} ndx_tuning;
+
+extern ndx_tuning ndx_tune;
+
+#endif

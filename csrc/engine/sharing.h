@@ -1,0 +1,30 @@
+/* Keeping laziness invisible when memory changes, leaves or is shared with outside code.
+ *
+ * Pending work must read what its operands held when it was issued. So a write or a writable export first
+ * settles the work that reads the memory; and work on memory that outside code can write is due by the end
+ * of the call that issued it, unless that memory is trusted. */
+#ifndef NDX_ENGINE_SHARING_H
+#define NDX_ENGINE_SHARING_H
+
+#include "array/array.h"
+
+/* Leaves no pending work that reads `storage`, or trusted memory that overlaps it. */
+bool ndx_settle(ndx_storage *storage);
+/* Computes the pending work that keeps alive, or still reads, memory charged to `scope` or below. */
+bool ndx_settle_scope(const ndx_scope *scope);
+/* Computes the work that this thread issued on memory which outside code can write. The binding calls it
+ * at the end of every call, after the call's temporaries have gone. */
+bool ndx_settle_due(void);
+
+/* Computes `x` and hands its memory to outside code, which holds the storage until ndx_export_end. */
+bool ndx_export_begin(ndx_array *x, bool writable);
+void ndx_export_end(ndx_storage *storage, bool writable);
+
+/* A promise that, until it ends, only ndx writes the memory of these arrays, so work on it may be
+ * deferred. A new writable export of the memory cancels it. Ending it settles that work, and frees the
+ * promise even if that fails. */
+typedef struct ndx_promise ndx_promise;
+ndx_promise *ndx_promise_begin(int64_t count, ndx_array *const *arrays);
+bool ndx_promise_end(ndx_promise *promise);
+
+#endif

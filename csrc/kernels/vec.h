@@ -1,0 +1,33 @@
+/* The vector types that kernels are written in.
+ *
+ * A source in this folder with a line `// variants: f32 f64` is compiled once for each type named there
+ * and each instruction set (`// variants: any` for each instruction set alone). The build defines
+ *     NDX_ISA         baseline, avx2 or avx512        NDX_VEC_BYTES   16, 32 or 64
+ *     NDX_TYPE        b8, i8 ... u64, f16 ... c128    NDX_TYPE_f32 (and so on) as 1
+ *     NDX_ELEM        the C type: of one part if complex, uint16_t for f16, uint8_t for b8 and any
+ *     NDX_ELEM_BYTES  its size
+ * so names stay plain and static, and each object exports one table as NDX_EXPORT(name). */
+#ifndef NDX_KERNELS_VEC_H
+#define NDX_KERNELS_VEC_H
+
+#include "kernels/kernels.h"
+
+/* name_f32_avx2, for example. */
+#define NDX_EXPORT(name) NDX_PASTE(NDX_PASTE(name##_, NDX_TYPE), NDX_PASTE(_, NDX_ISA))
+
+typedef NDX_ELEM elem;
+typedef elem vec __attribute__((vector_size(NDX_VEC_BYTES)));
+/* Signed integers as wide as `elem`; a comparison gives 0 or -1 in each lane. */
+typedef __typeof__((vec){0} < (vec){0}) mask;
+enum { LANES = NDX_VEC_BYTES / NDX_ELEM_BYTES };
+
+NDX_INLINE vec load(const void *from) {
+    vec x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+NDX_INLINE void store(void *to, vec x) { memcpy(to, &x, sizeof x); }
+NDX_INLINE vec splat(elem x) { return x - (vec){0}; }
+NDX_INLINE vec pick(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
+
+#endif

@@ -1,0 +1,33 @@
+/* The basic views. They never compute, except that a view of a scalar is a view of a copy of it. */
+#ifndef NDX_OPS_VIEW_H
+#define NDX_OPS_VIEW_H
+
+#include "array/array.h"
+
+/* Any view of the elements of `x`; `offset` is in bytes from its first. The caller vouches for the layout. */
+ndx_array *ndx_strided(ndx_array *x, int64_t offset, int ndim, const int64_t *shape, const int64_t *strides);
+
+typedef enum { NDX_COPY_IF_NEEDED, NDX_COPY_NEVER, NDX_COPY_ALWAYS } ndx_copy_mode;
+
+/* In C order. One length may be -1. */
+ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mode copy);
+ndx_array *ndx_ravel(ndx_array *x);
+/* NULL reverses the axes. */
+ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes);
+ndx_array *ndx_moveaxis(ndx_array *x, int64_t from, int64_t to);
+/* Swaps the last two axes. */
+ndx_array *ndx_matrix_transpose(ndx_array *x);
+/* Read-only, as in NumPy. */
+ndx_array *ndx_broadcast_to(ndx_array *x, int ndim, const int64_t *shape);
+ndx_array *ndx_expand_dims(ndx_array *x, int64_t axis);
+/* Drops axes, each of which must have length 1. */
+ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes);
+/* `count` positions along an axis, all in range. */
+ndx_array *ndx_slice(ndx_array *x, int axis, int64_t start, int64_t count, int64_t step);
+/* One position, in range, along an axis that is dropped. */
+ndx_array *ndx_select(ndx_array *x, int axis, int64_t position);
+/* For real input these are `x` and read-only zeros. */
+ndx_array *ndx_real(ndx_array *x);
+ndx_array *ndx_imag(ndx_array *x);
+
+#endif

@@ -1,0 +1,65 @@
+/* The binding's shared parts. A binding opens a call, converts, calls the core once and finishes:
+ *
+ *     ndx_call call = ndx_call_open();
+ *     ndx_array *x = ndx_from_python(arg);
+ *     return ndx_call_finish(&call, ndx_negative(x));
+ *
+ * Conversions report a Python exception as NDX_ERR_HOST and do nothing once an error is on record, so
+ * failure flows through them as it does through the core. Most operations need none of this: they are a
+ * row in a family's table (primitive.h). */
+#ifndef NDX_PYTHON_BINDING_H
+#define NDX_PYTHON_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "array/array.h"
+
+/* ---- Calls (call.c) ---- */
+
+typedef struct {
+    ndx_tmp tmp;
+    ndx_scope *outer_paying; /* calls nest, through callbacks and destructors */
+    bool outer_eager;
+} ndx_call;
+
+/* Opens a temporary scope, and sets ndx_scope_paying and ndx_eager from this task's state. */
+ndx_call ndx_call_open(void);
+/* Ends the call with a new handle for `result`, or raises the recorded error if it is NULL. */
+PyObject *ndx_call_finish(ndx_call *call, ndx_array *result);
+/* Ends the call with `result`, a new reference made by the caller, or raises if it is NULL. */
+PyObject *ndx_call_return(ndx_call *call, PyObject *result);
+/* Ends the call with 0, or raises and gives -1. */
+int ndx_call_status(ndx_call *call, bool ok);
+/* Raises the core's recorded error, unless Python has one set, and clears the record. Returns NULL. */
+PyObject *ndx_raise(void);
+/* Records that Python has raised. Returns NULL. */
+void *ndx_python_failed(void);
+
+extern PyObject *ndx_ClosedError, *ndx_BudgetError;
+
+/* ---- Handles (handle.h has the type) ---- */
+
+/* A new handle, owned by ndx_scope_paying. Only inside a call. NULL passes through. */
+PyObject *ndx_wrap(ndx_array *x);
+/* A tuple of new handles. */
+PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays);
+
+/* ---- Conversions (convert.c), only inside a call ---- */
+
+/* Whatever NumPy takes for an array, held until the call ends. Memory is shared where it can be, and a
+ * Python number becomes a weak scalar. */
+ndx_array *ndx_from_python(PyObject *object);
+/* The same, but lists are read as `dtype` unless it is NDX_NO_DTYPE. Arrays are not cast. */
+ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype);
+/* One element as a Python bool, int, float or complex. */
+PyObject *ndx_item_to_python(const void *item, ndx_dtype dtype);
+
+bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype); /* None gives NDX_NO_DTYPE */
+PyObject *ndx_dtype_to_python(ndx_dtype dtype);                 /* a new reference to a numpy.dtype */
+bool ndx_int_from_python(PyObject *object, int64_t *value);
+/* An integer, or a sequence of at most NDX_MAX_NDIM. */
+bool ndx_shape_from_python(PyObject *object, ndx_shape *shape);
+PyObject *ndx_shape_to_python(int ndim, const int64_t *shape);
+
+#endif

@@ -1,0 +1,36 @@
+/* ndx.NDArray: a handle on a core array. Closing ends the handle; whatever else uses the array keeps it. */
+#ifndef NDX_PYTHON_HANDLE_H
+#define NDX_PYTHON_HANDLE_H
+
+#include "python/owner.h"
+
+typedef struct ndx_handle {
+    PyObject_HEAD
+    ndx_array *array; /* once closed, good only for its shape and dtype */
+    bool closed;
+    ndx_storage *raw_export; /* exported for as long as the handle lives; see buffer.c */
+    PyObject *weakrefs;
+    ndx_ownership ownership;
+} ndx_handle;
+
+/* A heap type that can be subclassed, and that ndx/ adds methods to. */
+extern PyTypeObject *ndx_handle_type;
+
+NDX_INLINE bool ndx_is_handle(PyObject *object) { return PyObject_TypeCheck(object, ndx_handle_type); }
+
+/* The handle's array, held until the call ends, or NULL with ClosedError. Only inside a call. */
+ndx_array *ndx_handle_array(PyObject *handle);
+/* Lets go of the array and sets `closed`. Repeatable; runs no Python code and cannot fail. The caller sees
+ * to ownership, and to ndx_storage_run_hooks. */
+void ndx_handle_end(ndx_handle *handle);
+int ndx_handle_install(PyObject *module);
+
+/* Slots and methods that live in other files. */
+PyObject *ndx_handle_get(PyObject *self, PyObject *index);           /* subscript.c */
+int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value); /* subscript.c */
+int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* buffer.c */
+void ndx_handle_release_buffer(PyObject *self, Py_buffer *view);       /* buffer.c */
+extern const PyType_Slot ndx_operator_slots[];                         /* operators.c; ends with {0} */
+extern const PyType_Slot ndx_scalar_slots[];                           /* scalar.c; likewise */
+
+#endif

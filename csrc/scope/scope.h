@@ -1,0 +1,24 @@
+/* The owner tree, as the rest of the core sees it: who is charged for memory. */
+#ifndef NDX_SCOPE_SCOPE_H
+#define NDX_SCOPE_SCOPE_H
+
+#include "base/common.h"
+
+typedef struct ndx_scope ndx_scope;
+
+ndx_scope *ndx_scope_root(void);
+ndx_scope *ndx_scope_retain(ndx_scope *scope);
+void ndx_scope_release(ndx_scope *scope);
+/* Whether `scope` is `ancestor` or lies below it. A closed scope still knows its ancestors. */
+bool ndx_scope_within(const ndx_scope *scope, const ndx_scope *ancestor);
+
+/* The scope that this thread's new storage is charged to; NULL means the root. The binding sets it for
+ * the length of a call, and keeps it alive. */
+extern _Thread_local ndx_scope *ndx_scope_paying;
+
+/* Adds to the live bytes of `scope` and all its ancestors, or fails with NDX_ERR_BUDGET and adds nothing.
+ * A closed scope has no limit of its own, and passes the charge up. */
+bool ndx_scope_charge(ndx_scope *scope, int64_t nbytes);
+void ndx_scope_refund(ndx_scope *scope, int64_t nbytes);
+
+#endif

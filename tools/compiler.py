@@ -1,0 +1,147 @@
+"""Compiles the C core: in parallel, only what changed, and each kernel once for each variant."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCES = Path("csrc")
+
+# Contraction is off because results must have the same bits fused or not.
+FLAGS = [
+    *("-std=c11", "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-strict-aliasing"),
+    *("-ffp-contract=off", "-fno-math-errno", "-D_GNU_SOURCE", "-Wall", "-Wextra", f"-I{SOURCES}"),
+]
+
+AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
+ISAS: dict[str, tuple[int, list[str]]] = {"baseline": (16, [])}
+if platform.machine().lower() in ("x86_64", "amd64"):
+    ISAS |= {"avx2": (32, AVX2), "avx512": (64, AVX512)}
+
+# The C type and size behind each name that a "// variants:" line may hold; see csrc/kernels/vec.h.
+ELEMENTS = {
+    "any": ("uint8_t", 1),
+    "b8": ("uint8_t", 1),
+    **{f"i{8 * n}": (f"int{8 * n}_t", n) for n in (1, 2, 4, 8)},
+    **{f"u{8 * n}": (f"uint{8 * n}_t", n) for n in (1, 2, 4, 8)},
+    "f16": ("uint16_t", 2),
+    "f32": ("float", 4),
+    "f64": ("double", 8),
+    "c64": ("float", 4),
+    "c128": ("double", 8),
+}
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One run of the compiler."""
+
+    source: Path
+    output: Path
+    flags: list[str]
+
+    @property
+    def command(self) -> list[str]:
+        return [*compiler(), *self.flags, "-MMD", "-c", str(self.source), "-o", str(self.output)]
+
+    def is_current(self) -> bool:
+        """Whether the object was made by this command and is newer than all that it read."""
+        try:
+            if self.output.with_suffix(".cmd").read_text() != shlex.join(self.command):
+                return False
+            rule = self.output.with_suffix(".d").read_text().replace("\\\n", " ")
+            built = self.output.stat().st_mtime_ns
+            return all(os.stat(path).st_mtime_ns <= built for path in shlex.split(rule.split(": ", 1)[1]))
+        except (OSError, IndexError, ValueError):
+            return False
+
+    def compile(self) -> None:
+        self.output.parent.mkdir(parents=True, exist_ok=True)
+        self.output.with_suffix(".cmd").unlink(missing_ok=True)
+        run(self.command)
+        self.output.with_suffix(".cmd").write_text(shlex.join(self.command))
+
+
+class BuildError(Exception):
+    """The compiler or the linker failed."""
+
+
+def compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
+
+
+def run(command: list[str]) -> None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise BuildError(f"ndx needs a C compiler (GCC or Clang); set CC to choose one: {error}") from error
+    if done.returncode:
+        raise BuildError(f"{shlex.join(command)}\n{done.stdout}{done.stderr}")
+    sys.stderr.write(done.stderr)
+
+
+def mode_flags() -> list[str]:
+    """Flags for compiling and linking that the environment asks for."""
+    sanitize = os.environ.get("NDX_SANITIZE")
+    flags = [f"-fsanitize={sanitize}", "-g", "-DNDX_SANITIZE"] if sanitize else ["-g0", "-DNDEBUG"]
+    if os.environ.get("NDX_WERROR") == "1":
+        flags.append("-Werror")
+    return flags + shlex.split(os.environ.get("CFLAGS", ""))
+
+
+def variants(source: Path) -> dict[str, list[str]]:
+    """The flags of each object to make from a source, by the suffix of its name."""
+    line = re.search(r"^// variants: (.+)$", source.read_text(encoding="utf-8"), re.MULTILINE)
+    if not line:
+        return {"": []}
+    return {
+        f"-{name}-{isa}": [
+            *(f"-DNDX_ISA={isa}", f"-DNDX_VEC_BYTES={width}", f"-DNDX_TYPE={name}", f"-DNDX_TYPE_{name}=1"),
+            *(f"-DNDX_ELEM={ELEMENTS[name][0]}", f"-DNDX_ELEM_BYTES={ELEMENTS[name][1]}"),
+            *("-Wno-psabi", *isa_flags),
+        ]
+        for name in line[1].split()
+        for isa, (width, isa_flags) in ISAS.items()
+    }
+
+
+def units(directory: Path, python_includes: list[str]) -> list[Unit]:
+    """Everything to compile. Only the binding can see Python's headers."""
+    found = []
+    for source in sorted(SOURCES.rglob("*.c")):
+        relative = source.relative_to(SOURCES)
+        flags = FLAGS + mode_flags()
+        if relative.parts[0] == "python":
+            flags += [f"-isystem{path}" for path in python_includes]
+        for suffix, extra in variants(source).items():
+            found.append(Unit(source, directory / f"{relative.with_suffix('')}{suffix}.o", flags + extra))
+    return found
+
+
+def build(target: Path, python_includes: list[str]) -> None:
+    """Brings the extension module at `target` up to date."""
+    mode = os.environ.get("NDX_SANITIZE", "release").replace(",", "-")
+    directory = Path("build") / f"{mode}-{sysconfig.get_config_var('SOABI')}"
+    everything = units(directory, python_includes)
+    stale = [unit for unit in everything if not unit.is_current()]
+    print(f"compiling {len(stale)} of {len(everything)} objects", flush=True)
+    with ThreadPoolExecutor(int(os.environ.get("NDX_JOBS") or os.cpu_count() or 1)) as pool:
+        list(pool.map(Unit.compile, stale))
+
+    database = [{"directory": os.getcwd(), "file": str(u.source), "arguments": u.command} for u in everything]
+    Path("compile_commands.json").write_text(json.dumps(database, indent=1))
+
+    shared = ["-bundle", "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-shared"]
+    options = [*shared, "-pthread", *mode_flags(), *shlex.split(os.environ.get("LDFLAGS", ""))]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    run([*compiler(), *options, *(str(u.output) for u in everything), "-lm", "-ldl", "-o", str(target)])
