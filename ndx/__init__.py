@@ -1,0 +1,45 @@
+"""Arrays with NumPy's numbers that run fused, vectorised and threaded, and whose memory has an owner."""
+
+import importlib as _importlib
+from types import ModuleType as _ModuleType
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _methods
+from ._core import NDArray as NDArray
+from ._creation import *
+from ._dtypes import *
+from ._elementwise import *
+from ._engine import *
+from ._fuse import *
+from ._indexing import *
+from ._inspection import *
+from ._manipulation import *
+from ._ndindex import *
+from ._products import *
+from ._scans import *
+from ._scopes import *
+from ._sets import *
+from ._sorting import *
+from ._statistics import *
+
+__version__ = "0.1.0"
+
+_methods.install()
+
+# These are imported at first use, which keeps `import ndx` quick.
+_SUBMODULES = ("fft", "linalg", "random", "special")
+
+if _TYPE_CHECKING:
+    from . import fft as fft
+    from . import linalg as linalg
+    from . import random as random
+    from . import special as special
+else:
+
+    def __getattr__(name: str) -> _ModuleType:
+        if name in _SUBMODULES:
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module 'ndx' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_SUBMODULES})

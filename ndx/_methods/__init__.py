@@ -1,0 +1,38 @@
+"""The methods of NDArray that are written in Python: a class for each family, copied onto the C type.
+
+Type checkers see them as base classes, so each method annotates `self` as NDArray.
+"""
+
+from .._core import NDArray
+from .arithmetic import ArithmeticMethods
+from .conversion import ConversionMethods
+from .fourier import FourierMethods
+from .indexing import IndexingMethods
+from .lifetime import LifetimeMethods
+from .products import ProductsMethods
+from .protocols import ProtocolsMethods
+from .reductions import ReductionsMethods
+from .shape import ShapeMethods
+from .sorting import SortingMethods
+
+
+class Methods(
+    ArithmeticMethods,
+    ConversionMethods,
+    FourierMethods,
+    IndexingMethods,
+    LifetimeMethods,
+    ProductsMethods,
+    ProtocolsMethods,
+    ReductionsMethods,
+    ShapeMethods,
+    SortingMethods,
+):
+    """Every family."""
+
+
+def install() -> None:
+    for family in Methods.__bases__:
+        for name, member in vars(family).items():
+            if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
+                setattr(NDArray, name, member)

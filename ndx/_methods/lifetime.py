@@ -1,0 +1,2 @@
+class LifetimeMethods:
+    pass

@@ -1,0 +1,11 @@
+"""Names for what the public functions accept."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+# An NDArray, or whatever NumPy takes for an array: its arrays and scalars, numbers, nested lists, buffers.
+ArrayLike: TypeAlias = Any
+# Whatever numpy.dtype takes.
+DTypeLike: TypeAlias = Any
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
