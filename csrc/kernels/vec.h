@@ -30,4 +30,22 @@ NDX_INLINE void store(void *to, vec x) { memcpy(to, &x, sizeof x); }
 NDX_INLINE vec splat(elem x) { return x - (vec){0}; }
 NDX_INLINE vec pick(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 
+/* Whether any lane of a comparison's result is true. */
+NDX_INLINE bool any(mask m) {
+#if defined(__x86_64__) && NDX_VEC_BYTES == 16
+    typedef char bytes __attribute__((vector_size(16)));
+    return __builtin_ia32_pmovmskb128((bytes)m) != 0;
+#elif defined(__x86_64__) && NDX_VEC_BYTES == 32
+    typedef char bytes __attribute__((vector_size(32)));
+    return __builtin_ia32_pmovmskb256((bytes)m) != 0;
+#elif defined(__x86_64__)
+    typedef char bytes __attribute__((vector_size(64)));
+    return __builtin_ia32_cvtb2mask512((bytes)m) != 0;
+#else
+    uint64_t halves[2];
+    memcpy(halves, &m, sizeof halves);
+    return (halves[0] | halves[1]) != 0;
+#endif
+}
+
 #endif
