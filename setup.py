@@ -10,16 +10,31 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
 sys.path.insert(0, str(Path(__file__).parent))
-from tools import compiler
+from tools import compiler, openblas
+
+CORE = "ndx._core"
 
 
 class BuildCore(build_ext):
-    def build_extension(self, ext: Extension) -> None:
-        includes = [sysconfig.get_path("include"), sysconfig.get_path("platinclude"), numpy.get_include()]
+    libraries_copied: tuple[Path, ...] = ()
+
+    def run(self) -> None:
         try:
-            compiler.build(Path(self.get_ext_fullpath(ext.name)), includes)
+            # First, so that a missing OpenBLAS is reported before minutes of compiling.
+            self.libraries_copied = tuple(openblas.install(Path(self.get_ext_fullpath(CORE)).parent / "lib"))
+            super().run()
         except compiler.BuildError as error:
             raise CompileError(str(error)) from None
 
+    def build_extension(self, ext: Extension) -> None:
+        includes = [sysconfig.get_path("include"), sysconfig.get_path("platinclude"), numpy.get_include()]
+        compiler.build(Path(self.get_ext_fullpath(ext.name)), includes)
 
-setup(ext_modules=[Extension("ndx._core", sources=[])], cmdclass={"build_ext": BuildCore})
+    def get_output_mapping(self) -> dict[str, str]:
+        """What a strict editable install must link to."""
+        built = Path(self.build_lib, "ndx", "lib")
+        libraries = {str(built / file.name): str(file) for file in self.libraries_copied if self.inplace}
+        return super().get_output_mapping() | libraries
+
+
+setup(ext_modules=[Extension(CORE, sources=[])], cmdclass={"build_ext": BuildCore})

@@ -1,0 +1,27 @@
+/* Our own matrix products: for what BLAS has no routine (integers, bools), for layouts that it cannot
+ * describe, and for matrices so small that calling it costs more than the arithmetic. */
+#ifndef NDX_KERNELS_MATMUL_H
+#define NDX_KERNELS_MATMUL_H
+
+#include "kernels/kernels.h"
+
+/* One of a run of matrices, with the bytes to its next row, its next column and the next matrix. */
+typedef struct {
+    char *data;
+    int64_t row_stride, column_stride, step;
+} ndx_matrices;
+
+/* c = a @ b for `count` matrices, where a is m x k and b is k x n. No length is 0, elements are aligned, and
+ * the rows of c are contiguous. */
+typedef struct {
+    int64_t count, m, n, k;
+    ndx_matrices a, b, c;
+} ndx_product;
+
+/* Takes any strides, and touches no byte outside the elements. */
+typedef void ndx_product_kernel(const ndx_product *product);
+
+/* Real floats with k and n up to this have unrolled loops, which beat BLAS however large m is. */
+enum { NDX_NARROW = 4 };
+
+#endif

@@ -1,0 +1,37 @@
+/* Our private copy of OpenBLAS, with its LAPACK: lib/libndx_blas.so beside the extension module.
+ *
+ * It is opened at first use, exports nothing to the process and has no threads: each call runs on the
+ * thread that makes it, and parallelism comes from our pool. Its integers have 32 bits. */
+#ifndef NDX_OPS_LINALG_BLAS_H
+#define NDX_OPS_LINALG_BLAS_H
+
+#include "array/dtype.h"
+
+/* The routines for one dtype, each named after its real form. */
+typedef struct {
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are declarators */
+#define NDX_ROUTINE(name, complex_name, parameters) void(*name) parameters;
+#define NDX_SPLIT_ROUTINE(name, complex_name, parameters, complex_parameters)                                \
+    union {                                                                                                  \
+        void(*real) parameters;                                                                              \
+        void(*complex) complex_parameters;                                                                   \
+    } name;
+/* NOLINTEND(bugprone-macro-parentheses) */
+#include "ops/linalg/routines.def"
+#undef NDX_ROUTINE
+#undef NDX_SPLIT_ROUTINE
+    const void *zero, *one, *minus_one;
+} ndx_blas;
+
+NDX_INLINE bool ndx_blas_has(ndx_dtype dtype) { return dtype >= NDX_F32 && dtype <= NDX_C128; }
+/* Needs the host's lock. NULL with an error if the library cannot be opened. */
+const ndx_blas *ndx_blas_for(ndx_dtype dtype);
+/* The library's version, options and chosen processor. NULL likewise. */
+const char *ndx_blas_config(void);
+
+/* Calls go between these, inside one pool task. A fork waits until no thread is between them, or the child
+ * could inherit OpenBLAS's allocator locked. */
+void ndx_blas_enter(void);
+void ndx_blas_leave(void);
+
+#endif
