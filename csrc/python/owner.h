@@ -2,19 +2,23 @@
 #ifndef NDX_PYTHON_OWNER_H
 #define NDX_PYTHON_OWNER_H
 
+#include "scope/tree.h"
 #include "python/binding.h"
 
 struct ndx_handle;
 
-/* A handle's place in the owner tree. It starts zeroed. */
+/* A handle's place in the owner tree. It starts zeroed. Scalars and closed handles are in no scope's list.
+ * It refers to no Python object but plain strings, so a handle is never part of a reference cycle. */
 typedef struct {
-    ndx_scope *scope;
+    ndx_resource resource;
+    struct ndx_notes *notes; /* name, uid and origin, which few handles have */
 } ndx_ownership;
 
 /* What the running thread or asyncio task has entered. */
 typedef struct {
     ndx_scope *scope; /* the innermost open scope, borrowed; NULL if there is none */
     bool eager;       /* inside `with ndx.eager()`, or NDX_EAGER is set */
+    bool debug;       /* inside `with ndx.debug()`, or NDX_DEBUG is set */
 } ndx_task_state;
 
 /* Called at the start of every call, so it must be next to free. Cannot fail. */
@@ -24,11 +28,11 @@ ndx_task_state ndx_task_current(void);
 ndx_scope *ndx_owner_of(const struct ndx_handle *handle);
 /* Gives a new handle, whose array is set, to `scope` (NULL is the root). Fails with a recorded error. */
 bool ndx_owner_adopt(struct ndx_handle *handle, ndx_scope *scope);
-/* The handle is being destroyed; it may never have been adopted. */
+/* The handle is being destroyed; it may never have been adopted. Call it before its array goes. */
 void ndx_owner_forget(struct ndx_handle *handle);
 /* Records NDX_ERR_CLOSED, saying who closed the handle. Returns NULL. */
 void *ndx_owner_fail_closed(const struct ndx_handle *handle);
-/* Adds the scope types to the module, and the lifetime methods to ndx_handle_type. */
+/* Adds the scope types to ndx._core.scopes, and the lifetime methods to ndx_handle_type. */
 int ndx_owner_install(PyObject *module);
 
 #endif

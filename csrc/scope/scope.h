@@ -1,4 +1,4 @@
-/* The owner tree, as the rest of the core sees it: who is charged for memory. */
+/* The owner tree, as the rest of the core sees it: who is charged for memory. tree.h has the rest. */
 #ifndef NDX_SCOPE_SCOPE_H
 #define NDX_SCOPE_SCOPE_H
 
@@ -8,6 +8,7 @@ typedef struct ndx_scope ndx_scope;
 
 ndx_scope *ndx_scope_root(void);
 ndx_scope *ndx_scope_retain(ndx_scope *scope);
+/* Runs none of the host's code. NULL is ignored. */
 void ndx_scope_release(ndx_scope *scope);
 /* Whether `scope` is `ancestor` or lies below it. A closed scope still knows its ancestors. */
 bool ndx_scope_within(const ndx_scope *scope, const ndx_scope *ancestor);
@@ -20,5 +21,8 @@ extern _Thread_local ndx_scope *ndx_scope_paying;
  * A closed scope has no limit of its own, and passes the charge up. */
 bool ndx_scope_charge(ndx_scope *scope, int64_t nbytes);
 void ndx_scope_refund(ndx_scope *scope, int64_t nbytes);
+/* Moves a charge, or fails and moves nothing. Ancestors of both see no change, so their limits do not count.
+ * What leaves a scope as it closes is never refused, since closing cannot fail. */
+bool ndx_scope_transfer(ndx_scope *from, ndx_scope *to, int64_t nbytes);
 
 #endif

@@ -1,0 +1,128 @@
+/* Handles as resources of the owner tree. */
+#include "python/scopes.h"
+
+#include "base/memory.h"
+
+int64_t ndx_owned_handles;
+
+/* ---- What the tree asks of a handle ---- */
+
+static void release(ndx_resource *resource) {
+    ndx_owned_handles--;
+    ndx_handle_end(ndx_handle_of(resource));
+}
+
+bool ndx_storage_follow(ndx_storage *storage, const ndx_scope *from, ndx_scope *to) {
+    return !storage->scope || ndx_scope_serving(storage->scope) != from || ndx_storage_move(storage, to);
+}
+
+/* A view of memory that another scope pays for moves alone. */
+static bool recharge(ndx_resource *resource, ndx_scope *to) {
+    return ndx_storage_follow(ndx_handle_of(resource)->array->storage, resource->scope, to);
+}
+
+static ndx_footprint footprint(const ndx_resource *resource) {
+    const ndx_storage *storage = ndx_handle_of(resource)->array->storage;
+    bool charged = storage->data && storage->scope && ndx_scope_within(storage->scope, resource->scope);
+    return (ndx_footprint){storage, charged ? storage->nbytes : 0};
+}
+
+static ndx_label describe(const ndx_resource *resource) {
+    const ndx_handle *handle = ndx_handle_of(resource);
+    const ndx_array *x = handle->array;
+    ndx_notes notes = handle->ownership.notes ? *handle->ownership.notes : (ndx_notes){0};
+    return ndx_label_format("%s %s%s of shape %s%s", ndx_dtype_name(x->dtype),
+                            x->base && !handle->closed ? "view" : "array", ndx_name_label(notes.name).text,
+                            NDX_SHAPE_TEXT(x), ndx_place_label(notes.made, " (made at ", ")").text);
+}
+
+const ndx_resource_kind ndx_handle_kind = {release, recharge, footprint, describe};
+
+/* ---- A handle's life ---- */
+
+ndx_notes *ndx_handle_notes(ndx_handle *handle) {
+    if (!handle->ownership.notes) handle->ownership.notes = ndx_alloc_zeroed(sizeof(ndx_notes));
+    return handle->ownership.notes;
+}
+
+static bool note_origin(ndx_handle *handle) {
+    if (!ndx_task_current().debug) return true;
+    ndx_notes *notes = ndx_handle_notes(handle);
+    if (notes) notes->made = ndx_place_here();
+    return notes != NULL;
+}
+
+static bool collect(ndx_handle *handle, const ndx_scope *scope) {
+    if (!scope->parent || !ndx_record_of(scope)->collected) return true;
+    PyObject *key = PyLong_FromVoidPtr(handle);
+    bool ok = key && PyDict_SetDefault(ndx_record_of(scope)->collected, key, (PyObject *)handle);
+    Py_XDECREF(key);
+    return ok || ndx_python_failed();
+}
+
+bool ndx_owner_adopt(ndx_handle *handle, ndx_scope *scope) {
+    if (NDX_UNLIKELY(ndx_debug_possible) && !note_origin(handle)) return false;
+    if (handle->array->flags & NDX_SCALAR) return true;
+    scope = scope ? ndx_scope_serving(scope) : ndx_scope_root();
+    if (NDX_UNLIKELY(scope->capped)) return ndx_scope_check_accepts(scope);
+    ndx_resource_join(&handle->ownership.resource, &ndx_handle_kind, scope);
+    ndx_owned_handles++;
+    return collect(handle, scope);
+}
+
+ndx_scope *ndx_owner_of(const ndx_handle *handle) {
+    ndx_scope *scope = ndx_handle_scope(handle);
+    return scope && scope->parent ? scope : NULL;
+}
+
+bool ndx_handle_attach(ndx_handle *handle, ndx_scope *to) {
+    if (handle->closed) return ndx_owner_fail_closed(handle);
+    ndx_scope *from = ndx_handle_scope(handle);
+    if (!from || from == to) return ndx_scope_check_open(to);
+    return ndx_scope_check_accepts(to) && ndx_resource_move(&handle->ownership.resource, to) &&
+           collect(handle, to);
+}
+
+static void leave(ndx_handle *handle) {
+    ndx_owned_handles -= ndx_handle_scope(handle) != NULL;
+    ndx_resource_leave(&handle->ownership.resource);
+}
+
+void ndx_handle_close(ndx_handle *handle) {
+    if (handle->closed) return;
+    leave(handle);
+    ndx_handle_end(handle);
+}
+
+void ndx_owner_forget(ndx_handle *handle) {
+    leave(handle);
+    ndx_notes *notes = handle->ownership.notes;
+    if (NDX_LIKELY(!notes)) return;
+    handle->ownership.notes = NULL;
+    Py_XDECREF(notes->name);
+    Py_XDECREF(notes->made.file);
+    ndx_free(notes, sizeof *notes);
+}
+
+void *ndx_owner_fail_closed(const ndx_handle *handle) {
+    const ndx_scope *closer = handle->ownership.resource.scope;
+    const ndx_notes *notes = handle->ownership.notes;
+    ndx_label array = describe(&handle->ownership.resource);
+    const char *hint = notes && notes->made.file ? "" : " Under ndx.debug(), this shows where it was made.";
+    if (!closer)
+        return ndx_fail(NDX_ERR_CLOSED,
+                        "this %s was closed by its close(), by leaving a `with` on it, or by intern().%s",
+                        array.text, hint);
+    const char *advice = ndx_record_of(closer)->collector
+                             ? "return it from the function given to with_scope(), or call its detach()"
+                             : "pass it to scope.keep(), or return it from the @ndx.scoped function";
+    return ndx_fail(NDX_ERR_CLOSED, "this %s was closed by %s. To use it afterwards, %s.%s", array.text,
+                    ndx_scope_label(closer).text, advice, hint);
+}
+
+int ndx_owner_install(PyObject *module) {
+    PyObject *family = PyObject_GetAttrString(module, "scopes");
+    bool ok = family && ndx_task_install(family) == 0 && ndx_scope_install(family) == 0;
+    Py_XDECREF(family);
+    return ok ? ndx_lifetime_install() : -1;
+}

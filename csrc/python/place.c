@@ -1,0 +1,89 @@
+/* Names, and places in the user's source, which messages quote. Both are plain strings, since releasing a
+ * frame or a code object could run Python code in the middle of the core. */
+#include "python/scopes.h"
+
+static PyObject *own_directory;
+
+void ndx_place_skip(PyObject *directory) { Py_XSETREF(own_directory, Py_NewRef(directory)); }
+
+/* Finding a line means reading a function's line table from its start, too slow for each scope of a loop. */
+static int line_of(PyFrameObject *frame, PyCodeObject *code) {
+    static struct {
+        PyObject *table; /* held, so that its address stays its own; bytes, so releasing it runs nothing */
+        int first_line, offset, line;
+    } cache[32];
+    int offset = PyFrame_GetLasti(frame);
+    size_t slot = ((uintptr_t)code->co_linetable / 16 + (size_t)offset / 2) % NDX_COUNT(cache);
+    if (cache[slot].table != code->co_linetable || cache[slot].first_line != code->co_firstlineno ||
+        cache[slot].offset != offset) {
+        if (!PyBytes_CheckExact(code->co_linetable)) return PyFrame_GetLineNumber(frame);
+        Py_XSETREF(cache[slot].table, Py_NewRef(code->co_linetable));
+        cache[slot].first_line = code->co_firstlineno;
+        cache[slot].offset = offset;
+        cache[slot].line = PyFrame_GetLineNumber(frame);
+    }
+    return cache[slot].line;
+}
+
+ndx_place ndx_place_here(void) {
+    ndx_place place = {0};
+    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
+    while (frame && !place.file) {
+        PyCodeObject *code = PyFrame_GetCode(frame);
+        PyObject *file = code->co_filename;
+        if (PyUnicode_CheckExact(file) &&
+            !(own_directory && PyUnicode_Tailmatch(file, own_directory, 0, PY_SSIZE_T_MAX, -1) == 1)) {
+            place = (ndx_place){Py_NewRef(file), line_of(frame, code)};
+        } else {
+            PyFrameObject *caller = PyFrame_GetBack(frame);
+            if (!caller) PyErr_Clear();
+            Py_SETREF(frame, caller);
+        }
+        Py_DECREF(code);
+    }
+    Py_XDECREF(frame);
+    return place;
+}
+
+/* At most `room` characters of a str from `start`, in UTF-8. It makes no object, since the tree calls it. */
+static ndx_label excerpt(PyObject *text, Py_ssize_t start, size_t room) {
+    ndx_label label = {""};
+    unsigned char *out = (unsigned char *)label.text;
+    size_t used = 0;
+    for (Py_ssize_t i = start; i < PyUnicode_GET_LENGTH(text) && room-- && used + 5 <= sizeof label; i++) {
+        Py_UCS4 c = PyUnicode_READ_CHAR(text, i);
+        if (c < ' ' || Py_UNICODE_IS_SURROGATE(c)) c = '?';
+        int tail = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+        out[used++] = (unsigned char)(tail ? (0xFF80 >> tail) | (c >> 6 * tail) : c);
+        while (tail--) out[used++] = 0x80 | ((c >> 6 * tail) & 0x3F);
+    }
+    return label;
+}
+
+enum { NAME_ROOM = 60, FILE_ROOM = 100 };
+
+ndx_label ndx_place_label(ndx_place place, const char *before, const char *after) {
+    if (!place.file) return (ndx_label){""};
+    Py_ssize_t start = ndx_max(0, PyUnicode_GET_LENGTH(place.file) - FILE_ROOM);
+    return ndx_label_format("%s%s%s:%d%s", before, start ? "..." : "",
+                            excerpt(place.file, start, FILE_ROOM).text, place.line, after);
+}
+
+ndx_label ndx_name_label(PyObject *name) {
+    if (!name) return (ndx_label){""};
+    return ndx_label_format(" '%s%s'", excerpt(name, 0, NAME_ROOM).text,
+                            PyUnicode_GET_LENGTH(name) > NAME_ROOM ? "..." : "");
+}
+
+int ndx_name_set(PyObject **name, PyObject *value) {
+    PyObject *text = NULL;
+    if (value && value != Py_None) {
+        if (!PyUnicode_Check(value)) {
+            PyErr_Format(PyExc_TypeError, "a name is a str or None, not %s", Py_TYPE(value)->tp_name);
+            return -1;
+        }
+        if (!(text = PyUnicode_FromObject(value))) return -1;
+    }
+    Py_XSETREF(*name, text);
+    return 0;
+}
