@@ -1,0 +1,37 @@
+/* NumPy's indexing: x[items] and x[items] = value.
+ *
+ * Positions, slices, new axes and the ellipsis make a view. Arrays then gather from that view, or scatter
+ * into it; a lone mask compresses it. */
+#ifndef NDX_OPS_INDEX_INDEX_H
+#define NDX_OPS_INDEX_INDEX_H
+
+#include "ops/index/gather.h"
+
+typedef enum { NDX_AT, NDX_SLICE, NDX_NEW_AXIS, NDX_ELLIPSIS, NDX_POSITIONS, NDX_MASK } ndx_index_kind;
+
+typedef struct {
+    ndx_index_kind kind;
+    /* A position is `start`. A slice is as in Python, with INT64_MIN or INT64_MAX for a bound left out and a
+     * step that is neither 0 nor INT64_MIN. */
+    int64_t start, stop, step;
+    ndx_array *array; /* of integers for NDX_POSITIONS, of bools for NDX_MASK */
+} ndx_index_item;
+
+enum { NDX_MAX_INDEX_ITEMS = 2 * NDX_MAX_NDIM + 1 };
+
+typedef struct {
+    int count;
+    ndx_index_item items[NDX_MAX_INDEX_ITEMS];
+} ndx_index;
+
+ndx_array *ndx_index_get(ndx_array *x, const ndx_index *index);
+bool ndx_index_set(ndx_array *target, const ndx_index *index, ndx_array *value);
+/* Adds `value` to the selection, once for each time that an element is selected, as numpy.add.at does. */
+bool ndx_index_add(ndx_array *target, const ndx_index *index, ndx_array *value);
+
+/* The element `offset` bytes from the first, as a scalar. */
+ndx_array *ndx_element_get(ndx_array *x, int64_t offset);
+/* Stores there the item at `item`, which has the target's dtype. */
+bool ndx_element_set(ndx_array *target, int64_t offset, const void *item);
+
+#endif

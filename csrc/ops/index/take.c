@@ -1,0 +1,75 @@
+#include "ops/index/take.h"
+
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+ndx_array *ndx_take(ndx_array *x, ndx_array *positions, int axis) {
+    return ndx_gather(x, &(ndx_picks){axis, 1, &positions, NULL});
+}
+
+/* Fills `all` with `positions` for `axis`, and for each other axis its own positions. */
+static bool along_axis(const ndx_array *x, ndx_array *positions, int axis, ndx_array **all) {
+    if (!x || !positions) return false;
+    if (positions->ndim != x->ndim)
+        return ndx_refuse(NDX_ERR_VALUE,
+                          "the indices, of shape %s, need as many axes as the array, of shape %s",
+                          NDX_SHAPE_TEXT(positions), NDX_SHAPE_TEXT(x));
+    int64_t shape[NDX_MAX_NDIM];
+    for (int k = 0; k < x->ndim; k++) shape[k] = 1;
+    for (int k = 0; k < x->ndim; k++) {
+        shape[0] = x->shape[k];
+        all[k] =
+            k == axis ? positions : ndx_reshape(ndx_iota(shape[0]), x->ndim - k, shape, NDX_COPY_IF_NEEDED);
+    }
+    return true;
+}
+
+ndx_array *ndx_take_along_axis(ndx_array *x, ndx_array *positions, int axis) {
+    ndx_array *all[NDX_MAX_NDIM];
+    ndx_tmp tmp = ndx_tmp_open();
+    bool ok = along_axis(x, positions, axis, all);
+    return ndx_tmp_close(tmp, ok ? ndx_gather(x, &(ndx_picks){0, x->ndim, all, NULL}) : NULL);
+}
+
+bool ndx_put_along_axis(ndx_array *target, ndx_array *positions, ndx_array *value, int axis,
+                        ndx_scatter_mode mode) {
+    ndx_array *all[NDX_MAX_NDIM];
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, along_axis(target, positions, axis, all) &&
+                                ndx_scatter(target, &(ndx_picks){0, target->ndim, all, NULL}, value, mode));
+}
+
+static bool put(ndx_array *target, ndx_array *positions, ndx_array *values) {
+    if (positions->size && target->size == 0)
+        return ndx_refuse(NDX_ERR_INDEX, "put: cannot replace elements of an empty array");
+    if (values->size == 0) return ndx_write_begin(target);
+    int64_t count = positions->size, given = values->size;
+    positions = ndx_ravel(positions);
+    values = ndx_ravel(ndx_astype(values, target->dtype));
+    if (given >= count)
+        values = ndx_slice(values, 0, 0, count, 1);
+    else if (given > 1)
+        values = ndx_take(values, ndx_remainder(ndx_iota(count), ndx_int(given)), 0);
+
+    if (target->ndim == 1 || target->flags & NDX_CONTIGUOUS) {
+        int64_t stride = target->ndim == 1 ? target->strides[0] : ndx_itemsize(target->dtype);
+        ndx_array *flat = ndx_array_view(target, 0, target->dtype, 1, &target->size, &stride);
+        return ndx_scatter(flat, &(ndx_picks){0, 1, &positions, NULL}, values, NDX_SCATTER_SET);
+    }
+    /* Taking from one element, repeated, checks the range and makes the message speak of flat positions. */
+    if (!ndx_take(ndx_broadcast_to(ndx_scalar(NDX_BOOL, ""), 1, &target->size), positions, 0)) return false;
+    ndx_array *coordinates[NDX_MAX_NDIM];
+    positions = ndx_astype(positions, NDX_I64);
+    for (int axis = target->ndim - 1; axis > 0; axis--) {
+        coordinates[axis] = ndx_remainder(positions, ndx_int(target->shape[axis]));
+        positions = ndx_floor_divide(positions, ndx_int(target->shape[axis]));
+    }
+    coordinates[0] = positions;
+    return ndx_scatter(target, &(ndx_picks){0, target->ndim, coordinates, NULL}, values, NDX_SCATTER_SET);
+}
+
+bool ndx_put(ndx_array *target, ndx_array *positions, ndx_array *values) {
+    if (!target || !positions || !values) return false;
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, put(target, positions, values));
+}

@@ -1,0 +1,186 @@
+#include "ops/join.h"
+
+#include <inttypes.h>
+
+#include "base/pool.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+/* In memory the result is a table: a row for each position on the axes outside the joined one, with a band of
+ * columns for each array. Tasks fill tiles of it, so that one job serves any number and size of arrays. */
+typedef struct {
+    ndx_grid source;
+    int64_t start, end; /* its columns */
+} band;
+
+typedef struct {
+    ndx_array *result;
+    int axis;
+    bool stacking;                  /* the arrays lack `axis` */
+    int order[NDX_MAX_NDIM], depth; /* of the axes in memory, and the place of `axis` in that */
+    int64_t rows, columns, tile_rows, tile_columns;
+    band *bands;
+    int64_t count; /* of bands */
+} join;
+
+/* Elements that a call to ndx_copy_grid should move, to be worth its start. */
+enum { WORTHWHILE = 1024 };
+
+static void copy_tile(void *context, int64_t task, int worker) {
+    (void)worker;
+    const join *j = context;
+    const int itemsize = ndx_itemsize(j->result->dtype);
+    const int64_t across = ndx_ceil_div(j->columns, j->tile_columns), row_stride = j->columns * itemsize;
+    const int64_t top = task / across * j->tile_rows, rows = ndx_min(j->tile_rows, j->rows - top);
+    const int64_t left = task % across * j->tile_columns, right = left + j->tile_columns;
+    int64_t low = 0;
+    for (int64_t high = j->count; low < high;) {
+        int64_t middle = (low + high) / 2;
+        if (j->bands[middle].end <= left)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (const band *b = j->bands + low; b < j->bands + j->count && b->start < right; b++) {
+        int64_t start = ndx_max(b->start, left), columns = ndx_min(b->end, right) - start;
+        ndx_grid from = b->source,
+                 to = {ndx_data(j->result) + top * row_stride + start * itemsize, row_stride, itemsize};
+        from.data += top * from.row_stride + (start - b->start) * from.column_stride;
+        if (rows == 1 && from.column_stride == itemsize)
+            memcpy(to.data, from.data, columns * itemsize);
+        else
+            ndx_copy_grid(to, from, rows, columns, itemsize);
+    }
+}
+
+/* The one stride that steps through the result's axes order[first:end] in `x`; false if there is none. */
+static bool merged_stride(const join *j, const ndx_array *x, int first, int end, int64_t *stride) {
+    int64_t size = 1;
+    *stride = ndx_itemsize(x->dtype);
+    for (int k = end - 1; k >= first; k--) {
+        if (j->stacking && j->order[k] == j->axis) continue;
+        int axis = j->order[k] - (j->stacking && j->order[k] > j->axis);
+        if (x->shape[axis] == 1) continue;
+        if (size == 1) *stride = x->strides[axis];
+        if (x->strides[axis] != *stride * size) return false;
+        size *= x->shape[axis];
+    }
+    return true;
+}
+
+/* Makes `x` a band, or has the engine write it: that casts, fuses pending work and takes any layout. */
+static bool place(join *j, ndx_array *x, int64_t position, int64_t length) {
+    const int64_t inner = j->columns / j->result->shape[j->axis];
+    band *b = &j->bands[j->count];
+    if (x->dtype == j->result->dtype && !ndx_is_pending(x) &&
+        merged_stride(j, x, 0, j->depth, &b->source.row_stride) &&
+        merged_stride(j, x, j->depth, j->result->ndim, &b->source.column_stride)) {
+        b->source.data = ndx_data(x);
+        b->start = position * inner;
+        b->end = b->start + length * inner;
+        j->count++;
+        return true;
+    }
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *part = j->stacking ? ndx_select(j->result, j->axis, position)
+                                  : ndx_slice(j->result, j->axis, position, length, 1);
+    return ndx_tmp_end(tmp, ndx_assign(part, x->flags & NDX_WEAK ? ndx_astype(x, j->result->dtype) : x));
+}
+
+static bool fill(join *j, int64_t count, ndx_array *const *arrays) {
+    j->rows = 1;
+    for (j->depth = 0; j->order[j->depth] != j->axis; j->depth++)
+        j->rows *= j->result->shape[j->order[j->depth]];
+    j->columns = j->result->size / j->rows;
+    j->count = 0;
+    if (!(j->bands = ndx_tmp_alloc(count, sizeof(band)))) return false;
+    for (int64_t i = 0, position = 0; i < count; i++) {
+        int64_t length = j->stacking ? 1 : arrays[i]->shape[j->axis];
+        if (length && !place(j, arrays[i], position, length)) return false;
+        position += length;
+    }
+    if (j->count == 0) return true;
+
+    int64_t narrow = ndx_min(ndx_min(WORTHWHILE, ndx_tune.task_size) * j->count / j->columns, WORTHWHILE / 8);
+    j->tile_rows = ndx_min(j->rows, ndx_max(1, ndx_max(narrow, ndx_tune.task_size / j->columns)));
+    j->tile_columns = ndx_ceil_div(ndx_tune.task_size, j->tile_rows);
+    int64_t tasks = ndx_ceil_div(j->rows, j->tile_rows) * ndx_ceil_div(j->columns, j->tile_columns);
+    int64_t cost = ndx_nbytes(j->result) / 8;
+    return ndx_parallel(&(ndx_job){copy_tile, j, tasks, ndx_workers(tasks, cost), cost, false});
+}
+
+/* NumPy's choice: an axis goes outside another only if every array that has an opinion agrees. */
+static void choose_order(join *j, int ndim, int64_t count, ndx_array *const *arrays) {
+    bool plain = true;
+    for (int64_t i = 0; i < count; i++) plain &= (arrays[i]->flags & NDX_CONTIGUOUS) != 0;
+    for (int k = 0; k < ndim; k++) {
+        int place = k;
+        for (int earlier = k - 1; !plain && earlier >= 0; earlier--) {
+            int other = j->order[earlier];
+            bool outside = false, inside = false;
+            if (j->stacking && (k == j->axis || other == j->axis)) continue;
+            int a = k - (j->stacking && k > j->axis), b = other - (j->stacking && other > j->axis);
+            for (int64_t i = 0; i < count; i++) {
+                const ndx_array *x = arrays[i];
+                if (x->shape[a] == 1 || x->shape[b] == 1) continue;
+                *(ndx_magnitude(x->strides[a]) > ndx_magnitude(x->strides[b]) ? &outside : &inside) = true;
+            }
+            if (inside) break;
+            if (outside) place = earlier;
+        }
+        for (int moved = k; moved > place; moved--) j->order[moved] = j->order[moved - 1];
+        j->order[place] = k;
+    }
+}
+
+static bool joined_shape(join *j, const char *name, int64_t count, ndx_array *const *arrays, int64_t axis,
+                         ndx_shape *shape) {
+    const ndx_array *first = arrays[0];
+    shape->ndim = first->ndim + j->stacking;
+    if (shape->ndim == 0) return ndx_refuse(NDX_ERR_VALUE, "zero-dimensional arrays cannot be concatenated");
+    if (shape->ndim > NDX_MAX_NDIM)
+        return ndx_refuse(NDX_ERR_VALUE, "stack: the result would have more than %d axes", NDX_MAX_NDIM);
+    if ((j->axis = ndx_axis_check(axis, shape->ndim)) < 0) return false;
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const ndx_array *x = arrays[i];
+        bool fits = x->ndim == first->ndim;
+        for (int k = 0; fits && k < x->ndim; k++)
+            fits = x->shape[k] == first->shape[k] || (!j->stacking && k == j->axis);
+        if (!fits)
+            return ndx_refuse(NDX_ERR_VALUE,
+                              "%s along axis %d: array 0 has shape %s, but array %" PRId64 " has shape %s",
+                              name, j->axis, NDX_SHAPE_TEXT(first), i, NDX_SHAPE_TEXT(x));
+        if (__builtin_add_overflow(total, j->stacking ? 1 : x->shape[j->axis], &total))
+            return ndx_refuse(NDX_ERR_VALUE, "%s: the joined axis is too long", name);
+    }
+    for (int k = 0; k < shape->ndim; k++)
+        shape->dims[k] = k == j->axis ? total : first->shape[k - (j->stacking && k > j->axis)];
+    return true;
+}
+
+static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *arrays, int64_t axis,
+                              ndx_dtype dtype) {
+    const char *name = stacking ? "stack" : "concat";
+    if (count == 0) return ndx_fail(NDX_ERR_VALUE, "%s: needs at least one array", name);
+    for (int64_t i = 0; i < count; i++)
+        if (!arrays[i]) return NULL;
+    join j;
+    j.stacking = stacking;
+    ndx_shape shape;
+    if (!joined_shape(&j, name, count, arrays, axis, &shape)) return NULL;
+    choose_order(&j, shape.ndim, count, arrays);
+    if (dtype == NDX_NO_DTYPE) dtype = ndx_result_dtype(count, arrays);
+
+    ndx_tmp tmp = ndx_tmp_open();
+    j.result = ndx_array_dense(dtype, shape.ndim, shape.dims, j.order, true);
+    return ndx_tmp_close(tmp, j.result && (j.result->size == 0 || fill(&j, count, arrays)) ? j.result : NULL);
+}
+
+ndx_array *ndx_concat(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
+    return join_arrays(false, count, arrays, axis, dtype);
+}
+
+ndx_array *ndx_stack_arrays(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
+    return join_arrays(true, count, arrays, axis, dtype);
+}

@@ -1,0 +1,13 @@
+/* Joining arrays. The result has `dtype`, or their promoted dtype given NDX_NO_DTYPE, and lies in memory in
+ * their order of axes. An axis may be negative, and is checked. */
+#ifndef NDX_OPS_JOIN_H
+#define NDX_OPS_JOIN_H
+
+#include "array/array.h"
+
+/* Along an axis that they have. */
+ndx_array *ndx_concat(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype);
+/* Along a new axis. */
+ndx_array *ndx_stack_arrays(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype);
+
+#endif

@@ -1,0 +1,166 @@
+/* x[index] and x[index] = value. An index whose class defines __ndx_get__ and __ndx_set__, as ndx.NDIndex
+ * does, is asked to do the work itself. */
+#include "python/subscript.h"
+
+#include "engine/engine.h"
+#include "python/handle.h"
+
+static bool refuse_item(PyObject *object) {
+    return ndx_refuse(
+        NDX_ERR_INDEX,
+        "only integers, slices (`:`), ellipsis (`...`), newaxis (`None`) and integer or boolean "
+        "arrays are valid indices, not this %s",
+        Py_TYPE(object)->tp_name);
+}
+
+/* Reads an exact int that is surely small, without a call. */
+NDX_INLINE bool read_small_int(PyObject *object, int64_t *value) {
+    if (!PyLong_CheckExact(object)) return false;
+#if PY_VERSION_HEX >= 0x030C0000
+    if (!PyUnstable_Long_IsCompact((PyLongObject *)object)) return false;
+    *value = PyUnstable_Long_CompactValue((PyLongObject *)object);
+#else
+    Py_ssize_t sign = Py_SIZE(object);
+    if (sign < -1 || sign > 1) return false;
+    *value = sign ? sign * (int64_t)((PyLongObject *)object)->ob_digit[0] : 0;
+#endif
+    return true;
+}
+
+NDX_INLINE bool read_slice(PyObject *object, ndx_index_item *item) {
+    const PySliceObject *slice = (PySliceObject *)object;
+    *item = (ndx_index_item){NDX_SLICE, 0, INT64_MAX, 1, NULL};
+    if (slice->step == Py_None && (slice->start == Py_None || read_small_int(slice->start, &item->start)) &&
+        (slice->stop == Py_None || read_small_int(slice->stop, &item->stop)))
+        return true;
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(object, &start, &stop, &step) < 0) return ndx_python_failed(), false;
+    *item = (ndx_index_item){NDX_SLICE, start, stop, step, NULL};
+    return true;
+}
+
+static bool read_position(PyObject *object, ndx_index_item *item) {
+    *item = (ndx_index_item){.kind = NDX_AT, .start = PyNumber_AsSsize_t(object, PyExc_IndexError)};
+    return item->start != -1 || !PyErr_Occurred() || (ndx_python_failed(), false);
+}
+
+static bool is_type_error(void) {
+    return ndx_error_kind() == NDX_ERR_HOST ? PyErr_ExceptionMatches(PyExc_TypeError)
+                                            : ndx_error_kind() == NDX_ERR_TYPE;
+}
+
+static bool read_array(PyObject *object, ndx_index_item *item) {
+    ndx_array *array = ndx_from_python(object);
+    if (!array) {
+        if (!is_type_error()) return false;
+        PyErr_Clear();
+        ndx_error_clear();
+        return refuse_item(object);
+    }
+    /* An empty list has no dtype of its own. */
+    if (array->size == 0 && !PyObject_CheckBuffer(object) &&
+        !(array = ndx_empty(NDX_I64, array->ndim, array->shape)))
+        return false;
+    if (!ndx_dtype_is(array->dtype, NDX_BITS))
+        return array->ndim == 0
+                   ? refuse_item(object)
+                   : ndx_refuse(NDX_ERR_INDEX,
+                                "arrays used as indices must be of integer (or boolean) type, not %s",
+                                ndx_dtype_name(array->dtype));
+    *item = (ndx_index_item){.kind = array->dtype == NDX_BOOL ? NDX_MASK : NDX_POSITIONS, .array = array};
+    /* A scalar counts as a Python int, and makes a view; any other 0-d array makes a copy. */
+    return item->kind == NDX_POSITIONS && array->flags & NDX_SCALAR ? read_position(object, item) : true;
+}
+
+NDX_INLINE bool read_item(PyObject *object, ndx_index_item *item) {
+    if (read_small_int(object, &item->start)) return item->kind = NDX_AT, true;
+    if (PySlice_Check(object)) return read_slice(object, item);
+    if (object == Py_None) return item->kind = NDX_NEW_AXIS, true;
+    if (object == Py_Ellipsis) return item->kind = NDX_ELLIPSIS, true;
+    /* Arrays have __index__ too, but unlike numbers they have a length. */
+    const PyMappingMethods *mapping = Py_TYPE(object)->tp_as_mapping;
+    if (PyIndex_Check(object) && !PyBool_Check(object) && !(mapping && mapping->mp_length)) {
+        if (read_position(object, item)) return true;
+        if (!is_type_error()) return false;
+        PyErr_Clear(); /* numpy.bool_ has an __index__ that refuses */
+        ndx_error_clear();
+    }
+    return read_array(object, item);
+}
+
+bool ndx_index_from_python(PyObject *object, ndx_index *index) {
+    if (!PyTuple_Check(object)) return index->count = 1, read_item(object, index->items);
+    if (PyTuple_GET_SIZE(object) > NDX_MAX_INDEX_ITEMS)
+        return ndx_refuse(NDX_ERR_INDEX, "too many indices for array");
+    index->count = (int)PyTuple_GET_SIZE(object);
+    for (int i = 0; i < index->count; i++)
+        if (!read_item(PyTuple_GET_ITEM(object, i), &index->items[i])) return false;
+    return true;
+}
+
+/* The short path: whether `index` is an int in range for each axis, and then where that element lies. */
+NDX_INLINE bool find_element(const ndx_array *x, PyObject *index, int64_t *offset) {
+    const bool tuple = PyTuple_CheckExact(index);
+    if ((tuple ? PyTuple_GET_SIZE(index) : 1) != x->ndim) return false;
+    *offset = 0;
+    for (int axis = 0; axis < x->ndim; axis++) {
+        int64_t position;
+        if (!read_small_int(tuple ? PyTuple_GET_ITEM(index, axis) : index, &position)) return false;
+        if (position < 0) position += x->shape[axis];
+        if ((uint64_t)position >= (uint64_t)x->shape[axis]) return false;
+        *offset += position * x->strides[axis];
+    }
+    return true;
+}
+
+/* The short path for a value: whether it is a Python number that plainly fits, and then its bytes. */
+NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
+    int64_t integer;
+    double real;
+    if (read_small_int(value, &integer)) {
+        if (dtype == NDX_I64) return memcpy(item, &integer, 8);
+        if (dtype == NDX_I32) return memcpy(item, &(int32_t){(int32_t)integer}, 4);
+        if (dtype == NDX_U8 && integer >= 0 && integer <= UINT8_MAX) return memset(item, (int)integer, 1);
+        real = (double)integer;
+    } else if (PyFloat_CheckExact(value)) {
+        real = PyFloat_AS_DOUBLE(value);
+    } else {
+        return dtype == NDX_BOOL && PyBool_Check(value) && memset(item, value == Py_True, 1);
+    }
+    if (dtype == NDX_F64) return memcpy(item, &real, 8);
+    return dtype == NDX_F32 && memcpy(item, &(float){(float)real}, 4);
+}
+
+NDX_INLINE bool indexes_by_itself(PyObject *index) {
+    return PyType_HasFeature(Py_TYPE(index), Py_TPFLAGS_HEAPTYPE) && !ndx_is_handle(index) &&
+           PyObject_HasAttrString(index, "__ndx_get__");
+}
+
+PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
+    if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "O", self);
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_array(self);
+    int64_t offset;
+    if (x && find_element(x, index, &offset)) return ndx_call_finish(&call, ndx_element_get(x, offset));
+    ndx_index items;
+    return ndx_call_finish(&call,
+                           x && ndx_index_from_python(index, &items) ? ndx_index_get(x, &items) : NULL);
+}
+
+int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
+    if (!value) return PyErr_SetString(PyExc_ValueError, "cannot delete array elements"), -1;
+    if (indexes_by_itself(index)) {
+        PyObject *result = PyObject_CallMethod(index, "__ndx_set__", "OO", self, value);
+        Py_XDECREF(result);
+        return result ? 0 : -1;
+    }
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_array(self);
+    int64_t offset;
+    char item[NDX_MAX_ITEMSIZE];
+    if (x && find_element(x, index, &offset) && read_number(value, x->dtype, item))
+        return ndx_call_status(&call, ndx_element_set(x, offset, item));
+    ndx_index items;
+    return ndx_call_status(&call, x && ndx_index_from_python(index, &items) &&
+                                      ndx_index_set(x, &items, ndx_from_python_as(value, x->dtype)));
+}
