@@ -21,6 +21,7 @@ from ._scopes import *
 from ._sets import *
 from ._sorting import *
 from ._statistics import *
+from ._ufuncs import *
 
 __version__ = "0.1.0"
 

@@ -1,1 +1,303 @@
-__all__: list[str] = []
+"""Reductions over any axes.
+
+`axis` is an axis, several, or None for all of them. `keepdims` leaves them in the result with length 1.
+`where` is a mask of the elements that count, and `initial` is one more element for each result.
+"""
+
+from __future__ import annotations
+
+from typing import SupportsIndex
+
+from . import _ufuncs
+from ._core import NDArray, ufuncs
+from ._core import arrays as _arrays
+from ._core import formulas as _formulas
+from ._core import reductions as _reductions
+from ._typing import ArrayLike, Axes, DTypeLike
+
+__all__ = [
+    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "max", "mean", "min", "prod", "std",
+    "sum", "var",
+]  # fmt: skip
+
+
+def _mask(x: NDArray, where: ArrayLike) -> NDArray:
+    mask = _arrays.asarray(where, None if hasattr(where, "dtype") else bool)
+    if mask.dtype != bool:
+        raise TypeError(f"where must be an array of bool, not of {mask.dtype}")
+    return _arrays.broadcast_to(mask, x.shape)
+
+
+def _masked(x: ArrayLike, where: ArrayLike, neutral: ArrayLike) -> NDArray:
+    """`x`, with `neutral` in place of the elements that do not count."""
+    values = _arrays.asarray(x, None)
+    if where is True:
+        return values
+    chosen: NDArray = ufuncs["where"](_mask(values, where), values, neutral)
+    return chosen
+
+
+def _deliver(name: str, result: NDArray, out: ArrayLike | None) -> NDArray:
+    """`result`, or `out` once the result is cast into it. It never broadcasts."""
+    if out is None:
+        return result
+    if not hasattr(out, "__setitem__") or not hasattr(out, "dtype"):
+        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
+    if out.shape != result.shape:
+        raise ValueError(f"{name}: the result has shape {result.shape}, but out has shape {out.shape}")
+    _arrays.assign(out, result)
+    written: NDArray = out
+    return written
+
+
+def _accumulator(x: NDArray, dtype: DTypeLike, out: ArrayLike | None) -> DTypeLike:
+    """The dtype to accumulate in: a wider `out` widens it."""
+    if dtype is None and hasattr(out, "dtype"):
+        return _arrays.result_dtype([x, out])
+    return dtype
+
+
+def _initial(value: ArrayLike, dtype: DTypeLike) -> NDArray:
+    initial = _arrays.asarray(value, dtype)
+    if initial.ndim:
+        raise ValueError(f"initial must be one number, not an array of shape {initial.shape}")
+    return initial
+
+
+def sum(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> NDArray:
+    """The sum of the elements, accurate along every axis. Bools and small integers widen to 64 bits."""
+    if out is None and initial is None and where is True:
+        return _reductions.sum(x, axis, keepdims, dtype)
+    x = _masked(x, where, False)
+    total = _reductions.sum(x, axis, keepdims, _accumulator(x, dtype, out))
+    return _deliver("sum", total if initial is None else total + _initial(initial, total.dtype), out)
+
+
+def prod(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> NDArray:
+    """The product of the elements. Bools and small integers widen to 64 bits."""
+    if out is None and initial is None and where is True:
+        return _reductions.prod(x, axis, keepdims, dtype)
+    x = _masked(x, where, True)
+    total = _reductions.prod(x, axis, keepdims, _accumulator(x, dtype, out))
+    return _deliver("prod", total if initial is None else total * _initial(initial, total.dtype), out)
+
+
+def _masked_mean(
+    x: NDArray, mask: NDArray, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float = 0
+) -> NDArray:
+    if dtype is None:
+        dtype = x.dtype if x.dtype.kind in "fc" else "float64"
+    total = _reductions.sum(_masked(x, mask, False), axis, keepdims, "float32" if x.dtype == "e" else dtype)
+    count = _ufuncs.maximum(_reductions.sum(mask, axis, keepdims, None) - correction, 0)
+    return _arrays.copy_as(total / count, dtype, "K")
+
+
+def mean(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> NDArray:
+    """The arithmetic mean: float64 for integers, and NaN of no elements."""
+    if where is True:
+        result = _reductions.mean(x, axis, keepdims, dtype)
+    else:
+        x = _arrays.asarray(x, None)
+        result = _masked_mean(x, _mask(x, where), axis, keepdims, dtype)
+    return result if out is None else _deliver("mean", result, out)
+
+
+def _correction(ddof: float, correction: float | None) -> float:
+    if correction is None:
+        return ddof
+    if ddof != 0:
+        raise ValueError("give ddof or correction, but not both")
+    return correction
+
+
+def _masked_var(
+    x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float
+) -> NDArray:
+    x = _arrays.asarray(x, None)
+    mask = _mask(x, where)
+    deviation = x - _masked_mean(x, mask, axis, True, dtype)
+    squares = (deviation * _ufuncs.conj(deviation)).real
+    return _masked_mean(squares, mask, axis, keepdims, dtype, correction)
+
+
+def var(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    correction: float | None = None,
+) -> NDArray:
+    """The variance: squared distances from the mean, over their number less `correction` (or `ddof`)."""
+    if where is True:
+        result = _reductions.var(x, axis, keepdims, dtype, _correction(ddof, correction))
+    else:
+        result = _masked_var(x, where, axis, keepdims, dtype, _correction(ddof, correction))
+    return result if out is None else _deliver("var", result, out)
+
+
+def std(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    correction: float | None = None,
+) -> NDArray:
+    """The standard deviation: the square root of `var`."""
+    if where is True:
+        result = _reductions.std(x, axis, keepdims, dtype, _correction(ddof, correction))
+    else:
+        result = _ufuncs.sqrt(_masked_var(x, where, axis, keepdims, dtype, _correction(ddof, correction)))
+    return result if out is None else _deliver("std", result, out)
+
+
+def _extreme(
+    name: str, x: ArrayLike, axis: Axes, keepdims: bool, initial: ArrayLike | None, where: ArrayLike
+) -> NDArray:
+    reduce, combine = (
+        (_reductions.max, _ufuncs.maximum) if name == "max" else (_reductions.min, _ufuncs.minimum)
+    )
+    if initial is None:
+        if where is not True:
+            raise ValueError(f"{name}: a mask may leave no elements, so `where` needs `initial`")
+        return reduce(x, axis, keepdims)
+    x = _arrays.asarray(x, None)
+    initial = _initial(initial, x.dtype)
+    x = _masked(x, where, initial)
+    if x.size == 0:
+        return _reductions.sum(x, axis, keepdims, x.dtype) + initial
+    result: NDArray = combine(reduce(x, axis, keepdims), initial)
+    return result
+
+
+def max(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> NDArray:
+    """The greatest element; a NaN wins. With no elements and no `initial`, raises ValueError."""
+    if out is None and initial is None and where is True:
+        return _reductions.max(x, axis, keepdims)
+    return _deliver("max", _extreme("max", x, axis, keepdims, initial, where), out)
+
+
+def min(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> NDArray:
+    """The least element; a NaN wins. With no elements and no `initial`, raises ValueError."""
+    if out is None and initial is None and where is True:
+        return _reductions.min(x, axis, keepdims)
+    return _deliver("min", _extreme("min", x, axis, keepdims, initial, where), out)
+
+
+def _one_axis(name: str, axis: SupportsIndex | None) -> SupportsIndex | None:
+    if isinstance(axis, (tuple, list)):
+        raise TypeError(f"{name}: takes one axis or None, not {axis}")
+    return axis
+
+
+def argmax(
+    x: ArrayLike,
+    /,
+    axis: SupportsIndex | None = None,
+    out: ArrayLike | None = None,
+    *,
+    keepdims: bool = False,
+) -> NDArray:
+    """The position of the first greatest element or NaN; with no axis, in the flattened array."""
+    return _deliver("argmax", _reductions.argmax(x, _one_axis("argmax", axis), keepdims), out)
+
+
+def argmin(
+    x: ArrayLike,
+    /,
+    axis: SupportsIndex | None = None,
+    out: ArrayLike | None = None,
+    *,
+    keepdims: bool = False,
+) -> NDArray:
+    """The position of the first least element or NaN; with no axis, in the flattened array."""
+    return _deliver("argmin", _reductions.argmin(x, _one_axis("argmin", axis), keepdims), out)
+
+
+def any(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> NDArray:
+    """Whether any element is non-zero."""
+    result = _reductions.any(x if where is True else _masked(x, where, False), axis, keepdims)
+    return result if out is None else _deliver("any", result, out)
+
+
+def all(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> NDArray:
+    """Whether every element is non-zero."""
+    result = _reductions.all(x if where is True else _masked(x, where, True), axis, keepdims)
+    return result if out is None else _deliver("all", result, out)
+
+
+def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """The number of non-zero elements, as int64."""
+    return _formulas.count_nonzero(x, axis, keepdims)
+
+
+amax = max
+amin = min

@@ -1,0 +1,23 @@
+/* Softmax and the activation functions, as formulas that fuse. Each is written so that it neither overflows
+ * nor cancels in the tails. They take real input and give the float that holds it; float16 is computed in
+ * float32 and rounded once. */
+#ifndef NDX_OPS_ACTIVATION_H
+#define NDX_OPS_ACTIVATION_H
+
+#include "array/array.h"
+
+ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes);
+ndx_array *ndx_log_softmax(ndx_array *x, ndx_axes axes);
+
+/* This one keeps the dtype of `x`. */
+ndx_array *ndx_relu(ndx_array *x);
+ndx_array *ndx_leaky_relu(ndx_array *x, double alpha);
+ndx_array *ndx_elu(ndx_array *x, double alpha);
+ndx_array *ndx_selu(ndx_array *x);
+ndx_array *ndx_gelu(ndx_array *x);
+ndx_array *ndx_soft_plus(ndx_array *x);
+ndx_array *ndx_soft_sign(ndx_array *x);
+ndx_array *ndx_swish(ndx_array *x, double beta);
+ndx_array *ndx_mish(ndx_array *x);
+
+#endif

@@ -1,0 +1,30 @@
+#include "python/primitive.h"
+
+#include "ops/activation.h"
+
+static ndx_array *softmax(const ndx_arg *a) { return ndx_softmax(a[0].array, a[1].axes); }
+static ndx_array *log_softmax(const ndx_arg *a) { return ndx_log_softmax(a[0].array, a[1].axes); }
+static ndx_array *relu(const ndx_arg *a) { return ndx_relu(a[0].array); }
+static ndx_array *leaky_relu(const ndx_arg *a) { return ndx_leaky_relu(a[0].array, a[1].real); }
+static ndx_array *elu(const ndx_arg *a) { return ndx_elu(a[0].array, a[1].real); }
+static ndx_array *selu(const ndx_arg *a) { return ndx_selu(a[0].array); }
+static ndx_array *gelu(const ndx_arg *a) { return ndx_gelu(a[0].array); }
+static ndx_array *soft_plus(const ndx_arg *a) { return ndx_soft_plus(a[0].array); }
+static ndx_array *soft_sign(const ndx_arg *a) { return ndx_soft_sign(a[0].array); }
+static ndx_array *swish(const ndx_arg *a) { return ndx_swish(a[0].array, a[1].real); }
+static ndx_array *mish(const ndx_arg *a) { return ndx_mish(a[0].array); }
+
+static const ndx_primitive primitives[] = {
+    {"softmax", "ax", .array = softmax},
+    {"log_softmax", "ax", .array = log_softmax},
+    {"relu", "a", .array = relu},
+    {"leaky_relu", "af", .array = leaky_relu},
+    {"elu", "af", .array = elu},
+    {"selu", "a", .array = selu},
+    {"gelu", "a", .array = gelu},
+    {"soft_plus", "a", .array = soft_plus},
+    {"soft_sign", "a", .array = soft_sign},
+    {"swish", "af", .array = swish},
+    {"mish", "a", .array = mish},
+};
+NDX_FAMILY(activation, primitives)

@@ -1,0 +1,6 @@
+from typing import Any
+
+from . import NDArray
+
+def produce(x: NDArray, versioned: bool, must_copy: bool, may_copy: bool, /) -> Any: ...
+def consume(capsule: object, /) -> NDArray: ...
