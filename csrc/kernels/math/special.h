@@ -1,0 +1,93 @@
+/* The error functions, log-gamma, and the functions of statistics that are made of exp and log. */
+#ifndef NDX_KERNELS_MATH_SPECIAL_H
+#define NDX_KERNELS_MATH_SPECIAL_H
+
+#include "kernels/math/exp.h"
+#include "kernels/math/log.h"
+
+/* A polynomial below 1, and 1 - exp(another) above. ULP: 0.97, 0.83. */
+NDX_INLINE vec erf_formula(vec x) {
+    vec a = vec_min(splat(BY_WIDTH(4, 6)), vec_abs(x));
+    vec near = mul_add(a, POLYNOMIAL(a * a, ERF_POLY), a);
+    vec far = 1 - exp_formula(POLYNOMIAL(a - 1, ERF_TAIL_POLY), false);
+    return flip(pick(a >= 1, far, near), sign_of(x));
+}
+
+/* erfc(a) for a >= 1/2: exp(-a^2) (1 + P(t)) / (1 + 2 a), where t maps the half-line into (-1, 1). */
+NDX_INLINE vec erfc_tail(vec a) {
+    const elem pivot = BY_WIDTH(2, 4);
+    a = vec_min(splat(BY_WIDTH(10.125f, 27.25)), a);
+    vec p = POLYNOMIAL((a - pivot) / (a + pivot), ERFC_POLY);
+    whole k;
+    pair bell = exp_fine(exact_product(a, -a), &k);
+    bell = ordered_sum(bell.hi, bell.lo);
+    pair above = ordered_sum(bell.hi, mul_add(bell.hi, p, bell.lo));
+    return scale_far(quotient(above, ordered_sum(a + a, splat(1))), k);
+}
+
+/* 1 - erf(x) where |x| < 1/2, and the tail or its mirror image elsewhere. ULP: 1.03, 0.95. */
+NDX_INLINE vec erfc_formula(vec x) {
+    pair head = ordered_sum(splat(1), -x);
+    vec near = head.hi + neg_mul_add(x, POLYNOMIAL(x * x, ERF_POLY), head.lo), tail = erfc_tail(vec_abs(x));
+    return pick(vec_abs(x) < (elem)0.5, near, pick_by_sign(x, 2 - tail, tail));
+}
+
+/* A guess good to a third of the bits, then one step of Halley's method. ULP: 1.05, 0.92. */
+NDX_INLINE vec erfinv_formula(vec x) {
+    vec a = vec_abs(x), gap = 1 - a;
+    vec y = a * POLYNOMIAL(vec_sqrt(vec_abs(log_formula(gap * (1 + a), false))), ERFINV_GUESS_POLY);
+    vec z = y * y;
+    vec excess = pick(y < (elem)0.51, mul_add(y, POLYNOMIAL(z, ERF_POLY), y - a), gap - erfc_tail(y));
+    vec step = excess * exp_formula(z, false) * (elem)(1 / M_2_SQRTPI);
+    y -= step / mul_add(y, step, splat(1));
+    return vec_copysign(pick(a < 1, y, nan_if(a != 1, splat(INFINITY))), x);
+}
+
+/* Unlike lgamma it writes no global. Some systems declare it only on request. */
+double lgamma_r(double x, int *sign);
+
+/* The C library's, in double, lane by lane. ULP with glibc: 0.50, 2.71. */
+NDX_INLINE vec gammaln_formula(vec x) {
+    int sign;
+    for (int i = 0; i < LANES; i++) x[i] = (elem)lgamma_r(x[i], &sign);
+    return x;
+}
+
+/* exp(x) in two parts, for x <= 0. */
+NDX_INLINE pair decay(pair x, bool careful) {
+    whole k;
+    pair y = exp_fine(careful ? exp_clamp(x) : x, &k);
+    y = ordered_sum(y.hi, y.lo);
+    vec unit = scale(splat(1), k);
+    return careful ? (pair){scale_far(y.hi, k), scale_far(y.lo, k)} : (pair){y.hi * unit, y.lo * unit};
+}
+
+/* With e = exp(-|x|), it is e / (1 + e) for negative x and 1 / (1 + e) for positive. ULP: 0.75, 0.62. */
+NDX_INLINE vec sigmoid_formula(vec x, bool careful) {
+    pair e = decay((pair){-vec_abs(x), splat(-0.0)}, careful), below = ordered_sum(splat(1), e.hi);
+    pair above = {pick_by_sign(x, e.hi, splat(1)), pick_by_sign(x, e.lo, splat(0))};
+    return quotient(above, (pair){below.hi, below.lo + e.lo});
+}
+
+/* The greater plus log1p(exp(-|x - y|)). Where a negative greater cancels that term, the error is in ULP of
+ * the greater. ULP: 1.29, 1.32. */
+NDX_INLINE vec logaddexp_formula(vec x, vec y) {
+    vec great = vec_max(x, y);
+    pair gap = exact_sum(vec_min(y, x), -great);
+    gap.hi = zero_if(x == y, gap.hi); /* equal infinities */
+    gap.lo = zero_if(x == y, gap.lo);
+    pair term = log1p_fine(decay(gap, true), splat(-0.0));
+    term = ordered_sum(term.hi, term.lo);
+    return great + term.hi + term.lo;
+}
+
+/* x times a logarithm in two parts. ULP: 0.89, 0.75. */
+NDX_INLINE vec xlogy_formula(vec x, vec y) {
+    pair logarithm = log_fine(log_reduce(y, true), splat(-0.0));
+    logarithm = ordered_sum(logarithm.hi, logarithm.lo);
+    vec factor = log_special(y, logarithm.hi), product = x * factor;
+    vec fine = vec_copysign(mul_add(x, factor, x * logarithm.lo), product);
+    return pick(x == 0, only_if(y != y, y), pick(vec_abs(product) <= LARGEST, fine, product));
+}
+
+#endif
