@@ -1,1 +1,125 @@
-__all__: list[str] = []
+"""Scopes: owners that give arrays a deadline and a budget. The type itself is in C."""
+
+from __future__ import annotations
+
+import operator
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, TypeVar
+
+from ._collectors import Collector
+from ._core import scopes as _scopes
+from ._core.scopes import Scope
+from ._manager import CreationMethods
+from ._manager_random import RandomMethods
+from ._ndlist import NDList
+from ._ownership import Limit, hand_over, parse_limit
+from ._scoped import scoped
+
+__all__ = [
+    "Collector",
+    "Manager",
+    "MemoryUsage",
+    "NDList",
+    "Scope",
+    "debug",
+    "eager",
+    "memory",
+    "report",
+    "scoped",
+    "set_cache_limit",
+    "trim",
+]
+
+_T = TypeVar("_T")
+
+_MOST_INDENTS = 32
+
+Manager = Scope
+
+
+class ScopeMethods:
+    """The methods of `Scope` that are written in Python, apart from those that make arrays."""
+
+    __slots__ = ()
+
+    def keep(self: Any, obj: _T, /) -> _T:
+        """Move the arrays in `obj` that this scope owns to its parent, and return `obj`.
+
+        It looks inside tuples, lists, dicts and dataclasses, to any depth. Objects given to `add` move too.
+        """
+        return hand_over(self, obj, self.parent or self, False)
+
+    def report(self: Any, largest: int = 5) -> str:
+        """This scope and those below it as text: live and peak bytes, and the `largest` arrays of each.
+
+        It lists at most 16 arrays for a scope, and computes nothing: a pending array holds no memory yet.
+        """
+        largest = operator.index(largest)
+        lines: list[str] = []
+        waiting: list[tuple[Scope, int]] = [(self, 0)]
+        while waiting:
+            scope, depth = waiting.pop()
+            indent = "  " * min(depth, _MOST_INDENTS)
+            lines.append(f"{indent}{scope}")
+            lines += [f"{indent}  - {line}" for line in scope._largest(largest)]
+            waiting += [(child, depth + 1) for child in reversed(scope._children())]
+        return "\n".join(lines)
+
+
+class MemoryUsage(NamedTuple):
+    """The memory of ndx's own buffers in the whole process. Borrowed and mapped memory does not count."""
+
+    live_bytes: int
+    """Bytes that arrays, exports and pending work use."""
+    peak_bytes: int
+    """The most that `live_bytes` has been."""
+    cached_bytes: int
+    """Bytes of freed buffers kept for reuse, which `trim` gives back."""
+    arrays: int
+    """How many arrays are alive and not closed. Scalars do not count."""
+
+
+def memory() -> MemoryUsage:
+    """How much memory ndx holds: `live_bytes`, `peak_bytes`, `cached_bytes` and `arrays`."""
+    return MemoryUsage(*_scopes.memory())
+
+
+def trim() -> int:
+    """Return the cache of freed buffers to the system, and say how many bytes that was."""
+    return _scopes.trim()
+
+
+def set_cache_limit(limit: Limit, /) -> int:
+    """Cap the cache of freed buffers, in bytes or as in "64MB", and return the previous cap."""
+    return _scopes.set_cache_limit(parse_limit(limit))
+
+
+def report(largest: int = 5) -> str:
+    """The whole tree of scopes as text: live and peak bytes, and the `largest` arrays of each."""
+    return f"{Scope.system().report(largest)}\ncached for reuse: {_scopes.bytes_text(memory().cached_bytes)}"
+
+
+def eager() -> AbstractContextManager[None, None]:
+    """Inside `with ndx.eager():`, every operation of this thread or asyncio task runs at once.
+
+    The results have the same bits. `NDX_EAGER=1` does the same for the whole process.
+    """
+    return _scopes.Mode("eager")
+
+
+def debug() -> AbstractContextManager[None, None]:
+    """Inside `with ndx.debug():`, each array that this thread or asyncio task makes remembers its line.
+
+    Reports, `ClosedError` and `BudgetError` show it. `NDX_DEBUG=1` does the same for the whole process.
+    """
+    return _scopes.Mode("debug")
+
+
+def _install() -> None:
+    for family in (ScopeMethods, CreationMethods, RandomMethods):
+        for name, member in vars(family).items():
+            if hasattr(member, "__get__"):
+                setattr(Scope, name, member)
+
+
+_install()

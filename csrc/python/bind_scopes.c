@@ -30,6 +30,10 @@ static PyObject *bytes_text(const ndx_arg *a) {
     return PyUnicode_FromString(ndx_bytes_label(a[0].integer).text);
 }
 
+static PyObject *innermost(const ndx_arg *Py_UNUSED(a)) {
+    return ndx_scope_to_python(ndx_scope_paying ? ndx_scope_paying : ndx_scope_root());
+}
+
 static ndx_scope *owner_of(PyObject *object) {
     return ndx_is_handle(object) ? ndx_owner_of((ndx_handle *)object) : NULL;
 }
@@ -58,6 +62,7 @@ static const ndx_primitive primitives[] = {
     {"trim", "", .object = trim},
     {"set_cache_limit", "i", .object = set_cache_limit},
     {"bytes_text", "i", .object = bytes_text},
+    {"innermost", "", .object = innermost},
     {"inherited_owner", "o", .object = inherited_owner},
 };
 

@@ -149,6 +149,11 @@ static PyObject *close_scope(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     Py_RETURN_NONE;
 }
 
+static PyObject *step_out(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    ndx_task_leave(SCOPE(self));
+    Py_RETURN_NONE;
+}
+
 static PyObject *leave(PyObject *self, PyObject *const *Py_UNUSED(args), Py_ssize_t Py_UNUSED(nargs)) {
     ndx_task_leave(SCOPE(self));
     return close_scope(self, NULL);
@@ -303,6 +308,10 @@ static PyObject *get_is_collector(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(SCOPE(self)->parent && ndx_record_of(SCOPE(self))->collector);
 }
 
+static PyObject *get_is_entered(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(ndx_task_entered(SCOPE(self)));
+}
+
 static PyObject *scope_str(PyObject *self) {
     const ndx_scope *scope = SCOPE(self);
     Py_ssize_t count = scope_length(self);
@@ -341,6 +350,7 @@ static PyMethodDef methods[] = {
     {"__enter__", enter, METH_NOARGS, "__enter__($self, /)\n--\n\nOwns this task's new arrays from now on."},
     {"__exit__", _PyCFunction_CAST(leave), METH_FASTCALL,
      "__exit__($self, /, *args)\n--\n\nCloses the scope."},
+    {"_step_out", step_out, METH_NOARGS, "Undoes __enter__, and leaves the scope open."},
     {"_visit", visit, METH_NOARGS, "A context manager that enters the scope and leaves it open."},
     {"_owning", owning, METH_NOARGS, "The same as _visit, but raises if the scope is closed."},
     {"_hand_over", hand_over, METH_VARARGS,
@@ -361,6 +371,7 @@ static PyGetSetDef properties[] = {
     {"live_bytes", get_live_bytes, NULL, "Bytes charged to the scope and its descendants; 0 once closed.",
      NULL},
     {"peak_bytes", get_peak_bytes, NULL, "The most that live_bytes has been.", NULL},
+    {"_is_entered", get_is_entered, NULL, "Whether this task is inside a `with` on the scope.", NULL},
     {"_is_collector", get_is_collector, NULL, "Whether the scope is one use of a Collector.", NULL},
     {0},
 };

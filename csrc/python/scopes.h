@@ -28,6 +28,8 @@ ndx_label ndx_name_label(PyObject *name);
 int ndx_task_enter(const void *key, ndx_scope *scope);
 /* Undoes the latest entry of `key`, wherever in the stack it is, even in another task. */
 void ndx_task_leave(const void *key);
+/* Whether `key` has an entry in this task. */
+bool ndx_task_entered(const void *key);
 /* A context manager that enters `scope` and leaves it open. It can be used again and again. */
 PyObject *ndx_visit_new(ndx_scope *scope);
 /* False only if no task is in debug mode. */

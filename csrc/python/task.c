@@ -148,6 +148,11 @@ void ndx_task_leave(const void *key) {
     if (item) destroy(item);
 }
 
+bool ndx_task_entered(const void *key) {
+    const entry *item = find(key);
+    return item && item->stack == current_stack();
+}
+
 /* ---- Visits ---- */
 
 /* Leaving a visit takes along whatever was entered during it and not left, and entering again puts that

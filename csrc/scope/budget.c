@@ -48,6 +48,8 @@ static void subtract(ndx_scope *scope, const ndx_scope *end, int64_t nbytes) {
     for (; scope != end; scope = scope->parent) scope->live_bytes -= nbytes;
 }
 
+bool ndx_scope_check_budget(ndx_scope *scope, int64_t nbytes) { return fits(scope, NULL, nbytes); }
+
 bool ndx_scope_charge(ndx_scope *scope, int64_t nbytes) {
     if (!fits(scope, NULL, nbytes)) return false;
     add(scope, NULL, nbytes);

@@ -1,0 +1,139 @@
+"""The methods of a manager that make arrays. As in DJL, they default to 32-bit types."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from . import _creation
+from ._core import NDArray, ufuncs
+from ._core import arrays as _arrays
+from ._typing import ArrayLike, DTypeLike, ShapeLike
+
+if TYPE_CHECKING:
+    from ._core.scopes import Scope
+
+_COPY_IF_NEEDED = 0
+_NARROW = {"i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
+
+
+def _or_float32(dtype: DTypeLike) -> DTypeLike:
+    return "float32" if dtype is None else dtype
+
+
+def _is_typed(data: ArrayLike) -> bool:
+    """Whether the first element of `data` brings a dtype, as Python's own numbers do not."""
+    while isinstance(data, (list, tuple, range)):
+        if len(data) == 0:
+            return False
+        data = data[0]
+    return isinstance(data, np.generic) or not isinstance(data, (int, float, complex))
+
+
+def _check_int32(name: str, *values: int) -> None:
+    for value in values:
+        if not -(2**31) <= value < 2**31:
+            raise OverflowError(f"{name}: {value} does not fit in int32, a manager's default; pass a dtype")
+
+
+def _read(name: str, data: ArrayLike, dtype: DTypeLike) -> tuple[ArrayLike, DTypeLike]:
+    """`data`, and the dtype to give it: None if it has its own."""
+    if dtype is not None or not isinstance(data, (int, float, complex, list, tuple, range)):
+        return data, dtype
+    values = np.asarray(data)  # first, since it refuses a list that holds itself
+    if _is_typed(data):
+        return values, None
+    if values.dtype.kind in "iu":
+        _check_int32(name, int(values.min(initial=0)), int(values.max(initial=0)))
+    return values, _NARROW.get(values.dtype.kind)
+
+
+class CreationMethods:
+    """The methods of `Scope` that make arrays. Each result belongs to the scope, whichever is entered."""
+
+    __slots__ = ()
+
+    def create(
+        self: Any, data: ArrayLike = None, shape: ShapeLike | None = None, *, dtype: DTypeLike = None
+    ) -> NDArray:
+        """A copy of `data`, reshaped if `shape` is given. With only `shape`, its elements are not set.
+
+        Typed data keeps its dtype, Python numbers become float32 or int32, and `bytes` are raw elements of
+        `dtype`, float32 by default.
+        """
+        with self._owning():
+            if data is None:
+                if shape is None:
+                    raise TypeError("create: needs data or a shape")
+                return _creation.empty(shape, _or_float32(dtype))
+            if isinstance(data, (bytes, bytearray)):
+                data, dtype = np.frombuffer(data, _or_float32(dtype)), None
+            data, dtype = _read("create", data, dtype)
+            x = _creation.array(data, dtype, order="C")
+            return x if shape is None else _arrays.reshape(x, shape, _COPY_IF_NEEDED)
+
+    def from_(self: Any, array: ArrayLike) -> NDArray:
+        """An ndx array as it is, or a copy of another library's array."""
+        if isinstance(array, NDArray):
+            return array
+        with self._owning():
+            if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
+                return _creation.from_dlpack(array, copy=True)
+            return CreationMethods.create(self, array)
+
+    def zeros(self: Any, shape: ShapeLike, dtype: DTypeLike = None) -> NDArray:
+        """An array of zeros, float32 by default."""
+        with self._owning():
+            return _creation.zeros(shape, _or_float32(dtype))
+
+    def ones(self: Any, shape: ShapeLike, dtype: DTypeLike = None) -> NDArray:
+        """An array of ones, float32 by default."""
+        with self._owning():
+            return _creation.ones(shape, _or_float32(dtype))
+
+    def full(self: Any, shape: ShapeLike, value: ArrayLike, dtype: DTypeLike = None) -> NDArray:
+        """An array filled with `value`: by default int32 for an int, and float32 for a float."""
+        with self._owning():
+            return _creation.full(shape, *_read("full", value, dtype))
+
+    def arange(self: Any, start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = None) -> NDArray:
+        """The numbers from `start` up to `stop`, or from 0 up to `start`, in steps of `step`.
+
+        By default they are int32 if all the arguments are integers, and float32 otherwise.
+        """
+        if stop is None:
+            start, stop = 0, start
+        if dtype is None:
+            try:
+                numbers = range(start, stop, step or 1)
+            except TypeError:
+                dtype = "float32"
+            else:
+                dtype = "int32"
+                _check_int32("arange", *numbers[:1], *numbers[-1:])
+        with self._owning():
+            return _creation.arange(start, stop, step, dtype=dtype)
+
+    def linspace(
+        self: Any, start: Any, stop: Any, num: SupportsIndex, endpoint: bool = True, dtype: DTypeLike = None
+    ) -> NDArray:
+        """`num` evenly spaced numbers from `start` to `stop`, float32 by default."""
+        with self._owning():
+            return _creation.linspace(start, stop, num, endpoint=endpoint, dtype=_or_float32(dtype))
+
+    def eye(self: Any, rows: int, *, cols: int | None = None, k: int = 0, dtype: DTypeLike = None) -> NDArray:
+        """A matrix with ones on its `k`th diagonal, float32 by default."""
+        with self._owning():
+            return _creation.eye(rows, cols, k=k, dtype=_or_float32(dtype))
+
+    def hanning_window(self: Any, n: SupportsIndex, dtype: DTypeLike = None) -> NDArray:
+        """The periodic Hann window of `n` points, `numpy.hanning(n + 1)[:-1]`, float32 by default."""
+        if (n := operator.index(n)) < 0:
+            raise ValueError(f"hanning_window: n must not be negative, got {n}")
+        with self._owning():
+            # The square of a sine loses no digits near the ends, as 0.5 - 0.5 cos does.
+            sine = ufuncs["sin"](_arrays.iota(n) * (math.pi / max(n, 1)))
+            return _arrays.copy_as(sine * sine, _or_float32(dtype), "C")
