@@ -15,6 +15,7 @@ from ._core import dlpack as _dlpack
 from ._core import ranges as _ranges
 from ._dtypes import as_dtype
 from ._inspection import DeviceLike, check_device
+from ._ownership import composite
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
@@ -169,6 +170,7 @@ def _make(
     return make(_lengths(shape)[::-1], _FLOAT64 if dtype is None else dtype).T
 
 
+@composite
 def _make_like(
     make: Callable[[ShapeLike, DTypeLike], NDArray],
     x: ArrayLike,
@@ -269,6 +271,7 @@ def ones_like(
     return _make_like(_ones, x, dtype, order, shape, device)
 
 
+@composite
 def full_like(
     x: ArrayLike,
     /,

@@ -13,6 +13,7 @@ from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import formulas as _formulas
 from ._core import reductions as _reductions
+from ._ownership import composite
 from ._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
 ]  # fmt: skip
 
 
+@composite
 def _mask(x: NDArray, where: ArrayLike) -> NDArray:
     mask = _arrays.asarray(where, None if hasattr(where, "dtype") else bool)
     if mask.dtype != bool:
@@ -28,6 +30,7 @@ def _mask(x: NDArray, where: ArrayLike) -> NDArray:
     return _arrays.broadcast_to(mask, x.shape)
 
 
+@composite
 def _masked(x: ArrayLike, where: ArrayLike, neutral: ArrayLike) -> NDArray:
     """`x`, with `neutral` in place of the elements that do not count."""
     values = _arrays.asarray(x, None)

@@ -23,6 +23,7 @@ FAMILIES = {
 # Public names that are not array operations, by the file that tests them.
 NOT_OPERATIONS = {
     "test_dtypes.py": "finfo iinfo isdtype",
+    "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
 
 # Each dtype meets the first shapes; the layouts take turns, so that each meets several dtypes.
