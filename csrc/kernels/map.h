@@ -63,6 +63,7 @@ NDX_INLINE void map2(vec (*f)(vec, vec), int turn, void *out, const void *const 
 
 /* clang-format off */
 #define MAP_ROW(name) {#name, .map = name##_kernel}
+#define ALIAS_ROW(name, other) {#name, .map = other##_kernel}
 /* clang-format on */
 #define EXPORT_TABLE(name, rows) const ndx_kernel_table NDX_EXPORT(name) = {rows, NDX_COUNT(rows)}
 

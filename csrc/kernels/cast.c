@@ -1,0 +1,217 @@
+/* Casts from one dtype to each of the others.
+ *
+ * A cast changes the width of a lane, which compilers do better for a short loop of known length than for
+ * vector types. So the formulas here are scalar, and free of branches. */
+// variants: b8 i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64 c64 c128
+#include "kernels/lanes.h"
+
+#ifdef NDX_TYPE_f16
+#define IS_HALF 1
+typedef float source; /* what the formulas start from */
+#else
+#define IS_HALF 0
+typedef elem source;
+#endif
+#define IS_INEXACT (IS_HALF || IS_FLOAT || IS_COMPLEX)
+
+/* The output is an input itself or lies apart from it, so no turn of a loop depends on another. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* clang-format off */
+#define REINTERPRET(from, to, x) ((union { from given; to wanted; }){x}.wanted)
+/* clang-format on */
+
+/* float16, eight at a time. */
+
+#if X86_BYTES >= 32
+typedef short eight_halves __attribute__((vector_size(16)));
+typedef float eight_floats __attribute__((vector_size(32)));
+
+NDX_INLINE void widen_halves(float *to, const uint16_t *from) {
+    eight_halves halves;
+    memcpy(&halves, from, sizeof halves);
+    eight_floats floats = __builtin_ia32_vcvtph2ps256(halves);
+    memcpy(to, &floats, sizeof floats);
+}
+
+NDX_INLINE void narrow_floats(uint16_t *to, const float *from) {
+    eight_floats floats;
+    memcpy(&floats, from, sizeof floats);
+    eight_halves halves = __builtin_ia32_vcvtps2ph256(floats, 0);
+    memcpy(to, &halves, sizeof halves);
+}
+#else
+/* Moving the bits into place leaves the exponent 112 too small, for subnormal numbers too. */
+static __attribute__((noinline, unused)) void widen_halves(float *restrict to,
+                                                           const uint16_t *restrict from) {
+    for (int i = 0; i < 8; i++) {
+        uint32_t size = from[i] & 0x7fffu, sign = (from[i] & 0x8000u) << 16;
+        float value = REINTERPRET(uint32_t, float, size << 13) * 0x1p112f;
+        uint32_t special = size >= 0x7c00 ? 0x7f800000 : 0;
+        to[i] = REINTERPRET(uint32_t, float, REINTERPRET(float, uint32_t, value) | special | sign);
+    }
+}
+
+/* Below 2 ** -14, adding a half lets the hardware round to float16's last place. */
+static __attribute__((noinline)) void narrow_floats(uint16_t *restrict to, const float *restrict from) {
+    for (int i = 0; i < 8; i++) {
+        uint32_t bits = REINTERPRET(float, uint32_t, from[i]), size = bits & 0x7fffffff;
+        uint32_t normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+        uint32_t tiny = REINTERPRET(float, uint32_t, REINTERPRET(uint32_t, float, size) + 0.5f) & 0x7ff;
+        uint32_t is_tiny = -(uint32_t)(size < 113u << 23), finite = (tiny & is_tiny) | (normal & ~is_tiny);
+        uint32_t half = (finite < 0x7c00 ? finite : 0x7c00) | (size > 0x7f800000 ? 0x200 : 0);
+        to[i] = (uint16_t)(half | (bits >> 16 & 0x8000));
+    }
+}
+#endif
+
+/* The formulas. Each is given one part of an item. */
+
+#if IS_INEXACT
+/* Out of range, these give whatever the processor's instruction does, as NumPy's casts do. */
+#define CONVERSION NDX_INLINE __attribute__((no_sanitize("float-cast-overflow")))
+#ifdef NDX_SANITIZE
+#undef CONVERSION
+#define CONVERSION static __attribute__((no_sanitize("float-cast-overflow")))
+#endif
+
+CONVERSION int32_t to_int32(source x) { return (int32_t)x; }
+CONVERSION int64_t to_int64(source x) { return (int64_t)x; }
+NDX_INLINE uint32_t to_uint32(source x) {
+    uint32_t low = (uint32_t)to_int32(x), high = (uint32_t)to_int32(x - 0x1p31f) ^ UINT32_C(1) << 31;
+    return low ^ ((low ^ high) & -(uint32_t)(x >= 0x1p31f));
+}
+NDX_INLINE uint64_t to_uint64(source x) {
+    uint64_t low = (uint64_t)to_int64(x), high = (uint64_t)to_int64(x - 0x1p63f) ^ UINT64_C(1) << 63;
+    return low ^ ((low ^ high) & -(uint64_t)(x >= 0x1p63f));
+}
+#else
+NDX_INLINE int32_t to_int32(source x) { return IS_BOOL ? x != 0 : (int32_t)x; }
+NDX_INLINE int64_t to_int64(source x) { return IS_BOOL ? x != 0 : (int64_t)x; }
+#endif
+
+NDX_INLINE uint8_t to_bool(source x) { return x != 0; }
+NDX_INLINE uint8_t to_int8(source x) { return (uint8_t)to_int32(x); }
+NDX_INLINE uint16_t to_int16(source x) { return (uint16_t)to_int32(x); }
+NDX_INLINE float to_float32(source x) { return IS_BOOL ? (float)to_int32(x) : (float)x; }
+
+NDX_INLINE double to_float64(source x) {
+#if !IS_INEXACT && NDX_ELEM_BYTES == 8 && (X86_BYTES == 16 || X86_BYTES == 32)
+    /* With no vector instruction for it, each half goes into the fraction of a double. Only the sum rounds.
+     */
+    uint64_t biased = (uint64_t)x ^ (uint64_t)IS_SIGNED_INTEGER << 63;
+    double high = REINTERPRET(uint64_t, double, biased >> 32 | UINT64_C(0x4530000000000000));
+    double low = REINTERPRET(uint64_t, double, (biased & UINT32_MAX) | UINT64_C(0x4330000000000000));
+    return high - (0x1p84 + 0x1p52 + IS_SIGNED_INTEGER * 0x1p63) + low;
+#else
+    return IS_BOOL ? (double)to_int32(x) : (double)x;
+#endif
+}
+
+/* A float that rounds to float16 as x does: the bits that a double loses leave a trace in the last one kept.
+ */
+NDX_INLINE float toward_float16(source x) {
+#if IS_INEXACT && NDX_ELEM_BYTES == 8
+    uint64_t bits = REINTERPRET(double, uint64_t, x), lost = (UINT64_C(1) << 29) - 1;
+    return (float)REINTERPRET(uint64_t, double, (bits | ((bits & lost) + lost)) & ~lost);
+#else
+    return to_float32(x);
+#endif
+}
+
+/* The loop. */
+
+/* Converts the `count` items of a turn. */
+typedef void turn_function(void *to, const source *x, int count);
+
+NDX_INLINE void cast(turn_function *convert, int itemsize, void *out, const void *const *in, unsigned splats,
+                     int64_t n) {
+    const int widest = itemsize > ITEM_BYTES ? itemsize : ITEM_BYTES;
+    const int count = widest == 1 ? NDX_WHOLE : NDX_SLACK / widest;
+    const elem *x = in[0];
+    char *z = out, *end = z + n * itemsize;
+    size_t dx = step_of(splats, 0, count * PARTS);
+    do {
+#if IS_HALF
+        float floats[NDX_WHOLE];
+        UNROLLED for (int i = 0; i < count; i += 8) widen_halves(floats + i, x + i);
+        convert(z, floats, count);
+#else
+        convert(z, x, count);
+#endif
+        x += dx, z += count * itemsize;
+    } while (z < end);
+}
+
+#define CAST_KERNEL(name, itemsize)                                                                          \
+    MAP_KERNEL(to_##name) { cast(turn_to_##name, itemsize, out, in, splats, n); }
+
+/* A real dtype takes the real part. */
+#define REAL_CAST(name, type)                                                                                \
+    NDX_INLINE void turn_to_##name(void *to, const source *x, int count) {                                   \
+        INDEPENDENT for (int i = 0; i < count; i++)((type *)to)[i] = (type)to_##name(x[i * PARTS]);          \
+    }                                                                                                        \
+    CAST_KERNEL(name, sizeof(type))
+
+#define COMPLEX_CAST(name, type, part)                                                                       \
+    NDX_INLINE void turn_to_##name(void *to, const source *x, int count) {                                   \
+        INDEPENDENT for (int i = 0; i < count; i++) {                                                        \
+            type re = part(x[i * PARTS]), im = IS_COMPLEX ? part(x[i * PARTS + PARTS - 1]) : 0;              \
+            ((type *)to)[2 * i] = re, ((type *)to)[2 * i + 1] = im;                                          \
+        }                                                                                                    \
+    }                                                                                                        \
+    CAST_KERNEL(name, 2 * sizeof(type))
+
+NDX_INLINE void turn_to_bool(void *to, const source *x, int count) {
+    uint8_t *z = to;
+    INDEPENDENT for (int i = 0; i < count; i++) z[i] =
+        to_bool(x[i * PARTS]) | to_bool(x[i * PARTS + PARTS - 1]);
+}
+
+NDX_INLINE void turn_to_float16(void *to, const source *x, int count) {
+    float floats[NDX_WHOLE];
+    for (int i = 0; i < count; i++) floats[i] = toward_float16(x[i * PARTS]);
+    UNROLLED for (int i = 0; i < count; i += 8) narrow_floats((uint16_t *)to + i, floats + i);
+}
+
+CAST_KERNEL(bool, 1)
+CAST_KERNEL(float16, 2)
+REAL_CAST(int8, uint8_t)
+REAL_CAST(int16, uint16_t)
+REAL_CAST(int32, int32_t)
+REAL_CAST(int64, int64_t)
+#if IS_INEXACT
+REAL_CAST(uint32, uint32_t)
+REAL_CAST(uint64, uint64_t)
+#endif
+REAL_CAST(float32, float)
+REAL_CAST(float64, double)
+COMPLEX_CAST(complex64, float, to_float32)
+COMPLEX_CAST(complex128, double, to_float64)
+
+static const ndx_kernel_row rows[] = {
+    MAP_ROW(to_bool),
+    MAP_ROW(to_int8),
+    ALIAS_ROW(to_uint8, to_int8),
+    MAP_ROW(to_int16),
+    ALIAS_ROW(to_uint16, to_int16),
+    MAP_ROW(to_int32),
+    MAP_ROW(to_int64),
+    MAP_ROW(to_float16),
+    MAP_ROW(to_float32),
+    MAP_ROW(to_float64),
+    MAP_ROW(to_complex64),
+    MAP_ROW(to_complex128),
+#if IS_INEXACT
+    MAP_ROW(to_uint32),
+    MAP_ROW(to_uint64),
+#else
+    ALIAS_ROW(to_uint32, to_int32),
+    ALIAS_ROW(to_uint64, to_int64),
+#endif
+};
+EXPORT_TABLE(ndx_cast, rows);
