@@ -5,6 +5,7 @@
 
 #if defined(NDX_TYPE_f32) || defined(NDX_TYPE_f64)
 #define FLOATING
+#include "kernels/vec_float.h"
 #endif
 
 #ifdef NDX_TYPE_b8
@@ -13,7 +14,11 @@ NDX_INLINE vec add_product(vec sum, vec x, vec y) { return sum | (vec)((x != 0) 
 NDX_INLINE elem add_product_of_one(elem sum, elem x, elem y) { return sum | ((x != 0) & (y != 0)); }
 #else
 NDX_INLINE vec add(vec x, vec y) { return x + y; }
+#ifdef FLOATING
+NDX_INLINE vec add_product(vec sum, vec x, vec y) { return mul_add(x, y, sum); }
+#else
 NDX_INLINE vec add_product(vec sum, vec x, vec y) { return sum + x * y; }
+#endif
 /* The 1U keeps narrow integers from being promoted to int, which may not overflow. */
 NDX_INLINE elem add_product_of_one(elem sum, elem x, elem y) { return (elem)(sum + 1U * x * y); }
 #endif

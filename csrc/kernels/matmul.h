@@ -3,13 +3,7 @@
 #ifndef NDX_KERNELS_MATMUL_H
 #define NDX_KERNELS_MATMUL_H
 
-#include "kernels/kernels.h"
-
-/* One of a run of matrices, with the bytes to its next row, its next column and the next matrix. */
-typedef struct {
-    char *data;
-    int64_t row_stride, column_stride, step;
-} ndx_matrices;
+#include "kernels/matrices.h"
 
 /* c = a @ b for `count` matrices, where a is m x k and b is k x n. No length is 0, elements are aligned, and
  * the rows of c are contiguous. */

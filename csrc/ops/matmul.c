@@ -68,15 +68,11 @@ static double cost_of(int64_t m, int64_t n, int64_t k, ndx_dtype dtype) {
 
 /* ---- Planning ---- */
 
-static void transpose(ndx_matrices *x) {
-    *x = (ndx_matrices){x->data, x->column_stride, x->row_stride, x->step};
-}
-
 /* A product with a vector is the same memory as its transpose, b.T @ a.T. */
 static void exchange_operands(plan *p) {
     ndx_product was = p->whole;
-    p->whole.a = was.b, p->whole.b = was.a, p->whole.m = was.n, p->whole.n = was.m;
-    transpose(&p->whole.a), transpose(&p->whole.b);
+    p->whole.a = ndx_transposed(was.b), p->whole.b = ndx_transposed(was.a);
+    p->whole.m = was.n, p->whole.n = was.m;
     for (int axis = 0; axis < p->ndim; axis++) {
         int64_t stride = p->a_strides[axis];
         p->a_strides[axis] = p->b_strides[axis], p->b_strides[axis] = stride;
@@ -217,7 +213,7 @@ static bool run(plan *p, ndx_array *out) {
     ndx_array *parts = p->tiles_k > 1 ? ndx_empty(p->dtype, 2, (int64_t[]){p->tiles_k, out->size}) : out;
     if (!parts) return false;
     w->c.data = ndx_data(parts);
-    ndx_job job = {.run = run_task, .context = p, .cost = cost < 1e18 ? (int64_t)cost : INT64_MAX / 2};
+    ndx_job job = {.run = run_task, .context = p, .cost = ndx_job_cost(cost)};
     job.tasks = ndx_ceil_div(w->count, p->tile_count) * p->tiles_k * p->tiles_m * p->tiles_n;
     job.workers = ndx_workers(job.tasks, job.cost);
     if (!ndx_parallel(&job)) return false;

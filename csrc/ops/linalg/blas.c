@@ -69,7 +69,7 @@ static bool require(void *library, const char *name, void *slot) {
 
 static bool bind_routines(void *library, ndx_dtype dtype) {
     static const struct {
-        const char *real, *complex;
+        const char *on_real, *on_complex;
         size_t offset;
     } routines[] = {
 #define NDX_ROUTINE(name, complex_name, ...) {#name, #complex_name, offsetof(ndx_blas, name)},
@@ -87,7 +87,7 @@ static bool bind_routines(void *library, ndx_dtype dtype) {
     for (int i = 0; i < NDX_COUNT(routines); i++) {
         char name[16];
         snprintf(name, sizeof name, "%c%s_", "sdcz"[dtype - NDX_F32],
-                 ndx_dtype_is(dtype, NDX_COMPLEX) ? routines[i].complex : routines[i].real);
+                 ndx_dtype_is(dtype, NDX_COMPLEX) ? routines[i].on_complex : routines[i].on_real);
         if (!require(library, name, (char *)table + routines[i].offset)) return false;
     }
     return true;

@@ -13,8 +13,8 @@ typedef struct {
 #define NDX_ROUTINE(name, complex_name, parameters) void(*name) parameters;
 #define NDX_SPLIT_ROUTINE(name, complex_name, parameters, complex_parameters)                                \
     union {                                                                                                  \
-        void(*real) parameters;                                                                              \
-        void(*complex) complex_parameters;                                                                   \
+        void(*on_real) parameters;                                                                           \
+        void(*on_complex) complex_parameters;                                                                \
     } name;
 /* NOLINTEND(bugprone-macro-parentheses) */
 #include "ops/linalg/routines.def"
@@ -33,5 +33,10 @@ const char *ndx_blas_config(void);
  * could inherit OpenBLAS's allocator locked. */
 void ndx_blas_enter(void);
 void ndx_blas_leave(void);
+
+/* Estimates are made in floating point, as a product of three lengths may not fit in 64 bits. */
+NDX_INLINE int64_t ndx_job_cost(double nanoseconds) {
+    return (int64_t)(nanoseconds < 1e15 ? nanoseconds : 1e15);
+}
 
 #endif

@@ -1,0 +1,86 @@
+/* Each lane holds a system of its own, so choosing a pivot is a masked exchange of rows, never a branch. */
+// variants: f64
+#include "kernels/elimination.h"
+#include "kernels/vec_float.h"
+
+/* A row of the augmented matrix [a | b]. */
+typedef vec row[2 * NDX_TINY];
+
+/* Lanes beyond `count` repeat the last matrix. */
+static void gather(row *to, int first_column, ndx_matrices from, int rows, int columns, int count) {
+    int64_t offsets[LANES];
+    for (int lane = 0; lane < LANES; lane++) offsets[lane] = ndx_min(lane, count - 1) * from.step;
+    for (int i = 0; i < rows; i++) {
+        for (int j = 0; j < columns; j++) {
+            const char *item = from.data + i * from.row_stride + j * from.column_stride;
+            vec x = {0};
+#pragma GCC unroll 8
+            for (int lane = 0; lane < LANES; lane++) x[lane] = *(const elem *)(item + offsets[lane]);
+            to[i][first_column + j] = x;
+        }
+    }
+}
+
+static void scatter(elem *to, int64_t step, vec x, int count) {
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++)
+        if (lane < count) to[lane * step] = x[lane];
+}
+
+/* Leaves the first n columns upper triangular. Returns -1 where it exchanged rows an odd number of times. */
+static vec triangulate(row *m, int n, int width) {
+    mask odd = (mask)splat(0);
+    for (int k = 0; k < n - 1; k++) {
+        for (int i = k + 1; i < n; i++) {
+            mask better = vec_abs(m[i][k]) > vec_abs(m[k][k]);
+            odd ^= better;
+            for (int j = k; j < width; j++) {
+                vec upper = m[k][j], lower = m[i][j];
+                m[k][j] = pick_by_sign((vec)better, lower, upper);
+                m[i][j] = pick_by_sign((vec)better, upper, lower);
+            }
+        }
+        /* Dividing, rather than multiplying by a reciprocal, cancels equal rows exactly. */
+        vec pivot = pick(m[k][k] == 0, splat(1), m[k][k]);
+        for (int i = k + 1; i < n; i++) {
+            vec factor = m[i][k] / pivot;
+            for (int j = k + 1; j < width; j++) m[i][j] = neg_mul_add(factor, m[k][j], m[i][j]);
+        }
+    }
+    return pick(odd, splat(-1), splat(1));
+}
+
+static void substitute(row *m, int n, int width) {
+    for (int i = n - 1; i >= 0; i--) {
+        for (int j = n; j < width; j++) {
+            vec rest = m[i][j];
+            for (int l = i + 1; l < n; l++) rest = neg_mul_add(m[i][l], m[l][j], rest);
+            m[i][j] = rest / m[i][i];
+        }
+    }
+}
+
+bool NDX_EXPORT(ndx_elimination)(const ndx_systems *s) {
+    int n = s->n, columns = s->columns;
+    int64_t out_step = n * ndx_max(columns, 1);
+    bool regular = true;
+    for (int64_t t = 0; t < s->count; t += LANES) {
+        int count = (int)ndx_min(LANES, s->count - t);
+        elem *out = s->out + t * out_step;
+        row m[NDX_TINY];
+        gather(m, 0, ndx_matrices_from(s->a, t), n, n, count);
+        if (columns) gather(m, n, ndx_matrices_from(s->b, t), n, columns, count);
+        vec sign = triangulate(m, n, n + columns);
+        mask singular = (mask)splat(0);
+        for (int i = 0; i < n; i++) singular |= m[i][i] == 0;
+        regular &= !any(singular);
+
+        if (!columns)
+            for (int i = 0; i < n; i++) scatter(out + i, out_step, i ? m[i][i] : sign * m[0][0], count);
+        substitute(m, n, n + columns);
+        for (int i = 0; i < n; i++)
+            for (int j = n; j < n + columns; j++)
+                scatter(out++, out_step, pick(singular, splat(NAN), m[i][j]), count);
+    }
+    return regular;
+}

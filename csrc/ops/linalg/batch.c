@@ -1,0 +1,203 @@
+#include "ops/linalg/batch.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+#include "base/pool.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+/* ---- Operands and results ---- */
+
+static bool check_operand(const ndx_array *x) {
+    if (x->ndim < 2)
+        return ndx_refuse(NDX_ERR_LINALG,
+                          "%d-dimensional array given. Array must be at least two-dimensional", x->ndim);
+    if (x->dtype == NDX_F16) return ndx_refuse(NDX_ERR_TYPE, "array type float16 is unsupported in linalg");
+    if (x->shape[x->ndim - 2] > INT_MAX || x->shape[x->ndim - 1] > INT_MAX)
+        return ndx_refuse(NDX_ERR_VALUE, "shape %s is too large for LAPACK's 32-bit sizes",
+                          NDX_SHAPE_TEXT(x));
+    return true;
+}
+
+/* `x` broadcast over the stack, as one run of computed matrices. */
+static bool flatten(const ndx_batch *batch, ndx_array *x, ndx_matrices *run) {
+    int64_t rows = x->shape[x->ndim - 2], columns = x->shape[x->ndim - 1];
+    x = ndx_astype(x, batch->dtype);
+    if (batch->stack.ndim) {
+        ndx_shape whole = batch->stack;
+        whole.dims[whole.ndim++] = rows, whole.dims[whole.ndim++] = columns;
+        x = ndx_broadcast_to(x, whole.ndim, whole.dims);
+        x = ndx_reshape(x, 3, (int64_t[]){batch->count, rows, columns}, NDX_COPY_IF_NEEDED);
+    }
+    if (!x || !(x = ndx_readable(x))) return false;
+    *run = (ndx_matrices){ndx_data(x), x->strides[x->ndim - 2], x->strides[x->ndim - 1],
+                          x->ndim == 3 ? x->strides[0] : 0};
+    return true;
+}
+
+bool ndx_batch_open(ndx_batch *batch, ndx_array *a, ndx_array *b, bool square) {
+    *batch = (ndx_batch){.tmp = ndx_tmp_open()};
+    if (!a || !b || !check_operand(a) || !check_operand(b)) return false;
+    batch->m = (int)a->shape[a->ndim - 2], batch->n = (int)a->shape[a->ndim - 1];
+    batch->columns = (int)b->shape[b->ndim - 1];
+    if (square && batch->m != batch->n)
+        return ndx_refuse(NDX_ERR_LINALG, "Last 2 dimensions of the array must be square; the shape is %s",
+                          NDX_SHAPE_TEXT(a));
+    if (b->shape[b->ndim - 2] != batch->m || !ndx_shape_broadcast(&batch->stack, a->ndim - 2, a->shape) ||
+        !ndx_shape_broadcast(&batch->stack, b->ndim - 2, b->shape))
+        return ndx_refuse(NDX_ERR_VALUE, "matrices of shape %s do not match right-hand sides of shape %s",
+                          NDX_SHAPE_TEXT(a), NDX_SHAPE_TEXT(b));
+    if ((batch->count = ndx_shape_size(batch->stack.ndim, batch->stack.dims, 1)) < 0) return false;
+
+    batch->is_complex = ndx_dtype_is(a->dtype, NDX_COMPLEX) || ndx_dtype_is(b->dtype, NDX_COMPLEX);
+    batch->is_single = ndx_real_dtype(a->dtype) == NDX_F32 && ndx_real_dtype(b->dtype) == NDX_F32;
+    batch->dtype = batch->is_complex ? NDX_C128 : NDX_F64;
+    batch->itemsize = ndx_itemsize(batch->dtype);
+    batch->lengths[NDX_A] = (int64_t)batch->m * batch->n;
+    if (!flatten(batch, a, &batch->a)) return false;
+    batch->b = batch->a;
+    return b == a || flatten(batch, b, &batch->b);
+}
+
+bool ndx_batch_add_result(ndx_batch *batch, ndx_dtype dtype, int ndim, int64_t rows, int64_t columns) {
+    ndx_shape shape = batch->stack;
+    if (ndim > 1) shape.dims[shape.ndim++] = rows;
+    if (ndim > 0) shape.dims[shape.ndim++] = columns;
+    ndx_array *result = ndx_empty(dtype, shape.ndim, shape.dims);
+    if (!result) return false;
+    int64_t itemsize = ndx_itemsize(dtype), step = batch->count ? ndx_nbytes(result) / batch->count : 0;
+    batch->arrays[batch->results] = result;
+    batch->out[batch->results++] = (ndx_matrices){ndx_data(result), columns * itemsize, itemsize, step};
+    return true;
+}
+
+int ndx_batch_close(ndx_batch *batch, bool ok, ndx_array **out) {
+    if (!ok) return ndx_tmp_end(batch->tmp, false);
+    for (int i = 0; i < batch->results; i++) {
+        ndx_array *x = batch->arrays[i];
+        if (batch->is_single && ndx_dtype_is(x->dtype, NDX_INEXACT))
+            x = ndx_astype(x, x->dtype == NDX_F64 ? NDX_F32 : NDX_C64);
+        out[i] = ndx_mark_scalar(x);
+    }
+    return ndx_tmp_close_all(batch->tmp, batch->results, out) ? batch->results : 0;
+}
+
+/* ---- Workspace ---- */
+
+bool ndx_batch_load_blas(ndx_batch *batch) { return (batch->blas = ndx_blas_for(batch->dtype)) != NULL; }
+
+bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call) {
+    /* LAPACK sizes and indexes its workspace in 32 bits, and the SVD's can be this long. */
+    double least = (double)ndx_min(batch->m, batch->n), most = (double)ndx_max(batch->m, batch->n);
+    if (2 * least * most + 5 * least * least + 256 * least + most > INT_MAX)
+        return ndx_refuse(NDX_ERR_VALUE, "a %d x %d matrix is too large for LAPACK's 32-bit sizes", batch->m,
+                          batch->n);
+    if (!ndx_batch_load_blas(batch)) return false;
+
+    double unused[2] = {0}, work[2] = {0}, real_work = 0;
+    int int_work = 0;
+    ndx_scratch answers = {{unused, unused, unused, unused, work, &real_work, &int_work}};
+    ndx_batch question = *batch;
+    question.lengths[NDX_WORK] = question.lengths[NDX_REAL_WORK] = question.lengths[NDX_INT_WORK] = -1;
+    if (!call(&question, &answers) || work[0] < 0 || real_work < 0)
+        return ndx_refuse(NDX_ERR_VALUE, "LAPACK cannot size its workspace for a %d x %d matrix", batch->m,
+                          batch->n);
+    int64_t wanted[NDX_AREAS] = {
+        [NDX_WORK] = (int64_t)work[0], [NDX_REAL_WORK] = (int64_t)real_work, [NDX_INT_WORK] = int_work};
+    for (int area = NDX_WORK; area < NDX_AREAS; area++)
+        batch->lengths[area] = ndx_max(ndx_max(batch->lengths[area], wanted[area]), 1);
+    return true;
+}
+
+static ndx_scratch *allocate_scratch(const ndx_batch *batch, int workers) {
+    ndx_scratch *scratch = ndx_tmp_alloc(workers, sizeof *scratch);
+    for (int area = 0; scratch && area < NDX_AREAS; area++) {
+        size_t item_nbytes = area == NDX_INT_WORK    ? sizeof(int)
+                             : area == NDX_REAL_WORK ? sizeof(double)
+                                                     : (size_t)batch->itemsize;
+        for (int worker = 0; worker < workers; worker++) {
+            scratch[worker].areas[area] = ndx_tmp_alloc(batch->lengths[area], item_nbytes);
+            if (!scratch[worker].areas[area]) return NULL;
+        }
+    }
+    return scratch;
+}
+
+/* ---- Running ---- */
+
+enum { TASK_COST = 30000 };
+
+typedef struct {
+    const ndx_batch *batch;
+    ndx_matrix_task *task;
+    int64_t per_task;
+    ndx_scratch *scratch;
+    _Atomic(const char *) failure;
+} progress;
+
+static void run_matrices(progress *p, int64_t first, int64_t end, int worker) {
+    for (int64_t t = first; t < end && !atomic_load_explicit(&p->failure, memory_order_relaxed); t++) {
+        const char *failure = p->task(p->batch, t, &p->scratch[worker]);
+        if (failure) p->failure = failure;
+    }
+}
+
+static void run_task(void *context, int64_t task, int worker) {
+    progress *p = context;
+    ndx_blas_enter();
+    run_matrices(p, task * p->per_task, ndx_min((task + 1) * p->per_task, p->batch->count), worker);
+    ndx_blas_leave();
+}
+
+bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight) {
+    bool empty = true;
+    for (int i = 0; i < batch->results; i++) empty &= batch->arrays[i]->size == 0;
+    if (empty) return true;
+
+    double area = (double)batch->m * batch->n;
+    double cost = weight * (200 + area * (4 + 0.02 * (double)ndx_min(batch->m, batch->n)));
+    if (batch->is_complex) cost *= 3;
+    progress p = {batch, task, 1 + (int64_t)(TASK_COST / cost), NULL, NULL};
+    ndx_job job = {run_task, &p, ndx_ceil_div(batch->count, p.per_task), 1, 0, false};
+    job.cost = ndx_job_cost(cost * (double)batch->count);
+    if (!batch->in_turn) job.workers = ndx_workers(job.tasks, job.cost);
+    if (!ndx_batch_load_blas(batch) || !(p.scratch = allocate_scratch(batch, job.workers))) return false;
+
+    if (batch->in_turn)
+        run_matrices(&p, 0, batch->count, 0);
+    else if (!ndx_parallel(&job))
+        return false;
+    return !p.failure || ndx_refuse(NDX_ERR_LINALG, "%s", p.failure);
+}
+
+/* ---- One matrix ---- */
+
+static ndx_grid grid_of(ndx_matrices x, int64_t t) {
+    return (ndx_grid){x.data + t * x.step, x.row_stride, x.column_stride};
+}
+
+void ndx_copy_matrix(ndx_matrices to, ndx_matrices from, int64_t t, int rows, int columns, int itemsize) {
+    if (rows && columns) ndx_copy_grid(grid_of(to, t), grid_of(from, t), rows, columns, itemsize);
+}
+
+ndx_matrices ndx_batch_load(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
+    ndx_matrices a = ndx_by_columns(scratch->areas[NDX_A], batch->m, batch->itemsize);
+    ndx_copy_matrix(a, batch->a, t, batch->m, batch->n, batch->itemsize);
+    return a;
+}
+
+void ndx_zero_below_diagonal(ndx_matrices x, int rows, int columns, int itemsize) {
+    if (x.column_stride == itemsize) {
+        for (int64_t i = 1; i < rows; i++)
+            memset(x.data + i * x.row_stride, 0, (size_t)(ndx_min(i, columns) * itemsize));
+        return;
+    }
+    for (int64_t j = 0; j < columns && j + 1 < rows; j++)
+        memset(x.data + j * x.column_stride + (j + 1) * itemsize, 0, (size_t)((rows - j - 1) * itemsize));
+}
+
+void ndx_fill_identity(void *x, int n, int itemsize) {
+    memset(x, 0, (size_t)n * n * itemsize);
+    for (int64_t i = 0; i < n; i++) *(double *)((char *)x + i * (n + 1) * itemsize) = 1;
+}

@@ -1,0 +1,79 @@
+/* Runs LAPACK over a stack of matrices.
+ *
+ * An operation opens a batch, adds its results, reserves scratch areas and runs a function for one matrix.
+ * That function copies its matrix into scratch, by columns as LAPACK wants it, and its results out again. */
+#ifndef NDX_OPS_LINALG_BATCH_H
+#define NDX_OPS_LINALG_BATCH_H
+
+#include "kernels/matrices.h"
+#include "ops/linalg.h"
+#include "ops/linalg/blas.h"
+
+/* Three matrices, a vector of values, and LAPACK's workspaces of elements, reals and integers. */
+typedef enum { NDX_A, NDX_B, NDX_C, NDX_VALUES, NDX_WORK, NDX_REAL_WORK, NDX_INT_WORK, NDX_AREAS } ndx_area;
+
+typedef struct {
+    void *areas[NDX_AREAS];
+} ndx_scratch;
+
+typedef struct {
+    ndx_tmp tmp;
+    const ndx_blas *blas; /* set by ndx_batch_load_blas */
+    ndx_dtype dtype;      /* float64 or complex128 */
+    int itemsize;
+    bool is_complex, is_single; /* the latter if results are rounded to single precision */
+
+    ndx_shape stack;
+    int64_t count;
+    int m, n, columns; /* a is m x n, and b is m x columns */
+    ndx_matrices a, b;
+    int options; /* the operation's own */
+
+    /* A few large matrices are taken in turn on the calling thread, with the host's lock, and the function
+     * for one matrix uses the pool itself. */
+    bool in_turn;
+    int64_t lengths[NDX_AREAS]; /* in items */
+    int results;
+    ndx_array *arrays[NDX_MAX_RESULTS];
+    ndx_matrices out[NDX_MAX_RESULTS]; /* a vector is one row */
+} ndx_batch;
+
+/* Opens a temporary scope, even if it fails; checks and computes the operands. `b` may be `a`, for none. */
+bool ndx_batch_open(ndx_batch *batch, ndx_array *a, ndx_array *b, bool square);
+/* Adds a result with `ndim` axes, at most 2, after those of the stack. */
+bool ndx_batch_add_result(ndx_batch *batch, ndx_dtype dtype, int ndim, int64_t rows, int64_t columns);
+bool ndx_batch_load_blas(ndx_batch *batch);
+
+/* Calls one LAPACK routine with the workspace lengths in `batch`, and says whether it succeeded. */
+typedef bool ndx_lapack_call(const ndx_batch *batch, const ndx_scratch *scratch);
+/* Asks a routine how much workspace it wants, and lengthens the areas to suit. */
+bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call);
+
+/* Returns NULL, or the message of the LinAlgError to raise. */
+typedef const char *ndx_matrix_task(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch);
+/* `weight` is the work for one matrix, in multiples of that of an LU factorisation. */
+bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight);
+/* Closes the temporary scope. If `ok`, rounds the results, stores them and returns their number. */
+int ndx_batch_close(ndx_batch *batch, bool ok, ndx_array **out);
+
+/* ---- For the function of one matrix ---- */
+
+/* LAPACK wants a leading dimension of at least 1, even for an empty matrix. */
+NDX_INLINE int ndx_leading(int rows) { return rows > 1 ? rows : 1; }
+NDX_INLINE int ndx_area_length(const ndx_batch *batch, ndx_area area) { return (int)batch->lengths[area]; }
+
+/* Scratch that holds a matrix by columns. */
+NDX_INLINE ndx_matrices ndx_by_columns(void *data, int leading, int itemsize) {
+    return (ndx_matrices){data, itemsize, (int64_t)ndx_leading(leading) * itemsize, 0};
+}
+
+/* Copies matrix `t` of one run to matrix `t` of another. */
+void ndx_copy_matrix(ndx_matrices to, ndx_matrices from, int64_t t, int rows, int columns, int itemsize);
+/* Copies matrix `t` of `a` to area NDX_A, and returns that. */
+ndx_matrices ndx_batch_load(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch);
+/* Zeroes what is below the diagonal of a matrix whose rows or columns are contiguous. */
+void ndx_zero_below_diagonal(ndx_matrices x, int rows, int columns, int itemsize);
+/* Makes a contiguous n x n identity matrix. */
+void ndx_fill_identity(void *x, int n, int itemsize);
+
+#endif

@@ -1,0 +1,244 @@
+/* The decompositions that iterate: eigenvalues, singular values, and least squares by way of those. */
+#include <math.h>
+
+#include "ops/linalg/batch.h"
+
+static bool all_finite(const ndx_batch *batch, ndx_matrices a) {
+    const double *values = (const double *)a.data;
+    int64_t count = (int64_t)batch->m * batch->n * (batch->is_complex ? 2 : 1);
+    bool finite = true;
+    for (int64_t i = 0; i < count; i++) finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
+static void store_reals(ndx_matrices to, int64_t t, const void *values, int count) {
+    if (count) memcpy(ndx_matrices_from(to, t).data, values, (size_t)count * sizeof(double));
+}
+
+/* ---- Hermitian eigenproblems ---- */
+
+enum { VECTORS = 1, UPPER = 2 };
+
+static bool call_eigh(const ndx_batch *batch, const ndx_scratch *s) {
+    const char *job = batch->options & VECTORS ? "V" : "N", *triangle = batch->options & UPPER ? "U" : "L";
+    int lda = ndx_leading(batch->n), work = ndx_area_length(batch, NDX_WORK), info = 0;
+    int real_work = ndx_area_length(batch, NDX_REAL_WORK), int_work = ndx_area_length(batch, NDX_INT_WORK);
+    void *const *area = s->areas;
+    if (batch->is_complex)
+        batch->blas->syevd.on_complex(job, triangle, &batch->n, area[NDX_A], &lda, area[NDX_VALUES],
+                                      area[NDX_WORK], &work, area[NDX_REAL_WORK], &real_work,
+                                      area[NDX_INT_WORK], &int_work, &info, 1, 1);
+    else
+        batch->blas->syevd.on_real(job, triangle, &batch->n, area[NDX_A], &lda, area[NDX_VALUES],
+                                   area[NDX_WORK], &work, area[NDX_INT_WORK], &int_work, &info, 1, 1);
+    return info == 0;
+}
+
+static const char *eigh_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
+    int n = batch->n;
+    ndx_matrices a = ndx_batch_load(batch, t, scratch);
+    ndx_zero_below_diagonal(batch->options & UPPER ? a : ndx_transposed(a), n, n, batch->itemsize);
+    if (!all_finite(batch, a)) return "Eigenvalues did not converge: the array contains infs or NaNs";
+    if (!call_eigh(batch, scratch)) return "Eigenvalues did not converge";
+    store_reals(batch->out[0], t, scratch->areas[NDX_VALUES], n);
+    if (batch->options & VECTORS) ndx_copy_matrix(batch->out[1], a, t, n, n, batch->itemsize);
+    return NULL;
+}
+
+int ndx_eigh(ndx_array *a, bool upper, bool vectors, ndx_array **out) {
+    ndx_batch batch;
+    bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, NDX_F64, 1, 1, batch.n) &&
+              (!vectors || ndx_batch_add_result(&batch, batch.dtype, 2, batch.n, batch.n));
+    batch.options = (vectors ? VECTORS : 0) | (upper ? UPPER : 0);
+    batch.lengths[NDX_VALUES] = batch.n;
+    ok = ok && ndx_batch_query(&batch, call_eigh) && ndx_batch_run(&batch, eigh_one, 10);
+    return ndx_batch_close(&batch, ok, out);
+}
+
+/* ---- General eigenproblems ---- */
+
+/* A real matrix's eigenvalues come as n real parts and then n imaginary parts. */
+static bool call_eig(const ndx_batch *batch, const ndx_scratch *s) {
+    const char *job = batch->options & VECTORS ? "V" : "N";
+    int lda = ndx_leading(batch->n), work = ndx_area_length(batch, NDX_WORK), info = 0;
+    void *const *area = s->areas;
+    if (batch->is_complex)
+        batch->blas->geev.on_complex("N", job, &batch->n, area[NDX_A], &lda, area[NDX_VALUES], area[NDX_C],
+                                     &lda, area[NDX_B], &lda, area[NDX_WORK], &work, area[NDX_REAL_WORK],
+                                     &info, 1, 1);
+    else
+        batch->blas->geev.on_real("N", job, &batch->n, area[NDX_A], &lda, area[NDX_VALUES],
+                                  area[NDX_REAL_WORK], area[NDX_C], &lda, area[NDX_B], &lda, area[NDX_WORK],
+                                  &work, &info, 1, 1);
+    return info == 0;
+}
+
+/* The vectors of a conjugate pair of eigenvalues share two columns: their real part, then the imaginary. */
+static void store_real_eigenvectors(double *out, const double *columns, const double *imag, int64_t n) {
+    for (int64_t j = 0; j < n; j++) {
+        bool pair = imag[j] != 0 && j + 1 < n;
+        for (int64_t i = 0; i < n; i++) {
+            double *item = out + 2 * (i * n + j);
+            item[0] = columns[j * n + i], item[1] = pair ? columns[(j + 1) * n + i] : 0;
+            if (pair) item[2] = item[0], item[3] = -item[1];
+        }
+        j += pair;
+    }
+}
+
+static const char *eig_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
+    int n = batch->n;
+    if (!all_finite(batch, ndx_batch_load(batch, t, scratch))) return "Array must not contain infs or NaNs";
+    if (!call_eig(batch, scratch)) return "Eigenvalues did not converge";
+    double *values = (double *)ndx_matrices_from(batch->out[0], t).data;
+    const double *found = scratch->areas[NDX_VALUES], *imag = scratch->areas[NDX_REAL_WORK];
+    for (int64_t i = 0; i < n; i++) {
+        values[2 * i] = batch->is_complex ? found[2 * i] : found[i];
+        values[2 * i + 1] = batch->is_complex ? found[2 * i + 1] : imag[i];
+    }
+    if (!(batch->options & VECTORS)) return NULL;
+    void *vectors = scratch->areas[NDX_B];
+    if (batch->is_complex)
+        ndx_copy_matrix(batch->out[1], ndx_by_columns(vectors, n, batch->itemsize), t, n, n, batch->itemsize);
+    else
+        store_real_eigenvectors((double *)ndx_matrices_from(batch->out[1], t).data, vectors, imag, n);
+    return NULL;
+}
+
+int ndx_eig(ndx_array *a, bool vectors, ndx_array **out) {
+    ndx_batch batch;
+    bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, NDX_C128, 1, 1, batch.n) &&
+              (!vectors || ndx_batch_add_result(&batch, NDX_C128, 2, batch.n, batch.n));
+    batch.options = vectors ? VECTORS : 0;
+    batch.lengths[NDX_B] = vectors ? batch.lengths[NDX_A] : 0;
+    batch.lengths[NDX_VALUES] = batch.n;
+    batch.lengths[NDX_REAL_WORK] = 2 * (int64_t)batch.n;
+    ok = ok && ndx_batch_query(&batch, call_eig) && ndx_batch_run(&batch, eig_one, 30);
+    return ndx_batch_close(&batch, ok, out);
+}
+
+/* ---- Singular values ---- */
+
+static int least_length(const ndx_batch *batch) { return (int)ndx_min(batch->m, batch->n); }
+
+/* How many singular vectors of this length there are. */
+static int vector_count(const ndx_batch *batch, int length) {
+    if (batch->options == NDX_FACTORS_NONE) return 0;
+    return batch->options == NDX_FACTORS_COMPLETE ? length : least_length(batch);
+}
+
+static bool call_svd(const ndx_batch *batch, const ndx_scratch *s) {
+    const char *job = batch->options == NDX_FACTORS_NONE       ? "N"
+                      : batch->options == NDX_FACTORS_COMPLETE ? "A"
+                                                               : "S";
+    int lda = ndx_leading(batch->m), ldv = ndx_leading(vector_count(batch, batch->n));
+    int work = ndx_area_length(batch, NDX_WORK), info = 0;
+    void *const *area = s->areas;
+    if (batch->is_complex)
+        batch->blas->gesdd.on_complex(job, &batch->m, &batch->n, area[NDX_A], &lda, area[NDX_VALUES],
+                                      area[NDX_B], &lda, area[NDX_C], &ldv, area[NDX_WORK], &work,
+                                      area[NDX_REAL_WORK], area[NDX_INT_WORK], &info, 1);
+    else
+        batch->blas->gesdd.on_real(job, &batch->m, &batch->n, area[NDX_A], &lda, area[NDX_VALUES],
+                                   area[NDX_B], &lda, area[NDX_C], &ldv, area[NDX_WORK], &work,
+                                   area[NDX_INT_WORK], &info, 1);
+    return info == 0;
+}
+
+static const char *svd_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
+    int m = batch->m, n = batch->n, itemsize = batch->itemsize;
+    int left = vector_count(batch, m), right = vector_count(batch, n);
+    void *u = scratch->areas[NDX_B], *vh = scratch->areas[NDX_C];
+    if (!all_finite(batch, ndx_batch_load(batch, t, scratch)))
+        return "SVD did not converge: the array contains infs or NaNs";
+    if (m == 0 || n == 0)
+        ndx_fill_identity(u, left, itemsize), ndx_fill_identity(vh, right, itemsize);
+    else if (!call_svd(batch, scratch))
+        return "SVD did not converge";
+    store_reals(batch->out[0], t, scratch->areas[NDX_VALUES], least_length(batch));
+    ndx_copy_matrix(batch->out[1], ndx_by_columns(u, m, itemsize), t, m, left, itemsize);
+    ndx_copy_matrix(batch->out[2], ndx_by_columns(vh, right, itemsize), t, right, n, itemsize);
+    return NULL;
+}
+
+int ndx_svd(ndx_array *a, ndx_factors factors, ndx_array **out) {
+    ndx_batch batch;
+    bool ok = ndx_batch_open(&batch, a, a, false), vectors = factors != NDX_FACTORS_NONE;
+    batch.options = factors;
+    int64_t m = batch.m, n = batch.n, least = least_length(&batch);
+    int left = vector_count(&batch, batch.m), right = vector_count(&batch, batch.n);
+    ok = ok && ndx_batch_add_result(&batch, NDX_F64, 1, 1, least) &&
+         (!vectors || (ndx_batch_add_result(&batch, batch.dtype, 2, m, left) &&
+                       ndx_batch_add_result(&batch, batch.dtype, 2, right, n))) &&
+         ndx_batch_query(&batch, call_svd);
+    if (!ok) return ndx_batch_close(&batch, false, out);
+    batch.lengths[NDX_B] = m * left, batch.lengths[NDX_C] = right * n;
+    batch.lengths[NDX_VALUES] = least;
+    /* The query leaves these two out; the lengths are from the documentation of zgesdd. */
+    batch.lengths[NDX_INT_WORK] = 8 * least;
+    if (batch.is_complex)
+        batch.lengths[NDX_REAL_WORK] = least * (vectors ? ndx_max(5 * least + 7, 2 * (m + n) + 1) : 7);
+    return ndx_batch_close(&batch, ndx_batch_run(&batch, svd_one, 20), out);
+}
+
+/* ---- Least squares ---- */
+
+typedef struct {
+    ndx_batch batch;
+    double rcond;
+} least_squares;
+
+static int longer_length(const ndx_batch *batch) { return (int)ndx_max(batch->m, batch->n); }
+
+/* LAPACK needs a right-hand side even to find the rank, which it leaves in area NDX_C. */
+static bool call_lstsq_with(const ndx_batch *batch, const ndx_scratch *s, double rcond) {
+    int lda = ndx_leading(batch->m), ldb = ndx_leading(longer_length(batch)),
+        columns = ndx_leading(batch->columns);
+    int work = ndx_area_length(batch, NDX_WORK), info = 0;
+    void *const *area = s->areas;
+    if (batch->is_complex)
+        batch->blas->gelsd.on_complex(&batch->m, &batch->n, &columns, area[NDX_A], &lda, area[NDX_B], &ldb,
+                                      area[NDX_VALUES], &rcond, area[NDX_C], area[NDX_WORK], &work,
+                                      area[NDX_REAL_WORK], area[NDX_INT_WORK], &info);
+    else
+        batch->blas->gelsd.on_real(&batch->m, &batch->n, &columns, area[NDX_A], &lda, area[NDX_B], &ldb,
+                                   area[NDX_VALUES], &rcond, area[NDX_C], area[NDX_WORK], &work,
+                                   area[NDX_INT_WORK], &info);
+    return info == 0;
+}
+
+static bool size_lstsq(const ndx_batch *batch, const ndx_scratch *s) { return call_lstsq_with(batch, s, -1); }
+
+static const char *lstsq_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
+    int rows = longer_length(batch), itemsize = batch->itemsize;
+    if (!all_finite(batch, ndx_batch_load(batch, t, scratch)))
+        return "SVD did not converge in Linear Least Squares: the array contains infs or NaNs";
+    ndx_matrices b = ndx_by_columns(scratch->areas[NDX_B], rows, itemsize);
+    memset(b.data, 0, (size_t)(batch->lengths[NDX_B] * itemsize));
+    ndx_copy_matrix(b, batch->b, t, batch->m, batch->columns, itemsize);
+    if (!call_lstsq_with(batch, scratch, ((const least_squares *)batch)->rcond))
+        return "SVD did not converge in Linear Least Squares";
+    ndx_copy_matrix(batch->out[0], b, t, rows, batch->columns, itemsize);
+    memcpy(ndx_matrices_from(batch->out[1], t).data, scratch->areas[NDX_C], sizeof(int32_t));
+    store_reals(batch->out[2], t, scratch->areas[NDX_VALUES], least_length(batch));
+    return NULL;
+}
+
+int ndx_lstsq(ndx_array *a, ndx_array *b, double rcond, ndx_array **out) {
+    least_squares problem = {.rcond = rcond};
+    ndx_batch *batch = &problem.batch;
+    bool ok = ndx_batch_open(batch, a, b, false) &&
+              ndx_batch_add_result(batch, batch->dtype, 2, longer_length(batch), batch->columns) &&
+              ndx_batch_add_result(batch, NDX_I32, 0, 1, 1) &&
+              ndx_batch_add_result(batch, NDX_F64, 1, 1, least_length(batch));
+    batch->lengths[NDX_B] = (int64_t)longer_length(batch) * ndx_leading(batch->columns);
+    batch->lengths[NDX_C] = 1;
+    batch->lengths[NDX_VALUES] = least_length(batch);
+    /* The workspace grows with the right-hand sides too, by up to three times their size. */
+    if (ok && (longer_length(batch) + 64.0) * batch->columns > INT32_MAX / 4.0)
+        ok = ndx_refuse(NDX_ERR_VALUE,
+                        "lstsq: right-hand sides of shape %s are too large for LAPACK's 32-bit sizes",
+                        NDX_SHAPE_TEXT(b));
+    ok = ok && ndx_batch_query(batch, size_lstsq) && ndx_batch_run(batch, lstsq_one, 10);
+    return ndx_batch_close(batch, ok, out);
+}
