@@ -7,7 +7,7 @@ import numpy as np
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import indexing as _indexing
-from ._manipulation import as_array, checked_axis, deliver, reshape
+from ._manipulation import as_array, checked_axis, reshape, store_exactly
 from ._typing import ArrayLike
 
 __all__ = [
@@ -86,7 +86,9 @@ def take(
     if axis is None or x.ndim == 0:
         x = reshape(x, -1)
     axis = 0 if axis is None else checked_axis(axis, x.ndim)
-    return deliver("take", _indexing.take(x, _positions("take", indices, x.shape[axis], mode), axis), out)
+    return store_exactly(
+        "take", _indexing.take(x, _positions("take", indices, x.shape[axis], mode), axis), out
+    )
 
 
 def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = -1) -> NDArray:

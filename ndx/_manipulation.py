@@ -227,8 +227,8 @@ def _joined_dtype(
     return target
 
 
-def deliver(name: str, result: NDArray, out: Any) -> NDArray:
-    """`result`, or `out` once that has been filled with it."""
+def store_exactly(name: str, result: NDArray, out: Any) -> NDArray:
+    """`result`, or `out` once that has been filled with it. Unlike a ufunc's, it is not broadcast."""
     if out is None:
         return result
     if out.shape != result.shape:
@@ -253,7 +253,7 @@ def concat(
         if dtype is None and len(arrays):
             dtype = _arrays.result_dtype(list(arrays))
         arrays, axis = [_arrays.reshape(x, -1, _IF_NEEDED) for x in arrays], 0
-    return deliver("concat", _manipulation.concat(arrays, axis, dtype), out)
+    return store_exactly("concat", _manipulation.concat(arrays, axis, dtype), out)
 
 
 concatenate = concat
@@ -270,7 +270,7 @@ def stack(
 ) -> NDArray:
     """Joins arrays of one shape along a new axis."""
     dtype = _joined_dtype("stack", arrays, out, dtype, casting)
-    return deliver("stack", _manipulation.stack(arrays, axis, dtype), out)
+    return store_exactly("stack", _manipulation.stack(arrays, axis, dtype), out)
 
 
 def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[NDArray, ...]:
