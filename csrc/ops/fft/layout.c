@@ -1,0 +1,54 @@
+/* The ways that signals are laid out around a transform: as frames, and as pairs of real numbers. */
+#include "ops/fft.h"
+
+#include <inttypes.h>
+
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+ndx_array *ndx_frames(ndx_array *x, int64_t length, int64_t hop) {
+    if (!x) return NULL;
+    int last = x->ndim - 1;
+    if (last < 0 || x->ndim == NDX_MAX_NDIM || length < 1 || length > x->shape[last] || hop < 1) {
+        return ndx_fail(NDX_ERR_VALUE, "cannot cut frames of %" PRId64 " every %" PRId64 " from shape %s",
+                        length, hop, NDX_SHAPE_TEXT(x));
+    }
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    for (int axis = 0; axis < last; axis++) shape[axis] = x->shape[axis], strides[axis] = x->strides[axis];
+    shape[last] = (x->shape[last] - length) / hop + 1;
+    strides[last] = shape[last] > 1 ? hop * x->strides[last] : 0;
+    shape[last + 1] = length, strides[last + 1] = x->strides[last];
+    if (ndx_shape_size(x->ndim + 1, shape, ndx_itemsize(x->dtype)) < 0) return NULL;
+    /* Frames overlap, and broadcasting to its own shape is what makes a view read-only. */
+    return ndx_broadcast_to(ndx_strided(x, 0, x->ndim + 1, shape, strides), x->ndim + 1, shape);
+}
+
+/* A view of a complex array with the parts along a new last axis. */
+static ndx_array *parts_of(ndx_array *z) {
+    if (!z) return NULL;
+    if (z->ndim == NDX_MAX_NDIM) return ndx_fail(NDX_ERR_VALUE, "an array has at most %d axes", NDX_MAX_NDIM);
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    for (int axis = 0; axis < z->ndim; axis++) shape[axis] = z->shape[axis], strides[axis] = z->strides[axis];
+    shape[z->ndim] = 2, strides[z->ndim] = ndx_itemsize(z->dtype) / 2;
+    return ndx_array_view(z, 0, ndx_real_dtype(z->dtype), z->ndim + 1, shape, strides);
+}
+
+ndx_array *ndx_from_pairs(ndx_array *x) {
+    if (!x) return NULL;
+    if (ndx_dtype_is(x->dtype, NDX_COMPLEX))
+        return ndx_fail(NDX_ERR_TYPE, "complex: needs real input, got %s", ndx_dtype_name(x->dtype));
+    if (!x->ndim || x->shape[x->ndim - 1] != 2)
+        return ndx_fail(NDX_ERR_VALUE, "complex: the last axis must have length 2, got shape %s",
+                        NDX_SHAPE_TEXT(x));
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *z = ndx_empty(ndx_complex_dtype_for(x->dtype), x->ndim - 1, x->shape), *parts = parts_of(z);
+    return ndx_mark_scalar(ndx_tmp_close(tmp, parts && ndx_assign(parts, x) ? z : NULL));
+}
+
+ndx_array *ndx_to_pairs(ndx_array *z) {
+    if (!z) return NULL;
+    if (!ndx_dtype_is(z->dtype, NDX_COMPLEX))
+        return ndx_fail(NDX_ERR_TYPE, "view_as_real: needs complex input, got %s", ndx_dtype_name(z->dtype));
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_close(tmp, ndx_copy_as(parts_of(z), ndx_real_dtype(z->dtype), 'C'));
+}
