@@ -73,10 +73,10 @@ static __attribute__((noinline)) void narrow_floats(uint16_t *restrict to, const
 
 #if IS_INEXACT
 /* Out of range, these give whatever the processor's instruction does, as NumPy's casts do. */
-#define CONVERSION NDX_INLINE __attribute__((no_sanitize("float-cast-overflow")))
 #ifdef NDX_SANITIZE
-#undef CONVERSION
 #define CONVERSION static __attribute__((no_sanitize("float-cast-overflow")))
+#else
+#define CONVERSION NDX_INLINE
 #endif
 
 CONVERSION int32_t to_int32(source x) { return (int32_t)x; }
@@ -125,73 +125,108 @@ NDX_INLINE float toward_float16(source x) {
 
 /* The loop. */
 
-/* Converts the `count` items of a turn. */
+/* Converts the `count` values of a turn. */
 typedef void turn_function(void *to, const source *x, int count);
 
-NDX_INLINE void cast(turn_function *convert, int itemsize, void *out, const void *const *in, unsigned splats,
-                     int64_t n) {
+/* What a cast needs of a complex number. */
+typedef enum { REAL_PART, EITHER_PART, BOTH_PARTS } wanted_parts;
+
+NDX_INLINE void cast(turn_function *convert, int itemsize, wanted_parts parts, void *out,
+                     const void *const *in, unsigned splats, int64_t n) {
     const int widest = itemsize > ITEM_BYTES ? itemsize : ITEM_BYTES;
     const int count = widest == 1 ? NDX_WHOLE : NDX_SLACK / widest;
     const elem *x = in[0];
     char *z = out, *end = z + n * itemsize;
     size_t dx = step_of(splats, 0, count * PARTS);
     do {
+        source staged[NDX_WHOLE];
+        const source *values = staged;
 #if IS_HALF
-        float floats[NDX_WHOLE];
-        UNROLLED for (int i = 0; i < count; i += 8) widen_halves(floats + i, x + i);
-        convert(z, floats, count);
+        (void)parts;
+        UNROLLED for (int i = 0; i < count; i += 8) widen_halves(staged + i, x + i);
 #else
-        convert(z, x, count);
+        if (IS_COMPLEX && parts != BOTH_PARTS) {
+            UNROLLED for (int i = 0; i < count; i += LANES) {
+                vec low = load(x + 2 * i), high = load(x + 2 * i + LANES), part = unzip(low, high, false);
+                if (parts == EITHER_PART) part = (vec)((uvec)part | (uvec)unzip(low, high, true));
+                store(staged + i, join_blocks(part));
+            }
+        } else {
+            values = x;
+        }
 #endif
+        convert(z, values, count);
         x += dx, z += count * itemsize;
     } while (z < end);
 }
 
-#define CAST_KERNEL(name, itemsize)                                                                          \
-    MAP_KERNEL(to_##name) { cast(turn_to_##name, itemsize, out, in, splats, n); }
+/* Before AVX-512, x86 converts 64-bit integers to and from floats one at a time. Most would fit in 32. */
+#define SLOW_IF_WIDE (X86_BYTES == 16 || X86_BYTES == 32)
 
-/* A real dtype takes the real part. */
-#define REAL_CAST(name, type)                                                                                \
-    NDX_INLINE void turn_to_##name(void *to, const source *x, int count) {                                   \
-        INDEPENDENT for (int i = 0; i < count; i++)((type *)to)[i] = (type)to_##name(x[i * PARTS]);          \
+NDX_INLINE bool all_fit_int32(const source *x, int count) {
+    typedef VECTOR_OF(source) sources;
+    vec64 large = {0};
+    UNROLLED for (int i = 0; i < count; i += sizeof(sources) / sizeof(source)) {
+        sources some;
+        memcpy(&some, x + i, sizeof some);
+#if IS_INEXACT
+        large |= ~(vec64)((some > -0x1p31f) & (some < 0x1p31f));
+#else
+        large |= (vec64)(((uvec)some + (uelem)(IS_SIGNED_INTEGER ? 1u << 31 : 0)) >>
+                             (31 + IS_SIGNED_INTEGER) % ELEM_BITS !=
+                         0);
+#endif
+    }
+    return !any((mask)large);
+}
+
+#define CAST_KERNEL(name, itemsize, parts)                                                                   \
+    MAP_KERNEL(name) { cast(turn_##name, itemsize, parts, out, in, splats, n); }
+
+#define REAL_CAST(name, type, parts, try_int32)                                                              \
+    NDX_INLINE void turn_##name(void *to, const source *x, int count) {                                      \
+        type *z = to;                                                                                        \
+        if (SLOW_IF_WIDE && (try_int32) && all_fit_int32(x, count)) {                                        \
+            INDEPENDENT for (int i = 0; i < count; i++) z[i] = (type)to_int32(x[i]);                         \
+        } else {                                                                                             \
+            INDEPENDENT for (int i = 0; i < count; i++) z[i] = (type)name(x[i]);                             \
+        }                                                                                                    \
     }                                                                                                        \
-    CAST_KERNEL(name, sizeof(type))
+    CAST_KERNEL(name, sizeof(type), parts)
 
 #define COMPLEX_CAST(name, type, part)                                                                       \
-    NDX_INLINE void turn_to_##name(void *to, const source *x, int count) {                                   \
+    NDX_INLINE void turn_##name(void *to, const source *x, int count) {                                      \
         INDEPENDENT for (int i = 0; i < count; i++) {                                                        \
             type re = part(x[i * PARTS]), im = IS_COMPLEX ? part(x[i * PARTS + PARTS - 1]) : 0;              \
             ((type *)to)[2 * i] = re, ((type *)to)[2 * i + 1] = im;                                          \
         }                                                                                                    \
     }                                                                                                        \
-    CAST_KERNEL(name, 2 * sizeof(type))
-
-NDX_INLINE void turn_to_bool(void *to, const source *x, int count) {
-    uint8_t *z = to;
-    INDEPENDENT for (int i = 0; i < count; i++) z[i] =
-        to_bool(x[i * PARTS]) | to_bool(x[i * PARTS + PARTS - 1]);
-}
+    CAST_KERNEL(name, 2 * sizeof(type), BOTH_PARTS)
 
 NDX_INLINE void turn_to_float16(void *to, const source *x, int count) {
     float floats[NDX_WHOLE];
-    for (int i = 0; i < count; i++) floats[i] = toward_float16(x[i * PARTS]);
-    UNROLLED for (int i = 0; i < count; i += 8) narrow_floats((uint16_t *)to + i, floats + i);
+    const float *values = (const float *)x;
+    if (!IS_INEXACT || NDX_ELEM_BYTES == 8) {
+        for (int i = 0; i < count; i++) floats[i] = toward_float16(x[i]);
+        values = floats;
+    }
+    UNROLLED for (int i = 0; i < count; i += 8) narrow_floats((uint16_t *)to + i, values + i);
 }
 
-CAST_KERNEL(bool, 1)
-CAST_KERNEL(float16, 2)
-REAL_CAST(int8, uint8_t)
-REAL_CAST(int16, uint16_t)
-REAL_CAST(int32, int32_t)
-REAL_CAST(int64, int64_t)
+CAST_KERNEL(to_float16, 2, REAL_PART)
+REAL_CAST(to_bool, uint8_t, EITHER_PART, false)
+REAL_CAST(to_int8, uint8_t, REAL_PART, false)
+REAL_CAST(to_int16, uint16_t, REAL_PART, false)
+REAL_CAST(to_int32, int32_t, REAL_PART, false)
+REAL_CAST(to_int64, int64_t, REAL_PART, IS_INEXACT)
 #if IS_INEXACT
-REAL_CAST(uint32, uint32_t)
-REAL_CAST(uint64, uint64_t)
+REAL_CAST(to_uint32, uint32_t, REAL_PART, false)
+REAL_CAST(to_uint64, uint64_t, REAL_PART, true)
 #endif
-REAL_CAST(float32, float)
-REAL_CAST(float64, double)
-COMPLEX_CAST(complex64, float, to_float32)
-COMPLEX_CAST(complex128, double, to_float64)
+REAL_CAST(to_float32, float, REAL_PART, !IS_INEXACT && NDX_ELEM_BYTES == 8)
+REAL_CAST(to_float64, double, REAL_PART, false)
+COMPLEX_CAST(to_complex64, float, to_float32)
+COMPLEX_CAST(to_complex128, double, to_float64)
 
 static const ndx_kernel_row rows[] = {
     MAP_ROW(to_bool),

@@ -88,6 +88,12 @@ NDX_INLINE void fold_packed(reduction r, elem *out, const elem *x, int64_t group
     }
 }
 
+/* Folds the groups of LANES rows of three: points and pixels. */
+NDX_INLINE void fold_triples(reduction r, elem *out, const elem *x, int64_t groups) {
+    for (; groups > 0; groups--, x += 3 * LANES, out += LANES)
+        store(out, r.finish(r.apply(r.apply(load_thirds(x, 0), load_thirds(x, 1)), load_thirds(x, 2))));
+}
+
 /* Folds the groups of ITEMS rows that take up to four vectors each, a vector from every row at a time. */
 NDX_INLINE void fold_short(reduction r, elem *out, const elem *x, int64_t groups, int64_t width, mask keep) {
     for (; groups > 0; groups--, x += ITEMS * width, out += LANES) {
@@ -116,6 +122,8 @@ NDX_INLINE void fold(reduction r, elem *out, const elem *x, int64_t rows, int64_
         int64_t groups = (int64_t)((uint64_t)rows / ITEMS);
         if (length == 2 && ITEMS >= 2)
             fold_packed(r, out, x, groups, 2);
+        else if (length == 3 && ITEMS >= 4 && SHUFFLES_FREELY && !IS_COMPLEX)
+            fold_triples(r, out, x, groups);
         else if (length == 4 && ITEMS >= 4)
             fold_packed(r, out, x, groups, 4);
         else

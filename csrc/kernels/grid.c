@@ -54,12 +54,7 @@ NDX_INLINE void short_runs(bool repeat, ndx_grid to, ndx_grid from, int64_t rows
     }
 }
 
-NDX_INLINE void runs(bool repeat, ndx_grid to, ndx_grid from, int64_t rows, int64_t nbytes) {
-    UNROLLED for (int size = ITEM_BYTES; size <= VEC_BYTES; size *= 2) {
-        if (nbytes > 2 * size) continue;
-        short_runs(repeat, to, from, rows, nbytes, (size_t)size);
-        return;
-    }
+NDX_INLINE void long_runs(bool repeat, ndx_grid to, ndx_grid from, int64_t rows, int64_t nbytes) {
     for (; rows > 0; rows--, to.data += to.row_stride, from.data += from.row_stride) {
         vec pattern = repeat ? repeat_item(from.data) : splat(0);
         int64_t at = 0;
@@ -70,6 +65,23 @@ NDX_INLINE void runs(bool repeat, ndx_grid to, ndx_grid from, int64_t rows, int6
         if (nbytes - at > VEC_BYTES) move(repeat, to.data, from.data, pattern, at, VEC_BYTES);
         move(repeat, to.data, from.data, pattern, nbytes - VEC_BYTES, VEC_BYTES);
     }
+}
+
+NDX_INLINE void runs(bool repeat, ndx_grid to, ndx_grid from, int64_t rows, int64_t nbytes) {
+    if (nbytes > 2 * VEC_BYTES)
+        long_runs(repeat, to, from, rows, nbytes);
+    else if (nbytes >= VEC_BYTES)
+        short_runs(repeat, to, from, rows, nbytes, VEC_BYTES);
+    else if (ITEM_BYTES == 16 || nbytes >= 16)
+        short_runs(repeat, to, from, rows, nbytes, 16);
+    else if (ITEM_BYTES == 8 || nbytes >= 8)
+        short_runs(repeat, to, from, rows, nbytes, 8);
+    else if (ITEM_BYTES == 4 || nbytes >= 4)
+        short_runs(repeat, to, from, rows, nbytes, 4);
+    else if (ITEM_BYTES == 2 || nbytes >= 2)
+        short_runs(repeat, to, from, rows, nbytes, 2);
+    else
+        short_runs(repeat, to, from, rows, nbytes, 1);
 }
 
 static void copy_runs(char *to, int64_t to_stride, char *from, int64_t from_stride, int64_t rows,
@@ -93,7 +105,25 @@ NDX_INLINE void tile_row(char *to, char *row, int64_t rows, int64_t nbytes) {
     if (left) copy_runs(to + stretches * stretch, 0, to, 0, 1, left * nbytes);
 }
 
+/* Writes each of a run of items `times` times, by whole vectors, and returns how many items that took. */
+NDX_INLINE int64_t stretch_run(char *to, const char *from, int64_t count, selem times) {
+    for (int64_t left = count; left >= LANES; left -= LANES, from += VEC_BYTES) {
+        vec items = load(from);
+        UNROLLED for (int k = 0; k < times; k++, to += VEC_BYTES) {
+            store(to, shuffle(items, items, (lane_numbers() + (selem)(k * LANES)) / times));
+        }
+    }
+    return count & -LANES;
+}
+
 NDX_INLINE void fill_runs(ndx_grid to, ndx_grid from, int64_t rows, int64_t nbytes) {
+    if (SHUFFLES_FREELY && !IS_COMPLEX && to.row_stride == nbytes && from.row_stride == ITEM_BYTES) {
+        int64_t done = nbytes == 2 * ITEM_BYTES   ? stretch_run(to.data, from.data, rows, 2)
+                       : nbytes == 3 * ITEM_BYTES ? stretch_run(to.data, from.data, rows, 3)
+                       : nbytes == 4 * ITEM_BYTES ? stretch_run(to.data, from.data, rows, 4)
+                                                  : 0;
+        to = moved(to, done, 0), from = moved(from, done, 0), rows -= done;
+    }
     if (to.row_stride == nbytes && nbytes <= VEC_BYTES) {
         /* A whole vector may spill into the rows that are still to be written. */
         const char *last = to.data + rows * nbytes;
@@ -105,26 +135,17 @@ NDX_INLINE void fill_runs(ndx_grid to, ndx_grid from, int64_t rows, int64_t nbyt
 
 /* Rows of adjacent items, which come from every `step`th item. */
 
-/* SSE2 has no shuffle of bytes or words to speak of. */
-enum { SHUFFLES_FREELY = !IS_COMPLEX && (X86_BYTES != 16 || NDX_ELEM_BYTES >= 4) };
-
 NDX_INLINE vec load_evens(const char *from) {
     return join_blocks(unzip(load(from), load(from + VEC_BYTES), false));
 }
 
 /* With a positive step, it reads up to the item that follows those it returns. */
 NDX_INLINE vec load_stepping(const char *from, int step) {
-    mask i = lane_numbers();
     if (step == 2) return load_evens(from);
+    if (step == 3) return load_thirds(from, 0);
     if (step == 4) return join_blocks(unzip(load_evens(from), load_evens(from + 2 * VEC_BYTES), false));
-    if (step == 3) {
-        mask late = i > (2 * LANES - 1) / 3, wanted = (mask)((uvec)i * 3);
-        vec early = shuffle(load(from), load(from + VEC_BYTES), wanted & (2 * LANES - 1));
-        return shuffle(early, load(from + 2 * VEC_BYTES),
-                       (late & ((wanted & (LANES - 1)) + LANES)) | (~late & i));
-    }
     vec backward = load(from - (VEC_BYTES - ITEM_BYTES));
-    return shuffle(backward, backward, LANES - 1 - i);
+    return shuffle(backward, backward, LANES - 1 - lane_numbers());
 }
 
 /* For more than LANES columns. */
@@ -196,13 +217,13 @@ NDX_INLINE void copy_items(ndx_grid to, ndx_grid from, int64_t rows, int64_t col
     }
 }
 
-static void copy_rows(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns) {
-    bool stepping = SHUFFLES_FREELY && to.column_stride == ITEM_BYTES && columns > LANES;
+NDX_INLINE void copy_rows(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns) {
+    bool stepping = SHUFFLES_FREELY && !IS_COMPLEX && to.column_stride == ITEM_BYTES && columns > LANES;
     if (stepping && from.column_stride == -ITEM_BYTES)
         copy_stepping(to, from, rows, columns, -1);
     else if (stepping && from.column_stride == 2 * ITEM_BYTES)
         copy_stepping(to, from, rows, columns, 2);
-    else if (stepping && LANES >= 8 && from.column_stride == 3 * ITEM_BYTES)
+    else if (stepping && LANES >= 4 && from.column_stride == 3 * ITEM_BYTES)
         copy_stepping(to, from, rows, columns, 3);
     else if (stepping && LANES >= 8 && from.column_stride == 4 * ITEM_BYTES)
         copy_stepping(to, from, rows, columns, 4);
@@ -210,8 +231,10 @@ static void copy_rows(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns)
         copy_items(to, from, rows, columns);
 }
 
-void NDX_EXPORT(ndx_copy_grid)(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns) {
+void NDX_EXPORT(ndx_copy_grid)(const ndx_grid *target, const ndx_grid *source, int64_t rows,
+                               int64_t columns) {
     if (rows <= 0 || columns <= 0) return;
+    ndx_grid to = *target, from = *source;
     /* Let the rows run the way that the destination does, and join them if they follow one another. */
     if (columns == 1 || (rows > 1 && to.row_stride == ITEM_BYTES && to.column_stride != ITEM_BYTES)) {
         int64_t count = rows;

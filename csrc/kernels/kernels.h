@@ -57,8 +57,9 @@ typedef struct {
     int64_t row_stride, column_stride;
 } ndx_grid;
 
-/* Copies rows x columns items of 1, 2, 4, 8 or 16 bytes, touching no other byte. Any strides and any
- * alignment; the two sides do not overlap. Runs, repeats, reversals and transposes are all fast. */
+/* Copies rows x columns items of 1, 2, 4, 8 or 16 bytes, writing no other byte. It may read the bytes
+ * between two neighbours in a row or column, but no others. Any strides and any alignment; the two sides
+ * do not overlap. Runs, repeats, reversals and transposes are all fast. */
 void ndx_copy_grid(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns, int itemsize);
 
 #endif

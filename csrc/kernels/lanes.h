@@ -111,6 +111,20 @@ NDX_INLINE vec join_blocks(vec x) {
     return x;
 }
 
+/* Whether any constant shuffle is quick: SSE2 has next to none for bytes and words. */
+enum { SHUFFLES_FREELY = X86_BYTES != 16 || NDX_ELEM_BYTES >= 4 };
+
+/* Every third lane of three vectors in memory, from lane `first` on. No two of them share a place in their
+ * vectors, so they are blended into one and then put in order. */
+NDX_INLINE vec load_thirds(const void *from, selem first) {
+    const char *bytes = from;
+    mask i = lane_numbers(), in_second = (i + LANES % 3) % 3 == first,
+         in_third = (i + 2 * LANES % 3) % 3 == first;
+    vec mixed = shuffle(load(bytes), load(bytes + sizeof(vec)), i + (in_second & LANES));
+    mixed = shuffle(mixed, load(bytes + 2 * sizeof(vec)), i + (in_third & LANES));
+    return shuffle(mixed, mixed, (mask)((uvec)i * 3 + (uelem)first) & (LANES - 1));
+}
+
 /* a > b ? a : b, and a < b ? a : b. Clang finds the instructions by itself. */
 #if X86_BYTES == 32 && !defined(__clang__)
 #if NDX_ELEM_BYTES == 4 && (IS_FLOAT || IS_COMPLEX)

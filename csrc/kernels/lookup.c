@@ -10,7 +10,7 @@
 #define EACH_COMPUTED(X, family) X(family##_b8) EACH_INTEGER(X, family) EACH_FLOAT(X, family) EACH_COMPLEX(X, family)
 #define EACH_SIZE(X, family) EACH_UNSIGNED(X, family) X(family##_c128)
 
-typedef void grid_function(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns);
+typedef void grid_function(const ndx_grid *to, const ndx_grid *from, int64_t rows, int64_t columns);
 #define TABLE(name) NDX_DECLARE_VARIANTS(const ndx_kernel_table, name);
 #define GRID_FUNCTION(name) NDX_DECLARE_VARIANTS(grid_function, name);
 
@@ -69,10 +69,10 @@ const ndx_kernel_row *ndx_kernel_named(const char *name, ndx_dtype dtype) {
 
 void ndx_copy_grid(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns, int itemsize) {
     switch (itemsize) {
-    case 1: NDX_VARIANT(ndx_copy_grid_u8)(to, from, rows, columns); break;
-    case 2: NDX_VARIANT(ndx_copy_grid_u16)(to, from, rows, columns); break;
-    case 4: NDX_VARIANT(ndx_copy_grid_u32)(to, from, rows, columns); break;
-    case 8: NDX_VARIANT(ndx_copy_grid_u64)(to, from, rows, columns); break;
-    default: NDX_VARIANT(ndx_copy_grid_c128)(to, from, rows, columns); break;
+    case 1: NDX_VARIANT(ndx_copy_grid_u8)(&to, &from, rows, columns); break;
+    case 2: NDX_VARIANT(ndx_copy_grid_u16)(&to, &from, rows, columns); break;
+    case 4: NDX_VARIANT(ndx_copy_grid_u32)(&to, &from, rows, columns); break;
+    case 8: NDX_VARIANT(ndx_copy_grid_u64)(&to, &from, rows, columns); break;
+    default: NDX_VARIANT(ndx_copy_grid_c128)(&to, &from, rows, columns); break;
     }
 }

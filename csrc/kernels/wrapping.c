@@ -34,7 +34,28 @@ NDX_INLINE vec power(vec base, vec exponent) {
     return result;
 }
 
-LONG_BINARY_KERNEL(pow, power)
+/* With one exponent for all, its bits steer the loop, from the highest down. */
+NDX_INLINE void raise_all(elem *z, const elem *x, uint64_t exponent, int64_t n) {
+    for (const elem *end = z + n; z < end; x += TURN * LANES, z += TURN * LANES) {
+        vec result[TURN];
+        UNROLLED for (int i = 0; i < TURN; i++) result[i] = load(x + i * LANES);
+        for (int bit = 62 - __builtin_clzll(exponent); bit >= 0; bit--) {
+            UNROLLED for (int i = 0; i < TURN; i++) result[i] = square(result[i]);
+            if (!(exponent >> bit & 1)) continue;
+            UNROLLED for (int i = 0; i < TURN; i++) result[i] =
+                wrapping_product(result[i], load(x + i * LANES));
+        }
+        UNROLLED for (int i = 0; i < TURN; i++) store(z + i * LANES, result[i]);
+    }
+}
+
+MAP_KERNEL(pow) {
+    const elem *exponent = in[1];
+    if (splats == 2 && *exponent != 0)
+        raise_all(out, in[0], *exponent, n);
+    else
+        map2(power, 1, out, in, splats, n);
+}
 
 static const ndx_kernel_row rows[] = {
     MAP_ROW(add),   MAP_ROW(subtract),    MAP_ROW(multiply),   MAP_ROW(negative),    MAP_ROW(square),
