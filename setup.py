@@ -1,10 +1,8 @@
 """Builds the extension module. `python setup.py build_ext -i` rebuilds what changed, in place."""
 
 import sys
-import sysconfig
 from pathlib import Path
 
-import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
@@ -27,8 +25,7 @@ class BuildCore(build_ext):
             raise CompileError(str(error)) from None
 
     def build_extension(self, ext: Extension) -> None:
-        includes = [sysconfig.get_path("include"), sysconfig.get_path("platinclude"), numpy.get_include()]
-        compiler.build(Path(self.get_ext_fullpath(ext.name)), includes)
+        compiler.build(Path(self.get_ext_fullpath(ext.name)))
 
     def get_output_mapping(self) -> dict[str, str]:
         """What a strict editable install must link to."""

@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy
+
 SOURCES = Path("csrc")
 
 # Contraction is off because results must have the same bits fused or not.
@@ -80,6 +82,16 @@ def compiler() -> list[str]:
     return shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
 
 
+def jobs() -> int:
+    """How many compilers to run at once."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("NDX_JOBS") or usable or 1)
+
+
+def python_includes() -> list[str]:
+    return [sysconfig.get_path("include"), sysconfig.get_path("platinclude"), numpy.get_include()]
+
+
 def run(command: list[str]) -> None:
     try:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -115,27 +127,27 @@ def variants(source: Path) -> dict[str, list[str]]:
     }
 
 
-def units(directory: Path, python_includes: list[str]) -> list[Unit]:
+def units(directory: Path) -> list[Unit]:
     """Everything to compile. Only the binding can see Python's headers."""
     found = []
     for source in sorted(SOURCES.rglob("*.c")):
         relative = source.relative_to(SOURCES)
         flags = FLAGS + mode_flags()
         if relative.parts[0] == "python":
-            flags += [f"-isystem{path}" for path in python_includes]
+            flags += [f"-isystem{path}" for path in python_includes()]
         for suffix, extra in variants(source).items():
             found.append(Unit(source, directory / f"{relative.with_suffix('')}{suffix}.o", flags + extra))
     return found
 
 
-def build(target: Path, python_includes: list[str]) -> None:
+def build(target: Path) -> None:
     """Brings the extension module at `target` up to date."""
     mode = os.environ.get("NDX_SANITIZE", "release").replace(",", "-")
     directory = Path("build") / f"{mode}-{sysconfig.get_config_var('SOABI')}"
-    everything = units(directory, python_includes)
+    everything = units(directory)
     stale = [unit for unit in everything if not unit.is_current()]
     print(f"compiling {len(stale)} of {len(everything)} objects", flush=True)
-    with ThreadPoolExecutor(int(os.environ.get("NDX_JOBS") or os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(jobs()) as pool:
         list(pool.map(Unit.compile, stale))
 
     database = [{"directory": os.getcwd(), "file": str(u.source), "arguments": u.command} for u in everything]

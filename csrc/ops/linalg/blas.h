@@ -9,14 +9,12 @@
 
 /* The routines for one dtype, each named after its real form. */
 typedef struct {
-/* NOLINTBEGIN(bugprone-macro-parentheses): these are declarators */
 #define NDX_ROUTINE(name, complex_name, parameters) void(*name) parameters;
 #define NDX_SPLIT_ROUTINE(name, complex_name, parameters, complex_parameters)                                \
     union {                                                                                                  \
         void(*on_real) parameters;                                                                           \
         void(*on_complex) complex_parameters;                                                                \
     } name;
-/* NOLINTEND(bugprone-macro-parentheses) */
 #include "ops/linalg/routines.def"
 #undef NDX_ROUTINE
 #undef NDX_SPLIT_ROUTINE

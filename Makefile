@@ -1,0 +1,54 @@
+# Each target does its own set-up in .venv, and redoes only what changed.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*')
+
+.PHONY: demo build test lint format dist clean
+
+demo: build
+	$(BIN)/python -m ndx
+
+build: $(VENV)/.has-build
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+test: build $(VENV)/.has-test $(VENV)/.has-ndx
+	$(BIN)/python -m pytest -q $(ARGS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@echo "clang-format --dry-run" && $(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/python -m tools.tidy
+
+format: $(VENV)/.has-lint
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(C_FILES)
+
+# An sdist, and a wheel built from it.
+dist: $(VENV)/.has-build
+	$(INSTALL) build
+	rm -rf dist
+	$(BIN)/python -m build
+
+clean:
+	rm -rf build dist ndx/lib ndx/*.so compile_commands.json
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# .has-build, .has-test and .has-lint: what the build requires, and that extra of pyproject.toml.
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m tools.requirements $* > $@.txt
+	$(INSTALL) --requirement $@.txt
+	touch $@
+
+# An editable install, so that ndx can be imported from any folder. It reuses the objects in build/.
+$(VENV)/.has-ndx: pyproject.toml | build
+	$(INSTALL) --no-build-isolation --no-deps --editable .
+	touch $@
+
+.NOTPARALLEL:
