@@ -38,7 +38,7 @@ def test_every_short_length_agrees_with_numpy():
 
 # Each butterfly, both sides of the largest prime that has one, and of the longest lines that lanes take.
 @pytest.mark.parametrize(
-    "n", [121, 127, 128, 131, 254, 256, 262, 315, 1000, 2048, 2310, 4096, 4099, 4608, 9216]
+    "n", [121, 127, 128, 131, 254, 256, 262, 315, 1000, 1125, 2048, 2310, 4096, 4099, 4608, 9216]
 )
 def test_single_lines_rows_and_columns_agree_with_numpy(n):
     check_each_kind((n,), 0)
@@ -56,7 +56,7 @@ def test_long_lines_agree_with_numpy(n):
 def test_any_axis_of_any_layout_is_cut_or_padded(layout):
     for axis, n in itertools.product(range(3), [None, 5, 24, 131, 400]):
         check_each_kind((3, 17, 18), axis, n, layout, SINGLE_AND_DOUBLE[axis % 2 :][:1])
-    for n in [None, 300, 301, 1000, 1009]:
+    for n in [None, 300, 301, 675, 1000, 1009]:
         check_each_kind((600,), 0, n, layout)
 
 
@@ -109,7 +109,7 @@ def test_the_result_lies_in_the_order_of_the_input():
     assert ndx.fft.fft(x.T).strides == (16, 160)
 
 
-@pytest.mark.parametrize("n", [8, 9, 262, 263, 1000])
+@pytest.mark.parametrize("n", [8, 9, 262, 263, 315, 1000])
 def test_the_ends_of_a_real_spectrum_are_real(n):
     spectrum = np.array(ndx.fft.rfft(sample(n)))
     ends = [0, -1] if n % 2 == 0 else [0]
@@ -134,7 +134,7 @@ def test_a_row_is_not_touched_by_its_neighbours(n):
     np.testing.assert_array_equal(np.delete(spoilt, 4, 0), np.delete(clean, 4, 0))
 
 
-@pytest.mark.parametrize("shape", [(700, 256), (300, 262), (5, 2**17), (70001,)])
+@pytest.mark.parametrize("shape", [(700, 256), (300, 262), (5, 2**17), (70001,), (3**11,)])
 def test_the_bits_do_not_depend_on_the_threads(shape):
     x, results = ndx.array(sample(shape, "float32")), []
     for count in (1, 3):

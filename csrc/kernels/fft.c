@@ -178,11 +178,12 @@ NDX_INLINE void gather_as(bool paired, point *x, const int32_t *order, bundle b)
         const elem *from[LANES];
         for (int lane = 0; lane < LANES; lane++) from[lane] = (elem *)b.starts[lane < b.count ? lane : 0];
         for (; done + LANES <= numbers; done += LANES) {
-            vec v[LANES];
-            UNROLLED for (int lane = 0; lane < LANES; lane++) v[lane] = load(from[lane] + done);
+            vec v[LANES], *to[LANES];
+            const int32_t *next = order + (done >> paired);
+            UNROLLED for (int i = 0; i < LANES; i++) to[i] = slot(x, next, paired, b.swap, i);
+            UNROLLED for (int i = 0; i < LANES; i++) v[i] = load(from[i] + done);
             transpose(v);
-            UNROLLED for (int i = 0; i < LANES; i++) * slot(x, order + (done >> paired), paired, b.swap, i) =
-                v[i];
+            UNROLLED for (int i = 0; i < LANES; i++) * to[i] = v[i];
         }
     }
     for (; done < numbers; done++) {
@@ -221,8 +222,8 @@ NDX_INLINE void scatter_as(bool paired, bundle b, const point *x, elem scale) {
     if (is_dense(b.line)) {
         for (; done + LANES <= numbers; done += LANES) {
             vec v[LANES];
-            UNROLLED for (int i = 0; i < LANES; i++) v[i] =
-                number_at(x + (done >> paired), paired, b.swap, i);
+            const point *next = x + (done >> paired);
+            UNROLLED for (int i = 0; i < LANES; i++) v[i] = number_at(next, paired, b.swap, i);
             transpose(v);
             UNROLLED for (int lane = 0; lane < LANES; lane++) {
                 if (lane < b.count) store((elem *)b.starts[lane] + done, v[lane] * scale);
@@ -328,26 +329,21 @@ static void batch(const ndx_fft_task *task, const ndx_fft_stages *plan, char *co
 
 /* ---- One line as a matrix ---- */
 
-/* One block of the columns of a complex matrix. */
-static bundle block_of_columns(char **starts, char *matrix, int64_t height, int64_t width, int64_t block,
-                               bool swap) {
-    int count = (int)ndx_min(LANES, width - block * LANES);
-    for (int lane = 0; lane < count; lane++)
-        starts[lane] = matrix + (block * LANES + lane) * 2 * NDX_ELEM_BYTES;
-    return (bundle){starts, count, {height, width * 2 * NDX_ELEM_BYTES, 2}, .paired = true, .swap = swap};
-}
-
 /* Leaves `middle` as [blocks of rows][columns] points, with a row in each lane. */
 static void columns(const ndx_fft_matrix *matrix, void *middle, char *from, bool inverse, int64_t block,
                     void *work) {
-    int64_t height = matrix->down->n, width = matrix->across->n;
+    int64_t width = matrix->across->n, height = matrix->down->n;
+    int parts = matrix->real ? 1 : 2, count = (int)ndx_min(LANES, width - block * LANES);
     char *starts[LANES];
-    bundle in = block_of_columns(starts, from, height, width, block, inverse);
+    for (int lane = 0; lane < count; lane++)
+        starts[lane] = from + (block * LANES + lane) * parts * NDX_ELEM_BYTES;
+    bundle in = {starts, count, {height, width * parts * NDX_ELEM_BYTES, parts}, !matrix->real, inverse};
     point *x = work;
     gather(x, height, matrix->down->order, height, &in);
-    transform(matrix->down, x, false);
+    transform(matrix->down, x, matrix->real);
 
     const elem *fine = matrix->fine, *coarse = (const elem *)matrix->coarse + 2 * block * height;
+    height = ndx_fft_needed_rows(matrix);
     for (int64_t row = 1; row < height; row++) {
         point twiddle = {load(fine + 2 * row * LANES), load(fine + (2 * row + 1) * LANES)};
         x[row] = times(x[row], times(twiddle, entry(coarse, row)));
@@ -361,7 +357,7 @@ static void columns(const ndx_fft_matrix *matrix, void *middle, char *from, bool
             UNROLLED for (int i = 0; i < LANES; i++) v[i] = ((vec *)&x[row + i])[part];
             transpose(v);
             UNROLLED for (int i = 0; i < LANES; i++) {
-                if (i < in.count) ((vec *)&to[i])[part] = v[i];
+                if (i < count) ((vec *)&to[i])[part] = v[i];
             }
         }
     }
@@ -376,8 +372,23 @@ static void rows(const ndx_fft_matrix *matrix, char *to, const void *middle, boo
     point *x = work;
     for (int64_t k = 0; k < width; k++) x[order[k]].re = from[k].re, x[order[k]].im = from[k].im;
     transform(matrix->across, x, false);
+
+    enum { ITEMSIZE = 2 * NDX_ELEM_BYTES };
     char *starts[LANES];
-    bundle out = block_of_columns(starts, to, width, height, block, inverse);
+    int count = (int)ndx_min(LANES, ndx_fft_needed_rows(matrix) - block * LANES);
+    bundle out = {starts, count, {width, height * ITEMSIZE, 2}, .paired = true, .swap = inverse};
+    if (matrix->real) {
+        /* The second half of column r, reflected, is the first half of column height - r. That of column 0 is
+         * its own first half, which is then written over it. */
+        point *second = x + width / 2 + 1;
+        out.line = (ndx_fft_line){width / 2, -height * ITEMSIZE, 2};
+        for (int64_t k = 0; k < width / 2; k++) second[k] = conjugate(second[k]);
+        for (int lane = 0; lane < count; lane++)
+            starts[lane] = to + (width / 2 * height - block * LANES - lane) * ITEMSIZE;
+        scatter(&out, second, scale);
+        out.line = (ndx_fft_line){width / 2 + 1, height * ITEMSIZE, 2};
+    }
+    for (int lane = 0; lane < count; lane++) starts[lane] = to + (block * LANES + lane) * ITEMSIZE;
     scatter(&out, x, scale);
 }
 
@@ -433,6 +444,19 @@ static void reflect(void *line, int64_t n, int64_t begin, int64_t end) {
     for (; k < end; k++) store_first(x + 2 * (n - k), conjugate(entry(x, k)));
 }
 
+static void hartley(void *to, const void *from, int64_t n, int64_t begin, int64_t end) {
+    const elem *in = from;
+    elem *out = to;
+    int64_t k = begin;
+    if (k == 0) out[k++] = in[0];
+    for (; k + LANES <= end; k += LANES) {
+        point low = load_points(in + 2 * k), high;
+        to_hartley(&low, &high);
+        store(out + k, low.re), store(out + n - k - (LANES - 1), reversed(high).re);
+    }
+    for (; k < end; k++) out[k] = in[2 * k] - in[2 * k + 1], out[n - k] = in[2 * k] + in[2 * k + 1];
+}
+
 static void copy(char *to, const ndx_fft_line *to_line, const char *from, const ndx_fft_line *from_line,
                  int64_t begin, int64_t end) {
     ndx_fft_line out = *to_line, in = *from_line;
@@ -451,4 +475,5 @@ static void copy(char *to, const ndx_fft_line *to_line, const char *from, const 
     if (k < end) memset(to + k * out.stride, 0, (end - k) * out.stride);
 }
 
-const ndx_fft_kernels NDX_EXPORT(ndx_fft) = {LANES, batch, columns, rows, untangle, multiply, reflect, copy};
+const ndx_fft_kernels NDX_EXPORT(ndx_fft) = {LANES,    batch,   columns, rows, untangle,
+                                             multiply, reflect, hartley, copy};

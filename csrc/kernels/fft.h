@@ -39,7 +39,12 @@ typedef struct {
     const ndx_fft_stages *down, *across; /* of `rows` points, and of `columns` */
     const void *coarse;                  /* [blocks of columns][rows]: w(r b lanes, n) */
     const void *fine;                    /* [rows][2][lanes]: the parts of w(r l, n) */
+    bool real; /* the line is real and of odd length, and only n / 2 + 1 frequencies are made */
 } ndx_fft_matrix;
+
+NDX_INLINE int64_t ndx_fft_needed_rows(const ndx_fft_matrix *matrix) {
+    return matrix->real ? matrix->down->n / 2 + 1 : matrix->down->n;
+}
 
 /* How a line lies in memory. Past `points`, a line that is read counts as zero. */
 typedef struct {
@@ -84,6 +89,9 @@ typedef struct {
                      double scale, int64_t begin, int64_t end);
     /* line[n - k] = conj(line[k]), for 0 < k < n - k. */
     void (*reflect)(void *line, int64_t n, int64_t begin, int64_t end);
+    /* The real to[k] and to[n - k] are re - im and re + im of from[k], for odd n and k <= n / 2. Done before
+     * and after a forward transform of a real line, it makes an inverse one. */
+    void (*hartley)(void *to, const void *from, int64_t n, int64_t begin, int64_t end);
     /* to[k] = from[k], adding or dropping the imaginary part. Only a dense line can be padded. */
     void (*copy)(char *to, const ndx_fft_line *to_line, const char *from, const ndx_fft_line *from_line,
                  int64_t begin, int64_t end);

@@ -9,7 +9,7 @@ int64_t ndx_fft_cost(int64_t n, ndx_dtype dtype) {
 
 /* ---- Steps: loops whose turns are independent, and so may be spread over the pool ---- */
 
-typedef enum { COLUMNS, ROWS, UNTANGLE, MULTIPLY, REFLECT, COPY } step_kind;
+typedef enum { COLUMNS, ROWS, UNTANGLE, MULTIPLY, REFLECT, HARTLEY, COPY } step_kind;
 
 typedef struct {
     step_kind kind;
@@ -47,6 +47,7 @@ static void run_range(const progress *p, int64_t begin, int64_t end, int worker)
         k->multiply(s->to, s->swap_to, s->from, s->swap_from, s->factors, s->scale, begin, end);
         break;
     case REFLECT: k->reflect(s->to, plan->task.n, begin, end); break;
+    case HARTLEY: k->hartley(s->to, s->from, plan->task.n, begin, end); break;
     case COPY: k->copy(s->to, &s->to_line, s->from, &s->from_line, begin, end); break;
     }
 }
@@ -72,20 +73,19 @@ static ndx_fft_line dense_line(const ndx_fft_line_plan *plan, int64_t points, in
     return (ndx_fft_line){points, plan->itemsize / 2 * parts, parts};
 }
 
-static bool same_layout(ndx_fft_line a, ndx_fft_line b) { return a.stride == b.stride && a.parts == b.parts; }
-
 static bool copy(progress *p, char *to, ndx_fft_line to_line, char *from, ndx_fft_line from_line) {
     return run(p, (step){COPY, to_line.points, to, from, .to_line = to_line, .from_line = from_line});
 }
 
-/* ---- Complex transforms between dense lines ---- */
+/* ---- Transforms between dense lines ---- */
 
 static bool by_matrix(progress *p, char *to, char *from, bool inverse, double scale) {
     const ndx_fft_matrix *matrix = &p->plan->matrix;
     int lanes = p->plan->kernels->lanes;
     return run(p,
                (step){COLUMNS, ndx_ceil_div(matrix->across->n, lanes), .from = from, .swap_from = inverse}) &&
-           run(p, (step){ROWS, ndx_ceil_div(matrix->down->n, lanes), to, .swap_to = inverse, .scale = scale});
+           run(p, (step){ROWS, ndx_ceil_div(ndx_fft_needed_rows(matrix), lanes), to, .swap_to = inverse,
+                         .scale = scale});
 }
 
 /* With the chirp c[k] = exp(-pi i k^2 / n), the transform of x is c times the convolution of x c with
@@ -93,7 +93,7 @@ static bool by_matrix(progress *p, char *to, char *from, bool inverse, double sc
 static bool by_convolution(progress *p, char *to, char *from, bool inverse, double scale) {
     const ndx_fft_line_plan *plan = p->plan;
     int64_t n = plan->points;
-    char *z = p->scratch + plan->padded_offset;
+    char *z = p->scratch + plan->inner_offset;
     return run(p, (step){MULTIPLY, n, z, from, .swap_from = inverse, .scale = 1, .factors = plan->chirp}) &&
            copy(p, z + n * plan->itemsize, dense_line(plan, plan->size - n, 2), z, dense_line(plan, 0, 2)) &&
            by_matrix(p, z, z, false, 1) &&
@@ -109,48 +109,68 @@ static bool transform(progress *p, char *to, char *from) {
 
 /* ---- Whole tasks ---- */
 
-/* The layouts that `transform` and `untangle` read and write. A line that lies otherwise is staged. */
+/* Whether a real line is transformed as a complex one: it is odd, and has a large prime factor. */
+static bool is_widened(const ndx_fft_line_plan *plan) {
+    return plan->chirp && !plan->task.halves && plan->task.from.parts != plan->task.to.parts;
+}
+
+/* The layouts that run_dense reads and writes. A line that lies otherwise is staged in the scratch. */
 static ndx_fft_line wanted_input(const ndx_fft_line_plan *plan) {
     const ndx_fft_task *task = &plan->task;
     int64_t points = task->to.parts == 1 ? task->n / 2 + 1 : task->n;
-    return dense_line(plan, points, task->halves ? task->from.parts : 2);
+    return dense_line(plan, points, is_widened(plan) ? 2 : task->from.parts);
 }
 
 static ndx_fft_line wanted_output(const ndx_fft_line_plan *plan) {
     const ndx_fft_task *task = &plan->task;
-    return task->halves ? dense_line(plan, task->to.points, task->to.parts) : dense_line(plan, task->n, 2);
+    return is_widened(plan) ? dense_line(plan, task->n, 2)
+                            : dense_line(plan, task->to.points, task->to.parts);
+}
+
+static bool lies_as(ndx_fft_line line, ndx_fft_line wanted) {
+    return line.points == wanted.points && line.stride == wanted.stride && line.parts == wanted.parts;
 }
 
 static bool stages_input(const ndx_fft_line_plan *plan) {
-    const ndx_fft_task *task = &plan->task;
-    ndx_fft_line wanted = wanted_input(plan);
-    bool reflected = task->to.parts == 1 && !task->halves;
-    return reflected || !same_layout(task->from, wanted) || task->from.points < wanted.points;
+    return is_widened(plan) || !lies_as(plan->task.from, wanted_input(plan));
 }
 
 static bool stages_output(const ndx_fft_line_plan *plan) {
-    ndx_fft_line wanted = wanted_output(plan);
-    return !same_layout(plan->task.to, wanted) || plan->task.to.points < wanted.points;
+    return !lies_as(plan->task.to, wanted_output(plan));
+}
+
+/* The zero frequency of a real line is real: in the input whatever it holds, and in the result exactly. */
+static bool run_widened(progress *p, char *to, char *from) {
+    const ndx_fft_task *task = &p->plan->task;
+    int64_t part_nbytes = p->plan->itemsize / 2;
+    memset(from + part_nbytes, 0, part_nbytes);
+    if (task->inverse && !run(p, (step){REFLECT, task->n / 2 + 1, .to = from})) return false;
+    if (!transform(p, to, from)) return false;
+    memset(to + part_nbytes, 0, part_nbytes);
+    return true;
+}
+
+static bool run_real_forward(progress *p, char *to, char *from) {
+    const ndx_fft_task *task = &p->plan->task;
+    int64_t n = task->n;
+    return transform(p, to, from) && (!task->halves || run(p, (step){UNTANGLE, n / 4 + 1, to, .from = to})) &&
+           (task->to.points < n || run(p, (step){REFLECT, (n + 1) / 2, .to = to}));
+}
+
+static bool run_real_inverse(progress *p, char *to, char *from) {
+    const ndx_fft_task *task = &p->plan->task;
+    int64_t n = task->n;
+    if (task->halves) return run(p, (step){UNTANGLE, n / 4 + 1, to, .from = from}) && transform(p, to, to);
+    char *z = p->scratch + p->plan->inner_offset;
+    return run(p, (step){HARTLEY, n / 2 + 1, z, .from = from}) && by_matrix(p, z, z, false, task->scale) &&
+           run(p, (step){HARTLEY, n / 2 + 1, to, .from = z});
 }
 
 static bool run_dense(progress *p, char *to, char *from) {
-    const ndx_fft_task *task = &p->plan->task;
-    int64_t n = task->n, half_item = p->plan->itemsize / 2;
-    if (task->halves && task->inverse)
-        return run(p, (step){UNTANGLE, n / 4 + 1, to, .from = from}) && transform(p, to, to);
-    if (task->halves) {
-        return transform(p, to, from) && run(p, (step){UNTANGLE, n / 4 + 1, to, .from = to}) &&
-               (task->to.points == n / 2 + 1 || run(p, (step){REFLECT, n / 2, .to = to}));
-    }
-    /* The zero frequency of a real line is real: in the input whatever it holds, and in the result exactly.
-     */
-    if (task->to.parts == 1) {
-        memset(from + half_item, 0, half_item);
-        if (!run(p, (step){REFLECT, n / 2 + 1, .to = from})) return false;
-    }
-    if (!transform(p, to, from)) return false;
-    if (task->from.parts == 1) memset(to + half_item, 0, half_item);
-    return true;
+    if (is_widened(p->plan)) return run_widened(p, to, from);
+    if (p->plan->task.from.parts == 1) return run_real_forward(p, to, from);
+    if (p->plan->task.to.parts == 1) return run_real_inverse(p, to, from);
+    return transform(p, to, from);
 }
 
 bool ndx_fft_line_run(const ndx_fft_line_plan *plan, char *to, char *from, int worker) {
@@ -213,12 +233,13 @@ bool ndx_fft_line_prepare(ndx_fft_line_plan *plan, const ndx_fft_task *task, ndx
         if (!(plan->chirp = ndx_fft_chirp_for(points, dtype))) return false;
     }
     if (!ndx_fft_matrix_for(plan->size, dtype, &plan->matrix)) return false;
+    plan->matrix.real = !plan->chirp && !task->halves && task->from.parts != task->to.parts;
     int64_t rows = plan->matrix.down->n, columns = plan->matrix.across->n, lanes = plan->kernels->lanes;
     if (!workers) plan->threads = ndx_workers(ndx_ceil_div(columns, lanes), ndx_fft_cost(plan->size, dtype));
 
     if (stages_input(plan) || stages_output(plan)) reserve(plan, ndx_max(points + 1, task->to.points));
-    plan->padded_offset = reserve(plan, plan->chirp ? plan->size : 0);
-    plan->middle_offset = reserve(plan, ndx_round_up(rows, lanes) * columns);
+    plan->inner_offset = reserve(plan, plan->chirp ? plan->size : plan->matrix.real ? points / 2 + 1 : 0);
+    plan->middle_offset = reserve(plan, ndx_round_up(ndx_fft_needed_rows(&plan->matrix), lanes) * columns);
     plan->work_nbytes = (ndx_max(rows, columns) + lanes) * lanes * plan->itemsize;
     plan->work_offset = reserve(plan, plan->work_nbytes / plan->itemsize * ndx_max(plan->threads, 1));
     return (plan->scratch = ndx_tmp_alloc(ndx_max(workers, 1), plan->scratch_nbytes));

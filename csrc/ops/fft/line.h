@@ -15,7 +15,7 @@ typedef struct {
     const void *chirp, *filter; /* NULL for a smooth length */
     int threads;                /* that share each line */
     char *scratch;              /* a part for each line in progress, which the offsets are into */
-    int64_t scratch_nbytes, padded_offset, middle_offset, work_offset, work_nbytes;
+    int64_t scratch_nbytes, inner_offset, middle_offset, work_offset, work_nbytes;
 } ndx_fft_line_plan;
 
 /* The rough nanoseconds that a complex transform of n points takes on one core. */

@@ -253,7 +253,7 @@ static bool make_matrix(ndx_fft_table *table, int64_t n, ndx_dtype dtype) {
 bool ndx_fft_matrix_for(int64_t n, ndx_dtype dtype, ndx_fft_matrix *matrix) {
     const matrix_twiddles *twiddles = ndx_fft_table_for(make_matrix, n, dtype);
     if (!twiddles) return false;
-    matrix->coarse = twiddles->coarse, matrix->fine = twiddles->fine;
+    *matrix = (ndx_fft_matrix){.coarse = twiddles->coarse, .fine = twiddles->fine};
     return (matrix->down = ndx_fft_stages_for(twiddles->rows, dtype)) &&
            (matrix->across = ndx_fft_stages_for(n / twiddles->rows, dtype));
 }
