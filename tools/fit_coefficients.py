@@ -6,12 +6,12 @@ Run `python tools/fit_coefficients.py` after changing a fit. It needs mpmath.
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp
+from mpmath import mp  # type: ignore[import-untyped]
 
 Real = Any  # mpmath's numbers have no annotations
 Function = Callable[[Real], Real]
@@ -51,16 +51,16 @@ class Fit:
     weight: Function
 
 
-def rounded(value: Real, bits: int) -> Real:
-    with mp.workprec(bits):
-        return +mp.mpf(value)
+def rounded(value: Real, bits: int, direction: str = "n") -> Real:
+    """To the nearest number of so many bits, or with direction "d" towards zero."""
+    return mp.mpf(value, prec=bits, rounding=direction)
 
 
-def split(value: Real, *widths: int) -> list[Real]:
-    """Numbers of so many significant bits each, whose sum is nearest to `value`."""
+def split(value: Real, *widths: int, direction: str = "n") -> list[Real]:
+    """Numbers of so many significant bits each, whose sum approaches `value`."""
     pieces: list[Real] = []
     for bits in widths:
-        pieces.append(rounded(value - sum(pieces), bits))
+        pieces.append(rounded(value - sum(pieces), bits, direction))
     return pieces
 
 
@@ -120,18 +120,25 @@ def fits(form: Format) -> list[Fit]:
     by = form.either
     exp_limit, angle_limit = mp.ln2 / 2 * 1.002, mp.pi / 4 * by(1.01, 1.001)
     log_limit = (3 - 2 * mp.sqrt(2)) ** 2 * 1.0001
-    erf_limit, erfc_limit, erfc_pivot = by(4, 6), by(10.125, 27.25), by(2, 4)
+    erf_limit, erfc_limit, pivot = by(4, 6), by(10.125, 27.25), by(2, 4)
 
     def log_series(z: Real) -> Real:
         return (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2) / z
 
     def erfc_scaled(t: Real) -> Real:
-        x = erfc_pivot * (1 + t) / (1 - t)
+        x = pivot * (1 + t) / (1 - t)
         return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
 
     def erfinv_ratio(s: Real) -> Real:
         x = mp.sqrt(-mp.expm1(-s * s))
         return mp.erfinv(x) / x
+
+    def gammaln_series(t: Real) -> Real:
+        return (mp.loggamma(2 + t) - mp.psi(0, 2) * t - mp.psi(1, 2) / 2 * t * t) / t**3
+
+    def stirling_series(z: Real) -> Real:
+        x = 1 / mp.sqrt(z)
+        return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
 
     # fmt: off
     return [
@@ -162,11 +169,15 @@ def fits(form: Format) -> list[Fit]:
             lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z))),
         Fit("ERF_TAIL", "erf(1 + t) = 1 - exp(P(t))", by(7, 19), 0, erf_limit - 1,
             lambda t: mp.log(mp.erfc(1 + t)), lambda t: mp.erfc(1 + t) + 2.0 ** (8 - form.precision)),
-        Fit("ERFC", f"(1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - {erfc_pivot}) / (x + {erfc_pivot}))", by(10, 23),
-            (0.49 - erfc_pivot) / (0.49 + erfc_pivot), (erfc_limit - erfc_pivot) / (erfc_limit + erfc_pivot),
+        Fit("ERFC", f"(1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - {pivot}) / (x + {pivot}))", by(10, 23),
+            (0.49 - pivot) / (0.49 + pivot), (erfc_limit - pivot) / (erfc_limit + pivot),
             erfc_scaled, lambda t: 1),
         Fit("ERFINV_GUESS", "erfinv(x) = x P(sqrt(-log(1 - x^2)))", by(8, 22), 0, by(4, 6.01),
             erfinv_ratio, lambda s: 1 / (1 + s)),
+        Fit("GAMMALN", "gammaln(2 + t) = GAMMALN_1 t + GAMMALN_2 t^2 + t^3 P(t)", by(10, 23), -1, 0.5,
+            gammaln_series, lambda t: t**3 / mp.loggamma(1 + t)),
+        Fit("STIRLING", "gammaln(x) = (x - 1/2) log(x) - x + LOG_ROOT_TWO_PI + P(1 / x^2) / x", by(4, 13),
+            0, 0.16, stirling_series, lambda z: z),
     ]
     # fmt: on
 
@@ -181,8 +192,11 @@ def constants(form: Format) -> list[tuple[str, str, list[Real]]]:
         ("LOG2_E", "log2(e); the first piece has half the bits", split(1 / mp.ln2, half, full)),
         ("LOG10_E", "log10(e), likewise", split(1 / mp.ln10, half, full)),
         ("TWO_THIRDS", "2 / 3", split(mp.mpf(2) / 3, full, full)),
+        ("GAMMALN_1", "The slope of gammaln at 2", split(mp.psi(0, 2), full, full)),
+        ("GAMMALN_2", "Half its second derivative there", split(mp.psi(1, 2) / 2, full, full)),
+        ("LOG_ROOT_TWO_PI", "log(2 pi) / 2", split(mp.log(2 * mp.pi) / 2, full, full)),
         ("QUARTER_PI", "pi / 4; the first piece times 3 is exact", split(mp.pi / 4, full - 2, full)),
-        ("HALF_PI", "pi / 2", split(mp.pi / 2, full, full, full)),
+        ("HALF_PI", "pi / 2, in positive pieces", split(mp.pi / 2, full, full, full, direction="d")),
         (
             "HALF_PI_SHORT",
             f"pi / 2; all pieces but the last have {by_quadrant} bits",
@@ -191,19 +205,28 @@ def constants(form: Format) -> list[tuple[str, str, list[Real]]]:
     ]
 
 
-def declare(name: str, comment: str, values: list[Real], form: Format) -> str:
-    numbers = ", ".join(map(form.literal, values))
-    body = textwrap.fill(numbers, 110, initial_indent="    ", subsequent_indent="    ")
-    return f"/* {comment}. */\nstatic const elem {name}[] = {{\n{body}}};\n"
+def declare(name: str, comment: str, literals: Iterable[str], ctype: str = "elem") -> str:
+    body = textwrap.fill(", ".join(literals) + "};", 110, initial_indent="    ", subsequent_indent="    ")
+    return f"/* {comment}. */\nstatic const {ctype} {name}[] = {{\n{body}\n"
+
+
+def two_over_pi(form: Format) -> str:
+    """Enough bits to reduce the largest angle."""
+    count = form.either(6, 20)
+    with mp.workprec(64 * (count + 1)):
+        bits = int(mp.ldexp(2 / mp.pi, 64 * (count - 1)))
+    words = (f"{bits >> 64 * i & (2**64 - 1):#018x}" for i in reversed(range(count)))
+    return declare("TWO_OVER_PI_BITS", "2 / pi in base 2^64, from its whole part on", words, "uint64_t")
 
 
 def section(form: Format) -> str:
-    parts = [declare(name, comment, values, form) for name, comment, values in constants(form)]
+    parts = [declare(name, comment, map(form.literal, values)) for name, comment, values in constants(form)]
+    parts.append(two_over_pi(form))
     for fit in fits(form):
         coefficients, error = remez(fit, form.precision)
         span = f"[{float(fit.low):.4g}, {float(fit.high):.4g}]"
-        comment = f"{fit.meaning}, with P on {span}: error 2^{float(mp.log(error, 2)):.1f}"
-        parts.append(declare(f"{fit.name}_POLY", comment, coefficients, form))
+        comment = f"{fit.meaning}; P on {span}, error 2^{float(mp.log(error, 2)):.1f}"
+        parts.append(declare(f"{fit.name}_POLY", comment, map(form.literal, coefficients)))
     return "".join(parts)
 
 

@@ -9,7 +9,7 @@
 // variants: f32 f64
 
 /* On x86, GCC interleaves independent chains only if asked. */
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
 #pragma GCC optimize("schedule-insns", "sched-pressure", "fp-contract=off", "no-math-errno")
 #endif
 
@@ -73,28 +73,28 @@ GUARDED(log2, 1, 4, log_rare, 2)
 GUARDED(log10, 1, 4, log_rare, 2)
 PLAIN(log1p, 1, 2)
 GUARDED(pow, 2, 4, pow_rare, 2)
-PLAIN(cbrt, 1, 2)
+PLAIN(cbrt, 1, 4)
 PLAIN(hypot, 2, 2)
 GUARDED(sin, 1, 4, angle_rare, 1)
 GUARDED(cos, 1, 4, angle_rare, 1)
-PLAIN(tan, 1, 1)
-PLAIN(asin, 1, 4)
-PLAIN(acos, 1, 4)
+GUARDED(tan, 1, 2, angle_rare, 1)
+PLAIN(asin, 1, 2)
+PLAIN(acos, 1, 2)
 PLAIN(atan, 1, 2)
 PLAIN(atan2, 2, 2)
 PLAIN(sinh, 1, 2)
 PLAIN(cosh, 1, 2)
 PLAIN(tanh, 1, 4)
 PLAIN(asinh, 1, 2)
-PLAIN(acosh, 1, 2)
+PLAIN(acosh, 1, 4)
 PLAIN(atanh, 1, 2)
 PLAIN(erf, 1, 2)
 PLAIN(erfc, 1, 2)
-PLAIN(erfinv, 1, 1)
+PLAIN(erfinv, 1, 2)
 PLAIN(gammaln, 1, 1)
 GUARDED(sigmoid, 1, 4, exp_rare, 2)
 PLAIN(logaddexp, 2, 2)
-PLAIN(xlogy, 2, 2)
+PLAIN(xlogy, 2, 4)
 
 static const ndx_kernel_row rows[] = {
     MAP_ROW(exp),   MAP_ROW(exp2),   MAP_ROW(expm1),   MAP_ROW(log),     MAP_ROW(log2),      MAP_ROW(log10),

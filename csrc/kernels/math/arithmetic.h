@@ -1,7 +1,7 @@
 /* What the formulas are made of: polynomials, powers of two, and numbers held in two parts.
  *
  * Every formula is written once for float and double, and holds with or without a fused multiply-add.
- * "ULP: a, b" in its comment is the worst error measured in float32 and in float64, on any instruction set
+ * "ULP: a, b" in its comment is the worst error measured in float32 and in float64, with SSE2 or AVX2
  * (docs/accuracy.md). No formula reads a table by index, since gathers cost more than the terms they save. */
 #ifndef NDX_KERNELS_MATH_ARITHMETIC_H
 #define NDX_KERNELS_MATH_ARITHMETIC_H
@@ -69,6 +69,7 @@ NDX_INLINE vec scale(vec x, whole k) { return (vec)((words)x + (k.bits << FRACTI
 
 /* The same with overflow, gradual underflow and NaN, for k of up to twice the range of exponents. */
 NDX_INLINE vec scale_far(vec x, whole k) {
+    x = zero_if(k.value < -EXPONENT_BIAS - FRACTION_BITS, x); /* a product that underflows is slow */
     words both = k.bits + 2 * EXPONENT_BIAS, first = both >> 1;
     return x * (vec)(first << FRACTION_BITS) * (vec)((both - first) << FRACTION_BITS);
 }
@@ -82,6 +83,9 @@ typedef struct {
 } pair;
 
 NDX_INLINE vec total(pair x) { return x.hi + x.lo; }
+
+NDX_INLINE pair single(vec x) { return (pair){x, splat(-0.0)}; } /* adding -0 compiles to nothing */
+NDX_INLINE pair constant(const elem pieces[2]) { return (pair){splat(pieces[0]), splat(pieces[1])}; }
 
 /* a + b exactly, where a is 0 or |a| >= |b|. */
 NDX_INLINE pair ordered_sum(vec a, vec b) {
@@ -101,6 +105,16 @@ NDX_INLINE pair exact_product(vec a, vec b) {
     vec a_hi = leading_bits(a, PRECISION / 2), a_lo = a - a_hi;
     vec b_hi = leading_bits(b, PRECISION / 2), b_lo = b - b_hi;
     return (pair){product, a_hi * b_hi - product + a_hi * b_lo + a_lo * b_hi + a_lo * b_lo};
+}
+
+NDX_INLINE pair times(pair a, vec b) {
+    pair product = exact_product(a.hi, b);
+    return (pair){product.hi, mul_add(a.lo, b, product.lo)};
+}
+
+NDX_INLINE pair plus(pair a, pair b) {
+    pair sum = exact_sum(a.hi, b.hi);
+    return (pair){sum.hi, sum.lo + (a.lo + b.lo)};
 }
 
 /* c - a b with one rounding, where the two nearly cancel. */

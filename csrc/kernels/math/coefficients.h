@@ -22,73 +22,93 @@ static const elem LOG10_E[] = {
 /* 2 / 3. */
 static const elem TWO_THIRDS[] = {
     0x1.555556p-1f, -0x1.555556p-26f};
+/* The slope of gammaln at 2. */
+static const elem GAMMALN_1[] = {
+    0x1.b0ee6p-2f, 0x1.c824f4p-28f};
+/* Half its second derivative there. */
+static const elem GAMMALN_2[] = {
+    0x1.4a34ccp-2f, 0x1.2983eap-28f};
+/* log(2 pi) / 2. */
+static const elem LOG_ROOT_TWO_PI[] = {
+    0x1.d67f1cp-1f, 0x1.0c97d6p-26f};
 /* pi / 4; the first piece times 3 is exact. */
 static const elem QUARTER_PI[] = {
     0x1.921fb8p-1f, -0x1.5dde98p-24f};
-/* pi / 2. */
+/* pi / 2, in positive pieces. */
 static const elem HALF_PI[] = {
-    0x1.921fb6p+0f, -0x1.777a5cp-25f, -0x1.ee59dap-50f};
+    0x1.921fb4p+0f, 0x1.4442dp-24f, 0x1.846988p-48f};
 /* pi / 2; all pieces but the last have 12 bits. */
 static const elem HALF_PI_SHORT[] = {
     0x1.922p+0f, -0x1.2aep-18f, -0x1.deap-31f, 0x1.184p-44f, 0x1.a62634p-58f};
-/* exp(r) = 1 + r + r^2 P(r), with P on [-0.3473, 0.3473]: error 2^-27.8. */
+/* 2 / pi in base 2^64, from its whole part on. */
+static const uint64_t TWO_OVER_PI_BITS[] = {
+    0x0000000000000000, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0};
+/* exp(r) = 1 + r + r^2 P(r); P on [-0.3473, 0.3473], error 2^-27.8. */
 static const elem EXP_POLY[] = {
     0x1.fffffcp-2f, 0x1.55549p-3f, 0x1.5558f8p-5f, 0x1.123b04p-7f, 0x1.6a229cp-10f};
-/* expm1(r) = r + r^2 P(r), with P on [-0.3473, 0.3473]: error 2^-28.7. */
+/* expm1(r) = r + r^2 P(r); P on [-0.3473, 0.3473], error 2^-28.7. */
 static const elem EXPM1_POLY[] = {
     0x1p-1f, 0x1.555554p-3f, 0x1.5554bp-5f, 0x1.11118cp-7f, 0x1.6d733ep-10f, 0x1.a030b8p-13f};
-/* 2^r = 1 + r P(r), with P on [-0.5, 0.5]: error 2^-25.9. */
+/* 2^r = 1 + r P(r); P on [-0.5, 0.5], error 2^-25.9. */
 static const elem EXP2_POLY[] = {
     0x1.62e43p-1f, 0x1.ebfbdcp-3f, 0x1.c6aee8p-5f, 0x1.3b2d4cp-7f, 0x1.5f3e52p-10f, 0x1.41fbcp-13f};
-/* log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2), with P on [0, 0.02944]: error 2^-30.1. */
+/* log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2); P on [0, 0.02944], error 2^-30.1. */
 static const elem LOG_POLY[] = {
     0x1.55557ap-1f, 0x1.995eb8p-2f, 0x1.31e346p-2f};
-/* log((1 + s) / (1 - s)) = 2 s + 2/3 s^3 + s^5 P(s^2), with P on [0, 0.02944]: error 2^-36.6. */
+/* log((1 + s) / (1 - s)) = 2 s + 2/3 s^3 + s^5 P(s^2); P on [0, 0.02944], error 2^-36.6. */
 static const elem LOG_FINE_POLY[] = {
     0x1.999ap-2f, 0x1.245296p-2f, 0x1.df9d5cp-3f};
-/* cbrt(m) = P(m), with P on [1, 8]: error 2^-9.1. */
+/* cbrt(m) = P(m); P on [1, 8], error 2^-9.1. */
 static const elem CBRT_GUESS_POLY[] = {
     0x1.412724p-1f, 0x1.cc08e2p-2f, -0x1.573b4ap-4f, 0x1.3a22aap-7f, -0x1.c536dap-12f};
-/* 1 / cbrt(1 - d) = 1 + d P(d), with P on [-0.012, 0.036]: error 2^-32.7. */
+/* 1 / cbrt(1 - d) = 1 + d P(d); P on [-0.012, 0.036], error 2^-32.7. */
 static const elem CBRT_POLY[] = {
     0x1.555556p-2f, 0x1.c71bf4p-3f, 0x1.61c7d2p-3f, 0x1.36c578p-3f};
-/* sin(x) = x + x^3 P(x^2), with P on [0, 0.6292]: error 2^-27.7. */
+/* sin(x) = x + x^3 P(x^2); P on [0, 0.6292], error 2^-27.7. */
 static const elem SIN_POLY[] = {
     -0x1.555544p-3f, 0x1.1106d4p-7f, -0x1.9920c4p-13f};
-/* cos(x) = 1 - x^2 / 2 + x^4 P(x^2), with P on [0, 0.6292]: error 2^-30.2. */
+/* cos(x) = 1 - x^2 / 2 + x^4 P(x^2); P on [0, 0.6292], error 2^-30.2. */
 static const elem COS_POLY[] = {
     0x1.55554ap-5f, -0x1.6c0bc4p-10f, 0x1.99cb8ap-16f};
-/* asin(x) = x + x^3 P(x^2), with P on [0, 0.25]: error 2^-27.3. */
+/* asin(x) = x + x^3 P(x^2); P on [0, 0.25], error 2^-27.3. */
 static const elem ASIN_POLY[] = {
     0x1.5555c8p-3f, 0x1.3301e4p-4f, 0x1.747e48p-5f, 0x1.8c2846p-6f, 0x1.596d24p-5f};
-/* atan(x) = x + x^3 P(x^2), with P on [0, 0.25]: error 2^-26.9. */
+/* atan(x) = x + x^3 P(x^2); P on [0, 0.25], error 2^-26.9. */
 static const elem ATAN_POLY[] = {
     -0x1.555512p-2f, 0x1.997b54p-3f, -0x1.224de4p-3f, 0x1.a0279ap-4f, -0x1.a476ccp-5f};
-/* sinh(x) = x + x^3 P(x^2), with P on [0, 0.1206]: error 2^-31.0. */
+/* sinh(x) = x + x^3 P(x^2); P on [0, 0.1206], error 2^-31.0. */
 static const elem SINH_POLY[] = {
     0x1.555556p-3f, 0x1.1110b2p-7f, 0x1.a170d6p-13f};
-/* cosh(x) = 1 + x^2 P(x^2), with P on [0, 0.1206]: error 2^-29.9. */
+/* cosh(x) = 1 + x^2 P(x^2); P on [0, 0.1206], error 2^-29.9. */
 static const elem COSH_POLY[] = {
     0x1p-1f, 0x1.55547ep-5f, 0x1.6d9908p-10f};
-/* tanh(x) = x + x^3 P(x^2), with P on [0, 0.3906]: error 2^-26.8. */
+/* tanh(x) = x + x^3 P(x^2); P on [0, 0.3906], error 2^-26.8. */
 static const elem TANH_POLY[] = {
     -0x1.555532p-2f, 0x1.110726p-3f, -0x1.b83c5ap-5f, 0x1.5226ap-6f, -0x1.75e1e8p-8f};
-/* erf(x) = x + x P(x^2), with P on [0, 1]: error 2^-27.9. */
+/* erf(x) = x + x P(x^2); P on [0, 1], error 2^-27.9. */
 static const elem ERF_POLY[] = {
     0x1.06eba8p-3f, -0x1.81273ep-2f, 0x1.ce2cf8p-4f, -0x1.b7f90cp-6f, 0x1.5405acp-8f, -0x1.a3f6d8p-11f,
     0x1.4969c6p-14f};
-/* erf(1 + t) = 1 - exp(P(t)), with P on [0, 3]: error 2^-26.9. */
+/* erf(1 + t) = 1 - exp(P(t)); P on [0, 3], error 2^-26.9. */
 static const elem ERF_TAIL_POLY[] = {
     -0x1.d97fcp+0f, -0x1.51c99cp+1f, -0x1.afb028p-1f, -0x1.532c36p-5f, 0x1.3e58c6p-7f, -0x1.bb8b98p-10f,
     0x1.3a972ap-13f};
-/* (1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 2) / (x + 2)), with P on [-0.6064, 0.6701]: error 2^-25.8. */
+/* (1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 2) / (x + 2)); P on [-0.6064, 0.6701], error 2^-25.8. */
 static const elem ERFC_POLY[] = {
     0x1.1ba038p-2f, -0x1.7bf5dcp-4f, -0x1.5407fcp-3f, 0x1.4ff8e6p-3f, -0x1.bc1834p-5f, -0x1.0666dep-7f,
     0x1.1ba92cp-7f, 0x1.2eb7aap-10f, -0x1.4abc82p-10f, -0x1.ef03a2p-13f};
-/* erfinv(x) = x P(sqrt(-log(1 - x^2))), with P on [0, 4]: error 2^-12.6. */
+/* erfinv(x) = x P(sqrt(-log(1 - x^2))); P on [0, 4], error 2^-12.6. */
 static const elem ERFINV_GUESS_POLY[] = {
     0x1.c5aae2p-1f, 0x1.05a7ccp-9f, 0x1.e1affp-3f, -0x1.1da12ep-5f, 0x1.2b245ap-4f, -0x1.5e1c8ap-5f,
     0x1.31c5e6p-7f, -0x1.77b4ep-11f};
+/* gammaln(2 + t) = GAMMALN_1 t + GAMMALN_2 t^2 + t^3 P(t); P on [-1, 0.5], error 2^-27.6. */
+static const elem GAMMALN_POLY[] = {
+    -0x1.13dffp-4f, 0x1.5131c2p-6f, -0x1.e4238ap-8f, 0x1.7b0c2p-9f, -0x1.3415f8p-10f, 0x1.0a9402p-11f,
+    -0x1.33aae6p-12f, 0x1.0c8c58p-14f, 0x1.ca950cp-15f, 0x1.f15eeap-14f};
+/* gammaln(x) = (x - 1/2) log(x) - x + LOG_ROOT_TWO_PI + P(1 / x^2) / x; P on [0, 0.16], error 2^-31.5. */
+static const elem STIRLING_POLY[] = {
+    0x1.55555p-4f, -0x1.6bef2ep-9f, 0x1.936c9cp-11f, -0x1.930db6p-12f};
 
 #else
 
@@ -107,92 +127,107 @@ static const elem LOG10_E[] = {
 /* 2 / 3. */
 static const elem TWO_THIRDS[] = {
     0x1.5555555555555p-1, 0x1.5555555555555p-55};
+/* The slope of gammaln at 2. */
+static const elem GAMMALN_1[] = {
+    0x1.b0ee6072093cep-2, 0x1.6cb90701fbfabp-58};
+/* Half its second derivative there. */
+static const elem GAMMALN_2[] = {
+    0x1.4a34cc4a60fa6p-2, 0x1.1873d8912200cp-56};
+/* log(2 pi) / 2. */
+static const elem LOG_ROOT_TWO_PI[] = {
+    0x1.d67f1c864beb5p-1, -0x1.65b5a1b7ff5dfp-55};
 /* pi / 4; the first piece times 3 is exact. */
 static const elem QUARTER_PI[] = {
     0x1.921fb54442d18p-1, 0x1.1a62633145c07p-55};
-/* pi / 2. */
+/* pi / 2, in positive pieces. */
 static const elem HALF_PI[] = {
-    0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
+    0x1.921fb54442d18p+0, 0x1.1a62633145c06p-54, 0x1.c1cd129024e08p-107};
 /* pi / 2; all pieces but the last have 33 bits. */
 static const elem HALF_PI_SHORT[] = {
     0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69, 0x1.b839a252049c1p-104};
-/* exp(r) = 1 + r + r^2 P(r), with P on [-0.3473, 0.3473]: error 2^-56.8. */
+/* 2 / pi in base 2^64, from its whole part on. */
+static const uint64_t TWO_OVER_PI_BITS[] = {
+    0x0000000000000000, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41,
+    0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7,
+    0x4f463f669e5fea2d, 0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab};
+/* exp(r) = 1 + r + r^2 P(r); P on [-0.3473, 0.3473], error 2^-56.8. */
 static const elem EXP_POLY[] = {
     0x1.000000000000ap-1, 0x1.55555555554f8p-3, 0x1.5555555550755p-5, 0x1.111111112812p-7,
     0x1.6c16c1846f7d9p-10, 0x1.a01a012918b5cp-13, 0x1.a0199945355b2p-16, 0x1.71df26e5b0c9ep-19,
     0x1.28ae33932eda5p-22, 0x1.ad7ee186f7786p-26};
-/* expm1(r) = r + r^2 P(r), with P on [-0.3473, 0.3473]: error 2^-60.1. */
+/* expm1(r) = r + r^2 P(r); P on [-0.3473, 0.3473], error 2^-60.1. */
 static const elem EXPM1_POLY[] = {
     0x1p-1, 0x1.5555555555559p-3, 0x1.555555555553ep-5, 0x1.111111110f66fp-7, 0x1.6c16c16c1f29p-10,
     0x1.a01a01b0033fbp-13, 0x1.a01a017b5628p-16, 0x1.71ddf7fb81ce1p-19, 0x1.27e536aa08cb8p-22,
     0x1.af5f6cf310452p-26, 0x1.1ee874fa85985p-29};
-/* 2^r = 1 + r P(r), with P on [-0.5, 0.5]: error 2^-55.0. */
+/* 2^r = 1 + r P(r); P on [-0.5, 0.5], error 2^-55.0. */
 static const elem EXP2_POLY[] = {
     0x1.62e42fefa39efp-1, 0x1.ebfbdff82c5a4p-3, 0x1.c6b08d7049fe8p-5, 0x1.3b2ab6fba011bp-7,
     0x1.5d87fe78cd706p-10, 0x1.4309130ed8836p-13, 0x1.ffcbfba971c4cp-17, 0x1.62bfc79e06b2dp-20,
     0x1.b5267cfd9935dp-24, 0x1.e61b4e559da9fp-28, 0x1.e79b8cce3e978p-32};
-/* log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2), with P on [0, 0.02944]: error 2^-58.9. */
+/* log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2); P on [0, 0.02944], error 2^-58.9. */
 static const elem LOG_POLY[] = {
     0x1.5555555555592p-1, 0x1.999999997fd7ap-2, 0x1.24924941f4f75p-2, 0x1.c71c5205fe97ap-3,
     0x1.74663fa554923p-3, 0x1.39a1a696e9d33p-3, 0x1.2f063875bd789p-3};
-/* log((1 + s) / (1 - s)) = 2 s + 2/3 s^3 + s^5 P(s^2), with P on [0, 0.02944]: error 2^-65.8. */
+/* log((1 + s) / (1 - s)) = 2 s + 2/3 s^3 + s^5 P(s^2); P on [0, 0.02944], error 2^-65.8. */
 static const elem LOG_FINE_POLY[] = {
     0x1.9999999999b3p-2, 0x1.2492492457d15p-2, 0x1.c71c722d6c76ap-3, 0x1.745ce9e1469c5p-3,
     0x1.3b1eec6c703bep-3, 0x1.0f7fe087187cdp-3, 0x1.0e4302e1d99d7p-3};
-/* cbrt(m) = P(m), with P on [1, 8]: error 2^-9.1. */
+/* cbrt(m) = P(m); P on [1, 8], error 2^-9.1. */
 static const elem CBRT_GUESS_POLY[] = {
     0x1.412724ccde335p-1, 0x1.cc08e2f162458p-2, -0x1.573b4afc29b76p-4, 0x1.3a22aaa06df84p-7,
     -0x1.c536d9633e4cdp-12};
-/* 1 / cbrt(1 - d) = 1 + d P(d), with P on [-0.012, 0.036]: error 2^-60.7. */
+/* 1 / cbrt(1 - d) = 1 + d P(d); P on [-0.012, 0.036], error 2^-60.7. */
 static const elem CBRT_POLY[] = {
     0x1.5555555555555p-2, 0x1.c71c71c71c70dp-3, 0x1.61f9add3c252ep-3, 0x1.26fabb85e9af6p-3,
     0x1.ff4c336b4bf63p-4, 0x1.c67cb07a47057p-4, 0x1.9b3a269682bfap-4, 0x1.7724ca6d5ee23p-4,
     0x1.86e3909801502p-4};
-/* sin(x) = x + x^3 P(x^2), with P on [0, 0.6181]: error 2^-56.8. */
+/* sin(x) = x + x^3 P(x^2); P on [0, 0.6181], error 2^-56.8. */
 static const elem SIN_POLY[] = {
     -0x1.5555555555548p-3, 0x1.111111110f78fp-7, -0x1.a01a019bf57efp-13, 0x1.71de356041b0fp-19,
     -0x1.ae5e5474f2403p-26, 0x1.5d8dff11fa3e1p-33};
-/* cos(x) = 1 - x^2 / 2 + x^4 P(x^2), with P on [0, 0.6181]: error 2^-59.1. */
+/* cos(x) = 1 - x^2 / 2 + x^4 P(x^2); P on [0, 0.6181], error 2^-59.1. */
 static const elem COS_POLY[] = {
     0x1.555555555554bp-5, -0x1.6c16c16c14f47p-10, 0x1.a01a019c7ce1cp-16, -0x1.27e4f7e5437e7p-22,
     0x1.1ee9d3dfd3ce9p-29, -0x1.8fa292815348dp-37};
-/* asin(x) = x + x^3 P(x^2), with P on [0, 0.25]: error 2^-55.8. */
+/* asin(x) = x + x^3 P(x^2); P on [0, 0.25], error 2^-55.8. */
 static const elem ASIN_POLY[] = {
     0x1.555555555539p-3, 0x1.333333336e7ep-4, 0x1.6db6db427b608p-5, 0x1.f1c72c38cb05ep-6,
     0x1.6e89f44223f74p-6, 0x1.1c6be1a22fd99p-6, 0x1.c6fdc080d010bp-7, 0x1.8ec30ba5f1c2fp-7,
     0x1.abceab142023cp-8, 0x1.3ff53bfa2aa84p-6, -0x1.09d42b256d548p-6, 0x1.056dccab66adap-5};
-/* atan(x) = x + x^3 P(x^2), with P on [0, 0.25]: error 2^-57.7. */
+/* atan(x) = x + x^3 P(x^2); P on [0, 0.25], error 2^-57.7. */
 static const elem ATAN_POLY[] = {
     -0x1.5555555555516p-2, 0x1.9999999991159p-3, -0x1.249249215e4ddp-3, 0x1.c71c7091083a5p-4,
     -0x1.745cf4cdf9e0ap-4, 0x1.3b113de8d7892p-4, -0x1.10f3209544cdbp-4, 0x1.dfe98a6d5dbd4p-5,
     -0x1.a398b353344fcp-5, 0x1.56f69180bd115p-5, -0x1.c182390565403p-6, 0x1.4b873b287f5dap-7};
-/* sinh(x) = x + x^3 P(x^2), with P on [0, 0.1206]: error 2^-61.1. */
+/* sinh(x) = x + x^3 P(x^2); P on [0, 0.1206], error 2^-61.1. */
 static const elem SINH_POLY[] = {
     0x1.5555555555559p-3, 0x1.111111110f667p-7, 0x1.a01a01b00723ep-13, 0x1.71ddf7f139c75p-19,
     0x1.af5f7f37a1f3ep-26};
-/* cosh(x) = 1 + x^2 P(x^2), with P on [0, 0.1206]: error 2^-65.3. */
+/* cosh(x) = 1 + x^2 P(x^2); P on [0, 0.1206], error 2^-65.3. */
 static const elem COSH_POLY[] = {
     0x1p-1, 0x1.555555555555cp-5, 0x1.6c16c16c13e72p-10, 0x1.a01a01b1b369bp-16, 0x1.27e4c494ec4a7p-22,
     0x1.1f95ec6274183p-29};
-/* tanh(x) = x + x^3 P(x^2), with P on [0, 0.3906]: error 2^-55.7. */
+/* tanh(x) = x + x^3 P(x^2); P on [0, 0.3906], error 2^-55.7. */
 static const elem TANH_POLY[] = {
     -0x1.55555555554ffp-2, 0x1.111111110accep-3, -0x1.ba1ba1b50654cp-5, 0x1.664f477add039p-6,
     -0x1.226e162c36bb6p-7, 0x1.d6cf2816deap-9, -0x1.7d68a381fc473p-10, 0x1.336614f3e8a01p-11,
     -0x1.df5589f5dfefbp-13, 0x1.439145754bf5bp-14, -0x1.0da76ccbac164p-16};
-/* erf(x) = x + x P(x^2), with P on [0, 1]: error 2^-56.3. */
+/* erf(x) = x + x P(x^2); P on [0, 1], error 2^-56.3. */
 static const elem ERF_POLY[] = {
     0x1.06eba8214db69p-3, -0x1.812746b0379e6p-2, 0x1.ce2f21a042b2p-4, -0x1.b82ce31284999p-6,
     0x1.565bcd0db0261p-8, -0x1.c02db3d8eb9fbp-11, 0x1.f9a321a0efd9dp-14, -0x1.f4d1df35b99afp-17,
     0x1.b9def16eebbc2p-20, -0x1.5f1d352bddf3fp-23, 0x1.f7a400e50b67p-27, -0x1.386a8b0219723p-30,
     0x1.057919179568ep-34};
-/* erf(1 + t) = 1 - exp(P(t)), with P on [0, 5]: error 2^-57.2. */
+/* erf(1 + t) = 1 - exp(P(t)); P on [0, 5], error 2^-57.2. */
 static const elem ERF_TAIL_POLY[] = {
     -0x1.d97fbf27aa2a1p+0, -0x1.51c9b0006c231p+1, -0x1.afabc11a29af7p-1, -0x1.5477f09b8fa03p-5,
     0x1.48c9d3d5a5341p-7, -0x1.033f63535f04dp-9, 0x1.f1b2dd9ffb90bp-13, 0x1.b8ef47ad8c1b3p-16,
     -0x1.c7cc1c09ffdbp-16, 0x1.42e08789c1adep-17, -0x1.16998b8e67b64p-19, 0x1.50ba8ec65698ap-23,
     0x1.7c243f362731bp-24, -0x1.99c4ae9b791fdp-25, 0x1.cc6ff8475a314p-27, -0x1.569a1763749fbp-29,
     0x1.5203bb2c8a9cep-32, -0x1.923dd0334872ap-36, 0x1.b52ce7c688ceap-41};
-/* (1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 4) / (x + 4)), with P on [-0.7817, 0.744]: error 2^-55.6. */
+/* (1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 4) / (x + 4)); P on [-0.7817, 0.744], error 2^-55.6. */
 static const elem ERFC_POLY[] = {
     0x1.dd2c8b74febf6p-3, -0x1.1df1ad154a28ep-3, 0x1.f7f5df66fd742p-7, 0x1.16ecefcfa52dfp-4,
     -0x1.9ddb23c3e8c7ep-4, 0x1.7fee004e14591p-4, -0x1.0fb06dfe50fdcp-4, 0x1.3079edf62dfbbp-5,
@@ -200,7 +235,7 @@ static const elem ERFC_POLY[] = {
     0x1.3be062affe569p-13, -0x1.9955503bfe186p-16, -0x1.788c4e525fa63p-17, 0x1.7ef93af1ec321p-18,
     0x1.3b8a4e558170ep-22, -0x1.b82c648c5981ap-21, 0x1.3f90644f76364p-24, 0x1.bcd36d800551ep-24,
     -0x1.2f0def249cf89p-26, -0x1.4f70aa1fdca13p-27, 0x1.d84029c74b236p-30};
-/* erfinv(x) = x P(sqrt(-log(1 - x^2))), with P on [0, 6.01]: error 2^-22.3. */
+/* erfinv(x) = x P(sqrt(-log(1 - x^2))); P on [0, 6.01], error 2^-22.3. */
 static const elem ERFINV_GUESS_POLY[] = {
     0x1.c5bf8fc3a61a5p-1, -0x1.12382c6dce6a7p-15, 0x1.dcf4dbd82b523p-3, -0x1.29f4bba814199p-7,
     0x1.ee0b1e03bb2afp-5, -0x1.3e2556b7df83fp-3, 0x1.43aea1c20dfa7p-2, -0x1.c20d19e4ccffep-2,
@@ -208,6 +243,20 @@ static const elem ERFINV_GUESS_POLY[] = {
     -0x1.e6a94ca03ed6fp-8, 0x1.ca24aa5a1142ap-8, -0x1.6fc835cd0a634p-9, 0x1.7f3ea9fe069e3p-11,
     -0x1.18fd48ebdaff7p-13, 0x1.269f8fe34a597p-16, -0x1.b2f7f7b192295p-20, 0x1.aefdb57905e1bp-24,
     -0x1.01dffea656034p-28, 0x1.1a21586e1963dp-34};
+/* gammaln(2 + t) = GAMMALN_1 t + GAMMALN_2 t^2 + t^3 P(t); P on [-1, 0.5], error 2^-57.2. */
+static const elem GAMMALN_POLY[] = {
+    -0x1.13e001a5575e3p-4, 0x1.51322ac7d84aep-6, -0x1.e404fc21a171bp-8, 0x1.7add6eada7fc8p-9,
+    -0x1.38ac5c1f5c6c7p-10, 0x1.0b36af986d5cfp-11, -0x1.d3fd5510c18e4p-13, 0x1.a1279dc3cea62p-14,
+    -0x1.78dcb88eb2512p-15, 0x1.5812f3342050dp-16, -0x1.3ceaac9d3fa92p-17, 0x1.24d0f985f4aabp-18,
+    -0x1.0efce5e77475fp-19, 0x1.11db7b2379a55p-20, -0x1.fae389915bff9p-22, 0x1.98eebaad089acp-28,
+    -0x1.bb287eba89efp-23, 0x1.7ecfaf4cc5011p-22, 0x1.9a2724b1d11dbp-22, -0x1.00b63e04e3ebbp-25,
+    -0x1.a9d3c1e73c321p-22, -0x1.33a4053234825p-22, -0x1.4120cba65795dp-24};
+/* gammaln(x) = (x - 1/2) log(x) - x + LOG_ROOT_TWO_PI + P(1 / x^2) / x; P on [0, 0.16], error 2^-60.9. */
+static const elem STIRLING_POLY[] = {
+    0x1.555555555553p-4, -0x1.6c16c16b7b8d3p-9, 0x1.a019ffdb3ded2p-11, -0x1.3812d92ac66ccp-11,
+    0x1.b92c82a338c66p-11, -0x1.f3ee23732dcc2p-10, 0x1.921132174840dp-8, -0x1.8c343f60e5cd6p-6,
+    0x1.906a9aceba542p-4, -0x1.5f13af39efcabp-2, 0x1.ce40743a68b9fp-1, -0x1.854a2c33995d6p+0,
+    0x1.3426b2e8a8f2ep+0};
 
 #endif
 /* clang-format on */

@@ -44,7 +44,25 @@ NDX_INLINE pair log_fine(log_parts x, vec extra) {
     return (pair){head.hi, log_tail(x.f, mul_add(x.k, splat(LN2[1]), head.lo + extra))};
 }
 
-/* ULP: 1.29, 1.38. */
+/* The logarithm with about 10 bits to spare, for formulas that magnify its error:
+ * k log(2) + 2 s + s^3 (2/3 + s^2 P(s^2)), with s and the products in two parts. */
+NDX_INLINE pair log_finest(log_parts x) {
+    vec inverse = 1 / (2 + x.f), s = x.f * inverse, twice = s + s;
+    vec s_lo = residual(s, x.f, x.f - twice) * inverse;
+    pair z = exact_product(s, s), cube = times(z, s);
+
+    vec p = POLYNOMIAL(z.hi, LOG_FINE_POLY), factor = mul_add(z.hi, p, splat(TWO_THIRDS[0]));
+    vec factor_lo = mul_add(z.hi, p, TWO_THIRDS[0] - factor) + TWO_THIRDS[1];
+    pair series = times(cube, factor);
+    series.lo = mul_add(cube.hi, factor_lo, series.lo);
+
+    vec slope = mul_add(z.hi, z.hi, z.hi) + 1; /* of atanh at s */
+    vec small = mul_add(s_lo + s_lo, slope, mul_add(x.k, splat(LN2[1]), series.lo));
+    pair head = ordered_sum(x.k * LN2[0], twice), sum = ordered_sum(head.hi, series.hi);
+    return (pair){sum.hi, (head.lo + sum.lo) + small};
+}
+
+/* ULP: 1.49, 1.50. */
 NDX_INLINE vec log_formula(vec x, bool careful) {
     log_parts parts = log_reduce(x, careful);
     vec y = mul_add(parts.k, splat(LN2[0]), parts.f) + log_tail(parts.f, parts.k * LN2[1]);
@@ -61,10 +79,10 @@ NDX_INLINE vec log_in_base(vec x, const elem of_two[2], const elem of_e[2], bool
     return careful ? log_special(x, y) : y;
 }
 
-/* ULP: 1.03, 0.85. */
+/* ULP: 1.08, 0.97. */
 NDX_INLINE vec log2_formula(vec x, bool careful) { return log_in_base(x, (elem[]){1, 0}, LOG2_E, careful); }
 
-/* ULP: 0.97, 0.81. */
+/* ULP: 1.14, 1.01. */
 NDX_INLINE vec log10_formula(vec x, bool careful) { return log_in_base(x, LOG10_2, LOG10_E, careful); }
 
 /* log(1 + x) + doublings log(2), for finite x > -1. What rounding takes from 1 + x comes back through the
@@ -77,9 +95,9 @@ NDX_INLINE pair log1p_fine(pair x, vec doublings) {
     return log_fine((log_parts){parts.k + doublings, pick(near, x.hi, parts.f)}, lost / sum);
 }
 
-/* ULP: 0.78, 0.73. */
+/* ULP: 0.85, 0.88. */
 NDX_INLINE vec log1p_formula(vec x) {
-    return log_special(1 + x, vec_copysign(total(log1p_fine((pair){x, splat(-0.0)}, splat(-0.0))), x));
+    return log_special(1 + x, vec_copysign(total(log1p_fine(single(x), splat(-0.0))), x));
 }
 
 #endif

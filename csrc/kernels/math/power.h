@@ -5,25 +5,6 @@
 #include "kernels/math/exp.h"
 #include "kernels/math/log.h"
 
-/* The logarithm with about 10 bits to spare, since exp turns its absolute error into a relative one:
- * k log(2) + 2 s + s^3 (2/3 + s^2 P(s^2)), with s and the products in two parts. */
-NDX_INLINE pair log_for_pow(log_parts x) {
-    vec inverse = 1 / (2 + x.f), s = x.f * inverse, twice = s + s;
-    vec s_lo = residual(s, x.f, x.f - twice) * inverse;
-    pair z = exact_product(s, s), cube = exact_product(s, z.hi);
-    cube.lo = mul_add(s, z.lo, cube.lo);
-
-    vec p = POLYNOMIAL(z.hi, LOG_FINE_POLY), factor = mul_add(z.hi, p, splat(TWO_THIRDS[0]));
-    vec factor_lo = mul_add(z.hi, p, TWO_THIRDS[0] - factor) + TWO_THIRDS[1];
-    pair series = exact_product(cube.hi, factor);
-    series.lo = mul_add(cube.hi, factor_lo, mul_add(cube.lo, factor, series.lo));
-
-    vec slope = mul_add(z.hi, z.hi, z.hi) + 1; /* of atanh at s */
-    vec small = mul_add(s_lo + s_lo, slope, mul_add(x.k, splat(LN2[1]), series.lo));
-    pair head = ordered_sum(x.k * LN2[0], twice), sum = ordered_sum(head.hi, series.hi);
-    return (pair){sum.hi, (head.lo + sum.lo) + small};
-}
-
 /* A rare base, or a result that might not be normal. */
 NDX_INLINE words pow_rare(vec x, vec y) {
     vec most_doublings = y * (vec_abs(log_reduce(x, false).k) + (elem)0.5);
@@ -40,13 +21,12 @@ NDX_INLINE vec pow_special(vec x, vec y, vec power) {
     return pick(x == 1, x, pick(y == 0, splat(1), power));
 }
 
-/* exp(y log |x|), in two parts until the last sum, so that exact powers come out exactly. ULP: 0.75, 0.70. */
+/* exp(y log |x|), in two parts until the last sum, so that exact powers come out exactly. ULP: 0.78, 0.75. */
 NDX_INLINE vec pow_formula(vec x, vec y, bool careful) {
     vec base = careful ? vec_abs(x) : x;
-    pair logarithm = log_for_pow(log_reduce(base, careful));
+    pair logarithm = log_finest(log_reduce(base, careful));
     if (careful) logarithm.hi = log_special(base, logarithm.hi);
-    pair exponent = exact_product(y, logarithm.hi);
-    exponent.lo = mul_add(y, logarithm.lo, exponent.lo);
+    pair exponent = times(logarithm, y);
 
     whole k;
     pair power = exp_fine(careful ? exp_clamp(exponent) : exponent, &k);
@@ -70,7 +50,7 @@ NDX_INLINE vec cbrt_formula(vec x) {
     return vec_copysign(pick(size <= LARGEST, zero_if(size == 0, root), size), x);
 }
 
-/* sqrt(x^2 + y^2), in units of a power of two near the greater. Infinity beats NaN. ULP: 0.89, 0.91. */
+/* sqrt(x^2 + y^2), in units of a power of two near the greater. Infinity beats NaN. ULP: 1.18, 1.16. */
 NDX_INLINE vec hypot_formula(vec x, vec y) {
     vec a = vec_abs(x), b = vec_abs(y);
     vec unit = leading_bits(clamp(vec_max(a, b), SMALLEST_NORMAL, 1 / SMALLEST_NORMAL), 1);

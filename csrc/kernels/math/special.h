@@ -5,7 +5,7 @@
 #include "kernels/math/exp.h"
 #include "kernels/math/log.h"
 
-/* A polynomial below 1, and 1 - exp(another) above. ULP: 0.97, 0.83. */
+/* A polynomial below 1, and 1 - exp(another) above. ULP: 1.21, 1.09. */
 NDX_INLINE vec erf_formula(vec x) {
     vec a = vec_min(splat(BY_WIDTH(4, 6)), vec_abs(x));
     vec near = mul_add(a, POLYNOMIAL(a * a, ERF_POLY), a);
@@ -25,14 +25,14 @@ NDX_INLINE vec erfc_tail(vec a) {
     return scale_far(quotient(above, ordered_sum(a + a, splat(1))), k);
 }
 
-/* 1 - erf(x) where |x| < 1/2, and the tail or its mirror image elsewhere. ULP: 1.03, 0.95. */
+/* 1 - erf(x) where |x| < 1/2, and the tail or its mirror image elsewhere. ULP: 1.26, 1.12. */
 NDX_INLINE vec erfc_formula(vec x) {
     pair head = ordered_sum(splat(1), -x);
     vec near = head.hi + neg_mul_add(x, POLYNOMIAL(x * x, ERF_POLY), head.lo), tail = erfc_tail(vec_abs(x));
     return pick(vec_abs(x) < (elem)0.5, near, pick_by_sign(x, 2 - tail, tail));
 }
 
-/* A guess good to a third of the bits, then one step of Halley's method. ULP: 1.05, 0.92. */
+/* A guess good to a third of the bits, then one step of Halley's method. ULP: 1.23, 1.14. */
 NDX_INLINE vec erfinv_formula(vec x) {
     vec a = vec_abs(x), gap = 1 - a;
     vec y = a * POLYNOMIAL(vec_sqrt(vec_abs(log_formula(gap * (1 + a), false))), ERFINV_GUESS_POLY);
@@ -43,14 +43,34 @@ NDX_INLINE vec erfinv_formula(vec x) {
     return vec_copysign(pick(a < 1, y, nan_if(a != 1, splat(INFINITY))), x);
 }
 
-/* Unlike lgamma it writes no global. Some systems declare it only on request. */
+/* Unlike lgamma these write no global. Some systems declare them only on request. */
 double lgamma_r(double x, int *sign);
+long double lgammal_r(long double x, int *sign);
 
-/* The C library's, in double, lane by lane. ULP with glibc: 0.50, 2.71. */
+/* Below 0 gammaln has zeros without number, so those lanes go to the C library, in a wider type. */
+static __attribute__((noinline, unused)) vec gammaln_negative(vec x, vec y) {
+    for (int i = 0, sign; i < LANES; i++)
+        if (x[i] < 0) y[i] = (elem)BY_WIDTH(lgamma_r, lgammal_r)(x[i], &sign);
+    return y;
+}
+
+/* Stirling's formula from 5/2 up. Below, a polynomial around 2, reached from x < 3/2 by
+ * gammaln(x) = gammaln(x + 1) - log(x). The terms that cancel are in two parts. ULP: 0.67, 0.65. */
 NDX_INLINE vec gammaln_formula(vec x) {
-    int sign;
-    for (int i = 0; i < LANES; i++) x[i] = (elem)lgamma_r(x[i], &sign);
-    return x;
+    mask low = x < (elem)1.5, high = x >= (elem)2.5;
+    pair logarithm = log_finest(log_reduce(x, true));
+    logarithm = ordered_sum(logarithm.hi, logarithm.lo);
+
+    vec t = x - pick(low, splat(1), splat(2)), w = 1 / x;
+    pair near = plus(constant(GAMMALN_2), single(t * POLYNOMIAL(t, GAMMALN_POLY)));
+    near = times(plus(constant(GAMMALN_1), times(near, t)), t);
+    pair far = plus(constant(LOG_ROOT_TWO_PI), single(w * POLYNOMIAL(w * w, STIRLING_POLY)));
+    far = plus(far, times((pair){logarithm.hi - 1, logarithm.lo}, x));
+
+    vec logs = pick(high, splat(-0.5), only_if(low, splat(-1)));
+    vec y = total(plus(pick_pair(high, far, near), (pair){logs * logarithm.hi, logs * logarithm.lo}));
+    y = pick(x == 0, splat(INFINITY), pick(only_if(high, far.hi) > LARGEST, far.hi, y));
+    return any(x < 0) ? gammaln_negative(x, y) : y;
 }
 
 /* exp(x) in two parts, for x <= 0. */
@@ -62,15 +82,15 @@ NDX_INLINE pair decay(pair x, bool careful) {
     return careful ? (pair){scale_far(y.hi, k), scale_far(y.lo, k)} : (pair){y.hi * unit, y.lo * unit};
 }
 
-/* With e = exp(-|x|), it is e / (1 + e) for negative x and 1 / (1 + e) for positive. ULP: 0.75, 0.62. */
+/* With e = exp(-|x|), it is e / (1 + e) for negative x and 1 / (1 + e) for positive. ULP: 0.78, 0.76. */
 NDX_INLINE vec sigmoid_formula(vec x, bool careful) {
-    pair e = decay((pair){-vec_abs(x), splat(-0.0)}, careful), below = ordered_sum(splat(1), e.hi);
+    pair e = decay(single(-vec_abs(x)), careful), below = ordered_sum(splat(1), e.hi);
     pair above = {pick_by_sign(x, e.hi, splat(1)), pick_by_sign(x, e.lo, splat(0))};
     return quotient(above, (pair){below.hi, below.lo + e.lo});
 }
 
 /* The greater plus log1p(exp(-|x - y|)). Where a negative greater cancels that term, the error is in ULP of
- * the greater. ULP: 1.29, 1.32. */
+ * the greater. ULP: 1.73, 1.51. */
 NDX_INLINE vec logaddexp_formula(vec x, vec y) {
     vec great = vec_max(x, y);
     pair gap = exact_sum(vec_min(y, x), -great);
@@ -81,7 +101,7 @@ NDX_INLINE vec logaddexp_formula(vec x, vec y) {
     return great + term.hi + term.lo;
 }
 
-/* x times a logarithm in two parts. ULP: 0.89, 0.75. */
+/* x times a logarithm in two parts. ULP: 1.28, 1.19. */
 NDX_INLINE vec xlogy_formula(vec x, vec y) {
     pair logarithm = log_fine(log_reduce(y, true), splat(-0.0));
     logarithm = ordered_sum(logarithm.hi, logarithm.lo);

@@ -1,14 +1,14 @@
 /* Circular functions and their inverses.
  *
- * sin, cos and tan write |x| = k pi/2 + r with |r| <= pi/4, by subtracting k times each piece of pi/2.
- * Beyond ANGLE_LIMIT the pieces are too few, and the C library takes those lanes. */
+ * sin, cos and tan write x = k pi/2 + r with |r| <= pi/4, by subtracting k times each piece of pi/2.
+ * Beyond ANGLE_LIMIT the pieces are too few, and those lanes are reduced one by one, in integers. */
 #ifndef NDX_KERNELS_MATH_TRIG_H
 #define NDX_KERNELS_MATH_TRIG_H
 
 #include "kernels/math/arithmetic.h"
 
 #if HAS_FMA
-#define ANGLE_LIMIT BY_WIDTH(0x1p17f, 0x1p36)
+#define ANGLE_LIMIT BY_WIDTH(0x1p17f, 0x1p33)
 #define ANGLE_PIECES HALF_PI
 #else
 #define ANGLE_LIMIT BY_WIDTH(0x1.8p12f, 0x1.8p20)
@@ -17,19 +17,47 @@
 
 NDX_INLINE words angle_rare(vec x) { return beyond(x, ANGLE_LIMIT); }
 
-/* Puts f(x) in the lanes of y where x is huge. It is called in double, which is accurate in any library. */
-static __attribute__((noinline, unused)) vec mend_lanes(double (*f)(double), vec x, vec y) {
-    for (int i = 0; i < LANES; i++)
-        if (LIBM(fabs)(x[i]) > ANGLE_LIMIT) y[i] = (elem)f(x[i]);
-    return y;
-}
+/* An angle as k pi/2 + r. Only the last two bits of k count. */
+typedef struct {
+    words k;
+    pair r;
+} angle;
 
-NDX_INLINE vec mend_huge_angles(double (*f)(double), vec x, vec y) {
-    return any(vec_abs(x) > ANGLE_LIMIT) ? mend_lanes(f, x, y) : y;
+NDX_INLINE mask angle_is_huge(vec x) { return only_if(vec_abs(x) <= LARGEST, vec_abs(x)) > ANGLE_LIMIT; }
+
+/* Reduces the huge lanes of x anew, by Payne and Hanek's method: of 2/pi, only a window of 192 bits bears on
+ * the last two bits of k and on r. */
+static __attribute__((noinline, unused)) void angle_reduce_huge(vec x, angle *reduced) {
+    __extension__ typedef unsigned __int128 uint128;
+    __extension__ typedef __int128 int128;
+    mask huge = angle_is_huge(x);
+    pair rest = {splat(0), splat(0)}; /* in quarter turns */
+    for (int i = 0; i < LANES; i++) {
+        if (!huge[i]) continue;
+        word bits = ((words)vec_abs(x))[i], leading_one = (word)1 << FRACTION_BITS;
+        uint64_t significand = (bits & (leading_one - 1)) | leading_one, window[3];
+        int start = (int)(bits >> FRACTION_BITS) - EXPONENT_BIAS - FRACTION_BITS + 62;
+        for (int j = 0; j < 3; j++) {
+            const uint64_t *from = &TWO_OVER_PI_BITS[start / 64 + j];
+            window[j] = (uint64_t)(((uint128)from[0] << 64 | from[1]) >> (64 - start % 64));
+        }
+        /* x 2/pi modulo 4, with 126 bits after the point. */
+        uint128 turns = ((uint128)window[0] << 64 | window[1]) * significand;
+        turns += (uint128)window[2] * significand >> 64;
+        if (x[i] < 0) turns = -turns;
+        uint128 k = (turns + ((uint128)1 << 125)) >> 126;
+        int128 fraction = (int128)(turns - (k << 126));
+        elem hi = (elem)fraction;
+        reduced->k[i] = (word)k;
+        rest.hi[i] = hi * (elem)0x1p-126;
+        rest.lo[i] = (elem)(fraction - (int128)hi) * (elem)0x1p-126;
+    }
+    pair r = times(rest, splat(HALF_PI[0]));
+    reduced->r = pick_pair(huge, ordered_sum(r.hi, mul_add(rest.hi, splat(HALF_PI[1]), r.lo)), reduced->r);
 }
 
 /* x - k pi/2 in two parts. */
-NDX_INLINE pair angle_reduce_fine(vec x, vec k) {
+NDX_INLINE pair angle_rest_fine(vec x, vec k) {
     enum { LAST = NDX_COUNT(ANGLE_PIECES) - 1 };
     pair r = {neg_mul_add(k, splat(ANGLE_PIECES[0]), x), splat(-0.0)};
 #pragma GCC unroll 4
@@ -41,50 +69,56 @@ NDX_INLINE pair angle_reduce_fine(vec x, vec k) {
     return ordered_sum(r.hi, neg_mul_add(k, splat(ANGLE_PIECES[LAST]), r.lo));
 }
 
-/* Of three fused steps the first is exact, and the last matters only where r is tiny. */
-NDX_INLINE vec angle_reduce(vec x, vec k) {
-    if (!HAS_FMA) return angle_reduce_fine(x, k).hi;
+/* The same in one part. Of three fused steps the first is exact, and the last matters only if r is tiny. */
+NDX_INLINE vec angle_rest(vec x, vec k) {
+    if (!HAS_FMA) return angle_rest_fine(x, k).hi;
     x = neg_mul_add(k, splat(HALF_PI[0]), x);
     x = neg_mul_add(k, splat(HALF_PI[1]), x);
     return neg_mul_add(k, splat(HALF_PI[2]), x);
 }
 
-/* sin(x + quarter_turns pi/2) for x >= 0. One polynomial over half a turn would be shorter than these two,
- * but is least accurate near 1, where cos(0) must be exact and no result may be greater. */
-NDX_INLINE vec sine(vec x, word quarter_turns) {
+/* The result has its `r.lo` only if `fine`. */
+NDX_INLINE angle angle_reduce(vec x, bool fine, bool careful) {
     whole k = nearest(x, (elem)M_2_PI);
-    vec r = angle_reduce(x, k.value), z = r * r;
-    vec sin_r = mul_add(r * z, POLYNOMIAL(z, SIN_POLY), r);
+    angle reduced = {k.bits, fine ? angle_rest_fine(x, k.value) : (pair){angle_rest(x, k.value), splat(0)}};
+    if (careful && any(angle_is_huge(x))) angle_reduce_huge(x, &reduced);
+    return reduced;
+}
+
+/* sin(k pi/2 + r). One polynomial over half a turn would be shorter
+ * than these two, but is least accurate near 1, where cos(0) must be exact and no result may be greater. */
+NDX_INLINE vec sine(words k, vec r) {
+    vec z = r * r, cube = HAS_FMA ? mul_add(r, z, splat(0)) : r * z; /* adding 0 makes sin(-0) come out -0 */
+    vec sin_r = mul_add(cube, POLYNOMIAL(z, SIN_POLY), r);
     vec cos_r = mul_add(mul_add(POLYNOMIAL(z, COS_POLY), z, splat(-0.5)), z, splat(1));
-    words quadrant = k.bits + quarter_turns;
-    vec y = pick_by_sign((vec)(quadrant << (WORD_BITS - 1)), cos_r, sin_r);
-    return flip(y, sign_of((vec)(quadrant << (WORD_BITS - 2))));
+    vec y = pick_by_sign((vec)(k << (WORD_BITS - 1)), cos_r, sin_r);
+    return flip(y, sign_of((vec)(k << (WORD_BITS - 2))));
 }
 
-/* ULP: 1.41, 1.40. */
+/* ULP: 1.49, 1.43. */
 NDX_INLINE vec sin_formula(vec x, bool careful) {
-    vec y = flip(sine(vec_abs(x), 0), sign_of(x));
-    return careful ? mend_huge_angles(sin, x, y) : y;
+    angle a = angle_reduce(x, false, careful);
+    vec y = sine(a.k, a.r.hi);
+    return HAS_FMA ? y : pick(x == 0, x, y);
 }
 
-/* ULP: 1.47, 1.41. */
+/* ULP: 1.51, 1.52. */
 NDX_INLINE vec cos_formula(vec x, bool careful) {
-    vec y = sine(vec_abs(x), 1);
-    return careful ? mend_huge_angles(cos, x, y) : y;
+    angle a = angle_reduce(x, false, careful);
+    return sine(a.k + 1, a.r.hi);
 }
 
-/* sin(r) / cos(r), or -cos(r) / sin(r) for odd k, with each in two parts. ULP: 1.00, 1.02. */
-NDX_INLINE vec tan_formula(vec x) {
-    whole k = nearest(vec_abs(x), (elem)M_2_PI);
-    pair r = angle_reduce_fine(vec_abs(x), k.value);
-    vec z = r.hi * r.hi;
-    pair sin_r = ordered_sum(r.hi, mul_add(r.hi * z, POLYNOMIAL(z, SIN_POLY), r.lo));
+/* sin(r) / cos(r), or -cos(r) / sin(r) for odd k, with each in two parts. ULP: 1.11, 1.09. */
+NDX_INLINE vec tan_formula(vec x, bool careful) {
+    angle a = angle_reduce(vec_abs(x), true, careful);
+    vec r = a.r.hi, z = r * r;
+    pair sin_r = ordered_sum(r, mul_add(r * z, POLYNOMIAL(z, SIN_POLY), a.r.lo));
     pair head = ordered_sum(splat(1), z * (elem)-0.5);
-    vec tail = mul_add(z * z, POLYNOMIAL(z, COS_POLY), neg_mul_add(r.hi, r.lo, head.lo));
-    pair cos_r = ordered_sum(head.hi, tail);
-    mask odd = (mask)(0 - (k.bits & 1));
+    pair cos_r =
+        ordered_sum(head.hi, mul_add(z * z, POLYNOMIAL(z, COS_POLY), neg_mul_add(r, a.r.lo, head.lo)));
+    mask odd = (mask)(0 - (a.k & 1));
     vec y = quotient(pick_pair(odd, cos_r, sin_r), pick_pair(odd, sin_r, cos_r));
-    return mend_huge_angles(tan, x, flip(y, sign_of(x) ^ sign_of((vec)odd)));
+    return flip(y, sign_of((vec)((mask)x ^ odd)));
 }
 
 /* asin(a) for a >= 0 is t + t z P(z), with t = a and z = a^2. Where a > 1/2 it is pi/2 less that sum,
@@ -105,14 +139,14 @@ NDX_INLINE vec asin_sum(pair base, vec t, vec z) {
     return head.hi + mul_add(t * z, POLYNOMIAL(z, ASIN_POLY), base.lo + head.lo);
 }
 
-/* ULP: 1.10, 1.16. */
+/* ULP: 1.13, 1.19. */
 NDX_INLINE vec asin_formula(vec x) {
     asin_parts parts = asin_reduce(vec_abs(x));
     pair base = {only_if(parts.far, splat(-HALF_PI[0])), only_if(parts.far, splat(-HALF_PI[1]))};
     return vec_copysign(asin_sum(base, parts.t, parts.z), x);
 }
 
-/* pi/2 - asin(x), with the multiples of pi/2 gathered first. ULP: 1.11, 1.11. */
+/* pi/2 - asin(x), with the multiples of pi/2 gathered first. ULP: 1.12, 1.17. */
 NDX_INLINE vec acos_formula(vec x) {
     asin_parts parts = asin_reduce(vec_abs(x));
     vec quarter_turns = 1 - only_if(parts.far, flip(splat(1), sign_of(x)));
@@ -128,7 +162,7 @@ NDX_INLINE vec atan_sum(vec eighths, vec t) {
 }
 
 /* Turns the point (1, |x|) back by 0, 1 or 2 eighths of a turn. The cuts at 1/2 and 2 make |x| - 1 exact.
- * ULP: 1.37, 1.32. */
+ * ULP: 1.38, 1.38. */
 NDX_INLINE vec atan_formula(vec x) {
     vec a = vec_abs(x), turned = only_if(a > (elem)0.5, splat(1));
     mask steep = a > 2;
@@ -136,7 +170,7 @@ NDX_INLINE vec atan_formula(vec x) {
     return vec_copysign(atan_sum(turned + only_if(steep, splat(1)), t), x);
 }
 
-/* As atan, for the point (|x|, |y|), and mirrored where x is negative. ULP: 1.28, 1.47. */
+/* As atan, for the point (|x|, |y|), and mirrored where x is negative. ULP: 1.49, 1.48. */
 NDX_INLINE vec atan2_formula(vec y, vec x) {
     vec a = vec_abs(y), b = vec_abs(x), little = vec_min(a, b), great = vec_max(b, a);
     mask diagonal = little + little > great, steep = a > b;
@@ -146,8 +180,8 @@ NDX_INLINE vec atan2_formula(vec y, vec x) {
     vec eighths = only_if(diagonal | (little == INFINITY), splat(1));
     eighths = pick(steep, 2 - eighths, eighths);
     eighths = pick_by_sign(x, 4 - eighths, eighths);
-    vec angle = atan_sum(eighths, flip(t, sign_of(x) ^ sign_of((vec)steep)));
-    return vec_copysign(angle, y);
+    vec size = atan_sum(eighths, flip(t, sign_of(x) ^ sign_of((vec)steep)));
+    return vec_copysign(size, y);
 }
 
 #endif
