@@ -56,6 +56,7 @@ ndx_array *ndx_array_husk(const ndx_array *x);
 /* A 0-d scalar holding the bytes at `value`. */
 ndx_array *ndx_scalar(ndx_dtype dtype, const void *value);
 /* Weak scalars, which act as Python's numbers do: ndx_multiply(x, ndx_float(0.5)) keeps float32. */
+ndx_array *ndx_weak(ndx_dtype dtype, const void *value);
 ndx_array *ndx_int(int64_t value);
 ndx_array *ndx_float(double value);
 /* Marks a new result as a scalar if it is 0-d. NULL passes through. */

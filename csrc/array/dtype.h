@@ -52,6 +52,17 @@ NDX_INLINE int ndx_itemsize(ndx_dtype dtype) { return ndx_dtypes[dtype].itemsize
 NDX_INLINE const char *ndx_dtype_name(ndx_dtype dtype) { return ndx_dtypes[dtype].name; }
 NDX_INLINE bool ndx_dtype_is(ndx_dtype dtype, int kinds) { return ndx_dtypes[dtype].kind & kinds; }
 
+/* memcpy for one element, without the call. */
+NDX_INLINE void ndx_copy_item(void *to, const void *from, int itemsize) {
+    switch (itemsize) {
+    case 1: memcpy(to, from, 1); break;
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, 16);
+    }
+}
+
 bool ndx_casts_safely(ndx_dtype from, ndx_dtype to);
 bool ndx_casts_same_kind(ndx_dtype from, ndx_dtype to);
 ndx_dtype ndx_promote(ndx_dtype a, ndx_dtype b);

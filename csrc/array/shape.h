@@ -49,6 +49,18 @@ typedef struct {
 } ndx_span;
 ndx_span ndx_layout_span(int ndim, const int64_t *shape, const int64_t *strides, int itemsize);
 
+/* Whether two spans, each from its own first element, share a byte. */
+NDX_INLINE bool ndx_spans_meet(const char *x, ndx_span a, const char *y, ndx_span b) {
+    intptr_t gap = (intptr_t)y - (intptr_t)x;
+    return a.low < a.high && b.low < b.high && a.low < gap + b.high && gap + b.low < a.high;
+}
+
+NDX_INLINE bool ndx_dims_equal(int ndim, const int64_t *a, const int64_t *b) {
+    for (int axis = 0; axis < ndim; axis++)
+        if (a[axis] != b[axis]) return false;
+    return true;
+}
+
 /* The byte offset of the element at a flat, C-order position. */
 NDX_INLINE int64_t ndx_flat_offset(int ndim, const int64_t *shape, const int64_t *strides, int64_t flat) {
     int64_t offset = 0;

@@ -25,6 +25,7 @@ typedef struct ndx_storage {
     ndx_scope *scope; /* who pays; NULL for foreign memory, which is free */
     uint64_t version; /* counts the writes made through ndx */
     int32_t exports;  /* live writable exports */
+    int32_t running;  /* planned passes that read it */
     int32_t trust;    /* live promises that only ndx writes it; see engine/sharing.h */
     uint8_t device;
     bool embedded;           /* the bytes follow this header */

@@ -2,7 +2,7 @@
  *
  * One lock, the host's (Python's GIL), guards the allocator, the owner tree, arrays and the pending
  * graph. Every function of the core is called with it held, except kernels and pool tasks. Only
- * ndx_parallel and ndx_unlocked_begin let it go, so other threads run during any call that computes. */
+ * running or awaiting work lets it go, so other threads run during any call that computes. */
 #ifndef NDX_BASE_HOST_H
 #define NDX_BASE_HOST_H
 

@@ -56,6 +56,8 @@ typedef struct {
     int64_t orphan_bytes; /* bytes that only pending work may keep alive */
     int64_t tile_bytes;   /* of all a program's registers together */
     int64_t task_size;    /* elements in one task of the pool */
+    int64_t stream_bytes; /* results from this size are written past the cache */
+    int64_t cost_scale;   /* multiplies the time a pass is thought to take, and so its threads */
 } ndx_tuning;
 
 extern ndx_tuning ndx_tune;

@@ -41,6 +41,8 @@ extern const ndx_op_info ndx_ops[NDX_OP_COUNT];
 /* The reductions that the engine runs; all others are made of these. */
 typedef enum { NDX_SUM, NDX_PROD, NDX_MAX, NDX_MIN, NDX_ARGMAX, NDX_ARGMIN, NDX_FOLD_COUNT } ndx_fold;
 
+NDX_INLINE bool ndx_fold_finds(ndx_fold fold) { return fold >= NDX_ARGMAX; }
+
 typedef struct {
     ndx_map_kernel *combine; /* with `fold`, for the first four */
     ndx_fold_kernel *fold;
@@ -61,6 +63,14 @@ extern const char *const ndx_fold_names[NDX_FOLD_COUNT];
 ndx_dtype ndx_op_loop_dtype(ndx_op op, ndx_array *const *args);
 ndx_dtype ndx_op_operand_dtype(ndx_op op, int operand, ndx_dtype loop);
 ndx_dtype ndx_op_result_dtype(ndx_op op, ndx_dtype loop);
+/* The dtype whose kernel serves `loop`: float32 for most of float16. If it has no kernel either, the
+ * operation is the identity there, as floor is for integers. */
+ndx_dtype ndx_op_kernel_dtype(ndx_op op, ndx_dtype loop);
+
+/* Whether a weak integer lies in the range of an integer `dtype`; true for any other array or dtype. */
+bool ndx_weak_fits(const ndx_array *x, ndx_dtype dtype);
+/* Fails, as NumPy does, if `x` is a Python number that cannot become `dtype`. */
+bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype);
 
 /* One element, of any alignment, cast as astype would. */
 void ndx_cast_item(void *to, ndx_dtype to_dtype, const void *from, ndx_dtype from_dtype);

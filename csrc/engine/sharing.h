@@ -8,10 +8,20 @@
 
 #include "array/array.h"
 
-/* Leaves no pending work that reads `storage`, or trusted memory that overlaps it. */
-bool ndx_settle(ndx_storage *storage);
-/* Computes the pending work that keeps alive, or still reads, memory charged to `scope` or below. */
+/* Leaves no pending or running work that reads `storage`, or other storage at the same addresses.
+ * `except` may be pending work that has one holder, which is about to use it for the last time. */
+bool ndx_settle(ndx_storage *storage, const ndx_storage *except);
+/* Computes the work that keeps orphans alive, as far as memory allows; fails only on Ctrl-C. */
+bool ndx_settle_orphans(void);
+/* Computes the pending work that alone keeps alive memory charged to `scope` or below. */
 bool ndx_settle_scope(const ndx_scope *scope);
+
+/* Whether outside code may write the memory at any moment. */
+NDX_INLINE bool ndx_is_exposed(const ndx_storage *storage) {
+    return (storage->borrowed || storage->exports) && !storage->trust;
+}
+/* Notes that work was just issued on exposed memory. */
+bool ndx_make_due(ndx_storage *storage);
 /* Computes the work that this thread issued on memory which outside code can write. The binding calls it
  * at the end of every call, after the call's temporaries have gone. */
 bool ndx_settle_due(void);

@@ -1,0 +1,173 @@
+#include "array/storage.h"
+
+#include "base/host.h"
+#include "base/memory.h"
+#include "base/tmp.h"
+
+enum { EMBEDDED_BYTES = 512, HEADER_BYTES = (sizeof(ndx_storage) + 15) / 16 * 16 };
+
+ndx_link ndx_orphans = NDX_LIST_INIT(ndx_orphans);
+int64_t ndx_orphan_bytes;
+
+/* Dead storages wait in these by their `orphan` link: for their producer to be dropped, and for their hook. */
+static ndx_link dying = NDX_LIST_INIT(dying), hooked = NDX_LIST_INIT(hooked);
+
+static size_t padded(int64_t nbytes) { return (size_t)nbytes + NDX_SLACK; }
+static ndx_scope *payer(void) { return ndx_scope_paying ? ndx_scope_paying : ndx_scope_root(); }
+
+static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
+    ndx_storage *storage = ndx_alloc(HEADER_BYTES + (embedded ? padded(nbytes) : 0));
+    if (!storage) return NULL;
+    /* Field by field: compilers clear a struct of this size with a slow string instruction. */
+    storage->data = embedded ? (char *)storage + HEADER_BYTES : NULL;
+    storage->nbytes = nbytes;
+    storage->producer = NULL;
+    storage->holders = 1;
+    ndx_link_init(&storage->readers);
+    ndx_link_init(&storage->orphan);
+    storage->scope = scope ? ndx_scope_retain(scope) : NULL;
+    storage->version = 0;
+    storage->exports = storage->running = storage->trust = 0;
+    storage->device = NDX_CPU;
+    storage->embedded = embedded;
+    storage->borrowed = false;
+    storage->release = NULL;
+    return storage;
+}
+
+ndx_storage *ndx_storage_unallocated(int64_t nbytes) { return create(nbytes, false, payer()); }
+
+ndx_storage *ndx_storage_new(int64_t nbytes) {
+    ndx_scope *scope = payer();
+    if (nbytes > EMBEDDED_BYTES) {
+        ndx_storage *storage = create(nbytes, false, scope);
+        if (!storage || ndx_storage_allocate(storage, false)) return storage;
+        ndx_storage_release(storage);
+        return NULL;
+    }
+    if (!ndx_scope_charge(scope, nbytes)) return NULL;
+    ndx_storage *storage = create(nbytes, true, scope);
+    if (!storage) ndx_scope_refund(scope, nbytes);
+    return storage;
+}
+
+ndx_storage *ndx_storage_foreign(void *data, int64_t nbytes, bool borrowed, void (*release)(void *),
+                                 void *context) {
+    ndx_storage *storage = create(nbytes, false, NULL);
+    if (!storage) return NULL;
+    storage->data = data;
+    storage->borrowed = borrowed;
+    storage->release = release;
+    storage->release_context = context;
+    return storage;
+}
+
+bool ndx_storage_allocate(ndx_storage *storage, bool zeroed) {
+    /* The budget is asked first, but charged last: a request that fails must not count as a peak. */
+    storage->data = (zeroed ? ndx_alloc_zeroed : ndx_alloc)(padded(storage->nbytes));
+    if (!storage->data) return false;
+    if (!ndx_scope_charge(storage->scope, storage->nbytes)) {
+        ndx_free(storage->data, padded(storage->nbytes));
+        storage->data = NULL;
+        return false;
+    }
+    ndx_host.track(storage->data, (size_t)storage->nbytes);
+    return true;
+}
+
+void ndx_storage_deallocate(ndx_storage *storage) {
+    if (!storage->data) return;
+    ndx_scope_refund(storage->scope, storage->nbytes);
+    if (storage->embedded) return;
+    ndx_host.untrack(storage->data);
+    ndx_free(storage->data, padded(storage->nbytes));
+    storage->data = NULL;
+}
+
+bool ndx_storage_move(ndx_storage *storage, ndx_scope *scope) {
+    ndx_scope *from = storage->scope;
+    if (!from || from == scope) return true;
+    if (storage->data && !ndx_scope_transfer(from, scope, storage->nbytes)) return false;
+    storage->scope = ndx_scope_retain(scope);
+    ndx_scope_release(from);
+    return true;
+}
+
+static void leave_orphans(ndx_storage *storage) {
+    if (ndx_list_empty(&storage->orphan)) return;
+    ndx_link_remove(&storage->orphan);
+    ndx_orphan_bytes -= storage->nbytes;
+}
+
+static void destroy(ndx_storage *storage) {
+    if (storage->scope) {
+        ndx_storage_deallocate(storage);
+        ndx_scope_release(storage->scope);
+    }
+    if (storage->release)
+        ndx_list_append(&hooked, &storage->orphan);
+    else
+        ndx_free(storage, HEADER_BYTES + (storage->embedded ? padded(storage->nbytes) : 0));
+}
+
+static ndx_storage *pop(ndx_link *list) {
+    ndx_storage *storage = NDX_CONTAINER(list->next, ndx_storage, orphan);
+    ndx_link_remove(&storage->orphan);
+    return storage;
+}
+
+/* Dropping a producer lets its operands die in turn. They queue, so that a long chain needs no stack. */
+static void die(ndx_storage *storage) {
+    static bool draining;
+    leave_orphans(storage);
+    if (!storage->producer) {
+        destroy(storage);
+        return;
+    }
+    ndx_list_append(&dying, &storage->orphan);
+    if (draining) return;
+    draining = true;
+    while (!ndx_list_empty(&dying)) {
+        storage = pop(&dying);
+        storage->producer->drop(storage->producer);
+        destroy(storage);
+    }
+    draining = false;
+}
+
+ndx_storage *ndx_storage_retain(ndx_storage *storage) {
+    if (storage->holders++ == 0) leave_orphans(storage);
+    return storage;
+}
+
+void ndx_storage_release(ndx_storage *storage) {
+    if (--storage->holders) return;
+    if (ndx_list_empty(&storage->readers)) {
+        die(storage);
+    } else if (!storage->producer) {
+        ndx_list_append(&ndx_orphans, &storage->orphan);
+        ndx_orphan_bytes += storage->nbytes;
+    }
+}
+
+static void release_held(void *storage) { ndx_storage_release(storage); }
+ndx_storage *ndx_storage_hold(ndx_storage *storage) {
+    return ndx_tmp_defer(ndx_storage_retain(storage), release_held);
+}
+
+void ndx_storage_add_reader(ndx_storage *storage, ndx_link *reader) { ndx_list_append(&storage->readers, reader); }
+
+void ndx_storage_remove_reader(ndx_storage *storage, ndx_link *reader) {
+    ndx_link_remove(reader);
+    if (!storage->holders && ndx_list_empty(&storage->readers)) die(storage);
+}
+
+void ndx_storage_run_hooks(void) {
+    while (!ndx_list_empty(&hooked)) {
+        ndx_storage *storage = pop(&hooked);
+        void (*release)(void *) = storage->release;
+        void *context = storage->release_context;
+        ndx_free(storage, HEADER_BYTES);
+        release(context);
+    }
+}

@@ -1,0 +1,196 @@
+#include "base/memory.h"
+
+#include "base/error.h"
+#include "base/list.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+enum {
+    SMALL_BYTES = 1024,
+    SMALL_STEP = 32,
+    SMALL_KEPT = 64, /* free blocks of each size */
+    MAPPED_BYTES = 256 << 10,
+    PAGE_BYTES = 4096,
+    HUGE_PAGE_BYTES = 2 << 20,
+    CLASSES_PER_DOUBLING = 8,
+};
+
+#ifdef NDX_SANITIZE /* reuse would hide mistakes from the sanitizers */
+static const bool reuse = false;
+#else
+static const bool reuse = true;
+#endif
+
+static struct {
+    void *first;
+    int count;
+} small[SMALL_BYTES / SMALL_STEP + 1];
+
+/* A cached buffer holds its own links. */
+typedef struct {
+    ndx_link by_class, by_age;
+    size_t capacity;
+} cached;
+
+static ndx_link classes[64 * CLASSES_PER_DOUBLING], ages = NDX_LIST_INIT(ages);
+static int64_t cache_bytes, cache_limit = 256 << 20, fail_in;
+
+/* Rounds up by an eighth at most, so that buffers of near sizes stand in for each other. */
+static size_t capacity_for(size_t nbytes) {
+    size_t step = ((size_t)1 << (63 - __builtin_clzll(nbytes))) / CLASSES_PER_DOUBLING;
+    return (nbytes + step - 1) & ~(step - 1);
+}
+
+static ndx_link *class_of(size_t capacity) {
+    int doublings = 63 - __builtin_clzll(capacity);
+    size_t eighths = (capacity >> (doublings - 3)) % CLASSES_PER_DOUBLING;
+    ndx_link *list = &classes[(size_t)doublings * CLASSES_PER_DOUBLING + eighths];
+    if (!list->next) ndx_link_init(list);
+    return list;
+}
+
+static bool is_mapped(size_t capacity) { return reuse && capacity >= MAPPED_BYTES; }
+
+/* Each buffer starts at another offset in its first page. Arrays that all began at the start of one
+ * would compete for the same cache sets, element for element. */
+static void *map(size_t capacity) {
+    static size_t colour;
+    size_t length = capacity + PAGE_BYTES, spare = capacity >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
+    char *start = mmap(NULL, length + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return NULL;
+    if (spare) {
+        size_t lead = -(uintptr_t)start % HUGE_PAGE_BYTES;
+        if (lead) munmap(start, lead);
+        start += lead;
+        munmap(start + length, spare - lead);
+#ifdef MADV_HUGEPAGE
+        madvise(start, length, MADV_HUGEPAGE);
+#endif
+    }
+    colour = (colour + (size_t)11 * 64) % PAGE_BYTES;
+    return start + colour;
+}
+
+static void *obtain(size_t capacity) {
+    if (is_mapped(capacity)) return map(capacity);
+    void *block;
+    return posix_memalign(&block, 64, capacity) == 0 ? block : NULL;
+}
+
+static void give_back(void *block, size_t capacity) {
+    if (is_mapped(capacity))
+        munmap((char *)block - (uintptr_t)block % PAGE_BYTES, capacity + PAGE_BYTES);
+    else
+        free(block);
+}
+
+static void *uncache(cached *buffer) {
+    ndx_link_remove(&buffer->by_class);
+    ndx_link_remove(&buffer->by_age);
+    cache_bytes -= (int64_t)buffer->capacity;
+    return buffer;
+}
+
+static void shrink_cache(int64_t nbytes) {
+    while (cache_bytes > nbytes) {
+        cached *oldest = NDX_CONTAINER(ages.next, cached, by_age);
+        give_back(uncache(oldest), oldest->capacity);
+    }
+}
+
+static void *out_of_memory(size_t nbytes) {
+    return ndx_fail(NDX_ERR_MEMORY, "unable to allocate %zu bytes (%.3g GiB)", nbytes,
+                    (double)nbytes / (1 << 30));
+}
+
+static void *alloc_large(size_t nbytes, bool zeroed) {
+    if (nbytes > SIZE_MAX / 4) return out_of_memory(nbytes);
+    size_t capacity = capacity_for(nbytes);
+    ndx_link *list = class_of(capacity);
+    bool fresh = ndx_list_empty(list);
+    void *block = fresh ? obtain(reuse ? capacity : nbytes) : uncache(NDX_CONTAINER(list->prev, cached, by_class));
+    if (!block) {
+        shrink_cache(0);
+        block = obtain(capacity);
+        if (!block) return out_of_memory(nbytes);
+    }
+    if (zeroed && !(fresh && is_mapped(capacity))) memset(block, 0, nbytes);
+    return block;
+}
+
+static bool told_to_fail(void) { return NDX_UNLIKELY(fail_in) && --fail_in == 0; }
+
+void *ndx_alloc(size_t nbytes) {
+    if (told_to_fail()) return out_of_memory(nbytes);
+    if (nbytes >= SMALL_BYTES) return alloc_large(nbytes, false);
+    size_t class = nbytes / SMALL_STEP;
+    void *block = small[class].first;
+    if (block) {
+        small[class].first = *(void **)block;
+        small[class].count--;
+        return block;
+    }
+    block = malloc((class + 1) * SMALL_STEP);
+    return block ? block : out_of_memory(nbytes);
+}
+
+void *ndx_alloc_zeroed(size_t nbytes) {
+    if (nbytes >= SMALL_BYTES) return told_to_fail() ? out_of_memory(nbytes) : alloc_large(nbytes, true);
+    void *block = ndx_alloc(nbytes);
+    return block ? memset(block, 0, nbytes) : NULL;
+}
+
+static void free_large(void *block, size_t nbytes) {
+    size_t capacity = capacity_for(nbytes);
+    if (!reuse || (int64_t)capacity > cache_limit) {
+        give_back(block, capacity);
+        return;
+    }
+    shrink_cache(cache_limit - (int64_t)capacity);
+    cached *buffer = block;
+    buffer->capacity = capacity;
+    ndx_list_append(class_of(capacity), &buffer->by_class);
+    ndx_list_append(&ages, &buffer->by_age);
+    cache_bytes += (int64_t)capacity;
+}
+
+void ndx_free(void *block, size_t nbytes) {
+    size_t class = nbytes / SMALL_STEP;
+    if (!block) return;
+    if (nbytes >= SMALL_BYTES) {
+        free_large(block, nbytes);
+    } else if (reuse && small[class].count < SMALL_KEPT) {
+        *(void **)block = small[class].first;
+        small[class].first = block;
+        small[class].count++;
+    } else {
+        free(block);
+    }
+}
+
+int64_t ndx_cache_bytes(void) { return cache_bytes; }
+int64_t ndx_cache_limit(void) { return cache_limit; }
+
+void ndx_cache_set_limit(int64_t nbytes) {
+    cache_limit = ndx_max(nbytes, 0);
+    shrink_cache(cache_limit);
+}
+
+int64_t ndx_cache_trim(void) {
+    int64_t nbytes = cache_bytes;
+    shrink_cache(0);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+    return nbytes;
+}
+
+int64_t ndx_alloc_fail_nth(int64_t n) {
+    int64_t left = fail_in;
+    fail_in = ndx_max(n, 0);
+    return left;
+}

@@ -1,0 +1,179 @@
+#include "base/pool.h"
+
+#include "base/cpu.h"
+#include "base/error.h"
+#include "base/host.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+/* All in nanoseconds; see the middle sizes in benchmarks/sizes.py. */
+enum {
+    WORKER_COST = 15000,    /* the least work worth another thread */
+    UNLOCK_COST = 10000,    /* the least worth letting the host's lock go */
+    SPIN_TIME = 100000,     /* a worker stays awake this long, as the next pass usually follows at once */
+    SIGNAL_TIME = 50000000, /* between looks for Ctrl-C */
+};
+
+/* Each thread starts on a run of neighbouring tasks, and then takes what is left of the others'. */
+typedef struct {
+    _Alignas(64) _Atomic int64_t next;
+    int64_t end;
+} share;
+
+typedef struct {
+    const ndx_job *job;
+    int workers;
+    atomic_bool cancelled;
+    share shares[NDX_MAX_THREADS];
+} progress;
+
+static struct {
+    int size, started; /* these three under the host's lock */
+    bool taken;
+    pthread_mutex_t mutex;
+    pthread_cond_t posted, left;
+    progress *current; /* under the mutex: the job that workers may still join */
+    _Atomic uint64_t generation;
+    atomic_int inside;
+} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* One turn of a busy wait; false once it is time to sleep. */
+static bool spin(int64_t since) {
+    sched_yield();
+    return now() - since < SPIN_TIME;
+}
+
+/* The next task for a thread that is working through the shares from its own on, or -1. */
+static int64_t take(progress *p, int worker, int *visited) {
+    for (; *visited < p->workers && !atomic_load_explicit(&p->cancelled, memory_order_relaxed); ++*visited) {
+        share *s = &p->shares[(worker + *visited) % p->workers];
+        int64_t task = atomic_fetch_add_explicit(&s->next, 1, memory_order_relaxed);
+        if (task < s->end) return task;
+    }
+    return -1;
+}
+
+static void *serve(void *argument) {
+    int worker = (int)(intptr_t)argument;
+    for (uint64_t seen = 0;;) {
+        pthread_mutex_lock(&pool.mutex);
+        while (pool.generation == seen) pthread_cond_wait(&pool.posted, &pool.mutex);
+        seen = pool.generation;
+        progress *p = pool.current && worker < pool.current->workers ? pool.current : NULL;
+        if (p) pool.inside++;
+        pthread_mutex_unlock(&pool.mutex);
+        if (!p) continue;
+
+        int visited = 0;
+        for (int64_t task; (task = take(p, worker, &visited)) >= 0;) p->job->run(p->job->context, task, worker);
+        pthread_mutex_lock(&pool.mutex);
+        if (--pool.inside == 0) pthread_cond_signal(&pool.left);
+        pthread_mutex_unlock(&pool.mutex);
+        for (int64_t since = now(); pool.generation == seen && spin(since);) continue;
+    }
+    return NULL;
+}
+
+static void forget_threads(void) {
+    pool.started = pool.inside = 0;
+    pool.taken = false;
+    pool.current = NULL;
+    pthread_mutex_init(&pool.mutex, NULL);
+    pthread_cond_init(&pool.posted, NULL);
+    pthread_cond_init(&pool.left, NULL);
+}
+
+/* Returns how many threads, the caller included, there are to use. */
+static int start_threads(int wanted) {
+    static bool fork_handled;
+    if (pool.started + 1 >= wanted) return wanted;
+    if (!fork_handled) fork_handled = pthread_atfork(NULL, NULL, forget_threads) == 0;
+    if (!fork_handled) return 1;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* signals are for the host's threads */
+    for (pthread_t thread; pool.started + 1 < wanted; pool.started++) {
+        if (pthread_create(&thread, NULL, serve, (void *)(intptr_t)(pool.started + 1)) != 0) break;
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pool.started + 1;
+}
+
+static void post(progress *p) {
+    pthread_mutex_lock(&pool.mutex);
+    pool.current = p;
+    pool.generation++;
+    pthread_mutex_unlock(&pool.mutex);
+    pthread_cond_broadcast(&pool.posted);
+}
+
+static void withdraw(void) {
+    for (int64_t since = now(); pool.inside && spin(since);) continue;
+    pthread_mutex_lock(&pool.mutex);
+    pool.current = NULL;
+    while (pool.inside) pthread_cond_wait(&pool.left, &pool.mutex);
+    pthread_mutex_unlock(&pool.mutex);
+}
+
+int ndx_workers(int64_t tasks, int64_t cost) {
+    return (int)ndx_max(1, ndx_min(ndx_min(tasks, cost / WORKER_COST), ndx_pool_size()));
+}
+
+bool ndx_parallel(const ndx_job *job) {
+    if (job->workers <= 1 && job->cost < UNLOCK_COST) {
+        for (int64_t task = 0; task < job->tasks; task++) job->run(job->context, task, 0);
+        return true;
+    }
+    progress p;
+    p.job = job;
+    p.workers = job->workers <= 1 || pool.taken ? 1 : start_threads(job->workers);
+    atomic_init(&p.cancelled, false);
+    for (int64_t k = 0, begin = 0; k < p.workers; k++) {
+        atomic_init(&p.shares[k].next, begin);
+        begin += job->tasks / p.workers + (k < job->tasks % p.workers);
+        p.shares[k].end = begin;
+    }
+    bool helped = p.workers > 1;
+    if (helped) {
+        pool.taken = true;
+        post(&p);
+    }
+
+    void *token = ndx_host.unlock();
+    int visited = 0;
+    for (int64_t task, looked = now(); (task = take(&p, 0, &visited)) >= 0;) {
+        job->run(job->context, task, 0);
+        if (job->must_finish || now() - looked < SIGNAL_TIME) continue;
+        ndx_host.lock(token);
+        p.cancelled = ndx_host.interrupted();
+        token = ndx_host.unlock();
+        looked = now();
+    }
+    if (helped) withdraw();
+    ndx_host.lock(token);
+    if (helped) pool.taken = false;
+    return !p.cancelled || ndx_refuse(NDX_ERR_HOST, "interrupted");
+}
+
+int ndx_pool_size(void) {
+    if (!pool.size) pool.size = (int)ndx_min(ndx_cpu_count(), NDX_MAX_THREADS);
+    return pool.size;
+}
+
+bool ndx_pool_resize(int64_t threads) {
+    if (threads < 1)
+        return ndx_refuse(NDX_ERR_VALUE, "the number of threads must be at least 1, got %lld", (long long)threads);
+    pool.size = (int)ndx_min(threads, NDX_MAX_THREADS);
+    return true;
+}

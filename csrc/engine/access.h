@@ -1,0 +1,32 @@
+/* A strided operand seen as a flat sequence: element k is the kth of its shape in C order.
+ * Nothing here needs the host's lock. */
+#ifndef NDX_ENGINE_ACCESS_H
+#define NDX_ENGINE_ACCESS_H
+
+#include "array/shape.h"
+
+typedef struct {
+    char *first;
+    int itemsize;
+    int ndim; /* at least 1, and as few as the layout allows */
+    int64_t *shape, *strides;
+} ndx_access;
+
+/* Merges `shape` and `strides` in place and keeps them. Each needs room for at least one axis. */
+ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, int64_t *strides);
+
+NDX_INLINE int64_t ndx_access_run(const ndx_access *a) { return a->shape[a->ndim - 1]; }
+NDX_INLINE int64_t ndx_access_step(const ndx_access *a) { return a->strides[a->ndim - 1]; }
+
+/* The byte offset of element `flat`, and how many elements its row has from there on. */
+NDX_INLINE int64_t ndx_access_locate(const ndx_access *a, int64_t flat, int64_t *left) {
+    int64_t run = ndx_access_run(a), row = a->ndim == 1 ? 0 : flat / run, column = flat - row * run;
+    *left = run - column;
+    return ndx_flat_offset(a->ndim - 1, a->shape, a->strides, row) + column * ndx_access_step(a);
+}
+
+/* Copy exactly `n` elements, from `flat` on, to or from contiguous memory. */
+void ndx_access_read(const ndx_access *a, int64_t flat, int64_t n, void *to);
+void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *from);
+
+#endif

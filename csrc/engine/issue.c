@@ -1,0 +1,229 @@
+/* The way in for work: fixes a result's layout, then computes it on the spot or leaves it pending. */
+#include "engine/direct.h"
+#include "engine/engine.h"
+#include "engine/run.h"
+#include "engine/sharing.h"
+
+_Thread_local bool ndx_eager;
+
+ndx_tuning ndx_tune = {
+    .lazy_size = NDX_DIRECT_SIZE,
+    .max_steps = 512,
+    .orphan_bytes = 32 << 20,
+    .tile_bytes = 20 << 10,
+    .task_size = 32768,
+    .stream_bytes = 12 << 20,
+    .cost_scale = 1,
+};
+
+enum {
+    TINY_BLOCK = 256, /* of folded by inner elements: below this, a line spans several outer positions */
+    FIND_WIDTH = 32,  /* positions are sought along rows unless there are this many columns */
+};
+
+static bool any_pending(int count, ndx_array *const *args) {
+    for (int k = 0; k < count; k++)
+        if (args[k] && ndx_is_pending(args[k])) return true;
+    return false;
+}
+
+static bool is_small(int64_t size) { return size < ndx_tune.lazy_size && size <= NDX_DIRECT_SIZE; }
+
+/* Computes the operands if too many steps are pending behind them. `steps` counts shared work more than once,
+ * so it only tells when to count properly. */
+static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
+    ndx_node *nodes[NDX_MAX_ARITY];
+    *behind = 0;
+    for (int k = 0; k < count; k++)
+        if ((nodes[k] = args[k] ? ndx_node_of(args[k]->storage) : NULL)) *behind += nodes[k]->steps;
+    if (*behind < ndx_tune.max_steps || !*behind) return true;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack found = {0};
+    if (!ndx_tmp_end(tmp, ndx_nodes_behind(count, nodes, &found))) return false;
+    *behind = found.count;
+    if (*behind < ndx_tune.max_steps) return true;
+    *behind = 0;
+    return ndx_wait(count, args);
+}
+
+/* A node for work of `size` elements, made once the graph has room for it. */
+static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *order, int arity,
+                       ndx_array *const *args, ndx_dtype dtype) {
+    int64_t behind, itemsize = ndx_max(args[0] ? ndx_itemsize(args[0]->dtype) : 0, 4);
+    /* `x = x * 2` orphans an array that the work cannot do without, so the bound allows for two. */
+    bool hoarding = (ndx_orphan_bytes - ndx_tune.orphan_bytes) / (2 * itemsize) > size;
+    if ((hoarding && !ndx_settle_orphans()) || !bound_steps(arity, args, &behind)) return NULL;
+    ndx_node *node = ndx_node_new(ndim, shape, order, arity, args, dtype, NULL);
+    if (node) node->steps = behind + 1;
+    return node;
+}
+
+/* Leaves `result` pending on `node`, unless it has to be computed now. */
+static ndx_array *issue(ndx_node *node, ndx_array *result) {
+    ndx_node_attach(node, result->storage);
+    if (ndx_eager || (node->steps == 1 && node->size < ndx_tune.lazy_size)) return ndx_wait(1, &result) ? result : NULL;
+    ndx_storage *exposed[NDX_MAX_ARITY];
+    int count = 0;
+    for (int k = 0; k < node->arity; k++)
+        if (node->operands[k].storage && ndx_is_exposed(node->operands[k].storage)) exposed[count++] = node->operands[k].storage;
+    while (count)
+        if (!ndx_make_due(exposed[--count])) return NULL;
+    return result;
+}
+
+static ndx_array *map_directly(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim, const int64_t *shape,
+                               const int *order) {
+    ndx_array *result = ndx_array_dense(ndx_op_result_dtype(op, loop), ndim, shape, order, true);
+    if (result && result->size) ndx_direct_map(op, loop, args, result, order);
+    return result;
+}
+
+static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim, const int64_t *shape,
+                               const int *order) {
+    int arity = ndx_ops[op].arity;
+    ndx_dtype dtype = ndx_op_result_dtype(op, loop);
+    int64_t size = ndx_shape_size(ndim, shape, ndx_itemsize(dtype));
+    if (size < 0) return NULL;
+    if (size == 0 || (is_small(size) && !any_pending(arity, args))) return map_directly(op, loop, args, ndim, shape, order);
+
+    /* Copying a small exposed operand reads it at once, and lets the work itself wait. */
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *operands[NDX_MAX_ARITY];
+    for (int k = 0; k < arity; k++) {
+        ndx_array *x = operands[k] = args[k];
+        if (ndx_is_exposed(x->storage) && x->size > 1 && is_small(x->size) &&
+            !(operands[k] = map_directly(NDX_OP_copy, x->dtype, &x, x->ndim, x->shape, NULL)))
+            return ndx_tmp_close(tmp, NULL);
+    }
+    ndx_array *result = ndx_array_dense(dtype, ndim, shape, order, false);
+    ndx_node *node = result ? admit(size, ndim, shape, order, arity, operands, dtype) : NULL;
+    if (!node) return ndx_tmp_close(tmp, NULL);
+    node->op = op;
+    node->loop = loop;
+    return ndx_tmp_close(tmp, issue(node, result));
+}
+
+static void *refuse_shapes(ndx_op op, ndx_array *const *args) {
+    int arity = ndx_ops[op].arity;
+    return ndx_fail(NDX_ERR_VALUE, "%s: operands could not be broadcast together with shapes %s %s %s", ndx_ops[op].name,
+                    NDX_SHAPE_TEXT(args[0]), NDX_SHAPE_TEXT(args[1]), arity > 2 ? NDX_SHAPE_TEXT(args[2]) : "");
+}
+
+ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
+    int arity = ndx_ops[op].arity, order[NDX_MAX_NDIM];
+    bool in_c_order = true;
+    ndx_shape shape;
+    shape.ndim = 0;
+    for (int k = 0; k < arity; k++) {
+        if (!args[k]) return NULL;
+        if (!ndx_shape_broadcast(&shape, args[k]->ndim, args[k]->shape)) return refuse_shapes(op, args);
+        in_c_order &= args[k]->ndim < 2 || args[k]->flags & NDX_CONTIGUOUS;
+    }
+    if (!in_c_order) {
+        int64_t strides[NDX_MAX_ARITY][NDX_MAX_NDIM];
+        for (int k = 0; k < arity; k++) ndx_broadcast_strides(args[k], shape.ndim, shape.dims, strides[k]);
+        ndx_memory_order(shape.ndim, shape.dims, arity, (const int64_t *[]){strides[0], strides[1], strides[2]}, order);
+    }
+    return ndx_mark_scalar(map_in_order(op, loop, args, shape.ndim, shape.dims, in_c_order ? NULL : order));
+}
+
+ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order) {
+    int64_t strides[NDX_MAX_NDIM];
+    if (!x || ndx_shape_size(ndim, shape, 1) < 0) return NULL;
+    if (!ndx_broadcast_strides(x, ndim, shape, strides))
+        return ndx_fail(NDX_ERR_VALUE, "could not broadcast an array of shape %s into shape %s", NDX_SHAPE_TEXT(x),
+                        ndx_shape_text(ndim, shape).text);
+    return map_in_order(NDX_OP_copy, dtype, &x, ndim, shape, order);
+}
+
+ndx_array *ndx_iota(int64_t n) {
+    bool small = n <= 0 || is_small(n);
+    ndx_array *result = ndx_array_dense(NDX_I64, 1, &n, NULL, small), *index = NULL;
+    if (!result || small) {
+        for (int64_t i = 0; result && i < n; i++) ((int64_t *)ndx_data(result))[i] = i;
+        return result;
+    }
+    ndx_node *node = admit(n, 1, &n, NULL, 1, &index, NDX_I64);
+    return node ? issue(node, result) : NULL;
+}
+
+/* Orders the axes of a reduction as [outer][folded][inner], given their order in memory. This fixes the order
+ * of its arithmetic, so it looks at the shape and layout alone. */
+static ndx_geometry arrange(const ndx_array *x, ndx_axes axes, bool finds, const int *memory, int *space) {
+    ndx_geometry g = {1, 1, 1};
+    int split = x->ndim, count = 0; /* the kept axes from `split` on are inner */
+    for (; split && !(axes & ndx_axis_bit(memory[split - 1]) && x->shape[memory[split - 1]] > 1); split--)
+        g.inner *= x->shape[memory[split - 1]];
+    for (int k = 0; k < split; k++) *(axes & ndx_axis_bit(memory[k]) ? &g.folded : &g.outer) *= x->shape[memory[k]];
+    if (finds && g.inner < FIND_WIDTH) {
+        g = (ndx_geometry){g.outer * g.inner, g.folded, 1};
+        split = x->ndim;
+    } else if (g.inner > 1 && g.folded * g.inner < TINY_BLOCK) {
+        g = (ndx_geometry){1, g.folded, g.outer * g.inner};
+        split = 0;
+    }
+    for (int k = 0; k < split; k++)
+        if (!(axes & ndx_axis_bit(memory[k]))) space[count++] = memory[k];
+    for (int k = 0; k < x->ndim; k++) /* positions count in C order */
+        if (axes & ndx_axis_bit(finds ? k : memory[k])) space[count++] = finds ? k : memory[k];
+    for (int k = split; k < x->ndim; k++)
+        if (!(axes & ndx_axis_bit(memory[k]))) space[count++] = memory[k];
+    return g;
+}
+
+static ndx_array *reduced_array(const ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, const int *memory,
+                                bool allocate) {
+    int64_t shape[NDX_MAX_NDIM];
+    int renumbered[NDX_MAX_NDIM], order[NDX_MAX_NDIM], ndim = 0, count = 0;
+    for (int axis = 0; axis < x->ndim; axis++) {
+        bool folded = axes & ndx_axis_bit(axis);
+        renumbered[axis] = folded && !keepdims ? -1 : ndim;
+        if (!folded || keepdims) shape[ndim++] = folded ? 1 : x->shape[axis];
+    }
+    for (int k = 0; k < x->ndim; k++)
+        if (renumbered[memory[k]] >= 0) order[count++] = renumbered[memory[k]];
+    return ndx_mark_scalar(ndx_array_dense(dtype, ndim, shape, order, allocate));
+}
+
+/* Whether one call of a kernel on the array as it lies does all of a reduction. */
+static bool folds_directly(const ndx_array *x, ndx_dtype dtype, ndx_geometry g, const int *space) {
+    for (int k = 0; k < x->ndim; k++)
+        if (space[k] != k) return false;
+    return is_small(x->size) && g.inner == 1 && g.folded <= NDX_LEAF && x->dtype == dtype && x->flags & NDX_CONTIGUOUS &&
+           !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
+}
+
+ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (!x) return NULL;
+    int memory[NDX_MAX_NDIM], space[NDX_MAX_NDIM];
+    bool finds = ndx_fold_finds(fold);
+    ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, memory);
+    if (x->size == 0) return reduced_array(x, axes, keepdims, finds ? NDX_I64 : dtype, memory, true);
+    ndx_geometry g = arrange(x, axes, finds, memory, space);
+    bool direct = !finds && folds_directly(x, dtype, g, space);
+    ndx_array *result = reduced_array(x, axes, keepdims, finds ? NDX_I64 : dtype, memory, direct);
+    if (!result) return NULL;
+    if (direct) {
+        ndx_folds[fold][dtype].fold(ndx_data(result), ndx_data(x), g.outer, g.folded);
+        return result;
+    }
+    ndx_node *node = admit(x->size, x->ndim, x->shape, space, 1, &x, x->dtype);
+    if (!node) return NULL;
+    node->reduces = true;
+    node->fold = fold;
+    node->geometry = g;
+    node->loop = dtype;
+    node->dtype = result->dtype;
+    return issue(node, result);
+}
+
+ndx_array *ndx_readable(ndx_array *x) {
+    if (!ndx_wait(1, &x)) return NULL;
+    return ndx_is_aligned(x) ? x : ndx_packed(x, x->dtype);
+}
+
+ndx_array *ndx_packed(ndx_array *x, ndx_dtype dtype) {
+    if (x && !(x->dtype == dtype && x->flags & NDX_CONTIGUOUS && ndx_is_aligned(x)))
+        x = ndx_convert(x, dtype, x->ndim, x->shape, NULL);
+    return ndx_wait(1, &x) ? x : NULL;
+}

@@ -1,0 +1,49 @@
+/* A pass: one sweep over memory, as plain data that any executor can run.
+ *
+ * Its steps form a flat program over a space of `size` elements, each step naming earlier ones as its
+ * inputs. A pass knows storages, but no nodes or arrays, so the graph may change while it runs. */
+#ifndef NDX_ENGINE_PROGRAM_H
+#define NDX_ENGINE_PROGRAM_H
+
+#include "engine/access.h"
+#include "engine/node.h"
+
+typedef enum {
+    NDX_STEP_LOAD,     /* from `storage` */
+    NDX_STEP_CONSTANT, /* `constant` */
+    NDX_STEP_INDEX,    /* the offset that `access` gives */
+    NDX_STEP_MAP,      /* `op` of the inputs; a cast is a copy to another dtype */
+    NDX_STEP_STORE,    /* the input, to `storage` */
+    NDX_STEP_FOLD,     /* the input, reduced by `fold` into `storage` */
+} ndx_step_kind;
+
+typedef struct {
+    ndx_step_kind kind;
+    ndx_dtype dtype; /* of its value, or of what it stores or folds */
+    int arity, in[NDX_MAX_ARITY];
+    ndx_op op;
+    ndx_fold fold;
+    ndx_map_kernel *kernel;
+    ndx_storage *storage;
+    int64_t offset;
+    ndx_access access; /* its `first` is set when the pass runs */
+    bool fills;        /* the storage is pending, and this step makes all of it */
+    char constant[NDX_MAX_ITEMSIZE];
+} ndx_step;
+
+typedef struct ndx_pass {
+    struct ndx_pass *next;
+    int stage;
+    int64_t size;
+    bool reduces;
+    ndx_geometry geometry;
+    int count;
+    ndx_step *steps;
+} ndx_pass;
+
+NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
+
+/* Runs a pass whose storages all have their memory. */
+bool ndx_pass_run(ndx_pass *pass);
+
+#endif

@@ -1,0 +1,199 @@
+#include "engine/sharing.h"
+
+#include "base/memory.h"
+#include "engine/engine.h"
+#include "engine/run.h"
+
+struct ndx_promise {
+    ndx_link link;
+    int64_t count;
+    struct {
+        ndx_storage *storage;
+        bool cancelled;
+    } parts[];
+};
+
+static ndx_link promises = NDX_LIST_INIT(promises);
+
+enum { MAX_DUE = 16 };
+static _Thread_local struct {
+    int count;
+    ndx_storage *storages[MAX_DUE];
+} due;
+
+static bool push_held(ndx_stack *stack, ndx_storage *storage) {
+    return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
+}
+
+/* Finds the nearest results downstream of `sources` that someone holds. With them computed, what lies between
+ * has no reader and goes, so temporaries still take no memory. */
+static bool find_survivors(const ndx_stack *sources, const ndx_storage *except, ndx_stack *survivors) {
+    uint64_t walk = ndx_walk_begin();
+    ndx_stack between = {0};
+    for (int64_t next = 0; next < sources->count + between.count; next++) {
+        ndx_storage *storage = next < sources->count ? sources->items[next] : between.items[next - sources->count];
+        NDX_EACH(link, &storage->readers) {
+            ndx_node *node = NDX_CONTAINER(link, ndx_operand, reader)->node;
+            if (node->visit == walk || ndx_node_of(node->result) != node) continue;
+            node->visit = walk;
+            bool held = node->result->holders > (node->result == except);
+            if (!(held ? push_held(survivors, node->result) : ndx_stack_push(&between, node->result))) return false;
+        }
+    }
+    return true;
+}
+
+/* Other threads may add readers meanwhile, but those come after this call as well as before it. */
+static bool compute_readers(const ndx_stack *sources, const ndx_storage *except) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack survivors = {0};
+    return ndx_tmp_end(tmp, find_survivors(sources, except, &survivors) &&
+                                ndx_compute(survivors.count, (ndx_storage **)survivors.items));
+}
+
+/* Gives the pending readers a copy of the memory to read. */
+static bool detach_readers(ndx_storage *storage) {
+    if (ndx_list_empty(&storage->readers)) return true;
+    ndx_storage *copy = ndx_storage_new(storage->nbytes);
+    if (!copy) return false;
+    memcpy(copy->data, storage->data, (size_t)storage->nbytes);
+    while (!ndx_list_empty(&storage->readers)) {
+        ndx_operand *operand = NDX_CONTAINER(storage->readers.next, ndx_operand, reader);
+        ndx_storage_remove_reader(storage, &operand->reader);
+        ndx_storage_add_reader(copy, &operand->reader);
+        operand->storage = copy;
+    }
+    ndx_storage_release(copy);
+    return true;
+}
+
+static bool forgive_lack_of_memory(void) {
+    if (ndx_error_kind() != NDX_ERR_MEMORY && ndx_error_kind() != NDX_ERR_BUDGET) return false;
+    ndx_error_clear();
+    return true;
+}
+
+/* Work too large to compute, or interrupted, must neither block the memory nor see it change. */
+static bool release_readers(const ndx_stack *sources, const ndx_storage *except) {
+    if (compute_readers(sources, except)) return true;
+    bool ok = forgive_lack_of_memory();
+    for (int64_t k = 0; k < sources->count; k++) ok = detach_readers(sources->items[k]) && ok;
+    return ok;
+}
+
+static bool share_bytes(const ndx_storage *a, const ndx_storage *b) {
+    return a == b ||
+           (a->data && b->data && ndx_spans_meet(a->data, (ndx_span){0, a->nbytes}, b->data, (ndx_span){0, b->nbytes}));
+}
+
+/* Pushes `storage` and all others that may have pending readers of its bytes. */
+static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) {
+    if (!push_held(aliases, storage)) return false;
+    for (int k = 0; k < due.count; k++)
+        if (share_bytes(due.storages[k], storage) && !push_held(aliases, due.storages[k])) return false;
+    NDX_EACH(link, &promises) {
+        ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
+        for (int64_t k = 0; k < promise->count; k++) {
+            ndx_storage *other = promise->parts[k].storage;
+            if (promise->parts[k].cancelled || !share_bytes(other, storage)) continue;
+            if (!push_held(aliases, other)) return false;
+            promise->parts[k].cancelled = cancel;
+            other->trust -= cancel;
+        }
+    }
+    return true;
+}
+
+static bool settle(ndx_storage *storage, const ndx_storage *except, bool cancel_promises) {
+    bool alone = !storage->borrowed && !storage->exports && !storage->trust;
+    if (alone && !storage->running && ndx_list_empty(&storage->readers)) return true;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack aliases = {0};
+    bool ok = find_aliases(storage, cancel_promises, &aliases) && release_readers(&aliases, except);
+    for (int64_t k = 0; ok && k < aliases.count; k++)
+        while (ok && ((ndx_storage *)aliases.items[k])->running) ok = ndx_pause();
+    return ndx_tmp_end(tmp, ok);
+}
+
+bool ndx_settle(ndx_storage *storage, const ndx_storage *except) { return settle(storage, except, false); }
+
+static bool settle_orphans(const ndx_scope *scope) {
+    if (ndx_list_empty(&ndx_orphans)) return true;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack orphans = {0}, survivors = {0};
+    NDX_EACH(link, &ndx_orphans) {
+        ndx_storage *orphan = NDX_CONTAINER(link, ndx_storage, orphan);
+        if (scope && !(orphan->scope && ndx_scope_within(orphan->scope, scope))) continue;
+        if (!ndx_stack_push(&orphans, orphan)) return ndx_tmp_end(tmp, false);
+    }
+    return ndx_tmp_end(tmp, find_survivors(&orphans, NULL, &survivors) &&
+                                ndx_compute(survivors.count, (ndx_storage **)survivors.items));
+}
+
+bool ndx_settle_orphans(void) { return settle_orphans(NULL) || forgive_lack_of_memory(); }
+bool ndx_settle_scope(const ndx_scope *scope) { return settle_orphans(scope); }
+
+bool ndx_make_due(ndx_storage *storage) {
+    for (int k = 0; k < due.count; k++)
+        if (due.storages[k] == storage) return true;
+    bool ok = due.count < MAX_DUE || ndx_settle_due();
+    due.storages[due.count++] = ndx_storage_retain(storage);
+    return ok;
+}
+
+bool ndx_settle_due(void) {
+    if (NDX_LIKELY(!due.count)) return true;
+    void *taken[MAX_DUE];
+    ndx_stack sources = {taken, due.count, MAX_DUE};
+    for (int k = 0; k < due.count; k++) taken[k] = due.storages[k];
+    due.count = 0;
+    bool ok = compute_readers(&sources, NULL);
+    for (int64_t k = 0; k < sources.count; k++) ndx_storage_release(taken[k]);
+    return ok;
+}
+
+bool ndx_export_begin(ndx_array *x, bool writable) {
+    if (!ndx_wait(1, &x)) return false;
+    /* Counted first, so that what other threads issue while this settles is due at once. */
+    ndx_storage_retain(x->storage)->exports += writable;
+    if (!writable || settle(x->storage, NULL, true)) return true;
+    ndx_export_end(x->storage, writable);
+    return false;
+}
+
+void ndx_export_end(ndx_storage *storage, bool writable) {
+    storage->exports -= writable;
+    ndx_storage_release(storage);
+}
+
+static size_t promise_bytes(int64_t count) {
+    return sizeof(ndx_promise) + (size_t)count * sizeof(((ndx_promise *)0)->parts[0]);
+}
+
+ndx_promise *ndx_promise_begin(int64_t count, ndx_array *const *arrays) {
+    ndx_promise *promise = ndx_alloc(promise_bytes(count));
+    if (!promise) return NULL;
+    promise->count = count;
+    for (int64_t k = 0; k < count; k++) {
+        promise->parts[k].storage = ndx_storage_retain(arrays[k]->storage);
+        promise->parts[k].cancelled = false;
+        arrays[k]->storage->trust++;
+    }
+    ndx_list_append(&promises, &promise->link);
+    return promise;
+}
+
+bool ndx_promise_end(ndx_promise *promise) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack exposed = {0};
+    bool ok = true;
+    ndx_link_remove(&promise->link);
+    for (int64_t k = 0; k < promise->count; k++) {
+        ndx_storage *storage = promise->parts[k].storage;
+        storage->trust -= !promise->parts[k].cancelled;
+        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers)) ok = push_held(&exposed, storage) && ok;
+        ndx_storage_release(storage);
+    }
+    ndx_free(promise, promise_bytes(promise->count));
+    return ndx_tmp_end(tmp, release_readers(&exposed, NULL) && ok);
+}

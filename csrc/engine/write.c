@@ -1,0 +1,93 @@
+/* The way in for writes. A write is never deferred. */
+#include "engine/direct.h"
+#include "engine/engine.h"
+#include "engine/run.h"
+#include "engine/sharing.h"
+
+static bool prepare(ndx_array *target, const ndx_storage *except) {
+    if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
+    if ((ndx_is_pending(target) && !ndx_wait(1, &target)) || !ndx_settle(target->storage, except)) return false;
+    target->storage->version++;
+    return true;
+}
+
+bool ndx_write_begin(ndx_array *target) { return target && prepare(target, NULL); }
+
+static ndx_span span_of(const ndx_access *a) { return ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize); }
+
+/* Whether the last pass reads memory that it writes, other than each element just before it is replaced. */
+static bool reads_what_it_writes(const ndx_plan *plan) {
+    const ndx_pass *pass = plan->passes;
+    while (pass->next) pass = pass->next;
+    const ndx_step *store = &pass->steps[pass->count - 1];
+    const ndx_access *to = &store->access;
+    const char *target = store->storage->data + store->offset;
+    for (const ndx_step *load = pass->steps; load < store; load++) {
+        if (load->kind != NDX_STEP_LOAD || load->storage->producer) continue;
+        const ndx_access *from = &load->access;
+        const char *source = load->storage->data + load->offset;
+        bool same = source == target && from->itemsize == to->itemsize && from->ndim == to->ndim &&
+                    ndx_dims_equal(to->ndim, from->shape, to->shape) && ndx_dims_equal(to->ndim, from->strides, to->strides);
+        if (!same && ndx_spans_meet(source, span_of(from), target, span_of(to))) return true;
+    }
+    return false;
+}
+
+static bool just(void *node, ndx_stack *nodes) { return ndx_stack_push(nodes, node); }
+
+/* Computes `value` into `target`, unless that would read what it has written; then it sets `*conflict`. */
+static bool write_through(ndx_array *target, ndx_array *value, bool *conflict) {
+    int order[NDX_MAX_NDIM];
+    ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
+    ndx_node *node = ndx_node_new(target->ndim, target->shape, order, 1, &value, target->dtype, target);
+    if (!node) return false;
+    ndx_plan plan = {0};
+    bool ok = ndx_plan_when_free(&plan, just, node);
+    *conflict = ok && reads_what_it_writes(&plan);
+    ok = ok && (*conflict || ndx_plan_run(&plan));
+    ndx_node_free(node);
+    return ok;
+}
+
+/* `value` without the leading axes of length 1 that `target` lacks, if it then broadcasts. */
+static ndx_array *fit(const ndx_array *target, ndx_array *value) {
+    int64_t strides[NDX_MAX_NDIM];
+    int dropped = 0;
+    while (value->ndim - dropped > target->ndim && value->shape[dropped] == 1) dropped++;
+    ndx_array *fitted = !dropped ? value
+                                 : ndx_array_view(value, 0, value->dtype, value->ndim - dropped, value->shape + dropped,
+                                                  value->strides + dropped);
+    if (!fitted || ndx_broadcast_strides(fitted, target->ndim, target->shape, strides)) return fitted;
+    return ndx_fail(NDX_ERR_VALUE, "could not broadcast input array from shape %s into shape %s", NDX_SHAPE_TEXT(value),
+                    NDX_SHAPE_TEXT(target));
+}
+
+static bool is_same_view(const ndx_array *x, const ndx_array *y) {
+    return x->storage == y->storage && x->offset == y->offset && x->dtype == y->dtype && ndx_same_shape(x, y) &&
+           ndx_dims_equal(x->ndim, x->strides, y->strides);
+}
+
+static bool assign(ndx_array *target, ndx_array *value, bool last) {
+    if (!target || !value || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value))) return false;
+    if (!(target->flags & NDX_READONLY) && (target->size == 0 || is_same_view(target, value))) return true;
+    if (!prepare(target, last && value->refs == 1 ? value->storage : NULL)) return false;
+    if (target->size < ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE) && !ndx_is_pending(value)) {
+        ndx_direct_assign(target, value);
+        return true;
+    }
+    bool conflict;
+    if (!write_through(target, value, &conflict)) return false;
+    if (!conflict) return true;
+    if (!ndx_is_pending(value)) value = ndx_map(NDX_OP_copy, value->dtype, &value);
+    return ndx_wait(1, &value) && write_through(target, value, &conflict);
+}
+
+bool ndx_assign(ndx_array *target, ndx_array *value) {
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, assign(target, value, false));
+}
+
+bool ndx_assign_last(ndx_array *target, ndx_array *value) {
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, assign(target, value, true));
+}

@@ -1,0 +1,97 @@
+#include "ops/reduce.h"
+
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (axes & ndx_axis_bit(axis)) count *= x->shape[axis];
+    return count;
+}
+
+static ndx_dtype accumulator(ndx_dtype dtype) { return dtype == NDX_F16 ? NDX_F32 : dtype; }
+
+static ndx_array *identities(ndx_fold kind, const ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    int64_t shape[NDX_MAX_NDIM];
+    int ndim = 0;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (keepdims || !(axes & ndx_axis_bit(axis))) shape[ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
+    return ndx_mark_scalar(ndx_full(dtype, ndim, shape, ndx_int(kind == NDX_PROD || kind == NDX_MIN)));
+}
+
+/* Any reduction, of any size, in `dtype`. The identity of a maximum or a minimum is that for bools. */
+static ndx_array *fold(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (!x) return NULL;
+    if (x->size && dtype != NDX_F16) return ndx_reduce(kind, x, axes, keepdims, dtype);
+    ndx_tmp tmp = ndx_tmp_open();
+    if (folded_count(x, axes) == 0) return ndx_tmp_close(tmp, identities(kind, x, axes, keepdims, dtype));
+    ndx_array *result = ndx_reduce(kind, ndx_astype(x, dtype), axes, keepdims, accumulator(dtype));
+    return ndx_tmp_close(tmp, ndx_fold_finds(kind) ? result : ndx_astype(result, dtype));
+}
+
+static ndx_array *total(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    return x ? fold(kind, x, axes, keepdims, dtype == NDX_NO_DTYPE ? ndx_sum_dtype(x->dtype) : dtype) : NULL;
+}
+
+static ndx_array *extreme(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims) {
+    if (x && folded_count(x, axes) == 0)
+        return ndx_fail(NDX_ERR_VALUE, "%s of a zero-size array of shape %s: the reduction has no identity",
+                        ndx_fold_names[kind], NDX_SHAPE_TEXT(x));
+    return x ? fold(kind, x, axes, keepdims, x->dtype) : NULL;
+}
+
+ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) { return total(NDX_SUM, x, axes, keepdims, dtype); }
+ndx_array *ndx_prod(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) { return total(NDX_PROD, x, axes, keepdims, dtype); }
+ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_MAX, x, axes, keepdims); }
+ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_MIN, x, axes, keepdims); }
+ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_ARGMAX, x, axes, keepdims); }
+ndx_array *ndx_argmin(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_ARGMIN, x, axes, keepdims); }
+ndx_array *ndx_any(ndx_array *x, ndx_axes axes, bool keepdims) { return fold(NDX_MAX, x, axes, keepdims, NDX_BOOL); }
+ndx_array *ndx_all(ndx_array *x, ndx_axes axes, bool keepdims) { return fold(NDX_MIN, x, axes, keepdims, NDX_BOOL); }
+
+static ndx_dtype mean_dtype(const ndx_array *x, ndx_dtype asked) {
+    return asked != NDX_NO_DTYPE ? asked : ndx_dtype_is(x->dtype, NDX_INEXACT) ? x->dtype : NDX_F64;
+}
+
+static ndx_array *average(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double count) {
+    return ndx_divide(ndx_sum(x, axes, keepdims, accumulator(dtype)), ndx_float(count));
+}
+
+ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (!x) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    dtype = mean_dtype(x, dtype);
+    return ndx_tmp_close(tmp, ndx_astype(average(x, axes, keepdims, dtype, (double)folded_count(x, axes)), dtype));
+}
+
+/* Two passes, the mean and then the squares about it: as stable as NumPy's, with nothing stored between. */
+static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction, bool root) {
+    if (!x) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    double count = (double)folded_count(x, axes);
+    ndx_dtype centre = mean_dtype(x, dtype);
+    if (dtype == NDX_NO_DTYPE) dtype = ndx_real_dtype(centre);
+    if (ndx_dtype_is(x->dtype, NDX_COMPLEX)) centre = ndx_promote(centre, NDX_C64);
+    ndx_array *deviation = ndx_subtract(x, average(x, axes, true, centre, count));
+    ndx_array *squares = ndx_dtype_is(centre, NDX_COMPLEX) ? ndx_square(ndx_abs(deviation)) : ndx_square(deviation);
+    ndx_array *variance = average(squares, axes, keepdims, dtype, correction > count ? 0 : count - correction);
+    return ndx_tmp_close(tmp, ndx_astype(root ? ndx_sqrt(variance) : variance, dtype));
+}
+
+ndx_array *ndx_var(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction) {
+    return spread(x, axes, keepdims, dtype, correction, false);
+}
+
+ndx_array *ndx_std(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction) {
+    return spread(x, axes, keepdims, dtype, correction, true);
+}
+
+int ndx_any_now(ndx_array *x) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *any = x ? ndx_readable(ndx_any(x, ndx_all_axes(x->ndim), false)) : NULL;
+    int answer = any ? *ndx_data(any) != 0 : -1;
+    ndx_tmp_end(tmp, true);
+    return answer;
+}

@@ -1,0 +1,172 @@
+#include "ops/view.h"
+
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+
+/* A scalar shares with nothing, so its views are of a copy. */
+static ndx_array *viewable(ndx_array *x) {
+    return x && x->flags & NDX_SCALAR ? ndx_convert(x, x->dtype, 0, NULL, NULL) : x;
+}
+
+ndx_array *ndx_strided(ndx_array *x, int64_t offset, int ndim, const int64_t *shape, const int64_t *strides) {
+    return x ? ndx_array_view(viewable(x), offset, x->dtype, ndim, shape, strides) : NULL;
+}
+
+/* Finds strides that walk the elements of `x` in C order in a new shape of the same size, if any do. */
+static bool restride(const ndx_array *x, int ndim, const int64_t *shape, int64_t *strides) {
+    if (x->flags & NDX_CONTIGUOUS) {
+        ndx_dense_strides(ndim, shape, NULL, ndx_itemsize(x->dtype), strides);
+        return true;
+    }
+    ndx_shape runs = ndx_shape_of(x);
+    int64_t steps[NDX_MAX_NDIM], taken = 1;
+    memcpy(steps, x->strides, (size_t)x->ndim * sizeof(int64_t));
+    int run = ndx_merge_axes(runs.ndim, runs.dims, 1, (int64_t *[]){steps}) - 1;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        if (taken == runs.dims[run] && run > 0) run--, taken = 1;
+        strides[axis] = steps[run] * taken;
+        taken *= shape[axis];
+        if (runs.dims[run] % taken) return false;
+    }
+    return true;
+}
+
+static bool resolve_shape(const ndx_array *x, int ndim, const int64_t *asked, int64_t *shape) {
+    int unknown = -1;
+    if (ndim > NDX_MAX_NDIM) return ndx_shape_size(ndim, asked, 1) >= 0;
+    for (int axis = 0; axis < ndim; axis++) {
+        shape[axis] = asked[axis] == -1 ? 1 : asked[axis];
+        if (asked[axis] != -1) continue;
+        if (unknown >= 0) return ndx_refuse(NDX_ERR_VALUE, "can only specify one unknown dimension");
+        unknown = axis;
+    }
+    int64_t known = ndx_shape_size(ndim, shape, ndx_itemsize(x->dtype));
+    if (known < 0) return false;
+    if (unknown >= 0 ? known == 0 || x->size % known : known != x->size)
+        return ndx_refuse(NDX_ERR_VALUE, "cannot reshape array of size %lld into shape %s", (long long)x->size,
+                          ndx_shape_text(ndim, asked).text);
+    if (unknown >= 0) shape[unknown] = x->size / known;
+    return true;
+}
+
+ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mode copy) {
+    int64_t resolved[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    if (!x || !resolve_shape(x, ndim, shape, resolved)) return NULL;
+    if (copy != NDX_COPY_ALWAYS && restride(x, ndim, resolved, strides)) return ndx_strided(x, 0, ndim, resolved, strides);
+    if (copy == NDX_COPY_NEVER)
+        return ndx_fail(NDX_ERR_VALUE, "cannot reshape this array of shape %s into %s without a copy", NDX_SHAPE_TEXT(x),
+                        ndx_shape_text(ndim, shape).text);
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *dense = ndx_convert(x, x->dtype, x->ndim, x->shape, NULL);
+    return ndx_tmp_close(tmp, ndx_array_view(dense, 0, x->dtype, ndim, resolved, NULL));
+}
+
+ndx_array *ndx_ravel(ndx_array *x) { return x ? ndx_reshape(x, 1, &x->size, NDX_COPY_IF_NEEDED) : NULL; }
+
+static ndx_array *permuted(ndx_array *x, const int *order) {
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    for (int k = 0; k < x->ndim; k++) {
+        shape[k] = x->shape[order[k]];
+        strides[k] = x->strides[order[k]];
+    }
+    ndx_array *view = ndx_strided(x, 0, x->ndim, shape, strides);
+    return x->flags & NDX_SCALAR ? ndx_mark_scalar(view) : view;
+}
+
+ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
+    int order[NDX_MAX_NDIM];
+    ndx_axes seen;
+    if (!x) return NULL;
+    if (axes && axes->ndim != x->ndim)
+        return ndx_fail(NDX_ERR_VALUE, "axes %s don't match an array of shape %s",
+                        ndx_shape_text(axes->ndim, axes->dims).text, NDX_SHAPE_TEXT(x));
+    if (!ndx_axes_check(axes, x->ndim, &seen)) return NULL;
+    for (int k = 0; k < x->ndim; k++) order[k] = axes ? ndx_axis_check(axes->dims[k], x->ndim) : x->ndim - 1 - k;
+    return permuted(x, order);
+}
+
+ndx_array *ndx_moveaxis(ndx_array *x, int64_t from, int64_t to) {
+    if (!x) return NULL;
+    int order[NDX_MAX_NDIM], source = ndx_axis_check(from, x->ndim), place = ndx_axis_check(to, x->ndim);
+    if (source < 0 || place < 0) return NULL;
+    for (int k = 0, next = 0; k < x->ndim; k++) {
+        next += k != place && next == source;
+        order[k] = k == place ? source : next++;
+    }
+    return permuted(x, order);
+}
+
+ndx_array *ndx_matrix_transpose(ndx_array *x) {
+    if (x && x->ndim < 2)
+        return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, got shape %s", NDX_SHAPE_TEXT(x));
+    return ndx_moveaxis(x, -1, -2);
+}
+
+ndx_array *ndx_broadcast_to(ndx_array *x, int ndim, const int64_t *shape) {
+    int64_t strides[NDX_MAX_NDIM];
+    if (!x || ndx_shape_size(ndim, shape, 1) < 0) return NULL;
+    if (!ndx_broadcast_strides(x, ndim, shape, strides))
+        return ndx_fail(NDX_ERR_VALUE, "cannot broadcast an array of shape %s to shape %s", NDX_SHAPE_TEXT(x),
+                        ndx_shape_text(ndim, shape).text);
+    ndx_array *view = ndx_strided(x, 0, ndim, shape, strides);
+    if (view) view->flags |= NDX_READONLY;
+    return view;
+}
+
+ndx_array *ndx_expand_dims(ndx_array *x, int64_t axis) {
+    int64_t shape[NDX_MAX_NDIM + 1], strides[NDX_MAX_NDIM + 1];
+    int added = x ? ndx_axis_check(axis, x->ndim + 1) : -1;
+    if (added < 0) return NULL;
+    for (int k = 0; k <= x->ndim; k++) {
+        shape[k] = k == added ? 1 : x->shape[k - (k > added)];
+        strides[k] = k == added ? 0 : x->strides[k - (k > added)];
+    }
+    return ndx_strided(x, 0, x->ndim + 1, shape, strides);
+}
+
+static ndx_array *without_axes(ndx_array *x, ndx_axes axes, int64_t offset) {
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    int ndim = 0;
+    for (int axis = 0; axis < x->ndim; axis++) {
+        if (axes & ndx_axis_bit(axis)) continue;
+        shape[ndim] = x->shape[axis];
+        strides[ndim++] = x->strides[axis];
+    }
+    return ndx_strided(x, offset, ndim, shape, strides);
+}
+
+ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes) {
+    for (int axis = 0; x && axis < x->ndim; axis++)
+        if (axes & ndx_axis_bit(axis) && x->shape[axis] != 1)
+            return ndx_fail(NDX_ERR_VALUE, "cannot squeeze axis %d of shape %s: its length is not 1", axis, NDX_SHAPE_TEXT(x));
+    return x ? without_axes(x, axes, 0) : NULL;
+}
+
+ndx_array *ndx_slice(ndx_array *x, int axis, int64_t start, int64_t count, int64_t step) {
+    if (!x) return NULL;
+    int64_t strides[NDX_MAX_NDIM];
+    ndx_shape shape = ndx_shape_of(x);
+    for (int k = 0; k < x->ndim; k++) strides[k] = x->strides[k] * (k == axis && count > 1 ? step : 1);
+    shape.dims[axis] = count;
+    return ndx_strided(x, count ? start * x->strides[axis] : 0, x->ndim, shape.dims, strides);
+}
+
+ndx_array *ndx_select(ndx_array *x, int axis, int64_t position) {
+    return x ? without_axes(x, ndx_axis_bit(axis), position * x->strides[axis]) : NULL;
+}
+
+static ndx_array *complex_part(ndx_array *x, int part) {
+    ndx_dtype dtype = ndx_real_dtype(x->dtype);
+    ndx_array *view = ndx_array_view(viewable(x), (int64_t)part * ndx_itemsize(dtype), dtype, x->ndim, x->shape, x->strides);
+    return x->flags & NDX_SCALAR ? ndx_mark_scalar(view) : view;
+}
+
+ndx_array *ndx_real(ndx_array *x) { return x && ndx_dtype_is(x->dtype, NDX_COMPLEX) ? complex_part(x, 0) : x; }
+
+ndx_array *ndx_imag(ndx_array *x) {
+    if (!x) return NULL;
+    if (ndx_dtype_is(x->dtype, NDX_COMPLEX)) return complex_part(x, 1);
+    ndx_array *zeros = ndx_zeros(x->dtype, x->ndim, x->shape);
+    if (zeros) zeros->flags |= NDX_READONLY | (x->flags & NDX_SCALAR);
+    return zeros;
+}
