@@ -1,1 +1,66 @@
-__all__: list[str] = []
+"""Running NumPy code, as it is, on the engine."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numpy as np
+
+from . import _bridge
+from ._core import NDArray
+from ._core import arrays as _arrays
+from ._core import engine as _engine
+
+__all__ = ["fuse"]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _is_other_array(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return not _bridge.is_native(value)
+    return hasattr(type(value), "__array__") and not isinstance(value, NDArray | np.generic)
+
+
+def _computed(result: Any) -> Any:
+    found: list[NDArray] = []
+
+    def note(leaf: Any) -> Any:
+        if isinstance(leaf, NDArray) and leaf.is_pending:
+            found.append(leaf)
+        return leaf
+
+    _bridge.map_leaves(note, result)
+    _engine.wait(found)
+    return result
+
+
+def fuse(function: Callable[P, R]) -> Callable[P, R]:
+    """Runs a function of NumPy arrays fused, vectorised and threaded, without tracing or compiling it.
+
+    Using it is a promise: during a call, nothing writes the array arguments except through those arguments.
+    NumPy arguments are wrapped without a copy, the results are computed together, and they come back as NumPy
+    arrays if any argument was one. Given a masked array, a matrix or any other array that is not a plain
+    `ndarray` or `memmap` of an ndx dtype, the function runs as it is.
+    """
+    if not callable(function):
+        raise TypeError(f"fuse takes a function, not {type(function).__name__}")
+
+    @functools.wraps(function)
+    def fused(*args: Any, **kwargs: Any) -> Any:
+        given = (*args, *kwargs.values())
+        if any(map(_is_other_array, given)):
+            return function(*args, **kwargs)
+        wrappers = {id(a): _arrays.asarray(a, None) for a in given if isinstance(a, np.ndarray)}
+        originals = {id(wrappers[id(a)]): a for a in given if id(a) in wrappers}
+        positional = [wrappers.get(id(a), a) for a in args]
+        named = {name: wrappers.get(id(a), a) for name, a in kwargs.items()}
+        trusted = [x for x in (*positional, *named.values()) if isinstance(x, NDArray) and not x.is_released]
+        call: Callable[..., Any] = function
+        result = _engine.call_trusting(trusted, lambda: _computed(call(*positional, **named)))
+        if not wrappers:
+            return result
+        return _bridge.map_leaves(lambda x: originals[id(x)] if id(x) in originals else _bridge.to_numpy(x), result)
+
+    return cast(Callable[P, R], fused)

@@ -64,6 +64,7 @@ ndx_storage *ndx_storage_foreign(void *data, int64_t nbytes, bool borrowed, void
 
 bool ndx_storage_allocate(ndx_storage *storage, bool zeroed) {
     /* The budget is asked first, but charged last: a request that fails must not count as a peak. */
+    if (!ndx_scope_check_budget(storage->scope, storage->nbytes)) return false;
     storage->data = (zeroed ? ndx_alloc_zeroed : ndx_alloc)(padded(storage->nbytes));
     if (!storage->data) return false;
     if (!ndx_scope_charge(storage->scope, storage->nbytes)) {

@@ -128,15 +128,10 @@ bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype) {
 void ndx_splat_item(void *to, const void *item, int itemsize) {
     static const uint64_t repeaters[9] = {[1] = 0x0101010101010101, [2] = 0x0001000100010001, [4] = 0x100000001, [8] = 1};
     typedef uint64_t pair __attribute__((vector_size(16)));
-    uint64_t word = 0;
-    pair pattern;
-    if (itemsize == 16) {
-        memcpy(&pattern, item, 16);
-    } else {
-        ndx_copy_item(&word, item, itemsize);
-        word *= repeaters[itemsize];
-        pattern = (pair){word, word};
-    }
+    uint64_t words[2] = {0, 0};
+    ndx_copy_item(words, item, itemsize);
+    if (itemsize < 16) words[1] = words[0] *= repeaters[itemsize];
+    pair pattern = {words[0], words[1]};
 #pragma GCC unroll 8
     for (int offset = 0; offset < NDX_SLACK; offset += 16) memcpy((char *)to + offset, &pattern, 16);
 }

@@ -25,6 +25,8 @@ typedef struct {
 
 /* Opens a temporary scope, and sets ndx_scope_paying and ndx_eager from this task's state. */
 ndx_call ndx_call_open(void);
+/* Has `scope` own what the rest of this call makes. */
+void ndx_call_charge(ndx_scope *scope);
 /* Ends the call with a new handle for `result`, or raises the recorded error if it is NULL. */
 PyObject *ndx_call_finish(ndx_call *call, ndx_array *result);
 /* Ends the call with `result`, a new reference made by the caller, or raises if it is NULL. */
@@ -52,6 +54,8 @@ PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays);
 ndx_array *ndx_from_python(PyObject *object);
 /* The same, but lists are read as `dtype` unless it is NDX_NO_DTYPE. Arrays are not cast. */
 ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype);
+/* Makes a weak scalar, fresh from a conversion, an ordinary one. Any other array passes through. */
+ndx_array *ndx_strong(ndx_array *x);
 /* One element as a Python bool, int, float or complex. */
 PyObject *ndx_item_to_python(const void *item, ndx_dtype dtype);
 

@@ -8,7 +8,7 @@ typedef struct ndx_handle {
     PyObject_HEAD
     ndx_array *array; /* once closed, good only for its shape and dtype */
     bool closed;
-    ndx_storage *raw_export; /* exported for as long as the handle lives; see buffer.c */
+    struct ndx_raw_export *raw_exports; /* they last as long as the handle; see buffer.c */
     PyObject *weakrefs;
     ndx_ownership ownership;
 } ndx_handle;
@@ -25,11 +25,18 @@ ndx_array *ndx_handle_array(PyObject *handle);
 void ndx_handle_end(ndx_handle *handle);
 int ndx_handle_install(PyObject *module);
 
+/* `object` itself if it is a handle on `x`, else a new handle. */
+PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
+int ndx_ufuncs_install(PyObject *module); /* ufunc.c */
+
 /* Slots and methods that live in other files. */
 PyObject *ndx_handle_get(PyObject *self, PyObject *index);           /* subscript.c */
 int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value); /* subscript.c */
 int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* buffer.c */
 void ndx_handle_release_buffer(PyObject *self, Py_buffer *view);       /* buffer.c */
+void ndx_handle_end_raw_exports(ndx_handle *handle);                   /* buffer.c */
+PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused);       /* numpy.c */
+PyObject *ndx_handle_item(PyObject *self);                             /* scalar.c: the only element */
 extern const PyType_Slot ndx_operator_slots[];                         /* operators.c; ends with {0} */
 extern const PyType_Slot ndx_scalar_slots[];                           /* scalar.c; likewise */
 

@@ -1,2 +1,67 @@
+"""What makes an NDArray a number to Python, an array to NumPy, and DJL's LazyNDArray."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from .. import _dispatch
+from .._core import NDArray
+from .._core import engine as _engine
+from .._typing import DTypeLike
+
+
 class ProtocolsMethods:
-    pass
+    def wait_to_read(self: NDArray) -> None:  # type: ignore[misc]
+        """Computes this array if it is pending."""
+        _engine.wait((self,))
+
+    def wait_to_write(self: NDArray) -> None:  # type: ignore[misc]
+        """Computes this array, and all pending work that reads it."""
+        _engine.wait_to_write(self)
+
+    def wait_all(self: NDArray) -> None:  # type: ignore[misc]
+        """Computes every pending array."""
+        _engine.wait((self,))
+        _engine.wait_all()
+
+    def item(self: NDArray, *index: Any) -> Any:  # type: ignore[misc]
+        """An element as a Python number: the only one, that at a flat position, or that at an index."""
+        if not index:
+            return self._item()
+        if len(index) == 1 and not isinstance(index[0], tuple):
+            return self.reshape(-1)[index[0]]._item()
+        return self[index[0] if len(index) == 1 else index]._item()
+
+    def __complex__(self: NDArray) -> complex:  # type: ignore[misc]
+        return complex(self._item() if self.size == 1 else float(self))
+
+    def __round__(self: NDArray, ndigits: int | None = None) -> Any:  # type: ignore[misc]
+        return round(self._item()) if ndigits is None and self.ndim == 0 else self.round(ndigits or 0)
+
+    def __trunc__(self: NDArray) -> int:  # type: ignore[misc]
+        return int(math.trunc(self._item()))
+
+    def __format__(self: NDArray, spec: str) -> str:  # type: ignore[misc]
+        if spec and self.ndim:
+            raise TypeError(f"only a 0-d array takes a format such as {spec!r}; this has shape {self.shape}")
+        return format(self._item(), spec) if spec else str(self)
+
+    def __array__(  # type: ignore[misc]
+        self: NDArray, dtype: DTypeLike = None, copy: bool | None = None
+    ) -> np.ndarray[Any, Any]:
+        shared = self.to_numpy()
+        if copy is False and dtype is not None and shared.dtype != dtype:
+            raise ValueError(f"cannot give an array of {shared.dtype} as {np.dtype(dtype)} without a copy")
+        return shared.astype(shared.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        return _dispatch.call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        return _dispatch.call_function(function, types, args, kwargs)

@@ -1,0 +1,80 @@
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+#include "python/handle.h"
+#include "python/numpy.h"
+#include "python/primitive.h"
+
+static ndx_dtype or_default(ndx_dtype dtype, ndx_dtype fallback) { return dtype == NDX_NO_DTYPE ? fallback : dtype; }
+
+/* A Python number stays weak only until it meets a dtype. */
+static ndx_array *source(PyObject *object, ndx_dtype dtype) {
+    ndx_array *x = ndx_from_python_as(object, dtype);
+    return dtype == NDX_NO_DTYPE ? ndx_strong(x) : x;
+}
+
+static PyObject *asarray(const ndx_arg *a) {
+    ndx_array *x = source(a[0].object, a[1].dtype);
+    if (!x) return NULL;
+    ndx_dtype dtype = or_default(a[1].dtype, x->dtype);
+    if (!(x->flags & NDX_SCALAR)) return ndx_rewrap(a[0].object, ndx_astype(x, dtype));
+    return ndx_wrap(ndx_full(dtype, 0, NULL, x));
+}
+
+static ndx_array *copy_as(const ndx_arg *a) {
+    ndx_array *x = source(a[0].object, a[1].dtype);
+    return x ? ndx_copy_as(x, or_default(a[1].dtype, x->dtype), strlen(a[2].text) == 1 ? a[2].text[0] : '\0') : NULL;
+}
+
+static ndx_array *empty(const ndx_arg *a) { return ndx_empty(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims); }
+static ndx_array *zeros(const ndx_arg *a) { return ndx_zeros(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims); }
+
+static ndx_array *full(const ndx_arg *a) {
+    ndx_array *value = source(a[1].object, a[2].dtype);
+    return value ? ndx_full(or_default(a[2].dtype, value->dtype), a[0].shape->ndim, a[0].shape->dims, value) : NULL;
+}
+
+static ndx_array *iota(const ndx_arg *a) { return ndx_iota(a[0].integer); }
+
+static bool assign(const ndx_arg *a) {
+    ndx_array *target = ndx_output_from_python(a[0].object);
+    return target && ndx_assign(target, ndx_from_python_as(a[1].object, target->dtype));
+}
+
+static bool store_result(const ndx_arg *a) { return ndx_store_result(a[0].text, ndx_output_from_python(a[1].object), a[2].array); }
+
+static PyObject *as_scalar(const ndx_arg *a) {
+    ndx_array *x = ndx_from_python(a[0].object);
+    if (x && x->ndim == 0 && !(x->flags & NDX_SCALAR)) x = ndx_copy(x);
+    return ndx_rewrap(a[0].object, x);
+}
+
+static PyObject *result_dtype(const ndx_arg *a) {
+    if (!a[0].arrays.count) return ndx_fail(NDX_ERR_VALUE, "at least one array or dtype is required");
+    return ndx_dtype_to_python(ndx_result_dtype(a[0].arrays.count, a[0].arrays.items));
+}
+
+static ndx_array *reshape(const ndx_arg *a) { return ndx_reshape(a[0].array, a[1].shape->ndim, a[1].shape->dims, (ndx_copy_mode)a[2].integer); }
+static ndx_array *permute_dims(const ndx_arg *a) { return ndx_permute_dims(a[0].array, a[1].shape); }
+static ndx_array *broadcast_to(const ndx_arg *a) { return ndx_broadcast_to(a[0].array, a[1].shape->ndim, a[1].shape->dims); }
+static ndx_array *real(const ndx_arg *a) { return ndx_real(a[0].array); }
+static ndx_array *imag(const ndx_arg *a) { return ndx_imag(a[0].array); }
+
+static const ndx_primitive primitives[] = {
+    {"asarray", "od", .object = asarray},
+    {"copy_as", "odt", .array = copy_as},
+    {"empty", "sd", .array = empty},
+    {"zeros", "sd", .array = zeros},
+    {"full", "sod", .array = full},
+    {"iota", "i", .array = iota},
+    {"assign", "oo", .effect = assign},
+    {"store_result", "toa", .effect = store_result},
+    {"as_scalar", "o", .object = as_scalar},
+    {"result_dtype", "l", .object = result_dtype},
+    {"reshape", "asi", .array = reshape},
+    {"permute_dims", "aS", .array = permute_dims},
+    {"broadcast_to", "as", .array = broadcast_to},
+    {"real", "a", .array = real},
+    {"imag", "a", .array = imag},
+};
+NDX_FAMILY(arrays, primitives)

@@ -1,0 +1,68 @@
+#include "engine/engine.h"
+#include "engine/sharing.h"
+#include "python/handle.h"
+
+PyObject *ndx_ClosedError, *ndx_BudgetError;
+
+static void release_scope(void *scope) { ndx_scope_release(scope); }
+
+void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_tmp_defer(ndx_scope_retain(scope), release_scope); }
+
+ndx_call ndx_call_open(void) {
+    ndx_call call = {ndx_tmp_open(), ndx_scope_paying, ndx_eager};
+    ndx_task_state task = ndx_task_current();
+    ndx_eager = task.eager;
+    ndx_scope_paying = NULL;
+    if (task.scope) ndx_call_charge(task.scope);
+    return call;
+}
+
+void *ndx_python_failed(void) { return ndx_fail(NDX_ERR_HOST, "Python raised an exception"); }
+
+static void raise_from_numpy(const char *module_name, const char *name, const char *message) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *type = module ? PyObject_GetAttrString(module, name) : NULL;
+    if (type) PyErr_SetString(type, message);
+    Py_XDECREF(type);
+    Py_XDECREF(module);
+}
+
+PyObject *ndx_raise(void) {
+    ndx_error kind = ndx_error_kind();
+    const char *message = ndx_error_message();
+    ndx_error_clear();
+    if (PyErr_Occurred()) return NULL;
+    PyObject *const types[] = {
+        [NDX_OK] = PyExc_SystemError,           [NDX_ERR_VALUE] = PyExc_ValueError,
+        [NDX_ERR_TYPE] = PyExc_TypeError,       [NDX_ERR_INDEX] = PyExc_IndexError,
+        [NDX_ERR_OVERFLOW] = PyExc_OverflowError, [NDX_ERR_MEMORY] = PyExc_MemoryError,
+        [NDX_ERR_BUDGET] = ndx_BudgetError,     [NDX_ERR_CLOSED] = ndx_ClosedError,
+        [NDX_ERR_BUFFER] = PyExc_BufferError,   [NDX_ERR_RUNTIME] = PyExc_RuntimeError,
+        [NDX_ERR_HOST] = PyExc_SystemError,
+    };
+    if (kind == NDX_ERR_AXIS)
+        raise_from_numpy("numpy.exceptions", "AxisError", message);
+    else if (kind == NDX_ERR_LINALG)
+        raise_from_numpy("numpy.linalg", "LinAlgError", message);
+    else
+        PyErr_Format(types[kind], "%s", kind == NDX_OK ? "an ndx call failed without saying why" : message);
+    return NULL;
+}
+
+int ndx_call_status(ndx_call *call, bool ok) {
+    ndx_tmp_end(call->tmp, true);
+    ndx_scope_paying = call->outer_paying;
+    ndx_eager = call->outer_eager;
+    ok = ndx_settle_due() && ok && ndx_error_kind() == NDX_OK;
+    if (!ok) ndx_raise();
+    ndx_storage_run_hooks();
+    return ok ? 0 : -1;
+}
+
+PyObject *ndx_call_return(ndx_call *call, PyObject *result) {
+    if (ndx_call_status(call, result) == 0) return result;
+    Py_XDECREF(result);
+    return NULL;
+}
+
+PyObject *ndx_call_finish(ndx_call *call, ndx_array *result) { return ndx_call_return(call, ndx_wrap(result)); }

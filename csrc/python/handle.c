@@ -1,0 +1,239 @@
+#include "python/handle.h"
+
+#include "engine/engine.h"
+#include "ops/view.h"
+
+#include <structmember.h>
+
+PyTypeObject *ndx_handle_type;
+
+static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
+
+/* Takes the reference to `self`, a zeroed handle. */
+static PyObject *attach(PyObject *self, ndx_array *x) {
+    if (!self) return ndx_python_failed();
+    as_handle(self)->array = ndx_array_retain(x);
+    if (!ndx_owner_adopt(as_handle(self), ndx_scope_paying)) Py_CLEAR(self);
+    return self;
+}
+
+PyObject *ndx_wrap(ndx_array *x) {
+    if (!x || !ndx_strong(x)) return NULL;
+    ndx_handle *handle = PyObject_New(ndx_handle, ndx_handle_type);
+    if (handle) *handle = (ndx_handle){.ob_base = handle->ob_base};
+    return attach((PyObject *)handle, x);
+}
+
+PyObject *ndx_rewrap(PyObject *object, ndx_array *x) {
+    return ndx_is_handle(object) && as_handle(object)->array == x ? Py_NewRef(object) : ndx_wrap(x);
+}
+
+PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays) {
+    PyObject *tuple = ndx_error_kind() ? NULL : PyTuple_New(count);
+    for (int64_t k = 0; tuple && k < count; k++) {
+        PyObject *handle = ndx_wrap(arrays[k]);
+        if (handle)
+            PyTuple_SET_ITEM(tuple, k, handle);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+ndx_array *ndx_handle_array(PyObject *self) {
+    ndx_handle *handle = as_handle(self);
+    if (handle->closed) return ndx_owner_fail_closed(handle);
+    ndx_scope *owner = ndx_scope_paying ? NULL : ndx_owner_of(handle);
+    if (owner) ndx_call_charge(owner);
+    return ndx_array_hold(handle->array);
+}
+
+void ndx_handle_end(ndx_handle *handle) {
+    if (handle->closed) return;
+    handle->closed = true;
+    bool clear = ndx_error_kind() == NDX_OK;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *husk = ndx_array_husk(handle->array);
+    if (husk) {
+        ndx_array_release(handle->array);
+        handle->array = ndx_array_retain(husk);
+    } else if (clear) {
+        ndx_error_clear(); /* the memory then goes with the handle */
+    }
+    ndx_tmp_end(tmp, true);
+}
+
+static void dealloc(PyObject *self) {
+    ndx_handle *handle = as_handle(self);
+    PyTypeObject *type = Py_TYPE(self);
+    ndx_owner_forget(handle);
+    if (handle->weakrefs) PyObject_ClearWeakRefs(self);
+    if (handle->raw_exports) ndx_handle_end_raw_exports(handle);
+    ndx_array_release(handle->array);
+    type->tp_free(self);
+    Py_DECREF(type);
+    ndx_storage_run_hooks();
+}
+
+static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
+    PyObject *shape_object, *dtype_object = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O:NDArray", (char *[]){"shape", "dtype", NULL}, &shape_object,
+                                     &dtype_object))
+        return NULL;
+    ndx_call call = ndx_call_open();
+    ndx_shape shape;
+    ndx_dtype dtype;
+    if (!ndx_shape_from_python(shape_object, &shape) || !ndx_dtype_from_python(dtype_object, &dtype))
+        return ndx_call_return(&call, NULL);
+    ndx_array *x = ndx_empty(dtype == NDX_NO_DTYPE ? NDX_F64 : dtype, shape.ndim, shape.dims);
+    return ndx_call_return(&call, x ? attach(type->tp_alloc(type, 0), x) : NULL);
+}
+
+typedef enum { SHAPE, STRIDES, DTYPE, NDIM, SIZE, ITEMSIZE, NBYTES, PENDING, SCALAR, WRITEABLE, C_ORDER, F_ORDER } fact;
+
+/* These answer for a closed array too. */
+static PyObject *get_fact(PyObject *self, void *which) {
+    const ndx_array *x = as_handle(self)->array;
+    fact asked = (fact)(intptr_t)which;
+    if (asked == SHAPE || asked == STRIDES) {
+        /* From a copy: making the tuple can run a destructor that closes the array. */
+        int64_t dims[NDX_MAX_NDIM];
+        memcpy(dims, asked == SHAPE ? x->shape : x->strides, (size_t)x->ndim * sizeof(int64_t));
+        return ndx_shape_to_python(x->ndim, dims);
+    }
+    switch (asked) {
+    case DTYPE: return ndx_dtype_to_python(x->dtype);
+    case NDIM: return PyLong_FromLong(x->ndim);
+    case SIZE: return PyLong_FromLongLong(x->size);
+    case ITEMSIZE: return PyLong_FromLong(ndx_itemsize(x->dtype));
+    case NBYTES: return PyLong_FromLongLong(ndx_nbytes(x));
+    case PENDING: return PyBool_FromLong(!as_handle(self)->closed && ndx_is_pending(x));
+    case SCALAR: return PyBool_FromLong(x->flags & NDX_SCALAR);
+    case WRITEABLE: return PyBool_FromLong(!(x->flags & NDX_READONLY));
+    case C_ORDER: return PyBool_FromLong(x->flags & NDX_CONTIGUOUS);
+    default: return PyBool_FromLong(ndx_is_fortran(x));
+    }
+}
+
+typedef enum { TRANSPOSE, MATRIX_TRANSPOSE, REAL, IMAG } view_kind;
+
+static ndx_array *view_of(ndx_array *x, void *which) {
+    switch ((view_kind)(intptr_t)which) {
+    case TRANSPOSE: return ndx_permute_dims(x, NULL);
+    case MATRIX_TRANSPOSE: return ndx_matrix_transpose(x);
+    case REAL: return ndx_real(x);
+    default: return ndx_imag(x);
+    }
+}
+
+static PyObject *get_view(PyObject *self, void *which) {
+    ndx_call call = ndx_call_open();
+    return ndx_call_return(&call, ndx_rewrap(self, view_of(ndx_handle_array(self), which)));
+}
+
+static int set_part(PyObject *self, PyObject *value, void *which) {
+    ndx_call call = ndx_call_open();
+    ndx_array *x = value ? ndx_handle_array(self) : ndx_fail(NDX_ERR_TYPE, "cannot delete a part of an array");
+    ndx_array *part = view_of(x, which);
+    return ndx_call_status(&call, part && ndx_assign(part, ndx_from_python_as(value, part->dtype)));
+}
+
+static PyGetSetDef attributes[] = {
+    {"shape", get_fact, NULL, "The length of each axis.", (void *)SHAPE},
+    {"strides", get_fact, NULL, "The bytes from one element to the next along each axis.", (void *)STRIDES},
+    {"dtype", get_fact, NULL, "The element type, a numpy.dtype.", (void *)DTYPE},
+    {"ndim", get_fact, NULL, "The number of axes.", (void *)NDIM},
+    {"size", get_fact, NULL, "The number of elements.", (void *)SIZE},
+    {"itemsize", get_fact, NULL, "The bytes in one element.", (void *)ITEMSIZE},
+    {"nbytes", get_fact, NULL, "The bytes in all elements.", (void *)NBYTES},
+    {"is_pending", get_fact, NULL, "Whether the values have yet to be computed.", (void *)PENDING},
+    {"_is_scalar_value", get_fact, NULL, NULL, (void *)SCALAR},
+    {"_writeable", get_fact, NULL, NULL, (void *)WRITEABLE},
+    {"_c_contiguous", get_fact, NULL, NULL, (void *)C_ORDER},
+    {"_f_contiguous", get_fact, NULL, NULL, (void *)F_ORDER},
+    {"T", get_view, NULL, "A view with the axes reversed.", (void *)TRANSPOSE},
+    {"mT", get_view, NULL, "A view with the last two axes swapped.", (void *)MATRIX_TRANSPOSE},
+    {"real", get_view, set_part, "A view of the real parts.", (void *)REAL},
+    {"imag", get_view, set_part, "A view of the imaginary parts; read-only zeros for a real array.", (void *)IMAG},
+    {0},
+};
+
+/* The depth is that of the axes, so it is bounded. */
+static PyObject *nest(const ndx_array *x, int axis, const char *first) {
+    if (axis == x->ndim) return ndx_item_to_python(first, x->dtype);
+    PyObject *list = PyList_New(x->shape[axis]);
+    for (int64_t i = 0; list && i < x->shape[axis]; i++) {
+        PyObject *item = nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first);
+        if (item)
+            PyList_SET_ITEM(list, i, item);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *to_list(PyObject *self, PyObject *unused) {
+    (void)unused;
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_readable(ndx_handle_array(self));
+    return ndx_call_return(&call, x ? nest(x, 0, ndx_data(x)) : NULL);
+}
+
+static PyObject *only_item(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return ndx_handle_item(self);
+}
+
+static PyMethodDef methods[] = {
+    {"tolist", to_list, METH_NOARGS, "tolist($self, /)\n--\n\nThe elements as nested lists of Python numbers."},
+    {"to_numpy", ndx_handle_to_numpy, METH_NOARGS,
+     "to_numpy($self, /)\n--\n\nA NumPy array that shares this array's memory, and keeps it alive."},
+    {"_item", only_item, METH_NOARGS, NULL},
+    {0},
+};
+
+static Py_ssize_t length(PyObject *self) {
+    const ndx_array *x = as_handle(self)->array;
+    if (x->ndim) return x->shape[0];
+    PyErr_SetString(PyExc_TypeError, "len() of a 0-d array");
+    return -1;
+}
+
+static PyObject *get_position(PyObject *self, Py_ssize_t position) {
+    if (position < 0) return PyErr_Format(PyExc_IndexError, "index out of range"); /* already counted from the end */
+    PyObject *index = PyLong_FromSsize_t(position), *item = index ? ndx_handle_get(self, index) : NULL;
+    Py_XDECREF(index);
+    return item;
+}
+
+static PyObject *iterate(PyObject *self) {
+    return as_handle(self)->array->ndim ? PySeqIter_New(self) : PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
+}
+
+int ndx_handle_install(PyObject *module) {
+    static PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET, offsetof(ndx_handle, weakrefs), READONLY, NULL}, {0}};
+    PyType_Slot slots[96] = {
+        {Py_tp_doc, "NDArray(shape, dtype=None)\n--\n\nAn n-dimensional array. This constructor leaves it uninitialised; "
+                    "most arrays come from ndx.array, ndx.asarray or ndx.zeros."},
+        {Py_tp_new, construct},
+        {Py_tp_dealloc, dealloc},
+        {Py_tp_members, members},
+        {Py_tp_getset, attributes},
+        {Py_tp_methods, methods},
+        {Py_tp_iter, iterate},
+        {Py_sq_length, length},
+        {Py_sq_item, get_position},
+        {Py_mp_length, length},
+        {Py_mp_subscript, ndx_handle_get},
+        {Py_mp_ass_subscript, ndx_handle_set},
+        {Py_bf_getbuffer, ndx_handle_get_buffer},
+        {Py_bf_releasebuffer, ndx_handle_release_buffer},
+    };
+    int count = 0;
+    while (slots[count].slot) count++;
+    for (const PyType_Slot *slot = ndx_operator_slots; slot->slot; slot++) slots[count++] = *slot;
+    for (const PyType_Slot *slot = ndx_scalar_slots; slot->slot; slot++) slots[count++] = *slot;
+    PyType_Spec spec = {"ndx.NDArray", sizeof(ndx_handle), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    ndx_handle_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return PyModule_AddObjectRef(module, "NDArray", (PyObject *)ndx_handle_type);
+}

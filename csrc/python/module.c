@@ -1,0 +1,43 @@
+/* ndx._core: gives the core its hooks, and Python the types and primitives. */
+#include "base/cpu.h"
+#include "base/host.h"
+#include "engine/op.h"
+#include "python/handle.h"
+#include "python/numpy.h"
+#include "python/primitive.h"
+
+enum { TRACEMALLOC_DOMAIN = 0x6E6478 }; /* "ndx" */
+
+static void *unlock(void) { return PyEval_SaveThread(); }
+static void lock(void *token) { PyEval_RestoreThread(token); }
+static void track(void *buffer, size_t nbytes) { PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)buffer, nbytes); }
+static void untrack(void *buffer) { PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)buffer); }
+
+/* A call that has failed and is cleaning up runs no signal handlers. */
+static bool interrupted(void) { return ndx_error_kind() == NDX_OK && !PyErr_Occurred() && PyErr_CheckSignals() < 0; }
+
+static int add_error(PyObject *module, PyObject **error, const char *name, PyObject *base, const char *doc) {
+    *error = PyErr_NewExceptionWithDoc(name, doc, base, NULL);
+    return PyModule_AddObjectRef(module, strchr(name, '.') + 1, *error);
+}
+
+static int install(PyObject *module) {
+    if (add_error(module, &ndx_ClosedError, "ndx.ClosedError", PyExc_RuntimeError, "A closed array or scope was used.") < 0 ||
+        add_error(module, &ndx_BudgetError, "ndx.BudgetError", PyExc_MemoryError, "An array would take a scope past its limit.") < 0)
+        return -1;
+    if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
+    ndx_ops_bind();
+    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack};
+    if (ndx_numpy_import() < 0 || ndx_handle_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
+        ndx_families_install(module) < 0 || ndx_owner_install(module) < 0)
+        return -1;
+    if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
+    return PyModule_AddIntConstant(module, "TRACEMALLOC_DOMAIN", TRACEMALLOC_DOMAIN);
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndx._core", .m_doc = "ndx's C core.", .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && install(module) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,129 @@
+#include "python/numpy.h"
+
+#include "engine/engine.h"
+#include "engine/sharing.h"
+#include "python/handle.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#include <numpy/arrayobject.h>
+
+static PyArray_Descr *descriptors[NDX_DTYPE_COUNT];
+
+int ndx_numpy_import(void) {
+    static const int numbers[NDX_DTYPE_COUNT] = {
+        NPY_BOOL,  NPY_INT8,   NPY_UINT8,   NPY_INT16,   NPY_UINT16,  NPY_INT32,     NPY_UINT32,
+        NPY_INT64, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+    if (PyArray_ImportNumPyAPI() < 0) return -1;
+    for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++)
+        if (!(descriptors[dtype] = PyArray_DescrFromType(numbers[dtype]))) return -1;
+    return 0;
+}
+
+PyObject *ndx_dtype_to_python(ndx_dtype dtype) { return Py_NewRef(descriptors[dtype]); }
+
+/* In either byte order. */
+static bool dtype_of(PyArray_Descr *descriptor, ndx_dtype *dtype) {
+    for (*dtype = 0; *dtype < NDX_DTYPE_COUNT; ++*dtype)
+        if (descriptor->type_num == descriptors[*dtype]->type_num) return true;
+    for (*dtype = NDX_I32; *dtype <= NDX_U64 && PyDataType_ISINTEGER(descriptor); ++*dtype)
+        if (descriptor->kind == descriptors[*dtype]->kind && PyDataType_ELSIZE(descriptor) == ndx_itemsize(*dtype))
+            return true;
+    const char *family = descriptor->kind == 'O'           ? "object"
+                         : strchr("SUT", descriptor->kind) ? "string"
+                         : descriptor->kind == 'V'         ? "record"
+                         : strchr("mM", descriptor->kind)  ? "date and time"
+                                                           : "such";
+    PyErr_Format(PyExc_TypeError, "ndx has no %s arrays (dtype %S): it holds bools, integers, floats and complex numbers",
+                 family, (PyObject *)descriptor);
+    return ndx_python_failed();
+}
+
+bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype) {
+    PyArray_Descr *descriptor;
+    *dtype = NDX_NO_DTYPE;
+    if (ndx_error_kind()) return false;
+    if (object == Py_None) return true;
+    if (!PyArray_DescrConverter(object, &descriptor)) return ndx_python_failed();
+    bool ok = dtype_of(descriptor, dtype);
+    Py_DECREF(descriptor);
+    return ok;
+}
+
+bool ndx_is_plain_numpy(PyObject *object) { return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic); }
+
+static void release_owner(void *owner) { Py_DECREF((PyObject *)owner); }
+
+/* Takes the reference to `a`. */
+static ndx_array *borrow(PyArrayObject *a, ndx_dtype dtype) {
+    return ndx_array_foreign(PyArray_DATA(a), dtype, PyArray_NDIM(a), (const int64_t *)PyArray_DIMS(a),
+                             (const int64_t *)PyArray_STRIDES(a), !PyArray_ISWRITEABLE(a), true, release_owner, a);
+}
+
+/* Takes the reference to `a`, which nobody else needs to share. */
+static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
+    ndx_array *x = ndx_empty(dtype, PyArray_NDIM(a), (const int64_t *)PyArray_DIMS(a));
+    if (x && PyArray_IS_C_CONTIGUOUS(a) && PyArray_ISNOTSWAPPED(a)) {
+        memcpy(ndx_data(x), PyArray_DATA(a), (size_t)ndx_nbytes(x));
+    } else if (x) {
+        PyObject *view = PyArray_SimpleNewFromData(x->ndim, PyArray_DIMS(a), descriptors[dtype]->type_num, ndx_data(x));
+        if (!view || PyArray_CopyInto((PyArrayObject *)view, a) < 0) x = ndx_python_failed();
+        Py_XDECREF(view);
+    }
+    Py_DECREF(a);
+    return x;
+}
+
+ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
+    bool scalar = PyArray_IsScalar(object, Generic);
+    bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
+    PyArray_Descr *wanted = literal && dtype != NDX_NO_DTYPE ? (PyArray_Descr *)ndx_dtype_to_python(dtype) : NULL;
+    PyArrayObject *a = (PyArrayObject *)(PyArray_CheckExact(object)
+                                             ? Py_NewRef(object)
+                                             : PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL));
+    if (!a) return ndx_python_failed();
+    if (!dtype_of(PyArray_DESCR(a), &dtype)) {
+        Py_DECREF(a);
+        return NULL;
+    }
+    if (scalar) return ndx_mark_scalar(adopt_copy(a, dtype));
+    return literal || !PyArray_ISNOTSWAPPED(a) ? adopt_copy(a, dtype) : borrow(a, dtype);
+}
+
+ndx_array *ndx_output_from_python(PyObject *object) {
+    if (ndx_is_handle(object) || (PyArray_Check(object) && PyArray_ISNOTSWAPPED((PyArrayObject *)object)))
+        return ndx_from_python(object);
+    return ndx_fail(NDX_ERR_TYPE, "out must be an NDArray or a NumPy array in native byte order, not %s",
+                    Py_TYPE(object)->tp_name);
+}
+
+/* The capsule's context says whether the export is writable. */
+static void end_export(PyObject *capsule) {
+    ndx_export_end(PyCapsule_GetPointer(capsule, "ndx.memory"), PyCapsule_GetContext(capsule) != NULL);
+    ndx_storage_run_hooks();
+}
+
+static PyObject *share(ndx_array *x) {
+    bool writable = x && !(x->flags & NDX_READONLY);
+    if (!x || !ndx_export_begin(x, writable)) return NULL;
+    PyObject *capsule = PyCapsule_New(x->storage, "ndx.memory", end_export);
+    if (!capsule) {
+        ndx_export_end(x->storage, writable);
+        return NULL;
+    }
+    PyCapsule_SetContext(capsule, writable ? x->storage : NULL);
+    PyObject *a = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)ndx_dtype_to_python(x->dtype), x->ndim,
+                                       (npy_intp *)x->shape, (npy_intp *)x->strides, ndx_data(x),
+                                       writable ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (!a)
+        Py_DECREF(capsule);
+    else if (PyArray_SetBaseObject((PyArrayObject *)a, capsule) < 0)
+        Py_CLEAR(a);
+    return a;
+}
+
+PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused) {
+    (void)unused;
+    ndx_call call = ndx_call_open();
+    return ndx_call_return(&call, share(ndx_handle_array(self)));
+}

@@ -1,0 +1,16 @@
+/* All that ndx does with NumPy's C API. */
+#ifndef NDX_PYTHON_NUMPY_H
+#define NDX_PYTHON_NUMPY_H
+
+#include "python/binding.h"
+
+int ndx_numpy_import(void);
+
+/* An ndarray itself, and not of a subclass; or a NumPy scalar. */
+bool ndx_is_plain_numpy(PyObject *object);
+/* Anything but a handle or a Python number, by way of numpy.asarray. */
+ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype);
+/* A handle's array, or an ndarray whose memory can be shared, to write a result to. */
+ndx_array *ndx_output_from_python(PyObject *object);
+
+#endif

@@ -1,0 +1,130 @@
+/* NDArray's operators. */
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/matmul.h"
+#include "ops/reduce.h"
+#include "python/handle.h"
+#include "python/numpy.h"
+
+enum { MATMUL = NDX_OP_COUNT };
+
+/* Whether an operator takes `object`, or leaves it to the object's own reflected method. Other libraries' arrays
+ * (masked, pandas, Dask) get the first say, except in place, where deferring would rebind the name. */
+static bool takes(PyObject *object, bool in_place) {
+    if (Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_Check(object)) return true;
+    if (ndx_is_handle(object) || ndx_is_plain_numpy(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
+        PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
+        return true;
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (!in_place && (PyObject_HasAttrString(type, "__array_ufunc__") || PyObject_HasAttrString(type, "__array_priority__")))
+        return false;
+    return PyObject_HasAttrString(type, "__array__") || (PyObject_CheckBuffer(object) && !PyBytes_Check(object));
+}
+
+static bool is_scalar(PyObject *object) { return ndx_is_handle(object) && ((ndx_handle *)object)->array->flags & NDX_SCALAR; }
+
+/* `[0] * n` repeats the list, as it does for a NumPy integer. */
+static bool repeats(PyObject *sequence, PyObject *count) {
+    return (PyList_Check(sequence) || PyTuple_Check(sequence)) && is_scalar(count) &&
+           ndx_dtype_is(((ndx_handle *)count)->array->dtype, NDX_INTEGER);
+}
+
+static ndx_array *apply(int op, ndx_array *x, ndx_array *y) {
+    return op == MATMUL ? ndx_matmul(x, y) : ndx_apply((ndx_op)op, (ndx_array *[]){x, y});
+}
+
+static PyObject *binary(int op, PyObject *left, PyObject *right) {
+    if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
+    if (op == NDX_OP_multiply && (repeats(left, right) || repeats(right, left))) Py_RETURN_NOTIMPLEMENTED;
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_from_python(left);
+    return ndx_call_finish(&call, apply(op, x, ndx_from_python(right)));
+}
+
+static PyObject *in_place(int op, PyObject *self, PyObject *other) {
+    if (is_scalar(self) || !takes(other, true)) Py_RETURN_NOTIMPLEMENTED;
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_array(self), *result = apply(op, x, ndx_from_python(other));
+    if (op == MATMUL && result && !ndx_same_shape(x, result))
+        result = ndx_fail(NDX_ERR_VALUE, "@= would change the shape from %s to %s", NDX_SHAPE_TEXT(x), NDX_SHAPE_TEXT(result));
+    bool ok = ndx_store_result(op == MATMUL ? "matmul" : ndx_ops[op].name, x, result);
+    return ndx_call_return(&call, ok ? Py_NewRef(self) : NULL);
+}
+
+static PyObject *unary(ndx_op op, PyObject *self) {
+    ndx_call call = ndx_call_open();
+    return ndx_call_finish(&call, ndx_apply(op, (ndx_array *[]){ndx_handle_array(self)}));
+}
+
+/* The slot's name, and its operation. */
+#define BINARY_OPERATORS(X)                                                                                  \
+    X(add, NDX_OP_add)                                                                                       \
+    X(subtract, NDX_OP_subtract)                                                                             \
+    X(multiply, NDX_OP_multiply)                                                                             \
+    X(true_divide, NDX_OP_divide)                                                                            \
+    X(floor_divide, NDX_OP_floor_divide)                                                                     \
+    X(remainder, NDX_OP_remainder)                                                                           \
+    X(and, NDX_OP_bitwise_and)                                                                               \
+    X(or, NDX_OP_bitwise_or)                                                                                 \
+    X(xor, NDX_OP_bitwise_xor)                                                                               \
+    X(lshift, NDX_OP_bitwise_left_shift)                                                                     \
+    X(rshift, NDX_OP_bitwise_right_shift)                                                                    \
+    X(matrix_multiply, MATMUL)
+
+#define DEFINE(name, op)                                                                                     \
+    static PyObject *nb_##name(PyObject *left, PyObject *right) { return binary(op, left, right); }          \
+    static PyObject *nb_inplace_##name(PyObject *self, PyObject *other) { return in_place(op, self, other); }
+BINARY_OPERATORS(DEFINE)
+
+static PyObject *nb_power(PyObject *left, PyObject *right, PyObject *modulus) {
+    return modulus == Py_None ? binary(NDX_OP_pow, left, right) : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *nb_inplace_power(PyObject *self, PyObject *other, PyObject *modulus) {
+    return modulus == Py_None ? in_place(NDX_OP_pow, self, other) : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *nb_divmod(PyObject *left, PyObject *right) {
+    if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_from_python(left), *y = ndx_from_python(right);
+    return ndx_call_return(&call, ndx_wrap_all(2, (ndx_array *[]){ndx_floor_divide(x, y), ndx_remainder(x, y)}));
+}
+
+static PyObject *nb_negative(PyObject *self) { return unary(NDX_OP_negative, self); }
+static PyObject *nb_positive(PyObject *self) { return unary(NDX_OP_positive, self); }
+static PyObject *nb_absolute(PyObject *self) { return unary(NDX_OP_abs, self); }
+static PyObject *nb_invert(PyObject *self) { return unary(NDX_OP_bitwise_invert, self); }
+
+static PyObject *compare(PyObject *self, PyObject *other, int relation) {
+    static const ndx_op ops[] = {[Py_LT] = NDX_OP_less,      [Py_LE] = NDX_OP_less_equal, [Py_EQ] = NDX_OP_equal,
+                                 [Py_NE] = NDX_OP_not_equal, [Py_GT] = NDX_OP_greater,    [Py_GE] = NDX_OP_greater_equal};
+    if ((relation != Py_EQ && relation != Py_NE) || (other != Py_None && !PyUnicode_Check(other)))
+        return binary((int)ops[relation], self, other);
+    /* As in NumPy, no element equals None or a string. */
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_array(self);
+    return ndx_call_finish(&call, x ? ndx_mark_scalar(ndx_full(NDX_BOOL, x->ndim, x->shape, ndx_int(relation == Py_NE))) : NULL);
+}
+
+static int contains(PyObject *self, PyObject *value) {
+    if (!takes(value, true)) return 0;
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_array(self);
+    int found = ndx_any_now(ndx_equal(x, ndx_from_python(value)));
+    return ndx_call_status(&call, found >= 0) < 0 ? -1 : found;
+}
+
+#define SLOTS(name, op) {Py_nb_##name, nb_##name}, {Py_nb_inplace_##name, nb_inplace_##name},
+const PyType_Slot ndx_operator_slots[] = {
+    BINARY_OPERATORS(SLOTS) SLOTS(power, NDX_OP_pow)
+    /* Those with no form in place: */
+    {Py_nb_divmod, nb_divmod},
+    {Py_nb_negative, nb_negative},
+    {Py_nb_positive, nb_positive},
+    {Py_nb_absolute, nb_absolute},
+    {Py_nb_invert, nb_invert},
+    {Py_tp_richcompare, compare},
+    {Py_sq_contains, contains},
+    {0},
+};

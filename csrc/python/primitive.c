@@ -1,0 +1,91 @@
+#include "python/primitive.h"
+
+static ndx_family *families;
+
+void ndx_family_register(ndx_family *family) {
+    family->next = families;
+    families = family;
+}
+
+static bool convert_arrays(PyObject *object, ndx_arrays *arrays) {
+    PyObject *items = PySequence_Tuple(object); /* a list could change while it is read */
+    if (!items) return ndx_python_failed();
+    arrays->count = PyTuple_GET_SIZE(items);
+    arrays->items = (ndx_array **)ndx_tmp_alloc(arrays->count, sizeof(ndx_array *));
+    bool ok = arrays->items;
+    for (int64_t k = 0; ok && k < arrays->count; k++) ok = (arrays->items[k] = ndx_from_python(PyTuple_GET_ITEM(items, k)));
+    Py_DECREF(items);
+    return ok;
+}
+
+static bool convert_axes(PyObject *object, int ndim, ndx_axes *axes) {
+    ndx_shape list;
+    if (object == Py_None) return ndx_axes_check(NULL, ndim, axes);
+    if (!ndx_shape_from_python(object, &list)) return false;
+    /* NumPy lets a 0-d array be reduced along a plain axis 0 or -1. */
+    if (ndim == 0 && PyLong_Check(object) && (list.dims[0] == 0 || list.dims[0] == -1)) list.ndim = 0;
+    return ndx_axes_check(&list, ndim, axes);
+}
+
+static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg *arg, ndx_shape *room) {
+    int64_t number;
+    switch (letter) {
+    case 'a': return (arg->array = ndx_strong(ndx_from_python(object)));
+    case 'w': return (arg->array = ndx_from_python(object));
+    case 'n': return (arg->array = object == Py_None ? NULL : ndx_from_python(object)) || object == Py_None;
+    case 'l': return convert_arrays(object, &arg->arrays);
+    case 'i': return ndx_int_from_python(object, &arg->integer);
+    case 'f': return (arg->real = PyFloat_AsDouble(object)) != -1 || !PyErr_Occurred();
+    case 'b': return arg->flag = (number = PyObject_IsTrue(object)) > 0, number >= 0;
+    case 't': return (arg->text = PyUnicode_AsUTF8(object));
+    case 'd': return ndx_dtype_from_python(object, &arg->dtype);
+    case 'S':
+    case 's':
+        arg->shape = letter == 'S' && object == Py_None ? NULL : room;
+        return !arg->shape || ndx_shape_from_python(object, room);
+    case 'k': return ndx_int_from_python(object, &number) && (arg->axis = ndx_axis_check(number, first->array->ndim)) >= 0;
+    case 'x': return convert_axes(object, first->array->ndim, &arg->axes);
+    default: return (arg->object = object);
+    }
+}
+
+/* `self` is a capsule that holds the row. */
+static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssize_t count) {
+    const ndx_primitive *primitive = PyCapsule_GetPointer(self, NULL);
+    if ((size_t)count != strlen(primitive->signature))
+        return PyErr_Format(PyExc_TypeError, "%s takes %zu arguments, got %zd", primitive->name,
+                            strlen(primitive->signature), count);
+    ndx_arg args[NDX_MAX_ARGS];
+    ndx_shape shapes[NDX_MAX_ARGS];
+    ndx_call call = ndx_call_open();
+    for (Py_ssize_t k = 0; k < count; k++)
+        if (!convert(primitive->signature[k], objects[k], args, &args[k], &shapes[k])) return ndx_call_return(&call, NULL);
+    if (primitive->array) return ndx_call_finish(&call, primitive->array(args));
+    if (primitive->object) return ndx_call_return(&call, primitive->object(args));
+    return ndx_call_return(&call, primitive->effect(args) ? Py_NewRef(Py_None) : NULL);
+}
+
+static int add_primitive(PyObject *module, const ndx_primitive *primitive, PyMethodDef *definition) {
+    *definition = (PyMethodDef){primitive->name, (PyCFunction)(void (*)(void))call_primitive, METH_FASTCALL, NULL};
+    PyObject *row = PyCapsule_New((void *)primitive, NULL, NULL);
+    PyObject *function = row ? PyCFunction_New(definition, row) : NULL;
+    int status = PyModule_AddObjectRef(module, primitive->name, function);
+    Py_XDECREF(function);
+    Py_XDECREF(row);
+    return status;
+}
+
+int ndx_families_install(PyObject *module) {
+    for (const ndx_family *family = families; family; family = family->next) {
+        char name[64];
+        (void)snprintf(name, sizeof name, "ndx._core.%s", family->name);
+        PyObject *submodule = PyImport_AddModule(name);
+        if (PyModule_AddObjectRef(module, family->name, submodule) < 0) return -1;
+        /* The definitions last as long as the process, like the module. */
+        PyMethodDef *definitions = PyMem_RawCalloc((size_t)family->count, sizeof(PyMethodDef));
+        if (!definitions) return PyErr_NoMemory(), -1;
+        for (int k = 0; k < family->count; k++)
+            if (add_primitive(submodule, &family->primitives[k], &definitions[k]) < 0) return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,71 @@
+"""Calls NumPy itself on ndx arrays, for what ndx does not compute."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._core import NDArray
+from ._core import arrays as _arrays
+
+_CODES = "?bBhHiIlLqQefdFD"
+
+
+def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:
+    """Whether ndx can share this NumPy array's memory, and means by it all that its type does."""
+    plain = type(array) in (np.ndarray, np.memmap) or isinstance(array, np.generic)
+    return plain and array.dtype.char in _CODES and array.dtype.isnative and array.ndim <= 32
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Applies `function` inside tuples, lists, dicts and dataclasses. What does not change is not rebuilt."""
+    if isinstance(tree, tuple | list):
+        items = [map_leaves(function, item) for item in tree]
+        if all(new is old for new, old in zip(items, tree, strict=True)):
+            return tree
+        if isinstance(tree, list):
+            return items
+        return tree._make(items) if hasattr(tree, "_make") else tuple(items)
+    if isinstance(tree, dict):
+        fields = tree
+    elif hasattr(type(tree), "__dataclass_fields__"):
+        fields = {name: getattr(tree, name, None) for name in tree.__dataclass_fields__}
+    else:
+        return function(tree)
+    changed = {key: new for key, old in fields.items() if (new := map_leaves(function, old)) is not old}
+    if not changed:
+        return tree
+    import copy
+
+    result = copy.copy(tree)
+    for key, new in changed.items():
+        (type(tree).__setitem__ if isinstance(tree, dict) else object.__setattr__)(result, key, new)
+    return result
+
+
+def to_numpy(leaf: Any) -> Any:
+    """An NDArray as NumPy would have made it: an array that shares its memory, or a scalar."""
+    if not isinstance(leaf, NDArray):
+        return leaf
+    return leaf.to_numpy()[()] if leaf._is_scalar_value else leaf.to_numpy()
+
+
+def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
+    originals: dict[int, tuple[Any, Any]] = {}
+
+    def lend(leaf: Any) -> Any:
+        view = to_numpy(leaf)
+        if isinstance(view, np.ndarray):
+            originals[id(view)] = view, leaf
+        return view
+
+    def adopt(leaf: Any) -> Any:
+        if id(leaf) in originals:  # such as `out`
+            return originals[id(leaf)][1]
+        if not isinstance(leaf, np.ndarray | np.generic) or not is_native(leaf):
+            return leaf
+        return _arrays.as_scalar(leaf) if isinstance(leaf, np.generic) else _arrays.asarray(leaf, None)
+
+    with np.errstate(all="ignore"):
+        return map_leaves(adopt, function(*map_leaves(lend, args), **map_leaves(lend, kwargs)))
