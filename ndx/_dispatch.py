@@ -30,9 +30,15 @@ _DESCRIPTIVE = frozenset({np.shape, np.ndim, np.size, np.iscomplexobj, np.isreal
 def _counterpart(function: Any) -> Any:
     """The ndx function that has the name and the meaning of one of NumPy's, or None."""
     ndx, name = sys.modules["ndx"], function.__name__
-    for home, ours in ((np, ndx), (sys.modules.get("numpy.linalg"), "linalg"), (sys.modules.get("numpy.fft"), "fft")):
+    for home, ours in (
+        (np, ndx),
+        (sys.modules.get("numpy.linalg"), "linalg"),
+        (sys.modules.get("numpy.fft"), "fft"),
+    ):
         if getattr(home, name, None) is function:
-            return getattr(getattr(ndx, ours) if isinstance(ours, str) else ours, _SAME_FUNCTION.get(name, name), None)
+            return getattr(
+                getattr(ndx, ours) if isinstance(ours, str) else ours, _SAME_FUNCTION.get(name, name), None
+            )
     if getattr(sys.modules.get("scipy.special"), name, None) is function:
         found = getattr(ndx.special, _SCIPY_NAMES.get(name, name), None)
         return found if isinstance(found, _ufunc) else None

@@ -61,6 +61,8 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         result = _engine.call_trusting(trusted, lambda: _computed(call(*positional, **named)))
         if not wrappers:
             return result
-        return _bridge.map_leaves(lambda x: originals[id(x)] if id(x) in originals else _bridge.to_numpy(x), result)
+        return _bridge.map_leaves(
+            lambda x: originals[id(x)] if id(x) in originals else _bridge.to_numpy(x), result
+        )
 
     return cast(Callable[P, R], fused)

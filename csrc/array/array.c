@@ -123,7 +123,9 @@ void ndx_array_release(ndx_array *x) {
     }
 }
 
-ndx_array *ndx_array_hold(ndx_array *x) { return x ? ndx_tmp_defer(ndx_array_retain(x), release_held) : NULL; }
+ndx_array *ndx_array_hold(ndx_array *x) {
+    return x ? ndx_tmp_defer(ndx_array_retain(x), release_held) : NULL;
+}
 
 ndx_array *ndx_tmp_close(ndx_tmp tmp, ndx_array *result) {
     if (result) ndx_array_retain(result);
@@ -163,7 +165,8 @@ bool ndx_is_aligned(const ndx_array *x) {
 
 bool ndx_may_overlap(const ndx_array *x, const ndx_array *y) {
     return ndx_spans_meet(ndx_data(x), ndx_layout_span(x->ndim, x->shape, x->strides, ndx_itemsize(x->dtype)),
-                          ndx_data(y), ndx_layout_span(y->ndim, y->shape, y->strides, ndx_itemsize(y->dtype)));
+                          ndx_data(y),
+                          ndx_layout_span(y->ndim, y->shape, y->strides, ndx_itemsize(y->dtype)));
 }
 
 bool ndx_broadcast_strides(const ndx_array *x, int ndim, const int64_t *shape, int64_t *strides) {

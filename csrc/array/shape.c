@@ -16,14 +16,16 @@ ndx_text ndx_shape_text(int ndim, const int64_t *shape) {
 
 int64_t ndx_shape_size(int ndim, const int64_t *shape, int itemsize) {
     if (ndim > NDX_MAX_NDIM) {
-        ndx_fail(NDX_ERR_VALUE, "an array has at most %d axes, but this one would have %d", NDX_MAX_NDIM, ndim);
+        ndx_fail(NDX_ERR_VALUE, "an array has at most %d axes, but this one would have %d", NDX_MAX_NDIM,
+                 ndim);
         return -1;
     }
     /* Empty axes are left out of the product, so that strides cannot overflow either. */
     int64_t size = 1, nbytes = itemsize;
     for (int axis = 0; axis < ndim; axis++) {
         if (shape[axis] < 0) {
-            ndx_fail(NDX_ERR_VALUE, "negative dimensions are not allowed: %s", ndx_shape_text(ndim, shape).text);
+            ndx_fail(NDX_ERR_VALUE, "negative dimensions are not allowed: %s",
+                     ndx_shape_text(ndim, shape).text);
             return -1;
         }
         if (shape[axis] && __builtin_mul_overflow(nbytes, shape[axis], &nbytes)) {
@@ -63,7 +65,8 @@ bool ndx_axes_check(const ndx_shape *list, int ndim, ndx_axes *axes) {
         int axis = ndx_axis_check(list->dims[k], ndim);
         if (axis < 0) return false;
         if (*axes & ndx_axis_bit(axis))
-            return ndx_refuse(NDX_ERR_VALUE, "repeated axis in %s", ndx_shape_text(list->ndim, list->dims).text);
+            return ndx_refuse(NDX_ERR_VALUE, "repeated axis in %s",
+                              ndx_shape_text(list->ndim, list->dims).text);
         *axes |= ndx_axis_bit(axis);
     }
     return true;
@@ -108,7 +111,8 @@ int ndx_merge_axes(int ndim, int64_t *shape, int count, int64_t *const *strides)
     for (int axis = 0; axis < ndim; axis++) {
         if (shape[axis] == 1) continue;
         bool merges = kept > 0;
-        for (int k = 0; k < count && merges; k++) merges = strides[k][kept - 1] == strides[k][axis] * shape[axis];
+        for (int k = 0; k < count && merges; k++)
+            merges = strides[k][kept - 1] == strides[k][axis] * shape[axis];
         if (merges)
             shape[kept - 1] *= shape[axis];
         else

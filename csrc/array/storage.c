@@ -9,7 +9,8 @@ enum { EMBEDDED_BYTES = 512, HEADER_BYTES = (sizeof(ndx_storage) + 15) / 16 * 16
 ndx_link ndx_orphans = NDX_LIST_INIT(ndx_orphans);
 int64_t ndx_orphan_bytes;
 
-/* Dead storages wait in these by their `orphan` link: for their producer to be dropped, and for their hook. */
+/* Dead storages wait in these by their `orphan` link: for their producer to be dropped, and for their hook.
+ */
 static ndx_link dying = NDX_LIST_INIT(dying), hooked = NDX_LIST_INIT(hooked);
 
 static size_t padded(int64_t nbytes) { return (size_t)nbytes + NDX_SLACK; }
@@ -156,7 +157,9 @@ ndx_storage *ndx_storage_hold(ndx_storage *storage) {
     return ndx_tmp_defer(ndx_storage_retain(storage), release_held);
 }
 
-void ndx_storage_add_reader(ndx_storage *storage, ndx_link *reader) { ndx_list_append(&storage->readers, reader); }
+void ndx_storage_add_reader(ndx_storage *storage, ndx_link *reader) {
+    ndx_list_append(&storage->readers, reader);
+}
 
 void ndx_storage_remove_reader(ndx_storage *storage, ndx_link *reader) {
     ndx_link_remove(reader);

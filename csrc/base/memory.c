@@ -59,7 +59,8 @@ static bool is_mapped(size_t capacity) { return reuse && capacity >= MAPPED_BYTE
  * would compete for the same cache sets, element for element. */
 static void *map(size_t capacity) {
     static size_t colour;
-    size_t length = capacity + PAGE_BYTES, spare = capacity >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
+    size_t length = capacity + PAGE_BYTES,
+           spare = capacity >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
     char *start = mmap(NULL, length + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return NULL;
     if (spare) {
@@ -112,7 +113,8 @@ static void *alloc_large(size_t nbytes, bool zeroed) {
     size_t capacity = capacity_for(nbytes);
     ndx_link *list = class_of(capacity);
     bool fresh = ndx_list_empty(list);
-    void *block = fresh ? obtain(reuse ? capacity : nbytes) : uncache(NDX_CONTAINER(list->prev, cached, by_class));
+    void *block =
+        fresh ? obtain(reuse ? capacity : nbytes) : uncache(NDX_CONTAINER(list->prev, cached, by_class));
     if (!block) {
         shrink_cache(0);
         block = obtain(capacity);

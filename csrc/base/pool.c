@@ -39,7 +39,8 @@ static struct {
     progress *current; /* under the mutex: the job that workers may still join */
     _Atomic uint64_t generation;
     atomic_int inside;
-} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
+} pool = {
+    .mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
 
 static int64_t now(void) {
     struct timespec time;
@@ -75,7 +76,8 @@ static void *serve(void *argument) {
         if (!p) continue;
 
         int visited = 0;
-        for (int64_t task; (task = take(p, worker, &visited)) >= 0;) p->job->run(p->job->context, task, worker);
+        for (int64_t task; (task = take(p, worker, &visited)) >= 0;)
+            p->job->run(p->job->context, task, worker);
         pthread_mutex_lock(&pool.mutex);
         if (--pool.inside == 0) pthread_cond_signal(&pool.left);
         pthread_mutex_unlock(&pool.mutex);
@@ -173,7 +175,8 @@ int ndx_pool_size(void) {
 
 bool ndx_pool_resize(int64_t threads) {
     if (threads < 1)
-        return ndx_refuse(NDX_ERR_VALUE, "the number of threads must be at least 1, got %lld", (long long)threads);
+        return ndx_refuse(NDX_ERR_VALUE, "the number of threads must be at least 1, got %lld",
+                          (long long)threads);
     pool.size = (int)ndx_min(threads, NDX_MAX_THREADS);
     return true;
 }

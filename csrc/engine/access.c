@@ -31,7 +31,9 @@ NDX_INLINE void transfer(const ndx_access *a, int64_t flat, int64_t n, char *den
     }
 }
 
-void ndx_access_read(const ndx_access *a, int64_t flat, int64_t n, void *to) { transfer(a, flat, n, to, true); }
+void ndx_access_read(const ndx_access *a, int64_t flat, int64_t n, void *to) {
+    transfer(a, flat, n, to, true);
+}
 
 void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *from) {
     transfer(a, flat, n, (char *)from, false);

@@ -50,12 +50,17 @@ static int cast(ndx_emitter *e, int value, ndx_dtype dtype) {
     if (value < 0 || e->pass->steps[value].dtype == dtype) return value;
     const ndx_step *from = &e->pass->steps[value];
     if (from->kind == NDX_STEP_CONSTANT) return constant(e, dtype, from->constant, from->dtype);
-    return append(e, &(ndx_step){.kind = NDX_STEP_MAP, .dtype = dtype, .arity = 1, .in = {value},
-                                 .op = NDX_OP_copy, .kernel = ndx_cast_kernels[from->dtype][dtype]});
+    return append(e, &(ndx_step){.kind = NDX_STEP_MAP,
+                                 .dtype = dtype,
+                                 .arity = 1,
+                                 .in = {value},
+                                 .op = NDX_OP_copy,
+                                 .kernel = ndx_cast_kernels[from->dtype][dtype]});
 }
 
 int ndx_emit_operand(ndx_emitter *e, const ndx_operand *operand, int64_t offset, const int64_t *strides) {
-    if (operand->source == NDX_FROM_CONSTANT) return constant(e, operand->dtype, operand->constant, operand->dtype);
+    if (operand->source == NDX_FROM_CONSTANT)
+        return constant(e, operand->dtype, operand->constant, operand->dtype);
     ndx_step step = {.kind = operand->storage ? NDX_STEP_LOAD : NDX_STEP_INDEX,
                      .dtype = operand->dtype,
                      .storage = operand->storage,
@@ -80,9 +85,13 @@ static void simplify(ndx_emitter *e, ndx_step *step) {
 
 int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
     if (node->reduces)
-        return append(e, &(ndx_step){.kind = NDX_STEP_FOLD, .dtype = node->loop, .arity = 1,
-                                     .in = {cast(e, in[0], node->loop)}, .fold = node->fold,
-                                     .storage = node->result, .fills = true});
+        return append(e, &(ndx_step){.kind = NDX_STEP_FOLD,
+                                     .dtype = node->loop,
+                                     .arity = 1,
+                                     .in = {cast(e, in[0], node->loop)},
+                                     .fold = node->fold,
+                                     .storage = node->result,
+                                     .fills = true});
     ndx_op op = node->op;
     ndx_dtype computed = ndx_op_kernel_dtype(op, node->loop);
     ndx_step step = {.kind = NDX_STEP_MAP,

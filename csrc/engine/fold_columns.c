@@ -94,7 +94,8 @@ static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64
         level++;
     }
     while (--level) merge_level(w, level, width);
-    if (chunk == d->chunks - 1) take_line(w, start + d->lines * pitch, g.folded % d->line_rows * columns, 0, false);
+    if (chunk == d->chunks - 1)
+        take_line(w, start + d->lines * pitch, g.folded % d->line_rows * columns, 0, false);
 
     for (int k = 0; k < d->m->fold_count; k++) {
         const sink *s = &d->sinks[k];
@@ -153,7 +154,8 @@ static void divide(driver *d, ndx_geometry g, bool finds) {
     d->chunks = ndx_ceil_div(d->lines, d->chunk_lines);
     d->units = g.outer * d->chunks * d->blocks;
     d->levels = 1;
-    for (int64_t covered = LEAF_LINES; !finds && covered < ndx_min(d->lines, d->chunk_lines); covered *= 2) d->levels++;
+    for (int64_t covered = LEAF_LINES; !finds && covered < ndx_min(d->lines, d->chunk_lines); covered *= 2)
+        d->levels++;
 }
 
 bool ndx_fold_columns(ndx_machine *m) {
@@ -166,13 +168,16 @@ bool ndx_fold_columns(ndx_machine *m) {
     for (int k = 0; k < m->fold_count; k++) {
         const ndx_step *step = &pass->steps[m->folds[k]];
         sink *s = &d.sinks[k];
-        *s = (sink){&ndx_folds[step->fold][step->dtype], ndx_itemsize(step->dtype), step->storage->data, step->storage->data};
-        if (d.chunks > 1 && !(s->chunks = ndx_tmp_alloc(d.chunks * results, (size_t)s->itemsize))) return false;
+        *s = (sink){&ndx_folds[step->fold][step->dtype], ndx_itemsize(step->dtype), step->storage->data,
+                    step->storage->data};
+        if (d.chunks > 1 && !(s->chunks = ndx_tmp_alloc(d.chunks * results, (size_t)s->itemsize)))
+            return false;
         widest = (int)ndx_max(widest, s->itemsize);
     }
     d.level_bytes = (size_t)ndx_round_up(d.line_rows * d.block * widest + NDX_SLACK, 64);
     d.task_units = ndx_ceil_div(ndx_tune.task_size, pass->size / d.units);
-    ndx_job job = {.run = run_task, .context = &d, .tasks = ndx_ceil_div(d.units, d.task_units), .cost = m->cost};
+    ndx_job job = {
+        .run = run_task, .context = &d, .tasks = ndx_ceil_div(d.units, d.task_units), .cost = m->cost};
     job.workers = ndx_machine_workers(m, job.tasks);
     d.accumulators = ndx_tmp_alloc((int64_t)job.workers * m->fold_count * d.levels, d.level_bytes);
     if (!job.workers || !d.accumulators || !ndx_parallel(&job)) return false;

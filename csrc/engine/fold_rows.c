@@ -35,7 +35,8 @@ typedef struct {
 } driver;
 
 static partials skip(const sink *s, partials p, int64_t count) {
-    return (partials){p.values ? p.values + count * s->itemsize : NULL, p.positions ? p.positions + count : NULL};
+    return (partials){p.values ? p.values + count * s->itemsize : NULL,
+                      p.positions ? p.positions + count : NULL};
 }
 
 static void fold_leaves(const sink *s, partials to, const char *x, int64_t leaves, int64_t length) {
@@ -94,7 +95,8 @@ static void fold_chunk(const driver *d, const ndx_frame *frame, scratch *own, in
     int64_t leaves = ndx_ceil_div(length, NDX_LEAF);
     for (int k = 0; k < m->fold_count; k++) {
         const sink *s = &d->sinks[k];
-        for (int64_t leaf = 0; s->kernels->find && leaf < leaves; leaf++) own[k].positions[leaf] += start + leaf * NDX_LEAF;
+        for (int64_t leaf = 0; s->kernels->find && leaf < leaves; leaf++)
+            own[k].positions[leaf] += start + leaf * NDX_LEAF;
         fold_partials(s, skip(s, s->chunks, chunk), (partials){own[k].values, own[k].positions}, leaves);
     }
 }
@@ -122,7 +124,8 @@ static void finish_rows(const driver *d, const sink *s, partials result) {
         int64_t count = d->row_chunks;
         for (; count > NDX_LEAF; count = ndx_ceil_div(count, NDX_LEAF))
             for (int64_t done = 0; done < count; done += NDX_LEAF)
-                fold_partials(s, skip(s, level, done / NDX_LEAF), skip(s, level, done), ndx_min(NDX_LEAF, count - done));
+                fold_partials(s, skip(s, level, done / NDX_LEAF), skip(s, level, done),
+                              ndx_min(NDX_LEAF, count - done));
         fold_partials(s, skip(s, result, row), level, count);
     }
 }
@@ -130,7 +133,8 @@ static void finish_rows(const driver *d, const sink *s, partials result) {
 static bool open_sink(const driver *d, const ndx_step *step, sink *s) {
     *s = (sink){&ndx_folds[step->fold][step->dtype], ndx_itemsize(step->dtype), result_of(step)};
     if (d->row_chunks == 1) return true;
-    if (s->chunks.positions && !(s->chunks.positions = ndx_tmp_alloc(d->chunk_count, sizeof(int64_t)))) return false;
+    if (s->chunks.positions && !(s->chunks.positions = ndx_tmp_alloc(d->chunk_count, sizeof(int64_t))))
+        return false;
     s->chunks.values = ndx_tmp_alloc(d->chunk_count, (size_t)s->itemsize);
     return s->chunks.values;
 }
@@ -139,8 +143,10 @@ bool ndx_fold_rows(ndx_machine *m) {
     ndx_geometry g = m->pass->geometry;
     driver d = {.m = m, .row_chunks = ndx_ceil_div(g.folded, CHUNK)};
     d.chunk_count = g.outer * d.row_chunks;
-    d.task_chunks = ndx_ceil_div(ndx_min(ndx_tune.task_size, m->pass->size / 8 + 1), ndx_min(g.folded, CHUNK));
-    ndx_job job = {.run = run_task, .context = &d, .tasks = ndx_ceil_div(d.chunk_count, d.task_chunks), .cost = m->cost};
+    d.task_chunks =
+        ndx_ceil_div(ndx_min(ndx_tune.task_size, m->pass->size / 8 + 1), ndx_min(g.folded, CHUNK));
+    ndx_job job = {
+        .run = run_task, .context = &d, .tasks = ndx_ceil_div(d.chunk_count, d.task_chunks), .cost = m->cost};
     job.workers = ndx_machine_workers(m, job.tasks);
     d.sinks = ndx_tmp_alloc(m->fold_count, sizeof(sink));
     d.scratches = ndx_tmp_alloc((int64_t)job.workers * m->fold_count, sizeof(scratch));

@@ -61,30 +61,33 @@ static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *
 /* Leaves `result` pending on `node`, unless it has to be computed now. */
 static ndx_array *issue(ndx_node *node, ndx_array *result) {
     ndx_node_attach(node, result->storage);
-    if (ndx_eager || (node->steps == 1 && node->size < ndx_tune.lazy_size)) return ndx_wait(1, &result) ? result : NULL;
+    if (ndx_eager || (node->steps == 1 && node->size < ndx_tune.lazy_size))
+        return ndx_wait(1, &result) ? result : NULL;
     ndx_storage *exposed[NDX_MAX_ARITY];
     int count = 0;
     for (int k = 0; k < node->arity; k++)
-        if (node->operands[k].storage && ndx_is_exposed(node->operands[k].storage)) exposed[count++] = node->operands[k].storage;
+        if (node->operands[k].storage && ndx_is_exposed(node->operands[k].storage))
+            exposed[count++] = node->operands[k].storage;
     while (count)
         if (!ndx_make_due(exposed[--count])) return NULL;
     return result;
 }
 
-static ndx_array *map_directly(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim, const int64_t *shape,
-                               const int *order) {
+static ndx_array *map_directly(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim,
+                               const int64_t *shape, const int *order) {
     ndx_array *result = ndx_array_dense(ndx_op_result_dtype(op, loop), ndim, shape, order, true);
     if (result && result->size) ndx_direct_map(op, loop, args, result, order);
     return result;
 }
 
-static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim, const int64_t *shape,
-                               const int *order) {
+static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim,
+                               const int64_t *shape, const int *order) {
     int arity = ndx_ops[op].arity;
     ndx_dtype dtype = ndx_op_result_dtype(op, loop);
     int64_t size = ndx_shape_size(ndim, shape, ndx_itemsize(dtype));
     if (size < 0) return NULL;
-    if (size == 0 || (is_small(size) && !any_pending(arity, args))) return map_directly(op, loop, args, ndim, shape, order);
+    if (size == 0 || (is_small(size) && !any_pending(arity, args)))
+        return map_directly(op, loop, args, ndim, shape, order);
 
     /* Copying a small exposed operand reads it at once, and lets the work itself wait. */
     ndx_tmp tmp = ndx_tmp_open();
@@ -105,8 +108,9 @@ static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args
 
 static void *refuse_shapes(ndx_op op, ndx_array *const *args) {
     int arity = ndx_ops[op].arity;
-    return ndx_fail(NDX_ERR_VALUE, "%s: operands could not be broadcast together with shapes %s %s %s", ndx_ops[op].name,
-                    NDX_SHAPE_TEXT(args[0]), NDX_SHAPE_TEXT(args[1]), arity > 2 ? NDX_SHAPE_TEXT(args[2]) : "");
+    return ndx_fail(NDX_ERR_VALUE, "%s: operands could not be broadcast together with shapes %s %s %s",
+                    ndx_ops[op].name, NDX_SHAPE_TEXT(args[0]), NDX_SHAPE_TEXT(args[1]),
+                    arity > 2 ? NDX_SHAPE_TEXT(args[2]) : "");
 }
 
 ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
@@ -122,7 +126,8 @@ ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     if (!in_c_order) {
         int64_t strides[NDX_MAX_ARITY][NDX_MAX_NDIM];
         for (int k = 0; k < arity; k++) ndx_broadcast_strides(args[k], shape.ndim, shape.dims, strides[k]);
-        ndx_memory_order(shape.ndim, shape.dims, arity, (const int64_t *[]){strides[0], strides[1], strides[2]}, order);
+        ndx_memory_order(shape.ndim, shape.dims, arity,
+                         (const int64_t *[]){strides[0], strides[1], strides[2]}, order);
     }
     return ndx_mark_scalar(map_in_order(op, loop, args, shape.ndim, shape.dims, in_c_order ? NULL : order));
 }
@@ -131,8 +136,8 @@ ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *s
     int64_t strides[NDX_MAX_NDIM];
     if (!x || ndx_shape_size(ndim, shape, 1) < 0) return NULL;
     if (!ndx_broadcast_strides(x, ndim, shape, strides))
-        return ndx_fail(NDX_ERR_VALUE, "could not broadcast an array of shape %s into shape %s", NDX_SHAPE_TEXT(x),
-                        ndx_shape_text(ndim, shape).text);
+        return ndx_fail(NDX_ERR_VALUE, "could not broadcast an array of shape %s into shape %s",
+                        NDX_SHAPE_TEXT(x), ndx_shape_text(ndim, shape).text);
     return map_in_order(NDX_OP_copy, dtype, &x, ndim, shape, order);
 }
 
@@ -154,7 +159,8 @@ static ndx_geometry arrange(const ndx_array *x, ndx_axes axes, bool finds, const
     int split = x->ndim, count = 0; /* the kept axes from `split` on are inner */
     for (; split && !(axes & ndx_axis_bit(memory[split - 1]) && x->shape[memory[split - 1]] > 1); split--)
         g.inner *= x->shape[memory[split - 1]];
-    for (int k = 0; k < split; k++) *(axes & ndx_axis_bit(memory[k]) ? &g.folded : &g.outer) *= x->shape[memory[k]];
+    for (int k = 0; k < split; k++)
+        *(axes & ndx_axis_bit(memory[k]) ? &g.folded : &g.outer) *= x->shape[memory[k]];
     if (finds && g.inner < FIND_WIDTH) {
         g = (ndx_geometry){g.outer * g.inner, g.folded, 1};
         split = x->ndim;
@@ -171,8 +177,8 @@ static ndx_geometry arrange(const ndx_array *x, ndx_axes axes, bool finds, const
     return g;
 }
 
-static ndx_array *reduced_array(const ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, const int *memory,
-                                bool allocate) {
+static ndx_array *reduced_array(const ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype,
+                                const int *memory, bool allocate) {
     int64_t shape[NDX_MAX_NDIM];
     int renumbered[NDX_MAX_NDIM], order[NDX_MAX_NDIM], ndim = 0, count = 0;
     for (int axis = 0; axis < x->ndim; axis++) {
@@ -189,8 +195,8 @@ static ndx_array *reduced_array(const ndx_array *x, ndx_axes axes, bool keepdims
 static bool folds_directly(const ndx_array *x, ndx_dtype dtype, ndx_geometry g, const int *space) {
     for (int k = 0; k < x->ndim; k++)
         if (space[k] != k) return false;
-    return is_small(x->size) && g.inner == 1 && g.folded <= NDX_LEAF && x->dtype == dtype && x->flags & NDX_CONTIGUOUS &&
-           !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
+    return is_small(x->size) && g.inner == 1 && g.folded <= NDX_LEAF && x->dtype == dtype &&
+           x->flags & NDX_CONTIGUOUS && !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
 }
 
 ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {

@@ -11,7 +11,9 @@ enum {
 
 static size_t round_to_line(size_t nbytes) { return (nbytes + 63) & ~(size_t)63; }
 
-static size_t header_bytes(const ndx_pass *pass) { return round_to_line((size_t)pass->count * (sizeof(char *) + 1)); }
+static size_t header_bytes(const ndx_pass *pass) {
+    return round_to_line((size_t)pass->count * (sizeof(char *) + 1));
+}
 
 /* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many, or -1. */
 static int assign_registers(const ndx_machine *m) {
@@ -32,8 +34,10 @@ static int assign_registers(const ndx_machine *m) {
         for (int round = 0; round < 2; round++) {
             for (int k = 0; k < step->arity; k++) {
                 int in = step->in[k];
-                bool early = step->kind == NDX_STEP_MAP && ndx_itemsize(steps[in].dtype) == ndx_itemsize(step->dtype);
-                if (last_reader[in] != i || steps[in].kind == NDX_STEP_CONSTANT || (round == 0 && !early)) continue;
+                bool early =
+                    step->kind == NDX_STEP_MAP && ndx_itemsize(steps[in].dtype) == ndx_itemsize(step->dtype);
+                if (last_reader[in] != i || steps[in].kind == NDX_STEP_CONSTANT || (round == 0 && !early))
+                    continue;
                 last_reader[in] = -1;
                 spare[idle++] = (int)m->code[in].reg;
             }
@@ -94,14 +98,16 @@ static bool load(ndx_machine *m, const ndx_pass *pass) {
         if (step->kind == NDX_STEP_FOLD) m->folds[m->fold_count++] = i;
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
-        work += ndx_itemsize(step->dtype) * (step->kind == NDX_STEP_MAP ? ndx_max(ndx_ops[step->op].cost, 1) : 2);
+        work +=
+            ndx_itemsize(step->dtype) * (step->kind == NDX_STEP_MAP ? ndx_max(ndx_ops[step->op].cost, 1) : 2);
     }
     m->cost = ndx_min(pass->size, (int64_t)1 << 32) * work / 64 * ndx_tune.cost_scale;
 
     int registers = assign_registers(m);
     if (registers < 0) return false;
     int64_t tile_bytes = ndx_min(ndx_tune.tile_bytes / ndx_max(registers, 1), MAX_TILE_BYTES);
-    m->tile = ndx_min(ndx_max(tile_bytes / widest / NDX_LEAF, 1), ndx_ceil_div(pass->size, NDX_LEAF)) * NDX_LEAF;
+    m->tile =
+        ndx_min(ndx_max(tile_bytes / widest / NDX_LEAF, 1), ndx_ceil_div(pass->size, NDX_LEAF)) * NDX_LEAF;
     /* A register is a splat, the elements, and slack. */
     size_t register_bytes = (size_t)(m->tile * widest) + (size_t)2 * NDX_SLACK;
     m->frame_bytes = header_bytes(pass) + (size_t)registers * register_bytes;
@@ -113,7 +119,8 @@ static bool load(ndx_machine *m, const ndx_pass *pass) {
         if (!tabulate(m, instruction)) return false;
         if (instruction->table || (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE)) continue;
         instruction->limit = direct_limit(step);
-        if (ndx_access_run(&step->access) >= LONG_ROW) m->row = ndx_min(m->row, ndx_access_run(&step->access));
+        if (ndx_access_run(&step->access) >= LONG_ROW)
+            m->row = ndx_min(m->row, ndx_access_run(&step->access));
         if (step->kind == NDX_STEP_STORE) connect_store(m, i);
     }
     return true;

@@ -11,7 +11,8 @@ static size_t node_bytes(int ndim, int arity) {
 static void drop(ndx_producer *producer) { ndx_node_free(NDX_CONTAINER(producer, ndx_node, producer)); }
 
 /* The strides of `x`, broadcast to `ndim` axes, along the node's `axes`. Returns whether any is not 0. */
-static bool take_strides(const ndx_node *node, const int *axes, int ndim, const ndx_array *x, int64_t *strides) {
+static bool take_strides(const ndx_node *node, const int *axes, int ndim, const ndx_array *x,
+                         int64_t *strides) {
     bool varies = false;
     for (int k = 0; k < node->ndim; k++) {
         int axis = axes[k] - (ndim - x->ndim);
@@ -84,7 +85,8 @@ void ndx_node_free(ndx_node *node) {
     if (ndx_node_of(node->result) == node) node->result->producer = NULL;
     ndx_link_remove(&node->pending);
     for (int k = 0; k < node->arity; k++)
-        if (node->operands[k].storage) ndx_storage_remove_reader(node->operands[k].storage, &node->operands[k].reader);
+        if (node->operands[k].storage)
+            ndx_storage_remove_reader(node->operands[k].storage, &node->operands[k].reader);
     ndx_free(node, node_bytes(node->ndim, node->arity));
 }
 

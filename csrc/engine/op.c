@@ -118,15 +118,18 @@ bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype) {
                ndx_refuse(NDX_ERR_TYPE, "a Python complex number cannot be converted to %s", name);
     if (!ndx_dtype_is(dtype, NDX_INTEGER)) return true;
     if (!ndx_weak_fits(x, dtype))
-        return ndx_refuse(NDX_ERR_OVERFLOW, "Python integer %.20Lg out of bounds for %s", weak_value(x), name);
+        return ndx_refuse(NDX_ERR_OVERFLOW, "Python integer %.20Lg out of bounds for %s", weak_value(x),
+                          name);
     if (x->dtype != NDX_F64) return true;
     double value = *(const double *)ndx_data(x);
     if (isnan(value)) return ndx_refuse(NDX_ERR_VALUE, "cannot convert float NaN to %s", name);
-    return float_fits(value, dtype) || ndx_refuse(NDX_ERR_OVERFLOW, "Python float %g out of bounds for %s", value, name);
+    return float_fits(value, dtype) ||
+           ndx_refuse(NDX_ERR_OVERFLOW, "Python float %g out of bounds for %s", value, name);
 }
 
 void ndx_splat_item(void *to, const void *item, int itemsize) {
-    static const uint64_t repeaters[9] = {[1] = 0x0101010101010101, [2] = 0x0001000100010001, [4] = 0x100000001, [8] = 1};
+    static const uint64_t repeaters[9] = {
+        [1] = 0x0101010101010101, [2] = 0x0001000100010001, [4] = 0x100000001, [8] = 1};
     typedef uint64_t pair __attribute__((vector_size(16)));
     uint64_t words[2] = {0, 0};
     ndx_copy_item(words, item, itemsize);

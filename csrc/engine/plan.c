@@ -65,7 +65,7 @@ static void find_stages(const ndx_plan *plan) {
 static bool survives(const ndx_node *node) {
     int readers = 0;
     if (node->result->holders) return true;
-    NDX_EACH(link, &node->result->readers) {
+    NDX_EACH (link, &node->result->readers) {
         if (++readers > node->notes->readers) return true;
     }
     return false;
@@ -106,8 +106,8 @@ static void store_shared_work(ndx_plan *plan) {
             const ndx_node *from = operand_node(node, k);
             if (!from) continue;
             const ndx_node *sink = from->notes->sink;
-            bool counted = sink == note->sink ||
-                           (sink && sink->notes->root && note->sink->notes->root && share_a_pass(sink, note->sink));
+            bool counted = sink == note->sink || (sink && sink->notes->root && note->sink->notes->root &&
+                                                  share_a_pass(sink, note->sink));
             if (counted) continue;
             from->notes->sink = sink ? from : note->sink;
             from->notes->passes += note->passes;

@@ -86,9 +86,10 @@ bool ndx_plan_run(const ndx_plan *plan) {
 }
 
 bool ndx_pause(void) {
-    NDX_EACH(link, &executions) {
+    NDX_EACH (link, &executions) {
         if (pthread_equal(NDX_CONTAINER(link, execution, link)->thread, pthread_self()))
-            return ndx_refuse(NDX_ERR_RUNTIME, "a signal handler cannot wait for arrays that are being computed");
+            return ndx_refuse(NDX_ERR_RUNTIME,
+                              "a signal handler cannot wait for arrays that are being computed");
     }
     void *token = ndx_host.unlock();
     nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
@@ -150,9 +151,10 @@ bool ndx_wait(int64_t count, ndx_array *const *arrays) {
 bool ndx_wait_all(void) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack held = {0};
-    NDX_EACH(link, &ndx_pending) {
+    NDX_EACH (link, &ndx_pending) {
         ndx_storage *result = NDX_CONTAINER(link, ndx_node, pending)->result;
-        if (result->holders && !(ndx_storage_hold(result) && ndx_stack_push(&held, result))) return ndx_tmp_end(tmp, false);
+        if (result->holders && !(ndx_storage_hold(result) && ndx_stack_push(&held, result)))
+            return ndx_tmp_end(tmp, false);
     }
     return ndx_tmp_end(tmp, ndx_compute(held.count, (ndx_storage **)held.items));
 }

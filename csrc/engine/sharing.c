@@ -31,13 +31,15 @@ static bool find_survivors(const ndx_stack *sources, const ndx_storage *except, 
     uint64_t walk = ndx_walk_begin();
     ndx_stack between = {0};
     for (int64_t next = 0; next < sources->count + between.count; next++) {
-        ndx_storage *storage = next < sources->count ? sources->items[next] : between.items[next - sources->count];
-        NDX_EACH(link, &storage->readers) {
+        ndx_storage *storage =
+            next < sources->count ? sources->items[next] : between.items[next - sources->count];
+        NDX_EACH (link, &storage->readers) {
             ndx_node *node = NDX_CONTAINER(link, ndx_operand, reader)->node;
             if (node->visit == walk || ndx_node_of(node->result) != node) continue;
             node->visit = walk;
             bool held = node->result->holders > (node->result == except);
-            if (!(held ? push_held(survivors, node->result) : ndx_stack_push(&between, node->result))) return false;
+            if (!(held ? push_held(survivors, node->result) : ndx_stack_push(&between, node->result)))
+                return false;
         }
     }
     return true;
@@ -82,8 +84,8 @@ static bool release_readers(const ndx_stack *sources, const ndx_storage *except)
 }
 
 static bool share_bytes(const ndx_storage *a, const ndx_storage *b) {
-    return a == b ||
-           (a->data && b->data && ndx_spans_meet(a->data, (ndx_span){0, a->nbytes}, b->data, (ndx_span){0, b->nbytes}));
+    return a == b || (a->data && b->data &&
+                      ndx_spans_meet(a->data, (ndx_span){0, a->nbytes}, b->data, (ndx_span){0, b->nbytes}));
 }
 
 /* Pushes `storage` and all others that may have pending readers of its bytes. */
@@ -91,7 +93,7 @@ static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) 
     if (!push_held(aliases, storage)) return false;
     for (int k = 0; k < due.count; k++)
         if (share_bytes(due.storages[k], storage) && !push_held(aliases, due.storages[k])) return false;
-    NDX_EACH(link, &promises) {
+    NDX_EACH (link, &promises) {
         ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
         for (int64_t k = 0; k < promise->count; k++) {
             ndx_storage *other = promise->parts[k].storage;
@@ -121,7 +123,7 @@ static bool settle_orphans(const ndx_scope *scope) {
     if (ndx_list_empty(&ndx_orphans)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack orphans = {0}, survivors = {0};
-    NDX_EACH(link, &ndx_orphans) {
+    NDX_EACH (link, &ndx_orphans) {
         ndx_storage *orphan = NDX_CONTAINER(link, ndx_storage, orphan);
         if (scope && !(orphan->scope && ndx_scope_within(orphan->scope, scope))) continue;
         if (!ndx_stack_push(&orphans, orphan)) return ndx_tmp_end(tmp, false);
@@ -191,7 +193,8 @@ bool ndx_promise_end(ndx_promise *promise) {
     for (int64_t k = 0; k < promise->count; k++) {
         ndx_storage *storage = promise->parts[k].storage;
         storage->trust -= !promise->parts[k].cancelled;
-        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers)) ok = push_held(&exposed, storage) && ok;
+        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers))
+            ok = push_held(&exposed, storage) && ok;
         ndx_storage_release(storage);
     }
     ndx_free(promise, promise_bytes(promise->count));

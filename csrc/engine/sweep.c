@@ -25,9 +25,12 @@ bool ndx_sweep(ndx_machine *m) {
     const ndx_pass *pass = m->pass;
     /* Short passes get more, shorter tasks, so that the threads finish together. */
     int64_t task_size = ndx_min(ndx_tune.task_size, pass->size / (4 * (int64_t)ndx_pool_size()) + 1);
-    sweep s = {m, ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size ? m->row : m->tile)};
-    ndx_job job = {.run = run_task, .context = &s, .tasks = ndx_ceil_div(pass->size, s.task_size), .cost = m->cost};
-    for (int i = 0; i < pass->count; i++) job.must_finish |= ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills;
+    sweep s = {
+        m, ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size ? m->row : m->tile)};
+    ndx_job job = {
+        .run = run_task, .context = &s, .tasks = ndx_ceil_div(pass->size, s.task_size), .cost = m->cost};
+    for (int i = 0; i < pass->count; i++)
+        job.must_finish |= ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills;
     job.workers = ndx_machine_workers(m, job.tasks);
     return job.workers && ndx_parallel(&job);
 }

@@ -38,7 +38,8 @@ static const char *make_splat(char *reg, const char *item, int itemsize) {
     return reg - NDX_SLACK;
 }
 
-NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64_t flat, int64_t n, uint8_t *splat) {
+NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64_t flat, int64_t n,
+                            uint8_t *splat) {
     const ndx_access *a = &instruction->step->access;
     if (instruction->table) return instruction->table + flat % instruction->period * a->itemsize;
     int64_t left;
@@ -59,7 +60,8 @@ static void count_up(const ndx_step *step, int64_t *to, int64_t flat, int64_t n)
         int64_t value = step->offset + ndx_access_locate(&step->access, flat + done, &left);
         pair values = {value, value + stride};
         left = ndx_min(left, n - done);
-        for (int64_t i = 0; i < left; i += 2, values += 2 * stride) memcpy(to + done + i, &values, sizeof values);
+        for (int64_t i = 0; i < left; i += 2, values += 2 * stride)
+            memcpy(to + done + i, &values, sizeof values);
     }
 }
 
@@ -67,7 +69,8 @@ static void count_up(const ndx_step *step, int64_t *to, int64_t flat, int64_t n)
 NDX_INLINE char *direct_target(const ndx_step *store, int64_t flat, int64_t n, int64_t owned, int64_t size) {
     int64_t left;
     char *first = store->access.first + ndx_access_locate(&store->access, flat, &left);
-    bool may_spill = store->fills && (flat + n == size || (owned - flat - n) * store->access.itemsize >= NDX_SLACK);
+    bool may_spill =
+        store->fills && (flat + n == size || (owned - flat - n) * store->access.itemsize >= NDX_SLACK);
     return left >= n && (n % NDX_WHOLE == 0 || may_spill) ? first : NULL;
 }
 
@@ -81,13 +84,15 @@ static void put(const ndx_instruction *instruction, const char *value, int64_t f
         ndx_access_write(a, flat, n, value);
 }
 
-static void store(const ndx_instruction *instruction, const char *value, bool splat, int64_t flat, int64_t n) {
+static void store(const ndx_instruction *instruction, const char *value, bool splat, int64_t flat,
+                  int64_t n) {
     const ndx_access *a = &instruction->step->access;
     if (splat) {
         _Alignas(64) char items[2048];
         int64_t most = (int64_t)sizeof items / a->itemsize;
         spread(items, value, ndx_min(n, most) * a->itemsize);
-        for (int64_t done = 0; done < n; done += most) put(instruction, items, flat + done, ndx_min(most, n - done));
+        for (int64_t done = 0; done < n; done += most)
+            put(instruction, items, flat + done, ndx_min(most, n - done));
     } else {
         put(instruction, value, flat, n);
     }

@@ -21,9 +21,9 @@ typedef struct {
 typedef struct {
     const ndx_pass *pass;
     ndx_instruction *code;
-    int64_t tile; /* the most elements in one, a multiple of NDX_LEAF */
-    int64_t row;  /* tiles that do not cross a multiple of this need the fewest copies */
-    int64_t cost; /* rough nanoseconds for the pass on one core */
+    int64_t tile;           /* the most elements in one, a multiple of NDX_LEAF */
+    int64_t row;            /* tiles that do not cross a multiple of this need the fewest copies */
+    int64_t cost;           /* rough nanoseconds for the pass on one core */
     int *folds, fold_count; /* the steps that fold */
     size_t frame_bytes;
     char *frames;

@@ -62,7 +62,8 @@ static void merge_space(const ndx_node *node, merged_space *space) {
     size_t nbytes = (size_t)node->ndim * sizeof(int64_t);
     memcpy(space->shape, node->shape, nbytes);
     for (int k = 0; k <= node->arity; k++)
-        rows[k] = memcpy(space->strides[k], k < node->arity ? node->operands[k].strides : node->strides, nbytes);
+        rows[k] =
+            memcpy(space->strides[k], k < node->arity ? node->operands[k].strides : node->strides, nbytes);
     space->arity = node->arity;
     space->ndim = ndx_merge_axes(node->ndim, space->shape, node->arity + 1, rows);
 }
@@ -159,7 +160,8 @@ static bool emit(tracer *t, const ndx_node *node) {
         int in[NDX_MAX_ARITY] = {0};
         for (int k = 0; k < node->arity; k++) {
             ndx_use *from = use->in[k];
-            if (from->step < 0) from->step = ndx_emit_operand(&t->e, from->operand, from->offset, from->strides);
+            if (from->step < 0)
+                from->step = ndx_emit_operand(&t->e, from->operand, from->offset, from->strides);
             in[k] = from->step;
         }
         use->step = ndx_emit_node(&t->e, node, in);

@@ -6,14 +6,17 @@
 
 static bool prepare(ndx_array *target, const ndx_storage *except) {
     if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
-    if ((ndx_is_pending(target) && !ndx_wait(1, &target)) || !ndx_settle(target->storage, except)) return false;
+    if ((ndx_is_pending(target) && !ndx_wait(1, &target)) || !ndx_settle(target->storage, except))
+        return false;
     target->storage->version++;
     return true;
 }
 
 bool ndx_write_begin(ndx_array *target) { return target && prepare(target, NULL); }
 
-static ndx_span span_of(const ndx_access *a) { return ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize); }
+static ndx_span span_of(const ndx_access *a) {
+    return ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize);
+}
 
 /* Whether the last pass reads memory that it writes, other than each element just before it is replaced. */
 static bool reads_what_it_writes(const ndx_plan *plan) {
@@ -27,7 +30,8 @@ static bool reads_what_it_writes(const ndx_plan *plan) {
         const ndx_access *from = &load->access;
         const char *source = load->storage->data + load->offset;
         bool same = source == target && from->itemsize == to->itemsize && from->ndim == to->ndim &&
-                    ndx_dims_equal(to->ndim, from->shape, to->shape) && ndx_dims_equal(to->ndim, from->strides, to->strides);
+                    ndx_dims_equal(to->ndim, from->shape, to->shape) &&
+                    ndx_dims_equal(to->ndim, from->strides, to->strides);
         if (!same && ndx_spans_meet(source, span_of(from), target, span_of(to))) return true;
     }
     return false;
@@ -55,20 +59,21 @@ static ndx_array *fit(const ndx_array *target, ndx_array *value) {
     int dropped = 0;
     while (value->ndim - dropped > target->ndim && value->shape[dropped] == 1) dropped++;
     ndx_array *fitted = !dropped ? value
-                                 : ndx_array_view(value, 0, value->dtype, value->ndim - dropped, value->shape + dropped,
-                                                  value->strides + dropped);
+                                 : ndx_array_view(value, 0, value->dtype, value->ndim - dropped,
+                                                  value->shape + dropped, value->strides + dropped);
     if (!fitted || ndx_broadcast_strides(fitted, target->ndim, target->shape, strides)) return fitted;
-    return ndx_fail(NDX_ERR_VALUE, "could not broadcast input array from shape %s into shape %s", NDX_SHAPE_TEXT(value),
-                    NDX_SHAPE_TEXT(target));
+    return ndx_fail(NDX_ERR_VALUE, "could not broadcast input array from shape %s into shape %s",
+                    NDX_SHAPE_TEXT(value), NDX_SHAPE_TEXT(target));
 }
 
 static bool is_same_view(const ndx_array *x, const ndx_array *y) {
-    return x->storage == y->storage && x->offset == y->offset && x->dtype == y->dtype && ndx_same_shape(x, y) &&
-           ndx_dims_equal(x->ndim, x->strides, y->strides);
+    return x->storage == y->storage && x->offset == y->offset && x->dtype == y->dtype &&
+           ndx_same_shape(x, y) && ndx_dims_equal(x->ndim, x->strides, y->strides);
 }
 
 static bool assign(ndx_array *target, ndx_array *value, bool last) {
-    if (!target || !value || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value))) return false;
+    if (!target || !value || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value)))
+        return false;
     if (!(target->flags & NDX_READONLY) && (target->size == 0 || is_same_view(target, value))) return true;
     if (!prepare(target, last && value->refs == 1 ? value->storage : NULL)) return false;
     if (target->size < ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE) && !ndx_is_pending(value)) {

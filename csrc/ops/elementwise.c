@@ -18,13 +18,15 @@ static ndx_array *short_power(ndx_array *x, double exponent, ndx_dtype loop) {
     if (exponent == -1) return ndx_map(NDX_OP_reciprocal, loop, &x);
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *square = ndx_map(NDX_OP_square, loop, &x);
-    return ndx_tmp_close(tmp, ndx_map(NDX_OP_multiply, loop, (ndx_array *[]){square, exponent == 3 ? x : square}));
+    return ndx_tmp_close(tmp,
+                         ndx_map(NDX_OP_multiply, loop, (ndx_array *[]){square, exponent == 3 ? x : square}));
 }
 
 static ndx_array *power(ndx_array *const *args, ndx_dtype loop) {
     if (ndx_dtype_is(loop, NDX_INTEGER) && ndx_dtype_is(args[1]->dtype, NDX_SIGNED) && args[0]->size) {
         ndx_tmp tmp = ndx_tmp_open();
-        int negative = is_weak(args[1]) ? weak_number(args[1]) < 0 : ndx_any_now(ndx_less(args[1], ndx_int(0)));
+        int negative =
+            is_weak(args[1]) ? weak_number(args[1]) < 0 : ndx_any_now(ndx_less(args[1], ndx_int(0)));
         if (negative > 0) ndx_fail(NDX_ERR_VALUE, "Integers to negative integer powers are not allowed.");
         if (!ndx_tmp_end(tmp, !negative)) return NULL;
     }
@@ -32,7 +34,8 @@ static ndx_array *power(ndx_array *const *args, ndx_dtype loop) {
         double exponent = weak_number(args[1]);
         /* A cube or a fourth power by multiplication is within 2 ULP, like the general kernel. */
         bool multiplies = (exponent == 3 || exponent == 4) && loop != NDX_F16 && ndx_dtype_is(loop, NDX_REAL);
-        if (exponent == 2 || exponent == 1 || multiplies || (ndx_dtype_is(loop, NDX_INEXACT) && (exponent == 0.5 || exponent == -1)))
+        if (exponent == 2 || exponent == 1 || multiplies ||
+            (ndx_dtype_is(loop, NDX_INEXACT) && (exponent == 0.5 || exponent == -1)))
             return short_power(args[0], exponent, loop);
     }
     return ndx_map(NDX_OP_pow, loop, args);
@@ -43,11 +46,13 @@ static ndx_array *compare_mixed_signs(ndx_op op, ndx_array *const *args) {
     ndx_tmp tmp = ndx_tmp_open();
     int side = ndx_dtype_is(args[1]->dtype, NDX_SIGNED);
     ndx_array *if_negative = ndx_map(op, NDX_I64, (ndx_array *[]){ndx_int(-!side), ndx_int(-side)});
-    return ndx_tmp_close(tmp, ndx_where(ndx_less(args[side], ndx_int(0)), if_negative, ndx_map(op, NDX_U64, args)));
+    return ndx_tmp_close(
+        tmp, ndx_where(ndx_less(args[side], ndx_int(0)), if_negative, ndx_map(op, NDX_U64, args)));
 }
 
 static ndx_array *compare(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
-    if (loop == NDX_F64 && ndx_dtype_is(args[0]->dtype, NDX_INTEGER) && ndx_dtype_is(args[1]->dtype, NDX_INTEGER))
+    if (loop == NDX_F64 && ndx_dtype_is(args[0]->dtype, NDX_INTEGER) &&
+        ndx_dtype_is(args[1]->dtype, NDX_INTEGER))
         return compare_mixed_signs(op, args);
     for (int side = 0; side < 2; side++) {
         if (ndx_weak_fits(args[side], loop)) continue;
@@ -77,11 +82,14 @@ ndx_array *ndx_apply(ndx_op op, ndx_array *const *args) {
 
 ndx_array *ndx_copy_as(ndx_array *x, ndx_dtype dtype, char order) {
     if (!x || !ndx_weak_check(x, dtype)) return NULL;
-    if (!order || !strchr("CFAK", order)) return ndx_fail(NDX_ERR_VALUE, "order must be one of 'C', 'F', 'A' or 'K'");
+    if (!order || !strchr("CFAK", order))
+        return ndx_fail(NDX_ERR_VALUE, "order must be one of 'C', 'F', 'A' or 'K'");
     int axes[NDX_MAX_NDIM];
-    bool in_c_order = order == 'C' || (order != 'F' && x->flags & NDX_CONTIGUOUS) || (order == 'A' && !ndx_is_fortran(x));
+    bool in_c_order =
+        order == 'C' || (order != 'F' && x->flags & NDX_CONTIGUOUS) || (order == 'A' && !ndx_is_fortran(x));
     for (int k = 0; k < x->ndim; k++) axes[k] = x->ndim - 1 - k;
-    if (!in_c_order && order == 'K') ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, axes);
+    if (!in_c_order && order == 'K')
+        ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, axes);
     ndx_array *copy = ndx_convert(x, dtype, x->ndim, x->shape, in_c_order ? NULL : axes);
     return x->flags & NDX_SCALAR ? ndx_mark_scalar(copy) : copy;
 }
@@ -94,7 +102,8 @@ bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result) {
     int64_t strides[NDX_MAX_NDIM];
     if (!out || !result) return false;
     if (!ndx_casts_same_kind(result->dtype, out->dtype))
-        return ndx_refuse(NDX_ERR_TYPE, "cannot cast the output of %s from %s to %s with casting rule 'same_kind'", name,
+        return ndx_refuse(NDX_ERR_TYPE,
+                          "cannot cast the output of %s from %s to %s with casting rule 'same_kind'", name,
                           ndx_dtype_name(result->dtype), ndx_dtype_name(out->dtype));
     if (!ndx_broadcast_strides(result, out->ndim, out->shape, strides))
         return ndx_refuse(NDX_ERR_VALUE, "%s: an output of shape %s cannot hold a result of shape %s", name,

@@ -13,11 +13,13 @@ static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
 
 static ndx_dtype accumulator(ndx_dtype dtype) { return dtype == NDX_F16 ? NDX_F32 : dtype; }
 
-static ndx_array *identities(ndx_fold kind, const ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+static ndx_array *identities(ndx_fold kind, const ndx_array *x, ndx_axes axes, bool keepdims,
+                             ndx_dtype dtype) {
     int64_t shape[NDX_MAX_NDIM];
     int ndim = 0;
     for (int axis = 0; axis < x->ndim; axis++)
-        if (keepdims || !(axes & ndx_axis_bit(axis))) shape[ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
+        if (keepdims || !(axes & ndx_axis_bit(axis)))
+            shape[ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
     return ndx_mark_scalar(ndx_full(dtype, ndim, shape, ndx_int(kind == NDX_PROD || kind == NDX_MIN)));
 }
 
@@ -42,14 +44,30 @@ static ndx_array *extreme(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepd
     return x ? fold(kind, x, axes, keepdims, x->dtype) : NULL;
 }
 
-ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) { return total(NDX_SUM, x, axes, keepdims, dtype); }
-ndx_array *ndx_prod(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) { return total(NDX_PROD, x, axes, keepdims, dtype); }
-ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_MAX, x, axes, keepdims); }
-ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_MIN, x, axes, keepdims); }
-ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_ARGMAX, x, axes, keepdims); }
-ndx_array *ndx_argmin(ndx_array *x, ndx_axes axes, bool keepdims) { return extreme(NDX_ARGMIN, x, axes, keepdims); }
-ndx_array *ndx_any(ndx_array *x, ndx_axes axes, bool keepdims) { return fold(NDX_MAX, x, axes, keepdims, NDX_BOOL); }
-ndx_array *ndx_all(ndx_array *x, ndx_axes axes, bool keepdims) { return fold(NDX_MIN, x, axes, keepdims, NDX_BOOL); }
+ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    return total(NDX_SUM, x, axes, keepdims, dtype);
+}
+ndx_array *ndx_prod(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    return total(NDX_PROD, x, axes, keepdims, dtype);
+}
+ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return extreme(NDX_MAX, x, axes, keepdims);
+}
+ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return extreme(NDX_MIN, x, axes, keepdims);
+}
+ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return extreme(NDX_ARGMAX, x, axes, keepdims);
+}
+ndx_array *ndx_argmin(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return extreme(NDX_ARGMIN, x, axes, keepdims);
+}
+ndx_array *ndx_any(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return fold(NDX_MAX, x, axes, keepdims, NDX_BOOL);
+}
+ndx_array *ndx_all(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return fold(NDX_MIN, x, axes, keepdims, NDX_BOOL);
+}
 
 static ndx_dtype mean_dtype(const ndx_array *x, ndx_dtype asked) {
     return asked != NDX_NO_DTYPE ? asked : ndx_dtype_is(x->dtype, NDX_INEXACT) ? x->dtype : NDX_F64;
@@ -63,11 +81,13 @@ ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype)
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     dtype = mean_dtype(x, dtype);
-    return ndx_tmp_close(tmp, ndx_astype(average(x, axes, keepdims, dtype, (double)folded_count(x, axes)), dtype));
+    return ndx_tmp_close(tmp,
+                         ndx_astype(average(x, axes, keepdims, dtype, (double)folded_count(x, axes)), dtype));
 }
 
 /* Two passes, the mean and then the squares about it: as stable as NumPy's, with nothing stored between. */
-static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction, bool root) {
+static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction,
+                         bool root) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     double count = (double)folded_count(x, axes);
@@ -75,8 +95,10 @@ static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype d
     if (dtype == NDX_NO_DTYPE) dtype = ndx_real_dtype(centre);
     if (ndx_dtype_is(x->dtype, NDX_COMPLEX)) centre = ndx_promote(centre, NDX_C64);
     ndx_array *deviation = ndx_subtract(x, average(x, axes, true, centre, count));
-    ndx_array *squares = ndx_dtype_is(centre, NDX_COMPLEX) ? ndx_square(ndx_abs(deviation)) : ndx_square(deviation);
-    ndx_array *variance = average(squares, axes, keepdims, dtype, correction > count ? 0 : count - correction);
+    ndx_array *squares =
+        ndx_dtype_is(centre, NDX_COMPLEX) ? ndx_square(ndx_abs(deviation)) : ndx_square(deviation);
+    ndx_array *variance =
+        average(squares, axes, keepdims, dtype, correction > count ? 0 : count - correction);
     return ndx_tmp_close(tmp, ndx_astype(root ? ndx_sqrt(variance) : variance, dtype));
 }
 

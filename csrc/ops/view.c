@@ -43,8 +43,8 @@ static bool resolve_shape(const ndx_array *x, int ndim, const int64_t *asked, in
     int64_t known = ndx_shape_size(ndim, shape, ndx_itemsize(x->dtype));
     if (known < 0) return false;
     if (unknown >= 0 ? known == 0 || x->size % known : known != x->size)
-        return ndx_refuse(NDX_ERR_VALUE, "cannot reshape array of size %lld into shape %s", (long long)x->size,
-                          ndx_shape_text(ndim, asked).text);
+        return ndx_refuse(NDX_ERR_VALUE, "cannot reshape array of size %lld into shape %s",
+                          (long long)x->size, ndx_shape_text(ndim, asked).text);
     if (unknown >= 0) shape[unknown] = x->size / known;
     return true;
 }
@@ -52,10 +52,11 @@ static bool resolve_shape(const ndx_array *x, int ndim, const int64_t *asked, in
 ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mode copy) {
     int64_t resolved[NDX_MAX_NDIM] = {0}, strides[NDX_MAX_NDIM];
     if (!x || !resolve_shape(x, ndim, shape, resolved)) return NULL;
-    if (copy != NDX_COPY_ALWAYS && restride(x, ndim, resolved, strides)) return ndx_strided(x, 0, ndim, resolved, strides);
+    if (copy != NDX_COPY_ALWAYS && restride(x, ndim, resolved, strides))
+        return ndx_strided(x, 0, ndim, resolved, strides);
     if (copy == NDX_COPY_NEVER)
-        return ndx_fail(NDX_ERR_VALUE, "cannot reshape this array of shape %s into %s without a copy", NDX_SHAPE_TEXT(x),
-                        ndx_shape_text(ndim, shape).text);
+        return ndx_fail(NDX_ERR_VALUE, "cannot reshape this array of shape %s into %s without a copy",
+                        NDX_SHAPE_TEXT(x), ndx_shape_text(ndim, shape).text);
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *dense = ndx_convert(x, x->dtype, x->ndim, x->shape, NULL);
     return ndx_tmp_close(tmp, ndx_array_view(dense, 0, x->dtype, ndim, resolved, NULL));
@@ -81,7 +82,8 @@ ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
         return ndx_fail(NDX_ERR_VALUE, "axes %s don't match an array of shape %s",
                         ndx_shape_text(axes->ndim, axes->dims).text, NDX_SHAPE_TEXT(x));
     if (!ndx_axes_check(axes, x->ndim, &seen)) return NULL;
-    for (int k = 0; k < x->ndim; k++) order[k] = axes ? ndx_axis_check(axes->dims[k], x->ndim) : x->ndim - 1 - k;
+    for (int k = 0; k < x->ndim; k++)
+        order[k] = axes ? ndx_axis_check(axes->dims[k], x->ndim) : x->ndim - 1 - k;
     return permuted(x, order);
 }
 
@@ -98,7 +100,8 @@ ndx_array *ndx_moveaxis(ndx_array *x, int64_t from, int64_t to) {
 
 ndx_array *ndx_matrix_transpose(ndx_array *x) {
     if (x && x->ndim < 2)
-        return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, got shape %s", NDX_SHAPE_TEXT(x));
+        return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, got shape %s",
+                        NDX_SHAPE_TEXT(x));
     return ndx_moveaxis(x, -1, -2);
 }
 
@@ -138,7 +141,8 @@ static ndx_array *without_axes(ndx_array *x, ndx_axes axes, int64_t offset) {
 ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes) {
     for (int axis = 0; x && axis < x->ndim; axis++)
         if (axes & ndx_axis_bit(axis) && x->shape[axis] != 1)
-            return ndx_fail(NDX_ERR_VALUE, "cannot squeeze axis %d of shape %s: its length is not 1", axis, NDX_SHAPE_TEXT(x));
+            return ndx_fail(NDX_ERR_VALUE, "cannot squeeze axis %d of shape %s: its length is not 1", axis,
+                            NDX_SHAPE_TEXT(x));
     return x ? without_axes(x, axes, 0) : NULL;
 }
 
@@ -157,11 +161,14 @@ ndx_array *ndx_select(ndx_array *x, int axis, int64_t position) {
 
 static ndx_array *complex_part(ndx_array *x, int part) {
     ndx_dtype dtype = ndx_real_dtype(x->dtype);
-    ndx_array *view = ndx_array_view(viewable(x), (int64_t)part * ndx_itemsize(dtype), dtype, x->ndim, x->shape, x->strides);
+    ndx_array *view = ndx_array_view(viewable(x), (int64_t)part * ndx_itemsize(dtype), dtype, x->ndim,
+                                     x->shape, x->strides);
     return x->flags & NDX_SCALAR ? ndx_mark_scalar(view) : view;
 }
 
-ndx_array *ndx_real(ndx_array *x) { return x && ndx_dtype_is(x->dtype, NDX_COMPLEX) ? complex_part(x, 0) : x; }
+ndx_array *ndx_real(ndx_array *x) {
+    return x && ndx_dtype_is(x->dtype, NDX_COMPLEX) ? complex_part(x, 0) : x;
+}
 
 ndx_array *ndx_imag(ndx_array *x) {
     if (!x) return NULL;

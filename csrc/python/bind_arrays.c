@@ -5,7 +5,9 @@
 #include "python/numpy.h"
 #include "python/primitive.h"
 
-static ndx_dtype or_default(ndx_dtype dtype, ndx_dtype fallback) { return dtype == NDX_NO_DTYPE ? fallback : dtype; }
+static ndx_dtype or_default(ndx_dtype dtype, ndx_dtype fallback) {
+    return dtype == NDX_NO_DTYPE ? fallback : dtype;
+}
 
 /* A Python number stays weak only until it meets a dtype. */
 static ndx_array *source(PyObject *object, ndx_dtype dtype) {
@@ -23,15 +25,21 @@ static PyObject *asarray(const ndx_arg *a) {
 
 static ndx_array *copy_as(const ndx_arg *a) {
     ndx_array *x = source(a[0].object, a[1].dtype);
-    return x ? ndx_copy_as(x, or_default(a[1].dtype, x->dtype), strlen(a[2].text) == 1 ? a[2].text[0] : '\0') : NULL;
+    return x ? ndx_copy_as(x, or_default(a[1].dtype, x->dtype), strlen(a[2].text) == 1 ? a[2].text[0] : '\0')
+             : NULL;
 }
 
-static ndx_array *empty(const ndx_arg *a) { return ndx_empty(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims); }
-static ndx_array *zeros(const ndx_arg *a) { return ndx_zeros(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims); }
+static ndx_array *empty(const ndx_arg *a) {
+    return ndx_empty(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
+}
+static ndx_array *zeros(const ndx_arg *a) {
+    return ndx_zeros(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
+}
 
 static ndx_array *full(const ndx_arg *a) {
     ndx_array *value = source(a[1].object, a[2].dtype);
-    return value ? ndx_full(or_default(a[2].dtype, value->dtype), a[0].shape->ndim, a[0].shape->dims, value) : NULL;
+    return value ? ndx_full(or_default(a[2].dtype, value->dtype), a[0].shape->ndim, a[0].shape->dims, value)
+                 : NULL;
 }
 
 static ndx_array *iota(const ndx_arg *a) { return ndx_iota(a[0].integer); }
@@ -41,7 +49,9 @@ static bool assign(const ndx_arg *a) {
     return target && ndx_assign(target, ndx_from_python_as(a[1].object, target->dtype));
 }
 
-static bool store_result(const ndx_arg *a) { return ndx_store_result(a[0].text, ndx_output_from_python(a[1].object), a[2].array); }
+static bool store_result(const ndx_arg *a) {
+    return ndx_store_result(a[0].text, ndx_output_from_python(a[1].object), a[2].array);
+}
 
 static PyObject *as_scalar(const ndx_arg *a) {
     ndx_array *x = ndx_from_python(a[0].object);
@@ -54,9 +64,13 @@ static PyObject *result_dtype(const ndx_arg *a) {
     return ndx_dtype_to_python(ndx_result_dtype(a[0].arrays.count, a[0].arrays.items));
 }
 
-static ndx_array *reshape(const ndx_arg *a) { return ndx_reshape(a[0].array, a[1].shape->ndim, a[1].shape->dims, (ndx_copy_mode)a[2].integer); }
+static ndx_array *reshape(const ndx_arg *a) {
+    return ndx_reshape(a[0].array, a[1].shape->ndim, a[1].shape->dims, (ndx_copy_mode)a[2].integer);
+}
 static ndx_array *permute_dims(const ndx_arg *a) { return ndx_permute_dims(a[0].array, a[1].shape); }
-static ndx_array *broadcast_to(const ndx_arg *a) { return ndx_broadcast_to(a[0].array, a[1].shape->ndim, a[1].shape->dims); }
+static ndx_array *broadcast_to(const ndx_arg *a) {
+    return ndx_broadcast_to(a[0].array, a[1].shape->ndim, a[1].shape->dims);
+}
 static ndx_array *real(const ndx_arg *a) { return ndx_real(a[0].array); }
 static ndx_array *imag(const ndx_arg *a) { return ndx_imag(a[0].array); }
 

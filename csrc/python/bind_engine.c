@@ -13,11 +13,15 @@ static bool wait_all(const ndx_arg *a) {
     return ndx_wait_all();
 }
 
-static bool wait_to_write(const ndx_arg *a) { return ndx_wait(1, &a[0].array) && ndx_settle(a[0].array->storage, NULL); }
+static bool wait_to_write(const ndx_arg *a) {
+    return ndx_wait(1, &a[0].array) && ndx_settle(a[0].array->storage, NULL);
+}
 
 static const char *step_name(const ndx_step *step) {
-    static const char *const kinds[] = {[NDX_STEP_LOAD] = "load", [NDX_STEP_CONSTANT] = "constant",
-                                        [NDX_STEP_INDEX] = "index", [NDX_STEP_STORE] = "store"};
+    static const char *const kinds[] = {[NDX_STEP_LOAD] = "load",
+                                        [NDX_STEP_CONSTANT] = "constant",
+                                        [NDX_STEP_INDEX] = "index",
+                                        [NDX_STEP_STORE] = "store"};
     if (step->kind == NDX_STEP_FOLD) return ndx_fold_names[step->fold];
     if (step->kind == NDX_STEP_MAP) return step->op == NDX_OP_copy ? "astype" : ndx_ops[step->op].name;
     return kinds[step->kind];
@@ -35,9 +39,10 @@ static int64_t step_bytes(const ndx_step *step) {
 /* (name, dtype, inputs, constant, storage's identity, bytes moved, storage's bytes) */
 static PyObject *describe_step(const ndx_step *step) {
     int64_t in[NDX_MAX_ARITY] = {step->in[0], step->in[1], step->in[2]};
-    return Py_BuildValue("ssNNKLL", step_name(step), ndx_dtype_name(step->dtype), ndx_shape_to_python(step->arity, in),
-                         ndx_item_to_python(step->constant, step->dtype), (unsigned long long)(uintptr_t)step->storage,
-                         (long long)step_bytes(step), (long long)(step->storage ? step->storage->nbytes : 0));
+    return Py_BuildValue(
+        "ssNNKLL", step_name(step), ndx_dtype_name(step->dtype), ndx_shape_to_python(step->arity, in),
+        ndx_item_to_python(step->constant, step->dtype), (unsigned long long)(uintptr_t)step->storage,
+        (long long)step_bytes(step), (long long)(step->storage ? step->storage->nbytes : 0));
 }
 
 static bool append(PyObject *list, PyObject *item) {
@@ -96,7 +101,8 @@ static PyObject *supported_isas(const ndx_arg *a) {
     (void)a;
     PyObject *names = PyList_New(0);
     for (ndx_isa isa = 0; names && isa < NDX_ISA_COUNT; isa++)
-        if (ndx_isa_supported(isa) && !append(names, PyUnicode_FromString(ndx_isa_name(isa)))) Py_CLEAR(names);
+        if (ndx_isa_supported(isa) && !append(names, PyUnicode_FromString(ndx_isa_name(isa))))
+            Py_CLEAR(names);
     return names;
 }
 
@@ -120,7 +126,9 @@ static PyObject *tune(const ndx_arg *a) {
     return ndx_fail(NDX_ERR_VALUE, "no threshold %s that can be %lld", a[0].text, (long long)a[1].integer);
 }
 
-static PyObject *fail_nth_allocation(const ndx_arg *a) { return PyLong_FromLongLong(ndx_alloc_fail_nth(a[0].integer)); }
+static PyObject *fail_nth_allocation(const ndx_arg *a) {
+    return PyLong_FromLongLong(ndx_alloc_fail_nth(a[0].integer));
+}
 
 static const ndx_primitive primitives[] = {
     {"wait", "l", .effect = wait_for},

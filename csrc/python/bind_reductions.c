@@ -4,8 +4,12 @@
 static ndx_array *sum(const ndx_arg *a) { return ndx_sum(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
 static ndx_array *prod(const ndx_arg *a) { return ndx_prod(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
 static ndx_array *mean(const ndx_arg *a) { return ndx_mean(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
-static ndx_array *var(const ndx_arg *a) { return ndx_var(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real); }
-static ndx_array *std(const ndx_arg *a) { return ndx_std(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real); }
+static ndx_array *var(const ndx_arg *a) {
+    return ndx_var(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real);
+}
+static ndx_array *std(const ndx_arg *a) {
+    return ndx_std(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real);
+}
 static ndx_array *max(const ndx_arg *a) { return ndx_amax(a[0].array, a[1].axes, a[2].flag); }
 static ndx_array *min(const ndx_arg *a) { return ndx_amin(a[0].array, a[1].axes, a[2].flag); }
 static ndx_array *argmax(const ndx_arg *a) { return ndx_argmax(a[0].array, a[1].axes, a[2].flag); }
@@ -14,9 +18,9 @@ static ndx_array *any(const ndx_arg *a) { return ndx_any(a[0].array, a[1].axes, 
 static ndx_array *all(const ndx_arg *a) { return ndx_all(a[0].array, a[1].axes, a[2].flag); }
 
 static const ndx_primitive primitives[] = {
-    {"sum", "axbd", .array = sum},      {"prod", "axbd", .array = prod},    {"mean", "axbd", .array = mean},
-    {"var", "axbdf", .array = var},     {"std", "axbdf", .array = std},     {"max", "axb", .array = max},
-    {"min", "axb", .array = min},       {"argmax", "axb", .array = argmax}, {"argmin", "axb", .array = argmin},
-    {"any", "axb", .array = any},       {"all", "axb", .array = all},
+    {"sum", "axbd", .array = sum},  {"prod", "axbd", .array = prod},    {"mean", "axbd", .array = mean},
+    {"var", "axbdf", .array = var}, {"std", "axbdf", .array = std},     {"max", "axb", .array = max},
+    {"min", "axb", .array = min},   {"argmax", "axb", .array = argmax}, {"argmin", "axb", .array = argmin},
+    {"any", "axb", .array = any},   {"all", "axb", .array = all},
 };
 NDX_FAMILY(reductions, primitives)

@@ -36,10 +36,12 @@ static bool asks(int flags, int request) { return (flags & request) == request; 
 
 static bool can_serve(const ndx_array *x, int flags) {
     bool c_order = x->flags & NDX_CONTIGUOUS;
-    if (asks(flags, PyBUF_WRITABLE) && x->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_BUFFER, "the array is read-only");
+    if (asks(flags, PyBUF_WRITABLE) && x->flags & NDX_READONLY)
+        return ndx_refuse(NDX_ERR_BUFFER, "the array is read-only");
     if (!c_order && (asks(flags, PyBUF_C_CONTIGUOUS) || !asks(flags, PyBUF_STRIDES)))
         return ndx_refuse(NDX_ERR_BUFFER, "the array is not C-contiguous");
-    if ((asks(flags, PyBUF_F_CONTIGUOUS) || (asks(flags, PyBUF_ANY_CONTIGUOUS) && !c_order)) && !ndx_is_fortran(x))
+    if ((asks(flags, PyBUF_F_CONTIGUOUS) || (asks(flags, PyBUF_ANY_CONTIGUOUS) && !c_order)) &&
+        !ndx_is_fortran(x))
         return ndx_refuse(NDX_ERR_BUFFER, "the array is not contiguous in the order asked for");
     return true;
 }
@@ -48,7 +50,8 @@ static bool fill(PyObject *self, ndx_array *x, Py_buffer *view, int flags) {
     static const char *const formats[NDX_DTYPE_COUNT] = {"?", "b", "B", "h", "H", "i",  "I",
                                                          "l", "L", "e", "f", "d", "Zf", "Zd"};
     _Static_assert(sizeof(long) == 8 && sizeof(Py_ssize_t) == 8, "ndx needs a 64-bit platform");
-    bool writable = !(x->flags & NDX_READONLY), typed = asks(flags, PyBUF_FORMAT), shaped = asks(flags, PyBUF_ND);
+    bool writable = !(x->flags & NDX_READONLY), typed = asks(flags, PyBUF_FORMAT),
+         shaped = asks(flags, PyBUF_ND);
     if (!can_serve(x, flags) || (!typed && !export_for_life((ndx_handle *)self, x, writable))) return false;
     if (!ndx_export_begin(x, writable)) return false;
     *view = (Py_buffer){

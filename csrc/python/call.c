@@ -6,7 +6,9 @@ PyObject *ndx_ClosedError, *ndx_BudgetError;
 
 static void release_scope(void *scope) { ndx_scope_release(scope); }
 
-void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_tmp_defer(ndx_scope_retain(scope), release_scope); }
+void ndx_call_charge(ndx_scope *scope) {
+    ndx_scope_paying = ndx_tmp_defer(ndx_scope_retain(scope), release_scope);
+}
 
 ndx_call ndx_call_open(void) {
     ndx_call call = {ndx_tmp_open(), ndx_scope_paying, ndx_eager};
@@ -33,11 +35,16 @@ PyObject *ndx_raise(void) {
     ndx_error_clear();
     if (PyErr_Occurred()) return NULL;
     PyObject *const types[] = {
-        [NDX_OK] = PyExc_SystemError,           [NDX_ERR_VALUE] = PyExc_ValueError,
-        [NDX_ERR_TYPE] = PyExc_TypeError,       [NDX_ERR_INDEX] = PyExc_IndexError,
-        [NDX_ERR_OVERFLOW] = PyExc_OverflowError, [NDX_ERR_MEMORY] = PyExc_MemoryError,
-        [NDX_ERR_BUDGET] = ndx_BudgetError,     [NDX_ERR_CLOSED] = ndx_ClosedError,
-        [NDX_ERR_BUFFER] = PyExc_BufferError,   [NDX_ERR_RUNTIME] = PyExc_RuntimeError,
+        [NDX_OK] = PyExc_SystemError,
+        [NDX_ERR_VALUE] = PyExc_ValueError,
+        [NDX_ERR_TYPE] = PyExc_TypeError,
+        [NDX_ERR_INDEX] = PyExc_IndexError,
+        [NDX_ERR_OVERFLOW] = PyExc_OverflowError,
+        [NDX_ERR_MEMORY] = PyExc_MemoryError,
+        [NDX_ERR_BUDGET] = ndx_BudgetError,
+        [NDX_ERR_CLOSED] = ndx_ClosedError,
+        [NDX_ERR_BUFFER] = PyExc_BufferError,
+        [NDX_ERR_RUNTIME] = PyExc_RuntimeError,
         [NDX_ERR_HOST] = PyExc_SystemError,
     };
     if (kind == NDX_ERR_AXIS)
@@ -65,4 +72,6 @@ PyObject *ndx_call_return(ndx_call *call, PyObject *result) {
     return NULL;
 }
 
-PyObject *ndx_call_finish(ndx_call *call, ndx_array *result) { return ndx_call_return(call, ndx_wrap(result)); }
+PyObject *ndx_call_finish(ndx_call *call, ndx_array *result) {
+    return ndx_call_return(call, ndx_wrap(result));
+}

@@ -30,7 +30,8 @@ ndx_array *ndx_from_python(PyObject *object) { return ndx_from_python_as(object,
 
 ndx_array *ndx_strong(ndx_array *x) {
     if (x && x->flags & NDX_HUGE)
-        return ndx_fail(NDX_ERR_OVERFLOW, "a Python integer beyond 64 bits fits no dtype; give a float dtype");
+        return ndx_fail(NDX_ERR_OVERFLOW,
+                        "a Python integer beyond 64 bits fits no dtype; give a float dtype");
     if (x && x->flags & NDX_WEAK) x->flags &= (uint8_t)~NDX_WEAK;
     return x;
 }
@@ -44,9 +45,13 @@ PyObject *ndx_item_to_python(const void *item, ndx_dtype dtype) {
     switch (ndx_dtypes[dtype].kind) {
     case NDX_BOOLEAN: return PyBool_FromLong(*(const uint8_t *)item);
     case NDX_SIGNED: ndx_cast_item(&value, NDX_I64, item, dtype); return PyLong_FromLongLong(value.integer);
-    case NDX_UNSIGNED: ndx_cast_item(&value, NDX_U64, item, dtype); return PyLong_FromUnsignedLongLong(value.natural);
+    case NDX_UNSIGNED:
+        ndx_cast_item(&value, NDX_U64, item, dtype);
+        return PyLong_FromUnsignedLongLong(value.natural);
     case NDX_FLOAT: ndx_cast_item(&value, NDX_F64, item, dtype); return PyFloat_FromDouble(value.parts[0]);
-    default: ndx_cast_item(&value, NDX_C128, item, dtype); return PyComplex_FromDoubles(value.parts[0], value.parts[1]);
+    default:
+        ndx_cast_item(&value, NDX_C128, item, dtype);
+        return PyComplex_FromDoubles(value.parts[0], value.parts[1]);
     }
 }
 
@@ -62,14 +67,16 @@ bool ndx_int_from_python(PyObject *object, int64_t *value) {
 bool ndx_shape_from_python(PyObject *object, ndx_shape *shape) {
     shape->ndim = 1;
     if (ndx_error_kind()) return false;
-    bool listed = PyTuple_Check(object) || PyList_Check(object) || (PySequence_Check(object) && PyObject_Length(object) >= 0);
+    bool listed = PyTuple_Check(object) || PyList_Check(object) ||
+                  (PySequence_Check(object) && PyObject_Length(object) >= 0);
     if (!listed) {
         PyErr_Clear(); /* a 0-d array has no length */
         return ndx_int_from_python(object, shape->dims);
     }
     Py_ssize_t count = PyObject_Length(object);
     if (count > NDX_MAX_NDIM)
-        return ndx_refuse(NDX_ERR_VALUE, "an array has at most %d axes, but %zd were given", NDX_MAX_NDIM, count);
+        return ndx_refuse(NDX_ERR_VALUE, "an array has at most %d axes, but %zd were given", NDX_MAX_NDIM,
+                          count);
     for (shape->ndim = 0; shape->ndim < count; shape->ndim++) {
         PyObject *item = PySequence_GetItem(object, shape->ndim);
         bool ok = item ? ndx_int_from_python(item, &shape->dims[shape->ndim]) : (bool)ndx_python_failed();

@@ -77,8 +77,8 @@ static void dealloc(PyObject *self) {
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     PyObject *shape_object, *dtype_object = Py_None;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O:NDArray", (char *[]){"shape", "dtype", NULL}, &shape_object,
-                                     &dtype_object))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O:NDArray", (char *[]){"shape", "dtype", NULL},
+                                     &shape_object, &dtype_object))
         return NULL;
     ndx_call call = ndx_call_open();
     ndx_shape shape;
@@ -89,7 +89,20 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs)
     return ndx_call_return(&call, x ? attach(type->tp_alloc(type, 0), x) : NULL);
 }
 
-typedef enum { SHAPE, STRIDES, DTYPE, NDIM, SIZE, ITEMSIZE, NBYTES, PENDING, SCALAR, WRITEABLE, C_ORDER, F_ORDER } fact;
+typedef enum {
+    SHAPE,
+    STRIDES,
+    DTYPE,
+    NDIM,
+    SIZE,
+    ITEMSIZE,
+    NBYTES,
+    PENDING,
+    SCALAR,
+    WRITEABLE,
+    C_ORDER,
+    F_ORDER
+} fact;
 
 /* These answer for a closed array too. */
 static PyObject *get_fact(PyObject *self, void *which) {
@@ -133,7 +146,8 @@ static PyObject *get_view(PyObject *self, void *which) {
 
 static int set_part(PyObject *self, PyObject *value, void *which) {
     ndx_call call = ndx_call_open();
-    ndx_array *x = value ? ndx_handle_array(self) : ndx_fail(NDX_ERR_TYPE, "cannot delete a part of an array");
+    ndx_array *x =
+        value ? ndx_handle_array(self) : ndx_fail(NDX_ERR_TYPE, "cannot delete a part of an array");
     ndx_array *part = view_of(x, which);
     return ndx_call_status(&call, part && ndx_assign(part, ndx_from_python_as(value, part->dtype)));
 }
@@ -154,7 +168,8 @@ static PyGetSetDef attributes[] = {
     {"T", get_view, NULL, "A view with the axes reversed.", (void *)TRANSPOSE},
     {"mT", get_view, NULL, "A view with the last two axes swapped.", (void *)MATRIX_TRANSPOSE},
     {"real", get_view, set_part, "A view of the real parts.", (void *)REAL},
-    {"imag", get_view, set_part, "A view of the imaginary parts; read-only zeros for a real array.", (void *)IMAG},
+    {"imag", get_view, set_part, "A view of the imaginary parts; read-only zeros for a real array.",
+     (void *)IMAG},
     {0},
 };
 
@@ -185,7 +200,8 @@ static PyObject *only_item(PyObject *self, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
-    {"tolist", to_list, METH_NOARGS, "tolist($self, /)\n--\n\nThe elements as nested lists of Python numbers."},
+    {"tolist", to_list, METH_NOARGS,
+     "tolist($self, /)\n--\n\nThe elements as nested lists of Python numbers."},
     {"to_numpy", ndx_handle_to_numpy, METH_NOARGS,
      "to_numpy($self, /)\n--\n\nA NumPy array that shares this array's memory, and keeps it alive."},
     {"_item", only_item, METH_NOARGS, NULL},
@@ -200,20 +216,24 @@ static Py_ssize_t length(PyObject *self) {
 }
 
 static PyObject *get_position(PyObject *self, Py_ssize_t position) {
-    if (position < 0) return PyErr_Format(PyExc_IndexError, "index out of range"); /* already counted from the end */
+    if (position < 0)
+        return PyErr_Format(PyExc_IndexError, "index out of range"); /* already counted from the end */
     PyObject *index = PyLong_FromSsize_t(position), *item = index ? ndx_handle_get(self, index) : NULL;
     Py_XDECREF(index);
     return item;
 }
 
 static PyObject *iterate(PyObject *self) {
-    return as_handle(self)->array->ndim ? PySeqIter_New(self) : PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
+    return as_handle(self)->array->ndim ? PySeqIter_New(self)
+                                        : PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
 }
 
 int ndx_handle_install(PyObject *module) {
-    static PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET, offsetof(ndx_handle, weakrefs), READONLY, NULL}, {0}};
+    static PyMemberDef members[] = {
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(ndx_handle, weakrefs), READONLY, NULL}, {0}};
     PyType_Slot slots[96] = {
-        {Py_tp_doc, "NDArray(shape, dtype=None)\n--\n\nAn n-dimensional array. This constructor leaves it uninitialised; "
+        {Py_tp_doc, "NDArray(shape, dtype=None)\n--\n\nAn n-dimensional array. This constructor leaves it "
+                    "uninitialised; "
                     "most arrays come from ndx.array, ndx.asarray or ndx.zeros."},
         {Py_tp_new, construct},
         {Py_tp_dealloc, dealloc},
@@ -233,7 +253,8 @@ int ndx_handle_install(PyObject *module) {
     while (slots[count].slot) count++;
     for (const PyType_Slot *slot = ndx_operator_slots; slot->slot; slot++) slots[count++] = *slot;
     for (const PyType_Slot *slot = ndx_scalar_slots; slot->slot; slot++) slots[count++] = *slot;
-    PyType_Spec spec = {"ndx.NDArray", sizeof(ndx_handle), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    PyType_Spec spec = {"ndx.NDArray", sizeof(ndx_handle), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                        slots};
     ndx_handle_type = (PyTypeObject *)PyType_FromSpec(&spec);
     return PyModule_AddObjectRef(module, "NDArray", (PyObject *)ndx_handle_type);
 }

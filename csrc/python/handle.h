@@ -30,8 +30,8 @@ PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
 int ndx_ufuncs_install(PyObject *module); /* ufunc.c */
 
 /* Slots and methods that live in other files. */
-PyObject *ndx_handle_get(PyObject *self, PyObject *index);           /* subscript.c */
-int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value); /* subscript.c */
+PyObject *ndx_handle_get(PyObject *self, PyObject *index);             /* subscript.c */
+int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value);  /* subscript.c */
 int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* buffer.c */
 void ndx_handle_release_buffer(PyObject *self, Py_buffer *view);       /* buffer.c */
 void ndx_handle_end_raw_exports(ndx_handle *handle);                   /* buffer.c */

@@ -71,9 +71,6 @@ static bool take_over(ndx_handle *heir, PyObject *object) {
     if (heir == giver) return true;
     ndx_scope *to = ndx_handle_scope(heir), *from = ndx_handle_scope(giver);
     if (!to) return ndx_refuse(NDX_ERR_TYPE, "intern: a scalar is a value, and cannot become another array");
-    /* Code that asked for raw bytes may hold only the handle, which is then all that keeps them. */
-    if (heir->raw_export)
-        return ndx_refuse(NDX_ERR_BUFFER, "intern: outside code may still use this array's raw bytes");
     ndx_array *x = giver->array;
     if (x->flags & NDX_SCALAR) x = ndx_array_view(x, 0, x->dtype, 0, x->shape, x->strides);
     if (!x || !ndx_array_hold(heir->array) || !ndx_storage_follow(x->storage, from, to)) return false;

@@ -10,11 +10,15 @@ enum { TRACEMALLOC_DOMAIN = 0x6E6478 }; /* "ndx" */
 
 static void *unlock(void) { return PyEval_SaveThread(); }
 static void lock(void *token) { PyEval_RestoreThread(token); }
-static void track(void *buffer, size_t nbytes) { PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)buffer, nbytes); }
+static void track(void *buffer, size_t nbytes) {
+    PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)buffer, nbytes);
+}
 static void untrack(void *buffer) { PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)buffer); }
 
 /* A call that has failed and is cleaning up runs no signal handlers. */
-static bool interrupted(void) { return ndx_error_kind() == NDX_OK && !PyErr_Occurred() && PyErr_CheckSignals() < 0; }
+static bool interrupted(void) {
+    return ndx_error_kind() == NDX_OK && !PyErr_Occurred() && PyErr_CheckSignals() < 0;
+}
 
 static int add_error(PyObject *module, PyObject **error, const char *name, PyObject *base, const char *doc) {
     *error = PyErr_NewExceptionWithDoc(name, doc, base, NULL);
@@ -22,8 +26,10 @@ static int add_error(PyObject *module, PyObject **error, const char *name, PyObj
 }
 
 static int install(PyObject *module) {
-    if (add_error(module, &ndx_ClosedError, "ndx.ClosedError", PyExc_RuntimeError, "A closed array or scope was used.") < 0 ||
-        add_error(module, &ndx_BudgetError, "ndx.BudgetError", PyExc_MemoryError, "An array would take a scope past its limit.") < 0)
+    if (add_error(module, &ndx_ClosedError, "ndx.ClosedError", PyExc_RuntimeError,
+                  "A closed array or scope was used.") < 0 ||
+        add_error(module, &ndx_BudgetError, "ndx.BudgetError", PyExc_MemoryError,
+                  "An array would take a scope past its limit.") < 0)
         return -1;
     if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
     ndx_ops_bind();
@@ -36,7 +42,8 @@ static int install(PyObject *module) {
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndx._core", .m_doc = "ndx's C core.", .m_size = -1};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndx._core", .m_doc = "ndx's C core.",
+                                     .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
     if (module && install(module) < 0) Py_CLEAR(module);
     return module;

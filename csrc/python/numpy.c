@@ -27,14 +27,16 @@ static bool dtype_of(PyArray_Descr *descriptor, ndx_dtype *dtype) {
     for (*dtype = 0; *dtype < NDX_DTYPE_COUNT; ++*dtype)
         if (descriptor->type_num == descriptors[*dtype]->type_num) return true;
     for (*dtype = NDX_I32; *dtype <= NDX_U64 && PyDataType_ISINTEGER(descriptor); ++*dtype)
-        if (descriptor->kind == descriptors[*dtype]->kind && PyDataType_ELSIZE(descriptor) == ndx_itemsize(*dtype))
+        if (descriptor->kind == descriptors[*dtype]->kind &&
+            PyDataType_ELSIZE(descriptor) == ndx_itemsize(*dtype))
             return true;
     const char *family = descriptor->kind == 'O'           ? "object"
                          : strchr("SUT", descriptor->kind) ? "string"
                          : descriptor->kind == 'V'         ? "record"
                          : strchr("mM", descriptor->kind)  ? "date and time"
                                                            : "such";
-    PyErr_Format(PyExc_TypeError, "ndx has no %s arrays (dtype %S): it holds bools, integers, floats and complex numbers",
+    PyErr_Format(PyExc_TypeError,
+                 "ndx has no %s arrays (dtype %S): it holds bools, integers, floats and complex numbers",
                  family, (PyObject *)descriptor);
     return ndx_python_failed();
 }
@@ -50,14 +52,17 @@ bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype) {
     return ok;
 }
 
-bool ndx_is_plain_numpy(PyObject *object) { return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic); }
+bool ndx_is_plain_numpy(PyObject *object) {
+    return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic);
+}
 
 static void release_owner(void *owner) { Py_DECREF((PyObject *)owner); }
 
 /* Takes the reference to `a`. */
 static ndx_array *borrow(PyArrayObject *a, ndx_dtype dtype) {
     return ndx_array_foreign(PyArray_DATA(a), dtype, PyArray_NDIM(a), (const int64_t *)PyArray_DIMS(a),
-                             (const int64_t *)PyArray_STRIDES(a), !PyArray_ISWRITEABLE(a), true, release_owner, a);
+                             (const int64_t *)PyArray_STRIDES(a), !PyArray_ISWRITEABLE(a), true,
+                             release_owner, a);
 }
 
 /* Takes the reference to `a`, which nobody else needs to share. */
@@ -66,7 +71,8 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
     if (x && PyArray_IS_C_CONTIGUOUS(a) && PyArray_ISNOTSWAPPED(a)) {
         memcpy(ndx_data(x), PyArray_DATA(a), (size_t)ndx_nbytes(x));
     } else if (x) {
-        PyObject *view = PyArray_SimpleNewFromData(x->ndim, PyArray_DIMS(a), descriptors[dtype]->type_num, ndx_data(x));
+        PyObject *view =
+            PyArray_SimpleNewFromData(x->ndim, PyArray_DIMS(a), descriptors[dtype]->type_num, ndx_data(x));
         if (!view || PyArray_CopyInto((PyArrayObject *)view, a) < 0) x = ndx_python_failed();
         Py_XDECREF(view);
     }
@@ -77,10 +83,12 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
     bool scalar = PyArray_IsScalar(object, Generic);
     bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
-    PyArray_Descr *wanted = literal && dtype != NDX_NO_DTYPE ? (PyArray_Descr *)ndx_dtype_to_python(dtype) : NULL;
-    PyArrayObject *a = (PyArrayObject *)(PyArray_CheckExact(object)
-                                             ? Py_NewRef(object)
-                                             : PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL));
+    PyArray_Descr *wanted =
+        literal && dtype != NDX_NO_DTYPE ? (PyArray_Descr *)ndx_dtype_to_python(dtype) : NULL;
+    PyArrayObject *a =
+        (PyArrayObject *)(PyArray_CheckExact(object)
+                              ? Py_NewRef(object)
+                              : PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL));
     if (!a) return ndx_python_failed();
     if (!dtype_of(PyArray_DESCR(a), &dtype)) {
         Py_DECREF(a);

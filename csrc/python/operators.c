@@ -8,20 +8,25 @@
 
 enum { MATMUL = NDX_OP_COUNT };
 
-/* Whether an operator takes `object`, or leaves it to the object's own reflected method. Other libraries' arrays
- * (masked, pandas, Dask) get the first say, except in place, where deferring would rebind the name. */
+/* Whether an operator takes `object`, or leaves it to the object's own reflected method. Other libraries'
+ * arrays (masked, pandas, Dask) get the first say, except in place, where deferring would rebind the name. */
 static bool takes(PyObject *object, bool in_place) {
-    if (Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_Check(object)) return true;
-    if (ndx_is_handle(object) || ndx_is_plain_numpy(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
-        PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
+    if (Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_Check(object))
+        return true;
+    if (ndx_is_handle(object) || ndx_is_plain_numpy(object) || PyFloat_Check(object) ||
+        PyComplex_Check(object) || PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
         return true;
     PyObject *type = (PyObject *)Py_TYPE(object);
-    if (!in_place && (PyObject_HasAttrString(type, "__array_ufunc__") || PyObject_HasAttrString(type, "__array_priority__")))
+    if (!in_place && (PyObject_HasAttrString(type, "__array_ufunc__") ||
+                      PyObject_HasAttrString(type, "__array_priority__")))
         return false;
-    return PyObject_HasAttrString(type, "__array__") || (PyObject_CheckBuffer(object) && !PyBytes_Check(object));
+    return PyObject_HasAttrString(type, "__array__") ||
+           (PyObject_CheckBuffer(object) && !PyBytes_Check(object));
 }
 
-static bool is_scalar(PyObject *object) { return ndx_is_handle(object) && ((ndx_handle *)object)->array->flags & NDX_SCALAR; }
+static bool is_scalar(PyObject *object) {
+    return ndx_is_handle(object) && ((ndx_handle *)object)->array->flags & NDX_SCALAR;
+}
 
 /* `[0] * n` repeats the list, as it does for a NumPy integer. */
 static bool repeats(PyObject *sequence, PyObject *count) {
@@ -46,7 +51,8 @@ static PyObject *in_place(int op, PyObject *self, PyObject *other) {
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self), *result = apply(op, x, ndx_from_python(other));
     if (op == MATMUL && result && !ndx_same_shape(x, result))
-        result = ndx_fail(NDX_ERR_VALUE, "@= would change the shape from %s to %s", NDX_SHAPE_TEXT(x), NDX_SHAPE_TEXT(result));
+        result = ndx_fail(NDX_ERR_VALUE, "@= would change the shape from %s to %s", NDX_SHAPE_TEXT(x),
+                          NDX_SHAPE_TEXT(result));
     bool ok = ndx_store_result(op == MATMUL ? "matmul" : ndx_ops[op].name, x, result);
     return ndx_call_return(&call, ok ? Py_NewRef(self) : NULL);
 }
@@ -88,7 +94,8 @@ static PyObject *nb_divmod(PyObject *left, PyObject *right) {
     if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_from_python(left), *y = ndx_from_python(right);
-    return ndx_call_return(&call, ndx_wrap_all(2, (ndx_array *[]){ndx_floor_divide(x, y), ndx_remainder(x, y)}));
+    return ndx_call_return(&call,
+                           ndx_wrap_all(2, (ndx_array *[]){ndx_floor_divide(x, y), ndx_remainder(x, y)}));
 }
 
 static PyObject *nb_negative(PyObject *self) { return unary(NDX_OP_negative, self); }
@@ -97,14 +104,16 @@ static PyObject *nb_absolute(PyObject *self) { return unary(NDX_OP_abs, self); }
 static PyObject *nb_invert(PyObject *self) { return unary(NDX_OP_bitwise_invert, self); }
 
 static PyObject *compare(PyObject *self, PyObject *other, int relation) {
-    static const ndx_op ops[] = {[Py_LT] = NDX_OP_less,      [Py_LE] = NDX_OP_less_equal, [Py_EQ] = NDX_OP_equal,
-                                 [Py_NE] = NDX_OP_not_equal, [Py_GT] = NDX_OP_greater,    [Py_GE] = NDX_OP_greater_equal};
+    static const ndx_op ops[] = {[Py_LT] = NDX_OP_less,    [Py_LE] = NDX_OP_less_equal,
+                                 [Py_EQ] = NDX_OP_equal,   [Py_NE] = NDX_OP_not_equal,
+                                 [Py_GT] = NDX_OP_greater, [Py_GE] = NDX_OP_greater_equal};
     if ((relation != Py_EQ && relation != Py_NE) || (other != Py_None && !PyUnicode_Check(other)))
         return binary((int)ops[relation], self, other);
     /* As in NumPy, no element equals None or a string. */
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
-    return ndx_call_finish(&call, x ? ndx_mark_scalar(ndx_full(NDX_BOOL, x->ndim, x->shape, ndx_int(relation == Py_NE))) : NULL);
+    return ndx_call_finish(
+        &call, x ? ndx_mark_scalar(ndx_full(NDX_BOOL, x->ndim, x->shape, ndx_int(relation == Py_NE))) : NULL);
 }
 
 static int contains(PyObject *self, PyObject *value) {

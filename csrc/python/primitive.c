@@ -13,7 +13,8 @@ static bool convert_arrays(PyObject *object, ndx_arrays *arrays) {
     arrays->count = PyTuple_GET_SIZE(items);
     arrays->items = (ndx_array **)ndx_tmp_alloc(arrays->count, sizeof(ndx_array *));
     bool ok = arrays->items;
-    for (int64_t k = 0; ok && k < arrays->count; k++) ok = (arrays->items[k] = ndx_from_python(PyTuple_GET_ITEM(items, k)));
+    for (int64_t k = 0; ok && k < arrays->count; k++)
+        ok = (arrays->items[k] = ndx_from_python(PyTuple_GET_ITEM(items, k)));
     Py_DECREF(items);
     return ok;
 }
@@ -43,7 +44,9 @@ static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg
     case 's':
         arg->shape = letter == 'S' && object == Py_None ? NULL : room;
         return !arg->shape || ndx_shape_from_python(object, room);
-    case 'k': return ndx_int_from_python(object, &number) && (arg->axis = ndx_axis_check(number, first->array->ndim)) >= 0;
+    case 'k':
+        return ndx_int_from_python(object, &number) &&
+               (arg->axis = ndx_axis_check(number, first->array->ndim)) >= 0;
     case 'x': return convert_axes(object, first->array->ndim, &arg->axes);
     default: return (arg->object = object);
     }
@@ -59,14 +62,16 @@ static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssi
     ndx_shape shapes[NDX_MAX_ARGS];
     ndx_call call = ndx_call_open();
     for (Py_ssize_t k = 0; k < count; k++)
-        if (!convert(primitive->signature[k], objects[k], args, &args[k], &shapes[k])) return ndx_call_return(&call, NULL);
+        if (!convert(primitive->signature[k], objects[k], args, &args[k], &shapes[k]))
+            return ndx_call_return(&call, NULL);
     if (primitive->array) return ndx_call_finish(&call, primitive->array(args));
     if (primitive->object) return ndx_call_return(&call, primitive->object(args));
     return ndx_call_return(&call, primitive->effect(args) ? Py_NewRef(Py_None) : NULL);
 }
 
 static int add_primitive(PyObject *module, const ndx_primitive *primitive, PyMethodDef *definition) {
-    *definition = (PyMethodDef){primitive->name, (PyCFunction)(void (*)(void))call_primitive, METH_FASTCALL, NULL};
+    *definition =
+        (PyMethodDef){primitive->name, (PyCFunction)(void (*)(void))call_primitive, METH_FASTCALL, NULL};
     PyObject *row = PyCapsule_New((void *)primitive, NULL, NULL);
     PyObject *function = row ? PyCFunction_New(definition, row) : NULL;
     int status = PyModule_AddObjectRef(module, primitive->name, function);

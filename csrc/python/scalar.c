@@ -17,7 +17,8 @@ PyObject *ndx_handle_item(PyObject *self) {
 }
 
 static PyObject *converted(PyObject *self, PyObject *(*convert)(PyObject *)) {
-    PyObject *item = item_or(self, NDX_ERR_TYPE, "only an array of one element converts to a number; this one has shape %s");
+    PyObject *item = item_or(self, NDX_ERR_TYPE,
+                             "only an array of one element converts to a number; this one has shape %s");
     PyObject *number = item ? convert(item) : NULL;
     Py_XDECREF(item);
     return number;
@@ -33,7 +34,8 @@ static PyObject *to_index(PyObject *self) {
 }
 
 static int to_bool(PyObject *self) {
-    PyObject *item = item_or(self, NDX_ERR_VALUE, "the truth value of an array of shape %s is ambiguous: use any() or all()");
+    PyObject *item = item_or(self, NDX_ERR_VALUE,
+                             "the truth value of an array of shape %s is ambiguous: use any() or all()");
     int truth = item ? PyObject_IsTrue(item) : -1;
     Py_XDECREF(item);
     return truth;
@@ -52,5 +54,6 @@ static Py_hash_t hash(PyObject *self) {
 }
 
 const PyType_Slot ndx_scalar_slots[] = {
-    {Py_nb_int, to_int}, {Py_nb_float, to_float}, {Py_nb_index, to_index}, {Py_nb_bool, to_bool}, {Py_tp_hash, hash}, {0},
+    {Py_nb_int, to_int},   {Py_nb_float, to_float}, {Py_nb_index, to_index},
+    {Py_nb_bool, to_bool}, {Py_tp_hash, hash},      {0},
 };

@@ -16,9 +16,11 @@ typedef struct {
     PyObject *out, *dtype, *where;
 } options;
 
-static bool read_options(const ndx_op_info *info, PyObject *const *args, Py_ssize_t count, PyObject *names, options *o) {
+static bool read_options(const ndx_op_info *info, PyObject *const *args, Py_ssize_t count, PyObject *names,
+                         options *o) {
     if (count < info->arity || count > info->arity + 1)
-        return ndx_refuse(NDX_ERR_TYPE, "%s takes %d positional arguments, got %zd", info->name, info->arity, count);
+        return ndx_refuse(NDX_ERR_TYPE, "%s takes %d positional arguments, got %zd", info->name, info->arity,
+                          count);
     *o = (options){count > info->arity ? args[info->arity] : Py_None, Py_None, Py_True};
     for (Py_ssize_t k = 0; names && k < PyTuple_GET_SIZE(names); k++) {
         const char *name = PyUnicode_AsUTF8(PyTuple_GET_ITEM(names, k));
@@ -27,7 +29,8 @@ static bool read_options(const ndx_op_info *info, PyObject *const *args, Py_ssiz
                             : !strcmp(name, "dtype")                     ? &o->dtype
                             : !strcmp(name, "where")                     ? &o->where
                                                                          : NULL;
-        if (!option) return ndx_refuse(NDX_ERR_TYPE, "%s got an unexpected keyword argument '%s'", info->name, name);
+        if (!option)
+            return ndx_refuse(NDX_ERR_TYPE, "%s got an unexpected keyword argument '%s'", info->name, name);
         *option = args[count + k];
     }
     if (PyTuple_Check(o->out) && PyTuple_GET_SIZE(o->out) == 1) o->out = PyTuple_GET_ITEM(o->out, 0);
@@ -40,10 +43,13 @@ static ndx_array *apply_as(ndx_op op, ndx_array **args, ndx_dtype dtype) {
     bool gives_bool = ndx_op_result_dtype(op, NDX_F64) == NDX_BOOL || info->rule == NDX_LOGICAL;
     for (int k = info->rule == NDX_SELECT; k < info->arity && !gives_bool; k++) {
         if (!args[k]) return NULL;
-        ndx_dtype to = info->rule == NDX_TO_REAL && ndx_dtype_is(args[k]->dtype, NDX_COMPLEX) ? ndx_promote(dtype, NDX_C64) : dtype;
+        ndx_dtype to = info->rule == NDX_TO_REAL && ndx_dtype_is(args[k]->dtype, NDX_COMPLEX)
+                           ? ndx_promote(dtype, NDX_C64)
+                           : dtype;
         ndx_dtype from = args[k]->flags & NDX_WEAK ? ndx_promote_weak(to, args[k]->dtype) : args[k]->dtype;
         if (!ndx_casts_same_kind(from, to))
-            return ndx_fail(NDX_ERR_TYPE, "cannot cast an input of %s from %s to %s with casting rule 'same_kind'",
+            return ndx_fail(NDX_ERR_TYPE,
+                            "cannot cast an input of %s from %s to %s with casting rule 'same_kind'",
                             info->name, ndx_dtype_name(from), ndx_dtype_name(to));
         args[k] = ndx_astype(args[k], to);
     }
@@ -61,14 +67,16 @@ static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *result = dtype == NDX_NO_DTYPE ? ndx_apply(op, args) : apply_as(op, args, dtype);
     if (result && o->where != Py_True) {
-        /* With no `out`, NumPy leaves the rest uninitialised. A cast that is not allowed fails in the store. */
+        /* With no `out`, NumPy leaves the rest uninitialised. A cast that is not allowed fails in the store.
+         */
         bool keeps = out && ndx_casts_same_kind(result->dtype, out->dtype);
         result = ndx_where(mask, keeps ? ndx_astype(result, out->dtype) : result, keeps ? out : result);
     }
     return ndx_tmp_close(tmp, result);
 }
 
-static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag, PyObject *names) {
+static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag,
+                            PyObject *names) {
     ndx_op op = ((ufunc *)self)->op;
     const ndx_op_info *info = &ndx_ops[op];
     Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
@@ -84,7 +92,9 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     return ndx_call_return(&call, ok ? Py_NewRef(o.out) : NULL);
 }
 
-static PyObject *describe(PyObject *self) { return PyUnicode_FromFormat("<ndx.ufunc '%s'>", ndx_ops[((ufunc *)self)->op].name); }
+static PyObject *describe(PyObject *self) {
+    return PyUnicode_FromFormat("<ndx.ufunc '%s'>", ndx_ops[((ufunc *)self)->op].name);
+}
 
 static PyObject *make(PyTypeObject *type, ndx_op op) {
     const ndx_op_info *info = &ndx_ops[op];
@@ -92,8 +102,8 @@ static PyObject *make(PyTypeObject *type, ndx_op op) {
     if (!self) return NULL;
     self->call = call_ufunc;
     self->op = op;
-    self->dict = Py_BuildValue("{sssssssi}", "__name__", info->name, "__qualname__", info->name, "__doc__", info->summary,
-                               "nin", info->arity);
+    self->dict = Py_BuildValue("{sssssssi}", "__name__", info->name, "__qualname__", info->name, "__doc__",
+                               info->summary, "nin", info->arity);
     if (!self->dict) Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -112,7 +122,8 @@ int ndx_ufuncs_install(PyObject *module) {
         {0},
     };
     PyType_Spec spec = {"ndx.ufunc", sizeof(ufunc), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                        slots};
     PyObject *type = PyType_FromSpec(&spec), *table = type ? PyDict_New() : NULL;
     int status = table ? PyModule_AddObjectRef(module, "ufunc", type) : -1;
     for (int op = 0; status == 0 && op < NDX_OP_COUNT; op++) {
