@@ -1,0 +1,141 @@
+#include "ops/scan.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/pool.h"
+#include "kernels/scan.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+enum {
+    CHUNK = 1 << 13, /* elements; with its source it fits in the second-level cache */
+    NARROW = 256,    /* elements in the widest row that is scanned in chunks */
+    BAND = 1024,     /* columns of wider rows that go to one task */
+};
+
+/* `grids` grids of `length` rows, in elements of `size` bytes. A complex number counts as two. */
+typedef struct {
+    const ndx_scan_kernels *kernels;
+    const char *x;
+    char *out;
+    int64_t size, grids, length, width, x_step, out_step;
+    int64_t bands, band_width, task_grids;
+    int64_t chunks, chunk_rows;
+    _Atomic int64_t next_chunk, *finished; /* for each grid, how many chunks have their last row right */
+} scan;
+
+static void scan_band(void *context, int64_t task, int worker) {
+    const scan *s = context;
+    (void)worker;
+    int64_t first = task / s->bands * s->task_grids, column = task % s->bands * s->band_width;
+    ndx_scan_grid grid = {s->length, ndx_min(s->band_width, s->width - column), s->width};
+    for (int64_t i = first; i < ndx_min(s->grids, first + s->task_grids); i++)
+        s->kernels->scan(s->out + i * s->out_step + column * s->size, s->x + i * s->x_step + column * s->size,
+                         NULL, grid);
+}
+
+/* Chunks are taken in order whatever the task's number, so the one waited for is always being worked on. */
+static void scan_chunk(void *context, int64_t task, int worker) {
+    scan *s = context;
+    (void)task, (void)worker;
+    int64_t ticket = s->next_chunk++, i = ticket / s->chunks, chunk = ticket % s->chunks;
+    int64_t first = chunk * s->chunk_rows, row_nbytes = s->width * s->size;
+    ndx_scan_grid grid = {ndx_min(s->chunk_rows, s->length - first), s->width, s->width};
+    const char *x = s->x + i * s->x_step + first * row_nbytes;
+    char *out = s->out + i * s->out_step + first * row_nbytes, *last = out + (grid.rows - 1) * row_nbytes;
+    s->kernels->scan(out, x, NULL, grid);
+    for (int spins = 0; atomic_load_explicit(&s->finished[i], memory_order_acquire) < chunk;
+         spins += spins < 4096)
+        if (spins == 4096) sched_yield();
+    bool carries = chunk && s->kernels->can_carry(last, out - row_nbytes, s->width);
+    if (carries)
+        s->kernels->carry(last, out - row_nbytes, (ndx_scan_grid){1, s->width, s->width});
+    else if (chunk)
+        s->kernels->scan(out, x, out - row_nbytes, grid);
+    atomic_store_explicit(&s->finished[i], chunk + 1, memory_order_release);
+    grid.rows--;
+    if (carries) s->kernels->carry(out, out - row_nbytes, grid);
+}
+
+static const ndx_scan_kernels *kernels_for(ndx_dtype dtype, bool product) {
+    ndx_dtype part = ndx_real_dtype(dtype);
+    const ndx_scan_table *table = part == NDX_F32   ? &NDX_VARIANT(ndx_scan_f32)
+                                  : part == NDX_F64 ? &NDX_VARIANT(ndx_scan_f64)
+                                                    : &NDX_VARIANT(ndx_scan_u64);
+    return !product ? &table->sum : part == dtype ? &table->product : &table->complex_product;
+}
+
+/* Both arrays have one shape and dtype, and are in C order from `axis` on and evenly spaced before it. */
+static bool scan_into(ndx_array *out, const ndx_array *x, int axis, int64_t skipped_rows, bool product) {
+    scan s = {kernels_for(out->dtype, product),         ndx_data(x), ndx_data(out),
+              ndx_itemsize(ndx_real_dtype(out->dtype)), .grids = 1,  .length = x->shape[axis]};
+    for (int i = 0; i < axis; i++) s.grids *= x->shape[i];
+    int64_t size = ndx_nbytes(x) / s.size;
+    s.width = size / s.grids / s.length;
+    s.out_step = (s.length + skipped_rows) * s.width * s.size;
+    s.x_step = x == out ? s.out_step : s.length * s.width * s.size;
+    ndx_job job = {scan_band, &s, .cost = size};
+    if (s.kernels->carry && s.width <= NARROW && s.length * s.width > 2 * CHUNK) {
+        s.chunk_rows = CHUNK / s.width, s.chunks = ndx_ceil_div(s.length, s.chunk_rows);
+        if (!(s.finished = ndx_tmp_alloc(s.grids, sizeof *s.finished))) return false;
+        for (int64_t i = 0; i < s.grids; i++) atomic_init(&s.finished[i], 0);
+        job.run = scan_chunk, job.tasks = s.grids * s.chunks;
+    } else {
+        s.band_width = ndx_round_up(
+            ndx_ceil_div(s.width, ndx_max(ndx_ceil_div(s.width, BAND), 1 + (s.width > NARROW))), 16);
+        s.bands = ndx_ceil_div(s.width, s.band_width);
+        s.task_grids = ndx_max(1, CHUNK / (s.length * s.width));
+        job.tasks = ndx_ceil_div(s.grids, s.task_grids) * s.bands;
+    }
+    job.workers = ndx_workers(job.tasks, job.cost);
+    return ndx_parallel(&job);
+}
+
+/* The result in C order, in a dtype that has kernels. */
+static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
+    if (!x) return NULL;
+    ndx_shape shape = ndx_shape_of(x);
+    if (__builtin_add_overflow(x->shape[axis], include_initial, &shape.dims[axis]))
+        return ndx_fail(NDX_ERR_VALUE, "an axis is too long to take an initial value");
+    ndx_array *result = ndx_empty(dtype, shape.ndim, shape.dims), *out = result;
+    if (result && include_initial) {
+        ndx_array *initial = ndx_select(result, axis, 0), *identity = ndx_int(product);
+        if (!initial || !identity || !ndx_assign(initial, identity)) return NULL;
+        out = ndx_slice(result, axis, 1, x->shape[axis], 1);
+    }
+    if (!out || !x->size) return out ? result : NULL;
+    /* Integers are widened straight into the result. Floats may have to be read a second time. */
+    if (x->dtype != dtype && ndx_dtype_is(dtype, NDX_INTEGER))
+        x = ndx_assign(out, x) ? out : NULL;
+    else
+        x = ndx_packed(x, dtype);
+    return x && scan_into(out, x, axis, include_initial, product) ? result : NULL;
+}
+
+static ndx_array *accumulate(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
+    if (!x) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    if (dtype == NDX_NO_DTYPE) dtype = ndx_sum_dtype(x->dtype);
+    ndx_dtype wide = dtype == NDX_F16 ? NDX_F32 : ndx_sum_dtype(dtype);
+    int order[NDX_MAX_NDIM];
+    ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
+    ndx_shape turn = {.ndim = x->ndim}, back = turn;
+    bool turned = false;
+    for (int i = 0; i < x->ndim; i++)
+        turn.dims[i] = order[i], back.dims[order[i]] = i, turned |= order[i] != i;
+
+    if (wide != dtype) x = ndx_astype(x, dtype);
+    if (turned) x = ndx_permute_dims(x, &turn);
+    x = scan_in_order(x, (int)back.dims[axis], wide, include_initial, product);
+    if (turned) x = ndx_permute_dims(x, &back);
+    return ndx_tmp_close(tmp, ndx_astype(x, dtype));
+}
+
+ndx_array *ndx_cumulative_sum(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial) {
+    return accumulate(x, axis, dtype, include_initial, false);
+}
+
+ndx_array *ndx_cumulative_prod(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial) {
+    return accumulate(x, axis, dtype, include_initial, true);
+}

@@ -1,0 +1,135 @@
+/* From arrays and axes to rows of plain memory, and back. */
+#include "ops/sort.h"
+
+#include "ops/elementwise.h"
+#include "ops/sort/rows.h"
+#include "ops/view.h"
+
+enum { VALUES = 1, POSITIONS = 2 };
+
+/* `sorted` has its axes in the order `turn`. Gives them their places back, lying in `order`. */
+static ndx_array *turn_back(ndx_array *sorted, const ndx_shape *turn, const int *order) {
+    ndx_shape back = {.ndim = turn->ndim};
+    bool in_order = true, turned = false;
+    for (int i = 0; i < turn->ndim; i++) {
+        back.dims[turn->dims[i]] = i;
+        turned |= turn->dims[i] != i;
+        in_order &= turn->dims[i] == (order ? order[i] : i);
+    }
+    ndx_array *x = turned ? ndx_permute_dims(sorted, &back) : sorted;
+    return !x || in_order ? x : ndx_convert(x, x->dtype, x->ndim, x->shape, order);
+}
+
+/* `sort` says what is wanted of each row, and is filled in with the rest. Results go to values and positions.
+ */
+static bool sort_axis(ndx_array *x, int axis, ndx_row_sort sort, int outputs, ndx_array *results[2]) {
+    int order[NDX_MAX_NDIM];
+    ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
+    ndx_shape turn = {0};
+    for (int i = 0; i < x->ndim; i++)
+        if (order[i] != axis) turn.dims[turn.ndim++] = order[i];
+    turn.dims[turn.ndim++] = axis;
+    bool turned = false;
+    for (int i = 0; i < x->ndim; i++) turned |= turn.dims[i] != i;
+
+    ndx_array *rows = ndx_packed(turned ? ndx_permute_dims(x, &turn) : x, x->dtype);
+    if (!rows) return false;
+    ndx_shape shape = ndx_shape_of(rows);
+    shape.dims[shape.ndim - 1] = sort.kept;
+    for (int i = 0; i < 2; i++)
+        if (outputs & (i ? POSITIONS : VALUES) &&
+            !(results[i] = ndx_empty(i ? NDX_I64 : x->dtype, shape.ndim, shape.dims)))
+            return false;
+    if (x->size && sort.kept) {
+        sort.x = ndx_data(rows), sort.dtype = x->dtype, sort.fields = 1;
+        sort.length = x->shape[axis], sort.rows = x->size / sort.length;
+        sort.values = outputs & VALUES ? ndx_data(results[0]) : NULL;
+        sort.positions = outputs & POSITIONS ? (int64_t *)ndx_data(results[1]) : NULL;
+        bool bare = outputs == VALUES && !ndx_dtype_is(x->dtype, NDX_COMPLEX);
+        if (!(bare ? ndx_sort_values(&sort) : ndx_sort_positions(&sort))) return false;
+    }
+    if (outputs & VALUES && !(results[0] = turn_back(results[0], &turn, order))) return false;
+    return !(outputs & POSITIONS) || (results[1] = turn_back(results[1], &turn, NULL));
+}
+
+static ndx_array *sort_fully(ndx_array *x, int axis, bool descending, int output) {
+    if (!x) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *results[2];
+    ndx_row_sort sort = {.descending = descending, .wanted.head = x->shape[axis], .kept = x->shape[axis]};
+    return ndx_tmp_close(tmp,
+                         sort_axis(x, axis, sort, output, results) ? results[output == POSITIONS] : NULL);
+}
+
+ndx_array *ndx_sort(ndx_array *x, int axis, bool descending) {
+    return sort_fully(x, axis, descending, VALUES);
+}
+ndx_array *ndx_argsort(ndx_array *x, int axis, bool descending) {
+    return sort_fully(x, axis, descending, POSITIONS);
+}
+
+/* As in NumPy, an empty array takes any ranks. */
+static bool read_ranks(ndx_array *kth, const ndx_array *x, int axis, ndx_wanted *wanted) {
+    if (kth->dtype == NDX_BOOL)
+        return ndx_refuse(NDX_ERR_VALUE, "partition: kth must be integers, not bools");
+    if (!ndx_dtype_is(kth->dtype, NDX_INTEGER))
+        return ndx_refuse(NDX_ERR_TYPE, "partition: kth must be integers, not %s",
+                          ndx_dtype_name(kth->dtype));
+    if (kth->ndim > 1)
+        return ndx_refuse(NDX_ERR_VALUE, "partition: kth must be 0-d or 1-d, but has shape %s",
+                          NDX_SHAPE_TEXT(kth));
+    if (!x->size || !kth->size) return true;
+    ndx_array *given = ndx_packed(kth, NDX_I64);
+    int64_t *ranks = given ? ndx_tmp_alloc(kth->size, sizeof *ranks) : NULL, length = x->shape[axis];
+    if (!ranks) return false;
+    memcpy(ranks, ndx_data(given), kth->size * sizeof *ranks);
+    for (int64_t i = 0; i < kth->size; i++) {
+        if (ranks[i] < (kth->dtype == NDX_U64 ? 0 : -length) || ranks[i] >= length)
+            return ndx_refuse(NDX_ERR_VALUE,
+                              "partition: kth %lld is out of bounds for an axis of length %lld",
+                              (long long)ranks[i], (long long)length);
+        if (ranks[i] < 0) ranks[i] += length;
+    }
+    ndx_sort_kernels_for(8)->sort(ranks, ndx_segment_of(0, kth->size, 8), &(ndx_wanted){.head = kth->size});
+    *wanted = (ndx_wanted){0, ranks, kth->size};
+    return true;
+}
+
+static ndx_array *sort_partly(ndx_array *x, ndx_array *kth, int axis, int output) {
+    if (!x || !kth) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *results[2];
+    ndx_row_sort sort = {.kept = x->shape[axis]};
+    bool ok = read_ranks(kth, x, axis, &sort.wanted) && sort_axis(x, axis, sort, output, results);
+    return ndx_tmp_close(tmp, ok ? results[output == POSITIONS] : NULL);
+}
+
+ndx_array *ndx_partition(ndx_array *x, ndx_array *kth, int axis) { return sort_partly(x, kth, axis, VALUES); }
+ndx_array *ndx_argpartition(ndx_array *x, ndx_array *kth, int axis) {
+    return sort_partly(x, kth, axis, POSITIONS);
+}
+
+bool ndx_top_k(ndx_array *x, int64_t k, int axis, bool largest, ndx_array *results[2]) {
+    if (!x) return false;
+    if (k < 0 || k > x->shape[axis])
+        return ndx_refuse(NDX_ERR_VALUE, "top_k: k must be from 0 to the axis's length, %lld, but is %lld",
+                          (long long)x->shape[axis], (long long)k);
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_row_sort sort = {.descending = largest, .wanted.head = k, .kept = k};
+    if (!sort_axis(x, axis, sort, VALUES | POSITIONS, results)) return ndx_tmp_end(tmp, false);
+    return ndx_tmp_close_all(tmp, 2, results);
+}
+
+ndx_array *ndx_argsort_rows(ndx_array *x) {
+    if (!x) return NULL;
+    int64_t n = x->shape[0];
+    if (!x->size) return ndx_iota(n);
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *columns = ndx_packed(ndx_matrix_transpose(x), x->dtype);
+    ndx_array *order = columns ? ndx_empty(NDX_I64, 1, &n) : NULL;
+    if (!order) return ndx_tmp_close(tmp, NULL);
+    ndx_row_sort sort = {
+        ndx_data(columns),     x->dtype,         .rows = 1, .length = n,
+        .fields = x->shape[1], .wanted.head = n, .kept = n, .positions = (int64_t *)ndx_data(order)};
+    return ndx_tmp_close(tmp, ndx_sort_positions(&sort) ? order : NULL);
+}
