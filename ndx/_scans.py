@@ -73,7 +73,7 @@ def cumsum(
 def cumprod(
     x: ArrayLike, /, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> NDArray:
-    """Running products along an axis, or of the flattened array. Small integers and bools widen to 64 bits."""
+    """Running products along an axis, or of the flattened array. Integers and bools widen to 64 bits."""
     return _scan(True, x, axis, dtype, out, False)
 
 

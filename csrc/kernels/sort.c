@@ -12,6 +12,12 @@
 #define KEY_MAX (NDX_ELEM_BYTES == 4 ? INT32_MAX : INT64_MAX)
 #define UNROLLED _Pragma("GCC unroll 16")
 
+/* Compilers expand a memcpy of bounded length to a string instruction, which is slow to start. */
+NDX_INLINE void copy_keys(elem *to, const elem *from, int64_t n) {
+    __asm__("" : "+r"(n));
+    memcpy(to, from, n * sizeof(elem));
+}
+
 /* ---- Sorting networks ---- */
 
 #if NDX_VEC_BYTES / NDX_ELEM_BYTES == 2
@@ -156,11 +162,19 @@ static void sort_leaf(elem *keys, int64_t start, int64_t n, const ndx_segment *w
         sort_window(keys + ndx_min(start, whole->end - window), window);
         return;
     }
-    elem padded[LEAF];
-    for (int64_t i = 0; i < window; i += LANES) store(padded + i, splat(KEY_MAX));
-    memcpy(padded, keys + start, n * sizeof(elem));
+    elem padded[LEAF], *leaf = keys + start;
+    if (n < LANES) {
+        for (int64_t i = 0; i < window; i++) padded[i] = i < n ? leaf[i] : KEY_MAX;
+    } else {
+        /* A vector that would pass the end is read from further back, and pads the lanes it repeats. */
+        for (int64_t i = 0; i < window; i += LANES) {
+            int64_t from = ndx_min(i, n - LANES);
+            mask repeated = (vec){EACH_LANE(PARTNER, 0)} < (elem)(i - from);
+            store(padded + i, pick(repeated, splat(KEY_MAX), load(leaf + from)));
+        }
+    }
     sort_window(padded, window);
-    memcpy(keys + start, padded, n * sizeof(elem));
+    copy_keys(leaf, padded, n);
 }
 
 NDX_INLINE void sort_tiny_rows(elem *keys, int64_t rows, int64_t length, int depth) {
@@ -240,7 +254,7 @@ static int64_t split_short(elem *keys, int64_t n, vec pivot) {
     /* The lanes of `last` that were dealt already count as lesser, come first, and are left behind. */
     uint64_t above = lanes_above(last, pivot) >> (LANES - rest) << (LANES - rest);
     store(greater - LANES, moved_last(last, above));
-    memcpy(lesser, greater - rest, (end - greater + rest) * sizeof(elem));
+    copy_keys(lesser, greater - rest, end - greater + rest);
     return lesser - keys + rest - __builtin_popcountll(above);
 }
 
@@ -248,8 +262,8 @@ static int64_t split_short(elem *keys, int64_t n, vec pivot) {
 static int64_t split_long(elem *keys, int64_t n, vec pivot) {
     elem aside[2 * BLOCK], *lesser = keys, *greater = keys + n;
     elem *front = lesser + BLOCK, *back = greater - BLOCK;
-    memcpy(aside, lesser, BLOCK * sizeof(elem));
-    memcpy(aside + BLOCK, back, BLOCK * sizeof(elem));
+    copy_keys(aside, lesser, BLOCK);
+    copy_keys(aside + BLOCK, back, BLOCK);
     while (back - front >= BLOCK) {
         if (front - lesser <= greater - back) {
             _Pragma("GCC unroll 4") for (int i = 0; i < BLOCK; i += LANES)

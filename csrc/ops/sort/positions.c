@@ -268,7 +268,9 @@ static bool sort_block(void *context, ndx_team team, int64_t first, int64_t rows
     b.position_mask = ((int64_t)1 << b.position_bits) - 1;
     if (!ndx_team_each(team, encode_and_measure, &b, b.size, b.digits)) return false;
     while (b.low == b.high && b.digit + 1 < b.digits) {
-        b.digit++, b.low = INT64_MAX, b.high = INT64_MIN;
+        b.digit++;
+        b.low = INT64_MAX;
+        b.high = INT64_MIN;
         if (!ndx_team_each(team, measure, &b, b.size, 1)) return false;
     }
     return sort_words(&b, team, rows) && ndx_team_each(team, unpack, &b, rows * s->kept, s->values ? 4 : 1);

@@ -41,8 +41,10 @@ static void encode_sorted(search *s, int64_t *keys, int64_t stride, const int64_
     int64_t positions[BATCH];
     for (int64_t i = 0; i < n; i++) {
         positions[i] = s->sorter ? ((const volatile int64_t *)s->sorter)[base[i] + step] : base[i] + step;
-        if (NDX_UNLIKELY((uint64_t)positions[i] >= (uint64_t)s->x->size))
-            s->bad_sorter = true, positions[i] = 0;
+        if (NDX_UNLIKELY((uint64_t)positions[i] >= (uint64_t)s->x->size)) {
+            s->bad_sorter = true;
+            positions[i] = 0;
+        }
     }
     encode_items(s, keys, stride, positions, n);
 }
