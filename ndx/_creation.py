@@ -23,7 +23,6 @@ __all__ = [
     "identity", "linspace", "meshgrid", "ones", "ones_like", "tri", "tril", "triu", "zeros", "zeros_like",
 ]  # fmt: skip
 
-_FLOAT64 = np.dtype("float64")
 _NO_COPY: dict[str, Any] = {} if np.__version__.startswith("1.") else {"copy": False}
 
 
@@ -166,8 +165,8 @@ def _make(
 ) -> NDArray:
     check_device(device)
     if order == "C" or check_order(order, "CF") == "C":
-        return make(shape, _FLOAT64 if dtype is None else dtype)
-    return make(_lengths(shape)[::-1], _FLOAT64 if dtype is None else dtype).T
+        return make(shape, dtype)
+    return make(_lengths(shape)[::-1], dtype).T
 
 
 @composite
@@ -191,7 +190,7 @@ def _make_like(
 
 
 def _ones(shape: ShapeLike, dtype: DTypeLike) -> NDArray:
-    return _arrays.full(shape, True, dtype)
+    return _arrays.full(shape, 1.0, dtype)
 
 
 def empty(
@@ -225,9 +224,6 @@ def full(
 ) -> NDArray:
     """An array filled with `fill_value`, which is broadcast and by default gives the dtype."""
     check_device(device)
-    if dtype is None:
-        fill_value = _arrays.asarray(fill_value, None)
-        dtype = fill_value.dtype
     filled = _arrays.full(shape, fill_value, dtype)
     return filled if check_order(order, "CF") == "C" else _arrays.copy_as(filled, None, "F")
 

@@ -60,9 +60,9 @@ def clip(
     `a_min` and `a_max` are NumPy's older names for the limits.
     """
     if a_min is not None or a_max is not None:
-        if min is not None or max is not None:
-            raise ValueError("clip: give min and max, or a_min and a_max, but not both")
-        min, max = a_min, a_max
+        if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+            raise ValueError("clip: a limit is given under both of its names")
+        min, max = min if a_min is None else a_min, max if a_max is None else a_max
     if type(min) is int or type(max) is int:
         x = _arrays.asarray(x, None)
         if x.dtype.kind in "iu":  # a limit that no element can pass need not fit the dtype
@@ -112,8 +112,11 @@ def allclose(
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
-    """Whether two arrays have the same shape and values."""
-    return bool(_formulas.array_equal(a1, a2, equal_nan))
+    """Whether two arrays have the same shape and values. What is no array of numbers equals nothing."""
+    try:
+        return bool(_formulas.array_equal(a1, a2, equal_nan))
+    except (TypeError, ValueError):
+        return False
 
 
 around = round

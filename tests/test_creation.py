@@ -53,7 +53,7 @@ def test_lists_are_read_as_the_dtype():
 
 
 @pytest.mark.parametrize("order", "KACF")
-@pytest.mark.parametrize("axes", itertools.permutations(range(3)))
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
 def test_results_lie_as_numpys_do(order, axes):
     a = sample((2, 3, 4)).transpose(axes)
     x = ndx.permute_dims(ndx.array(sample((2, 3, 4))), axes)

@@ -19,6 +19,7 @@ def test_clip_spreads_nan_and_lets_the_upper_limit_win():
 def test_clip_ignores_limits_beyond_an_integer_dtype():
     a = np.array([0, 200], "uint8")
     assert_same(ndx.clip(a, a_min=-5, a_max=1000), a)
+    assert_same(np.clip(ndx.array(a), 1, a_max=9), np.clip(a, 1, 9))
     with pytest.raises(OverflowError):
         ndx.clip(a, 300)
 
@@ -35,6 +36,10 @@ def test_closeness_of_special_values(equal_nan):
     a, b = SPECIALS, SPECIALS[:, None]
     assert_same(ndx.isclose(a, b, equal_nan=equal_nan), np.isclose(a, b, equal_nan=equal_nan))
     assert ndx.allclose(a, a, equal_nan=equal_nan) is ndx.array_equal(a, a, equal_nan) is equal_nan
+
+
+def test_an_array_equals_nothing_that_is_not_one():
+    assert not any(ndx.array_equal(ndx.ones(2), other) for other in (None, "ab", [[1], [1, 1]]))
 
 
 def test_where_needs_both_choices_or_neither():
