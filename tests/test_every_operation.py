@@ -129,7 +129,8 @@ def test_every_public_operation_has_a_case():
     covered = {name for cases in FAMILIES.values() for case in cases for name in case.names.split()}
     exempt = {name for names in NOT_OPERATIONS.values() for name in names.split()}
     operations = {name for name, member in public_members() if callable(member)}
-    assert sorted(operations - covered - exempt) == []
+    missing = sorted(operations - covered - exempt)
+    assert not missing, f"no case in tests/families/ for: {' '.join(missing)}"
 
 
 @pytest.mark.parametrize("file", NOT_OPERATIONS)
@@ -141,4 +142,5 @@ def test_what_has_no_case_is_tested_elsewhere(file):
 
 
 def test_every_public_name_has_a_docstring():
-    assert [name for name, member in public_members() if not inspect.getdoc(member)] == []
+    missing = [name for name, member in public_members() if not inspect.getdoc(member)]
+    assert not missing, f"no docstring on: {' '.join(missing)}"

@@ -46,6 +46,13 @@ def powers_of_two(x):
     return x if x.dtype.kind not in "fc" else (x * 0 + signs) * (2 if x.size < 10 else 1)
 
 
+def varied(x):
+    """Floats that differ along every axis: the spread of equal ones is only the rounding of their mean."""
+    if x.dtype.kind not in "fc" or x.size == 0 or x.ndim == 0 or x.strides[0]:
+        return x
+    return x + np.arange(x.size).reshape(x.shape).astype(x.dtype)
+
+
 def sparse(x):
     return x * (x.real > 2)
 
@@ -74,8 +81,8 @@ CASES = [
     *cases("sum NDArray.sum", precisely(np.sum), positive, ulps=16),
     *cases("prod NDArray.prod", np.prod, powers_of_two),
     *cases("mean NDArray.mean", precisely(np.mean), positive, ulps=16),
-    *cases("var NDArray.var", precisely(np.var), ulps=16),
-    *cases("std NDArray.std", precisely(np.std), ulps=16),
+    *cases("var NDArray.var", precisely(np.var), varied, ulps=16),
+    *cases("std NDArray.std", precisely(np.std), varied, ulps=16),
     *cases("max amax NDArray.max", np.max),
     *cases("min amin NDArray.min", np.min),
     *cases("argmax NDArray.argmax NDArray.arg_max", np.argmax, several=False),

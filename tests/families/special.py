@@ -19,9 +19,14 @@ ACTIVATIONS = {
 }
 
 
-def rounded(formula, least="float16"):
+def rounded(formula):
     """`formula` in double precision, rounded to the float that holds the input."""
-    return lambda a: np.asarray(formula(a.astype("float64"))).astype(np.promote_types(a.dtype, least))
+    return lambda a: np.asarray(formula(a.astype("float64"))).astype(np.promote_types(a.dtype, "float16"))
+
+
+def scipy_like(formula):
+    """The same for SciPy's functions, which have no half precision and take integers as float64."""
+    return lambda a: rounded(formula)(a.astype("float32" if a.dtype in ("float16", "float32") else "float64"))
 
 
 def case(names, run, reference):
@@ -50,17 +55,17 @@ def last(a):
 
 
 CASES = [
-    case("special.erf", ndx.special.erf, rounded(sp.erf, "float32")),
-    case("special.erfc", ndx.special.erfc, rounded(sp.erfc, "float32")),
-    case("special.erfinv", ndx.special.erfinv, rounded(sp.erfinv, "float32")),
-    case("special.gammaln", ndx.special.gammaln, rounded(sp.gammaln, "float32")),
-    case("special.sigmoid", ndx.special.sigmoid, rounded(sp.expit, "float32")),
-    case("special.expit", ndx.special.expit, rounded(sp.expit, "float32")),
-    case("NDArray.erf", ndx.NDArray.erf, rounded(sp.erf, "float32")),
-    case("NDArray.erfinv", ndx.NDArray.erfinv, rounded(sp.erfinv, "float32")),
-    case("NDArray.gammaln", ndx.NDArray.gammaln, rounded(sp.gammaln, "float32")),
+    case("special.erf", ndx.special.erf, scipy_like(sp.erf)),
+    case("special.erfc", ndx.special.erfc, scipy_like(sp.erfc)),
+    case("special.erfinv", ndx.special.erfinv, scipy_like(sp.erfinv)),
+    case("special.gammaln", ndx.special.gammaln, scipy_like(sp.gammaln)),
+    case("special.sigmoid", ndx.special.sigmoid, scipy_like(sp.expit)),
+    case("special.expit", ndx.special.expit, scipy_like(sp.expit)),
+    case("NDArray.erf", ndx.NDArray.erf, scipy_like(sp.erf)),
+    case("NDArray.erfinv", ndx.NDArray.erfinv, scipy_like(sp.erfinv)),
+    case("NDArray.gammaln", ndx.NDArray.gammaln, scipy_like(sp.gammaln)),
     *(
-        case(name, lambda x, f=f: f(x, partner(x)), rounded(lambda a: sp.xlogy(a, partner(a)), "float32"))
+        case(name, lambda x, f=f: f(x, partner(x)), scipy_like(lambda a: sp.xlogy(a, partner(a))))
         for name, f in [("special.xlogy", ndx.special.xlogy), ("NDArray.xlogy", ndx.NDArray.xlogy)]
     ),
     case("special.softmax", ndx.special.softmax, rounded(sp.softmax)),
@@ -80,7 +85,7 @@ CASES = [
         lambda x: [extended(name)(x) for name in ("relu", "sigmoid", *ACTIVATIONS)],
         lambda a: [
             np.maximum(a, a.dtype.type(0)),
-            rounded(sp.expit, "float32")(a),
+            scipy_like(sp.expit)(a),
             *(rounded(formula)(a) for formula in ACTIVATIONS.values()),
         ],
     ),
