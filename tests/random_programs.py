@@ -8,7 +8,17 @@ import numpy as np
 
 LENGTHS = [1, 2, 3, 3, 4, 5, 7, 16, 33, 70, 257, 600]
 DTYPES = ["float64", "float64", "float32", "int32", "int64", "uint8", "int16", "complex128", "bool"]
-EXACT_UNARY = ["-{}", "abs({})", "{}.copy()", "{} + 1", "{} * 2", "3 - {}", "({} > 0)", "{}.real", "{}.imag + 0"]
+EXACT_UNARY = [
+    "-{}",
+    "abs({})",
+    "{}.copy()",
+    "{} + 1",
+    "{} * 2",
+    "3 - {}",
+    "({} > 0)",
+    "{}.real",
+    "{}.imag + 0",
+]
 INEXACT_UNARY = ["xp.sin({})", "xp.tanh({})", "xp.exp(-abs({}))", "xp.sqrt(abs({}))", "{} / 3", "{} ** 2 / 7"]
 BINARY = ["{} + {}", "{} - {}", "{} * {}", "xp.maximum({}, {})", "({} < {})", "xp.where({0} > 1, {0}, {1})"]
 REDUCTIONS = ["sum", "sum", "max", "min", "any", "all", "argmax", "argmin"]
@@ -29,7 +39,17 @@ def random_index(rng, shape):
     items = []
     for n in shape:
         start, stop = sorted(rng.integers(0, n + 1, 2))
-        forms = [":", ":", "1:", ":-1", "::-1", "::2", f"{start}:{stop + 1}", f"{stop}::-3", f"{start % max(n, 1)}"]
+        forms = [
+            ":",
+            ":",
+            "1:",
+            ":-1",
+            "::-1",
+            "::2",
+            f"{start}:{stop + 1}",
+            f"{stop}::-3",
+            f"{start % max(n, 1)}",
+        ]
         items += [choose(rng, forms)] + ["None"] * (rng.random() < 0.1)
     return ", ".join([*items, "..."])
 
@@ -122,7 +142,15 @@ def surroundings(xp):
             slots[slot][...] = slots[slot] == 0
 
     wait = getattr(xp, "wait", lambda *arrays: None)
-    return {"xp": xp, "np": np, "data": data, "outside": outside, "scribble": scribble, "wait": wait, "seen": []}
+    return {
+        "xp": xp,
+        "np": np,
+        "data": data,
+        "outside": outside,
+        "scribble": scribble,
+        "wait": wait,
+        "seen": [],
+    }
 
 
 def is_tame(array, exact):

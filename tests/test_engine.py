@@ -75,7 +75,9 @@ def test_results_wanted_together_share_a_pass(x, a):
     assert len(passes(*results)) == 2
     assert len(passes(*results[:3], d)) == len(passes(*results[3:])) == 1
     ndx.wait(*results)
-    for got, want in zip(results, ((a * a).sum(), (a * a).max(), (a * a).argmin(), a * a + 1, a * a), strict=True):
+    for got, want in zip(
+        results, ((a * a).sum(), (a * a).max(), (a * a).argmin(), a * a + 1, a * a), strict=True
+    ):
         assert_same(got, want, rtol=1e-14)
 
 

@@ -20,7 +20,12 @@ N = 50_000
 def test_memory_is_shared_in_both_directions(dtype):
     a = sample((4, 6), dtype)[::-1, ::2]
     x = ndx.asarray(a)
-    for back in (np.asarray(x), x.to_numpy(), np.asarray(memoryview(x)), ndx.asarray(memoryview(a)).to_numpy()):
+    for back in (
+        np.asarray(x),
+        x.to_numpy(),
+        np.asarray(memoryview(x)),
+        ndx.asarray(memoryview(a)).to_numpy(),
+    ):
         assert (back.dtype, back.strides, back.ctypes.data) == (a.dtype, a.strides, a.ctypes.data)
     assert not np.shares_memory(ndx.array(a).to_numpy(), a)
 
@@ -127,7 +132,14 @@ def test_two_arrays_that_borrow_the_same_memory_overlap():
 def test_numpy_functions_reach_the_engine():
     a = sample((250, 200))
     x = ndx.array(a)
-    calls = [np.exp, np.sum, np.amax, np.add.reduce, lambda v: np.clip(v, 0, 1), lambda v: np.where(v > 0, v, 0)]
+    calls = [
+        np.exp,
+        np.sum,
+        np.amax,
+        np.add.reduce,
+        lambda v: np.clip(v, 0, 1),
+        lambda v: np.where(v > 0, v, 0),
+    ]
     for call in calls:
         got = call(x)
         assert got.is_pending
@@ -165,7 +177,14 @@ def test_scalars_act_as_numpys_do():
     s = alias = x[1]
     s += 1
     assert (x.tolist(), int(alias), int(s)) == ([3, 1, 2, 0], 1, 2)
-    assert ({2: "two"}[s], "abc"[s], [0] * s, f"{s:03d}", round(s / 3), complex(s)) == ("two", "c", [0, 0], "002", 1, 2)
+    assert ({2: "two"}[s], "abc"[s], [0] * s, f"{s:03d}", round(s / 3), complex(s)) == (
+        "two",
+        "c",
+        [0, 0],
+        "002",
+        1,
+        2,
+    )
     s[...] = 5
     view = x[0, ...]
     view += 1
