@@ -126,6 +126,16 @@ static void *alloc_large(size_t nbytes, bool zeroed) {
 
 static bool told_to_fail(void) { return NDX_UNLIKELY(fail_in) && --fail_in == 0; }
 
+/* Small blocks are taken from the system in runs. One at a time they would lie between the buffers, and the
+ * descriptors that outlive closed arrays would keep every page of those from going back. */
+static void *alloc_small_run(size_t nbytes) {
+    size_t class = nbytes / SMALL_STEP, capacity = (class + 1) * SMALL_STEP;
+    for (void *spare; reuse && small[class].count < SMALL_KEPT / 2 && (spare = malloc(capacity));)
+        ndx_free(spare, nbytes);
+    void *block = malloc(capacity);
+    return block ? block : out_of_memory(nbytes);
+}
+
 void *ndx_alloc(size_t nbytes) {
     if (told_to_fail()) return out_of_memory(nbytes);
     if (nbytes >= SMALL_BYTES) return alloc_large(nbytes, false);
@@ -136,8 +146,7 @@ void *ndx_alloc(size_t nbytes) {
         small[class].count--;
         return block;
     }
-    block = malloc((class + 1) * SMALL_STEP);
-    return block ? block : out_of_memory(nbytes);
+    return alloc_small_run(nbytes);
 }
 
 void *ndx_alloc_zeroed(size_t nbytes) {
