@@ -27,11 +27,12 @@ class Collector:
     An array that a collector does not close belongs to the scope around it.
     """
 
-    __slots__ = ("__weakref__", "_held", "_uses")
+    __slots__ = ("__weakref__", "_auto", "_held", "_uses")
 
     def __init__(self, *, auto: bool = True) -> None:
-        self._held: dict[int, NDArray] | None = None if auto else {}
-        self._uses: list[Scope] = []
+        self._auto = auto
+        self._held: dict[int, NDArray] = {}  # by id, from the uses that have ended
+        self._uses: dict[Scope, list[NDArray]] = {}  # each with the arrays that only the collector holds
 
     @classmethod
     def auto(cls) -> Self:
@@ -44,27 +45,27 @@ class Collector:
         return cls(auto=False)
 
     def _begin(self) -> Scope:
-        scope = Scope()
-        scope._collect_into(self._held)
-        self._uses.append(scope.__enter__())
+        scope = Scope().__enter__()
+        self._uses[scope] = []
+        scope._collect_into(None if self._auto else self._uses[scope])
         return scope
 
     def _end(self, scope: Scope) -> None:
-        self._uses.remove(scope)
         scope._step_out()
-        if self._held is not None:
-            scope._collect_into(None)
-            hand_over(scope, list(scope), _home(scope), False)
-            if scope._children():
-                return  # managers made during the use stay open
-        scope.close()
+        arrays = [] if self._auto else list(scope)
+        self._held.update({id(x): x for x in arrays})
+        scope._collect_into(None)
+        del self._uses[scope]
+        hand_over(scope, arrays, _home(scope), False)
+        if self._auto or not scope._children():  # a manual collector closes no manager either
+            scope.close()
 
     def __enter__(self) -> Self:
         self._begin()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        uses = self._uses[::-1]  # other tasks may be using the collector too
+        uses = list(self._uses)[::-1]  # other tasks may be using the collector too
         if uses:
             self._end(next((scope for scope in uses if scope._is_entered), uses[0]))
 
@@ -81,14 +82,13 @@ class Collector:
             self._end(scope)
 
     def _arrays(self) -> list[NDArray]:
-        if self._held is not None:
-            return list(self._held.values())
-        return [x for scope in self._uses[:] for x in scope]
+        in_use = {id(x): x for scope in list(self._uses) for x in scope}
+        return list((self._held | in_use).values())
 
     @property
     def size(self) -> int:
         """How many distinct arrays it has collected."""
-        return len(self._arrays() if self._held is None else self._held)
+        return len(self._arrays())
 
     def __len__(self) -> int:
         return self.size
@@ -106,10 +106,10 @@ class Collector:
 
     def clear(self) -> None:
         """Forget the arrays collected so far, and close none of them."""
-        for scope in self._uses[:]:
+        for scope, rescued in list(self._uses.items()):
             hand_over(scope, list(scope), _home(scope), False)
-        if self._held is not None:
-            self._held.clear()
+            rescued.clear()
+        self._held.clear()
 
     def __repr__(self) -> str:
-        return f"<ndx.Collector: {'auto' if self._held is None else 'manual'}, size {self.size}>"
+        return f"<ndx.Collector: {'auto' if self._auto else 'manual'}, size {self.size}>"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from . import _creation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._typing import ArrayLike, DTypeLike, ShapeLike
-
-if TYPE_CHECKING:
-    from ._core.scopes import Scope
 
 _COPY_IF_NEEDED = 0
 _NARROW = {"i": "int32", "u": "int32", "f": "float32", "c": "complex64"}

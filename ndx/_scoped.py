@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, TypeAlias, TypeVar, overload
 
@@ -64,13 +65,23 @@ def _drive(generator: Generator[Any, Any, Any], home: Scope, open_scope: _Opener
         scope.close()
 
 
+def _start_unwatched(generator: AsyncGenerator[Any, Any], value: None) -> Any:
+    """The first step, hidden from the event loop, which would else close the generator behind its driver."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        return generator.asend(value)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
 async def _drive_async(
     generator: AsyncGenerator[Any, Any], home: Scope, open_scope: _Opener
 ) -> AsyncGenerator[Any, Any]:
     with home._visit():
         scope = open_scope()
     visit = scope._visit()
-    step: Callable[[Any], Any] = generator.asend
+    step: Callable[[Any], Any] = functools.partial(_start_unwatched, generator)
     passing: list[Any] = [None]
     try:
         while True:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
 from ._collectors import Collector
+from ._core import TRACEMALLOC_DOMAIN, BudgetError, ClosedError
 from ._core import scopes as _scopes
 from ._core.scopes import Scope
 from ._manager import CreationMethods
@@ -16,6 +17,9 @@ from ._ownership import Limit, hand_over, parse_limit
 from ._scoped import scoped
 
 __all__ = [
+    "TRACEMALLOC_DOMAIN",
+    "BudgetError",
+    "ClosedError",
     "Collector",
     "Manager",
     "MemoryUsage",

@@ -22,6 +22,10 @@ FAMILIES = {
 
 # Public names that are not array operations, by the file that tests them.
 NOT_OPERATIONS = {
+    "test_manager.py": "NDArray.attach NDArray.detach NDArray.temp_attach NDArray.return_resource "
+    "NDArray.close NDArray.intern NDArray.get_resource_nd_arrays",
+    "test_memory.py": "debug memory report set_cache_limit trim",
+    "test_scope_tasks.py": "eager scoped",
     "test_dtypes.py": "finfo iinfo isdtype",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }

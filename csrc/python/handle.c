@@ -66,7 +66,7 @@ void ndx_handle_end(ndx_handle *handle) {
 static void dealloc(PyObject *self) {
     ndx_handle *handle = as_handle(self);
     PyTypeObject *type = Py_TYPE(self);
-    ndx_owner_forget(handle);
+    if (!ndx_owner_forget(handle)) return;
     if (handle->weakrefs) PyObject_ClearWeakRefs(self);
     if (handle->raw_exports) ndx_handle_end_raw_exports(handle);
     ndx_array_release(handle->array);

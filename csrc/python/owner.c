@@ -52,22 +52,43 @@ static bool note_origin(ndx_handle *handle) {
     return notes != NULL;
 }
 
-static bool collect(ndx_handle *handle, const ndx_scope *scope) {
-    if (!scope->parent || !ndx_record_of(scope)->collected) return true;
-    PyObject *key = PyLong_FromVoidPtr(handle);
-    bool ok = key && PyDict_SetDefault(ndx_record_of(scope)->collected, key, (PyObject *)handle);
-    Py_XDECREF(key);
-    return ok || ndx_python_failed();
+static PyObject *rescue_list(const ndx_scope *scope) {
+    return scope && scope->parent ? ndx_record_of(scope)->rescued : NULL;
+}
+
+static bool note_birth(ndx_handle *handle) {
+    ndx_notes *notes = ndx_handle_notes(handle);
+    if (notes) notes->birth = ndx_instruction_now();
+    return notes != NULL;
+}
+
+/* A manual collector holds its arrays, but not the intermediates of operations written in Python. Only death
+ * tells them apart: an intermediate dies during the user's instruction that made it. So the collector takes
+ * hold of an array as it is dropped. An instance of a subclass has lost its attributes by then, and goes. */
+static bool rescue(ndx_handle *handle) {
+    if (!Py_IS_TYPE(handle, ndx_handle_type)) return false;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    Py_SET_REFCNT(handle, 1);
+    ndx_instruction now = ndx_instruction_now();
+    const ndx_notes *notes = handle->ownership.notes;
+    bool intermediate = notes && notes->birth.frame == now.frame && notes->birth.offset == now.offset;
+    PyObject *list = rescue_list(ndx_handle_scope(handle));
+    if (list && !intermediate && PyList_Append(list, (PyObject *)handle) < 0) PyErr_Clear();
+    PyErr_Restore(type, error, traceback);
+    Py_SET_REFCNT(handle, Py_REFCNT(handle) - 1);
+    return Py_REFCNT(handle) > 0;
 }
 
 bool ndx_owner_adopt(ndx_handle *handle, ndx_scope *scope) {
     if (NDX_UNLIKELY(ndx_debug_possible) && !note_origin(handle)) return false;
     if (handle->array->flags & NDX_SCALAR) return true;
+    if (NDX_UNLIKELY(rescue_list(scope)) && !note_birth(handle)) return false;
     scope = scope ? ndx_scope_serving(scope) : ndx_scope_root();
     if (NDX_UNLIKELY(scope->capped)) return ndx_scope_check_accepts(scope);
     ndx_resource_join(&handle->ownership.resource, &ndx_handle_kind, scope);
     ndx_owned_handles++;
-    return collect(handle, scope);
+    return true;
 }
 
 ndx_scope *ndx_owner_of(const ndx_handle *handle) {
@@ -79,8 +100,7 @@ bool ndx_handle_attach(ndx_handle *handle, ndx_scope *to) {
     if (handle->closed) return ndx_owner_fail_closed(handle);
     ndx_scope *from = ndx_handle_scope(handle);
     if (!from || from == to) return ndx_scope_check_open(to);
-    return ndx_scope_check_accepts(to) && ndx_resource_move(&handle->ownership.resource, to) &&
-           collect(handle, to);
+    return ndx_scope_check_accepts(to) && ndx_resource_move(&handle->ownership.resource, to);
 }
 
 static void leave(ndx_handle *handle) {
@@ -94,14 +114,16 @@ void ndx_handle_close(ndx_handle *handle) {
     ndx_handle_end(handle);
 }
 
-void ndx_owner_forget(ndx_handle *handle) {
+bool ndx_owner_forget(ndx_handle *handle) {
+    if (NDX_UNLIKELY(rescue_list(ndx_handle_scope(handle))) && rescue(handle)) return false;
     leave(handle);
     ndx_notes *notes = handle->ownership.notes;
-    if (NDX_LIKELY(!notes)) return;
+    if (NDX_LIKELY(!notes)) return true;
     handle->ownership.notes = NULL;
     Py_XDECREF(notes->name);
     Py_XDECREF(notes->made.file);
     ndx_free(notes, sizeof *notes);
+    return true;
 }
 
 void *ndx_owner_fail_closed(const ndx_handle *handle) {

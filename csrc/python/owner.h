@@ -28,8 +28,9 @@ ndx_task_state ndx_task_current(void);
 ndx_scope *ndx_owner_of(const struct ndx_handle *handle);
 /* Gives a new handle, whose array is set, to `scope` (NULL is the root). Fails with a recorded error. */
 bool ndx_owner_adopt(struct ndx_handle *handle, ndx_scope *scope);
-/* The handle is being destroyed; it may never have been adopted. Call it before its array goes. */
-void ndx_owner_forget(struct ndx_handle *handle);
+/* The handle is being destroyed; it may never have been adopted. Call it before anything else.
+ * False if a collector has taken hold of the handle, which then lives on. */
+bool ndx_owner_forget(struct ndx_handle *handle);
 /* Records NDX_ERR_CLOSED, saying who closed the handle. Returns NULL. */
 void *ndx_owner_fail_closed(const struct ndx_handle *handle);
 /* Adds the scope types to ndx._core.scopes, and the lifetime methods to ndx_handle_type. */

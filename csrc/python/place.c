@@ -25,24 +25,35 @@ static int line_of(PyFrameObject *frame, PyCodeObject *code) {
     return cache[slot].line;
 }
 
-ndx_place ndx_place_here(void) {
-    ndx_place place = {0};
-    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
-    while (frame && !place.file) {
+/* The innermost frame outside ndx's own files, borrowed from the running stack; NULL if there is none. */
+static PyFrameObject *users_frame(void) {
+    PyFrameObject *frame = PyEval_GetFrame();
+    while (frame) {
         PyCodeObject *code = PyFrame_GetCode(frame);
         PyObject *file = code->co_filename;
-        if (PyUnicode_CheckExact(file) &&
-            !(own_directory && PyUnicode_Tailmatch(file, own_directory, 0, PY_SSIZE_T_MAX, -1) == 1)) {
-            place = (ndx_place){Py_NewRef(file), line_of(frame, code)};
-        } else {
-            PyFrameObject *caller = PyFrame_GetBack(frame);
-            if (!caller) PyErr_Clear();
-            Py_SETREF(frame, caller);
-        }
         Py_DECREF(code);
+        if (PyUnicode_CheckExact(file) &&
+            !(own_directory && PyUnicode_Tailmatch(file, own_directory, 0, PY_SSIZE_T_MAX, -1) == 1))
+            break;
+        frame = PyFrame_GetBack(frame);
+        if (!frame) PyErr_Clear();
+        Py_XDECREF(frame);
     }
-    Py_XDECREF(frame);
+    return frame;
+}
+
+ndx_place ndx_place_here(void) {
+    PyFrameObject *frame = users_frame();
+    if (!frame) return (ndx_place){0};
+    PyCodeObject *code = PyFrame_GetCode(frame);
+    ndx_place place = {Py_NewRef(code->co_filename), line_of(frame, code)};
+    Py_DECREF(code);
     return place;
+}
+
+ndx_instruction ndx_instruction_now(void) {
+    PyFrameObject *frame = users_frame();
+    return (ndx_instruction){frame, frame ? PyFrame_GetLasti(frame) : 0};
 }
 
 /* At most `room` characters of a str from `start`, in UTF-8. It makes no object, since the tree calls it. */

@@ -27,7 +27,7 @@ static ndx_label describe(const ndx_scope *scope) {
 
 static void destroy(ndx_scope *scope) {
     ndx_scope_record *record = ndx_record_of(scope);
-    assert(!record->object && !record->collected);
+    assert(!record->object && !record->rescued);
     Py_XDECREF(record->name);
     Py_XDECREF(record->opened.file);
     PyMem_Free(record);
@@ -57,7 +57,7 @@ ndx_scope *ndx_scope_from_python(PyObject *object) {
 static void scope_dealloc(PyObject *self) {
     ndx_scope *scope = SCOPE(self);
     ndx_record_of(scope)->object = NULL;
-    Py_CLEAR(ndx_record_of(scope)->collected);
+    Py_CLEAR(ndx_record_of(scope)->rescued);
     if (((scope_object *)self)->weakrefs) PyObject_ClearWeakRefs(self);
     ndx_scope_release(scope);
     PyObject_Free(self);
@@ -259,12 +259,12 @@ static PyObject *largest(PyObject *self, PyObject *count) {
     return list;
 }
 
-static PyObject *collect_into(PyObject *self, PyObject *collected) {
-    if (!SCOPE(self)->parent || (collected != Py_None && !PyDict_CheckExact(collected)))
-        return PyErr_Format(PyExc_TypeError, "_collect_into: needs a dict or None, and not the root");
+static PyObject *collect_into(PyObject *self, PyObject *rescued) {
+    if (!SCOPE(self)->parent || (rescued != Py_None && !PyList_CheckExact(rescued)))
+        return PyErr_Format(PyExc_TypeError, "_collect_into: needs a list or None, and not the root");
     ndx_scope_record *record = ndx_record_of(SCOPE(self));
     record->collector = true;
-    Py_XSETREF(record->collected, collected == Py_None ? NULL : Py_NewRef(collected));
+    Py_XSETREF(record->rescued, rescued == Py_None ? NULL : Py_NewRef(rescued));
     Py_RETURN_NONE;
 }
 
@@ -359,7 +359,7 @@ static PyMethodDef methods[] = {
     {"_children", children, METH_NOARGS, "The open children, oldest first."},
     {"_largest", largest, METH_O, "A line for each of so many of the scope's own largest arrays."},
     {"_collect_into", collect_into, METH_O,
-     "Marks the scope as a collector's. Given a dict, it puts each array that it gets there, by id."},
+     "Marks the scope as a collector's. Given a list, it puts there each array of its own that is dropped."},
     {0},
 };
 

@@ -11,8 +11,16 @@ typedef struct {
     int line;
 } ndx_place;
 
+/* One instruction of one call of a function. */
+typedef struct {
+    const void *frame; /* only compared */
+    int offset;
+} ndx_instruction;
+
 /* The line that is running, outside ndx's own Python files. It may run the garbage collector. */
 ndx_place ndx_place_here(void);
+/* Likewise the instruction. */
+ndx_instruction ndx_instruction_now(void);
 /* "<before>file:line<after>", or nothing if the place is unknown. */
 ndx_label ndx_place_label(ndx_place place, const char *before, const char *after);
 /* Says where ndx's own files are: a str that their names start with. */
@@ -44,8 +52,8 @@ typedef struct {
     PyObject *object; /* borrowed */
     PyObject *name;
     ndx_place opened;
-    bool collector;      /* it is one use of an ndx.Collector */
-    PyObject *collected; /* while a manual one is in use, the dict by id that holds the arrays it is given */
+    bool collector;    /* it is one use of an ndx.Collector */
+    PyObject *rescued; /* while a manual one is in use, a list of its arrays that others dropped */
 } ndx_scope_record;
 
 /* `scope` is not the root. */
@@ -67,6 +75,7 @@ typedef struct ndx_notes {
     PyObject *name;
     uint64_t uid; /* 0 until asked for */
     ndx_place made;
+    ndx_instruction birth; /* only in a manual collector */
 } ndx_notes;
 
 extern const ndx_resource_kind ndx_handle_kind;
