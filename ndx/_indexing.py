@@ -47,7 +47,8 @@ def cropped(x: NDArray, index: NDArray, axis: SupportsIndex) -> NDArray:
 def _positions(name: str, indices: ArrayLike, length: int, mode: str) -> NDArray:
     positions = as_array(indices)
     if positions.dtype.kind not in "iu":
-        if positions.dtype.kind != "b" and positions.size:
+        # NumPy truncates Python's floats here, but refuses an array of floats.
+        if positions.dtype.kind != "b" and positions.size and hasattr(indices, "dtype"):
             raise TypeError(f"{name}: the indices must be integers, not {positions.dtype}")
         positions = truncated(positions)
     if mode not in ("raise", "wrap", "clip"):

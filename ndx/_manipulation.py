@@ -335,6 +335,8 @@ def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: SupportsIndex | None = Non
     x = as_array(x)
     if axis is None or x.ndim == 0:
         x = _arrays.reshape(x, -1, _IF_NEEDED)
+    if not isinstance(repeats, int) and not hasattr(repeats, "dtype"):
+        repeats = _arrays.asarray(repeats, np.int64)
     return _manipulation.repeat(x, repeats, 0 if axis is None else axis)
 
 

@@ -193,12 +193,12 @@ def test_a_write_does_not_change_pending_work():
 
 
 def test_writes_are_right_under_overlap(either_path):
-    def program(x):
+    def program(x, guard):
         x[1:] = x[:-1]
         x[x % 7] = x[::-1]
         x[[3, 2, 1]] = x[:3]
-        x[x > 40] = x[5:6]
-        x[x > 4] = x[: int((x > 4).sum())]
+        x[x > 40] = guard(x[5:6])
+        x[x > 4] = guard(x[: int((x > 4).sum())])
         x[1:] += x[:-1]
         x[[0, 0, 4]] += 1
         x[2] += 1
@@ -206,7 +206,8 @@ def test_writes_are_right_under_overlap(either_path):
         return x
 
     a = np.random.default_rng(3).permutation(200)
-    assert_same(program(ndx.array(a)), program(a))
+    # NumPy does not look for overlap when it assigns through a mask.
+    assert_same(program(ndx.array(a), lambda view: view), program(a, np.copy))
     flags = ndx.array([True, False, True])
     flags[flags[::-1]] = False
     assert flags.tolist() == [False] * 3

@@ -13,8 +13,7 @@ static ndx_array *concat(const ndx_arg *a) {
 static ndx_array *stack(const ndx_arg *a) {
     ndx_array **items = a[0].arrays.items;
     /* NumPy makes arrays of Python numbers before it promotes them here. */
-    for (int64_t i = 0; i < a[0].arrays.count; i++)
-        if (items[i]->flags & NDX_WEAK) items[i] = ndx_astype(items[i], items[i]->dtype);
+    for (int64_t i = 0; i < a[0].arrays.count; i++) items[i] = ndx_strong(items[i]);
     return ndx_stack_arrays(a[0].arrays.count, items, a[1].integer, a[2].dtype);
 }
 

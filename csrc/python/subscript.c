@@ -68,8 +68,12 @@ static bool read_array(PyObject *object, ndx_index_item *item) {
                                 "arrays used as indices must be of integer (or boolean) type, not %s",
                                 ndx_dtype_name(array->dtype));
     *item = (ndx_index_item){.kind = array->dtype == NDX_BOOL ? NDX_MASK : NDX_POSITIONS, .array = array};
-    /* A scalar counts as a Python int, and makes a view; any other 0-d array makes a copy. */
-    return item->kind == NDX_POSITIONS && array->flags & NDX_SCALAR ? read_position(object, item) : true;
+    if (item->kind == NDX_MASK || array->ndim > 0) return true;
+    const ndx_array *position = ndx_packed(array, NDX_I64);
+    if (!position) return false;
+    item->kind = array->flags & NDX_SCALAR ? NDX_AT : NDX_AT_COPYING;
+    item->start = *(const int64_t *)ndx_data(position);
+    return true;
 }
 
 NDX_INLINE bool read_item(PyObject *object, ndx_index_item *item) {

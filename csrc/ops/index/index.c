@@ -9,6 +9,7 @@ typedef struct {
     int ndim;
     int64_t offset, shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
     bool element; /* nothing but one position for each axis */
+    bool copy;
     int arrays;
     struct {
         ndx_array *array;
@@ -76,7 +77,7 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
     for (const ndx_index_item *item = index->items; item < index->items + index->count; item++) {
         used += axes_used(item);
         ellipses += item->kind == NDX_ELLIPSIS;
-        positions += item->kind == NDX_AT;
+        positions += item->kind == NDX_AT || item->kind == NDX_AT_COPYING;
     }
     if (ellipses > 1) return ndx_refuse(NDX_ERR_INDEX, "an index can only have a single ellipsis ('...')");
     if (used > x->ndim)
@@ -85,7 +86,7 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
                           used);
     p->offset = p->ndim = p->arrays = 0;
     p->element = positions == index->count && positions == x->ndim;
-    p->separated = false;
+    p->separated = p->copy = false;
 
     int axis = 0, last_pick = -1;
     for (int i = 0; i < index->count; i++) {
@@ -98,7 +99,9 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
             for (int k = used; ok && k < x->ndim; k++, axis++)
                 ok = add_axis(p, x->shape[axis], x->strides[axis]);
             break;
-        case NDX_AT: {
+        case NDX_AT:
+        case NDX_AT_COPYING: {
+            p->copy |= item->kind == NDX_AT_COPYING;
             int64_t length = x->shape[axis];
             if (item->start < -length || item->start >= length)
                 return ndx_fail_position(item->start, axis, length), false;
@@ -108,7 +111,7 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
         default: ok = add_array(p, x, axis, item);
         }
         if (!ok) return false;
-        if (item->kind == NDX_AT || item->kind == NDX_POSITIONS || item->kind == NDX_MASK) {
+        if (item->kind <= NDX_MASK) {
             p->separated |= last_pick >= 0 && last_pick < i - 1;
             last_pick = i;
         }
@@ -166,17 +169,17 @@ ndx_array *ndx_index_get(ndx_array *x, const ndx_index *index) {
     plan p;
     if (!x || !make_plan(&p, x, index)) return NULL;
     if (p.element) return ndx_element_get(x, p.offset);
-    if (!p.arrays) return ndx_strided(x, p.offset, p.ndim, p.shape, p.strides);
+    if (!p.arrays) {
+        ndx_array *view = ndx_strided(x, p.offset, p.ndim, p.shape, p.strides);
+        return p.copy ? ndx_copy_as(view, x->dtype, 'C') : view;
+    }
 
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *view = picked_view(&p, x);
     if (has_lone_mask(&p))
         return ndx_tmp_close(tmp, ndx_compress(view, p.pending[0].axis, p.pending[0].array));
     picks_buffer b;
-    ndx_array *result = list_picks(&p, &b) ? ndx_gather(view, &b.picks) : NULL;
-    /* With an ellipsis NumPy gives a 0-d array, and no scalar. */
-    if (result && index->count > x->ndim) result->flags &= ~NDX_SCALAR;
-    return ndx_tmp_close(tmp, result);
+    return ndx_tmp_close(tmp, list_picks(&p, &b) ? ndx_gather(view, &b.picks) : NULL);
 }
 
 /* Whether `value` is the very view that the plan selects, as in the last step of `a[1:] += b`. */

@@ -7,7 +7,15 @@
 
 #include "ops/index/gather.h"
 
-typedef enum { NDX_AT, NDX_SLICE, NDX_NEW_AXIS, NDX_ELLIPSIS, NDX_POSITIONS, NDX_MASK } ndx_index_kind;
+typedef enum {
+    NDX_AT,
+    NDX_AT_COPYING, /* a position given as a 0-d array, for which NumPy makes no view */
+    NDX_POSITIONS,
+    NDX_MASK,
+    NDX_SLICE,
+    NDX_NEW_AXIS,
+    NDX_ELLIPSIS,
+} ndx_index_kind;
 
 typedef struct {
     ndx_index_kind kind;
