@@ -14,6 +14,8 @@ Size: TypeAlias = ShapeLike | None
 # An NDArray; or what NumPy gave, if that is a Python number or has a dtype that ndx lacks.
 Drawn: TypeAlias = NDArray | Any
 
+_NUMPY_TYPES = (np.ndarray, np.generic)
+
 
 def as_numpy(value: Any) -> Any:
     """What NumPy should get for an argument. It tells scalars from 0-d arrays, as in `permutation(n)`."""
@@ -23,7 +25,7 @@ def as_numpy(value: Any) -> Any:
 
 
 def _as_own(drawn: Any) -> Drawn:
-    if not isinstance(drawn, np.ndarray | np.generic) or drawn.dtype.char not in "?bBhHiIlLqQefdFD":
+    if drawn.dtype.char not in "?bBhHiIlLqQefdFD":
         return drawn
     own = _arrays.copy_as(np.asarray(drawn), None, "K")
     return _arrays.as_scalar(own) if isinstance(drawn, np.generic) else own
@@ -41,13 +43,19 @@ class Distributions:
     def __repr__(self) -> str:
         return f"ndx.random.{self._source}"
 
-    @composite
     def _draw(self, name: str, *args: Any, **keywords: Any) -> Drawn:
         """Calls NumPy's method `name`. Given `out`, NumPy writes into it, and it is the result."""
+        for value in (*args, *keywords.values()) if keywords else args:
+            if isinstance(value, NDArray):
+                return self._draw_with_arrays(name, *args, **keywords)
+        drawn = getattr(self._source, name)(*args, **keywords)
+        return _as_own(drawn) if isinstance(drawn, _NUMPY_TYPES) and keywords.get("out") is None else drawn
+
+    @composite
+    def _draw_with_arrays(self, name: str, *args: Any, **keywords: Any) -> Drawn:
         converted = {key: as_numpy(value) for key, value in keywords.items()}
-        drawn = getattr(self._source, name)(*map(as_numpy, args), **converted)
-        out = keywords.get("out")
-        return _as_own(drawn) if out is None else out
+        drawn, out = self._draw(name, *map(as_numpy, args), **converted), keywords.get("out")
+        return drawn if out is None else out
 
     def _shuffle(self, x: Any, *args: Any) -> None:
         if not isinstance(x, NDArray):

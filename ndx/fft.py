@@ -12,7 +12,7 @@ complex64 are transformed in single precision, and every other dtype in double. 
 
 import operator
 from collections.abc import Sequence
-from typing import Literal, SupportsIndex, TypeAlias, cast
+from typing import Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from . import _manipulation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
+from ._elementwise import deliver
 from ._inspection import DeviceLike, check_device
 from ._typing import ArrayLike, Axes, DTypeLike
 
@@ -67,8 +68,7 @@ def _deliver(result: NDArray, out: ArrayLike) -> NDArray:
         raise TypeError(f"fft: out must be an array, not {type(out).__name__}")
     if out.shape != result.shape:
         raise ValueError(f"fft: the result has shape {result.shape}, but out has shape {out.shape}")
-    _arrays.store_result("fft", out, result)
-    return cast(NDArray, out)
+    return deliver("fft", result, out)
 
 
 def _along(kind: int, x: ArrayLike, n: SupportsIndex | None, axis: SupportsIndex, scaling: int) -> NDArray:
@@ -275,7 +275,7 @@ def _shift(x: ArrayLike, axes: Axes, direction: int) -> NDArray:
     array = _arrays.asarray(x, None)
     if axes is None:
         axes = range(array.ndim)
-    listed: list[SupportsIndex] = list(axes) if np.iterable(axes) else [axes]  # type: ignore[list-item]
+    listed: list[SupportsIndex] = list(axes) if np.iterable(axes) else [axes]
     return _manipulation.roll(array, [direction * (array.shape[axis] // 2) for axis in listed], listed)
 
 

@@ -14,9 +14,9 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox, SeedSequence
 
+from ._core import NDArray
 from ._core import arrays as _arrays
 from ._distributions import Distributions, Drawn, Size, as_numpy
-from ._ownership import composite
 from ._typing import ArrayLike, DTypeLike
 
 __all__ = [
@@ -100,11 +100,15 @@ class Generator(Distributions):
         """Make generators whose streams are independent of this one's and of one another."""
         return [type(self)(child) for child in self.bit_generator.spawn(n_children)]
 
-    @composite
     def _fill(self, name: str, size: Size, dtype: DTypeLike, out: ArrayLike, **keywords: Any) -> Drawn:
-        """Draws straight into a new array, for the methods to which NumPy gives an `out`."""
-        if out is None and size is not None:
-            out = _arrays.empty(size, dtype)
+        """Draws straight into a new array, for the methods to which NumPy gives an `out`.
+
+        An NDArray as a parameter has a say in who owns the result, so it takes the general way.
+        """
+        if out is None and size is not None and not isinstance(keywords.get("shape"), NDArray):
+            fresh = _arrays.empty(size, dtype)
+            getattr(self._source, name)(dtype=dtype, out=np.asarray(fresh), **keywords)
+            return fresh
         return self._draw(name, size=size, dtype=dtype, out=out, **keywords)
 
     def random(self, size: Size = None, dtype: DTypeLike = np.float64, out: ArrayLike = None) -> Drawn:

@@ -128,8 +128,7 @@ def test_results_are_charged_to_the_scope_and_fuse(name):
     with ndx.Scope() as scope, tuned(lazy_size=0):
         x = getattr(ndx.random.default_rng(0), name)(size=10_000)
         assert scope.live_bytes >= 80_000
-        own = ndx.array(np.zeros(10_000))
-        assert (x + 1).is_pending == (own + 1).is_pending
+        assert (x + 1).is_pending
     assert x.is_released
 
 

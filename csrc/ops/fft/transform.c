@@ -8,6 +8,7 @@
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/fft/line.h"
+#include "ops/view.h"
 
 /* ---- The lines along one axis ---- */
 
@@ -104,9 +105,9 @@ static bool run_sweep(sweep *s, ndx_dtype dtype) {
 
 /* ---- One axis ---- */
 
-static ndx_fft_line line_along(const ndx_array *x, int axis, int64_t most) {
+static ndx_fft_line line_along(const ndx_array *x, int axis) {
     int parts = ndx_dtype_is(x->dtype, NDX_COMPLEX) ? 2 : 1;
-    return (ndx_fft_line){ndx_min(x->shape[axis], most), x->strides[axis], parts};
+    return (ndx_fft_line){x->shape[axis], x->strides[axis], parts};
 }
 
 /* With `spare`, nobody else has `x`, so the result may take its place. */
@@ -125,15 +126,16 @@ static ndx_array *transform_axis(ndx_fft_kind kind, ndx_array *x, int axis, int6
     ndx_tmp tmp = ndx_tmp_open();
     bool in_place = spare && x->dtype == result_dtype && x->shape[axis] == n;
     ndx_array *result = in_place ? x : ndx_array_dense(result_dtype, shape.ndim, shape.dims, order, true);
-    if (!result || !(x = ndx_readable(ndx_astype(x, real_input ? real : dtype))))
+    int64_t used = kind == NDX_IRFFT ? n / 2 + 1 : n;
+    if (x->shape[axis] > used) x = ndx_slice(x, axis, 0, used, 1);
+    if (!result || !x || !(x = ndx_readable(ndx_astype(x, real_input ? real : dtype))))
         return ndx_tmp_close(tmp, NULL);
 
     double divisor = scaling == NDX_FFT_BY_LENGTH ? (double)n
                      : scaling == NDX_FFT_BY_ROOT ? sqrt((double)n)
                                                   : 1;
     sweep s = {
-        .task = {n, line_along(x, axis, kind == NDX_IRFFT ? n / 2 + 1 : n), line_along(result, axis, n),
-                 inverse, .scale = 1 / divisor},
+        .task = {n, line_along(x, axis), line_along(result, axis), inverse, .scale = 1 / divisor},
         .from = ndx_data(x),
         .to = ndx_data(result),
         .lines = x->size / x->shape[axis],
