@@ -113,6 +113,8 @@ def test_arrays_serve_as_parameters_and_sizes():
     assert_drawn(ours.choice(pending, p=ndx.array(p)), theirs.choice(loc, p=p))
     assert_same(ours.permutation(four), theirs.permutation(4))
     assert_same(ours.standard_gamma(pending), theirs.standard_gamma(loc))
+    assert_same(ours.standard_gamma(pending, (2, 3)), theirs.standard_gamma(loc, (2, 3)))
+    assert_same(ours.standard_gamma(loc, (2, 3), "float32"), theirs.standard_gamma(loc, (2, 3), "float32"))
     assert_same(ours.random(four, "float32"), theirs.random(4, "float32"))
     assert ndx.random.default_rng(four).random() == np.random.default_rng(4).random()
 
@@ -180,6 +182,8 @@ def test_out_is_filled_after_its_pending_readers():
     assert ours.random(out=plain) is plain
     with pytest.raises(TypeError):
         ours.random(dtype="float32", out=x)
+    with pytest.raises(ValueError, match="shape|size"):
+        ours.standard_gamma([1.0, 2.0], 3)
     with pytest.raises(ValueError, match="size"):
         ours.random(5, out=x)
 
