@@ -12,6 +12,7 @@ from ._core import indexing as _indexing
 from ._core import reductions as _reductions
 from ._core import sorting as _sorting
 from ._elementwise import clip, where
+from ._ownership import composite
 from ._statistics import _deliver
 from ._typing import ArrayLike, Axes
 
@@ -118,6 +119,7 @@ def _interpolate(low: NDArray, high: NDArray, weight: Any) -> NDArray:
     return where(weight >= 0.5, high - span * (1 - weight), low + span * weight)
 
 
+@composite
 def _quantiles(
     name: str, x: ArrayLike, q: ArrayLike, whole: int, axis: Axes, method: str, keepdims: bool
 ) -> NDArray:

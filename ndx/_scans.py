@@ -9,6 +9,7 @@ from . import _manipulation
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import sorting as _sorting
+from ._ownership import composite
 from ._statistics import _accumulator, _deliver
 from ._typing import ArrayLike, DTypeLike
 
@@ -77,6 +78,15 @@ def cumprod(
     return _scan(True, x, axis, dtype, out, False)
 
 
+@composite
+def _extended(x: NDArray, axis: int, prepend: ArrayLike | None, append: ArrayLike | None) -> NDArray:
+    end_shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    parts = [_arrays.asarray(part, None) for part in (prepend, x, append) if part is not None]
+    return _manipulation.concat(
+        [part if part.ndim else _arrays.broadcast_to(part, end_shape) for part in parts], axis=axis
+    )
+
+
 def diff(
     x: ArrayLike,
     /,
@@ -98,10 +108,7 @@ def diff(
         raise ValueError("diff: needs an array with at least one axis")
     along = _manipulation.checked_axis(axis, array.ndim)
     if prepend is not None or append is not None:
-        end_shape = (*array.shape[:along], 1, *array.shape[along + 1 :])
-        parts = [_arrays.asarray(part, None) for part in (prepend, array, append) if part is not None]
-        parts = [part if part.ndim else _arrays.broadcast_to(part, end_shape) for part in parts]
-        array = _manipulation.concat(parts, axis=along)
+        array = _extended(array, along, prepend, append)
     before = (slice(None),) * along
     for _ in range(min(times, array.shape[along] + 1)):
         later, earlier = array[(*before, slice(1, None))], array[(*before, slice(-1))]

@@ -18,7 +18,7 @@ __all__ = [
     "top_k",
 ]  # fmt: skip
 
-_SORT_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
+_SORT_KINDS = ("quicksort", "mergesort", "heapsort", "stable", "quick", "merge", "heap")
 
 
 def _check_options(name: str, kind: str | None, kinds: tuple[str, ...], order: None) -> None:

@@ -113,7 +113,7 @@ def test_diff(dtype):
         (lambda x: x.cumsum(out=x), ValueError, "shape"),
         (lambda x: x.diff(-1), ValueError, "negative"),
         (lambda x: x[0, 0].diff(), ValueError, "axis"),
-        (lambda x: ndx.diff(x, prepend=[1]), ValueError, "concat"),
+        (lambda x: ndx.diff(x, prepend=[[1]]), ValueError, "concat"),
     ],
 )
 def test_bad_input_is_refused(call, error, message):
