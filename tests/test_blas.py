@@ -1,0 +1,96 @@
+"""Our copy of OpenBLAS keeps to itself: no threads, no effect on the process, and safe across a fork."""
+
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import ndx
+from tools import compiler, openblas
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def run(program):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(program)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, cwd=Path(ndx.__file__).parents[1]
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_configuration_names_the_library():
+    assert ndx._core.products.blas_config().startswith("OpenBLAS ")
+
+
+@linux_only
+def test_it_loads_at_first_use_and_leaves_the_process_as_it_was():
+    run("""
+        import ctypes, os, pathlib
+        import ndx
+
+        def is_loaded():
+            return "libndx_blas" in pathlib.Path("/proc/self/maps").read_text()
+
+        def state():
+            process = ctypes.CDLL(None)
+            process.getenv.restype = ctypes.c_char_p
+            return (
+                len(os.listdir("/proc/self/task")),
+                os.sched_getaffinity(0),
+                process.getenv(b"OPENBLAS_NUM_THREADS"),
+                hasattr(process, "scipy_dgemm_") or hasattr(process, "dgemm_"),
+            )
+
+        ndx.set_num_threads(1)
+        ndx.linalg.inv(ndx.eye(4) @ ndx.eye(4))
+        assert not is_loaded()
+        before = state()
+        ndx.linalg.inv(ndx.eye(300) @ ndx.eye(300))
+        assert is_loaded() and state() == before
+    """)
+
+
+def test_a_child_forked_amid_products_can_multiply():
+    run("""
+        import os, signal, threading
+        import ndx
+
+        ndx.set_num_threads(3)
+        stack, done = ndx.ones((400, 24, 24)), threading.Event()
+
+        def multiply():
+            while not done.is_set():
+                stack @ stack
+
+        threading.Thread(target=multiply).start()
+        try:
+            for _ in range(20):
+                if (child := os.fork()) == 0:
+                    signal.alarm(30)
+                    os._exit(0 if float((stack @ stack).min()) == 24 else 1)
+                assert os.waitpid(child, 0)[1] == 0
+        finally:
+            done.set()
+    """)
+
+
+def test_the_build_says_what_to_do_without_a_library(monkeypatch, tmp_path):
+    monkeypatch.delenv("NDX_OPENBLAS", raising=False)
+    monkeypatch.setattr(openblas, "from_wheel", lambda: None)
+    monkeypatch.setattr(openblas, "from_system", lambda: None)
+    with pytest.raises(compiler.BuildError, match="Install scipy-openblas32"):
+        openblas.install(tmp_path / "lib")
+
+
+def test_the_build_refuses_an_override_that_is_no_library(monkeypatch, tmp_path):
+    impostor = tmp_path / "libopenblas.so"
+    monkeypatch.setenv("NDX_OPENBLAS", str(impostor))
+    with pytest.raises(compiler.BuildError, match="not a file"):
+        openblas.install(tmp_path / "lib")
+    impostor.write_text("not a library")
+    with pytest.raises(compiler.BuildError, match="does not load"):
+        openblas.install(tmp_path / "lib")
+    assert not (tmp_path / "lib").exists()
