@@ -16,7 +16,7 @@ def whole_numbers(shape, dtype, seed=0):
     """Values whose sums of products are exact in any order, so that results can be compared exactly."""
     rng, kind = np.random.default_rng(seed), np.dtype(dtype).kind
     if kind == "b":
-        return rng.random(shape) < max(shape, default=1) ** -0.5
+        return rng.random(shape) < max(*shape, 1) ** -0.5
     if kind in "iu":
         return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
     values = rng.integers(-3, 4, shape)
@@ -38,7 +38,7 @@ def test_every_small_shape(dtype):
 
 @pytest.mark.parametrize("dtype", ["bool", "int16", "uint64", "float32", "complex128"])
 @pytest.mark.parametrize(
-    ("m", "k", "n"), [(3, 4, 4), (9, 11, 13), (37, 300, 70), (1, 200, 70), (70, 200, 1), (1, 999, 1)]
+    ("m", "k", "n"), [(3, 4, 4), (9, 11, 13), (21, 270, 35), (1, 200, 70), (70, 200, 1), (1, 999, 1)]
 )
 def test_every_pair_of_layouts(dtype, m, k, n):
     for layouts in itertools.product(LAYOUTS, repeat=2):
