@@ -135,9 +135,7 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[Sh
 def _sum_over_last(name: str, a: NDArray, b: NDArray, b_axis: int) -> NDArray:
     if a.ndim == 0 or b.ndim == 0:
         return multiply(a, b)
-    if b.ndim <= 2 and b_axis == 0 and a.shape[-1] == b.shape[0]:
-        return _products.matmul(a, b)
-    return _contract(name, a, b, [a.ndim - 1], [b_axis])
+    return _arrays.as_scalar(_contract(name, a, b, [a.ndim - 1], [b_axis]))
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> NDArray:
@@ -145,8 +143,11 @@ def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> NDArray:
 
     For matrices and vectors that is `a @ b`; with a 0-d operand it is `a * b`.
     """
-    x, y = as_array(a), as_array(b)
-    result = _sum_over_last("dot", x, y, max(y.ndim - 2, 0))
+    x, y = _arrays.asarray(a, None), _arrays.asarray(b, None)
+    if x.ndim and 0 < y.ndim < 3 and x.shape[-1] == len(y):
+        result = _products.matmul(x, y)
+    else:
+        result = _sum_over_last("dot", x, y, max(y.ndim - 2, 0))
     if out is None:
         return result
     if getattr(out, "dtype", result.dtype) != result.dtype:

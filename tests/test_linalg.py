@@ -110,7 +110,7 @@ def test_cholesky_reads_one_triangle(shape, dtype):
     assert_near(linalg.cholesky(np.triu(a) + np.tril(junk, -1), upper=True), adjoint(want))
 
 
-@pytest.mark.parametrize(("n", "place"), [(3, 2), (300, 0), (300, 150), (300, 299)])
+@pytest.mark.parametrize(("n", "place"), [(3, 2), (20, 9), (300, 0), (300, 150), (300, 299)])
 def test_cholesky_refuses_what_is_not_positive_definite(n, place):
     a = np.eye(n)
     a[place, place] = -1

@@ -31,6 +31,12 @@ def test_a_python_number_is_not_weak_in_dot():
     assert_same(ndx.dot(a, 2.0), a.astype(float) * 2)
 
 
+@pytest.mark.parametrize("name", ["dot", "inner", "vdot", "vecdot", "tensordot"])
+def test_only_tensordot_gives_an_array_for_a_sum_over_everything(name):
+    result = getattr(ndx, name)([1, 2], [3, 4], **({"axes": 1} if name == "tensordot" else {}))
+    assert (result.item(), result._is_scalar_value) == (11, name != "tensordot")
+
+
 def test_dot_wants_an_out_of_the_exact_dtype():
     a, b = pair((2, 3), (3, 2))
     out = np.zeros((2, 2), np.int64)

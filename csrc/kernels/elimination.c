@@ -21,10 +21,11 @@ static void gather(row *to, int first_column, ndx_matrices from, int rows, int c
     }
 }
 
-static void scatter(elem *to, int64_t step, vec x, int count) {
+NDX_INLINE void scatter(ndx_matrices to, int i, int j, vec x, int count) {
+    char *item = to.data + i * to.row_stride + j * to.column_stride;
 #pragma GCC unroll 8
     for (int lane = 0; lane < LANES; lane++)
-        if (lane < count) to[lane * step] = x[lane];
+        if (lane < count) *(elem *)(item + lane * to.step) = x[lane];
 }
 
 /* Leaves the first n columns upper triangular. Returns -1 where it exchanged rows an odd number of times. */
@@ -60,27 +61,56 @@ static void substitute(row *m, int n, int width) {
     }
 }
 
-bool NDX_EXPORT(ndx_elimination)(const ndx_systems *s) {
+bool NDX_EXPORT(ndx_tiny_solve)(const ndx_systems *s) {
     int n = s->n, columns = s->columns;
-    int64_t out_step = n * ndx_max(columns, 1);
     bool regular = true;
     for (int64_t t = 0; t < s->count; t += LANES) {
         int count = (int)ndx_min(LANES, s->count - t);
-        elem *out = s->out + t * out_step;
         row m[NDX_TINY];
         gather(m, 0, ndx_matrices_from(s->a, t), n, n, count);
-        if (columns) gather(m, n, ndx_matrices_from(s->b, t), n, columns, count);
-        vec sign = triangulate(m, n, n + columns);
+        gather(m, n, ndx_matrices_from(s->b, t), n, columns, count);
+        triangulate(m, n, n + columns);
+        substitute(m, n, n + columns);
         mask singular = (mask)splat(0);
         for (int i = 0; i < n; i++) singular |= m[i][i] == 0;
         regular &= !any(singular);
-
-        if (!columns)
-            for (int i = 0; i < n; i++) scatter(out + i, out_step, i ? m[i][i] : sign * m[0][0], count);
-        substitute(m, n, n + columns);
+        ndx_matrices out = ndx_matrices_from(s->out, t);
         for (int i = 0; i < n; i++)
-            for (int j = n; j < n + columns; j++)
-                scatter(out++, out_step, pick(singular, splat(NAN), m[i][j]), count);
+            for (int j = 0; j < columns; j++)
+                scatter(out, i, j, pick(singular, splat(NAN), m[i][n + j]), count);
     }
     return regular;
+}
+
+bool NDX_EXPORT(ndx_tiny_pivots)(const ndx_systems *s) {
+    int n = s->n;
+    for (int64_t t = 0; t < s->count; t += LANES) {
+        int count = (int)ndx_min(LANES, s->count - t);
+        row m[NDX_TINY];
+        gather(m, 0, ndx_matrices_from(s->a, t), n, n, count);
+        vec sign = triangulate(m, n, n);
+        ndx_matrices out = ndx_matrices_from(s->out, t);
+        for (int i = 0; i < n; i++) scatter(out, 0, i, i ? m[i][i] : sign * m[0][0], count);
+    }
+    return true;
+}
+
+bool NDX_EXPORT(ndx_tiny_cholesky)(const ndx_systems *s) {
+    int n = s->n;
+    for (int64_t t = 0; t < s->count; t += LANES) {
+        int count = (int)ndx_min(LANES, s->count - t);
+        row m[NDX_TINY];
+        gather(m, 0, ndx_matrices_from(s->a, t), n, n, count);
+        ndx_matrices out = ndx_matrices_from(s->out, t);
+        for (int i = 0; i < n; i++) {
+            for (int j = 0; j <= i; j++) {
+                vec rest = m[i][j];
+                for (int l = 0; l < j; l++) rest = neg_mul_add(m[i][l], m[j][l], rest);
+                if (j == i && any(rest <= 0)) return false;
+                m[i][j] = j == i ? vec_sqrt(rest) : rest / m[j][j];
+            }
+            for (int j = 0; j < n; j++) scatter(out, i, j, j <= i ? m[i][j] : splat(0), count);
+        }
+    }
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Gaussian elimination with partial pivoting, for runs of tiny float64 systems. */
+/* Elimination on runs of tiny float64 matrices, for which a call to LAPACK costs more than the arithmetic. */
 #ifndef NDX_KERNELS_ELIMINATION_H
 #define NDX_KERNELS_ELIMINATION_H
 
@@ -6,18 +6,17 @@
 
 enum { NDX_TINY = 8 };
 
-/* a is n x n and b is n x columns, where 1 <= n <= NDX_TINY and columns <= NDX_TINY.
- *
- * `out` is contiguous, and gets the solution of each a @ x = b; all NaN if a is singular. With no columns it
- * gets each matrix's n pivots instead, signed so that their product is the determinant. */
+/* a is n x n and b is n x columns, where 1 <= n <= NDX_TINY and columns <= NDX_TINY. */
 typedef struct {
     int64_t count;
     int n, columns;
-    ndx_matrices a, b;
-    double *out;
+    ndx_matrices a, b, out;
 } ndx_systems;
 
-/* Returns false if any pivot was zero. A system's bits do not depend on the others in the run. */
-typedef bool ndx_elimination_kernel(const ndx_systems *systems);
+/* A matrix's bits do not depend on the others in the run. There are three kernels:
+ *     ndx_tiny_solve     the x of a @ x = b, by partial pivoting; all NaN, and false, where a is singular
+ *     ndx_tiny_pivots    a row of n pivots, signed so that their product is the determinant
+ *     ndx_tiny_cholesky  the lower factor, from the lower triangle; false if one is not positive definite */
+typedef bool ndx_tiny_kernel(const ndx_systems *systems);
 
 #endif

@@ -119,7 +119,7 @@ static bool blas_reads_operands(const ndx_product *w, int itemsize) {
 
 /* BLAS repacks its operands for each tile, which costs a few per cent at a side of 512 and twice that at
  * half the side. So tiles stay large, unless that would leave too few to share out. */
-enum { TASK_COST = 30000, FEW_TASKS = 4, MANY_TASKS = 64, LARGE_SIDE = 512, SMALL_SIDE = 64, ALIGN = 16 };
+enum { TASK_COST = 20000, FEW_TASKS = 4, MANY_TASKS = 64, LARGE_SIDE = 512, SMALL_SIDE = 64, ALIGN = 16 };
 
 static bool should_split(const plan *p, int64_t side) {
     double cost = cost_of(p->tile_m, p->tile_n, p->tile_k, p->dtype);

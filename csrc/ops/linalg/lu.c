@@ -1,11 +1,8 @@
 /* What follows from Gaussian elimination: determinants, solutions and inverses. */
 #include <math.h>
-#include <stdatomic.h>
 
-#include "base/cpu.h"
-#include "base/pool.h"
-#include "kernels/elimination.h"
 #include "ops/linalg/panels.h"
+#include "ops/linalg/tiny.h"
 #include "ops/view.h"
 
 /* The options of a batch. */
@@ -14,49 +11,6 @@ enum { INVERT = 1, ALLOW_SINGULAR = 2 };
 #define SINGULAR "Singular matrix"
 /* Never shown, as the interruption itself is on record by then. */
 #define INTERRUPTED "interrupted"
-
-/* ---- Tiny real matrices ---- */
-
-NDX_DECLARE_VARIANTS(ndx_elimination_kernel, ndx_elimination_f64);
-
-enum { SYSTEMS_PER_TASK = 512 };
-
-typedef struct {
-    ndx_systems all;
-    atomic_bool singular;
-} tiny_job;
-
-static bool is_tiny(const ndx_batch *batch) {
-    return !batch->is_complex && batch->n <= NDX_TINY && batch->columns <= NDX_TINY;
-}
-
-static void eliminate_some(void *context, int64_t task, int worker) {
-    (void)worker;
-    tiny_job *job = context;
-    ndx_systems some = job->all;
-    int64_t first = task * SYSTEMS_PER_TASK;
-    some.count = ndx_min(SYSTEMS_PER_TASK, some.count - first);
-    some.a = ndx_matrices_from(some.a, first), some.b = ndx_matrices_from(some.b, first);
-    some.out += first * some.n * ndx_max(some.columns, 1);
-    if (!NDX_VARIANT(ndx_elimination_f64)(&some)) job->singular = true;
-}
-
-/* Fills the first result: with solutions, or with pivots if there are no columns. */
-static bool eliminate_tiny(const ndx_batch *batch, int columns) {
-    if (batch->arrays[0]->size == 0) return true;
-    double identity[NDX_TINY * NDX_TINY];
-    tiny_job job = {{batch->count, batch->n, columns, batch->a, batch->b, (double *)batch->out[0].data},
-                    false};
-    if (batch->options & INVERT) {
-        ndx_fill_identity(identity, batch->n, sizeof(double));
-        job.all.b = ndx_by_columns(identity, batch->n, sizeof(double));
-    }
-    int64_t tasks = ndx_ceil_div(batch->count, SYSTEMS_PER_TASK);
-    int64_t cost = ndx_job_cost(2.0 * (double)batch->count * batch->n * (batch->n + columns));
-    if (!ndx_parallel(&(ndx_job){eliminate_some, &job, tasks, ndx_workers(tasks, cost), cost, false}))
-        return false;
-    return !job.singular || (batch->options & ALLOW_SINGULAR) || ndx_refuse(NDX_ERR_LINALG, SINGULAR);
-}
 
 /* ---- Solutions ---- */
 
@@ -80,6 +34,21 @@ static const char *solve_one(const ndx_batch *batch, int64_t t, const ndx_scratc
     return NULL;
 }
 
+static bool solve_all(ndx_batch *batch) {
+    if (!ndx_is_tiny(batch)) {
+        batch->in_turn = ndx_suits_panels(batch);
+        batch->lengths[NDX_B] = (int64_t)batch->n * batch->columns;
+        batch->lengths[NDX_INT_WORK] = batch->n;
+        return ndx_batch_run(batch, solve_one, 1 + 3.0 * batch->columns / ndx_leading(batch->n));
+    }
+    static const double identity[NDX_TINY * NDX_TINY] = {[0] = 1,  [9] = 1,  [18] = 1, [27] = 1,
+                                                         [36] = 1, [45] = 1, [54] = 1, [63] = 1};
+    _Static_assert(NDX_TINY == 8, "the identity matrix is spelled out");
+    if (batch->options & INVERT) batch->b = ndx_by_columns((void *)identity, NDX_TINY, sizeof(double));
+    return ndx_tiny_run(batch, &NDX_VARIANT(ndx_tiny_solve_f64),
+                        batch->options & ALLOW_SINGULAR ? NULL : SINGULAR);
+}
+
 static ndx_array *solve(ndx_array *a, ndx_array *b, bool vector, int options) {
     ndx_batch batch;
     bool ok =
@@ -87,14 +56,8 @@ static ndx_array *solve(ndx_array *a, ndx_array *b, bool vector, int options) {
         ndx_batch_add_result(&batch, batch.dtype, vector ? 1 : 2, batch.n, vector ? batch.n : batch.columns);
     if (vector) batch.out[0] = ndx_transposed(batch.out[0]);
     batch.options = options;
-    batch.in_turn = ndx_suits_panels(&batch);
-    batch.lengths[NDX_B] = (int64_t)batch.n * batch.columns;
-    batch.lengths[NDX_INT_WORK] = batch.n;
-    double weight = 1 + 3.0 * batch.columns / ndx_leading(batch.n);
-    ok = ok &&
-         (is_tiny(&batch) ? eliminate_tiny(&batch, batch.columns) : ndx_batch_run(&batch, solve_one, weight));
     ndx_array *x = NULL;
-    return ndx_batch_close(&batch, ok, &x) ? x : NULL;
+    return ndx_batch_close(&batch, ok && solve_all(&batch), &x) ? x : NULL;
 }
 
 ndx_array *ndx_solve(ndx_array *a, ndx_array *b) {
@@ -130,7 +93,7 @@ typedef struct {
     int64_t exponent;
 } wide;
 
-static wide rescaled(wide x) {
+NDX_INLINE wide rescaled(wide x) {
     double size = fabs(x.real) > fabs(x.imag) ? fabs(x.real) : fabs(x.imag);
     if (NDX_LIKELY(size > 0x1p-400 && size < 0x1p400) || !isfinite(size)) return x;
     int shift = 0;
@@ -138,7 +101,7 @@ static wide rescaled(wide x) {
     return (wide){ldexp(x.real, -shift), ldexp(x.imag, -shift), x.exponent + shift};
 }
 
-static wide product_of(const double *pivots, int64_t n, bool is_complex) {
+NDX_INLINE wide product_of(const double *pivots, int64_t n, bool is_complex) {
     wide p = {1, 0, 0};
     for (int64_t i = 0; i < n; i++) {
         wide x = rescaled(is_complex ? (wide){pivots[2 * i], pivots[2 * i + 1], 0} : (wide){pivots[i], 0, 0});
@@ -150,14 +113,14 @@ static wide product_of(const double *pivots, int64_t n, bool is_complex) {
     return p;
 }
 
-static void store_determinant(const ndx_batch *batch, int64_t t, wide p) {
+NDX_INLINE void store_determinant(const ndx_batch *batch, int64_t t, wide p) {
     double *out = (double *)ndx_matrices_from(batch->out[0], t).data;
     int exponent = (int)ndx_max(-4000, ndx_min(p.exponent, 4000));
     out[0] = exponent ? ldexp(p.real, exponent) : p.real;
     if (batch->is_complex) out[1] = ldexp(p.imag, exponent);
 }
 
-static void store_sign_and_logarithm(const ndx_batch *batch, int64_t t, wide p) {
+NDX_INLINE void store_sign_and_logarithm(const ndx_batch *batch, int64_t t, wide p) {
     double *sign = (double *)ndx_matrices_from(batch->out[0], t).data;
     double size = batch->is_complex ? hypot(p.real, p.imag) : fabs(p.real);
     if (batch->is_complex)
@@ -170,10 +133,10 @@ static void store_sign_and_logarithm(const ndx_batch *batch, int64_t t, wide p) 
 static int determinants(ndx_array *a, bool logarithm, ndx_array **out) {
     ndx_batch batch;
     bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, batch.dtype, 1, 1, batch.n);
-    batch.options = ALLOW_SINGULAR;
     batch.in_turn = ndx_suits_panels(&batch);
     batch.lengths[NDX_INT_WORK] = batch.n;
-    ok = ok && (is_tiny(&batch) ? eliminate_tiny(&batch, 0) : ndx_batch_run(&batch, find_pivots, 1));
+    ok = ok && (ndx_is_tiny(&batch) ? ndx_tiny_run(&batch, &NDX_VARIANT(ndx_tiny_pivots_f64), NULL)
+                                    : ndx_batch_run(&batch, find_pivots, 1));
 
     ndx_matrices pivots = batch.out[0];
     batch.results = 0;
@@ -181,7 +144,10 @@ static int determinants(ndx_array *a, bool logarithm, ndx_array **out) {
          (!logarithm || ndx_batch_add_result(&batch, NDX_F64, 0, 1, 1));
     for (int64_t t = 0; ok && t < batch.count; t++) {
         wide p = product_of((const double *)ndx_matrices_from(pivots, t).data, batch.n, batch.is_complex);
-        (logarithm ? store_sign_and_logarithm : store_determinant)(&batch, t, p);
+        if (logarithm)
+            store_sign_and_logarithm(&batch, t, p);
+        else
+            store_determinant(&batch, t, p);
     }
     return ndx_batch_close(&batch, ok, out);
 }

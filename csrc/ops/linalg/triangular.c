@@ -1,11 +1,14 @@
 /* The factorisations with a triangular factor that NumPy hands out: Cholesky and QR. */
 #include "ops/linalg/panels.h"
+#include "ops/linalg/tiny.h"
 
 /* ---- Cholesky ---- */
 
+#define INDEFINITE "Matrix is not positive definite"
+
 static const char *cholesky_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
     ndx_matrices a = ndx_batch_load(batch, t, scratch);
-    if (ndx_factor_cholesky(batch, a.data) != NDX_FACTORED) return "Matrix is not positive definite";
+    if (ndx_factor_cholesky(batch, a.data) != NDX_FACTORED) return INDEFINITE;
     ndx_zero_below_diagonal(ndx_transposed(a), batch->n, batch->n, batch->itemsize);
     ndx_copy_matrix(batch->out[0], a, t, batch->n, batch->n, batch->itemsize);
     return NULL;
@@ -18,8 +21,10 @@ ndx_array *ndx_cholesky(ndx_array *a, bool upper) {
     /* The upper factor of a is the transpose of the lower factor of its transpose. */
     if (upper) batch.a = ndx_transposed(batch.a), batch.out[0] = ndx_transposed(batch.out[0]);
     batch.in_turn = ndx_suits_panels(&batch);
+    ok = ok && (ndx_is_tiny(&batch) ? ndx_tiny_run(&batch, &NDX_VARIANT(ndx_tiny_cholesky_f64), INDEFINITE)
+                                    : ndx_batch_run(&batch, cholesky_one, 0.5));
     ndx_array *factor = NULL;
-    return ndx_batch_close(&batch, ok && ndx_batch_run(&batch, cholesky_one, 0.5), &factor) ? factor : NULL;
+    return ndx_batch_close(&batch, ok, &factor) ? factor : NULL;
 }
 
 /* ---- QR ---- */
