@@ -58,6 +58,12 @@ static void fold_halves(const sink *s, char *rows, int64_t count, int64_t width)
     }
 }
 
+/* NumPy starts a sum from +0, so that it is never -0. */
+static void add_zero(const sink *s, char *sums, int64_t n) {
+    static const _Alignas(64) char zeros[NDX_SLACK];
+    s->kernels->combine(sums, (const void *[]){sums, zeros}, 2, n);
+}
+
 /* Computes a line and starts a level's accumulators with it, or combines it into them. */
 static void take_line(const worker_state *w, int64_t flat, int64_t width, int level, bool starts) {
     const ndx_machine *m = w->d->m;
@@ -100,6 +106,9 @@ static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64
     for (int k = 0; k < d->m->fold_count; k++) {
         const sink *s = &d->sinks[k];
         fold_halves(s, level_of(w, k, 0), d->line_rows, columns);
+        const ndx_step *step = &d->m->pass->steps[d->m->folds[k]];
+        if (step->fold == NDX_SUM && ndx_dtype_is(step->dtype, NDX_INEXACT))
+            add_zero(s, level_of(w, k, 0), columns);
         memcpy(s->chunks + ((chunk * g.outer + outer) * g.inner + column) * s->itemsize, level_of(w, k, 0),
                (size_t)(columns * s->itemsize));
     }
