@@ -1,0 +1,226 @@
+"""Reductions against NumPy: axes, dtypes, layouts, lengths, NaN, ties, empty input and accuracy."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from extremes import assert_agrees, scattered, special_values
+from support import COMPLEXES, DTYPES, FLOATS, LAYOUTS, lay_out, sample, threads, tuned
+
+import ndx
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+ARITHMETIC = ["sum", "prod", "mean", "var", "std"]
+POSITIONS = ["argmin", "argmax"]
+EXTREMES = ["min", "max", *POSITIONS]
+NAMES = [*ARITHMETIC, *EXTREMES, "any", "all"]
+
+each_reduction = pytest.mark.parametrize("name", NAMES)
+
+
+def values_for(name, shape, dtype):
+    """Values that make the reduction show a mistake: no product overflows, and few rows are all alike."""
+    a = sample(shape, dtype)
+    rare = np.random.default_rng(1).random(shape) < 1 / max([2, *shape])
+    if name in ("any", "all"):
+        return np.where(rare == (name == "any"), np.where(a == 0, 1, a), 0).astype(dtype)
+    if name == "prod" and a.dtype.kind in "iu":
+        return a | 1
+    if name == "prod" and a.dtype.kind in "fc":
+        return np.where(rare, 1 + a / 64, np.where(a.real < 0, -1, 1)).astype(dtype)
+    return a
+
+
+def check(name, a, x=None, **options):
+    """Arithmetic is compared with NumPy's in double precision, rounded to the dtype that NumPy gives."""
+    got = getattr(ndx, name)(ndx.array(a) if x is None else x, **options)
+    want = np.asarray(getattr(np, name)(a, **options))
+    if name not in ARITHMETIC or want.dtype.kind not in "fc":
+        assert_agrees(got, want, signed_zeros=False)
+        return
+    # NumPy adds in pairs only along the axis that is contiguous.
+    wide = a.astype(np.result_type(a, np.float64), order="F" if options.get("axis") == 0 else "C")
+    want = np.asarray(getattr(np, name)(wide, **{**options, "dtype": None})).astype(want.dtype)
+    count = a.size // max(want.size, 1)
+    # The error of a sum is relative to its terms, and a spread is measured from a rounded mean.
+    largest = float(np.max(abs(wide), initial=0, where=np.isfinite(wide)))
+    epsilon = float(np.finfo(want.dtype).eps)
+    floors = {
+        "sum": largest * math.sqrt(count),
+        "mean": largest,
+        "std": largest,
+        "var": epsilon * largest * largest,
+    }
+    ulps = 2 if want.dtype == np.float16 else 4 + math.sqrt(count) if name == "prod" else 8
+    assert_agrees(got, want, ulps=ulps, floor=floors.get(name, 0), signed_zeros=False)
+
+
+def axis_choices(name, ndim):
+    if name in POSITIONS:
+        return [None, *range(ndim)]
+    return [None, *(axes for n in range(ndim + 1) for axes in itertools.combinations(range(ndim), n))]
+
+
+@each_reduction
+def test_every_dtype_reduces_over_every_set_of_axes(name):
+    for dtype in DTYPES:
+        a = values_for(name, (5, 3, 11), dtype)
+        for k, axis in enumerate(axis_choices(name, 3)):
+            check(name, a, axis=axis, keepdims=k % 2 == 0)
+        check(name, a, axis=-1)
+
+
+@each_reduction
+def test_every_layout_reduces_over_every_set_of_axes(name):
+    for layout, dtype in itertools.product(LAYOUTS, ["int16", "float32"]):
+        for axis in axis_choices(name, 4):
+            x, a = lay_out(values_for(name, (3, 7, 2, 19), dtype), layout)
+            check(name, a, x, axis=axis)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", *POSITIONS, "any", "all"])
+def test_many_short_rows_of_every_length(name):
+    for length in [*range(1, 19), 23, 31, 32, 33, 63, 64, 65, 100, 127, 128, 129]:
+        for dtype in DTYPES:
+            check(name, values_for(name, (37, length), dtype), axis=1)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32"])
+def test_narrow_integers_wrap_when_their_own_dtype_is_asked_for(name, dtype):
+    for length in [2, 3, 4, 9, 33, 130, 600]:
+        check(name, values_for(name, (70, length), dtype), axis=1, dtype=dtype)
+
+
+@each_reduction
+@pytest.mark.parametrize("length", [255, 256, 257, 513, 32767, 32768, 32769, 70001])
+def test_long_axes_beside_narrow_and_wide_ones(name, length):
+    for dtype, kept in [("float32", 1), ("uint8", 3), ("float64", 2 if length > 1000 else 300)]:
+        a = values_for(name, (length, kept), dtype)
+        check(name, a, axis=0)
+        check(name, a.T.copy(), axis=1)
+
+
+@each_reduction
+def test_wide_kept_axes_of_every_dtype(name):
+    for dtype, width in itertools.product(DTYPES, [33, 1029]):
+        check(name, values_for(name, (6, width), dtype), axis=0)
+
+
+@each_reduction
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
+def test_a_nan_in_any_position_reaches_its_own_result_and_no_other(name, dtype):
+    for length in [2, 3, 4, 9, 40, 260]:
+        a = values_for(name, (length + 9, length), dtype)
+        np.fill_diagonal(a, np.nan)
+        a[1, -1] = np.nan
+        check(name, a, axis=1)
+        check(name, a.T.copy(), axis=0)
+
+
+@pytest.mark.parametrize("name", [*EXTREMES, "any", "all"])
+def test_the_ends_of_each_range_are_found(name):
+    rng = np.random.default_rng(0)
+    for dtype, length in itertools.product(DTYPES, [1, 2, 3, 7, 40]):
+        a = rng.choice(special_values(dtype), (90, length))
+        if dtype in COMPLEXES and name in ("min", "max"):
+            a[np.isnan(a)] = complex(1, np.nan)  # Which of several NaNs comes out is not promised.
+        check(name, a, axis=1)
+        check(name, a.T.copy(), axis=0)
+        check(name, scattered(90 * length, dtype).reshape(90, length), axis=1)
+
+
+@pytest.mark.parametrize("name", POSITIONS)
+def test_the_first_of_equal_extremes_wins(name):
+    for dtype, length in itertools.product(DTYPES, [3, 40, 270]):
+        steps = np.triu(np.ones((length, length)))
+        a = (steps if name == "argmax" else 1 - steps).astype(dtype)
+        check(name, a, axis=1)
+        check(name, a.T.copy(), axis=0)
+    far_apart = np.ones(200_000, np.float32)
+    far_apart[[70_000, 70_001, 150_000]] = 2 if name == "argmax" else 0
+    check(name, far_apart)
+    check(name, np.array([-0.0, 0.0, -0.0]))
+
+
+@each_reduction
+def test_empty_input_gives_the_identity_or_numpys_error(name):
+    for dtype, shape, axis in itertools.product(["int8", "float32"], [(0, 3), (3, 0), (0, 0)], [None, 0, 1]):
+        a = np.zeros(shape, dtype)
+        if name in EXTREMES and (axis is None or shape[axis] == 0):
+            with pytest.raises(ValueError, match=r"empty|zero"):
+                getattr(ndx, name)(ndx.array(a), axis=axis)
+        else:
+            check(name, a, axis=axis)
+
+
+@each_reduction
+def test_a_scalar_reduces_to_a_scalar(name):
+    for dtype in DTYPES:
+        check(name, sample((), dtype))
+    assert getattr(ndx, name)(ndx.array([1.0, 2.0]))._is_scalar_value
+
+
+@each_reduction
+def test_bad_axes_are_refused(name):
+    x = ndx.array(sample((2, 3)))
+    for axis in (2, -3):
+        with pytest.raises(np.exceptions.AxisError):
+            getattr(ndx, name)(x, axis=axis)
+    if name not in POSITIONS:
+        with pytest.raises(ValueError, match=r"duplicate|repeated|twice"):
+            getattr(ndx, name)(x, axis=(0, -2))
+
+
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_the_correction_is_numpys_ddof(name):
+    a = sample((4, 30))
+    for correction in [1, 1.5, 30, 31]:
+        want = getattr(np, name)(a, axis=1, ddof=correction)
+        assert_agrees(getattr(ndx, name)(ndx.array(a), axis=1, correction=correction), want, ulps=8)
+
+
+def test_variance_survives_a_large_mean():
+    a = (sample(50_000) + 1e4).astype(np.float32)
+    assert float(ndx.var(ndx.array(a))) == pytest.approx(np.var(a, dtype=np.float64), rel=1e-5)
+
+
+def test_a_float32_mean_down_three_million_rows_is_accurate():
+    x = ndx.array(np.full((3_000_000, 2), 0.1, np.float32))
+    np.testing.assert_allclose(np.asarray(ndx.mean(x, axis=0)), 0.1, rtol=0, atol=1e-6)
+    assert float(ndx.mean(x)) == pytest.approx(0.1, abs=1e-6)
+
+
+def test_a_sum_of_negative_zeros_is_positive_as_in_numpy():
+    for shape, axis in itertools.product([(9, 2), (2, 9), (20, 300)], [0, 1]):
+        a = np.full(shape, -0.0)
+        assert_agrees(ndx.sum(ndx.array(a), axis=axis), np.sum(a, axis=axis))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_product_of_huge_and_tiny_factors_in_turn_does_not_overflow(dtype):
+    huge = 2.0 ** (np.finfo(dtype).maxexp - 8)
+    for length in [2, 6, 20, 100, 1000]:
+        check("prod", np.resize([huge, 1 / huge], (9, length)).astype(dtype), axis=1)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_a_row_gives_the_same_bits_alone_and_among_others(name, dtype):
+    for length in [*range(1, 11), 16, 17, 31, 33, 65]:
+        x = ndx.array(1 + sample((35, length), dtype) / 4)
+        together = np.asarray(getattr(ndx, name)(x, axis=1))
+        alone = [np.asarray(getattr(ndx, name)(x[row])) for row in range(0, 35, 3)]
+        assert np.array_equal(together[::3], alone), length
+
+
+@pytest.mark.parametrize("name", ["sum", "var", "argmax"])
+def test_the_bits_are_the_same_fused_or_not_and_on_any_number_of_threads(name):
+    for shape, axis in [((300_000,), 0), ((100_000, 3), 0), ((100_000, 3), 1), ((300, 1000), 0)]:
+        x = ndx.array(sample(shape, "float32"))
+        with threads(1), ndx.eager():
+            want = np.asarray(getattr(ndx, name)(x * x + x, axis=axis))
+        with threads(3), tuned(lazy_size=0):
+            assert_agrees(getattr(ndx, name)(x * x + x, axis=axis), want)
