@@ -4,7 +4,7 @@
 #include "base/tmp.h"
 
 enum {
-    LONG_ROW = 1 << 15,  /* elements from which threads share a row */
+    LONG_ROW = 1 << 14,  /* elements from which threads share a row */
     BLOCK = 1 << 11,     /* elements in a block of short rows */
     RANGE = 1 << 14,     /* elements in a task of a pass over a row */
     MAX_GRAIN = 1 << 22, /* keys in a task, so that Ctrl-C is seen */
@@ -165,7 +165,7 @@ static bool sort_long_row(ndx_team team, const ndx_sort_kernels *kernels, char *
                           const ndx_wanted *wanted) {
     /* A full sort has only one result, so it alone may be cut to suit the team. */
     bool full = wanted->head >= n;
-    int64_t grain = full ? ndx_min(ndx_max(n / (8 * team.workers), RANGE / 2), MAX_GRAIN) : LONG_ROW;
+    int64_t grain = full ? ndx_min(ndx_max(n / (8 * team.workers), RANGE / 4), MAX_GRAIN) : LONG_ROW;
     int64_t max_shares = !full ? 16 : team.workers > 1 ? 2 * team.workers : 1;
     plan p;
     p.kernels = kernels, p.keys = keys, p.wanted = wanted, p.segment_count = 0;
