@@ -89,7 +89,7 @@ def memory() -> MemoryUsage:
 
 
 def trim() -> int:
-    """Return the cache of freed buffers to the system, and say how many bytes that was."""
+    """Return the cache of freed buffers and the FFT's tables to the system, and say how many bytes went."""
     return _scopes.trim()
 
 

@@ -160,6 +160,7 @@ def test_memory_counts_bytes_and_arrays():
 
 
 def test_the_cache_keeps_within_its_limit_and_trim_empties_it():
+    ndx.trim()
     previous = ndx.set_cache_limit("3MB")
     try:
         arrays = [block(1000) for _ in range(5)]
@@ -169,6 +170,14 @@ def test_the_cache_keeps_within_its_limit_and_trim_empties_it():
         assert (ndx.trim(), ndx.memory().cached_bytes) == (cached, 0)
     finally:
         assert ndx.set_cache_limit(previous) == 3_000_000
+
+
+def test_trim_drops_the_ffts_tables():
+    x = ndx.ones(2**16, "complex128")
+    ndx.trim()
+    ndx.fft.fft(x)
+    cached = ndx.memory().cached_bytes
+    assert ndx.trim() > cached
 
 
 RESIDENT = """

@@ -61,6 +61,19 @@ def test_owner_is_the_maker_then_the_innermost_then_the_first_owned_operand():
         assert ndx.Manager().parent is inner
 
 
+def test_a_composite_operation_owns_its_result_as_one_call_would():
+    @ndx._ownership.composite
+    def fresh(*operands, **keywords):
+        return ndx.zeros(2)
+
+    first, second = ndx.Manager(), ndx.Manager()
+    a, b, free = first.ones(3), second.ones(3), ndx.ones(3)
+    results = [fresh(free, 1), fresh(free, b, a), fresh([free, a], b), fresh(free, other=b)]
+    assert [x.manager for x in results] == [SYSTEM, second, first, second]
+    with ndx.Scope() as scope:
+        assert fresh(a).manager is scope
+
+
 def test_entering_the_system_manager_takes_results_from_their_operands_owner():
     x = ndx.Manager().ones(3)
     with SYSTEM:
@@ -356,6 +369,24 @@ def test_a_name_cannot_tie_an_array_into_a_cycle():
     assert gone() is None
     with pytest.raises(TypeError, match="str or None"):
         ndx.Scope(name=3)
+
+
+def test_a_dying_instance_of_a_subclass_is_not_found_in_its_scope():
+    class Array(ndx.NDArray):
+        pass
+
+    class Witness:
+        def __del__(self):
+            seen.append(list(scope))
+            scope.close()
+
+    seen = []
+    with ndx.Scope() as scope:
+        x = Array(3)
+        x.witness = Witness()
+        assert x.manager is scope
+        del x
+    assert seen == [[]]
 
 
 def test_a_dying_array_is_not_found_in_its_scope():

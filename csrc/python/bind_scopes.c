@@ -3,6 +3,7 @@
 #include "python/scopes.h"
 
 #include "base/memory.h"
+#include "ops/fft.h"
 
 static bool configure(const ndx_arg *a) {
     if (!PyUnicode_CheckExact(a[0].object)) return ndx_refuse(NDX_ERR_TYPE, "configure: needs a str");
@@ -17,7 +18,10 @@ static PyObject *memory(const ndx_arg *Py_UNUSED(a)) {
                          (long long)ndx_cache_bytes(), (long long)ndx_owned_handles);
 }
 
-static PyObject *trim(const ndx_arg *Py_UNUSED(a)) { return PyLong_FromLongLong(ndx_cache_trim()); }
+static PyObject *trim(const ndx_arg *Py_UNUSED(a)) {
+    ndx_fft_cache_clear();
+    return PyLong_FromLongLong(ndx_cache_trim());
+}
 
 static PyObject *set_cache_limit(const ndx_arg *a) {
     if (a[0].integer < 0) return ndx_fail(NDX_ERR_VALUE, "a limit cannot be negative");

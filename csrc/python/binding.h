@@ -25,7 +25,7 @@ typedef struct {
 
 /* Opens a temporary scope, and sets ndx_scope_paying and ndx_eager from this task's state. */
 ndx_call ndx_call_open(void);
-/* Has `scope` own what the rest of this call makes. */
+/* Has `scope` own what the rest of this call makes, and holds it. The call has no such scope yet. */
 void ndx_call_charge(ndx_scope *scope);
 /* Ends the call with a new handle for `result`, or raises the recorded error if it is NULL. */
 PyObject *ndx_call_finish(ndx_call *call, ndx_array *result);

@@ -4,11 +4,7 @@
 
 PyObject *ndx_ClosedError, *ndx_BudgetError;
 
-static void release_scope(void *scope) { ndx_scope_release(scope); }
-
-void ndx_call_charge(ndx_scope *scope) {
-    ndx_scope_paying = ndx_tmp_defer(ndx_scope_retain(scope), release_scope);
-}
+void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_scope_retain(scope); }
 
 ndx_call ndx_call_open(void) {
     ndx_call call = {ndx_tmp_open(), ndx_scope_paying, ndx_eager};
@@ -58,6 +54,7 @@ PyObject *ndx_raise(void) {
 
 int ndx_call_status(ndx_call *call, bool ok) {
     ndx_tmp_end(call->tmp, true);
+    if (ndx_scope_paying) ndx_scope_release(ndx_scope_paying);
     ndx_scope_paying = call->outer_paying;
     ndx_eager = call->outer_eager;
     ok = ndx_settle_due() && ok && ndx_error_kind() == NDX_OK;

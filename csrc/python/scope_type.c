@@ -181,10 +181,11 @@ static PyObject *add(PyObject *self, PyObject *object) {
     return ndx_guest_add(object, SCOPE(self)) < 0 ? NULL : Py_NewRef(object);
 }
 
-static PyObject *hand_over(PyObject *self, PyObject *args) {
-    PyObject *object, *heir;
-    int deep;
-    if (!PyArg_ParseTuple(args, "OO!p:_hand_over", &object, scope_type, &heir, &deep)) return NULL;
+static PyObject *hand_over(PyObject *self, PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs != 3 || !Py_IS_TYPE(args[1], scope_type))
+        return PyErr_Format(PyExc_TypeError, "_hand_over: needs an object, a scope and a bool");
+    PyObject *object = args[0], *heir = args[1];
+    bool deep = args[2] == Py_True;
     ndx_handle *handle = ndx_is_handle(object) ? (ndx_handle *)object : NULL;
     ndx_scope *from = handle ? handle->ownership.resource.scope : ndx_guest_scope(object);
     ndx_scope *to = ndx_scope_serving(SCOPE(heir));
@@ -353,7 +354,7 @@ static PyMethodDef methods[] = {
     {"_step_out", step_out, METH_NOARGS, "Undoes __enter__, and leaves the scope open."},
     {"_visit", visit, METH_NOARGS, "A context manager that enters the scope and leaves it open."},
     {"_owning", owning, METH_NOARGS, "The same as _visit, but raises if the scope is closed."},
-    {"_hand_over", hand_over, METH_VARARGS,
+    {"_hand_over", _PyCFunction_CAST(hand_over), METH_FASTCALL,
      "_hand_over($self, obj, heir, deep, /)\n--\n\n"
      "Moves an array or added object to `heir`, if this scope or, with `deep`, a descendant owns it."},
     {"_children", children, METH_NOARGS, "The open children, oldest first."},

@@ -24,6 +24,7 @@ typedef struct {
 
 static PyTypeObject *stack_type, *visit_type, *mode_type;
 static PyObject *variable;
+static stack *last_used; /* borrowed; it saves most calls the variable's lookup */
 static ndx_link all_entries = NDX_LIST_INIT(all_entries);
 static ndx_task_state from_environment;
 static int64_t debug_entries;
@@ -31,15 +32,19 @@ bool ndx_debug_possible;
 
 /* ---- Stacks ---- */
 
+static bool is_current(const stack *candidate) {
+    return ((PyWeakReference *)candidate->context)->wr_object == PyThreadState_Get()->context;
+}
+
 /* Borrowed from the context; NULL if this task has entered nothing yet. */
-static stack *current_stack(void) {
+NDX_INLINE stack *current_stack(void) {
+    if (NDX_LIKELY(last_used && is_current(last_used))) return last_used;
     PyObject *found;
     if (PyContextVar_Get(variable, NULL, &found) < 0 || !found) return NULL;
     Py_DECREF(found);
     /* Python code can reach the variable by iterating over a context. */
-    if (!Py_IS_TYPE(found, stack_type)) return NULL;
-    stack *own = (stack *)found;
-    return ((PyWeakReference *)own->context)->wr_object == PyThreadState_Get()->context ? own : NULL;
+    if (!Py_IS_TYPE(found, stack_type) || !is_current((stack *)found)) return NULL;
+    return last_used = (stack *)found;
 }
 
 static stack *stack_new(PyTypeObject *type) {
@@ -122,6 +127,7 @@ static entry *find(const void *key) {
 static void stack_dealloc(PyObject *object) {
     stack *self = (stack *)object;
     PyTypeObject *type = Py_TYPE(object);
+    if (last_used == self) last_used = NULL;
     while (!ndx_list_empty(&self->entries)) destroy(NDX_CONTAINER(self->entries.prev, entry, in_stack));
     Py_XDECREF(self->context);
     type->tp_free(object);
