@@ -348,3 +348,9 @@ def test_complex_expm1_and_log1p_are_accurate_near_zero(name, dtype):
 )
 def test_special_cases_follow_the_array_api_standard(name, args, want):
     assert_agrees(UFUNCS[name](*(ndx.array(a) for a in args)), want)
+
+
+@pytest.mark.parametrize("dtype", COMPLEXES)
+def test_complex_exp_is_finite_where_only_its_modulus_overflows(dtype):
+    edge = np.log(np.finfo(dtype).max)
+    check("exp", [np.array([edge + 0.2 + 0.8j, edge - 1 + 2j, 1e6j, -edge + 3j, -2 * edge + 3j], dtype)])

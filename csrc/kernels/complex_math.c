@@ -1,19 +1,16 @@
-/* Transcendental functions of complex numbers, one element at a time, on top of the C library's.
+/* Transcendental functions of complex numbers, most of them the C library's, one element at a time.
  *
  * Both complex types are computed in double precision, and every instruction set shares this code. */
 #include "kernels/kernels.h"
 
 #include <complex.h>
 #include <math.h>
+#include <stdatomic.h>
 
 typedef double complex number;
 
 /* Unlike re + im * I, this keeps infinities and signed zeros. */
-static number make(double re, double im) {
-    number z;
-    memcpy(&z, (double[]){re, im}, sizeof z);
-    return z;
-}
+static number make(double re, double im) { return __builtin_complex(re, im); }
 
 static number scaled(number z, double factor) { return make(creal(z) * factor, cimag(z) * factor); }
 static bool is_finite(number z) { return isfinite(creal(z)) && isfinite(cimag(z)); }
@@ -81,18 +78,20 @@ static number complex_pow(number base, number exponent) {
     return real < 0 ? inverse(result) : result;
 }
 
-static number read_item(const void *const *in, unsigned splats, int k, int64_t i, bool narrow) {
+NDX_INLINE number read_item(const void *const *in, unsigned splats, int k, int64_t i, bool narrow) {
     int64_t at = splats >> k & 1 ? 0 : 2 * i;
     const float *floats = in[k];
     const double *doubles = in[k];
     return narrow ? make(floats[at], floats[at + 1]) : make(doubles[at], doubles[at + 1]);
 }
 
-static void write_item(void *out, int64_t i, number z, bool narrow) {
+NDX_INLINE void write_item(void *out, int64_t i, number z, bool narrow) {
+    float *floats = out;
+    double *doubles = out;
     if (narrow)
-        memcpy((float *)out + 2 * i, (float[]){(float)creal(z), (float)cimag(z)}, 2 * sizeof(float));
+        floats[2 * i] = (float)creal(z), floats[2 * i + 1] = (float)cimag(z);
     else
-        memcpy((double *)out + 2 * i, &z, sizeof z);
+        doubles[2 * i] = creal(z), doubles[2 * i + 1] = cimag(z);
 }
 
 static void apply(number (*f)(number), bool narrow, void *out, const void *const *in, unsigned splats,
@@ -107,9 +106,36 @@ static void apply_pow(bool narrow, void *out, const void *const *in, unsigned sp
     }
 }
 
+/* The float64 kernel of a name, looked up at its first use. */
+static ndx_map_kernel *real_kernel(ndx_map_kernel *_Atomic *known, const char *name) {
+    if (!*known) *known = ndx_kernel_named(name, NDX_F64)->map;
+    return *known;
+}
+
+/* Phases, exp(1j * x), are common enough to be made of the vectorised real functions. */
+static void apply_exp(bool narrow, void *out, const void *const *in, unsigned splats, int64_t n) {
+    static ndx_map_kernel *_Atomic real_exp, *_Atomic real_cos, *_Atomic real_sin;
+    _Alignas(64) double size[NDX_WHOLE], angle[NDX_WHOLE], cosine[NDX_WHOLE], sine[NDX_WHOLE];
+    for (int64_t done = 0; done < n; done += NDX_WHOLE) {
+        int64_t count = ndx_min(NDX_WHOLE, n - done);
+        for (int64_t i = 0; i < NDX_WHOLE; i++) {
+            number z = i < count ? read_item(in, splats, 0, done + i, narrow) : 0;
+            size[i] = creal(z), angle[i] = cimag(z);
+        }
+        real_kernel(&real_exp, "exp")(size, (const void *[]){size}, 0, count);
+        real_kernel(&real_cos, "cos")(cosine, (const void *[]){angle}, 0, count);
+        real_kernel(&real_sin, "sin")(sine, (const void *[]){angle}, 0, count);
+        for (int64_t i = 0; i < count; i++) {
+            number z = make(size[i] * cosine[i], size[i] * sine[i]);
+            if (!isfinite(creal(z))) z = cexp(read_item(in, splats, 0, done + i, narrow));
+            write_item(out, done + i, z, narrow);
+        }
+    }
+}
+
 /* clang-format off */
 #define EACH_FUNCTION(X)                                                                                     \
-    X(sqrt, csqrt) X(exp, cexp) X(exp2, complex_exp2) X(expm1, complex_expm1)                                \
+    X(sqrt, csqrt) X(exp2, complex_exp2) X(expm1, complex_expm1)                                             \
     X(log, clog) X(log2, complex_log2) X(log10, complex_log10) X(log1p, complex_log1p)                       \
     X(sin, csin) X(cos, ccos) X(tan, ctan) X(asin, casin) X(acos, cacos) X(atan, catan)                      \
     X(sinh, csinh) X(cosh, ccosh) X(tanh, complex_tanh) X(asinh, casinh) X(acosh, complex_acosh) X(atanh, catanh)
@@ -122,11 +148,13 @@ static void apply_pow(bool narrow, void *out, const void *const *in, unsigned sp
 #define C128_ROW(name, f) {#name, .map = name##_c128},
 
 EACH_FUNCTION(BOTH_KERNELS)
+KERNEL(exp_c64) { apply_exp(true, out, in, splats, n); }
+KERNEL(exp_c128) { apply_exp(false, out, in, splats, n); }
 KERNEL(pow_c64) { apply_pow(true, out, in, splats, n); }
 KERNEL(pow_c128) { apply_pow(false, out, in, splats, n); }
 
-static const ndx_kernel_row c64_rows[] = {EACH_FUNCTION(C64_ROW) {"pow", .map = pow_c64}};
-static const ndx_kernel_row c128_rows[] = {EACH_FUNCTION(C128_ROW) {"pow", .map = pow_c128}};
+static const ndx_kernel_row c64_rows[] = {EACH_FUNCTION(C64_ROW) C64_ROW(exp, ) C64_ROW(pow, )};
+static const ndx_kernel_row c128_rows[] = {EACH_FUNCTION(C128_ROW) C128_ROW(exp, ) C128_ROW(pow, )};
 /* clang-format on */
 
 const ndx_kernel_table ndx_complex_math_c64 = {c64_rows, NDX_COUNT(c64_rows)};

@@ -185,8 +185,8 @@ NDX_INLINE void transpose_squares(ndx_grid to, ndx_grid from) {
     UNROLLED for (int i = 0; i < SIDE; i++) store(to.data + i * to.row_stride, lines[i]);
 }
 
-/* For at least SIDE rows and ITEMS columns. It goes down strips that are two cache lines wide where they are
- * written, and few enough pages wide where they are read. */
+/* For at least SIDE rows and ITEMS columns. It reads whole cache lines, from a band of columns
+ * few enough for their pages to stay mapped. */
 static void transpose(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns) {
     enum { BAND = 256, LINE_ITEMS = CACHE_LINE / ITEM_BYTES };
     for (int64_t left = 0; left < columns; left += BAND) {
