@@ -269,7 +269,7 @@ def test_integer_division_is_exact_next_to_multiples_of_the_divisor(name, dtype)
         x, y = scattered(4000, dtype, 1) >> shift, scattered(4000, dtype, 2) >> shift
         nudge = np.resize([-1, 0, 1], len(x)).astype(dtype)
         check(name, [x // y * y + nudge, y])
-        for divisor in y[:20]:
+        for divisor in [*y[:20], *special_values(dtype)]:
             check(name, [x // divisor * divisor + nudge, divisor])
 
 
@@ -286,6 +286,8 @@ def test_every_pair_of_bytes_gives_numpys_result(dtype):
     ]:
         check(name, [x, y])
     check("pow", [x, y & 127])
+    for divisor in y[0]:
+        check("floor_divide", [y[0], divisor])
 
 
 @pytest.mark.parametrize("name", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"])

@@ -78,8 +78,8 @@ MAP_KERNEL(bitwise_right_shift) { shift(false, out, in, splats, n); }
  *
  * The floor of x / y is that of (x + h) / y, where h is a half with the sign of y. That quotient is at
  * least 1 / 2|y| from any whole number, so rounding cannot move its floor while x and y are a few bits
- * narrower than the float, even if it is reached by multiplying with 1 / y. Integers and floats turn
- * into each other by way of PIVOT, near which the bits of a float count in ones. */
+ * narrower than the float. Integers and floats turn into each other by way of PIVOT, near which the
+ * bits of a float count in ones. */
 
 #if NDX_ELEM_BYTES <= 2
 typedef float real;
@@ -149,52 +149,72 @@ NDX_INLINE vec part_of_division(division_part part, vec x, vec y, vec quotient) 
     return (vec)rest;
 }
 
-#if NDX_ELEM_BYTES == 8
-/* Divides integers too wide for a float by one y > 1, with Granlund and Montgomery's multiplication. */
-static void divide_wide(division_part part, elem *z, const elem *x, elem y, int64_t n) {
-    __extension__ typedef unsigned __int128 product;
-    int shift = 63 - __builtin_clzll((uelem)y - 1);
-    uint64_t factor = (uint64_t)(((product)((UINT64_C(2) << shift) - (uelem)y) << 64) / (uelem)y) + 1;
-    for (int64_t i = 0; i < n; i++) {
-        /* For a negative x, the floor of x / y is ~(~x / y). */
-        uint64_t flip = IS_SIGNED_INTEGER ? (uint64_t)((int64_t)x[i] >> 63) : 0, size = (uelem)x[i] ^ flip;
-        uint64_t high = (uint64_t)((product)size * factor >> 64);
-        uint64_t quotient = (high + ((size - high) >> 1)) >> shift ^ flip;
-        uint64_t rest = (uelem)x[i] - quotient * (uelem)y;
-        if (part == FMOD) rest -= rest ? flip & (uelem)y : 0;
-        z[i] = (elem)(part == QUOTIENT ? quotient : rest);
-    }
-}
-#endif
+/* One divisor for all turns into a multiplication, after Granlund and Montgomery (1994). */
 
-/* Divides by one y that is not 0, for as long as floats will do, and returns how many elements that was. */
-NDX_INLINE int64_t divide_by_one(division_part part, elem *z, const elem *x, vec y, int64_t n) {
-    if (!fits_in_reals(y)) return 0;
-    reals divisor = unpack(y, 0), inverse = 1 / divisor, half = half_like(divisor);
-    int64_t i = 0;
-    for (; i < n && fits_in_reals(load(x + i)); i += LANES) {
+#if NDX_ELEM_BYTES == 1
+typedef uint16_t wide_word;
+#elif NDX_ELEM_BYTES == 2
+typedef uint32_t wide_word;
+#else
+typedef uint64_t wide_word;
+#endif
+typedef VECTOR_OF(wide_word) wide_words;
+enum { HALF_BITS = 4 * sizeof(wide_word) };
+#define LOW_HALF ((wide_word)(((wide_word)1 << HALF_BITS) - 1))
+
+NDX_INLINE wide_words product_of_low_halves(wide_words a, wide_words b) {
+#if NDX_ELEM_BYTES >= 4 && X86_BYTES == 32
+    return (wide_words)__builtin_ia32_pmuludq256((vec32)a, (vec32)b);
+#elif NDX_ELEM_BYTES >= 4 && X86_BYTES == 16
+    return (wide_words)__builtin_ia32_pmuludq128((vec32)a, (vec32)b);
+#else
+    return (a & LOW_HALF) * (b & LOW_HALF);
+#endif
+}
+
+/* The upper half of each lane's product with `factor`. */
+NDX_INLINE uvec high_product(uvec x, uelem factor) {
+    wide_words a = (wide_words)x, b = (wide_words){0} + factor;
+    wide_words low = product_of_low_halves(a, b), high = product_of_low_halves(a >> HALF_BITS, b);
+    if (NDX_ELEM_BYTES < 8) return (uvec)(low >> HALF_BITS | (high & (wide_word)~LOW_HALF));
+    wide_words middle = high + (low >> HALF_BITS);
+    wide_words carry = product_of_low_halves(a, b >> HALF_BITS) + (middle & LOW_HALF);
+    wide_words top = product_of_low_halves(a >> HALF_BITS, b >> HALF_BITS);
+    return (uvec)(top + (middle >> HALF_BITS) + (carry >> HALF_BITS));
+}
+
+/* x86 cannot shift bytes, so they go as pairs. */
+NDX_INLINE uvec shifted_down(uvec x, int count) {
+    return NDX_ELEM_BYTES > 1 ? x >> count : (uvec)((wide_words)x >> count) & (uelem)(0xff >> count);
+}
+
+/* For y > 1. An unsigned dividend needs one more bit of factor than a lane holds, which is added apart. */
+NDX_INLINE void divide_all(division_part part, elem *z, const elem *x, elem y, int64_t n) {
+#if NDX_ELEM_BYTES == 8
+    __extension__ typedef unsigned __int128 twice_as_wide;
+#else
+    typedef uint64_t twice_as_wide;
+#endif
+    int shift = 63 - __builtin_clzll((uint64_t)y - 1);
+    uelem excess = IS_SIGNED_INTEGER ? (uelem)((uelem)1 << shift) : (uelem)(((uelem)2 << shift) - (uelem)y);
+    uelem factor = (uelem)(((twice_as_wide)excess << ELEM_BITS) / (uelem)y + 1);
+    _Pragma("GCC unroll 2") for (int64_t i = 0; i < n; i += LANES) {
+        /* For a negative x, the floor of x / y is ~(~x / y). */
         vec dividend = load(x + i);
-        real_words quotients = {0};
-        UNROLLED for (int k = 0; k < PACKED; k++) quotients |=
-            pack_floor((unpack(dividend, k) + half) * inverse, k);
-        store(z + i, part_of_division(part, dividend, y, (vec)quotients));
+        uvec flip = (uvec)is_negative(dividend), size = (uvec)dividend ^ flip,
+             high = high_product(size, factor);
+        if (!IS_SIGNED_INTEGER) high += shifted_down(size - high, 1);
+        store(z + i, part_of_division(part, dividend, splat(y), (vec)(shifted_down(high, shift) ^ flip)));
     }
-    return i;
 }
 
 /* Dividing by zero gives zero. */
 NDX_INLINE void divide(division_part part, void *out, const void *const *in, unsigned splats, int64_t n) {
     const elem *x = in[0], *y = in[1];
     elem *z = out, *end = z + n;
-    if (splats == 2 && *y != 0) {
-        int64_t done = divide_by_one(part, z, x, load(y), n);
-        x += done, z += done;
-#if NDX_ELEM_BYTES == 8
-        if (z < end && *y > 1) {
-            divide_wide(part, z, x, *y, end - z);
-            return;
-        }
-#endif
+    if (splats == 2 && *y > 1) {
+        divide_all(part, z, x, *y, n);
+        return;
     }
     size_t dx = step_of(splats, 0, LANES), dy = step_of(splats, 1, LANES);
     for (; z < end; x += dx, y += dy, z += LANES) {
