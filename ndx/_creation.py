@@ -45,9 +45,8 @@ def lies_in(x: NDArray, order: str) -> bool:
 
 
 def _copy(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
-    # An array is cast as it is copied; other data is read as `dtype`, so that nothing is lost on the way.
-    numeric = isinstance(obj, NDArray) or (isinstance(obj, np.ndarray) and obj.dtype.kind in "biufc")
-    return _arrays.copy_as(_arrays.asarray(obj, None if numeric else dtype), dtype, order)
+    copied = _arrays.copy_as(obj, dtype, order)
+    return _arrays.asarray(copied, None) if copied._is_scalar_value else copied
 
 
 def _share(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
@@ -108,6 +107,8 @@ def array(
     device: DeviceLike = None,
 ) -> NDArray:
     """A copy of `obj` in ndx's own memory, with at least `ndmin` axes. The rest is as in `asarray`."""
+    if copy and order is None and device is None and not ndmin:
+        return _copy(obj, dtype, "K")
     x = asarray(obj, dtype, order, device=device, copy=copy)
     return x[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else x
 
@@ -163,7 +164,8 @@ def _make(
     order: str | None,
     device: DeviceLike,
 ) -> NDArray:
-    check_device(device)
+    if device is not None:
+        check_device(device)
     if order == "C" or check_order(order, "CF") == "C":
         return make(shape, dtype)
     return make(_lengths(shape)[::-1], dtype).T
@@ -298,6 +300,17 @@ def _number(value: Any) -> Any:
     return x.dtype.type(x.item())
 
 
+def _range_dtype(*numbers: Any) -> DTypeLike:
+    """The dtype that holds the numbers, but at least int64."""
+    dtype: type = int
+    for number in numbers:
+        if type(number) is float:
+            dtype = float
+        elif type(number) is not int or abs(number) >= 2**63:
+            return np.result_type(np.int64, *(np.asarray(each).dtype for each in numbers))
+    return dtype
+
+
 def _count_steps(span: Any, step: Any) -> int:
     """How many steps begin short of `span`. A complex quotient counts by its lesser part, as in NumPy."""
     if step == 0:
@@ -341,7 +354,7 @@ def arange(
     start, stop = 0 if start is None else _number(start), _number(stop)
     step = 1 if step is None else _number(step)
     if dtype is None:
-        dtype = np.result_type(np.int64, *(np.asarray(value).dtype for value in (start, stop, step)))
+        dtype = _range_dtype(start, stop, step)
     count = _count_steps(stop - start, step)
     # Like NumPy, this rounds the first two elements to the dtype and continues from them.
     return _ranges.progression(_arrays.asarray([start, start + step][:count], dtype), count)

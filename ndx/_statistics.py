@@ -254,7 +254,8 @@ def argmax(
     keepdims: bool = False,
 ) -> NDArray:
     """The position of the first greatest element or NaN; with no axis, in the flattened array."""
-    return _deliver("argmax", _reductions.argmax(x, _one_axis("argmax", axis), keepdims), out)
+    result = _reductions.argmax(x, axis if axis is None else _one_axis("argmax", axis), keepdims)
+    return result if out is None else _deliver("argmax", result, out)
 
 
 def argmin(
@@ -266,7 +267,8 @@ def argmin(
     keepdims: bool = False,
 ) -> NDArray:
     """The position of the first least element or NaN; with no axis, in the flattened array."""
-    return _deliver("argmin", _reductions.argmin(x, _one_axis("argmin", axis), keepdims), out)
+    result = _reductions.argmin(x, axis if axis is None else _one_axis("argmin", axis), keepdims)
+    return result if out is None else _deliver("argmin", result, out)
 
 
 def any(
