@@ -108,7 +108,9 @@ def _masked_mean(
 ) -> NDArray:
     if dtype is None:
         dtype = x.dtype if x.dtype.kind in "fc" else "float64"
-    total = _reductions.sum(_masked(x, mask, False), axis, keepdims, "float32" if x.dtype == "e" else dtype)
+    total = _reductions.sum(
+        _masked(x, mask, False), axis, keepdims, "float32" if x.dtype == "float16" else dtype
+    )
     count = _ufuncs.maximum(_reductions.sum(mask, axis, keepdims, None) - correction, 0)
     return _arrays.copy_as(total / count, dtype, "K")
 
@@ -190,6 +192,7 @@ def std(
     return result if out is None else _deliver("std", result, out)
 
 
+@composite
 def _extreme(
     name: str, x: ArrayLike, axis: Axes, keepdims: bool, initial: ArrayLike | None, where: ArrayLike
 ) -> NDArray:
@@ -204,7 +207,8 @@ def _extreme(
     initial = _initial(initial, x.dtype)
     x = _masked(x, where, initial)
     if x.size == 0:
-        return _reductions.sum(x, axis, keepdims, x.dtype) + initial
+        shape = _reductions.any(x, axis, keepdims).shape
+        return _arrays.as_scalar(_arrays.full(shape, initial, None))
     result: NDArray = combine(reduce(x, axis, keepdims), initial)
     return result
 
