@@ -405,6 +405,11 @@ def linspace(
     return (samples, _ranges.linspace_step(start, stop, num, endpoint)) if retstep else samples
 
 
+def _diagonal(k: SupportsIndex) -> int:
+    """`k`, within 64 bits. All diagonals that far out miss the matrix alike."""
+    return max(-(2**63), min(operator.index(k), 2**63 - 1))
+
+
 def eye(
     n_rows: SupportsIndex,
     n_cols: SupportsIndex | None = None,
@@ -420,7 +425,7 @@ def eye(
     check_device(device)
     if n_cols is None:
         n_cols = n_rows if M is None else M
-    matrix = _ranges.eye(n_rows, n_cols, k, dtype)
+    matrix = _ranges.eye(n_rows, n_cols, _diagonal(k), dtype)
     return matrix if check_order(order, "CF") == "C" else _arrays.copy_as(matrix, None, "F")
 
 
@@ -433,17 +438,17 @@ def tri(
     N: SupportsIndex, M: SupportsIndex | None = None, k: SupportsIndex = 0, dtype: DTypeLike = None
 ) -> NDArray:
     """An `N` by `M` matrix with ones on and below diagonal `k`, and zeros above it."""
-    return _ranges.tri(N, N if M is None else M, k, dtype)
+    return _ranges.tri(N, N if M is None else M, _diagonal(k), dtype)
 
 
 def tril(x: ArrayLike, /, k: SupportsIndex = 0) -> NDArray:
     """A copy of the matrices in `x` with zeros above diagonal `k`."""
-    return _ranges.tril(x, k)
+    return _ranges.tril(x, _diagonal(k))
 
 
 def triu(x: ArrayLike, /, k: SupportsIndex = 0) -> NDArray:
     """A copy of the matrices in `x` with zeros below diagonal `k`."""
-    return _ranges.triu(x, k)
+    return _ranges.triu(x, _diagonal(k))
 
 
 def meshgrid(

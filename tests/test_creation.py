@@ -183,7 +183,7 @@ def test_linspace_at_the_edges(arguments):
 
 
 def test_diagonals_far_outside_the_matrix():
-    for k in (-(2**63), 2**63 - 1):
+    for k in (-(2**70), 2**70):
         assert not ndx.eye(3, 2, k).any()
         assert bool(ndx.tril(ndx.ones((3, 2)), k).all()) == (k > 0)
     assert ndx.eye(0, 2**40).shape == (0, 2**40)
