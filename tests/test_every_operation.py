@@ -26,6 +26,9 @@ NOT_OPERATIONS = {
     "NDArray.close NDArray.intern NDArray.get_resource_nd_arrays",
     "test_memory.py": "debug memory report set_cache_limit trim",
     "test_scope_tasks.py": "eager scoped",
+    "test_engine.py": "wait wait_all explain get_num_threads set_num_threads show_config "
+    "NDArray.wait_all NDArray.wait_to_read NDArray.wait_to_write",
+    "test_interop.py": "fuse",
     "test_dtypes.py": "finfo iinfo isdtype",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
