@@ -79,10 +79,19 @@ def test_one_singular_matrix_raises_at_the_call(n, dtype):
     assert np.isinf(np.asarray(linalg.cond(a, 1))).tolist() == [False, False, False, True, False]
 
 
-def test_equal_rows_cancel_exactly_in_tiny_matrices():
-    a = sample((1000, 4, 4))
-    a[:, 3] = a[:, 1]
-    assert_same(linalg.det(a), np.zeros(1000))
+def test_the_textbook_singular_matrices_are_refused():
+    counting = [np.arange(start, start + n * n).reshape(n, n) for n in (3, 4) for start in (0, 1)]
+    for a in [[[1, 2], [2, 4]], [[3, 6], [1, 2]], [[1, 3], [3, 9]], *counting]:
+        assert linalg.det(a).item() == 0
+        with pytest.raises(linalg.LinAlgError, match="Singular matrix"):
+            linalg.inv(a)
+
+
+def test_subnormal_pivots_do_not_overflow():
+    tiny = 2.0**-1060
+    assert_same(
+        linalg.solve(np.array([[4, 1], [2, 3]]) * tiny, np.array([6, 8]) * tiny), np.array([1.0, 2.0])
+    )
 
 
 def test_a_tiny_system_has_the_same_bits_alone_and_in_a_stack():

@@ -28,25 +28,45 @@ NDX_INLINE void scatter(ndx_matrices to, int i, int j, vec x, int count) {
         if (lane < count) *(elem *)(item + lane * to.step) = x[lane];
 }
 
-/* Leaves the first n columns upper triangular. Returns -1 where it exchanged rows an odd number of times. */
+/* Takes from m[i][j] what the first `depth` pivot rows owe it. */
+NDX_INLINE void reduce(row *m, int i, int j, int depth) {
+    vec sum = splat(0);
+    for (int l = 0; l < depth; l++) sum += m[i][l] * m[l][j];
+    m[i][j] -= sum;
+}
+
+/* Brings the row with the largest entry in column k up to row k. True where that was another row. */
+NDX_INLINE mask raise_pivot(row *m, int k, int n, int width) {
+    vec largest = vec_abs(m[k][k]), chosen = splat(k);
+    for (int i = k + 1; i < n; i++) {
+        chosen = pick(vec_abs(m[i][k]) > largest, splat(i), chosen);
+        largest = vec_max(vec_abs(m[i][k]), largest);
+    }
+    for (int i = k + 1; i < n; i++) {
+        vec exchange = (vec)(chosen == splat(i));
+        for (int j = 0; j < width; j++) {
+            vec upper = m[k][j], lower = m[i][j];
+            m[k][j] = pick_by_sign(exchange, lower, upper);
+            m[i][j] = pick_by_sign(exchange, upper, lower);
+        }
+    }
+    return chosen != splat(k);
+}
+
+/* Crout's LU of the first n columns, carried through the rest. Returns the sign of the permutation.
+ *
+ * Whether a singular matrix meets a pivot of exactly zero depends on rounding. Whole sums, no fused
+ * multiply-add and a reciprocal round as OpenBLAS does, so the matrices that NumPy refuses are refused. */
 static vec triangulate(row *m, int n, int width) {
     mask odd = (mask)splat(0);
-    for (int k = 0; k < n - 1; k++) {
-        for (int i = k + 1; i < n; i++) {
-            mask better = vec_abs(m[i][k]) > vec_abs(m[k][k]);
-            odd ^= better;
-            for (int j = k; j < width; j++) {
-                vec upper = m[k][j], lower = m[i][j];
-                m[k][j] = pick_by_sign((vec)better, lower, upper);
-                m[i][j] = pick_by_sign((vec)better, upper, lower);
-            }
-        }
-        /* Dividing, rather than multiplying by a reciprocal, cancels equal rows exactly. */
-        vec pivot = pick(m[k][k] == 0, splat(1), m[k][k]);
-        for (int i = k + 1; i < n; i++) {
-            vec factor = m[i][k] / pivot;
-            for (int j = k + 1; j < width; j++) m[i][j] = neg_mul_add(factor, m[k][j], m[i][j]);
-        }
+    for (int k = 0; k < n; k++) {
+        for (int i = k; i < n; i++) reduce(m, i, k, k);
+        odd ^= raise_pivot(m, k, n, width);
+        for (int j = k + 1; j < width; j++) reduce(m, k, j, k);
+        /* The reciprocal of a subnormal pivot would overflow. */
+        vec scale = pick(vec_abs(m[k][k]) < DBL_MIN, splat(0x1p54), splat(1));
+        vec reciprocal = 1 / pick(m[k][k] == 0, splat(1), m[k][k] * scale);
+        for (int i = k + 1; i < n; i++) m[i][k] = m[i][k] * scale * reciprocal;
     }
     return pick(odd, splat(-1), splat(1));
 }
