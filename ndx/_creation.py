@@ -451,6 +451,7 @@ def triu(x: ArrayLike, /, k: SupportsIndex = 0) -> NDArray:
     return _ranges.triu(x, _diagonal(k))
 
 
+@composite
 def meshgrid(
     *arrays: ArrayLike, indexing: str = "xy", sparse: bool = False, copy: bool = True
 ) -> tuple[NDArray, ...]:

@@ -104,6 +104,7 @@ def test_arrays_like_another_belong_to_its_owner():
     scope = ndx.Scope()
     x = scope.ones((2, 2))
     made = [x.like(), x.zeros_like(), ndx.full_like(x.T, 2), ndx.tril(x), x.sum(0, where=[True, False])]
+    made += ndx.meshgrid(x, [1, 2])
     assert [each.manager for each in made] == [scope] * len(made)
     scope.close()
 
