@@ -1,6 +1,8 @@
 """x[index] and x[index] = value, and the functions that gather and scatter, against NumPy."""
 
+import itertools
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -181,6 +183,71 @@ def test_a_scalar_takes_explicit_writes_but_shares_with_no_view():
     assert scalar.item() == 2
     scalar[True] = 3
     assert scalar.item() == 3
+
+
+def test_a_dropped_scalar_leaves_nothing_to_the_next():
+    x, before = ndx.array([1.0, 2.0]), ndx.memory().live_bytes
+    scalar = x[0]
+    scalar.name, uid, watcher = "first", scalar.uid, weakref.ref(scalar)
+    del scalar
+    scalar = x[1]
+    assert (scalar.name, watcher(), scalar.item()) == (None, None, 2) and scalar.uid != uid
+    with tuned(lazy_size=0):
+        pending = x * scalar
+    exported = memoryview(x[0])
+    del scalar
+    assert [x[k].item() for k in (0, 1, 1)] == [1, 2, 2]
+    assert (pending.tolist(), exported.tolist()) == ([2, 4], 1)
+    del pending, exported
+    assert ndx.memory().live_bytes - before <= 0
+
+
+def test_elements_count_against_a_budget():
+    x = ndx.array([1.0])
+    assert len([x[0] for _ in range(4)]) == 4
+    with ndx.Scope(limit=8) as scope:
+        scalar = x[0]
+        assert scope.live_bytes == 8
+        with pytest.raises(ndx.BudgetError):
+            x[0]
+    assert scalar.item() == 1
+
+
+def test_a_closed_array_is_neither_indexed_nor_stored():
+    x, closed = ndx.array([1.0]), ndx.array([1.0])[0, ...]
+    closed.close()
+    for action in [lambda: closed[()], lambda: closed.__setitem__((), 1.0), lambda: x.__setitem__(0, closed)]:
+        with pytest.raises(ndx.ClosedError):
+            action()
+
+
+@pytest.mark.parametrize("layout", WRITABLE)
+def test_a_few_columns_of_many_rows(layout, either_path):
+    x, a = lay_out(sample((1000, 5), "int16"), layout)
+    assert_same(x[:, [4, 0, 4]], a[:, [4, 0, 4]])
+    for shape in [(1000, 3), (3,), ()]:
+        x[:, [4, 0, 4]] = a[:, [4, 0, 4]] = sample(shape, "int16", seed=1)
+        assert_same(x, a)
+
+
+def test_running_out_of_memory_anywhere_writes_nothing():
+    a = sample((6, 5, 4))
+    index = (a[:, 0, 0] > 0, slice(None), [1])
+    for n in itertools.count(1):
+        x = ndx.array(a)
+        ndx._core.engine.fail_nth_allocation(n)
+        try:
+            x[index] = ndx.concat(
+                [x[index][:, :2], ndx.pad(x[index], ((0, 0), (0, 1)), "wrap")[:, 3:]], axis=1
+            )
+        except MemoryError:
+            assert_same(x, a)
+        else:
+            break
+        finally:
+            ndx._core.engine.fail_nth_allocation(0)
+    a[index] = a[index][:, [0, 1, 3, 4, 0]]
+    assert_same(x, a)
 
 
 def test_a_write_does_not_change_pending_work():

@@ -107,8 +107,7 @@ static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) 
 }
 
 static bool settle(ndx_storage *storage, const ndx_storage *except, bool cancel_promises) {
-    bool alone = !storage->borrowed && !storage->exports && !storage->trust;
-    if (alone && !storage->running && ndx_list_empty(&storage->readers)) return true;
+    if (ndx_is_settled(storage)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack aliases = {0};
     bool ok = find_aliases(storage, cancel_promises, &aliases) && release_readers(&aliases, except);

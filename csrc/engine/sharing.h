@@ -8,6 +8,11 @@
 
 #include "array/array.h"
 
+/* Whether a write plainly has nothing to wait for. */
+NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
+    bool alone = !storage->borrowed && !storage->exports && !storage->trust;
+    return alone && !storage->running && ndx_list_empty(&storage->readers);
+}
 /* Leaves no pending or running work that reads `storage`, or other storage at the same addresses.
  * `except` may be pending work that has one holder, which is about to use it for the last time. */
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except);

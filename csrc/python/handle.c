@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "ops/view.h"
+#include "python/spare.h"
 
 #include <structmember.h>
 
@@ -69,8 +70,10 @@ static void dealloc(PyObject *self) {
     if (!ndx_owner_forget(handle)) return;
     if (handle->weakrefs) PyObject_ClearWeakRefs(self);
     if (handle->raw_exports) ndx_handle_end_raw_exports(handle);
-    ndx_array_release(handle->array);
-    type->tp_free(self);
+    if (!ndx_spare_keep(handle)) {
+        ndx_array_release(handle->array);
+        type->tp_free(self);
+    }
     Py_DECREF(type);
     ndx_storage_run_hooks();
 }

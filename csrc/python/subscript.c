@@ -3,7 +3,8 @@
 #include "python/subscript.h"
 
 #include "engine/engine.h"
-#include "python/handle.h"
+#include "engine/sharing.h"
+#include "python/spare.h"
 
 static bool refuse_item(PyObject *object) {
     return ndx_refuse(
@@ -117,7 +118,7 @@ NDX_INLINE bool find_element(const ndx_array *x, PyObject *index, int64_t *offse
     return true;
 }
 
-/* The short path for a value: whether it is a Python number that plainly fits, and then its bytes. */
+/* The short path for a value: whether it is a number that plainly fits, and then its bytes. */
 NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
     int64_t integer;
     double real;
@@ -128,6 +129,11 @@ NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
         real = (double)integer;
     } else if (PyFloat_CheckExact(value)) {
         real = PyFloat_AS_DOUBLE(value);
+    } else if (Py_IS_TYPE(value, ndx_handle_type)) {
+        const ndx_array *x = ((ndx_handle *)value)->array;
+        if (((ndx_handle *)value)->closed || x->ndim > 0 || x->dtype != dtype || ndx_is_pending(x))
+            return false;
+        return ndx_copy_item(item, ndx_data(x), ndx_itemsize(dtype)), true;
     } else {
         return dtype == NDX_BOOL && PyBool_Check(value) && memset(item, value == Py_True, 1);
     }
@@ -140,31 +146,47 @@ NDX_INLINE bool indexes_by_itself(PyObject *index) {
            PyObject_HasAttrString(index, "__ndx_get__");
 }
 
+/* A computed element is read and written outside any call, as that neither allocates nor lets go of the lock.
+ */
 PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
-    if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "O", self);
-    ndx_call call = ndx_call_open();
-    ndx_array *x = ndx_handle_array(self);
+    const ndx_handle *handle = (ndx_handle *)self;
+    ndx_array *x = handle->array;
     int64_t offset;
-    if (x && find_element(x, index, &offset)) return ndx_call_finish(&call, ndx_element_get(x, offset));
+    if (!handle->closed && find_element(x, index, &offset) && !ndx_is_pending(x)) {
+        PyObject *scalar = ndx_spare_scalar(x->dtype, ndx_data(x) + offset, handle);
+        if (scalar) return scalar;
+    }
+    if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "(O)", self);
+    ndx_call call = ndx_call_open();
+    if (!(x = ndx_handle_array(self))) return ndx_call_finish(&call, NULL);
+    if (find_element(x, index, &offset)) return ndx_call_finish(&call, ndx_element_get(x, offset));
     ndx_index items;
-    return ndx_call_finish(&call,
-                           x && ndx_index_from_python(index, &items) ? ndx_index_get(x, &items) : NULL);
+    return ndx_call_finish(&call, ndx_index_from_python(index, &items) ? ndx_index_get(x, &items) : NULL);
 }
 
 int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     if (!value) return PyErr_SetString(PyExc_ValueError, "cannot delete array elements"), -1;
+    const ndx_handle *handle = (ndx_handle *)self;
+    ndx_array *x = handle->array;
+    int64_t offset;
+    char item[NDX_MAX_ITEMSIZE];
+    if (!handle->closed && find_element(x, index, &offset) && read_number(value, x->dtype, item)) {
+        if (!ndx_is_pending(x) && ndx_is_settled(x->storage))
+            return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);
+        ndx_array_retain(x);
+        ndx_call call = ndx_call_open();
+        bool ok = ndx_handle_array(self) && ndx_element_set(x, offset, item);
+        ndx_array_release(x);
+        return ndx_call_status(&call, ok);
+    }
     if (indexes_by_itself(index)) {
         PyObject *result = PyObject_CallMethod(index, "__ndx_set__", "OO", self, value);
         Py_XDECREF(result);
         return result ? 0 : -1;
     }
     ndx_call call = ndx_call_open();
-    ndx_array *x = ndx_handle_array(self);
-    int64_t offset;
-    char item[NDX_MAX_ITEMSIZE];
-    if (x && find_element(x, index, &offset) && read_number(value, x->dtype, item))
-        return ndx_call_status(&call, ndx_element_set(x, offset, item));
     ndx_index items;
+    x = ndx_handle_array(self);
     return ndx_call_status(&call, x && ndx_index_from_python(index, &items) &&
                                       ndx_index_set(x, &items, ndx_from_python_as(value, x->dtype)));
 }

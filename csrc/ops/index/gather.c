@@ -153,6 +153,9 @@ NDX_INLINE void copy_items(char *indexed, const int64_t *offsets, char *listed, 
                            int to_side, int nbytes) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < n; i++, listed += step) {
+        /* Loads that miss the cache overlap by themselves, but stores wait for one another. */
+        if (to_side == INDEXED && i + 2 * PREFETCH_DISTANCE < n)
+            __builtin_prefetch(indexed + offsets[i + 2 * PREFETCH_DISTANCE], 1);
         char *item = indexed + offsets[i];
         memcpy(to_side == INDEXED ? item : listed, to_side == INDEXED ? listed : item, nbytes);
     }
@@ -182,6 +185,22 @@ NDX_INLINE void copy_blocks(const transfer *t, char *indexed, const int64_t *off
     }
 }
 
+/* A few items from each of many rows, as in x[:, [2, 0]], are quicker to move column by column. */
+static bool is_narrow(const transfer *t) {
+    return t->before.ndim == 1 && t->block.size == 1 && t->offsets.size <= 16 && t->before.size >= 32;
+}
+
+static void copy_columns(const transfer *t, int64_t first, int64_t end, int to_side) {
+    enum { ROWS = 256 };
+    for (int64_t row = first; row < end; row += ROWS) {
+        for (int64_t i = 0; i < t->offsets.size; i++) {
+            ndx_grid grids[] = {{row_data(t, INDEXED, row) + t->all[i], 0, t->before.strides[INDEXED][0]},
+                                {row_data(t, LISTED, row) + i * t->step, 0, t->before.strides[LISTED][0]}};
+            ndx_copy_grid(grids[to_side], grids[!to_side], 1, ndx_min(ROWS, end - row), (int)t->block_nbytes);
+        }
+    }
+}
+
 /* Rough nanoseconds to move `blocks` of them, each a likely miss in the cache. */
 static int64_t cost_of(const transfer *t, int64_t blocks) { return blocks + blocks * t->block_nbytes / 8; }
 
@@ -193,6 +212,10 @@ static void gather_task(void *context, int64_t task, int worker) {
     const int64_t picked = t->offsets.size, start = task * t->task_size;
     int64_t left = ndx_min(t->task_size, t->before.size * picked - start);
     int64_t row = start / picked, column = start % picked, batch[NDX_OFFSET_BATCH];
+    if (is_narrow(t)) {
+        copy_columns(t, row, row + left / picked, LISTED);
+        return;
+    }
     char *listed = t->data[LISTED] + start * t->step;
     while (left > 0) {
         int64_t n = ndx_min(ndx_min(left, picked - column), NDX_OFFSET_BATCH);
@@ -221,6 +244,7 @@ static ndx_array *gather(ndx_array *x, const ndx_picks *picks) {
     t.all = NULL;
     if (t.before.size > 1 && !(t.all = ndx_offsets_all(&t.offsets))) return NULL;
     t.task_size = ndx_ceil_div(ndx_tune.task_size, t.block.size);
+    if (is_narrow(&t)) t.task_size = ndx_round_up(t.task_size, t.offsets.size);
     int64_t blocks = t.before.size * t.offsets.size;
     int64_t tasks = ndx_ceil_div(blocks, t.task_size), cost = cost_of(&t, blocks);
     bool ok = ndx_parallel(&(ndx_job){gather_task, &t, tasks, ndx_workers(tasks, cost), cost, false});
@@ -309,6 +333,10 @@ static void scatter_task(void *context, int64_t task, int worker) {
     (void)worker;
     const transfer *t = context;
     const int64_t first = task / t->bands * t->task_size, end = ndx_min(first + t->task_size, t->before.size);
+    if (t->mode == NDX_SCATTER_SET && is_narrow(t)) {
+        copy_columns(t, first, end, INDEXED);
+        return;
+    }
     const int64_t width = ndx_ceil_div(t->reach.high - t->reach.low, t->bands);
     const int64_t low = t->reach.low + task % t->bands * width;
     for (int64_t row = first; row < end; row++) {

@@ -25,7 +25,7 @@ ndx_array *ndx_element_get(ndx_array *x, int64_t offset) {
 
 bool ndx_element_set(ndx_array *target, int64_t offset, const void *item) {
     if (!ndx_write_begin(target)) return false;
-    memmove(ndx_data(target) + offset, item, ndx_itemsize(target->dtype));
+    ndx_copy_item(ndx_data(target) + offset, item, ndx_itemsize(target->dtype));
     return true;
 }
 
@@ -119,7 +119,7 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
     }
     for (; axis < x->ndim; axis++)
         if (!add_axis(p, x->shape[axis], x->strides[axis])) return false;
-    if (x->size == 0) p->offset = 0;
+    p->separated &= p->arrays > 0;
     return true;
 }
 
@@ -127,6 +127,9 @@ static bool is_mask(const ndx_array *array) { return array->dtype == NDX_BOOL; }
 
 /* The view, with the axes that arrays cover side by side. A scalar's view shares its memory, for writing. */
 static ndx_array *picked_view(plan *p, ndx_array *x) {
+    if (!p->separated && p->offset == 0 && p->ndim == x->ndim &&
+        ndx_dims_equal(x->ndim, p->shape, x->shape) && ndx_dims_equal(x->ndim, p->strides, x->strides))
+        return x;
     if (!p->separated) return ndx_array_view(x, p->offset, x->dtype, p->ndim, p->shape, p->strides);
     int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
     ndx_axes moved = 0;
@@ -166,8 +169,14 @@ static bool list_picks(const plan *p, picks_buffer *b) {
 }
 
 ndx_array *ndx_index_get(ndx_array *x, const ndx_index *index) {
+    if (!x) return NULL;
     plan p;
-    if (!x || !make_plan(&p, x, index)) return NULL;
+    if (index->count == 1 && index->items->kind == NDX_SLICE && x->ndim == 1) { /* the commonest by far */
+        p.offset = p.ndim = 0;
+        add_slice(&p, index->items, x->shape[0], x->strides[0]);
+        return ndx_strided(x, p.offset, 1, p.shape, p.strides);
+    }
+    if (!make_plan(&p, x, index)) return NULL;
     if (p.element) return ndx_element_get(x, p.offset);
     if (!p.arrays) {
         ndx_array *view = ndx_strided(x, p.offset, p.ndim, p.shape, p.strides);
@@ -200,15 +209,17 @@ static bool assign(ndx_array *target, const ndx_index *index, ndx_array *value) 
             return ndx_refuse(NDX_ERR_VALUE, "setting an array element with a sequence, of shape %s",
                               NDX_SHAPE_TEXT(value));
         value = ndx_astype(value, target->dtype);
-        return value && ndx_wait(1, &value) && ndx_element_set(target, p.offset, ndx_data(value));
+        if (!value || !ndx_wait(1, &value)) return false;
+        char item[NDX_MAX_ITEMSIZE];
+        ndx_copy_item(item, ndx_data(value), ndx_itemsize(value->dtype));
+        return ndx_element_set(target, p.offset, item);
     }
+    if (!p.arrays && is_selection(&p, target, value)) return true;
+    ndx_array *view = picked_view(&p, target);
     if (!p.arrays) {
-        if (is_selection(&p, target, value)) return true;
-        ndx_array *view = ndx_array_view(target, p.offset, target->dtype, p.ndim, p.shape, p.strides);
         if (value->flags & NDX_WEAK) value = ndx_astype(value, target->dtype);
         return ndx_assign(view, ndx_trim_value(value, p.ndim));
     }
-    ndx_array *view = picked_view(&p, target);
     if (has_lone_mask(&p)) {
         if (index->count == 1 && ndx_same_shape(index->items[0].array, target) && value->ndim > 1)
             return ndx_refuse(
@@ -233,8 +244,7 @@ bool ndx_index_add(ndx_array *target, const ndx_index *index, ndx_array *value) 
     plan p;
     if (!target || !value || !make_plan(&p, target, index)) return false;
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *view = p.arrays ? picked_view(&p, target)
-                               : ndx_array_view(target, p.offset, target->dtype, p.ndim, p.shape, p.strides);
+    ndx_array *view = picked_view(&p, target);
     if (!p.arrays)
         return ndx_tmp_end(tmp, ndx_assign_last(view, ndx_add(view, ndx_astype(value, target->dtype))));
     picks_buffer b;
