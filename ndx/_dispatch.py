@@ -24,6 +24,7 @@ _REDUCTIONS = {
 _SAME_FUNCTION = {"amax": "max", "amin": "min", "around": "round"}
 # These look at shapes and dtypes alone. They get stand-ins, so that nothing is computed or exported.
 _DESCRIPTIVE = frozenset({np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj, np.common_type})
+_PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 
 @functools.cache
@@ -111,6 +112,8 @@ def call_function(
     own = _counterpart(function)
     usual = all(kind in (np.ndarray, np.memmap) or issubclass(kind, NDArray) for kind in types)
     usual = usual and not any(map(_is_unusual, (*args, *kwargs.values())))
+    if function is np.pad:  # NumPy has more modes
+        usual = usual and (args[2] if len(args) > 2 else kwargs.get("mode", "constant")) in _PAD_MODES
     if own and usual and _accepts(own, len(args), tuple(kwargs)):
         return own(*args, **kwargs)
     return _bridge.call(function, args, kwargs)

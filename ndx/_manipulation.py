@@ -10,6 +10,7 @@ import numpy as np
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import manipulation as _manipulation
+from ._ownership import composite
 from ._typing import ArrayLike, Axes, DTypeLike, ShapeLike
 
 __all__ = [
@@ -40,7 +41,7 @@ __all__ = [
 ]
 
 # The values of ndx_copy_mode, in csrc/ops/view.h.
-_IF_NEEDED, _NEVER, _ALWAYS = range(3)
+IF_NEEDED, NEVER, ALWAYS = range(3)
 
 
 def as_array(x: ArrayLike) -> NDArray:
@@ -95,7 +96,7 @@ def reshape(
     They are read and placed in `order`: "C", "F" or "A". The result is a view if it can be; `copy=True`
     always copies, and `copy=False` raises ValueError rather than copy.
     """
-    mode = _IF_NEEDED if copy is None else _ALWAYS if copy else _NEVER
+    mode = IF_NEEDED if copy is None else ALWAYS if copy else NEVER
     if order == "C":
         return _arrays.reshape(x, shape, mode)
     if order in ("K", "k"):
@@ -110,11 +111,11 @@ def reshape(
 def ravel(x: ArrayLike, /, order: str | None = "C") -> NDArray:
     """The elements of `x` as a contiguous vector, which is a view if they already lie in `order`."""
     source = _in_reading_order(as_array(x), order)
-    return _arrays.reshape(source, -1, _IF_NEEDED if source._c_contiguous else _ALWAYS)
+    return _arrays.reshape(source, -1, IF_NEEDED if source._c_contiguous else ALWAYS)
 
 
 def flatten(x: NDArray, order: str | None) -> NDArray:
-    return _arrays.reshape(_in_reading_order(x, order), -1, _ALWAYS)
+    return _arrays.reshape(_in_reading_order(x, order), -1, ALWAYS)
 
 
 def permute_dims(x: ArrayLike, /, axes: Axes = None) -> NDArray:
@@ -201,6 +202,7 @@ def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
     return tuple(result[::-1])
 
 
+@composite
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[NDArray, ...]:
     """The arrays at their common shape. Those that had to grow are read-only views."""
     given = [_arrays.asarray(x, None) for x in arrays]
@@ -252,7 +254,7 @@ def concat(
     if axis is None:
         if dtype is None and len(arrays):
             dtype = _arrays.result_dtype(list(arrays))
-        arrays, axis = [_arrays.reshape(x, -1, _IF_NEEDED) for x in arrays], 0
+        arrays, axis = [_arrays.reshape(x, -1, IF_NEEDED) for x in arrays], 0
     return store_exactly("concat", _manipulation.concat(arrays, axis, dtype), out)
 
 
@@ -312,7 +314,7 @@ def roll(x: ArrayLike, /, shift: ShapeLike, axis: Axes = None) -> NDArray:
     """
     x = as_array(x)
     if axis is None:
-        return _arrays.reshape(roll(_arrays.reshape(x, -1, _IF_NEEDED), shift, 0), x.shape, _IF_NEEDED)
+        return _arrays.reshape(roll(_arrays.reshape(x, -1, IF_NEEDED), shift, 0), x.shape, IF_NEEDED)
     shifts, axes = as_ints(shift), as_ints(axis)
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(f"roll: {len(shifts)} shifts do not pair up with {len(axes)} axes")
@@ -334,7 +336,7 @@ def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: SupportsIndex | None = Non
     """
     x = as_array(x)
     if axis is None or x.ndim == 0:
-        x = _arrays.reshape(x, -1, _IF_NEEDED)
+        x = _arrays.reshape(x, -1, IF_NEEDED)
     if not isinstance(repeats, int) and not hasattr(repeats, "dtype"):
         repeats = _arrays.asarray(repeats, np.int64)
     return _manipulation.repeat(x, repeats, 0 if axis is None else axis)

@@ -218,6 +218,12 @@ def test_padding(mode):
     assert_same(ndx.pad(x, {-1: (1, 2)}, mode), np.pad(a, [(0, 0), (1, 2)], mode))
 
 
+def test_numpys_other_modes_go_back_to_numpy():
+    x, a = lay_out(sample((4, 5)), "c")
+    assert_same(np.pad(x, 1, "mean"), np.pad(a, 1, "mean"))
+    assert_same(np.pad(x, 1, mode="linear_ramp"), np.pad(a, 1, mode="linear_ramp"))
+
+
 def test_only_a_constant_extends_an_empty_axis():
     a = np.zeros((0, 2))
     assert_same(ndx.pad(a, 1, constant_values=(7, 8)), np.pad(a, 1, constant_values=(7, 8)))

@@ -240,6 +240,9 @@ def test_results_belong_to_the_manager_given_or_else_to_the_arrays():
     assert x.get("0", manager=other).manager is x.take([0], manager=other).manager is other
     for result in [
         x.get("{}", [0]),
+        x[0],
+        x[1:],
+        ndx.broadcast_arrays(x, [1])[1],
         x.one_hot(2),
         x.sequence_mask([1, 1, 1]),
         x.pad([1, 1]),
@@ -247,5 +250,9 @@ def test_results_belong_to_the_manager_given_or_else_to_the_arrays():
         x.scatter([[0]], 1, 0),
     ]:
         assert result.manager is owner
+    with other:
+        assert x[0].manager is x[1:].manager is other
+    owner.cap()
+    with pytest.raises(RuntimeError):
+        x[1:]
     owner.close()
-    other.close()

@@ -7,12 +7,14 @@ PyObject *ndx_ClosedError, *ndx_BudgetError;
 void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_scope_retain(scope); }
 
 ndx_call ndx_call_open(void) {
-    ndx_call call = {ndx_tmp_open(), ndx_scope_paying, ndx_eager};
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_scope *outer_paying = ndx_scope_paying;
+    bool outer_eager = ndx_eager;
     ndx_task_state task = ndx_task_current();
     ndx_eager = task.eager;
     ndx_scope_paying = NULL;
     if (task.scope) ndx_call_charge(task.scope);
-    return call;
+    return (ndx_call){tmp, outer_paying, outer_eager};
 }
 
 void *ndx_python_failed(void) { return ndx_fail(NDX_ERR_HOST, "Python raised an exception"); }

@@ -11,19 +11,26 @@ PyTypeObject *ndx_handle_type;
 static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
 
 /* Takes the reference to `self`, a zeroed handle. */
-static PyObject *attach(PyObject *self, ndx_array *x) {
+static PyObject *attach(PyObject *self, ndx_array *x, ndx_scope *scope) {
     if (!self) return ndx_python_failed();
     as_handle(self)->array = ndx_array_retain(x);
-    if (!ndx_owner_adopt(as_handle(self), ndx_scope_paying)) Py_CLEAR(self);
+    if (!ndx_owner_adopt(as_handle(self), scope)) Py_CLEAR(self);
     return self;
 }
 
-PyObject *ndx_wrap(ndx_array *x) {
+PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope) {
     if (!x || !ndx_strong(x)) return NULL;
     ndx_handle *handle = PyObject_New(ndx_handle, ndx_handle_type);
-    if (handle) *handle = (ndx_handle){.ob_base = handle->ob_base};
-    return attach((PyObject *)handle, x);
+    if (handle) { /* field by field, as clearing the whole takes a slow string instruction */
+        handle->closed = false;
+        handle->raw_exports = NULL;
+        handle->weakrefs = NULL;
+        handle->ownership = (ndx_ownership){0};
+    }
+    return attach((PyObject *)handle, x, scope);
 }
+
+PyObject *ndx_wrap(ndx_array *x) { return ndx_wrap_for(x, ndx_scope_paying); }
 
 PyObject *ndx_rewrap(PyObject *object, ndx_array *x) {
     return ndx_is_handle(object) && as_handle(object)->array == x ? Py_NewRef(object) : ndx_wrap(x);
@@ -89,7 +96,7 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs)
     if (!ndx_shape_from_python(shape_object, &shape) || !ndx_dtype_from_python(dtype_object, &dtype))
         return ndx_call_return(&call, NULL);
     ndx_array *x = ndx_empty(dtype == NDX_NO_DTYPE ? NDX_F64 : dtype, shape.ndim, shape.dims);
-    return ndx_call_return(&call, x ? attach(type->tp_alloc(type, 0), x) : NULL);
+    return ndx_call_return(&call, x ? attach(type->tp_alloc(type, 0), x, ndx_scope_paying) : NULL);
 }
 
 typedef enum {

@@ -25,6 +25,8 @@ ndx_array *ndx_handle_array(PyObject *handle);
 void ndx_handle_end(ndx_handle *handle);
 int ndx_handle_install(PyObject *module);
 
+/* A new handle, owned by `scope` (NULL is the root). It needs no call, but records its errors as in one. */
+PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope);
 /* `object` itself if it is a handle on `x`, else a new handle. */
 PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
 int ndx_ufuncs_install(PyObject *module); /* ufunc.c */

@@ -30,19 +30,14 @@ bool ndx_spare_keep(ndx_handle *handle) {
     return true;
 }
 
-PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, const ndx_handle *operand) {
-    /* Read first: asking which task this is may run Python code. */
-    char value[NDX_MAX_ITEMSIZE];
-    ndx_copy_item(value, item, ndx_itemsize(dtype));
-    ndx_task_state task = ndx_task_current();
-    if (task.debug || spares[dtype].count == 0) return NULL;
-    ndx_scope *scope = task.scope ? task.scope : ndx_owner_of(operand);
+PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, ndx_scope *scope) {
+    if (spares[dtype].count == 0) return NULL;
     if (!scope) scope = ndx_scope_root();
     if (!ndx_scope_charge(scope, ndx_itemsize(dtype))) return ndx_error_clear(), NULL;
 
     ndx_handle *handle = spares[dtype].handles[--spares[dtype].count];
     ndx_storage *storage = handle->array->storage;
     storage->scope = ndx_scope_retain(scope);
-    ndx_copy_item(storage->data, value, ndx_itemsize(dtype));
+    ndx_copy_item(storage->data, item, ndx_itemsize(dtype));
     return PyObject_Init((PyObject *)handle, ndx_handle_type);
 }

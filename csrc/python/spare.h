@@ -8,8 +8,8 @@
 
 /* Takes over a dying handle, whose owner has forgotten it, if it is a scalar that nothing else refers to. */
 bool ndx_spare_keep(ndx_handle *handle);
-/* A scalar holding `item`, charged as a call's result on `operand` would be. It needs no call. NULL, with no
- * error, if there is no spare or the scalar must be made in the ordinary way. */
-PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, const ndx_handle *operand);
+/* A scalar holding `item`, charged to `scope` (NULL is the root), with no note of its origin for ndx.debug.
+ * It needs no call. NULL, with no error, if there is no spare or no room in the budget. */
+PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, ndx_scope *scope);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "engine/sharing.h"
+#include "ops/view.h"
 #include "python/spare.h"
 
 static bool refuse_item(PyObject *object) {
@@ -28,12 +29,17 @@ NDX_INLINE bool read_small_int(PyObject *object, int64_t *value) {
     return true;
 }
 
-NDX_INLINE bool read_slice(PyObject *object, ndx_index_item *item) {
+/* Reads a slice with no step and small bounds, without a call. */
+NDX_INLINE bool read_range(PyObject *object, int64_t *start, int64_t *stop) {
     const PySliceObject *slice = (PySliceObject *)object;
-    *item = (ndx_index_item){NDX_SLICE, 0, INT64_MAX, 1, NULL};
-    if (slice->step == Py_None && (slice->start == Py_None || read_small_int(slice->start, &item->start)) &&
-        (slice->stop == Py_None || read_small_int(slice->stop, &item->stop)))
-        return true;
+    *start = 0, *stop = INT64_MAX;
+    return slice->step == Py_None && (slice->start == Py_None || read_small_int(slice->start, start)) &&
+           (slice->stop == Py_None || read_small_int(slice->stop, stop));
+}
+
+NDX_INLINE bool read_slice(PyObject *object, ndx_index_item *item) {
+    item->kind = NDX_SLICE, item->step = 1;
+    if (read_range(object, &item->start, &item->stop)) return true;
     Py_ssize_t start, stop, step;
     if (PySlice_Unpack(object, &start, &stop, &step) < 0) return ndx_python_failed(), false;
     *item = (ndx_index_item){NDX_SLICE, start, stop, step, NULL};
@@ -146,19 +152,34 @@ NDX_INLINE bool indexes_by_itself(PyObject *index) {
            PyObject_HasAttrString(index, "__ndx_get__");
 }
 
-/* A computed element is read and written outside any call, as that neither allocates nor lets go of the lock.
- */
-PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
-    const ndx_handle *handle = (ndx_handle *)self;
+/* The commonest indices, done outside any call, as they neither compute nor let go of the lock: a computed
+ * element, a row and a range of rows. False if `index` is none of them. */
+NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
+    ndx_task_state task = ndx_task_current();
+    ndx_scope *scope = task.scope ? task.scope : ndx_owner_of(handle);
     ndx_array *x = handle->array;
-    int64_t offset;
-    if (!handle->closed && find_element(x, index, &offset) && !ndx_is_pending(x)) {
-        PyObject *scalar = ndx_spare_scalar(x->dtype, ndx_data(x) + offset, handle);
-        if (scalar) return scalar;
-    }
+    int64_t offset, start, stop;
+    if (handle->closed || x->ndim == 0 || task.debug) return false;
+    if (find_element(x, index, &offset))
+        return !ndx_is_pending(x) && (*result = ndx_spare_scalar(x->dtype, ndx_data(x) + offset, scope));
+    const bool range = PySlice_Check(index);
+    if (range ? !read_range(index, &start, &stop)
+              : !read_small_int(index, &start) || start < 0 || start >= x->shape[0])
+        return false;
+    ndx_tmp tmp = ndx_tmp_open();
+    *result = ndx_wrap_for(range ? ndx_index_range(x, start, stop) : ndx_select(x, 0, start), scope);
+    if (!ndx_tmp_end(tmp, *result)) ndx_raise();
+    return true;
+}
+
+PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
+    PyObject *result;
+    if (get_quickly((ndx_handle *)self, index, &result)) return result;
     if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "(O)", self);
     ndx_call call = ndx_call_open();
-    if (!(x = ndx_handle_array(self))) return ndx_call_finish(&call, NULL);
+    ndx_array *x = ndx_handle_array(self);
+    if (!x) return ndx_call_finish(&call, NULL);
+    int64_t offset;
     if (find_element(x, index, &offset)) return ndx_call_finish(&call, ndx_element_get(x, offset));
     ndx_index items;
     return ndx_call_finish(&call, ndx_index_from_python(index, &items) ? ndx_index_get(x, &items) : NULL);
@@ -171,7 +192,7 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     int64_t offset;
     char item[NDX_MAX_ITEMSIZE];
     if (!handle->closed && find_element(x, index, &offset) && read_number(value, x->dtype, item)) {
-        if (!ndx_is_pending(x) && ndx_is_settled(x->storage))
+        if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
             return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);
         ndx_array_retain(x);
         ndx_call call = ndx_call_open();

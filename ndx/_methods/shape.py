@@ -44,6 +44,8 @@ class ShapeMethods:
         """The elements in a new shape, of which one length may be -1; see `ndx.reshape`."""
         if not shape:
             raise TypeError("reshape: needs a shape")
+        if order == "C" and copy is None:
+            return _arrays.reshape(self, shape[0] if len(shape) == 1 else shape, _manipulation.IF_NEEDED)
         return _manipulation.reshape(self, _one_or_many(shape), order, copy=copy)
 
     def ravel(self: NDArray, order: str | None = "C") -> NDArray:

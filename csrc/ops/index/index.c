@@ -123,6 +123,14 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
     return true;
 }
 
+ndx_array *ndx_index_range(ndx_array *x, int64_t start, int64_t stop) {
+    int64_t shape[NDX_MAX_NDIM];
+    start = clamp_bound(start, x->shape[0], false);
+    shape[0] = ndx_max(clamp_bound(stop, x->shape[0], false) - start, 0);
+    for (int axis = 1; axis < x->ndim; axis++) shape[axis] = x->shape[axis];
+    return ndx_array_view(x, start * x->strides[0], x->dtype, x->ndim, shape, x->strides);
+}
+
 static bool is_mask(const ndx_array *array) { return array->dtype == NDX_BOOL; }
 
 /* The view, with the axes that arrays cover side by side. A scalar's view shares its memory, for writing. */
@@ -169,14 +177,8 @@ static bool list_picks(const plan *p, picks_buffer *b) {
 }
 
 ndx_array *ndx_index_get(ndx_array *x, const ndx_index *index) {
-    if (!x) return NULL;
     plan p;
-    if (index->count == 1 && index->items->kind == NDX_SLICE && x->ndim == 1) { /* the commonest by far */
-        p.offset = p.ndim = 0;
-        add_slice(&p, index->items, x->shape[0], x->strides[0]);
-        return ndx_strided(x, p.offset, 1, p.shape, p.strides);
-    }
-    if (!make_plan(&p, x, index)) return NULL;
+    if (!x || !make_plan(&p, x, index)) return NULL;
     if (p.element) return ndx_element_get(x, p.offset);
     if (!p.arrays) {
         ndx_array *view = ndx_strided(x, p.offset, p.ndim, p.shape, p.strides);

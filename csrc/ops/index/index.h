@@ -37,6 +37,8 @@ bool ndx_index_set(ndx_array *target, const ndx_index *index, ndx_array *value);
 /* Adds `value` to the selection, once for each time that an element is selected, as numpy.add.at does. */
 bool ndx_index_add(ndx_array *target, const ndx_index *index, ndx_array *value);
 
+/* x[start:stop], by the shortest path. `x` is not 0-d. */
+ndx_array *ndx_index_range(ndx_array *x, int64_t start, int64_t stop);
 /* The element `offset` bytes from the first, as a scalar. */
 ndx_array *ndx_element_get(ndx_array *x, int64_t offset);
 /* Stores there the item at `item`, which has the target's dtype. */
