@@ -50,7 +50,7 @@ def as_array(x: ArrayLike) -> NDArray:
 
 def as_ints(values: Any) -> tuple[int, ...]:
     """An integer, or a sequence of them, as a tuple."""
-    if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0):
+    if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) > 0:
         return tuple(map(operator.index, values))
     return (operator.index(values),)
 

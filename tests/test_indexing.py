@@ -166,6 +166,17 @@ def test_python_numbers_are_stored_or_refused_as_in_numpy(dtype):
             assert_same(x, a)
 
 
+@pytest.mark.parametrize("index", [0, slice(1)])
+def test_a_float_scalar_that_no_integer_holds_is_refused(index):
+    x = ndx.array([1, 2])
+    for value, error in [(np.nan, ValueError), (np.inf, OverflowError)]:
+        for scalar in (np.float32(value), ndx.array([value])[0]):
+            assert outcome(x.__setitem__, index, scalar) is error
+        assert outcome(np.array([1, 2]).__setitem__, index, np.float32(value)) is error
+    x[index] = np.float32(-7.9)
+    assert x.tolist() == [-7, 2]
+
+
 def test_an_element_is_a_copy_and_a_view_computes_nothing():
     x = ndx.array([1, 2, 3])
     x[0], x[2] = x[2], x[0]

@@ -70,23 +70,23 @@ class IndexingMethods:
 
     def get_boolean(self: NDArray, *indices: SupportsIndex) -> bool:
         """One element of a bool array."""
-        return self.get_scalar(*indices).to_boolean_array()[0]
+        return bool(self.get_scalar(*indices).to_boolean_array()[0])
 
     def get_int(self: NDArray, *indices: SupportsIndex) -> int:
         """One element of an integer array."""
-        return self.get_scalar(*indices).to_int_array()[0]
+        return int(self.get_scalar(*indices).to_int_array()[0])
 
     def get_long(self: NDArray, *indices: SupportsIndex) -> int:
         """One element of an integer array."""
-        return self.get_scalar(*indices).to_long_array()[0]
+        return int(self.get_scalar(*indices).to_long_array()[0])
 
     def get_float(self: NDArray, *indices: SupportsIndex) -> float:
         """One element of a real floating-point array."""
-        return self.get_scalar(*indices).to_float_array()[0]
+        return float(self.get_scalar(*indices).to_float_array()[0])
 
     def get_double(self: NDArray, *indices: SupportsIndex) -> float:
         """One element of a real floating-point array."""
-        return self.get_scalar(*indices).to_double_array()[0]
+        return float(self.get_scalar(*indices).to_double_array()[0])
 
     def get_uint8(self: NDArray, *indices: SupportsIndex) -> int:
         """The byte of one element, as 0..255. The dtype must be one byte wide."""
@@ -196,7 +196,7 @@ class IndexingMethods:
         """
         if operator.index(depth) < 0:
             raise ValueError(f"one_hot: the depth is negative: {depth}")
-        hits = truncated(self)[..., None] == _arrays.iota(depth)
+        hits = truncated(self)[..., None] == _arrays.iota(operator.index(depth))
         on, off = (
             _arrays.copy_as(_arrays.asarray(value, None), dtype, "C") for value in (on_value, off_value)
         )

@@ -45,7 +45,7 @@ class ShapeMethods:
         if not shape:
             raise TypeError("reshape: needs a shape")
         if order == "C" and copy is None:
-            return _arrays.reshape(self, shape[0] if len(shape) == 1 else shape, _manipulation.IF_NEEDED)
+            return _arrays.reshape(self, _one_or_many(shape), _manipulation.IF_NEEDED)
         return _manipulation.reshape(self, _one_or_many(shape), order, copy=copy)
 
     def ravel(self: NDArray, order: str | None = "C") -> NDArray:
@@ -57,7 +57,7 @@ class ShapeMethods:
     ) -> NDArray:
         """A copy with the axes from `start` to `end`, inclusive, merged. A string first is the order."""
         if isinstance(start, str):
-            start, order = 0, start
+            return self.flatten(0, end, order=start)
         first, last = checked_axis(start, self.ndim or 1), checked_axis(end, self.ndim or 1)
         if first > last:
             raise ValueError(f"flatten: axis {start} comes after axis {end}")

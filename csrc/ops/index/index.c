@@ -203,9 +203,19 @@ static bool is_selection(const plan *p, const ndx_array *target, const ndx_array
     return true;
 }
 
+/* NumPy stores a float scalar in a signed integer as it would Python's float, so a NaN is an error. */
+static ndx_array *as_stored(ndx_array *value, ndx_dtype dtype) {
+    if ((value->flags & (NDX_SCALAR | NDX_WEAK)) != NDX_SCALAR || !ndx_dtype_is(value->dtype, NDX_FLOAT) ||
+        !ndx_dtype_is(dtype, NDX_SIGNED))
+        return value;
+    const ndx_array *wide = ndx_packed(value, NDX_F64);
+    return wide ? ndx_float(*(const double *)ndx_data(wide)) : NULL;
+}
+
 static bool assign(ndx_array *target, const ndx_index *index, ndx_array *value) {
     plan p;
     if (!make_plan(&p, target, index)) return false;
+    if (!p.arrays && !(value = as_stored(value, target->dtype))) return false;
     if (p.element) {
         if (value->ndim > 0)
             return ndx_refuse(NDX_ERR_VALUE, "setting an array element with a sequence, of shape %s",
