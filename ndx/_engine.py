@@ -55,6 +55,8 @@ def _read_environment() -> None:
         raise ValueError(f"NDX_NUM_THREADS={threads}: expected a positive whole number")
     if threads:
         set_num_threads(int(threads))
+    if os.environ.get("NDX_JIT") == "0":
+        _engine.tune("jit_work", sys.maxsize)
 
 
 _read_environment()

@@ -14,8 +14,18 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "error::numpy.
 PROGRAMS = int(os.environ.get("NDX_TEST_PROGRAMS", "150"))
 SETTINGS = [
     (1, {}),
-    (1, {"lazy_size": 0}),
-    (3, {"lazy_size": 0, "tile_bytes": 0, "task_size": 100, "cost_scale": 100_000, "stream_bytes": 0}),
+    (1, {"lazy_size": 0, "jit_work": 0}),
+    (
+        3,
+        {
+            "lazy_size": 0,
+            "tile_bytes": 0,
+            "task_size": 100,
+            "cost_scale": 100_000,
+            "stream_bytes": 0,
+            "jit_work": 0,
+        },
+    ),
     (3, {"lazy_size": 40, "max_steps": 4, "orphan_bytes": 0, "task_size": 3000, "cost_scale": 100_000}),
 ]
 

@@ -4,8 +4,8 @@
  * fixed tree: LEAF_LINES lines in sequence, those leaves in pairs, the rows of the line in halves, and
  * last the chunks in halves. So a sum down a column is as accurate as one along a row. */
 #include "base/pool.h"
+#include "engine/drivers.h"
 #include "engine/engine.h"
-#include "engine/tile.h"
 
 enum {
     LINE = 512, /* narrow rows are put together up to this many elements */
@@ -187,9 +187,9 @@ bool ndx_fold_columns(ndx_machine *m) {
     d.task_units = ndx_ceil_div(ndx_tune.task_size, pass->size / d.units);
     ndx_job job = {
         .run = run_task, .context = &d, .tasks = ndx_ceil_div(d.units, d.task_units), .cost = m->cost};
-    job.workers = ndx_machine_workers(m, job.tasks);
+    job.workers = ndx_workers(job.tasks, job.cost);
     d.accumulators = ndx_tmp_alloc((int64_t)job.workers * m->fold_count * d.levels, d.level_bytes);
-    if (!job.workers || !d.accumulators || !ndx_parallel(&job)) return false;
+    if (!ndx_machine_staff(m, job.workers) || !d.accumulators || !ndx_parallel(&job)) return false;
     for (int k = 0; k < m->fold_count && d.chunks > 1; k++) {
         fold_halves(&d.sinks[k], d.sinks[k].chunks, d.chunks, results);
         memcpy(d.sinks[k].result, d.sinks[k].chunks, (size_t)(results * d.sinks[k].itemsize));

@@ -3,10 +3,10 @@
  * The order is a fixed tree. A row is cut into chunks, and a chunk into leaves of NDX_LEAF elements. A
  * kernel folds each leaf, then the leaves of a chunk, then the chunks of a row, NDX_LEAF at a time. */
 #include "base/pool.h"
+#include "engine/drivers.h"
 #include "engine/engine.h"
-#include "engine/tile.h"
 
-enum { CHUNK_LEAVES = 128, CHUNK = CHUNK_LEAVES * NDX_LEAF };
+enum { CHUNK_LEAVES = NDX_CHUNK / NDX_LEAF };
 
 /* Partial results: values, and for argmax and argmin the positions that they were found at. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     int64_t positions[CHUNK_LEAVES];
 } scratch;
 
-typedef struct {
+typedef struct ndx_row_folder {
     const ndx_machine *m;
     sink *sinks;
     scratch *scratches;  /* for each worker and sink */
@@ -78,8 +78,8 @@ static void fold_short_rows(const driver *d, const ndx_frame *frame, scratch *ow
 
 static void fold_chunk(const driver *d, const ndx_frame *frame, scratch *own, int64_t chunk) {
     const ndx_machine *m = d->m;
-    int64_t folded = m->pass->geometry.folded, start = chunk % d->row_chunks * CHUNK;
-    int64_t flat = chunk / d->row_chunks * folded + start, length = ndx_min(CHUNK, folded - start);
+    int64_t folded = m->pass->geometry.folded, start = chunk % d->row_chunks * NDX_CHUNK;
+    int64_t flat = chunk / d->row_chunks * folded + start, length = ndx_min(NDX_CHUNK, folded - start);
     for (int64_t done = 0, n; done < length; done += n) {
         n = ndx_min(m->tile, length - done);
         ndx_tile_run(m, frame, flat + done, n, flat + length);
@@ -101,15 +101,18 @@ static void fold_chunk(const driver *d, const ndx_frame *frame, scratch *own, in
     }
 }
 
-static void run_task(void *context, int64_t task, int worker) {
-    const driver *d = context;
+void ndx_fold_range(const driver *d, int worker, int64_t chunk, int64_t end) {
     ndx_frame frame = ndx_machine_frame(d->m, worker);
     scratch *own = d->scratches + (ptrdiff_t)worker * d->m->fold_count;
-    int64_t chunk = task * d->task_chunks, end = ndx_min(chunk + d->task_chunks, d->chunk_count);
     if (d->m->pass->geometry.folded <= NDX_LEAF)
         fold_short_rows(d, &frame, own, chunk, end);
     else
         for (; chunk < end; chunk++) fold_chunk(d, &frame, own, chunk);
+}
+
+static void run_task(void *context, int64_t task, int worker) {
+    const driver *d = context;
+    ndx_fold_range(d, worker, task * d->task_chunks, ndx_min((task + 1) * d->task_chunks, d->chunk_count));
     ndx_tile_flush();
 }
 
@@ -139,22 +142,30 @@ static bool open_sink(const driver *d, const ndx_step *step, sink *s) {
     return s->chunks.values;
 }
 
+driver *ndx_row_folder_open(const ndx_machine *m, int workers) {
+    driver *d = ndx_tmp_alloc(1, sizeof(driver) + (size_t)m->fold_count * sizeof(sink));
+    if (!d) return NULL;
+    *d = (driver){
+        .m = m, .sinks = (sink *)(d + 1), .row_chunks = ndx_ceil_div(m->pass->geometry.folded, NDX_CHUNK)};
+    d->chunk_count = m->pass->geometry.outer * d->row_chunks;
+    d->scratches = ndx_tmp_alloc((int64_t)workers * m->fold_count, sizeof(scratch));
+    for (int k = 0; k < m->fold_count; k++)
+        if (!open_sink(d, &m->pass->steps[m->folds[k]], &d->sinks[k])) return NULL;
+    return d->scratches ? d : NULL;
+}
+
 bool ndx_fold_rows(ndx_machine *m) {
     ndx_geometry g = m->pass->geometry;
-    driver d = {.m = m, .row_chunks = ndx_ceil_div(g.folded, CHUNK)};
-    d.chunk_count = g.outer * d.row_chunks;
-    d.task_chunks =
-        ndx_ceil_div(ndx_min(ndx_tune.task_size, m->pass->size / 8 + 1), ndx_min(g.folded, CHUNK));
-    ndx_job job = {
-        .run = run_task, .context = &d, .tasks = ndx_ceil_div(d.chunk_count, d.task_chunks), .cost = m->cost};
-    job.workers = ndx_machine_workers(m, job.tasks);
-    d.sinks = ndx_tmp_alloc(m->fold_count, sizeof(sink));
-    d.scratches = ndx_tmp_alloc((int64_t)job.workers * m->fold_count, sizeof(scratch));
-    if (!job.workers || !d.sinks || !d.scratches) return false;
-    for (int k = 0; k < m->fold_count; k++)
-        if (!open_sink(&d, &m->pass->steps[m->folds[k]], &d.sinks[k])) return false;
+    int64_t task_chunks =
+        ndx_ceil_div(ndx_min(ndx_tune.task_size, m->pass->size / 8 + 1), ndx_min(g.folded, NDX_CHUNK));
+    ndx_job job = {.run = run_task, .cost = m->cost};
+    job.tasks = ndx_ceil_div(g.outer * ndx_ceil_div(g.folded, NDX_CHUNK), task_chunks);
+    job.workers = ndx_workers(job.tasks, job.cost);
+    driver *d = job.context = ndx_row_folder_open(m, job.workers);
+    if (!d || !ndx_machine_staff(m, job.workers)) return false;
+    d->task_chunks = task_chunks;
     if (!ndx_parallel(&job)) return false;
-    for (int k = 0; k < m->fold_count && d.row_chunks > 1; k++)
-        finish_rows(&d, &d.sinks[k], result_of(&m->pass->steps[m->folds[k]]));
+    for (int k = 0; k < m->fold_count && d->row_chunks > 1; k++)
+        finish_rows(d, &d->sinks[k], result_of(&m->pass->steps[m->folds[k]]));
     return true;
 }

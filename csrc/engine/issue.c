@@ -10,10 +10,11 @@ ndx_tuning ndx_tune = {
     .lazy_size = NDX_DIRECT_SIZE,
     .max_steps = 512,
     .orphan_bytes = 32 << 20,
-    .tile_bytes = 20 << 10,
+    .tile_bytes = 56 << 10,
     .task_size = 32768,
     .stream_bytes = 12 << 20,
     .cost_scale = 1,
+    .jit_work = 1 << 17,
 };
 
 enum {

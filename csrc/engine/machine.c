@@ -1,45 +1,73 @@
-/* Readies a pass for the tile interpreter: addresses, registers, tables and the size of a tile. */
-#include "base/pool.h"
+/* Readies a pass for the tile interpreter: addresses, registers, tables, loops and the size of a tile. */
 #include "engine/engine.h"
 #include "engine/tile.h"
 
+/* Tuned on benchmarks/programs.py. */
 enum {
-    MAX_TILE_BYTES = 4096, /* of one value; see benchmarks/programs.py */
-    LONG_ROW = 192,        /* elements from which ending a tile with its row beats gathering across rows */
+    LONG_ROW = 192, /* elements from which ending a tile with its row beats gathering across rows */
     MAX_PERIOD = 1024,
+    MAX_TILE_BYTES = 4096, /* of one value */
 };
 
-static size_t round_to_line(size_t nbytes) { return (nbytes + 63) & ~(size_t)63; }
-
 static size_t header_bytes(const ndx_pass *pass) {
-    return round_to_line((size_t)pass->count * (sizeof(char *) + 1));
+    return (size_t)ndx_round_up(pass->count * (int64_t)(sizeof(char *) + 1), 64);
 }
 
-/* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many, or -1. */
-static int assign_registers(const ndx_machine *m) {
-    const ndx_step *steps = m->pass->steps;
-    int count = m->pass->count, used = 0, idle = 0;
-    int *last_reader = ndx_tmp_alloc(2 * (int64_t)count, sizeof(int));
-    if (!last_reader) return -1;
-    int *spare = last_reader + count;
-    for (int i = 0; i < count; i++) {
-        last_reader[i] = i;
-        for (int k = 0; k < steps[i].arity; k++)
-            if (last_reader[steps[i].in[k]] < count)
-                last_reader[steps[i].in[k]] = steps[i].kind == NDX_STEP_FOLD ? count : i;
+/* Steps that one loop could run are made neighbours: the loads among them move up, the stores and folds down.
+ */
+static bool gather_runs(ndx_pass *pass) {
+    const ndx_step *steps = pass->steps;
+    ndx_step *moved = ndx_tmp_alloc(pass->count, sizeof(ndx_step) + sizeof(int));
+    if (!moved) return false;
+    int *renumbered = (int *)(moved + pass->count), count = 0;
+    for (int first = 0, end; first < pass->count; first = end) {
+        ndx_dtype dtype = ndx_jit_dtype(steps, first);
+        end = first + 1;
+        for (int i = end; dtype != NDX_NO_DTYPE && i < pass->count; i++) {
+            if (steps[i].kind != NDX_STEP_MAP) continue;
+            if (ndx_jit_dtype(steps, i) != dtype) break;
+            end = i + 1;
+        }
+        for (int round = -1; round <= 1; round++) {
+            for (int i = first; i < end; i++) {
+                if ((steps[i].kind > NDX_STEP_MAP) - (steps[i].kind < NDX_STEP_MAP) != round) continue;
+                moved[count] = steps[i];
+                for (int k = 0; k < steps[i].arity; k++) moved[count].in[k] = renumbered[steps[i].in[k]];
+                renumbered[i] = count++;
+            }
+        }
     }
-    for (int i = 0; i < count; i++) {
+    memcpy(pass->steps, moved, (size_t)pass->count * sizeof(ndx_step));
+    return true;
+}
+
+/* What is folded is read by the driver, after the last step. */
+static void find_last_readers(const ndx_pass *pass, int *last_reader) {
+    for (int i = 0; i < pass->count; i++) {
+        const ndx_step *step = &pass->steps[i];
+        last_reader[i] = i;
+        for (int k = 0; k < step->arity; k++)
+            if (last_reader[step->in[k]] < pass->count)
+                last_reader[step->in[k]] = step->kind == NDX_STEP_FOLD ? pass->count : i;
+    }
+}
+
+/* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many. */
+static int assign_registers(const ndx_machine *m, const int *last_reader, int *spare) {
+    const ndx_step *steps = m->pass->steps;
+    int used = 0, idle = 0;
+    for (int i = 0; i < m->pass->count; i++) {
         const ndx_step *step = &steps[i];
-        /* A kernel may write over an input only if their items have the same size. */
+        /* A kernel may write over an input only if their items have the same size, so others go in round 1.
+         */
         for (int round = 0; round < 2; round++) {
             for (int k = 0; k < step->arity; k++) {
                 int in = step->in[k];
-                bool early =
-                    step->kind == NDX_STEP_MAP && ndx_itemsize(steps[in].dtype) == ndx_itemsize(step->dtype);
-                if (last_reader[in] != i || steps[in].kind == NDX_STEP_CONSTANT || (round == 0 && !early))
-                    continue;
-                last_reader[in] = -1;
-                spare[idle++] = (int)m->code[in].reg;
+                bool repeat = (k > 0 && in == step->in[0]) || (k > 1 && in == step->in[1]);
+                bool late =
+                    step->kind != NDX_STEP_MAP || ndx_itemsize(steps[in].dtype) != ndx_itemsize(step->dtype);
+                if (last_reader[in] == i && steps[in].kind != NDX_STEP_CONSTANT && !repeat && late == round)
+                    spare[idle++] = (int)m->code[in].reg;
             }
             if (round == 0 && step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_STORE)
                 m->code[i].reg = (size_t)(idle ? spare[--idle] : used++);
@@ -76,43 +104,80 @@ static bool tabulate(const ndx_machine *m, ndx_instruction *instruction) {
     return true;
 }
 
-static void connect_store(ndx_machine *m, int i) {
+static void connect_store(const ndx_machine *m, int i) {
     const ndx_step *step = &m->pass->steps[i];
     ndx_instruction *from = &m->code[step->in[0]];
     if (!m->code[i].limit) return;
-    m->code[i].streams = step->fills && step->storage->nbytes >= ndx_tune.stream_bytes;
+    m->code[i].streams = step->fills && !step->reread && step->storage->nbytes >= ndx_tune.stream_bytes;
     if (!m->code[i].streams && from->step->kind == NDX_STEP_MAP && (step->fills || step->in[0] == i - 1))
         from->store = i;
 }
 
-static bool load(ndx_machine *m, const ndx_pass *pass) {
-    *m = (ndx_machine){.pass = pass, .row = pass->size};
-    m->code = ndx_tmp_alloc(pass->count, sizeof(ndx_instruction) + sizeof(int));
-    if (!m->code) return false;
-    m->folds = (int *)(m->code + pass->count);
+static bool expects_splat(const ndx_machine *m, int i) {
+    const ndx_step *step = &m->pass->steps[i];
+    if (step->kind == NDX_STEP_LOAD)
+        return !m->code[i].table && ndx_access_step(&step->access) == 0 &&
+               ndx_access_run(&step->access) >= m->row;
+    for (int k = 0; k < step->arity; k++)
+        if (!m->splat[step->in[k]]) return false;
+    return step->kind == NDX_STEP_MAP || step->kind == NDX_STEP_CONSTANT;
+}
+
+static bool make_loops(ndx_machine *m, const int *last_reader) {
+    ndx_loop made;
+    if (!(m->splat = ndx_tmp_alloc(m->pass->count, sizeof(bool)))) return false;
+    for (int i = 0; i < m->pass->count; i++) {
+        m->splat[i] = expects_splat(m, i);
+        if (m->splat[i] || !ndx_jit_loop(m->pass, i, last_reader, m->splat, &made)) continue;
+        ndx_loop *loop = ndx_tmp_alloc(1, sizeof made);
+        if (!loop) return false;
+        *loop = made;
+        m->code[i].loop = loop;
+        while (i + 1 < made.end) m->splat[++i] = false;
+    }
+    return true;
+}
+
+/* Sets the cost and the tile. Returns the size of the widest item. */
+static int size_up(ndx_machine *m, int registers) {
     int widest = 1;
     int64_t work = 0;
-    for (int i = 0; i < pass->count; i++) {
-        const ndx_step *step = &pass->steps[i];
-        m->code[i] = (ndx_instruction){.step = step, .store = -1};
-        if (step->kind == NDX_STEP_FOLD) m->folds[m->fold_count++] = i;
+    for (int i = 0; i < m->pass->count; i++) {
+        const ndx_step *step = &m->pass->steps[i];
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
         work +=
             ndx_itemsize(step->dtype) * (step->kind == NDX_STEP_MAP ? ndx_max(ndx_ops[step->op].cost, 1) : 2);
     }
-    m->cost = ndx_min(pass->size, (int64_t)1 << 32) * work / 64 * ndx_tune.cost_scale;
-
-    int registers = assign_registers(m);
-    if (registers < 0) return false;
+    m->cost = ndx_min(m->pass->size, (int64_t)1 << 32) * work / 64 * ndx_tune.cost_scale;
     int64_t tile_bytes = ndx_min(ndx_tune.tile_bytes / ndx_max(registers, 1), MAX_TILE_BYTES);
     m->tile =
-        ndx_min(ndx_max(tile_bytes / widest / NDX_LEAF, 1), ndx_ceil_div(pass->size, NDX_LEAF)) * NDX_LEAF;
+        ndx_min(ndx_max(tile_bytes / widest / NDX_LEAF, 1), ndx_ceil_div(m->pass->size, NDX_LEAF)) * NDX_LEAF;
+    return widest;
+}
+
+bool ndx_machine_load(ndx_machine *m, ndx_pass *pass) {
+    int count = pass->count;
+    bool compiles = ndx_jit_available() && count > 3 && pass->size >= ndx_tune.jit_work / count;
+    if (compiles && !gather_runs(pass)) return false;
+    *m = (ndx_machine){.pass = pass, .row = pass->size};
+    m->code = ndx_tmp_alloc(count, sizeof(ndx_instruction) + 3 * sizeof(int));
+    if (!m->code) return false;
+    m->folds = (int *)(m->code + count);
+    int *last_reader = m->folds + count;
+    for (int i = 0; i < count; i++) {
+        ndx_step *step = &pass->steps[i];
+        if (step->storage) step->access.first = step->storage->data + step->offset;
+        if (step->kind == NDX_STEP_FOLD) m->folds[m->fold_count++] = i;
+        m->code[i] = (ndx_instruction){.step = step, .store = -1};
+    }
+    find_last_readers(pass, last_reader);
+    int registers = assign_registers(m, last_reader, last_reader + count), widest = size_up(m, registers);
     /* A register is a splat, the elements, and slack. */
     size_t register_bytes = (size_t)(m->tile * widest) + (size_t)2 * NDX_SLACK;
     m->frame_bytes = header_bytes(pass) + (size_t)registers * register_bytes;
 
-    for (int i = 0; i < pass->count; i++) {
+    for (int i = 0; i < count; i++) {
         const ndx_step *step = &pass->steps[i];
         ndx_instruction *instruction = &m->code[i];
         instruction->reg = header_bytes(pass) + instruction->reg * register_bytes + NDX_SLACK;
@@ -123,28 +188,15 @@ static bool load(ndx_machine *m, const ndx_pass *pass) {
             m->row = ndx_min(m->row, ndx_access_run(&step->access));
         if (step->kind == NDX_STEP_STORE) connect_store(m, i);
     }
-    return true;
+    return !compiles || make_loops(m, last_reader);
 }
 
-int ndx_machine_workers(ndx_machine *m, int64_t tasks) {
-    int workers = ndx_workers(tasks, m->cost);
+bool ndx_machine_staff(ndx_machine *m, int workers) {
     m->frames = ndx_tmp_alloc(workers, m->frame_bytes);
-    return m->frames ? workers : 0;
+    return m->frames;
 }
 
 ndx_frame ndx_machine_frame(const ndx_machine *m, int worker) {
     char *base = m->frames + (size_t)worker * m->frame_bytes;
     return (ndx_frame){(const char **)base, (uint8_t *)base + (size_t)m->pass->count * sizeof(char *), base};
-}
-
-bool ndx_pass_run(ndx_pass *pass) {
-    for (int i = 0; i < pass->count; i++) {
-        ndx_step *step = &pass->steps[i];
-        if (step->storage) step->access.first = step->storage->data + step->offset;
-    }
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_machine m;
-    if (!load(&m, pass)) return ndx_tmp_end(tmp, false);
-    if (!pass->reduces) return ndx_tmp_end(tmp, ndx_sweep(&m));
-    return ndx_tmp_end(tmp, pass->geometry.inner == 1 ? ndx_fold_rows(&m) : ndx_fold_columns(&m));
 }

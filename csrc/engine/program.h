@@ -28,6 +28,7 @@ typedef struct {
     int64_t offset;
     ndx_access access; /* its `first` is set when the pass runs */
     bool fills;        /* the storage is pending, and this step makes all of it */
+    bool reread;       /* a later pass of its band loads what it stores */
     char constant[NDX_MAX_ITEMSIZE];
 } ndx_step;
 
@@ -43,7 +44,15 @@ typedef struct ndx_pass {
 
 NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
 
-/* Runs a pass whose storages all have their memory. */
-bool ndx_pass_run(ndx_pass *pass);
+/* Passes from `first` up to `end` that run together, a few of `rows` rows at a time; often just one pass. */
+typedef struct {
+    ndx_pass *first, *end;
+    int count;
+    int64_t rows;
+} ndx_band;
+
+ndx_band ndx_band_from(ndx_pass *first);
+/* All its storages must have their memory. */
+bool ndx_band_run(const ndx_band *band);
 
 #endif

@@ -66,11 +66,12 @@ static bool only_clears(const ndx_pass *pass) {
     return !memcmp(value->constant, zero, sizeof zero);
 }
 
-static bool run_pass(ndx_pass *pass) {
-    bool clears = only_clears(pass);
-    for (int i = 0; i < pass->count; i++)
-        if (pass->steps[i].fills && !ndx_storage_allocate(pass->steps[i].storage, clears)) return false;
-    return clears || ndx_pass_run(pass);
+static bool run_band(const ndx_band *band) {
+    bool clears = band->count == 1 && only_clears(band->first);
+    for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
+        for (int i = 0; i < pass->count; i++)
+            if (pass->steps[i].fills && !ndx_storage_allocate(pass->steps[i].storage, clears)) return false;
+    return clears || ndx_band_run(band);
 }
 
 bool ndx_plan_run(const ndx_plan *plan) {
@@ -79,7 +80,11 @@ bool ndx_plan_run(const ndx_plan *plan) {
     execution e = {.thread = pthread_self(), .next = plan->passes};
     for (const ndx_pass *pass = plan->passes; pass; pass = pass->next) claim(pass);
     ndx_list_append(&executions, &e.link);
-    for (; e.next && run_pass(e.next); e.next = e.next->next) conclude(e.next, true);
+    while (e.next) {
+        ndx_band band = ndx_band_from(e.next);
+        if (!run_band(&band)) break;
+        for (; e.next != band.end; e.next = e.next->next) conclude(e.next, true);
+    }
     bool ok = !e.next;
     abandon(&e);
     return ok;

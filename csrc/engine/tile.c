@@ -65,13 +65,16 @@ static void count_up(const ndx_step *step, int64_t *to, int64_t flat, int64_t n)
     }
 }
 
+typedef struct {
+    int64_t flat, n, owned;
+} tile;
+
 /* Where a kernel may write a tile of a store's memory itself, or NULL. */
-NDX_INLINE char *direct_target(const ndx_step *store, int64_t flat, int64_t n, int64_t owned, int64_t size) {
-    int64_t left;
-    char *first = store->access.first + ndx_access_locate(&store->access, flat, &left);
-    bool may_spill =
-        store->fills && (flat + n == size || (owned - flat - n) * store->access.itemsize >= NDX_SLACK);
-    return left >= n && (n % NDX_WHOLE == 0 || may_spill) ? first : NULL;
+NDX_INLINE char *direct_target(const ndx_step *store, tile t, int64_t size) {
+    int64_t left, end = t.flat + t.n;
+    char *first = store->access.first + ndx_access_locate(&store->access, t.flat, &left);
+    bool may_spill = store->fills && (end == size || (t.owned - end) * store->access.itemsize >= NDX_SLACK);
+    return left >= t.n && (t.n % NDX_WHOLE == 0 || may_spill) ? first : NULL;
 }
 
 static void put(const ndx_instruction *instruction, const char *value, int64_t flat, int64_t n) {
@@ -98,42 +101,65 @@ static void store(const ndx_instruction *instruction, const char *value, bool sp
     }
 }
 
+/* Where step i computes its tile. */
+NDX_INLINE char *target_of(const ndx_machine *m, const ndx_frame *frame, int i, tile t) {
+    const ndx_instruction *instruction = &m->code[i];
+    char *direct =
+        instruction->store < 0 ? NULL : direct_target(m->code[instruction->store].step, t, m->pass->size);
+    return direct ? direct : frame->base + instruction->reg;
+}
+
+NDX_INLINE bool run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
+    for (int k = 0; k < loop->input_count; k++)
+        if (frame->splat[loop->inputs[k]] != m->splat[loop->inputs[k]]) return false;
+    for (int k = 0; k < loop->output_count; k++) {
+        frame->values[loop->outputs[k]] = target_of(m, frame, loop->outputs[k], t);
+        frame->splat[loop->outputs[k]] = false;
+    }
+    loop->run(frame->values, t.n * loop->itemsize, loop->constants);
+    return true;
+}
+
+NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, tile t, uint8_t *splat) {
+    const ndx_step *step = m->code[i].step;
+    const void *in[NDX_MAX_ARITY];
+    unsigned repeated = 0;
+    for (int k = 0; k < step->arity; k++) {
+        in[k] = frame->values[step->in[k]];
+        repeated |= (unsigned)frame->splat[step->in[k]] << k;
+    }
+    *splat = repeated == (1U << step->arity) - 1;
+    char *out = *splat ? frame->base + m->code[i].reg : target_of(m, frame, i, t);
+    step->kernel(out, in, repeated, *splat ? 1 : t.n);
+    return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
+}
+
 void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned) {
     const char **values = frame->values;
-    uint8_t *splats = frame->splat;
+    tile t = {flat, n, owned};
     for (int i = 0, count = m->pass->count; i < count; i++) {
         const ndx_instruction *instruction = &m->code[i];
         const ndx_step *step = instruction->step;
         char *reg = frame->base + instruction->reg;
-        const char *value = reg;
         uint8_t splat = false;
-        if (NDX_LIKELY(step->kind == NDX_STEP_MAP)) {
-            const void *in[NDX_MAX_ARITY];
-            unsigned repeated = 0;
-            for (int k = 0; k < step->arity; k++) {
-                in[k] = values[step->in[k]];
-                repeated |= (unsigned)splats[step->in[k]] << k;
-            }
-            splat = repeated == (1U << step->arity) - 1;
-            char *out = instruction->store < 0 || splat
-                            ? NULL
-                            : direct_target(m->code[instruction->store].step, flat, n, owned, m->pass->size);
-            step->kernel(out ? out : reg, in, repeated, splat ? 1 : n);
-            value = splat ? make_splat(reg, reg, ndx_itemsize(step->dtype)) : out ? out : reg;
-        } else if (step->kind == NDX_STEP_CONSTANT) {
-            value = instruction->table;
+        if (step->kind == NDX_STEP_CONSTANT) {
+            values[i] = instruction->table;
             splat = true;
+        } else if (instruction->loop && run_loop(m, frame, instruction->loop, t)) {
+            i = instruction->loop->end - 1;
+        } else if (step->kind == NDX_STEP_MAP) {
+            values[i] = map(m, frame, i, t, &splat);
         } else if (step->kind == NDX_STEP_LOAD) {
-            value = load(instruction, reg, flat, n, &splat);
+            if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
         } else if (step->kind == NDX_STEP_INDEX) {
             count_up(step, (int64_t *)reg, flat, n);
+            values[i] = reg;
         } else if (step->kind == NDX_STEP_STORE) {
-            store(instruction, values[step->in[0]], splats[step->in[0]], flat, n);
+            store(instruction, values[step->in[0]], frame->splat[step->in[0]], flat, n);
         } else {
-            value = values[step->in[0]];
-            if (splats[step->in[0]]) value = spread(reg, value, n * ndx_itemsize(step->dtype));
+            const char *value = values[step->in[0]];
+            values[i] = frame->splat[step->in[0]] ? spread(reg, value, n * ndx_itemsize(step->dtype)) : value;
         }
-        values[i] = value;
-        splats[i] = splat;
+        frame->splat[i] = splat;
     }
 }

@@ -2,25 +2,28 @@
  *
  * A value is a pointer to contiguous elements: into an operand's own memory where its layout allows, else
  * into a register that it is gathered or computed to. A value that is the same over the whole tile is kept
- * as a splat, and costs one element. A driver chooses the tiles. */
+ * as a splat, and costs one element. A driver (drivers.h) chooses the tiles. */
 #ifndef NDX_ENGINE_TILE_H
 #define NDX_ENGINE_TILE_H
 
-#include "engine/program.h"
+#include "engine/jit.h"
 
 typedef struct {
     const ndx_step *step;
-    size_t reg;        /* where its register lies in a frame */
-    const char *limit; /* memory below this can be used in place; NULL if none can */
-    const char *table; /* a constant's splat, or enough of a repeating operand for a tile at any phase */
+    const ndx_loop *loop; /* machine code for the steps from this one on, or NULL */
+    size_t reg;           /* where its register lies in a frame */
+    const char *limit;    /* memory below this can be used in place; NULL if none can */
+    const char *table;    /* a constant's splat, or enough of a repeating operand for a tile at any phase */
     int64_t period;
-    int store;    /* the store that this step may compute straight into, or -1 */
-    bool streams; /* a store too large for the cache, which it bypasses */
+    int store;     /* the store that this step may compute straight into, or -1 */
+    bool streams;  /* a store too large for the cache, which it bypasses */
+    bool panelled; /* a transposed load, which the driver gathers many rows at a time */
 } ndx_instruction;
 
 typedef struct {
     const ndx_pass *pass;
     ndx_instruction *code;
+    bool *splat;            /* the steps that loops expect to be splats */
     int64_t tile;           /* the most elements in one, a multiple of NDX_LEAF */
     int64_t row;            /* tiles that do not cross a multiple of this need the fewest copies */
     int64_t cost;           /* rough nanoseconds for the pass on one core */
@@ -36,8 +39,10 @@ typedef struct {
     char *base;
 } ndx_frame;
 
-/* Decides how many threads to use for so many tasks, and allocates their frames. 0 on failure. */
-int ndx_machine_workers(ndx_machine *m, int64_t tasks);
+/* Readies a pass whose storages have their memory, in the innermost temporary scope. It may reorder the
+ * steps. */
+bool ndx_machine_load(ndx_machine *m, ndx_pass *pass);
+bool ndx_machine_staff(ndx_machine *m, int workers);
 ndx_frame ndx_machine_frame(const ndx_machine *m, int worker);
 
 /* Runs elements flat .. flat + n - 1. Afterwards a fold step's value is its input, in full.
@@ -45,10 +50,5 @@ ndx_frame ndx_machine_frame(const ndx_machine *m, int worker);
 void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned);
 /* Ends a task: makes its stores visible to other threads. */
 void ndx_tile_flush(void);
-
-/* The drivers: for a pass with no reduction, one whose folded axes are innermost, and any other. */
-bool ndx_sweep(ndx_machine *m);
-bool ndx_fold_rows(ndx_machine *m);
-bool ndx_fold_columns(ndx_machine *m);
 
 #endif

@@ -1,0 +1,126 @@
+/* Runs passes: one at a time, or as a band.
+ *
+ * A band is a sequence of passes over the same rows, each of which needs from the others only its own row, as
+ * a softmax does. A few rows go through all the passes while they are in the cache, so memory is read once.
+ */
+#include "base/pool.h"
+#include "engine/drivers.h"
+#include "engine/engine.h"
+
+enum { MAX_BAND = 16, MIN_ROWS = 16 };
+
+static bool fits_a_band(const ndx_pass *pass) {
+    for (int i = 0; i < pass->count; i++)
+        if (pass->steps[i].kind == NDX_STEP_STORE && !pass->steps[i].fills) return false;
+    return !pass->reduces || (pass->geometry.inner == 1 && pass->geometry.folded <= NDX_CHUNK);
+}
+
+static ndx_step *step_on(const ndx_pass *from, const ndx_pass *end, const ndx_storage *storage, bool writes) {
+    for (; from != end; from = from->next)
+        for (int i = 0; i < from->count; i++)
+            if (from->steps[i].storage == storage && ndx_step_writes(&from->steps[i]) == writes)
+                return &from->steps[i];
+    return NULL;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+    for (int64_t rest; b; a = b, b = rest) rest = a % b;
+    return a;
+}
+
+/* The most rows, dividing `rows`, that `pass` can share with the passes from `first` up to it; or 0. */
+static int64_t shared_rows(const ndx_pass *first, const ndx_pass *pass, int64_t rows) {
+    if (!fits_a_band(pass)) return 0;
+    rows = common_divisor(rows, pass->reduces ? pass->geometry.outer : pass->size);
+    bool related = pass == first;
+    for (int i = 0; i < pass->count; i++) {
+        const ndx_step *load = &pass->steps[i];
+        if (load->kind != NDX_STEP_LOAD) continue;
+        related = related || step_on(first, pass, load->storage, false);
+        if (!step_on(first, pass, load->storage, true)) continue;
+        /* It must go through all of the earlier result once and in order, though it may dwell on each
+         * element. */
+        const ndx_access *a = &load->access;
+        if (a->ndim > 2 || (a->ndim == 2 && a->strides[1]) || a->strides[0] != a->itemsize ||
+            a->shape[0] * a->itemsize != load->storage->nbytes)
+            return 0;
+        rows = common_divisor(rows, a->shape[0]);
+        related = true;
+    }
+    return related ? rows : 0;
+}
+
+ndx_band ndx_band_from(ndx_pass *first) {
+    ndx_band band = {first, first->next, 1, 0};
+    int64_t rows = 0, largest = 0;
+    int count = 0;
+    for (const ndx_pass *pass = first; pass && count < MAX_BAND; pass = pass->next) {
+        rows = shared_rows(first, pass, rows);
+        largest = ndx_max(largest, pass->size);
+        if (rows < MIN_ROWS || largest / rows > NDX_CHUNK) break;
+        if (++count > 1 && largest >= 4 * ndx_tune.task_size)
+            band = (ndx_band){first, pass->next, count, rows};
+    }
+    return band;
+}
+
+typedef struct {
+    const ndx_band *band;
+    ndx_machine machines[MAX_BAND];
+    ndx_row_folder *folders[MAX_BAND];
+    int64_t task_rows;
+} driver;
+
+static void run_task(void *context, int64_t task, int worker) {
+    const driver *d = context;
+    int64_t rows = d->band->rows, row = task * d->task_rows, end = ndx_min(row + d->task_rows, rows);
+    for (int k = 0; k < d->band->count; k++) {
+        const ndx_pass *pass = d->machines[k].pass;
+        int64_t each = (pass->reduces ? pass->geometry.outer : pass->size) / rows;
+        if (pass->reduces)
+            ndx_fold_range(d->folders[k], worker, row * each, end * each);
+        else
+            ndx_sweep_range(&d->machines[k], worker, row * each, end * each);
+    }
+    ndx_tile_flush();
+}
+
+static void mark_rereads(const ndx_band *band, const ndx_pass *pass) {
+    for (int i = 0; i < pass->count; i++)
+        if (ndx_step_writes(&pass->steps[i]))
+            pass->steps[i].reread = step_on(pass->next, band->end, pass->steps[i].storage, false);
+}
+
+static bool run_together(const ndx_band *band) {
+    driver d = {.band = band};
+    ndx_job job = {.run = run_task, .context = &d};
+    int64_t longest = 1;
+    ndx_pass *pass = band->first;
+    for (int k = 0; k < band->count; k++, pass = pass->next) {
+        mark_rereads(band, pass);
+        if (!ndx_machine_load(&d.machines[k], pass)) return false;
+        job.cost += d.machines[k].cost;
+        longest = ndx_max(longest, pass->size / band->rows);
+    }
+    d.task_rows = ndx_max(ndx_tune.task_size / 2 / longest, 1);
+    job.tasks = ndx_ceil_div(band->rows, d.task_rows);
+    job.workers = ndx_workers(job.tasks, job.cost);
+    for (int k = 0; k < band->count; k++) {
+        if (!ndx_machine_staff(&d.machines[k], job.workers)) return false;
+        if (d.machines[k].pass->reduces && !(d.folders[k] = ndx_row_folder_open(&d.machines[k], job.workers)))
+            return false;
+    }
+    return ndx_parallel(&job);
+}
+
+static bool run_alone(ndx_pass *pass) {
+    ndx_machine m;
+    if (!ndx_machine_load(&m, pass)) return false;
+    if (!pass->reduces) return ndx_sweep(&m);
+    return pass->geometry.inner == 1 ? ndx_fold_rows(&m) : ndx_fold_columns(&m);
+}
+
+bool ndx_band_run(const ndx_band *band) {
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, band->count == 1 ? run_alone(band->first) : run_together(band));
+}

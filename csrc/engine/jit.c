@@ -1,0 +1,251 @@
+/* The loop, for x86-64 with AVX2:
+ *
+ *         xor ecx, ecx                      rdi: values, rsi: nbytes, rdx: constants
+ *     top:
+ *         mov rax, [rdi + 8 * step]         before each use of an input or output
+ *         vaddps ymm0, ymm0, [rax + rcx]    each step for `width` vectors, which hides its latency
+ *         ...
+ *         add rcx, 32 * width; cmp rcx, rsi; jl top
+ */
+#include "engine/jit.h"
+
+#include "base/cpu.h"
+#include "base/executable.h"
+
+enum { VECTOR_BYTES = 32, REGISTERS = 16, STEP_CODE_BYTES = 320 };
+
+enum { LOAD = 0x10, STORE = 0x11, SQRT = 0x51, AND = 0x54, XOR = 0x57, ADD = 0x58, MUL = 0x59, SUB = 0x5C };
+enum { MIN = 0x5D, DIV = 0x5E, MAX = 0x5F, COMPARE = 0xC2, BLEND = 0x4A };
+enum {
+    EQUAL = 0,
+    UNORDERED = 3,
+    NOT_EQUAL = 4,
+    LESS = 0x11,
+    LESS_EQUAL = 0x12,
+    GREATER_EQUAL = 0x1D,
+    GREATER = 0x1E
+};
+enum { SIGN, MAGNITUDE, ONE }; /* rows of the constants */
+
+static const struct {
+    uint8_t opcode, predicate;
+} instructions[NDX_OP_COUNT] = {
+    [NDX_OP_add] = {ADD, 0},
+    [NDX_OP_subtract] = {SUB, 0},
+    [NDX_OP_multiply] = {MUL, 0},
+    [NDX_OP_square] = {MUL, 0},
+    [NDX_OP_divide] = {DIV, 0},
+    [NDX_OP_reciprocal] = {DIV, 0},
+    [NDX_OP_sqrt] = {SQRT, 0},
+    [NDX_OP_negative] = {XOR, 0},
+    [NDX_OP_abs] = {AND, 0},
+    [NDX_OP_maximum] = {MAX, 0},
+    [NDX_OP_minimum] = {MIN, 0},
+    [NDX_OP_where] = {BLEND, 0},
+    [NDX_OP_equal] = {COMPARE, EQUAL},
+    [NDX_OP_not_equal] = {COMPARE, NOT_EQUAL},
+    [NDX_OP_less] = {COMPARE, LESS},
+    [NDX_OP_less_equal] = {COMPARE, LESS_EQUAL},
+    [NDX_OP_greater] = {COMPARE, GREATER},
+    [NDX_OP_greater_equal] = {COMPARE, GREATER_EQUAL},
+};
+
+#define FOUR(x) x, x, x, x
+static const _Alignas(32) uint64_t constants[2][3][4] = {
+    {{FOUR(0x8000000080000000)}, {FOUR(0x7FFFFFFF7FFFFFFF)}, {FOUR(0x3F8000003F800000)}},
+    {{FOUR(0x8000000000000000)}, {FOUR(0x7FFFFFFFFFFFFFFF)}, {FOUR(0x3FF0000000000000)}},
+};
+
+/* A group is `width` neighbouring registers, which hold one value. */
+typedef struct {
+    enum { IN_GROUP, IN_TILE, IN_SPLAT, IN_CONSTANTS } kind;
+    int index; /* of the group, the step or the row */
+} place;
+
+typedef struct {
+    const ndx_step *steps;
+    const int *last_reader;
+    const bool *splat;
+    int first, end, width;
+    bool doubles;
+    int group_of[NDX_LOOP_STEPS], last_use[NDX_LOOP_STEPS]; /* by step, from `first` */
+    unsigned taken, expiring; /* groups: in use, and free once this step is done */
+    bool overflowed;
+    int addressed; /* the step whose address is in rax */
+    uint8_t *next, code[(NDX_LOOP_STEPS + 1) * STEP_CODE_BYTES];
+} assembler;
+
+static void put(assembler *a, int count, const uint8_t *bytes) {
+    memcpy(a->next, bytes, (size_t)count);
+    a->next += count;
+}
+
+static void put_int(assembler *a, int32_t value) { put(a, sizeof value, (const uint8_t *)&value); }
+
+/* `to = opcode(left, right)` on each register of the groups; `left` is -1 if there is none. `extra` is a
+ * comparison's predicate or a blend's mask group. */
+static void emit(assembler *a, int opcode, int to, int left, place right, int extra) {
+    if ((right.kind == IN_TILE || right.kind == IN_SPLAT) && a->addressed != right.index) {
+        put(a, 3, (uint8_t[]){0x48, 0x8B, 0x87});
+        put_int(a, 8 * right.index);
+        a->addressed = right.index;
+    }
+    bool blends = opcode == BLEND;
+    for (int k = 0; k < a->width; k++) {
+        int target = to * a->width + k, source = left < 0 ? 0 : left * a->width + k;
+        int other = right.kind == IN_GROUP ? right.index * a->width + k : 0, field = (target & 7) << 3;
+        put(a, 4,
+            (uint8_t[]){0xC4, (uint8_t)((target < 8) << 7 | 0x40 | (other < 8) << 5 | (blends ? 3 : 1)),
+                        (uint8_t)((~source & 15) << 3 | 4 | (a->doubles || blends)),
+                        (uint8_t)(opcode + (blends && a->doubles))});
+        switch (right.kind) {
+        case IN_GROUP: *a->next++ = (uint8_t)(0xC0 | field | (other & 7)); break;
+        case IN_TILE:
+            put(a, 3, (uint8_t[]){(uint8_t)(0x44 | field), 0x08, (uint8_t)(k * VECTOR_BYTES)});
+            break;
+        case IN_SPLAT: *a->next++ = (uint8_t)field; break;
+        case IN_CONSTANTS:
+            put(a, 2, (uint8_t[]){(uint8_t)(0x42 | field), (uint8_t)(right.index * VECTOR_BYTES)});
+        }
+        if (blends || opcode == COMPARE) *a->next++ = (uint8_t)(blends ? (extra * a->width + k) << 4 : extra);
+    }
+}
+
+static place group(int index) { return (place){IN_GROUP, index}; }
+
+/* A group for this step alone, unless the step's result takes it over. */
+static int borrow_group(assembler *a) {
+    int index = __builtin_ctz(~a->taken);
+    if (index >= REGISTERS / a->width) {
+        a->overflowed = true;
+        return 0;
+    }
+    a->taken |= 1U << index;
+    a->expiring |= 1U << index;
+    return index;
+}
+
+static int in_group(assembler *a, place value) {
+    if (value.kind == IN_GROUP) return value.index;
+    int index = borrow_group(a);
+    emit(a, LOAD, index, -1, value, 0);
+    return index;
+}
+
+static place operand(assembler *a, int i, int k) {
+    int in = a->steps[i].in[k];
+    if (in < a->first) return (place){a->splat[in] ? IN_SPLAT : IN_TILE, in};
+    if (a->last_use[in - a->first] == i) a->expiring |= 1U << a->group_of[in - a->first];
+    return group(a->group_of[in - a->first]);
+}
+
+/* The last instruction of a step, whose result may take any group that the step was the last to need. */
+static void finish(assembler *a, int i, int opcode, int left, place right, int extra) {
+    a->taken &= ~a->expiring;
+    int to = a->group_of[i - a->first] = borrow_group(a);
+    a->expiring = 0;
+    emit(a, opcode, to, left, right, extra);
+    if (a->last_reader[i] >= a->end) emit(a, STORE, to, -1, (place){IN_TILE, i}, 0);
+    if (a->last_use[i - a->first] == i) a->taken &= ~(1U << to);
+}
+
+static void assemble_step(assembler *a, int i) {
+    const ndx_step *step = &a->steps[i];
+    int opcode = instructions[step->op].opcode, extra = instructions[step->op].predicate;
+    place x = operand(a, i, 0), y = step->arity > 1 ? operand(a, i, 1) : x, swapped = x;
+    if (step->op == NDX_OP_reciprocal) x = (place){IN_CONSTANTS, ONE};
+    if (step->op == NDX_OP_square) x = y = group(in_group(a, x));
+    if (opcode == XOR || opcode == AND) y = (place){IN_CONSTANTS, opcode == XOR ? SIGN : MAGNITUDE};
+    if ((opcode == ADD || opcode == MUL) && x.kind != IN_GROUP) x = y, y = swapped;
+    if (opcode == SQRT) {
+        finish(a, i, SQRT, -1, x, 0);
+    } else if (opcode == BLEND) {
+        finish(a, i, BLEND, in_group(a, operand(a, i, 2)), y, x.index);
+    } else if (opcode == MAX || opcode == MIN) { /* the instruction gives y if either is a NaN */
+        int left = in_group(a, x), extreme = borrow_group(a), is_nan = borrow_group(a);
+        emit(a, opcode, extreme, left, y, 0);
+        emit(a, COMPARE, is_nan, left, group(left), UNORDERED);
+        finish(a, i, BLEND, extreme, group(left), is_nan);
+    } else {
+        finish(a, i, opcode, in_group(a, x), y, extra);
+    }
+}
+
+static bool assemble(assembler *a) {
+    a->taken = a->expiring = 0;
+    a->overflowed = false;
+    a->addressed = -1;
+    a->next = a->code;
+    for (int i = a->first; i < a->end; i++) {
+        a->last_use[i - a->first] = i;
+        for (int k = 0; k < a->steps[i].arity; k++)
+            if (a->steps[i].in[k] >= a->first) a->last_use[a->steps[i].in[k] - a->first] = i;
+    }
+    put(a, 6, (uint8_t[]){0xF3, 0x0F, 0x1E, 0xFA, 0x31, 0xC9}); /* endbr64; xor ecx, ecx */
+    const uint8_t *top = a->next;
+    for (int i = a->first; i < a->end && !a->overflowed; i++) assemble_step(a, i);
+    put(a, 3, (uint8_t[]){0x48, 0x81, 0xC1});
+    put_int(a, VECTOR_BYTES * a->width);
+    put(a, 5, (uint8_t[]){0x48, 0x39, 0xF1, 0x0F, 0x8C});
+    put_int(a, (int32_t)(top - a->next - 4));
+    put(a, 4, (uint8_t[]){0xC5, 0xF8, 0x77, 0xC3}); /* vzeroupper; ret */
+    return !a->overflowed;
+}
+
+bool ndx_jit_available(void) { return ndx_isa_chosen != NDX_ISA_BASELINE; }
+
+ndx_dtype ndx_jit_dtype(const ndx_step *steps, int i) {
+    if (steps[i].kind != NDX_STEP_MAP || !instructions[steps[i].op].opcode) return NDX_NO_DTYPE;
+    ndx_dtype dtype = steps[steps[i].in[steps[i].arity - 1]].dtype;
+    return dtype == NDX_F32 || dtype == NDX_F64 ? dtype : NDX_NO_DTYPE;
+}
+
+/* A loop holds a comparison as a mask and not as bools, so it must also hold every `where` that reads it, and
+ * the reverse. Returns the first step that breaks this, or `end`. */
+static int first_misfit(const ndx_step *steps, const int *last_reader, int first, int end) {
+    for (int i = first; i < end; i++)
+        if (steps[i].dtype == NDX_BOOL ? last_reader[i] >= end
+                                       : steps[i].op == NDX_OP_where && steps[i].in[0] < first)
+            return i;
+    return end;
+}
+
+static void list_values(const assembler *a, ndx_loop *loop) {
+    loop->input_count = loop->output_count = 0;
+    for (int i = a->first; i < a->end; i++) {
+        if (a->last_reader[i] >= a->end) loop->outputs[loop->output_count++] = i;
+        for (int k = 0; k < a->steps[i].arity; k++) {
+            int in = a->steps[i].in[k], seen = 0;
+            while (seen < loop->input_count && loop->inputs[seen] != in) seen++;
+            if (in < a->first && seen == loop->input_count) loop->inputs[loop->input_count++] = in;
+        }
+    }
+}
+
+bool ndx_jit_loop(const ndx_pass *pass, int first, const int *last_reader, const bool *splat,
+                  ndx_loop *loop) {
+    ndx_dtype dtype = ndx_jit_dtype(pass->steps, first);
+    if (dtype == NDX_NO_DTYPE) return false;
+    assembler a;
+    a.steps = pass->steps, a.last_reader = last_reader, a.splat = splat;
+    a.first = a.end = first;
+    a.doubles = dtype == NDX_F64;
+    while (a.end < pass->count && a.end - first < NDX_LOOP_STEPS && ndx_jit_dtype(a.steps, a.end) == dtype)
+        a.end++;
+    for (a.width = 4;;) {
+        for (int misfit; (misfit = first_misfit(a.steps, last_reader, first, a.end)) < a.end;) a.end = misfit;
+        if (a.end - first < 2) return false;
+        if (assemble(&a)) break;
+        if (a.width > 2)
+            a.width /= 2;
+        else
+            a.end = first + (a.end - first) * 3 / 4;
+    }
+    const void *code = ndx_executable(a.code, (size_t)(a.next - a.code));
+    memcpy((void *)&loop->run, (const void *)&code, sizeof code);
+    loop->constants = constants[a.doubles];
+    loop->end = a.end;
+    loop->itemsize = ndx_itemsize(dtype);
+    list_values(&a, loop);
+    return code;
+}
