@@ -15,20 +15,20 @@ from .._typing import DTypeLike
 
 
 class ProtocolsMethods:
-    def wait_to_read(self: NDArray) -> None:  # type: ignore[misc]
+    def wait_to_read(self: NDArray) -> None:
         """Computes this array if it is pending."""
         _engine.wait((self,))
 
-    def wait_to_write(self: NDArray) -> None:  # type: ignore[misc]
+    def wait_to_write(self: NDArray) -> None:
         """Computes this array, and all pending work that reads it."""
         _engine.wait_to_write(self)
 
-    def wait_all(self: NDArray) -> None:  # type: ignore[misc]
+    def wait_all(self: NDArray) -> None:
         """Computes every pending array."""
         _engine.wait((self,))
         _engine.wait_all()
 
-    def item(self: NDArray, *index: Any) -> Any:  # type: ignore[misc]
+    def item(self: NDArray, *index: Any) -> Any:
         """An element as a Python number: the only one, that at a flat position, or that at an index."""
         if not index:
             return self._item()
@@ -36,23 +36,21 @@ class ProtocolsMethods:
             return self.reshape(-1)[index[0]]._item()
         return self[index[0] if len(index) == 1 else index]._item()
 
-    def __complex__(self: NDArray) -> complex:  # type: ignore[misc]
+    def __complex__(self: NDArray) -> complex:
         return complex(self._item() if self.size == 1 else float(self))
 
-    def __round__(self: NDArray, ndigits: int | None = None) -> Any:  # type: ignore[misc]
+    def __round__(self: NDArray, ndigits: int | None = None) -> Any:
         return round(self._item()) if ndigits is None and self.ndim == 0 else self.round(ndigits or 0)
 
-    def __trunc__(self: NDArray) -> int:  # type: ignore[misc]
+    def __trunc__(self: NDArray) -> int:
         return int(math.trunc(self._item()))
 
-    def __format__(self: NDArray, spec: str) -> str:  # type: ignore[misc]
+    def __format__(self: NDArray, spec: str) -> str:
         if spec and self.ndim:
             raise TypeError(f"only a 0-d array takes a format such as {spec!r}; this has shape {self.shape}")
         return format(self._item(), spec) if spec else str(self)
 
-    def __array__(  # type: ignore[misc]
-        self: NDArray, dtype: DTypeLike = None, copy: bool | None = None
-    ) -> np.ndarray[Any, Any]:
+    def __array__(self: NDArray, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         shared = self.to_numpy()
         if copy is False and dtype is not None and shared.dtype != dtype:
             raise ValueError(f"cannot give an array of {shared.dtype} as {np.dtype(dtype)} without a copy")
