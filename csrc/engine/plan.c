@@ -8,6 +8,7 @@ enum {
     CHEAP = 3,        /* work up to this cost is quicker to repeat than to store and load */
     MAX_PASSES = 2,   /* that compute one node in one plan */
     CHEAP_PASSES = 8, /* the same for cheap work, also over several plans */
+    BROADCAST = 4,    /* an operand this many times smaller than its reader is stored, unless it is free */
     MAX_COST = 1 << 20,
 };
 
@@ -81,6 +82,7 @@ static void store_repeated_work(ndx_plan *plan) {
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);
             if (!from || from->notes->root || (k > 0 && from == operand_node(node, k - 1))) continue;
+            if (from->size < node->size / BROADCAST) continue;
             cost += from->notes->cost;
             note->repeated |= from->notes->repeated;
         }
