@@ -1,7 +1,6 @@
 """Arrays with NumPy's numbers that run fused, vectorised and threaded, and whose memory has an owner."""
 
 import importlib as _importlib
-from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _methods
@@ -10,6 +9,7 @@ from ._creation import *
 from ._dtypes import *
 from ._elementwise import *
 from ._engine import *
+from ._foreign import *
 from ._fuse import *
 from ._indexing import *
 from ._inspection import *
@@ -28,19 +28,26 @@ __version__ = "0.1.0"
 _methods.install()
 
 # These are imported at first use, which keeps `import ndx` quick.
-_SUBMODULES = ("fft", "linalg", "random", "special")
+_SUBMODULES = ("engines", "fft", "linalg", "random", "special")
+_HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_adapter")
 
 if _TYPE_CHECKING:
+    from . import engines as engines
     from . import fft as fft
     from . import linalg as linalg
     from . import random as random
     from . import special as special
+    from ._adapter import UNSUPPORTED_MSG as UNSUPPORTED_MSG
+    from ._adapter import NDArrayAdapter as NDArrayAdapter
+    from ._adapter import UnsupportedOperation as UnsupportedOperation
 else:
 
-    def __getattr__(name: str) -> _ModuleType:
+    def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _importlib.import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'ndx' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_SUBMODULES})
+        return sorted({*globals(), *_SUBMODULES, *_HOMES})

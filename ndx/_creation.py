@@ -9,9 +9,9 @@ from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
+from . import _foreign
 from ._core import NDArray
 from ._core import arrays as _arrays
-from ._core import dlpack as _dlpack
 from ._core import ranges as _ranges
 from ._dtypes import as_dtype
 from ._inspection import DeviceLike, check_device
@@ -54,7 +54,10 @@ def _share(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
     if not isinstance(obj, (NDArray, np.ndarray)):
         if isinstance(obj, (Sequence, int, float, complex, np.generic)) and not _has_buffer(obj):
             raise ValueError(f"{refusal} to make an array from {type(obj).__name__}")
-        obj = np.asarray(obj, **_NO_COPY)
+        try:
+            obj = _foreign.share(obj, False) if hasattr(obj, "__dlpack__") else np.asarray(obj, **_NO_COPY)
+        except BufferError as error:
+            raise ValueError(f"{refusal}: {error}") from error
     wanted = as_dtype(obj.dtype if dtype is None else dtype)
     if obj.dtype != wanted:
         raise ValueError(f"{refusal} to convert {obj.dtype} to {wanted}")
@@ -128,12 +131,8 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     if isinstance(x, NDArray):
         shared = _arrays.permute_dims(x, tuple(range(x.ndim)))
     else:
-        request = {"dl_device": None if device is None else (1, 0), "copy": None if copy else copy}
-        try:
-            capsule = x.__dlpack__(max_version=(1, 0), **request)
-        except TypeError:
-            capsule = x.__dlpack__()
-        shared = _dlpack.consume(capsule)
+        x = _foreign.resolve(x, may_copy=copy is not False)
+        shared = _foreign.borrow(x, to_cpu=device is not None, copy=None if copy else copy)
     return _copy(shared, None, "K") if copy else shared
 
 

@@ -14,6 +14,7 @@ from ._core import arrays as _arrays
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 _COPY_IF_NEEDED = 0
+_MOST_AXES = 32
 _NARROW = {"i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
 
 
@@ -28,6 +29,17 @@ def _is_typed(data: ArrayLike) -> bool:
             return False
         data = data[0]
     return isinstance(data, np.generic) or not isinstance(data, (int, float, complex))
+
+
+def _is_text(data: ArrayLike) -> bool:
+    """Whether the first element of `data` is a string."""
+    for _ in range(_MOST_AXES):
+        if not isinstance(data, (list, tuple)) or not data:
+            break
+        data = data[0]
+    if isinstance(data, (np.ndarray, NDArray)):
+        return data.dtype.kind in "UT"
+    return isinstance(data, str)
 
 
 def _check_int32(name: str, *values: int) -> None:
@@ -59,13 +71,17 @@ class CreationMethods:
         """A copy of `data`, reshaped if `shape` is given. With only `shape`, its elements are not set.
 
         Typed data keeps its dtype, Python numbers become float32 or int32, and `bytes` are raw elements of
-        `dtype`, float32 by default.
+        `dtype`, float32 by default. Strings make a string array.
         """
         with self._owning():
             if data is None:
                 if shape is None:
                     raise TypeError("create: needs data or a shape")
                 return _creation.empty(shape, _or_float32(dtype))
+            if _is_text(data) if dtype is None else np.dtype(dtype).kind == "U":
+                from ._strings import StringArray
+
+                return StringArray(data, shape)
             if isinstance(data, (bytes, bytearray)):
                 data, dtype = np.frombuffer(data, _or_float32(dtype)), None
             data, dtype = _read("create", data, dtype)
@@ -74,12 +90,7 @@ class CreationMethods:
 
     def from_(self: Any, array: ArrayLike) -> NDArray:
         """An ndx array as it is, or a copy of another library's array."""
-        if isinstance(array, NDArray):
-            return array
-        with self._owning():
-            if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
-                return _creation.from_dlpack(array, copy=True)
-            return CreationMethods.create(self, array)
+        return array if isinstance(array, NDArray) else CreationMethods.create(self, array)
 
     def zeros(self: Any, shape: ShapeLike, dtype: DTypeLike = None) -> NDArray:
         """An array of zeros, float32 by default."""

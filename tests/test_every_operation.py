@@ -28,6 +28,8 @@ NOT_OPERATIONS = {
     "test_scope_tasks.py": "eager scoped",
     "test_engine.py": "wait wait_all explain get_num_threads set_num_threads show_config "
     "NDArray.wait_all NDArray.wait_to_read NDArray.wait_to_write",
+    "test_adapter.py": "NDArray.to_string_array",
+    "test_pointers.py": "from_pointer",
     "test_interop.py": "fuse",
     "test_dtypes.py": "finfo iinfo isdtype",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",

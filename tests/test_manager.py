@@ -126,7 +126,7 @@ def test_create_and_from_copy_foreign_data():
     ("make", "error"),
     [
         (lambda m: m.create(), TypeError),
-        (lambda m: m.create(["text"]), TypeError),
+        (lambda m: m.create(["a", 1]), TypeError),
         (lambda m: m.create([1, 2, 3], (2, 2)), ValueError),
         (lambda m: m.create(b"abc"), ValueError),
         (lambda m: m.create([2**31]), OverflowError),

@@ -1,7 +1,7 @@
 /* Python's own values, to and from the core's. */
 #include "engine/op.h"
+#include "python/foreign.h"
 #include "python/handle.h"
-#include "python/numpy.h"
 
 static ndx_array *from_int(PyObject *object) {
     int overflow;
@@ -23,7 +23,8 @@ ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype) {
     if (PyBool_Check(object)) return ndx_weak(NDX_BOOL, &(uint8_t){object == Py_True});
     if (PyLong_Check(object)) return from_int(object);
     if (PyComplex_CheckExact(object)) return ndx_weak(NDX_C128, &((PyComplexObject *)object)->cval);
-    return ndx_is_handle(object) ? ndx_handle_array(object) : ndx_from_numpy(object, dtype);
+    if (!ndx_is_handle(object)) return ndx_from_foreign(object, dtype);
+    return ndx_is_adapter(object) ? ndx_from_adapter(object, false) : ndx_handle_array(object);
 }
 
 ndx_array *ndx_from_python(PyObject *object) { return ndx_from_python_as(object, NDX_NO_DTYPE); }

@@ -1,4 +1,5 @@
 /* The methods of NDArray that concern its owner and its end. */
+#include "python/foreign.h"
 #include "python/scopes.h"
 
 #define HANDLE(object) ((ndx_handle *)(object))
@@ -66,12 +67,14 @@ static PyObject *leave(PyObject *self, PyObject *const *Py_UNUSED(args), Py_ssiz
 static bool take_over(ndx_handle *heir, PyObject *object) {
     if (!ndx_is_handle(object))
         return ndx_refuse(NDX_ERR_TYPE, "intern: needs an NDArray, got %s", Py_TYPE(object)->tp_name);
+    ndx_array *adapted = NULL; /* first, as it runs Python code */
+    if (ndx_is_adapter(object) && !(adapted = ndx_from_adapter(object, false))) return false;
     ndx_handle *giver = HANDLE(object);
     if (!check_open(heir) || !check_open(giver)) return false;
     if (heir == giver) return true;
     ndx_scope *to = ndx_handle_scope(heir), *from = ndx_handle_scope(giver);
     if (!to) return ndx_refuse(NDX_ERR_TYPE, "intern: a scalar is a value, and cannot become another array");
-    ndx_array *x = giver->array;
+    ndx_array *x = adapted ? adapted : giver->array;
     if (x->flags & NDX_SCALAR) x = ndx_array_view(x, 0, x->dtype, 0, x->shape, x->strides);
     if (!x || !ndx_array_hold(heir->array) || !ndx_storage_follow(x->storage, from, to)) return false;
     ndx_array_release(heir->array);

@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "engine/sharing.h"
+#include "python/foreign.h"
 #include "python/handle.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
@@ -99,6 +100,7 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
 }
 
 ndx_array *ndx_output_from_python(PyObject *object) {
+    if (ndx_is_adapter(object)) return ndx_from_adapter(object, true);
     if (ndx_is_handle(object) || (PyArray_Check(object) && PyArray_ISNOTSWAPPED((PyArrayObject *)object)))
         return ndx_from_python(object);
     return ndx_fail(NDX_ERR_TYPE, "out must be an NDArray or a NumPy array in native byte order, not %s",

@@ -224,6 +224,10 @@ class ConversionMethods:
     to_float_array = _flat_list("f", "real floats")
     to_double_array = _flat_list("f", "real floats")
 
+    def to_string_array(self: NDArray, encoding: str = "utf-8") -> list[str]:
+        """`to_array`, for a string array, as `manager.create` makes; another is a TypeError."""
+        raise TypeError(f"to_string_array: needs an array of strings, got {self.dtype}")
+
     # ---- Text ----
 
     __repr__ = _printing.array_repr

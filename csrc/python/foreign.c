@@ -1,0 +1,72 @@
+#include "python/foreign.h"
+
+#include "python/handle.h"
+#include "python/numpy.h"
+#include "python/primitive.h"
+
+static PyTypeObject *adapter_type;
+static PyObject *share_tensor;
+
+bool ndx_is_adapter(PyObject *object) { return adapter_type && PyObject_TypeCheck(object, adapter_type); }
+
+static PyObject *fetch(PyObject *adapter, bool to_write) {
+    PyObject *data = PyObject_CallMethod(adapter, to_write ? "_fetch_to_write" : "_fetch", NULL);
+    if (!data || Py_IS_TYPE(data, ndx_handle_type)) return data;
+    Py_DECREF(data);
+    return PyErr_Format(PyExc_TypeError, "%s did not give its data as an NDArray", Py_TYPE(adapter)->tp_name);
+}
+
+ndx_array *ndx_from_adapter(PyObject *adapter, bool to_write) {
+    if (ndx_error_kind()) return NULL;
+    PyObject *data = fetch(adapter, to_write);
+    if (!data) return ndx_python_failed();
+    /* Reading the placeholder gives the call's results to the adapter's owner. */
+    ndx_array *x = ndx_handle_array(adapter) ? ndx_handle_array(data) : NULL;
+    Py_DECREF(data);
+    return x;
+}
+
+ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype) {
+    if (ndx_is_plain_numpy(object) || PyList_Check(object) || PyTuple_Check(object) || !share_tensor ||
+        !PyObject_HasAttrString(object, "__dlpack__"))
+        return ndx_from_numpy(object, dtype);
+    PyObject *shared = PyObject_CallOneArg(share_tensor, object);
+    if (!shared) return ndx_python_failed();
+    ndx_array *x =
+        Py_IS_TYPE(shared, ndx_handle_type) ? ndx_handle_array(shared) : ndx_from_numpy(shared, dtype);
+    Py_DECREF(shared);
+    return x;
+}
+
+/* The view belongs to the fetched array. Those who ask for raw bytes go on using them after they release the
+ * view (see buffer.c), which that array would not outlive. */
+static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    view->obj = NULL;
+    if (!(flags & PyBUF_FORMAT)) {
+        PyErr_SetString(PyExc_BufferError, "an adapter lends no raw bytes; pass ndx.asarray(adapter)");
+        return -1;
+    }
+    PyObject *data = fetch(self, false);
+    int status = data ? PyObject_GetBuffer(data, view, flags) : -1;
+    Py_XDECREF(data);
+    return status;
+}
+
+static PyObject *adapter_base(const ndx_arg *Py_UNUSED(a)) {
+    PyType_Slot slots[] = {{Py_bf_getbuffer, get_buffer}, {0}};
+    PyType_Spec spec = {"ndx.AdapterBase", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    if (!adapter_type)
+        adapter_type = (PyTypeObject *)PyType_FromSpecWithBases(&spec, (PyObject *)ndx_handle_type);
+    return Py_XNewRef((PyObject *)adapter_type);
+}
+
+static bool share_tensors_with(const ndx_arg *a) {
+    Py_XSETREF(share_tensor, Py_NewRef(a[0].object));
+    return true;
+}
+
+static const ndx_primitive primitives[] = {
+    {"adapter_base", "", .object = adapter_base},
+    {"share_tensors_with", "o", .effect = share_tensors_with},
+};
+NDX_FAMILY(foreign, primitives)
