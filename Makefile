@@ -5,8 +5,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*')
+THREADED_TESTS := -k 'thread or pool or parallel'
 
-.PHONY: demo build test lint format dist clean
+.PHONY: demo build test sanitize lint format dist clean
 
 demo: build
 	$(BIN)/python -m ndx
@@ -16,6 +17,11 @@ build: $(VENV)/.has-build
 
 test: build $(VENV)/.has-test $(VENV)/.has-ndx
 	$(BIN)/python -m pytest -q $(ARGS)
+
+# The tests under AddressSanitizer and UBSan, and those that use threads under ThreadSanitizer.
+sanitize: $(VENV)/.has-test
+	$(BIN)/python -m tools.sanitize address,undefined $(ARGS)
+	$(BIN)/python -m tools.sanitize thread $(or $(ARGS),$(THREADED_TESTS))
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import platform
@@ -10,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +25,7 @@ FLAGS = [
     *("-std=c11", "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-strict-aliasing"),
     *("-ffp-contract=off", "-fno-math-errno", "-D_GNU_SOURCE", "-Wall", "-Wextra", f"-I{SOURCES}"),
 ]
+SANITIZED_FLAGS = ["-O1", "-g1", "-fno-omit-frame-pointer", "-DNDX_SANITIZE"]
 
 AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
@@ -102,49 +105,54 @@ def run(command: list[str]) -> None:
     sys.stderr.write(done.stderr)
 
 
-def mode_flags() -> list[str]:
+def mode_flags(sanitizers: str) -> list[str]:
     """Flags for compiling and linking that the environment asks for."""
-    sanitize = os.environ.get("NDX_SANITIZE")
-    flags = [f"-fsanitize={sanitize}", "-g", "-DNDX_SANITIZE"] if sanitize else ["-g0", "-DNDEBUG"]
+    flags = [f"-fsanitize={sanitizers}", *SANITIZED_FLAGS] if sanitizers else ["-g0", "-DNDEBUG"]
     if os.environ.get("NDX_WERROR") == "1":
         flags.append("-Werror")
     return flags + shlex.split(os.environ.get("CFLAGS", ""))
 
 
-def variants(source: Path) -> dict[str, list[str]]:
-    """The flags of each object to make from a source, by the suffix of its name."""
+def variants(source: Path) -> Iterator[tuple[str, str | None, list[str]]]:
+    """Each object to make from a source: the suffix of its name, its instruction set, and its flags."""
     line = re.search(r"^// variants: (.+)$", source.read_text(encoding="utf-8"), re.MULTILINE)
     if not line:
-        return {"": []}
-    return {
-        f"-{name}-{isa}": [
+        yield "", None, []
+        return
+    for name, (isa, (width, isa_flags)) in itertools.product(line[1].split(), ISAS.items()):
+        flags = [
             *(f"-DNDX_ISA={isa}", f"-DNDX_VEC_BYTES={width}", f"-DNDX_TYPE={name}", f"-DNDX_TYPE_{name}=1"),
             *(f"-DNDX_ELEM={ELEMENTS[name][0]}", f"-DNDX_ELEM_BYTES={ELEMENTS[name][1]}"),
-            *("-Wno-psabi", *isa_flags),
         ]
-        for name in line[1].split()
-        for isa, (width, isa_flags) in ISAS.items()
-    }
+        yield f"-{name}-{isa}", isa, [*flags, "-Wno-psabi", *isa_flags]
 
 
-def units(directory: Path) -> list[Unit]:
-    """Everything to compile. Only the binding can see Python's headers."""
+def folder(sanitizers: str) -> Path:
+    return Path("build", sanitizers.replace(",", "-") or "release")
+
+
+def units(sanitizers: str = "") -> list[Unit]:
+    """Everything to compile. Only the binding can see Python's headers, so all Pythons share the rest.
+
+    Of the kernels, only those that will run are sanitized. The others are the release build's.
+    """
+    running = os.environ.get("NDX_ISA") or ("avx2" if "avx2" in ISAS else "baseline")
     found = []
     for source in sorted(SOURCES.rglob("*.c")):
         relative = source.relative_to(SOURCES)
-        flags = FLAGS + mode_flags()
-        if relative.parts[0] == "python":
-            flags += [f"-isystem{path}" for path in python_includes()]
-        for suffix, extra in variants(source).items():
-            found.append(Unit(source, directory / f"{relative.with_suffix('')}{suffix}.o", flags + extra))
+        for suffix, isa, flags in variants(source):
+            if relative.parts[0] == "python":
+                suffix = f"-{sysconfig.get_config_var('SOABI')}"
+                flags = [f"-isystem{path}" for path in python_includes()]
+            mode = sanitizers if isa in (None, running) else ""
+            output = folder(mode) / f"{relative.with_suffix('')}{suffix}.o"
+            found.append(Unit(source, output, FLAGS + mode_flags(mode) + flags))
     return found
 
 
-def build(target: Path) -> None:
+def build(target: Path, sanitizers: str = "") -> None:
     """Brings the extension module at `target` up to date."""
-    mode = os.environ.get("NDX_SANITIZE", "release").replace(",", "-")
-    directory = Path("build") / f"{mode}-{sysconfig.get_config_var('SOABI')}"
-    everything = units(directory)
+    everything = units(sanitizers)
     stale = [unit for unit in everything if not unit.is_current()]
     print(f"compiling {len(stale)} of {len(everything)} objects", flush=True)
     with ThreadPoolExecutor(jobs()) as pool:
@@ -154,6 +162,6 @@ def build(target: Path) -> None:
     Path("compile_commands.json").write_text(json.dumps(database, indent=1))
 
     shared = ["-bundle", "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-shared"]
-    options = [*shared, "-pthread", *mode_flags(), *shlex.split(os.environ.get("LDFLAGS", ""))]
+    options = [*shared, "-pthread", *mode_flags(sanitizers), *shlex.split(os.environ.get("LDFLAGS", ""))]
     target.parent.mkdir(parents=True, exist_ok=True)
     run([*compiler(), *options, *(str(u.output) for u in everything), "-lm", "-ldl", "-o", str(target)])
