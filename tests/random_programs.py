@@ -1,7 +1,8 @@
 """Random array programs, which run the same under NumPy and ndx.
 
-A program is a list of statements over a dict of arrays. It is grown by running it under NumPy, so each statement
-is valid. Values stay small whole numbers when `exact`, so that no order of summation can change a result.
+A program is a list of statements over a dict of arrays. It is grown by running it under NumPy, so each
+statement is valid. Values stay small whole numbers when `exact`, so that no order of summation can change a
+result.
 """
 
 import numpy as np

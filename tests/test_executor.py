@@ -31,7 +31,7 @@ def operands(shape, dtype):
 
 
 def evaluate(xp, arrays, seed):
-    """A random formula of up to 90 steps, many values live at once. Every operation in it is exactly rounded."""
+    """A random formula of up to 90 steps, many values live at once. Each step is exactly rounded."""
     rng, values = np.random.default_rng(seed), [xp.array(a) for a in arrays]
     names = {"xp": xp, "v": values, "mask": values[0] > 0}
     reach = rng.choice([2, 5, 30])

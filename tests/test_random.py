@@ -182,7 +182,7 @@ def test_out_is_filled_after_its_pending_readers():
     assert ours.random(out=plain) is plain
     with pytest.raises(TypeError):
         ours.random(dtype="float32", out=x)
-    with pytest.raises(ValueError, match="shape|size"):
+    with pytest.raises(ValueError, match=r"shape|size"):
         ours.standard_gamma([1.0, 2.0], 3)
     with pytest.raises(ValueError, match="size"):
         ours.random(5, out=x)

@@ -99,7 +99,10 @@ static void *uncache(cached *buffer) {
 static void shrink_cache(int64_t nbytes) {
     while (cache_bytes > nbytes) {
         cached *oldest = NDX_CONTAINER(ages.next, cached, by_age);
-        give_back(uncache(oldest), oldest->capacity);
+        size_t capacity = oldest->capacity;
+        uncache(oldest);
+        assert(ages.next != &oldest->by_age);
+        give_back(oldest, capacity);
     }
 }
 
@@ -124,12 +127,15 @@ static void *alloc_large(size_t nbytes, bool zeroed) {
     return block;
 }
 
-static bool told_to_fail(void) { return NDX_UNLIKELY(fail_in) && --fail_in == 0; }
+static bool told_to_fail(void) {
+    if (NDX_LIKELY(fail_in == 0)) return false;
+    return --fail_in == 0;
+}
 
 /* Small blocks are taken from the system in runs. One at a time they would lie between the buffers, and the
  * descriptors that outlive closed arrays would keep every page of those from going back. */
 static void *alloc_small_run(size_t nbytes) {
-    size_t class = nbytes / SMALL_STEP, capacity = (class + 1) * SMALL_STEP;
+    size_t class = nbytes / SMALL_STEP, capacity = reuse ? (class + 1) * SMALL_STEP : nbytes;
     for (void *spare; reuse && small[class].count < SMALL_KEPT / 2 && (spare = malloc(capacity));)
         ndx_free(spare, nbytes);
     void *block = malloc(capacity);

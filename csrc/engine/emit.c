@@ -6,6 +6,7 @@ static bool same_value(const ndx_step *a, const ndx_step *b) {
     if (a->kind != b->kind || a->dtype != b->dtype) return false;
     if (a->kind == NDX_STEP_MAP) return a->kernel == b->kernel && !memcmp(a->in, b->in, sizeof a->in);
     if (a->kind == NDX_STEP_CONSTANT) return !memcmp(a->constant, b->constant, sizeof a->constant);
+    assert(b->access.shape && b->access.strides);
     return a->storage == b->storage && a->offset == b->offset && a->access.ndim == b->access.ndim &&
            ndx_dims_equal(a->access.ndim, a->access.shape, b->access.shape) &&
            ndx_dims_equal(a->access.ndim, a->access.strides, b->access.strides);

@@ -50,6 +50,7 @@ static void fold_leaves(const sink *s, partials to, const char *x, int64_t leave
 static void fold_partials(const sink *s, partials to, partials from, int64_t count) {
     _Alignas(16) char value[NDX_MAX_ITEMSIZE];
     int64_t winner = 0;
+    assert(from.positions || !to.positions);
     fold_leaves(s, (partials){value, &winner}, from.values, 1, count);
     if (to.values) ndx_copy_item(to.values, value, s->itemsize);
     if (to.positions) *to.positions = from.positions[winner];

@@ -84,6 +84,7 @@ static ndx_array *map_directly(ndx_op op, ndx_dtype loop, ndx_array *const *args
 static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim,
                                const int64_t *shape, const int *order) {
     int arity = ndx_ops[op].arity;
+    assert(arity >= 1 && arity <= NDX_MAX_ARITY && (op != NDX_OP_copy || arity == 1));
     ndx_dtype dtype = ndx_op_result_dtype(op, loop);
     int64_t size = ndx_shape_size(ndim, shape, ndx_itemsize(dtype));
     if (size < 0) return NULL;

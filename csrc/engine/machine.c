@@ -78,6 +78,7 @@ static int assign_registers(const ndx_machine *m, const int *last_reader, int *s
 
 static const char *direct_limit(const ndx_step *step) {
     const ndx_access *a = &step->access;
+    assert(step->storage);
     uintptr_t bits = (uintptr_t)a->first;
     for (int axis = 0; axis < a->ndim; axis++) bits |= (uintptr_t)a->strides[axis];
     if (bits % ndx_dtypes[step->dtype].alignment || ndx_access_step(a) != a->itemsize) return NULL;

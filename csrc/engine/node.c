@@ -70,6 +70,7 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
         ndx_dense_strides(count, node->shape, NULL, node->size ? ndx_itemsize(dtype) : 0, node->strides);
     for (int k = 0; k < arity; k++) {
         node->operands[k].strides = node->strides + (ptrdiff_t)(k + 1) * count;
+        assert(node->ndim == count);
         set_operand(node, &node->operands[k], axes, ndim, args[k]);
     }
     return node;

@@ -93,7 +93,9 @@ static void store(const ndx_instruction *instruction, const char *value, bool sp
     if (splat) {
         _Alignas(64) char items[2048];
         int64_t most = (int64_t)sizeof items / a->itemsize;
-        spread(items, value, ndx_min(n, most) * a->itemsize);
+        int64_t nbytes = ndx_min(n, most) * a->itemsize;
+        assert(nbytes > 0);
+        spread(items, value, nbytes);
         for (int64_t done = 0; done < n; done += most)
             put(instruction, items, flat + done, ndx_min(most, n - done));
     } else {

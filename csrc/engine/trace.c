@@ -29,6 +29,7 @@ typedef struct {
 
 static ndx_use *add_use(tracer *t, ndx_node *node, const ndx_operand *operand, int64_t offset,
                         const int64_t *strides) {
+    assert(operand || !node->notes->uses); /* a root's own use comes first */
     for (ndx_use *use = node ? node->notes->uses : NULL; use; use = use->next)
         if (use->offset == offset && (use->operand ? use->operand->dtype : node->dtype) == operand->dtype &&
             ndx_dims_equal(t->e.ndim, use->strides, strides))
@@ -60,6 +61,7 @@ typedef struct {
 static void merge_space(const ndx_node *node, merged_space *space) {
     int64_t *rows[NDX_MAX_ARITY + 1];
     size_t nbytes = (size_t)node->ndim * sizeof(int64_t);
+    assert(node->arity <= NDX_MAX_ARITY);
     memcpy(space->shape, node->shape, nbytes);
     for (int k = 0; k <= node->arity; k++)
         rows[k] =

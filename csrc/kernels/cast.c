@@ -34,7 +34,12 @@ typedef float eight_floats __attribute__((vector_size(32)));
 NDX_INLINE void widen_halves(float *to, const uint16_t *from) {
     eight_halves halves;
     memcpy(&halves, from, sizeof halves);
+#if __has_builtin(__builtin_ia32_vcvtph2ps256)
     eight_floats floats = __builtin_ia32_vcvtph2ps256(halves);
+#else /* Clang, since it has had a type for this */
+    typedef _Float16 typed_halves __attribute__((vector_size(16)));
+    eight_floats floats = __builtin_convertvector((typed_halves)halves, eight_floats);
+#endif
     memcpy(to, &floats, sizeof floats);
 }
 

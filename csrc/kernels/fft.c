@@ -176,6 +176,7 @@ NDX_INLINE void gather_as(bool paired, point *x, const int32_t *order, bundle b)
     }
     if (is_dense(b.line)) {
         const elem *from[LANES];
+        assert(b.count > 0);
         for (int lane = 0; lane < LANES; lane++) from[lane] = (elem *)b.starts[lane < b.count ? lane : 0];
         for (; done + LANES <= numbers; done += LANES) {
             vec v[LANES], *to[LANES];

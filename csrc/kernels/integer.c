@@ -42,9 +42,10 @@ NDX_INLINE vec shifted(vec x, int count, bool left) { return left ? (vec)((uvec)
 NDX_INLINE vec shifted_out(vec x, bool left) { return left ? splat(0) : (vec)is_negative(x); }
 
 NDX_INLINE vec shifted_by_lane(vec x, vec counts, bool left) {
-    vec z = x;
+    vec z;
     if (X86_BYTES && (NDX_ELEM_BYTES == 1 || (NDX_ELEM_BYTES == 2 && X86_BYTES < 64))) {
         /* There is no instruction for this, so go by the bits of the count. */
+        z = x;
         UNROLLED for (int bit = 1; bit < ELEM_BITS; bit *= 2) {
             z = pick((counts & (elem)bit) == 0, z, shifted(z, bit, left));
         }

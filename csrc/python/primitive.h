@@ -19,13 +19,13 @@ typedef struct {
 } ndx_arrays;
 
 typedef union {
-    ndx_array *array;       /* a: an array, never weak.  w: Python numbers stay weak.  n: as w, None is NULL */
-    ndx_arrays arrays;      /* l: a sequence of arrays, in which Python numbers stay weak */
-    int64_t integer;        /* i */
-    double real;            /* f */
-    bool flag;              /* b */
-    const char *text;       /* t */
-    ndx_dtype dtype;        /* d: None is NDX_NO_DTYPE */
+    ndx_array *array;  /* a: an array, never weak.  w: Python numbers stay weak.  n: as w, None is NULL */
+    ndx_arrays arrays; /* l: a sequence of arrays, in which Python numbers stay weak */
+    int64_t integer;   /* i */
+    double real;       /* f */
+    bool flag;         /* b */
+    const char *text;  /* t */
+    ndx_dtype dtype;   /* d: None is NDX_NO_DTYPE */
     const ndx_shape *shape; /* s: an integer or a sequence of them.  S: None is NULL */
     int axis;               /* k: an axis of the first argument, made non-negative */
     ndx_axes axes;          /* x: an axis of the first argument, several, or None for all */

@@ -43,7 +43,8 @@ class ProtocolsMethods:
         return round(self._item()) if ndigits is None and self.ndim == 0 else self.round(ndigits or 0)
 
     def __trunc__(self: NDArray) -> int:
-        return int(math.trunc(self._item()))
+        whole: int = math.trunc(self._item())
+        return whole
 
     def __format__(self: NDArray, spec: str) -> str:
         if spec and self.ndim:
