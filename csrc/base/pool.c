@@ -12,7 +12,7 @@
 
 /* All in nanoseconds; see the middle sizes in benchmarks/sizes.py. */
 enum {
-    WORKER_COST = 15000,    /* the least work worth another thread */
+    WORKER_COST = 10000,    /* the least work worth another thread */
     UNLOCK_COST = 10000,    /* the least worth letting the host's lock go */
     SPIN_TIME = 100000,     /* a worker stays awake this long, as the next pass usually follows at once */
     SIGNAL_TIME = 50000000, /* between looks for Ctrl-C */

@@ -130,6 +130,11 @@ NDX_INLINE void fold(reduction r, elem *out, const elem *x, int64_t rows, int64_
             fold_short(r, out, x, groups, width, keep);
         grouped = groups * ITEMS;
     }
+    for (; ITEMS <= 8 && rows - grouped >= ITEMS; grouped += ITEMS) {
+        vec parts[ITEMS];
+        for (int i = 0; i < ITEMS; i++) parts[i] = fold_row(r, x + (grouped + i) * width, width, keep);
+        store(out + grouped * PARTS, r.finish(pair_down(r, parts, ITEMS)));
+    }
     for (int64_t row = grouped; row < rows; row++) {
         vec total = fold_row(r, x + row * width, width, keep);
         UNROLLED for (int left = ITEMS; left > 1; left /= 2) total = pair_up(r.apply, total, total);
