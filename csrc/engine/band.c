@@ -66,8 +66,10 @@ ndx_band ndx_band_from(ndx_pass *first) {
 
 typedef struct {
     const ndx_band *band;
+    ndx_pass passes[MAX_BAND]; /* copies, to be rewritten */
     ndx_machine machines[MAX_BAND];
     ndx_row_folder *folders[MAX_BAND];
+    ndx_shelf *shelves;
     int64_t task_rows;
 } driver;
 
@@ -75,8 +77,9 @@ static void run_task(void *context, int64_t task, int worker) {
     const driver *d = context;
     int64_t rows = d->band->rows, row = task * d->task_rows, end = ndx_min(row + d->task_rows, rows);
     for (int k = 0; k < d->band->count; k++) {
-        const ndx_pass *pass = d->machines[k].pass;
+        const ndx_pass *pass = &d->passes[k];
         int64_t each = (pass->reduces ? pass->geometry.outer : pass->size) / rows;
+        d->shelves[worker].origin = pass->size / rows * row;
         if (pass->reduces)
             ndx_fold_range(d->folders[k], worker, row * each, end * each);
         else
@@ -85,32 +88,56 @@ static void run_task(void *context, int64_t task, int worker) {
     ndx_tile_flush();
 }
 
-static void mark_rereads(const ndx_band *band, const ndx_pass *pass) {
-    for (int i = 0; i < pass->count; i++)
-        if (ndx_step_writes(&pass->steps[i]))
-            pass->steps[i].reread = step_on(pass->next, band->end, pass->steps[i].storage, false);
+static bool copy_pass(const ndx_band *band, const ndx_pass *pass, ndx_pass *copy) {
+    *copy = *pass;
+    if (!(copy->steps = ndx_tmp_alloc(pass->count, sizeof(ndx_step)))) return false;
+    for (int i = 0; i < pass->count; i++) {
+        ndx_step *step = &copy->steps[i];
+        *step = pass->steps[i];
+        step->reread = ndx_step_writes(step) && step_on(pass->next, band->end, step->storage, false);
+    }
+    return true;
+}
+
+static int64_t task_elements(const driver *d, int k) {
+    return d->passes[k].size / d->band->rows * d->task_rows;
+}
+
+static bool staff(driver *d, int workers, int64_t shelf_bytes) {
+    char *scratch = ndx_tmp_alloc(workers, (size_t)shelf_bytes);
+    if (!scratch || !(d->shelves = ndx_tmp_alloc(workers, sizeof(ndx_shelf)))) return false;
+    for (int worker = 0; worker < workers; worker++)
+        d->shelves[worker].scratch = scratch + worker * shelf_bytes;
+    for (int k = 0; k < d->band->count; k++) {
+        ndx_machine *m = &d->machines[k];
+        m->lookahead = task_elements(d, k);
+        m->shelves = d->shelves;
+        if (!ndx_machine_staff(m, workers)) return false;
+        if (m->pass->reduces && !(d->folders[k] = ndx_row_folder_open(m, workers))) return false;
+    }
+    return true;
 }
 
 static bool run_together(const ndx_band *band) {
     driver d = {.band = band};
     ndx_job job = {.run = run_task, .context = &d};
-    int64_t longest = 1;
-    ndx_pass *pass = band->first;
+    int64_t longest = 1, shelf_bytes = 0;
+    const ndx_pass *pass = band->first;
     for (int k = 0; k < band->count; k++, pass = pass->next) {
-        mark_rereads(band, pass);
-        if (!ndx_machine_load(&d.machines[k], pass)) return false;
-        job.cost += d.machines[k].cost;
+        if (!copy_pass(band, pass, &d.passes[k])) return false;
         longest = ndx_max(longest, pass->size / band->rows);
     }
     d.task_rows = ndx_max(ndx_tune.task_size / 2 / longest, 1);
+    /* Each takes from the latest pass that it can, while that still has all its own steps. */
+    for (int k = band->count - 1; k >= 0; k--) {
+        for (int from = k - 1; from >= 0; from--)
+            if (!ndx_carry(&d.passes[from], &d.passes[k], task_elements(&d, k), &shelf_bytes)) return false;
+        if (!ndx_machine_load(&d.machines[k], &d.passes[k])) return false;
+        job.cost += d.machines[k].cost;
+    }
     job.tasks = ndx_ceil_div(band->rows, d.task_rows);
     job.workers = ndx_workers(job.tasks, job.cost);
-    for (int k = 0; k < band->count; k++) {
-        if (!ndx_machine_staff(&d.machines[k], job.workers)) return false;
-        if (d.machines[k].pass->reduces && !(d.folders[k] = ndx_row_folder_open(&d.machines[k], job.workers)))
-            return false;
-    }
-    return ndx_parallel(&job);
+    return staff(&d, job.workers, shelf_bytes) && ndx_parallel(&job);
 }
 
 static bool run_alone(ndx_pass *pass) {

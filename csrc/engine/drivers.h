@@ -18,4 +18,8 @@ ndx_row_folder *ndx_row_folder_open(const ndx_machine *m, int workers);
 /* Folds a range of chunks: which are rows, and then complete, if a row is one chunk. */
 void ndx_fold_range(const ndx_row_folder *d, int worker, int64_t chunk, int64_t end);
 
+/* Has `to` collect costly values from `from`, an earlier pass of its band, where it would compute them again.
+ * Each gets room for so many elements at the end of the band's scratch, which has `*nbytes`. */
+bool ndx_carry(ndx_pass *from, ndx_pass *to, int64_t elements, int64_t *nbytes);
+
 #endif

@@ -2,7 +2,7 @@
 
 enum { MERGE_WINDOW = 256 }; /* how far back to look for a repeat, which keeps planning linear */
 
-static bool same_value(const ndx_step *a, const ndx_step *b) {
+bool ndx_steps_agree(const ndx_step *a, const ndx_step *b) {
     if (a->kind != b->kind || a->dtype != b->dtype) return false;
     if (a->kind == NDX_STEP_MAP) return a->kernel == b->kernel && !memcmp(a->in, b->in, sizeof a->in);
     if (a->kind == NDX_STEP_CONSTANT) return !memcmp(a->constant, b->constant, sizeof a->constant);
@@ -17,7 +17,7 @@ static int append(ndx_emitter *e, const ndx_step *step) {
     for (int k = 0; k < step->arity; k++)
         if (step->in[k] < 0) return -1;
     for (int i = pass->count - 1; !ndx_step_writes(step) && i >= 0 && i >= pass->count - MERGE_WINDOW; i--)
-        if (same_value(&pass->steps[i], step)) return i;
+        if (ndx_steps_agree(&pass->steps[i], step)) return i;
     if (pass->count == e->capacity) {
         ndx_step *steps = ndx_plan_alloc(e->plan, 2 * e->capacity + 16, sizeof(ndx_step));
         if (!steps) return -1;

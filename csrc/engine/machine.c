@@ -6,6 +6,8 @@
 enum {
     LONG_ROW = 192, /* elements from which ending a tile with its row beats gathering across rows */
     MAX_PERIOD = 1024,
+    FAR_BYTES = 4 << 20, /* an operand this large is taken to be in main memory */
+    SLOW_COST = 8,
     MAX_TILE_BYTES = 4096, /* of one value */
 };
 
@@ -139,6 +141,23 @@ static bool make_loops(ndx_machine *m, const int *last_reader) {
     return true;
 }
 
+static bool is_far(const ndx_step *step) {
+    const ndx_access *a = &step->access;
+    return step->kind == NDX_STEP_LOAD && step->storage->nbytes >= FAR_BYTES &&
+           ndx_access_step(a) == a->itemsize && ndx_access_run(a) >= LONG_ROW;
+}
+
+/* Deals the operands in main memory out among the slow steps. */
+static void assign_prefetches(ndx_machine *m) {
+    const ndx_step *steps = m->pass->steps;
+    m->lookahead = m->tile;
+    for (int i = 0, load = 0; i < m->pass->count; i++) {
+        if (steps[i].kind != NDX_STEP_MAP || ndx_ops[steps[i].op].cost < SLOW_COST) continue;
+        while (load < m->pass->count && !is_far(&steps[load])) load++;
+        if (load < m->pass->count) m->code[i].ahead = &steps[load++].access;
+    }
+}
+
 /* Sets the cost and the tile. Returns the size of the widest item. */
 static int size_up(ndx_machine *m, int registers) {
     int widest = 1;
@@ -183,12 +202,15 @@ bool ndx_machine_load(ndx_machine *m, ndx_pass *pass) {
         ndx_instruction *instruction = &m->code[i];
         instruction->reg = header_bytes(pass) + instruction->reg * register_bytes + NDX_SLACK;
         if (!tabulate(m, instruction)) return false;
+        if (step->kind == NDX_STEP_LEAVE && pass->steps[step->in[0]].kind == NDX_STEP_MAP)
+            m->code[step->in[0]].store = i;
         if (instruction->table || (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE)) continue;
         instruction->limit = direct_limit(step);
         if (ndx_access_run(&step->access) >= LONG_ROW)
             m->row = ndx_min(m->row, ndx_access_run(&step->access));
         if (step->kind == NDX_STEP_STORE) connect_store(m, i);
     }
+    assign_prefetches(m);
     return !compiles || make_loops(m, last_reader);
 }
 
@@ -199,5 +221,6 @@ bool ndx_machine_staff(ndx_machine *m, int workers) {
 
 ndx_frame ndx_machine_frame(const ndx_machine *m, int worker) {
     char *base = m->frames + (size_t)worker * m->frame_bytes;
-    return (ndx_frame){(const char **)base, (uint8_t *)base + (size_t)m->pass->count * sizeof(char *), base};
+    return (ndx_frame){(const char **)base, (uint8_t *)base + (size_t)m->pass->count * sizeof(char *), base,
+                       m->shelves ? &m->shelves[worker] : NULL};
 }

@@ -12,7 +12,9 @@ typedef enum {
     NDX_STEP_LOAD,     /* from `storage` */
     NDX_STEP_CONSTANT, /* `constant` */
     NDX_STEP_INDEX,    /* the offset that `access` gives */
+    NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `offset` */
     NDX_STEP_MAP,      /* `op` of the inputs; a cast is a copy to another dtype */
+    NDX_STEP_LEAVE,    /* the input, for a later pass of the band */
     NDX_STEP_STORE,    /* the input, to `storage` */
     NDX_STEP_FOLD,     /* the input, reduced by `fold` into `storage` */
 } ndx_step_kind;
@@ -43,6 +45,9 @@ typedef struct ndx_pass {
 } ndx_pass;
 
 NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
+
+/* Whether two steps that write nothing give the same value, their inputs being numbered alike. */
+bool ndx_steps_agree(const ndx_step *a, const ndx_step *b);
 
 /* Passes from `first` up to `end` that run together, a few of `rows` rows at a time; often just one pass. */
 typedef struct {

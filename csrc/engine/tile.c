@@ -103,11 +103,24 @@ static void store(const ndx_instruction *instruction, const char *value, bool sp
     }
 }
 
+NDX_INLINE char *on_shelf(const ndx_frame *frame, const ndx_step *step, tile t) {
+    return frame->shelf->scratch + step->offset + (t.flat - frame->shelf->origin) * ndx_itemsize(step->dtype);
+}
+
+static void leave(char *to, const char *value, bool splat, int64_t nbytes) {
+    if (splat)
+        spread(to, value, nbytes);
+    else if (to != value)
+        memcpy(to, value, (size_t)nbytes);
+}
+
 /* Where step i computes its tile. */
 NDX_INLINE char *target_of(const ndx_machine *m, const ndx_frame *frame, int i, tile t) {
     const ndx_instruction *instruction = &m->code[i];
+    if (instruction->store < 0) return frame->base + instruction->reg;
+    const ndx_step *taker = m->code[instruction->store].step;
     char *direct =
-        instruction->store < 0 ? NULL : direct_target(m->code[instruction->store].step, t, m->pass->size);
+        taker->kind == NDX_STEP_LEAVE ? on_shelf(frame, taker, t) : direct_target(taker, t, m->pass->size);
     return direct ? direct : frame->base + instruction->reg;
 }
 
@@ -124,7 +137,8 @@ NDX_INLINE bool run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx
 
 NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, tile t, uint8_t *splat) {
     const ndx_step *step = m->code[i].step;
-    const void *in[NDX_MAX_ARITY];
+    const ndx_access *ahead = m->code[i].ahead;
+    const void *in[NDX_MAX_ARITY + 1];
     unsigned repeated = 0;
     for (int k = 0; k < step->arity; k++) {
         in[k] = frame->values[step->in[k]];
@@ -132,7 +146,12 @@ NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, 
     }
     *splat = repeated == (1U << step->arity) - 1;
     char *out = *splat ? frame->base + m->code[i].reg : target_of(m, frame, i, t);
-    step->kernel(out, in, repeated, *splat ? 1 : t.n);
+    int64_t unused;
+    if (ahead)
+        in[step->arity] =
+            ahead->first +
+            ndx_access_locate(ahead, ndx_min(t.flat + m->lookahead, m->pass->size - t.n), &unused);
+    step->kernel(out, in, repeated | (ahead ? NDX_AHEAD : 0), *splat ? 1 : t.n);
     return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
 }
 
@@ -156,6 +175,11 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
         } else if (step->kind == NDX_STEP_INDEX) {
             count_up(step, (int64_t *)reg, flat, n);
             values[i] = reg;
+        } else if (step->kind == NDX_STEP_COLLECT) {
+            values[i] = on_shelf(frame, step, t);
+        } else if (step->kind == NDX_STEP_LEAVE) {
+            leave(on_shelf(frame, step, t), values[step->in[0]], frame->splat[step->in[0]],
+                  n * ndx_itemsize(step->dtype));
         } else if (step->kind == NDX_STEP_STORE) {
             store(instruction, values[step->in[0]], frame->splat[step->in[0]], flat, n);
         } else {

@@ -10,15 +10,22 @@
 
 typedef struct {
     const ndx_step *step;
-    const ndx_loop *loop; /* machine code for the steps from this one on, or NULL */
-    size_t reg;           /* where its register lies in a frame */
-    const char *limit;    /* memory below this can be used in place; NULL if none can */
-    const char *table;    /* a constant's splat, or enough of a repeating operand for a tile at any phase */
+    const ndx_loop *loop;    /* machine code for the steps from this one on, or NULL */
+    const ndx_access *ahead; /* an operand in main memory that this slow step prefetches, or NULL */
+    size_t reg;              /* where its register lies in a frame */
+    const char *limit;       /* memory below this can be used in place; NULL if none can */
+    const char *table; /* a constant's splat, or enough of a repeating operand for a tile at any phase */
     int64_t period;
-    int store;     /* the store that this step may compute straight into, or -1 */
+    int store;     /* the step whose memory this one may compute straight into, or -1 */
     bool streams;  /* a store too large for the cache, which it bypasses */
     bool panelled; /* a transposed load, which the driver gathers many rows at a time */
 } ndx_instruction;
+
+/* Where a thread leaves values for later passes of a band: those of the elements from `origin` on. */
+typedef struct {
+    _Alignas(64) char *scratch;
+    int64_t origin;
+} ndx_shelf;
 
 typedef struct {
     const ndx_pass *pass;
@@ -26,10 +33,12 @@ typedef struct {
     bool *splat;            /* the steps that loops expect to be splats */
     int64_t tile;           /* the most elements in one, a multiple of NDX_LEAF */
     int64_t row;            /* tiles that do not cross a multiple of this need the fewest copies */
+    int64_t lookahead;      /* elements from a tile to the next one that is not in the cache */
     int64_t cost;           /* rough nanoseconds for the pass on one core */
     int *folds, fold_count; /* the steps that fold */
     size_t frame_bytes;
     char *frames;
+    ndx_shelf *shelves; /* for each worker, in a band */
 } ndx_machine;
 
 /* One thread's values and registers. */
@@ -37,6 +46,7 @@ typedef struct {
     const char **values;
     uint8_t *splat;
     char *base;
+    const ndx_shelf *shelf;
 } ndx_frame;
 
 /* Readies a pass whose storages have their memory, in the innermost temporary scope. It may reorder the

@@ -18,6 +18,9 @@
  * - Any non-zero byte is a true bool; a bool result is 0 or 1. */
 typedef void ndx_map_kernel(void *out, const void *const *in, unsigned splat, int64_t n);
 enum { NDX_WHOLE = 64 };
+/* With this bit in `splat`, the entry of `in` after the operands is memory that will be needed next. A slow
+ * kernel prefetches as much of it as it writes, little by little, so that memory works while it does. */
+enum { NDX_AHEAD = 8 };
 
 /* Reduces each of `rows` rows of `length` elements, lying end to end, to one value of the same type.
  * 1 <= length <= NDX_LEAF. It may read NDX_SLACK bytes past the last row, and writes exactly `rows` values.

@@ -27,12 +27,16 @@ NDX_INLINE void interleave(vec (*f)(vec, vec), words (*rare)(vec, vec), ndx_map_
     const elem *x = in[0], *y = in[arity - 1];
     elem *z = out, *end = z + n;
     size_t dx = step_of(splats, 0, turn * LANES), dy = step_of(splats, arity - 1, turn * LANES);
+    const elem *ahead = splats & NDX_AHEAD ? in[arity] : z;
     do {
+        UNROLLED for (int i = 0; i < turn * NDX_VEC_BYTES; i += 64)
+            __builtin_prefetch((const char *)ahead + i);
+        ahead += turn * LANES;
         if (rare) {
             words flags = {0};
             UNROLLED for (int i = 0; i < turn * LANES; i += LANES) flags |= rare(load(x + i), load(y + i));
             if (NDX_UNLIKELY(any((mask)sign_of((vec)flags)))) {
-                careful(z, (const void *[]){x, y}, splats, end - z);
+                careful(z, (const void *[]){x, y}, splats & ~NDX_AHEAD, end - z);
                 return;
             }
         }
