@@ -55,6 +55,9 @@ def _read_environment() -> None:
         raise ValueError(f"NDX_NUM_THREADS={threads}: expected a positive whole number")
     if threads:
         set_num_threads(int(threads))
+    # Dask, joblib and their like share a machine among their worker processes by setting this.
+    elif (share := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()).isdecimal():
+        set_num_threads(min(int(share) or sys.maxsize, get_num_threads()))
     if os.environ.get("NDX_JIT") == "0":
         _engine.tune("jit_work", sys.maxsize)
 
