@@ -3,7 +3,7 @@
 import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _methods
+from . import _clients, _methods
 from ._core import NDArray as NDArray
 from ._creation import *
 from ._dtypes import *
@@ -51,3 +51,13 @@ else:
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_SUBMODULES, *_HOMES})
+
+
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext ndx` calls: it adds the magics `%%ndx_scope` and `%ndx_memory`."""
+    from ._notebook.magics import install
+
+    install(shell)
+
+
+_clients.install()

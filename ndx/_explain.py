@@ -21,12 +21,21 @@ class Pass(NamedTuple):
 
 
 class Explanation(str):
-    """The passes as text, which also shows as it is at a prompt. `passes` has them as data."""
+    """The passes as text, which also shows as it is at a prompt, and as a diagram in a notebook.
+
+    `passes` has them as data.
+    """
 
     passes: tuple[Pass, ...]
+    _programs: list[list[Step]]
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        from ._notebook.diagram import explanation_html
+
+        return explanation_html(self)
 
 
 def _step_text(number: int, step: Step) -> str:
@@ -54,11 +63,12 @@ def _describe(elements: int, steps: list[Step]) -> Pass:
 
 def explain(*arrays: ArrayLike) -> Explanation:
     """The passes that `ndx.wait(*arrays)` would run, with the bytes that each reads and writes. Runs none."""
-    passes = tuple(_describe(*found) for found in _engine.explain(arrays))
+    plan = _engine.explain(arrays)
+    passes = tuple(_describe(*found) for found in plan)
     lines = []
     for number, each in enumerate(passes, 1):
         traffic = f"reads {each.bytes_read:,} bytes, writes {each.bytes_written:,}"
         lines += [f"pass {number}: {each.elements:,} elements, {traffic}", *(f"  {s}" for s in each.steps)]
     result = Explanation("\n".join(lines) or "nothing is pending")
-    result.passes = passes
+    result.passes, result._programs = passes, [steps for _, steps in plan]
     return result

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ from ._manager import CreationMethods
 from ._manager_random import RandomMethods
 from ._ndlist import NDList
 from ._ownership import Limit, hand_over, parse_limit
+from ._report import report_on
 from ._scoped import scoped
 
 __all__ = [
@@ -36,8 +36,6 @@ __all__ = [
 
 _T = TypeVar("_T")
 
-_MOST_INDENTS = 32
-
 Manager = Scope
 
 
@@ -58,16 +56,7 @@ class ScopeMethods:
 
         It lists at most 16 arrays for a scope, and computes nothing: a pending array holds no memory yet.
         """
-        largest = operator.index(largest)
-        lines: list[str] = []
-        waiting: list[tuple[Scope, int]] = [(self, 0)]
-        while waiting:
-            scope, depth = waiting.pop()
-            indent = "  " * min(depth, _MOST_INDENTS)
-            lines.append(f"{indent}{scope}")
-            lines += [f"{indent}  - {line}" for line in scope._largest(largest)]
-            waiting += [(child, depth + 1) for child in reversed(scope._children())]
-        return "\n".join(lines)
+        return report_on(self, largest)
 
 
 class MemoryUsage(NamedTuple):
@@ -100,7 +89,8 @@ def set_cache_limit(limit: Limit, /) -> int:
 
 def report(largest: int = 5) -> str:
     """The whole tree of scopes as text: live and peak bytes, and the `largest` arrays of each."""
-    return f"{Scope.system().report(largest)}\ncached for reuse: {_scopes.bytes_text(memory().cached_bytes)}"
+    cached = _scopes.bytes_text(memory().cached_bytes)
+    return report_on(Scope.system(), largest, f"cached for reuse: {cached}")
 
 
 def eager() -> AbstractContextManager[None, None]:

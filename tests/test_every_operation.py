@@ -31,6 +31,7 @@ NOT_OPERATIONS = {
     "test_adapter.py": "NDArray.to_string_array",
     "test_pointers.py": "from_pointer",
     "test_interop.py": "fuse",
+    "test_notebook.py": "load_ipython_extension",
     "test_dtypes.py": "finfo iinfo isdtype",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }

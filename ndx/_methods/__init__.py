@@ -6,6 +6,7 @@ Type checkers see them as base classes, so each method annotates `self` as NDArr
 from .._core import NDArray
 from .arithmetic import ArithmeticMethods
 from .conversion import ConversionMethods
+from .display import DisplayMethods
 from .fourier import FourierMethods
 from .indexing import IndexingMethods
 from .lifetime import LifetimeMethods
@@ -19,6 +20,7 @@ from .sorting import SortingMethods
 class Methods(
     ArithmeticMethods,
     ConversionMethods,
+    DisplayMethods,
     FourierMethods,
     IndexingMethods,
     LifetimeMethods,
