@@ -87,7 +87,8 @@ static void *serve(void *argument) {
 }
 
 static void forget_threads(void) {
-    pool.started = pool.inside = 0;
+    pool.started = 0;
+    pool.inside = 0;
     pool.taken = false;
     pool.current = NULL;
     pthread_mutex_init(&pool.mutex, NULL);

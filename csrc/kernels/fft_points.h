@@ -4,8 +4,6 @@
 
 #include "kernels/vec_float.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 typedef struct {
     vec re, im;
 } point;

@@ -12,8 +12,6 @@
 
 #include "kernels/vec.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 /* The vectors in one turn of a short formula's loop: four, or as many as a kernel may overrun by. */
 enum {
     TURN_LIMIT = NDX_WHOLE * NDX_ELEM_BYTES < NDX_SLACK ? NDX_WHOLE * NDX_ELEM_BYTES : NDX_SLACK,

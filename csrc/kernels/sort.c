@@ -10,7 +10,6 @@
 #endif
 
 #define KEY_MAX (NDX_ELEM_BYTES == 4 ? INT32_MAX : INT64_MAX)
-#define UNROLLED _Pragma("GCC unroll 16")
 
 /* Compilers expand a memcpy of bounded length to a string instruction, which is slow to start. */
 NDX_INLINE void copy_keys(elem *to, const elem *from, int64_t n) {
@@ -163,6 +162,7 @@ static void sort_leaf(elem *keys, int64_t start, int64_t n, const ndx_segment *w
         return;
     }
     elem padded[LEAF], *leaf = keys + start;
+    assert(window >= LANES);
     if (n < LANES) {
         for (int64_t i = 0; i < window; i++) padded[i] = i < n ? leaf[i] : KEY_MAX;
     } else {

@@ -12,6 +12,12 @@
 
 #include "kernels/kernels.h"
 
+#ifdef NDX_SANITIZE /* GCC cannot unroll a loop whose condition is checked, and says so */
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
 /* name_f32_avx2, for example. */
 #define NDX_EXPORT(name) NDX_PASTE(NDX_PASTE(name##_, NDX_TYPE), NDX_PASTE(_, NDX_ISA))
 
