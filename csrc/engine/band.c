@@ -58,7 +58,7 @@ ndx_band ndx_band_from(ndx_pass *first) {
         rows = shared_rows(first, pass, rows);
         largest = ndx_max(largest, pass->size);
         if (rows < MIN_ROWS || largest / rows > NDX_CHUNK) break;
-        if (++count > 1 && largest >= 4 * ndx_tune.task_size)
+        if (++count > 1 && largest >= 2 * ndx_tune.task_size)
             band = (ndx_band){first, pass->next, count, rows};
     }
     return band;

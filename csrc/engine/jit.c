@@ -14,7 +14,17 @@
 
 enum { VECTOR_BYTES = 32, REGISTERS = 16, STEP_CODE_BYTES = 320 };
 
-enum { LOAD = 0x10, STORE = 0x11, SQRT = 0x51, AND = 0x54, XOR = 0x57, ADD = 0x58, MUL = 0x59, SUB = 0x5C };
+enum {
+    LOAD = 0x10,
+    STORE = 0x11,
+    STREAM = 0x2B,
+    SQRT = 0x51,
+    AND = 0x54,
+    XOR = 0x57,
+    ADD = 0x58,
+    MUL = 0x59,
+    SUB = 0x5C
+};
 enum { MIN = 0x5D, DIV = 0x5E, MAX = 0x5F, COMPARE = 0xC2, BLEND = 0x4A };
 enum {
     EQUAL = 0,
@@ -63,11 +73,11 @@ typedef struct {
 } place;
 
 typedef struct {
+    const ndx_pass *pass;
     const ndx_step *steps;
-    const int *last_reader;
-    const bool *splat;
+    const ndx_usage *usage;
     int first, end, width;
-    bool doubles;
+    bool doubles, streams;
     int group_of[NDX_LOOP_STEPS], last_use[NDX_LOOP_STEPS]; /* by step, from `first` */
     unsigned taken, expiring; /* groups: in use, and free once this step is done */
     bool overflowed;
@@ -134,7 +144,7 @@ static int in_group(assembler *a, place value) {
 
 static place operand(assembler *a, int i, int k) {
     int in = a->steps[i].in[k];
-    if (in < a->first) return (place){a->splat[in] ? IN_SPLAT : IN_TILE, in};
+    if (in < a->first) return (place){a->usage[in].splat ? IN_SPLAT : IN_TILE, in};
     if (a->last_use[in - a->first] == i) a->expiring |= 1U << a->group_of[in - a->first];
     return group(a->group_of[in - a->first]);
 }
@@ -145,7 +155,8 @@ static void finish(assembler *a, int i, int opcode, int left, place right, int e
     int to = a->group_of[i - a->first] = borrow_group(a);
     a->expiring = 0;
     emit(a, opcode, to, left, right, extra);
-    if (a->last_reader[i] >= a->end) emit(a, STORE, to, -1, (place){IN_TILE, i}, 0);
+    bool streams = a->streams && ndx_streaming_store(a->pass, a->usage, i) >= 0;
+    if (a->usage[i].last_reader >= a->end) emit(a, streams ? STREAM : STORE, to, -1, (place){IN_TILE, i}, 0);
     if (a->last_use[i - a->first] == i) a->taken &= ~(1U << to);
 }
 
@@ -202,9 +213,9 @@ ndx_dtype ndx_jit_dtype(const ndx_step *steps, int i) {
 
 /* A loop holds a comparison as a mask and not as bools, so it must also hold every `where` that reads it, and
  * the reverse. Returns the first step that breaks this, or `end`. */
-static int first_misfit(const ndx_step *steps, const int *last_reader, int first, int end) {
+static int first_misfit(const ndx_step *steps, const ndx_usage *usage, int first, int end) {
     for (int i = first; i < end; i++)
-        if (steps[i].dtype == NDX_BOOL ? last_reader[i] >= end
+        if (steps[i].dtype == NDX_BOOL ? usage[i].last_reader >= end
                                        : steps[i].op == NDX_OP_where && steps[i].in[0] < first)
             return i;
     return end;
@@ -213,7 +224,7 @@ static int first_misfit(const ndx_step *steps, const int *last_reader, int first
 static void list_values(const assembler *a, ndx_loop *loop) {
     loop->input_count = loop->output_count = 0;
     for (int i = a->first; i < a->end; i++) {
-        if (a->last_reader[i] >= a->end) loop->outputs[loop->output_count++] = i;
+        if (a->usage[i].last_reader >= a->end) loop->outputs[loop->output_count++] = i;
         for (int k = 0; k < a->steps[i].arity; k++) {
             int in = a->steps[i].in[k], seen = 0;
             while (seen < loop->input_count && loop->inputs[seen] != in) seen++;
@@ -222,18 +233,22 @@ static void list_values(const assembler *a, ndx_loop *loop) {
     }
 }
 
-bool ndx_jit_loop(const ndx_pass *pass, int first, const int *last_reader, const bool *splat,
-                  ndx_loop *loop) {
+static ndx_loop_code *installed(const assembler *a) {
+    return (ndx_loop_code *)ndx_executable(a->code, (size_t)(a->next - a->code));
+}
+
+bool ndx_jit_loop(const ndx_pass *pass, int first, const ndx_usage *usage, ndx_loop *loop) {
     ndx_dtype dtype = ndx_jit_dtype(pass->steps, first);
     if (dtype == NDX_NO_DTYPE) return false;
     assembler a;
-    a.steps = pass->steps, a.last_reader = last_reader, a.splat = splat;
+    a.pass = pass, a.steps = pass->steps, a.usage = usage;
+    a.streams = false;
     a.first = a.end = first;
     a.doubles = dtype == NDX_F64;
     while (a.end < pass->count && a.end - first < NDX_LOOP_STEPS && ndx_jit_dtype(a.steps, a.end) == dtype)
         a.end++;
     for (a.width = 4;;) {
-        for (int misfit; (misfit = first_misfit(a.steps, last_reader, first, a.end)) < a.end;) a.end = misfit;
+        for (int misfit; (misfit = first_misfit(a.steps, usage, first, a.end)) < a.end;) a.end = misfit;
         if (a.end - first < 2) return false;
         if (assemble(&a)) break;
         if (a.width > 2)
@@ -241,11 +256,13 @@ bool ndx_jit_loop(const ndx_pass *pass, int first, const int *last_reader, const
         else
             a.end = first + (a.end - first) * 3 / 4;
     }
-    const void *code = ndx_executable(a.code, (size_t)(a.next - a.code));
-    memcpy((void *)&loop->run, (const void *)&code, sizeof code);
+    loop->run = installed(&a);
     loop->constants = constants[a.doubles];
     loop->end = a.end;
     loop->itemsize = ndx_itemsize(dtype);
     list_values(&a, loop);
-    return code;
+    for (int k = 0; k < loop->output_count; k++)
+        a.streams |= ndx_streaming_store(pass, usage, loop->outputs[k]) >= 0;
+    loop->stream = a.streams && assemble(&a) ? installed(&a) : NULL;
+    return loop->run;
 }

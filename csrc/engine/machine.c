@@ -44,18 +44,18 @@ static bool gather_runs(ndx_pass *pass) {
 }
 
 /* What is folded is read by the driver, after the last step. */
-static void find_last_readers(const ndx_pass *pass, int *last_reader) {
+static void find_last_readers(const ndx_pass *pass, ndx_usage *usage) {
     for (int i = 0; i < pass->count; i++) {
         const ndx_step *step = &pass->steps[i];
-        last_reader[i] = i;
+        usage[i] = (ndx_usage){.last_reader = i};
         for (int k = 0; k < step->arity; k++)
-            if (last_reader[step->in[k]] < pass->count)
-                last_reader[step->in[k]] = step->kind == NDX_STEP_FOLD ? pass->count : i;
+            if (usage[step->in[k]].last_reader < pass->count)
+                usage[step->in[k]].last_reader = step->kind == NDX_STEP_FOLD ? pass->count : i;
     }
 }
 
 /* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many. */
-static int assign_registers(const ndx_machine *m, const int *last_reader, int *spare) {
+static int assign_registers(const ndx_machine *m, int *spare) {
     const ndx_step *steps = m->pass->steps;
     int used = 0, idle = 0;
     for (int i = 0; i < m->pass->count; i++) {
@@ -68,7 +68,8 @@ static int assign_registers(const ndx_machine *m, const int *last_reader, int *s
                 bool repeat = (k > 0 && in == step->in[0]) || (k > 1 && in == step->in[1]);
                 bool late =
                     step->kind != NDX_STEP_MAP || ndx_itemsize(steps[in].dtype) != ndx_itemsize(step->dtype);
-                if (last_reader[in] == i && steps[in].kind != NDX_STEP_CONSTANT && !repeat && late == round)
+                if (m->usage[in].last_reader == i && steps[in].kind != NDX_STEP_CONSTANT && !repeat &&
+                    late == round)
                     spare[idle++] = (int)m->code[in].reg;
             }
             if (round == 0 && step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_STORE)
@@ -111,8 +112,8 @@ static void connect_store(const ndx_machine *m, int i) {
     const ndx_step *step = &m->pass->steps[i];
     ndx_instruction *from = &m->code[step->in[0]];
     if (!m->code[i].limit) return;
-    m->code[i].streams = step->fills && !step->reread && step->storage->nbytes >= ndx_tune.stream_bytes;
-    if (!m->code[i].streams && from->step->kind == NDX_STEP_MAP && (step->fills || step->in[0] == i - 1))
+    m->usage[i].streams = step->fills && !step->reread && step->storage->nbytes >= ndx_tune.stream_bytes;
+    if (!m->usage[i].streams && from->step->kind == NDX_STEP_MAP && (step->fills || step->in[0] == i - 1))
         from->store = i;
 }
 
@@ -122,21 +123,20 @@ static bool expects_splat(const ndx_machine *m, int i) {
         return !m->code[i].table && ndx_access_step(&step->access) == 0 &&
                ndx_access_run(&step->access) >= m->row;
     for (int k = 0; k < step->arity; k++)
-        if (!m->splat[step->in[k]]) return false;
+        if (!m->usage[step->in[k]].splat) return false;
     return step->kind == NDX_STEP_MAP || step->kind == NDX_STEP_CONSTANT;
 }
 
-static bool make_loops(ndx_machine *m, const int *last_reader) {
+static bool make_loops(const ndx_machine *m) {
     ndx_loop made;
-    if (!(m->splat = ndx_tmp_alloc(m->pass->count, sizeof(bool)))) return false;
     for (int i = 0; i < m->pass->count; i++) {
-        m->splat[i] = expects_splat(m, i);
-        if (m->splat[i] || !ndx_jit_loop(m->pass, i, last_reader, m->splat, &made)) continue;
+        m->usage[i].splat = expects_splat(m, i);
+        if (m->usage[i].splat || !ndx_jit_loop(m->pass, i, m->usage, &made)) continue;
         ndx_loop *loop = ndx_tmp_alloc(1, sizeof made);
         if (!loop) return false;
         *loop = made;
         m->code[i].loop = loop;
-        while (i + 1 < made.end) m->splat[++i] = false;
+        i = made.end - 1;
     }
     return true;
 }
@@ -181,18 +181,18 @@ bool ndx_machine_load(ndx_machine *m, ndx_pass *pass) {
     bool compiles = ndx_jit_available() && count > 3 && pass->size >= ndx_tune.jit_work / count;
     if (compiles && !gather_runs(pass)) return false;
     *m = (ndx_machine){.pass = pass, .row = pass->size};
-    m->code = ndx_tmp_alloc(count, sizeof(ndx_instruction) + 3 * sizeof(int));
+    m->code = ndx_tmp_alloc(count, sizeof(ndx_instruction) + sizeof(ndx_usage) + 2 * sizeof(int));
     if (!m->code) return false;
-    m->folds = (int *)(m->code + count);
-    int *last_reader = m->folds + count;
+    m->usage = (ndx_usage *)(m->code + count);
+    m->folds = (int *)(m->usage + count);
     for (int i = 0; i < count; i++) {
         ndx_step *step = &pass->steps[i];
         if (step->storage) step->access.first = step->storage->data + step->offset;
         if (step->kind == NDX_STEP_FOLD) m->folds[m->fold_count++] = i;
         m->code[i] = (ndx_instruction){.step = step, .store = -1};
     }
-    find_last_readers(pass, last_reader);
-    int registers = assign_registers(m, last_reader, last_reader + count), widest = size_up(m, registers);
+    find_last_readers(pass, m->usage);
+    int registers = assign_registers(m, m->folds + count), widest = size_up(m, registers);
     /* A register is a splat, the elements, and slack. */
     size_t register_bytes = (size_t)(m->tile * widest) + (size_t)2 * NDX_SLACK;
     m->frame_bytes = header_bytes(pass) + (size_t)registers * register_bytes;
@@ -211,7 +211,7 @@ bool ndx_machine_load(ndx_machine *m, ndx_pass *pass) {
         if (step->kind == NDX_STEP_STORE) connect_store(m, i);
     }
     assign_prefetches(m);
-    return !compiles || make_loops(m, last_reader);
+    return !compiles || make_loops(m);
 }
 
 bool ndx_machine_staff(ndx_machine *m, int workers) {

@@ -77,19 +77,17 @@ NDX_INLINE char *direct_target(const ndx_step *store, tile t, int64_t size) {
     return left >= t.n && (t.n % NDX_WHOLE == 0 || may_spill) ? first : NULL;
 }
 
-static void put(const ndx_instruction *instruction, const char *value, int64_t flat, int64_t n) {
-    const ndx_access *a = &instruction->step->access;
+static void put(const ndx_access *a, bool streams, const char *value, int64_t flat, int64_t n) {
     int64_t left;
     char *first = a->first + ndx_access_locate(a, flat, &left);
-    if (instruction->streams)
+    if (first == value) return; /* it was computed in place */
+    if (streams)
         stream(first, value, (size_t)(n * a->itemsize));
-    else if (first != value) /* or it was computed in place */
+    else
         ndx_access_write(a, flat, n, value);
 }
 
-static void store(const ndx_instruction *instruction, const char *value, bool splat, int64_t flat,
-                  int64_t n) {
-    const ndx_access *a = &instruction->step->access;
+static void store(const ndx_access *a, bool streams, const char *value, bool splat, int64_t flat, int64_t n) {
     if (splat) {
         _Alignas(64) char items[2048];
         int64_t most = (int64_t)sizeof items / a->itemsize;
@@ -97,9 +95,9 @@ static void store(const ndx_instruction *instruction, const char *value, bool sp
         assert(nbytes > 0);
         spread(items, value, nbytes);
         for (int64_t done = 0; done < n; done += most)
-            put(instruction, items, flat + done, ndx_min(most, n - done));
+            put(a, streams, items, flat + done, ndx_min(most, n - done));
     } else {
-        put(instruction, value, flat, n);
+        put(a, streams, value, flat, n);
     }
 }
 
@@ -124,14 +122,27 @@ NDX_INLINE char *target_of(const ndx_machine *m, const ndx_frame *frame, int i, 
     return direct ? direct : frame->base + instruction->reg;
 }
 
+/* Points the outputs that stream at their stores' memory. False if any of that is not fit for it. */
+static bool aim_streams(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
+    for (int k = 0; k < loop->output_count; k++) {
+        int store = ndx_streaming_store(m->pass, m->usage, loop->outputs[k]);
+        if (store < 0) continue;
+        const char *target = direct_target(m->code[store].step, t, m->pass->size);
+        if (!target || (uintptr_t)target % NDX_STREAM_ALIGNMENT || t.n % NDX_WHOLE) return false;
+        frame->values[loop->outputs[k]] = target;
+    }
+    return true;
+}
+
 NDX_INLINE bool run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
     for (int k = 0; k < loop->input_count; k++)
-        if (frame->splat[loop->inputs[k]] != m->splat[loop->inputs[k]]) return false;
+        if (frame->splat[loop->inputs[k]] != m->usage[loop->inputs[k]].splat) return false;
     for (int k = 0; k < loop->output_count; k++) {
         frame->values[loop->outputs[k]] = target_of(m, frame, loop->outputs[k], t);
         frame->splat[loop->outputs[k]] = false;
     }
-    loop->run(frame->values, t.n * loop->itemsize, loop->constants);
+    (loop->stream && aim_streams(m, frame, loop, t) ? loop->stream : loop->run)(
+        frame->values, t.n * loop->itemsize, loop->constants);
     return true;
 }
 
@@ -181,7 +192,8 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
             leave(on_shelf(frame, step, t), values[step->in[0]], frame->splat[step->in[0]],
                   n * ndx_itemsize(step->dtype));
         } else if (step->kind == NDX_STEP_STORE) {
-            store(instruction, values[step->in[0]], frame->splat[step->in[0]], flat, n);
+            store(&step->access, m->usage[i].streams, values[step->in[0]], frame->splat[step->in[0]], flat,
+                  n);
         } else {
             const char *value = values[step->in[0]];
             values[i] = frame->splat[step->in[0]] ? spread(reg, value, n * ndx_itemsize(step->dtype)) : value;

@@ -17,7 +17,6 @@ typedef struct {
     const char *table; /* a constant's splat, or enough of a repeating operand for a tile at any phase */
     int64_t period;
     int store;     /* the step whose memory this one may compute straight into, or -1 */
-    bool streams;  /* a store too large for the cache, which it bypasses */
     bool panelled; /* a transposed load, which the driver gathers many rows at a time */
 } ndx_instruction;
 
@@ -30,7 +29,7 @@ typedef struct {
 typedef struct {
     const ndx_pass *pass;
     ndx_instruction *code;
-    bool *splat;            /* the steps that loops expect to be splats */
+    ndx_usage *usage;
     int64_t tile;           /* the most elements in one, a multiple of NDX_LEAF */
     int64_t row;            /* tiles that do not cross a multiple of this need the fewest copies */
     int64_t lookahead;      /* elements from a tile to the next one that is not in the cache */
