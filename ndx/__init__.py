@@ -11,6 +11,7 @@ from ._elementwise import *
 from ._engine import *
 from ._foreign import *
 from ._fuse import *
+from ._gradients import *
 from ._indexing import *
 from ._inspection import *
 from ._manipulation import *

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._core import NDArray
 from ._core import arrays as _arrays
+from ._core import gradients as _gradients
 
 _CODES = "?bBhHiIlLqQefdFD"
 
@@ -55,6 +56,12 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
     originals: dict[int, tuple[Any, Any]] = {}
 
     def lend(leaf: Any) -> Any:
+        if _gradients.is_recorded(leaf):
+            name = getattr(function, "__name__", function)
+            raise RuntimeError(
+                f"{name} has no gradient rule, since NumPy computes it. To use it while recording, give it "
+                "the stop_gradient() of its arguments, or supply a rule with ndx.custom_vjp"
+            )
         view = to_numpy(leaf)
         if isinstance(view, np.ndarray):
             originals[id(view)] = view, leaf

@@ -76,7 +76,8 @@ def _block(block: list[Any], depth: int, form: _Format, max_rows: int, max_colum
 
 def _header(x: NDArray) -> str:
     shape, dtype = ", ".join(map(str, x.shape)), "boolean" if x.dtype.kind == "b" else x.dtype.name
-    return f"{'ND' if x.name is None else x.name}: ({shape}) {x.device}() {dtype}\n"
+    gradient = " hasGradient" if x.requires_grad else ""
+    return f"{'ND' if x.name is None else x.name}: ({shape}) {x.device}() {dtype}{gradient}\n"
 
 
 def _body(x: NDArray, max_size: int, max_depth: int, max_rows: int, max_columns: int) -> str:

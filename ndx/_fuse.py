@@ -10,6 +10,7 @@ from . import _bridge
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import engine as _engine
+from ._core import gradients as _gradients
 
 __all__ = ["fuse"]
 
@@ -61,8 +62,12 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         result = _engine.call_trusting(trusted, lambda: _computed(call(*positional, **named)))
         if not wrappers:
             return result
-        return _bridge.map_leaves(
-            lambda x: originals[id(x)] if id(x) in originals else _bridge.to_numpy(x), result
-        )
+
+        def unwrap(x: Any) -> Any:
+            if _gradients.is_recorded(x):
+                return x
+            return originals[id(x)] if id(x) in originals else _bridge.to_numpy(x)
+
+        return _bridge.map_leaves(unwrap, result)
 
     return cast(Callable[P, R], fused)

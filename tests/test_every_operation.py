@@ -33,6 +33,8 @@ NOT_OPERATIONS = {
     "test_interop.py": "fuse",
     "test_notebook.py": "load_ipython_extension",
     "test_dtypes.py": "finfo iinfo isdtype",
+    "test_gradients.py": "GradientCollector custom_vjp grad value_and_grad vjp NDArray.attach_gradient "
+    "NDArray.grad NDArray.requires_grad NDArray.scale_gradient NDArray.stop_gradient",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
 

@@ -117,6 +117,7 @@ ndx_array *ndx_mark_scalar(ndx_array *x) {
 void ndx_array_release(ndx_array *x) {
     while (x && --x->refs == 0) {
         ndx_array *base = x->base;
+        if (x->history) x->history->drop(x->history);
         if (x->storage) ndx_storage_release(x->storage);
         ndx_free(x, header_bytes(x->ndim));
         x = base;
@@ -167,6 +168,17 @@ bool ndx_may_overlap(const ndx_array *x, const ndx_array *y) {
     return ndx_spans_meet(ndx_data(x), ndx_layout_span(x->ndim, x->shape, x->strides, ndx_itemsize(x->dtype)),
                           ndx_data(y),
                           ndx_layout_span(y->ndim, y->shape, y->strides, ndx_itemsize(y->dtype)));
+}
+
+bool ndx_may_overlap_itself(const ndx_array *x) {
+    for (int axis = 0; x->size && axis < x->ndim; axis++) {
+        int64_t stride = ndx_magnitude(x->strides[axis]), inside = ndx_itemsize(x->dtype);
+        for (int other = 0; other < x->ndim; other++)
+            if (other != axis && ndx_magnitude(x->strides[other]) <= stride)
+                inside += ndx_magnitude(x->strides[other]) * (x->shape[other] - 1);
+        if (x->shape[axis] > 1 && stride < inside) return true;
+    }
+    return false;
 }
 
 bool ndx_broadcast_strides(const ndx_array *x, int ndim, const int64_t *shape, int64_t *strides) {

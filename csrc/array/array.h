@@ -18,9 +18,15 @@ enum {
     NDX_SCALAR = 4,     /* 0-d, where NumPy gives a scalar: a value that shares with nothing */
     NDX_WEAK = 8,       /* a Python number, whose kind alone counts in promotion */
     NDX_HUGE = 16,      /* a weak integer beyond 64 bits, held as float64 */
+    NDX_ON_LOAN = 32,   /* the host's own array, wrapped only to be written */
 };
 
 typedef enum { NDX_DENSE } ndx_format;
+
+/* How an array was made, for gradients. The tape embeds this in its entries. */
+typedef struct ndx_history {
+    void (*drop)(struct ndx_history *);
+} ndx_history;
 
 typedef struct ndx_array {
     int64_t refs;
@@ -28,6 +34,7 @@ typedef struct ndx_array {
     int64_t offset;       /* of the first element, in bytes */
     int64_t size;
     struct ndx_array *base; /* for a view, the array that is no view; else NULL */
+    ndx_history *history;   /* NULL in a view, whose base has it */
     ndx_dtype dtype;
     int ndim;
     uint8_t flags, format;
@@ -83,6 +90,8 @@ bool ndx_is_fortran(const ndx_array *x);
 bool ndx_is_aligned(const ndx_array *x);
 /* Whether the address ranges of two computed arrays meet. */
 bool ndx_may_overlap(const ndx_array *x, const ndx_array *y);
+/* Whether two elements may share bytes, as they can in a layout from NumPy's as_strided. */
+bool ndx_may_overlap_itself(const ndx_array *x);
 /* The strides of `x` broadcast to a shape. False, with no error, if it does not broadcast. */
 bool ndx_broadcast_strides(const ndx_array *x, int ndim, const int64_t *shape, int64_t *strides);
 /* NumPy 2's result_type, weak scalars included. */

@@ -25,6 +25,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     storage->producer = NULL;
     storage->holders = 1;
     ndx_link_init(&storage->readers);
+    ndx_link_init(&storage->kept);
     ndx_link_init(&storage->orphan);
     storage->scope = scope ? ndx_scope_retain(scope) : NULL;
     storage->version = 0;

@@ -21,6 +21,7 @@ typedef struct ndx_storage {
     ndx_producer *producer; /* non-NULL while pending */
     int64_t holders;
     ndx_link readers; /* operands of pending work */
+    ndx_link kept;    /* values that the gradient tape keeps in it */
     ndx_link orphan;  /* in ndx_orphans while only pending work keeps its bytes alive */
     ndx_scope *scope; /* who pays; NULL for foreign memory, which is free */
     uint64_t version; /* counts the writes made through ndx */

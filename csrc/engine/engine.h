@@ -21,7 +21,7 @@ ndx_array *ndx_iota(int64_t n);
  * A position is flat over the folded axes, in C order. */
 ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 
-/* ---- Reads ---- */
+/* ---- Reads. An operation that reads bytes must see to gradients itself (tape.h). ---- */
 
 /* Computes the arrays together. */
 bool ndx_wait(int64_t count, ndx_array *const *arrays);

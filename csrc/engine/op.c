@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 const ndx_op_info ndx_ops[NDX_OP_COUNT] = {
-#define NDX_OP(name, ...) [NDX_OP_##name] = {#name, __VA_ARGS__},
+#define NDX_OP(name, arity, accepts, rule, cost, gradient, ...)                                              \
+    [NDX_OP_##name] = {#name, arity, accepts, rule, cost, __VA_ARGS__},
 #include "engine/ops.def"
 #undef NDX_OP
 };

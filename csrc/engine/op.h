@@ -21,6 +21,15 @@ typedef enum {
     NDX_SELECT,  /* the first operand becomes bool, and the others promote */
 } ndx_rule;
 
+/* The values that an operation's gradient needs. */
+typedef enum {
+    NDX_KEEP_X = 1,     /* the first operand */
+    NDX_KEEP_Y = 2,     /* the second */
+    NDX_KEEP_OTHER = 4, /* each of two operands, if the other has a gradient */
+    NDX_KEEP_OPERANDS = 8,
+    NDX_KEEP_RESULT = 16,
+} ndx_keeps;
+
 typedef enum {
 #define NDX_OP(name, ...) NDX_OP_##name,
 #include "engine/ops.def"
@@ -32,8 +41,8 @@ typedef struct {
     const char *name;
     int arity, accepts;
     ndx_rule rule;
-    int cost;
-    const char *summary;
+    int cost, keeps;
+    const char *summary; /* NULL if it is internal */
 } ndx_op_info;
 
 extern const ndx_op_info ndx_ops[NDX_OP_COUNT];

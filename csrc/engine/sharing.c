@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "engine/engine.h"
 #include "engine/run.h"
+#include "engine/tape.h"
 
 struct ndx_promise {
     ndx_link link;
@@ -154,10 +155,10 @@ bool ndx_settle_due(void) {
 }
 
 bool ndx_export_begin(ndx_array *x, bool writable) {
-    if (!ndx_wait(1, &x)) return false;
+    if (!ndx_check_unrecorded(x, "a NumPy array or a buffer") || !ndx_wait(1, &x)) return false;
     /* Counted first, so that what other threads issue while this settles is due at once. */
     ndx_storage_retain(x->storage)->exports += writable;
-    if (!writable || settle(x->storage, NULL, true)) return true;
+    if (!writable || (ndx_tape_preserve(x->storage) && settle(x->storage, NULL, true))) return true;
     ndx_export_end(x->storage, writable);
     return false;
 }

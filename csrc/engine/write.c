@@ -3,16 +3,21 @@
 #include "engine/engine.h"
 #include "engine/run.h"
 #include "engine/sharing.h"
+#include "engine/tape.h"
 
 static bool prepare(ndx_array *target, const ndx_storage *except) {
     if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
+    if (NDX_UNLIKELY(ndx_open_tapes) && !ndx_tape_preserve(target->storage)) return false;
     if ((ndx_is_pending(target) && !ndx_wait(1, &target)) || !ndx_settle(target->storage, except))
         return false;
     target->storage->version++;
     return true;
 }
 
-bool ndx_write_begin(ndx_array *target) { return target && prepare(target, NULL); }
+bool ndx_write_begin(ndx_array *target) {
+    return target && ndx_check_unrecorded(target, "the target of a write that has no gradient rule") &&
+           prepare(target, NULL);
+}
 
 static ndx_span span_of(const ndx_access *a) {
     return ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize);
@@ -71,10 +76,7 @@ static bool is_same_view(const ndx_array *x, const ndx_array *y) {
            ndx_same_shape(x, y) && ndx_dims_equal(x->ndim, x->strides, y->strides);
 }
 
-static bool assign(ndx_array *target, ndx_array *value, bool last) {
-    if (!target || !value || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value)))
-        return false;
-    if (!(target->flags & NDX_READONLY) && (target->size == 0 || is_same_view(target, value))) return true;
+static bool overwrite(ndx_array *target, ndx_array *value, bool last) {
     if (!prepare(target, last && value->refs == 1 ? value->storage : NULL)) return false;
     if (target->size < ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE) && !ndx_is_pending(value)) {
         ndx_direct_assign(target, value);
@@ -85,6 +87,20 @@ static bool assign(ndx_array *target, ndx_array *value, bool last) {
     if (!conflict) return true;
     if (!ndx_is_pending(value)) value = ndx_map(NDX_OP_copy, value->dtype, &value);
     return ndx_wait(1, &value) && write_through(target, value, &conflict);
+}
+
+static bool assign(ndx_array *target, ndx_array *value, bool last) {
+    if (!target || !value || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value)))
+        return false;
+    if (!(target->flags & NDX_READONLY) && (target->size == 0 || is_same_view(target, value))) return true;
+    ndx_array *both[] = {target, value};
+    if (!ndx_any_recorded(2, both) || !ndx_dtype_is(target->dtype, NDX_INEXACT) ||
+        target->flags & NDX_READONLY)
+        return overwrite(target, value, last);
+    ndx_entry *entry = ndx_record_write(&(ndx_deed){NDX_BY_WRITE, 2, both, .keeps = 0});
+    if (!entry || !overwrite(target, value, last)) return false;
+    ndx_commit_write(target, entry);
+    return true;
 }
 
 bool ndx_assign(ndx_array *target, ndx_array *value) {

@@ -73,6 +73,11 @@ NDX_INLINE cvec multiply(cvec x, cvec y) {
     return (cvec){mul_add(x.re, y.re, -(x.im * y.im)), mul_add(x.re, y.im, x.im * y.re)};
 }
 
+NDX_INLINE cvec chain(cvec x, cvec y) {
+    mask zero = ((x.re == 0) & (x.im == 0)) | ((y.re == 0) & (y.im == 0));
+    return pick_parts(zero, (cvec){splat(0), splat(0)}, multiply(x, y));
+}
+
 /* Smith's algorithm, which scales by the larger part of y so that nothing overflows needlessly. */
 NDX_INLINE cvec divide(cvec x, cvec y) {
     mask wide = vec_abs(y.re) >= vec_abs(y.im), zero = (y.re == 0) & (y.im == 0);
@@ -147,6 +152,7 @@ MAP_KERNEL(abs) {
 }
 
 COMPLEX_KERNEL(multiply, 2, multiply)
+COMPLEX_KERNEL(chain, 2, chain)
 COMPLEX_KERNEL(square, 1, multiply)
 COMPLEX_KERNEL(divide, 2, divide)
 COMPLEX_KERNEL(reciprocal, 1, reciprocal)
@@ -170,6 +176,6 @@ static const ndx_kernel_row rows[] = {
     MAP_ROW(abs),           MAP_ROW(sign),      MAP_ROW(square),   MAP_ROW(reciprocal), MAP_ROW(conj),
     MAP_ROW(rint),          MAP_ROW(maximum),   MAP_ROW(minimum),  MAP_ROW(fmax),       MAP_ROW(fmin),
     MAP_ROW(equal),         MAP_ROW(not_equal), MAP_ROW(less),     MAP_ROW(less_equal), MAP_ROW(greater),
-    MAP_ROW(greater_equal), MAP_ROW(isnan),     MAP_ROW(isinf),    MAP_ROW(isfinite),
+    MAP_ROW(greater_equal), MAP_ROW(isnan),     MAP_ROW(isinf),    MAP_ROW(isfinite),   MAP_ROW(chain),
 };
 EXPORT_TABLE(ndx_complex, rows);

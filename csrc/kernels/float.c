@@ -6,6 +6,7 @@
 NDX_INLINE vec add(vec x, vec y) { return x + y; }
 NDX_INLINE vec subtract(vec x, vec y) { return x - y; }
 NDX_INLINE vec multiply(vec x, vec y) { return x * y; }
+NDX_INLINE vec chain(vec x, vec y) { return (vec)((x != 0) & (y != 0) & (mask)(x * y)); }
 NDX_INLINE vec divide(vec x, vec y) { return x / y; }
 NDX_INLINE vec negative(vec x) { return -x; }
 NDX_INLINE vec square(vec x) { return x * x; }
@@ -38,6 +39,7 @@ NDX_INLINE mask has_sign(vec x) { return (mask)x >> (ELEM_BITS - 1); }
 BINARY_KERNEL(add, add)
 BINARY_KERNEL(subtract, subtract)
 BINARY_KERNEL(multiply, multiply)
+BINARY_KERNEL(chain, chain)
 BINARY_KERNEL(divide, divide)
 UNARY_KERNEL(negative, negative)
 UNARY_KERNEL(abs, vec_abs)
@@ -109,6 +111,6 @@ static const ndx_kernel_row rows[] = {
     MAP_ROW(minimum),   MAP_ROW(fmax),       MAP_ROW(fmin),       MAP_ROW(copysign), MAP_ROW(nextafter),
     MAP_ROW(floor),     MAP_ROW(ceil),       MAP_ROW(trunc),      MAP_ROW(rint),     MAP_ROW(equal),
     MAP_ROW(not_equal), MAP_ROW(less),       MAP_ROW(less_equal), MAP_ROW(greater),  MAP_ROW(greater_equal),
-    MAP_ROW(isnan),     MAP_ROW(isinf),      MAP_ROW(isfinite),   MAP_ROW(signbit),
+    MAP_ROW(isnan),     MAP_ROW(isinf),      MAP_ROW(isfinite),   MAP_ROW(signbit),  MAP_ROW(chain),
 };
 EXPORT_TABLE(ndx_float, rows);

@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/formulas.h"
 #include "ops/reduce.h"
@@ -17,17 +18,23 @@ static ndx_array *tame(ndx_array *x, int bounded) {
     return ndx_clip(x, bounded, ndx_float(-largest), ndx_float(largest));
 }
 
+/* The shift that keeps a softmax from overflowing. It cancels, so no gradient need follow it. */
+static ndx_array *peak(ndx_array *x, ndx_axes axes) {
+    ndx_tape *tape = ndx_tape_pause();
+    return ndx_tape_resume(tape, ndx_amax(x, axes, true), NULL);
+}
+
 ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *t = ndx_formula_input("softmax", x);
-    ndx_array *weights = ndx_exp(ndx_subtract(t, ndx_amax(t, axes, true)));
+    ndx_array *weights = ndx_exp(ndx_subtract(t, peak(t, axes)));
     ndx_array *y = ndx_divide(weights, ndx_sum(weights, axes, true, NDX_NO_DTYPE));
     return ndx_tmp_close(tmp, ndx_formula_output(y, x));
 }
 
 ndx_array *ndx_log_softmax(ndx_array *x, ndx_axes axes) {
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *t = ndx_formula_input("log_softmax", x), *top = ndx_amax(t, axes, true);
+    ndx_array *t = ndx_formula_input("log_softmax", x), *top = peak(t, axes);
     ndx_array *shifted = ndx_subtract(t, ndx_where(ndx_isfinite(top), top, ndx_int(0)));
     ndx_array *y = ndx_subtract(shifted, ndx_log(ndx_sum(ndx_exp(shifted), axes, true, NDX_NO_DTYPE)));
     return ndx_tmp_close(tmp, ndx_formula_output(y, x));
@@ -38,7 +45,10 @@ ndx_array *ndx_relu(ndx_array *x) {
     if (ndx_dtype_is(x->dtype, NDX_COMPLEX))
         return ndx_fail(NDX_ERR_TYPE, "relu: needs real numbers, got %s", ndx_dtype_name(x->dtype));
     ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_close(tmp, ndx_maximum(x, ndx_astype(ndx_int(0), x->dtype)));
+    ndx_array *zero = ndx_astype(ndx_int(0), x->dtype);
+    /* The same values; but a maximum would pass half of the gradient at 0, and would keep more for it. */
+    if (ndx_is_recorded(x)) return ndx_tmp_close(tmp, ndx_where(ndx_less_equal(x, zero), zero, x));
+    return ndx_tmp_close(tmp, ndx_maximum(x, zero));
 }
 
 static ndx_array *leaky_relu(ndx_array *x, double alpha) {

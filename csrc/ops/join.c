@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
+#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/view.h"
 
@@ -177,10 +178,23 @@ static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *ar
     return ndx_tmp_close(tmp, j.result && (j.result->size == 0 || fill(&j, count, arrays)) ? j.result : NULL);
 }
 
+static ndx_array *join_and_record(bool stacking, int64_t count, ndx_array *const *arrays, int64_t axis,
+                                  ndx_dtype dtype) {
+    if (!ndx_any_recorded(count, arrays)) return join_arrays(stacking, count, arrays, axis, dtype);
+    ndx_tape *tape = ndx_tape_pause();
+    ndx_array *result = ndx_tape_resume(tape, join_arrays(stacking, count, arrays, axis, dtype), NULL);
+    ndx_array *starts = result ? ndx_empty(NDX_I64, 1, &count) : NULL;
+    if (!starts) return NULL;
+    axis = ndx_axis_check(axis, result->ndim);
+    for (int64_t i = 0, position = 0; i < count; position += stacking ? 1 : arrays[i]->shape[axis], i++)
+        ((int64_t *)ndx_data(starts))[i] = position;
+    return ndx_record(result, &(ndx_deed){NDX_BY_JOIN, count, arrays, 0, {axis, stacking}, 1, &starts});
+}
+
 ndx_array *ndx_concat(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
-    return join_arrays(false, count, arrays, axis, dtype);
+    return join_and_record(false, count, arrays, axis, dtype);
 }
 
 ndx_array *ndx_stack_arrays(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
-    return join_arrays(true, count, arrays, axis, dtype);
+    return join_and_record(true, count, arrays, axis, dtype);
 }

@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/pool.h"
+#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/linalg/gemm.h"
 #include "ops/reduce.h"
@@ -286,6 +287,11 @@ static bool prepare(ndx_array **x, ndx_array **y, ndx_dtype dtype) {
 }
 
 ndx_array *ndx_matmul(ndx_array *x, ndx_array *y) {
+    if (ndx_is_recorded(x) || ndx_is_recorded(y)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, ndx_matmul(x, y),
+                               &(ndx_deed){NDX_BY_MATMUL, 2, (ndx_array *[]){x, y}, .keeps = NDX_KEEP_OTHER});
+    }
     ndx_shape stack;
     if (!x || !y || !check_shapes(x, y, &stack)) return NULL;
     int ndim = stack.ndim; /* the result's shape goes on where the stack's ends */

@@ -1,5 +1,6 @@
 #include "ops/reduce.h"
 
+#include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/view.h"
@@ -13,14 +14,16 @@ static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
 
 static ndx_dtype accumulator(ndx_dtype dtype) { return dtype == NDX_F16 ? NDX_F32 : dtype; }
 
-static ndx_array *identities(ndx_fold kind, const ndx_array *x, ndx_axes axes, bool keepdims,
-                             ndx_dtype dtype) {
+/* For an empty `x`, whose gradient is empty whatever the fold. */
+static ndx_array *identities(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     int64_t shape[NDX_MAX_NDIM];
     int ndim = 0;
     for (int axis = 0; axis < x->ndim; axis++)
         if (keepdims || !(axes & ndx_axis_bit(axis)))
             shape[ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
-    return ndx_mark_scalar(ndx_full(dtype, ndim, shape, ndx_int(kind == NDX_PROD || kind == NDX_MIN)));
+    ndx_array *result =
+        ndx_mark_scalar(ndx_full(dtype, ndim, shape, ndx_int(kind == NDX_PROD || kind == NDX_MIN)));
+    return ndx_record(result, &(ndx_deed){NDX_BY_REDUCE, 1, &x, .options = {NDX_SUM, axes}});
 }
 
 /* Any reduction, of any size, in `dtype`. The identity of a maximum or a minimum is that for bools. */

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
+#include "engine/tape.h"
 #include "kernels/scan.h"
 #include "ops/elementwise.h"
 #include "ops/view.h"
@@ -94,6 +95,12 @@ static bool scan_into(ndx_array *out, const ndx_array *x, int axis, int64_t skip
 
 /* The result in C order, in a dtype that has kernels. */
 static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
+    if (ndx_is_recorded(x)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, scan_in_order(x, axis, dtype, include_initial, product),
+                               &(ndx_deed){NDX_BY_SCAN, 1, &x, product ? NDX_KEEP_X | NDX_KEEP_RESULT : 0,
+                                           .options = {axis, include_initial, product}});
+    }
     if (!x) return NULL;
     ndx_shape shape = ndx_shape_of(x);
     if (__builtin_add_overflow(x->shape[axis], include_initial, &shape.dims[axis]))

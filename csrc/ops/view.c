@@ -1,5 +1,6 @@
 #include "ops/view.h"
 
+#include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 
@@ -173,7 +174,7 @@ ndx_array *ndx_real(ndx_array *x) {
 ndx_array *ndx_imag(ndx_array *x) {
     if (!x) return NULL;
     if (ndx_dtype_is(x->dtype, NDX_COMPLEX)) return complex_part(x, 1);
-    ndx_array *zeros = ndx_zeros(x->dtype, x->ndim, x->shape);
+    ndx_array *zeros = ndx_is_recorded(x) ? ndx_chain(x, ndx_int(0)) : ndx_zeros(x->dtype, x->ndim, x->shape);
     if (zeros) zeros->flags |= NDX_READONLY | (x->flags & NDX_SCALAR);
     return zeros;
 }

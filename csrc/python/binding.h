@@ -13,7 +13,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "array/array.h"
+#include "engine/tape.h"
 
 /* ---- Calls (call.c) ---- */
 
@@ -21,9 +21,10 @@ typedef struct {
     ndx_tmp tmp;
     ndx_scope *outer_paying; /* calls nest, through callbacks and destructors */
     bool outer_eager;
+    ndx_recorder outer_recording;
 } ndx_call;
 
-/* Opens a temporary scope, and sets ndx_scope_paying and ndx_eager from this task's state. */
+/* Opens a temporary scope, and sets ndx_scope_paying, ndx_eager and ndx_recording from this task's state. */
 ndx_call ndx_call_open(void);
 /* Has `scope` own what the rest of this call makes, and holds it. The call has no such scope yet. */
 void ndx_call_charge(ndx_scope *scope);

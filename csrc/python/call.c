@@ -4,6 +4,8 @@
 
 PyObject *ndx_ClosedError, *ndx_BudgetError;
 
+static void release_tape(void *tape) { ndx_tape_release(tape); }
+
 void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_scope_retain(scope); }
 
 ndx_call ndx_call_open(void) {
@@ -14,7 +16,10 @@ ndx_call ndx_call_open(void) {
     ndx_eager = task.eager;
     ndx_scope_paying = NULL;
     if (task.scope) ndx_call_charge(task.scope);
-    return (ndx_call){tmp, outer_paying, outer_eager};
+    ndx_recorder outer_recording = ndx_recording;
+    if (task.tape) task.tape = ndx_tmp_defer(ndx_tape_retain(task.tape), release_tape);
+    ndx_recording = (ndx_recorder){task.tape, false, false};
+    return (ndx_call){tmp, outer_paying, outer_eager, outer_recording};
 }
 
 void *ndx_python_failed(void) { return ndx_fail(NDX_ERR_HOST, "Python raised an exception"); }
@@ -59,6 +64,8 @@ int ndx_call_status(ndx_call *call, bool ok) {
     if (ndx_scope_paying) ndx_scope_release(ndx_scope_paying);
     ndx_scope_paying = call->outer_paying;
     ndx_eager = call->outer_eager;
+    ndx_recording = call->outer_recording;
+    ndx_recording.noticed = true; /* a call that calls back into Python has its work checked there */
     ok = ndx_settle_due() && ok && ndx_error_kind() == NDX_OK;
     if (!ok) ndx_raise();
     ndx_storage_run_hooks();

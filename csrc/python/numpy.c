@@ -101,8 +101,12 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
 
 ndx_array *ndx_output_from_python(PyObject *object) {
     if (ndx_is_adapter(object)) return ndx_from_adapter(object, true);
-    if (ndx_is_handle(object) || (PyArray_Check(object) && PyArray_ISNOTSWAPPED((PyArrayObject *)object)))
-        return ndx_from_python(object);
+    if (ndx_is_handle(object)) return ndx_from_python(object);
+    if (PyArray_Check(object) && PyArray_ISNOTSWAPPED((PyArrayObject *)object)) {
+        ndx_array *x = ndx_from_python(object);
+        if (x) x->flags |= NDX_ON_LOAN;
+        return x;
+    }
     return ndx_fail(NDX_ERR_TYPE, "out must be an NDArray or a NumPy array in native byte order, not %s",
                     Py_TYPE(object)->tp_name);
 }

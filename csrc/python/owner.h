@@ -17,6 +17,7 @@ typedef struct {
 /* What the running thread or asyncio task has entered. */
 typedef struct {
     ndx_scope *scope; /* the innermost open scope, borrowed; NULL if there is none */
+    ndx_tape *tape;   /* the innermost, borrowed; NULL if nothing is being recorded */
     bool eager;       /* inside `with ndx.eager()`, or NDX_EAGER is set */
     bool debug;       /* inside `with ndx.debug()`, or NDX_DEBUG is set */
 } ndx_task_state;

@@ -1,5 +1,7 @@
 #include "python/primitive.h"
 
+#include "python/handle.h"
+
 static ndx_family *families;
 
 void ndx_family_register(ndx_family *family) {
@@ -52,6 +54,48 @@ static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg
     }
 }
 
+static bool has_history(const ndx_array *x) { return x && ndx_entry_tape(ndx_entry_of(x)); }
+
+static bool takes_recorded(const char *signature, const ndx_arg *arg) {
+    for (; *signature; signature++, arg++) {
+        if (strchr("awn", *signature) && has_history(arg->array)) return true;
+        for (int64_t k = 0; *signature == 'l' && k < arg->arrays.count; k++)
+            if (has_history(arg->arrays.items[k])) return true;
+    }
+    return false;
+}
+
+/* Whether a result, or an item of one that is a tuple, lacks the gradient that it should have. */
+static bool drops_gradient(PyObject *result, bool overlooked) {
+    bool several = PyTuple_Check(result);
+    for (Py_ssize_t k = 0; k < (several ? PyTuple_GET_SIZE(result) : 1); k++) {
+        PyObject *item = several ? PyTuple_GET_ITEM(result, k) : result;
+        const ndx_array *x = ndx_is_handle(item) ? ((ndx_handle *)item)->array : NULL;
+        if (x && x->size && ndx_dtype_is(x->dtype, NDX_INEXACT) &&
+            (ndx_recording.leaked || (overlooked && !has_history(x))))
+            return true;
+    }
+    return false;
+}
+
+/* While recording, having no rule is an error by default, so that no primitive drops a gradient in silence.
+ */
+static PyObject *checked(const ndx_primitive *primitive, const ndx_arg *args, PyObject *result) {
+    bool overlooked = !ndx_recording.noticed && takes_recorded(primitive->signature, args);
+    if (primitive->effect ? !ndx_recording.leaked : !drops_gradient(result, overlooked)) return result;
+    Py_DECREF(result);
+    return ndx_fail(NDX_ERR_RUNTIME,
+                    "%s has no gradient rule. To use it while recording, give it the stop_gradient() of its "
+                    "arguments, or supply a rule with ndx.custom_vjp",
+                    primitive->name);
+}
+
+static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
+    if (primitive->array) return ndx_wrap(primitive->array(args));
+    if (primitive->object) return primitive->object(args);
+    return primitive->effect(args) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* `self` is a capsule that holds the row. */
 static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssize_t count) {
     const ndx_primitive *primitive = PyCapsule_GetPointer(self, NULL);
@@ -64,9 +108,10 @@ static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssi
     for (Py_ssize_t k = 0; k < count; k++)
         if (!convert(primitive->signature[k], objects[k], args, &args[k], &shapes[k]))
             return ndx_call_return(&call, NULL);
-    if (primitive->array) return ndx_call_finish(&call, primitive->array(args));
-    if (primitive->object) return ndx_call_return(&call, primitive->object(args));
-    return ndx_call_return(&call, primitive->effect(args) ? Py_NewRef(Py_None) : NULL);
+    if (NDX_LIKELY(!ndx_open_tapes)) return ndx_call_return(&call, run(primitive, args));
+    ndx_recording.noticed = false;
+    PyObject *result = run(primitive, args);
+    return ndx_call_return(&call, result ? checked(primitive, args, result) : NULL);
 }
 
 static int add_primitive(PyObject *module, const ndx_primitive *primitive, PyMethodDef *definition) {

@@ -25,7 +25,14 @@ static PyObject *converted(PyObject *self, PyObject *(*convert)(PyObject *)) {
 }
 
 static PyObject *to_int(PyObject *self) { return converted(self, PyNumber_Long); }
-static PyObject *to_float(PyObject *self) { return converted(self, PyNumber_Float); }
+
+static PyObject *to_float(PyObject *self) {
+    if (NDX_UNLIKELY(ndx_open_tapes)) {
+        ndx_call call = ndx_call_open();
+        if (ndx_call_status(&call, ndx_check_unrecorded(described(self), "a Python number")) < 0) return NULL;
+    }
+    return converted(self, PyNumber_Float);
+}
 
 static PyObject *to_index(PyObject *self) {
     if (described(self)->ndim == 0 && ndx_dtype_is(described(self)->dtype, NDX_INTEGER)) return to_int(self);

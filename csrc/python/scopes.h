@@ -34,6 +34,8 @@ ndx_label ndx_name_label(PyObject *name);
 
 /* Makes `scope` the innermost until `key` leaves. */
 int ndx_task_enter(const void *key, ndx_scope *scope);
+/* Makes `tape`, which may be NULL, the one recorded on until `key` leaves. */
+int ndx_task_record(const void *key, ndx_tape *tape);
 /* Undoes the latest entry of `key`, wherever in the stack it is, even in another task. */
 void ndx_task_leave(const void *key);
 /* Whether `key` has an entry in this task. */

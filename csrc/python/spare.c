@@ -15,8 +15,9 @@ static struct {
 
 bool ndx_spare_keep(ndx_handle *handle) {
     const ndx_array *x = handle->array;
-    if (!reuse || x->flags != (NDX_SCALAR | NDX_CONTIGUOUS) || x->refs > 1 || x->base || handle->closed ||
-        !Py_IS_TYPE(handle, ndx_handle_type) || spares[x->dtype].count == NDX_COUNT(spares->handles))
+    if (!reuse || x->flags != (NDX_SCALAR | NDX_CONTIGUOUS) || x->refs > 1 || x->base || x->history ||
+        handle->closed || !Py_IS_TYPE(handle, ndx_handle_type) ||
+        spares[x->dtype].count == NDX_COUNT(spares->handles))
         return false;
     ndx_storage *storage = x->storage;
     if (!storage->embedded || storage->nbytes != ndx_itemsize(x->dtype) || storage->holders > 1 ||

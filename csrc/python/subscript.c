@@ -174,7 +174,7 @@ NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject 
 
 PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
     PyObject *result;
-    if (get_quickly((ndx_handle *)self, index, &result)) return result;
+    if (!ndx_open_tapes && get_quickly((ndx_handle *)self, index, &result)) return result;
     if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "(O)", self);
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
@@ -191,7 +191,8 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     ndx_array *x = handle->array;
     int64_t offset;
     char item[NDX_MAX_ITEMSIZE];
-    if (!handle->closed && find_element(x, index, &offset) && read_number(value, x->dtype, item)) {
+    if (!handle->closed && !ndx_open_tapes && find_element(x, index, &offset) &&
+        read_number(value, x->dtype, item)) {
         if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
             return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);
         ndx_array_retain(x);

@@ -1,11 +1,11 @@
-/* What each thread and asyncio task has entered: scopes, and the modes eager and debug.
+/* What each thread and asyncio task has entered: scopes, gradient tapes, and the modes eager and debug.
  *
  * Each of them runs in a contextvars.Context of its own, and a context variable holds its stack. A new task
  * starts from a copy of its maker's context, so a stack records whose it is and is ignored in any other.
  * The variable is set once; entering and leaving change the stack in place. */
 #include "python/scopes.h"
 
-typedef enum { ENTER_SCOPE, ENTER_EAGER, ENTER_DEBUG, ENTER_KINDS } entry_kind;
+typedef enum { ENTER_SCOPE, ENTER_TAPE, ENTER_EAGER, ENTER_DEBUG, ENTER_KINDS } entry_kind;
 
 typedef struct {
     PyObject_HEAD
@@ -20,6 +20,7 @@ typedef struct {
     const void *key; /* only compared */
     entry_kind kind;
     ndx_scope *scope; /* retained, or NULL */
+    ndx_tape *tape;   /* likewise */
 } entry;
 
 static PyTypeObject *stack_type, *visit_type, *mode_type;
@@ -111,6 +112,7 @@ static void destroy(entry *item) {
     ndx_link_remove(&item->in_process);
     if (item->kind == ENTER_DEBUG) count_debug(-1);
     ndx_scope_release(item->scope);
+    ndx_tape_release(item->tape);
     PyMem_Free(item);
 }
 
@@ -134,20 +136,31 @@ static void stack_dealloc(PyObject *object) {
     Py_DECREF(type);
 }
 
+/* There is one. */
+static const entry *innermost(const stack *own, entry_kind kind) {
+    const ndx_link *link = own->entries.prev;
+    while (NDX_CONTAINER(link, entry, in_stack)->kind != kind) link = link->prev;
+    return NDX_CONTAINER(link, entry, in_stack);
+}
+
 ndx_task_state ndx_task_current(void) {
     ndx_task_state state = from_environment;
     const stack *own = ndx_list_empty(&all_entries) ? NULL : current_stack();
     if (!own) return state;
     state.eager |= own->counts[ENTER_EAGER] > 0;
     state.debug |= own->counts[ENTER_DEBUG] > 0;
-    if (own->counts[ENTER_SCOPE] == 0) return state;
-    const ndx_link *link = own->entries.prev;
-    while (NDX_CONTAINER(link, entry, in_stack)->kind != ENTER_SCOPE) link = link->prev;
-    state.scope = ndx_scope_serving(NDX_CONTAINER(link, entry, in_stack)->scope);
+    if (own->counts[ENTER_TAPE]) state.tape = innermost(own, ENTER_TAPE)->tape;
+    if (own->counts[ENTER_SCOPE]) state.scope = ndx_scope_serving(innermost(own, ENTER_SCOPE)->scope);
     return state;
 }
 
 int ndx_task_enter(const void *key, ndx_scope *scope) { return push(key, ENTER_SCOPE, scope) ? 0 : -1; }
+
+int ndx_task_record(const void *key, ndx_tape *tape) {
+    entry *item = push(key, ENTER_TAPE, NULL);
+    if (item) item->tape = ndx_tape_retain(tape);
+    return item ? 0 : -1;
+}
 
 void ndx_task_leave(const void *key) {
     entry *item = find(key);

@@ -127,6 +127,7 @@ int ndx_ufuncs_install(PyObject *module) {
     PyObject *type = PyType_FromSpec(&spec), *table = type ? PyDict_New() : NULL;
     int status = table ? PyModule_AddObjectRef(module, "ufunc", type) : -1;
     for (int op = 0; status == 0 && op < NDX_OP_COUNT; op++) {
+        if (!ndx_ops[op].summary) continue;
         PyObject *function = make((PyTypeObject *)type, op);
         status = function ? PyDict_SetItemString(table, ndx_ops[op].name, function) : -1;
         Py_XDECREF(function);

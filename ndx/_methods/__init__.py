@@ -8,6 +8,7 @@ from .arithmetic import ArithmeticMethods
 from .conversion import ConversionMethods
 from .display import DisplayMethods
 from .fourier import FourierMethods
+from .gradients import GradientsMethods
 from .indexing import IndexingMethods
 from .lifetime import LifetimeMethods
 from .products import ProductsMethods
@@ -22,6 +23,7 @@ class Methods(
     ConversionMethods,
     DisplayMethods,
     FourierMethods,
+    GradientsMethods,
     IndexingMethods,
     LifetimeMethods,
     ProductsMethods,

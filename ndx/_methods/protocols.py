@@ -11,6 +11,7 @@ import numpy as np
 from .. import _dispatch
 from .._core import NDArray
 from .._core import engine as _engine
+from .._core import gradients as _gradients
 from .._typing import DTypeLike
 
 
@@ -37,7 +38,7 @@ class ProtocolsMethods:
         return self[index[0] if len(index) == 1 else index]._item()
 
     def __complex__(self: NDArray) -> complex:
-        return complex(self._item() if self.size == 1 else float(self))
+        return complex(self._item() if self.size == 1 and not _gradients.is_recorded(self) else float(self))
 
     def __round__(self: NDArray, ndigits: int | None = None) -> Any:
         return round(self._item()) if ndigits is None and self.ndim == 0 else self.round(ndigits or 0)

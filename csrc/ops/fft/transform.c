@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/pool.h"
+#include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/fft/line.h"
@@ -113,6 +114,11 @@ static ndx_fft_line line_along(const ndx_array *x, int axis) {
 /* With `spare`, nobody else has `x`, so the result may take its place. */
 static ndx_array *transform_axis(ndx_fft_kind kind, ndx_array *x, int axis, int64_t n,
                                  ndx_fft_scaling scaling, bool spare) {
+    if (ndx_is_recorded(x)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, transform_axis(kind, x, axis, n, scaling, false),
+                               &(ndx_deed){NDX_BY_FFT, 1, &x, .options = {kind, axis, n, scaling}});
+    }
     ndx_dtype dtype = ndx_complex_dtype_for(x->dtype), real = ndx_real_dtype(dtype);
     bool inverse = kind == NDX_IFFT || kind == NDX_IRFFT;
     bool real_input = !inverse && !ndx_dtype_is(x->dtype, NDX_COMPLEX);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
+#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/index/offsets.h"
 #include "ops/view.h"
@@ -253,6 +254,12 @@ static ndx_array *gather(ndx_array *x, const ndx_picks *picks) {
 
 ndx_array *ndx_gather(ndx_array *x, const ndx_picks *picks) {
     if (!x) return NULL;
+    if (ndx_is_recorded(x)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(
+            tape, ndx_gather(x, picks),
+            &(ndx_deed){NDX_BY_GATHER, 1, &x, 0, {picks->axis}, picks->count, picks->positions});
+    }
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_tmp_close(tmp, ndx_mark_scalar(gather(x, picks)));
 }
@@ -360,18 +367,6 @@ static void scatter_task(void *context, int64_t task, int worker) {
     }
 }
 
-/* Whether two elements may share bytes, as they can in a layout from NumPy's as_strided. */
-static bool may_overlap_itself(const ndx_array *x) {
-    for (int axis = 0; axis < x->ndim; axis++) {
-        int64_t stride = ndx_magnitude(x->strides[axis]), inside = ndx_itemsize(x->dtype);
-        for (int other = 0; other < x->ndim; other++)
-            if (other != axis && ndx_magnitude(x->strides[other]) <= stride)
-                inside += ndx_magnitude(x->strides[other]) * (x->shape[other] - 1);
-        if (x->shape[axis] > 1 && stride < inside) return true;
-    }
-    return false;
-}
-
 /* The value as a computed list of blocks, with one picked axis, that shares no memory with the target. */
 static ndx_array *list_values(ndx_array *target, const ndx_picks *picks, ndx_array *value,
                               const ndx_shape *shape, int64_t picked) {
@@ -414,7 +409,7 @@ static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value,
 
     const int64_t rows = t.before.size, blocks = rows * t.offsets.size, cost = cost_of(&t, blocks);
     int workers = ndx_workers(blocks, cost);
-    if (workers > 1 && may_overlap_itself(target)) workers = 1;
+    if (workers > 1 && ndx_may_overlap_itself(target)) workers = 1;
     t.task_size = workers > 1 ? ndx_ceil_div(ndx_tune.task_size, t.offsets.size * t.block.size) : rows;
     /* Every band reads all the offsets, which pays only if the blocks are much larger than they are. */
     t.bands = rows < workers && t.block_nbytes >= CACHE_LINE ? workers : 1;
@@ -422,8 +417,24 @@ static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value,
     return ndx_parallel(&(ndx_job){scatter_task, &t, tasks, (int)ndx_min(workers, tasks), cost, true});
 }
 
+static bool scatter_recorded(ndx_array *const *both, const ndx_picks *picks, ndx_scatter_mode mode) {
+    ndx_entry *entry = ndx_record_write(
+        &(ndx_deed){NDX_BY_SCATTER, 2, both, 0, {picks->axis, mode}, picks->count, picks->positions});
+    ndx_tape *tape = ndx_tape_pause();
+    bool ok = entry && scatter(both[0], picks, both[1], mode);
+    ndx_tape_resume(tape, NULL, NULL);
+    if (ok) ndx_commit_write(both[0], entry);
+    return ok;
+}
+
 bool ndx_scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value, ndx_scatter_mode mode) {
     if (!target || !value) return false;
     ndx_tmp tmp = ndx_tmp_open();
+    if (ndx_dtype_is(target->dtype, NDX_INEXACT) && ndx_any_recorded(2, (ndx_array *[]){target, value})) {
+        ndx_shape shape;
+        ndx_array *both[] = {
+            target, ndx_picks_shape(target, picks, &shape) ? ndx_trim_value(value, shape.ndim) : NULL};
+        return ndx_tmp_end(tmp, both[1] && scatter_recorded(both, picks, mode));
+    }
     return ndx_tmp_end(tmp, scatter(target, picks, value, mode));
 }

@@ -1,5 +1,6 @@
 #include "ops/index/index.h"
 
+#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/index/mask.h"
 #include "ops/view.h"
@@ -19,6 +20,7 @@ typedef struct {
 } plan;
 
 ndx_array *ndx_element_get(ndx_array *x, int64_t offset) {
+    if (ndx_is_recorded(x)) return ndx_copy(ndx_array_view(x, offset, x->dtype, 0, x->shape, x->strides));
     if (ndx_is_pending(x) && !ndx_wait(1, &x)) return NULL;
     return ndx_scalar(x->dtype, ndx_data(x) + offset);
 }
@@ -221,6 +223,8 @@ static bool assign(ndx_array *target, const ndx_index *index, ndx_array *value) 
             return ndx_refuse(NDX_ERR_VALUE, "setting an array element with a sequence, of shape %s",
                               NDX_SHAPE_TEXT(value));
         value = ndx_astype(value, target->dtype);
+        if (ndx_is_recorded(target) || ndx_is_recorded(value))
+            return ndx_assign(ndx_array_view(target, p.offset, target->dtype, 0, p.shape, p.strides), value);
         if (!value || !ndx_wait(1, &value)) return false;
         char item[NDX_MAX_ITEMSIZE];
         ndx_copy_item(item, ndx_data(value), ndx_itemsize(value->dtype));

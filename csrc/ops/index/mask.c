@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
+#include "engine/tape.h"
 #include "kernels/compress.h"
 #include "ops/elementwise.h"
 #include "ops/index/gather.h"
@@ -176,7 +177,7 @@ static ndx_array *as_picks(ndx_array *x, int axis, ndx_array *mask, ndx_array **
 ndx_array *ndx_compress(ndx_array *x, int axis, ndx_array *mask) {
     if (!x || !mask || !ndx_mask_check(x, axis, mask)) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    if (x->flags & NDX_CONTIGUOUS && ndx_same_shape(x, mask)) {
+    if (x->flags & NDX_CONTIGUOUS && ndx_same_shape(x, mask) && !ndx_is_recorded(x)) {
         ndx_array *both[] = {x, mask};
         return ndx_tmp_close(tmp, ndx_wait(2, both) ? pack(mask, x) : NULL);
     }

@@ -42,7 +42,7 @@ bool ndx_put_along_axis(ndx_array *target, ndx_array *positions, ndx_array *valu
 static bool put(ndx_array *target, ndx_array *positions, ndx_array *values) {
     if (positions->size && target->size == 0)
         return ndx_refuse(NDX_ERR_INDEX, "put: cannot replace elements of an empty array");
-    if (values->size == 0) return ndx_write_begin(target);
+    if (values->size == 0) return ndx_assign(target, target); /* refuses only a read-only array */
     int64_t count = positions->size, given = values->size;
     positions = ndx_ravel(positions);
     values = ndx_ravel(ndx_astype(values, target->dtype));

@@ -1,6 +1,7 @@
 /* What follows from Gaussian elimination: determinants, solutions and inverses. */
 #include <math.h>
 
+#include "engine/tape.h"
 #include "ops/linalg/panels.h"
 #include "ops/linalg/tiny.h"
 #include "ops/view.h"
@@ -61,6 +62,12 @@ static ndx_array *solve(ndx_array *a, ndx_array *b, bool vector, int options) {
 }
 
 ndx_array *ndx_solve(ndx_array *a, ndx_array *b) {
+    if ((ndx_is_recorded(a) || ndx_is_recorded(b)) && b) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, ndx_solve(a, b),
+                               &(ndx_deed){NDX_BY_SOLVE, 2, (ndx_array *[]){a, b},
+                                           NDX_KEEP_X | NDX_KEEP_RESULT, .options = {b->ndim == 1}});
+    }
     if (!a || !b) return NULL;
     if (b->ndim == 0)
         return ndx_fail(NDX_ERR_VALUE, "solve: the right-hand side needs at least one dimension");
@@ -69,6 +76,11 @@ ndx_array *ndx_solve(ndx_array *a, ndx_array *b) {
 }
 
 ndx_array *ndx_inv(ndx_array *a, bool strict) {
+    if (ndx_is_recorded(a)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, ndx_inv(a, strict),
+                               &(ndx_deed){NDX_BY_INV, 1, &a, .keeps = NDX_KEEP_RESULT});
+    }
     return solve(a, a, false, INVERT | (strict ? 0 : ALLOW_SINGULAR));
 }
 
@@ -153,8 +165,20 @@ static int determinants(ndx_array *a, bool logarithm, ndx_array **out) {
 }
 
 ndx_array *ndx_det(ndx_array *a) {
+    if (ndx_is_recorded(a)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, ndx_det(a),
+                               &(ndx_deed){NDX_BY_DET, 1, &a, .keeps = NDX_KEEP_X | NDX_KEEP_RESULT});
+    }
     ndx_array *det = NULL;
     return determinants(a, false, &det) ? det : NULL;
 }
 
-int ndx_slogdet(ndx_array *a, ndx_array **out) { return determinants(a, true, out); }
+int ndx_slogdet(ndx_array *a, ndx_array **out) {
+    if (ndx_is_recorded(a)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume_all(tape, ndx_slogdet(a, out), out,
+                                   (ndx_deed){NDX_BY_SLOGDET, 1, &a, .keeps = NDX_KEEP_X});
+    }
+    return determinants(a, true, out);
+}

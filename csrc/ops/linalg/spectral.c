@@ -3,6 +3,8 @@
 
 #include "ops/linalg/batch.h"
 
+#include "engine/tape.h"
+
 static bool all_finite(const ndx_batch *batch, ndx_matrices a) {
     const double *values = (const double *)a.data;
     int64_t count = (int64_t)batch->m * batch->n * (batch->is_complex ? 2 : 1);
@@ -46,6 +48,11 @@ static const char *eigh_one(const ndx_batch *batch, int64_t t, const ndx_scratch
 }
 
 int ndx_eigh(ndx_array *a, bool upper, bool vectors, ndx_array **out) {
+    if (ndx_is_recorded(a)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume_all(tape, ndx_eigh(a, upper, vectors, out), out,
+                                   (ndx_deed){NDX_BY_EIGH, 1, &a, NDX_KEEP_X, .options = {0, upper}});
+    }
     ndx_batch batch;
     bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, NDX_F64, 1, 1, batch.n) &&
               (!vectors || ndx_batch_add_result(&batch, batch.dtype, 2, batch.n, batch.n));
@@ -162,6 +169,11 @@ static const char *svd_one(const ndx_batch *batch, int64_t t, const ndx_scratch 
 }
 
 int ndx_svd(ndx_array *a, ndx_factors factors, ndx_array **out) {
+    if (ndx_is_recorded(a)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume_all(tape, ndx_svd(a, factors, out), out,
+                                   (ndx_deed){NDX_BY_SVD, 1, &a, NDX_KEEP_X, .options = {0, factors}});
+    }
     ndx_batch batch;
     bool ok = ndx_batch_open(&batch, a, a, false), vectors = factors != NDX_FACTORS_NONE;
     batch.options = factors;

@@ -1,4 +1,5 @@
 /* The factorisations with a triangular factor that NumPy hands out: Cholesky and QR. */
+#include "engine/tape.h"
 #include "ops/linalg/panels.h"
 #include "ops/linalg/tiny.h"
 
@@ -15,6 +16,11 @@ static const char *cholesky_one(const ndx_batch *batch, int64_t t, const ndx_scr
 }
 
 ndx_array *ndx_cholesky(ndx_array *a, bool upper) {
+    if (ndx_is_recorded(a)) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume(tape, ndx_cholesky(a, upper),
+                               &(ndx_deed){NDX_BY_CHOLESKY, 1, &a, NDX_KEEP_RESULT, .options = {upper}});
+    }
     ndx_batch batch;
     bool ok =
         ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, batch.dtype, 2, batch.n, batch.n);
@@ -70,6 +76,11 @@ static const char *qr_one(const ndx_batch *batch, int64_t t, const ndx_scratch *
 }
 
 int ndx_qr(ndx_array *a, ndx_factors factors, ndx_array **out) {
+    if (ndx_is_recorded(a) && factors != NDX_FACTORS_RAW) {
+        ndx_tape *tape = ndx_tape_pause();
+        return ndx_tape_resume_all(tape, ndx_qr(a, factors, out), out,
+                                   (ndx_deed){NDX_BY_QR, 1, &a, NDX_KEEP_X, .options = {0, factors}});
+    }
     ndx_batch batch;
     bool ok = ndx_batch_open(&batch, a, a, false);
     batch.options = factors;

@@ -1,7 +1,9 @@
 /* From arrays and axes to rows of plain memory, and back. */
 #include "ops/sort.h"
 
+#include "engine/tape.h"
 #include "ops/elementwise.h"
+#include "ops/index/take.h"
 #include "ops/sort/rows.h"
 #include "ops/view.h"
 
@@ -25,6 +27,16 @@ static ndx_array *turn_back(ndx_array *sorted, const ndx_shape *turn, const int 
 static bool sort_axis(ndx_array *x, int axis, ndx_row_sort sort, int outputs, ndx_array *results[2]) {
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
+    if (ndx_is_recorded(x)) { /* the values are gathered, which has a gradient */
+        ndx_tape *tape = ndx_tape_pause();
+        bool ok = sort_axis(x, axis, sort, POSITIONS, results);
+        ndx_tape_resume(tape, NULL, NULL);
+        if (!ok || !(outputs & VALUES)) return ok;
+        results[0] = ndx_take_along_axis(x, results[1], axis);
+        if (results[0] && !(x->flags & NDX_CONTIGUOUS))
+            results[0] = ndx_convert(results[0], x->dtype, x->ndim, results[0]->shape, order);
+        return results[0];
+    }
     ndx_shape turn = {0};
     for (int i = 0; i < x->ndim; i++)
         if (order[i] != axis) turn.dims[turn.ndim++] = order[i];

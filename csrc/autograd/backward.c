@@ -1,0 +1,352 @@
+#include "autograd/backward.h"
+
+#include <stdlib.h>
+
+#include "autograd/rules.h"
+#include "base/host.h"
+#include "base/memory.h"
+#include "ops/creation.h"
+#include "ops/view.h"
+#include "scope/tree.h"
+
+ndx_host_rule *ndx_gradient_from_host;
+
+/* A pass's own copy of the graph. Rules let other threads run, which may walk the same entries or close the
+ * tape, so nothing that a pass needs is left in them. */
+typedef struct stop {
+    ndx_entry *entry;     /* retained */
+    struct stop **inputs; /* NULL where no target lies behind */
+    ndx_total total;
+    ndx_total *parts; /* for NDX_BY_HOST, one for each result */
+    bool target, needed;
+} stop;
+
+typedef struct {
+    const ndx_tape *tape;
+    bool retain;
+    int64_t count;
+    stop *stops; /* oldest first */
+} route;
+
+/* ---- Finding the way. Nothing here lets another thread run. ---- */
+
+static int by_age(const void *a, const void *b) {
+    uint64_t x = (*(ndx_entry *const *)a)->age, y = (*(ndx_entry *const *)b)->age;
+    return (x > y) - (x < y);
+}
+
+static bool reach(ndx_entry *entry, uint64_t walk, uint64_t oldest, ndx_stack *found) {
+    if (!entry || entry->visit == walk || entry->age < oldest) return true;
+    entry->visit = walk;
+    return ndx_stack_push(found, entry);
+}
+
+static void release_route(void *object) {
+    const route *r = object;
+    for (stop *s = r->stops; s < r->stops + r->count; s++) {
+        for (int64_t k = 0; s->parts && k < s->entry->options[0]; k++) ndx_total_clear(&s->parts[k]);
+        ndx_total_clear(&s->total);
+        ndx_entry_release(s->entry);
+    }
+}
+
+static bool link_stops(route *r, uint64_t walk) {
+    int64_t edges = 0;
+    for (int64_t i = 0; i < r->count; i++) edges += r->stops[i].entry->arity;
+    stop **inputs = (stop **)ndx_tmp_alloc(edges, sizeof(stop *));
+    for (stop *s = r->stops; inputs && s < r->stops + r->count; inputs += s++->entry->arity) {
+        s->inputs = inputs;
+        bool leads_on = false;
+        for (int64_t k = 0; k < s->entry->arity; k++) {
+            const ndx_entry *input = s->entry->inputs[k];
+            bool needed = input && input->visit == walk && r->stops[input->place].needed;
+            inputs[k] = needed ? &r->stops[input->place] : NULL;
+            leads_on |= needed;
+        }
+        s->needed = s->target || leads_on;
+        if (leads_on && s->entry->spent)
+            return ndx_refuse(NDX_ERR_RUNTIME, "an earlier backward pass has released the values that this "
+                                               "one needs; give that one retain_graph=True");
+        if (!leads_on || s->entry->action != NDX_BY_HOST) continue;
+        int64_t count = s->entry->options[0];
+        if (!(s->parts = ndx_tmp_alloc(count, sizeof(ndx_total)))) return false;
+        memset(s->parts, 0, (size_t)count * sizeof(ndx_total));
+    }
+    return inputs;
+}
+
+/* Lists all that lies behind `results`. The targets are the `sources`, or with none the leaves. The stop of
+ * each result and then of each source goes in `ends`. The route lasts as long as the temporary scope. */
+static bool find_route(route *r, ndx_ends results, ndx_ends sources, stop **ends) {
+    static uint64_t walks;
+    uint64_t walk = ++walks, oldest = sources.count ? UINT64_MAX : 0;
+    ndx_stack found = {0};
+    bool ok = true;
+    for (int64_t k = 0; k < sources.count; k++) {
+        ok = ok && reach(sources.entries[k], walk, 0, &found);
+        if (sources.entries[k]->age < oldest) oldest = sources.entries[k]->age;
+    }
+    for (int64_t k = 0; k < results.count; k++) ok = ok && reach(results.entries[k], walk, 0, &found);
+    for (int64_t next = 0; ok && next < found.count; next++) {
+        const ndx_entry *entry = found.items[next];
+        for (int64_t k = 0; k < entry->arity; k++) ok = ok && reach(entry->inputs[k], walk, oldest, &found);
+    }
+    if (!ok || !(r->stops = ndx_tmp_alloc(found.count, sizeof(stop)))) return false;
+    if (found.count) qsort((void *)found.items, (size_t)found.count, sizeof(void *), by_age);
+    for (; r->count < found.count; r->count++) {
+        ndx_entry *entry = ndx_entry_retain(found.items[r->count]);
+        entry->place = r->count;
+        r->stops[r->count] =
+            (stop){entry, .total.like = entry->like, .target = !sources.count && entry->leaf};
+    }
+    for (int64_t k = 0; k < results.count; k++) *ends++ = &r->stops[results.entries[k]->place];
+    for (int64_t k = 0; k < sources.count; k++)
+        (*ends++ = &r->stops[sources.entries[k]->place])->target = true;
+    /* Deferred last, so that it runs while the memory that it reads is still there. */
+    ok = link_stops(r, walk);
+    return ndx_tmp_defer(r, release_route) && ok;
+}
+
+/* ---- One step back ---- */
+
+static ndx_gradient *const rules[NDX_ACTION_COUNT] = {
+    [NDX_BY_MAP] = ndx_grad_map,           [NDX_BY_REDUCE] = ndx_grad_reduce,   [NDX_BY_JOIN] = ndx_grad_join,
+    [NDX_BY_MATMUL] = ndx_grad_matmul,     [NDX_BY_SCAN] = ndx_grad_scan,       [NDX_BY_FFT] = ndx_grad_fft,
+    [NDX_BY_INV] = ndx_grad_inv,           [NDX_BY_SOLVE] = ndx_grad_solve,     [NDX_BY_DET] = ndx_grad_det,
+    [NDX_BY_CHOLESKY] = ndx_grad_cholesky, [NDX_BY_SLOGDET] = ndx_grad_slogdet, [NDX_BY_QR] = ndx_grad_qr,
+    [NDX_BY_EIGH] = ndx_grad_eigh,         [NDX_BY_SVD] = ndx_grad_svd,
+};
+
+/* Holds the kept values. If this pass is recorded, the operands and the result get their histories back. */
+static bool fetch_kept(ndx_entry *entry, ndx_array **kept) {
+    if (entry->kept_count && (entry->spent || !entry->tape))
+        return ndx_refuse(NDX_ERR_RUNTIME, "the recording was released while a backward pass was reading it");
+    for (int64_t k = 0; k < entry->kept_count; k++)
+        if ((kept[k] = entry->kept[k].array) && !ndx_array_hold(kept[k])) return false;
+    for (int64_t k = 0; ndx_recording.tape && k <= entry->arity && k < entry->kept_count; k++) {
+        ndx_entry *from = k < entry->arity ? entry->inputs[k] : entry;
+        if (kept[k] && ndx_entry_tape(from) &&
+            !(kept[k] = ndx_copy_from_entry(kept[k], from, NDX_BY_COPY, 0)))
+            return false;
+    }
+    return true;
+}
+
+static bool undo_write(stop *s, const ndx_site *site) {
+    ndx_array *g = ndx_total_open(&s->total, s->entry->window);
+    if (g && s->entry->action == NDX_BY_WRITE) g = ndx_grad_write(g, s->inputs[1]);
+    if (g && s->entry->action == NDX_BY_SCATTER) g = ndx_grad_scatter(site, g, s->inputs[1]);
+    /* The total is handed on first, since the value may be a gradient for the same array. */
+    return g && (!s->inputs[0] || ndx_total_move(&s->inputs[0]->total, &s->total)) &&
+           (!s->inputs[1] || ndx_total_add(&s->inputs[1]->total, g));
+}
+
+static bool ask_host(const stop *s, ndx_array *const *kept) {
+    int64_t count = s->entry->options[0], arity = s->entry->arity;
+    ndx_array **seeds = (ndx_array **)ndx_tmp_alloc(count + arity, sizeof(ndx_array *));
+    if (!seeds) return false;
+    ndx_array **gradients = seeds + count;
+    for (int64_t k = 0; k < arity; k++) gradients[k] = NULL;
+    for (int64_t k = 0; k < count; k++) {
+        seeds[k] = NULL;
+        if (s->parts[k].value && !(seeds[k] = ndx_total_take(&s->parts[k]))) return false;
+    }
+    if (!ndx_gradient_from_host(s->entry, kept, seeds, gradients)) return false;
+    for (int64_t k = 0; k < arity; k++) {
+        if (!s->inputs[k]) continue;
+        const ndx_array *like = s->inputs[k]->total.like;
+        ndx_array *g = gradients[k];
+        if (g && !ndx_same_shape(g, like))
+            return ndx_refuse(NDX_ERR_VALUE,
+                              "a custom rule gave a gradient of shape %s for an array of shape %s",
+                              NDX_SHAPE_TEXT(g), NDX_SHAPE_TEXT(like));
+        if (!ndx_total_add(&s->inputs[k]->total,
+                           g ? ndx_copy(g) : ndx_zeros(like->dtype, like->ndim, like->shape)))
+            return false;
+    }
+    return true;
+}
+
+static bool step_back(stop *s) {
+    enum { FEW = 8 };
+    ndx_entry *entry = s->entry;
+    ndx_array *few[FEW] = {0}, **kept = few, *g = s->total.value;
+    if (entry->kept_count > FEW) kept = (ndx_array **)ndx_tmp_alloc(entry->kept_count, sizeof(ndx_array *));
+    if (!kept || !fetch_kept(entry, kept)) return false;
+    ndx_site site = {.options = entry->options};
+    if (entry->kept_count) {
+        site.x = kept[0], site.y = entry->arity > 1 ? kept[1] : NULL, site.z = kept[entry->arity];
+        site.extras = kept + entry->arity + 1, site.extra_count = entry->kept_count - entry->arity - 1;
+    }
+    stop *first = s->inputs[0];
+    switch (entry->action) {
+    case NDX_BY_COPY: return ndx_total_add(&first->total, g);
+    case NDX_BY_VIEW: return ndx_total_add_view(&first->total, entry->window, g);
+    case NDX_BY_GATHER: return ndx_grad_gather(&site, g, &first->total);
+    case NDX_BY_WRITE:
+    case NDX_BY_SCATTER: return undo_write(s, &site);
+    case NDX_BY_HOST: return ask_host(s, kept);
+    case NDX_BY_PART:
+        first->parts[entry->options[0]].like = entry->like;
+        return ndx_total_move(&first->parts[entry->options[0]], &s->total);
+    default: break;
+    }
+    for (int64_t k = 0; k < entry->arity; k++) {
+        if (!s->inputs[k]) continue;
+        ndx_tmp tmp = ndx_tmp_open();
+        site.input = s->inputs[k]->total.like;
+        if (!ndx_tmp_end(tmp, ndx_total_add(&s->inputs[k]->total, rules[entry->action](&site, g, k))))
+            return false;
+    }
+    return true;
+}
+
+/* ---- The pass ---- */
+
+static bool plant(stop *s, ndx_array *seed) {
+    const ndx_array *like = s->total.like;
+    if (!seed) return false;
+    if (seed->ndim && !ndx_same_shape(seed, like))
+        return ndx_refuse(NDX_ERR_VALUE, "a seed of shape %s does not fit a result of shape %s",
+                          NDX_SHAPE_TEXT(seed), NDX_SHAPE_TEXT(like));
+    if (ndx_dtype_is(seed->dtype, NDX_COMPLEX) && !ndx_dtype_is(like->dtype, NDX_COMPLEX))
+        return ndx_refuse(NDX_ERR_TYPE, "a real result cannot have a complex seed");
+    seed = ndx_astype(seed, like->dtype);
+    if (seed && seed->ndim != like->ndim) seed = ndx_broadcast_to(seed, like->ndim, like->shape);
+    return ndx_total_add(&s->total, seed);
+}
+
+static bool travel(const route *r, ndx_ends results, stop *const *ends) {
+    enum { BETWEEN_SIGNALS = 4096 };
+    for (int64_t k = 0; k < results.count; k++)
+        if (!plant(ends[k], results.arrays[k])) return false;
+    for (int64_t i = r->count - 1; i >= 0; i--) {
+        stop *s = &r->stops[i];
+        if (s->target || !s->needed || !(s->total.value || s->parts)) continue;
+        if (i % BETWEEN_SIGNALS == BETWEEN_SIGNALS - 1 && ndx_host.interrupted())
+            return ndx_refuse(NDX_ERR_HOST, "interrupted");
+        ndx_tmp tmp = ndx_tmp_open();
+        if (!ndx_tmp_end(tmp, step_back(s))) return false;
+        ndx_total_clear(&s->total);
+        if (!r->retain && s->entry->tape == r->tape) ndx_entry_spend(s->entry);
+    }
+    return true;
+}
+
+/* Leaves `tape`, if this thread is inside it, and returns the tape to go back to. */
+static ndx_tape *step_outside(const ndx_tape *tape) {
+    ndx_tape *current = ndx_tape_pause();
+    ndx_recording.tape = ndx_tape_encloses(tape, current) ? tape->parent : current;
+    return current;
+}
+
+static bool check_open(const ndx_tape *tape) {
+    for (const ndx_tape *outer = tape; outer; outer = outer->parent)
+        if (outer->closed)
+            return ndx_refuse(NDX_ERR_RUNTIME, "the recording has ended: take gradients inside the "
+                                               "GradientCollector or ndx.grad that recorded them");
+    return true;
+}
+
+bool ndx_pull_back(ndx_tape *tape, ndx_ends results, ndx_ends sources, bool retain) {
+    if (!sources.count || !check_open(tape)) return !sources.count;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_tape *current = step_outside(tape);
+    route r = {.tape = tape, .retain = retain};
+    stop **ends = (stop **)ndx_tmp_alloc(results.count + sources.count, sizeof(stop *));
+    bool ok = ends && find_route(&r, results, sources, ends) && travel(&r, results, ends);
+    for (int64_t k = 0; k < sources.count; k++)
+        sources.arrays[k] = ok ? ndx_mark_scalar(ndx_total_take(&ends[results.count + k]->total)) : NULL;
+    ndx_recording.tape = current;
+    return ndx_tmp_close_all(tmp, sources.count, sources.arrays);
+}
+
+/* ---- Leaves ---- */
+
+static ndx_scope *scope_of(const ndx_entry *leaf) {
+    ndx_scope *scope = leaf->leaf ? leaf->leaf->storage->scope : NULL;
+    return scope ? ndx_scope_serving(scope) : ndx_scope_root();
+}
+
+static void set_gradient(ndx_entry *leaf, ndx_array *g) {
+    ndx_array *old = leaf->gradient;
+    leaf->gradient = g && leaf->leaf ? ndx_array_retain(g) : NULL;
+    ndx_array_release(old);
+}
+
+ndx_array *ndx_leaf_gradient(ndx_entry *leaf) {
+    ndx_array *g =
+        leaf->gradient ? ndx_array_hold(leaf->gradient) : ndx_total_take(&(ndx_total){.like = leaf->like});
+    if (!g || !ndx_storage_move(g->storage, scope_of(leaf))) return NULL;
+    set_gradient(leaf, g);
+    return g;
+}
+
+static bool note_reached(ndx_tape *collector, ndx_entry *leaf) {
+    if (leaf->collector == collector->serial) return true;
+    struct ndx_reached *cell = ndx_alloc(sizeof *cell);
+    if (!cell) return false;
+    *cell = (struct ndx_reached){collector->reached, ndx_entry_retain(leaf)};
+    collector->reached = cell;
+    leaf->collector = collector->serial;
+    set_gradient(leaf, NULL);
+    return true;
+}
+
+static ndx_array *new_gradient(const ndx_tape *collector, stop *s) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *earlier = s->entry->collector == collector->serial ? s->entry->gradient : NULL;
+    if (!ndx_tmp_end(tmp, !earlier || ndx_total_add(&s->total, ndx_array_hold(earlier)))) return NULL;
+    ndx_array *g = ndx_total_take(&s->total);
+    if (g) g->flags &= (uint8_t)~NDX_SCALAR;
+    return g && ndx_storage_move(g->storage, scope_of(s->entry)) ? g : NULL;
+}
+
+/* Computes the new gradients together, with `y` if that is a loss, before any leaf changes. */
+static bool deliver(ndx_tape *collector, const route *r, ndx_array *y) {
+    ndx_stack leaves = {0}, gradients = {0};
+    for (stop *s = r->stops; s < r->stops + r->count; s++) {
+        if (!s->target) continue;
+        ndx_array *g = new_gradient(collector, s);
+        if (!g || !ndx_stack_push(&gradients, g) || !ndx_stack_push(&leaves, s->entry)) return false;
+    }
+    if (y->size == 1 && !ndx_stack_push(&gradients, y)) return false;
+    if (!ndx_wait(gradients.count, (ndx_array **)gradients.items)) return false;
+    for (int64_t k = 0; k < leaves.count; k++)
+        if (!note_reached(collector, leaves.items[k])) return false;
+    for (int64_t k = 0; k < leaves.count; k++) set_gradient(leaves.items[k], gradients.items[k]);
+    return true;
+}
+
+static ndx_entry *start_of(ndx_tape *collector, ndx_array *y) {
+    ndx_tape *current = ndx_recording.tape;
+    if (!ndx_tape_encloses(collector, current)) ndx_recording.tape = collector;
+    ndx_entry *entry =
+        ndx_is_recorded(y)
+            ? ndx_entry_for(y)
+            : ndx_fail(NDX_ERR_RUNTIME,
+                       "backward: this %s array was not recorded. It must be computed, inside the "
+                       "collector, from an array that requires a gradient",
+                       ndx_dtype_name(y->dtype));
+    ndx_recording.tape = current;
+    return entry;
+}
+
+bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retain) {
+    if (!y || !seed || !check_open(collector)) return false;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_entry *start = start_of(collector, y);
+    ndx_tape *current = step_outside(collector);
+    ndx_ends results = {1, &start, &seed};
+    route r = {.tape = collector, .retain = retain};
+    stop *end;
+    bool ok = start && find_route(&r, results, (ndx_ends){0}, &end) && travel(&r, results, &end) &&
+              deliver(collector, &r, y);
+    ndx_recording.tape = current;
+    return ndx_tmp_end(tmp, ok);
+}
+
+void ndx_zero_gradients(ndx_tape *collector) {
+    for (const struct ndx_reached *cell = collector->reached; cell; cell = cell->next)
+        set_gradient(cell->leaf, NULL);
+}

@@ -1,0 +1,34 @@
+/* The backward pass over a tape (engine/tape.h).
+ *
+ * It issues ordinary operations, so it fuses like any other code, and it runs under the tape that encloses
+ * the one it reads, so higher derivatives follow. For complex numbers the gradient of a real loss L is
+ * dL/dRe + i dL/dIm, as in PyTorch. Unless told to `retain` them, it releases the kept values that it uses.
+ */
+#ifndef NDX_AUTOGRAD_BACKWARD_H
+#define NDX_AUTOGRAD_BACKWARD_H
+
+#include "engine/tape.h"
+
+/* Gives the leaves behind `y` their gradients, computed. `seed` is a number, or has the shape of `y`. */
+bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retain);
+void ndx_zero_gradients(ndx_tape *collector);
+/* The gradient of a leaf, in the leaf's scope. Writing it changes the leaf's. */
+ndx_array *ndx_leaf_gradient(ndx_entry *leaf);
+
+/* Entries, each with an array. */
+typedef struct {
+    int64_t count;
+    ndx_entry *const *entries;
+    ndx_array **arrays;
+} ndx_ends;
+
+/* From the seeds in `results`, fills in the gradients of `sources`: new arrays, which may be pending. */
+bool ndx_pull_back(ndx_tape *tape, ndx_ends results, ndx_ends sources, bool retain);
+
+/* The rule for NDX_BY_HOST. It gets what the entry keeps, and a seed for each result (NULL if none came), and
+ * sets a gradient for each operand, or leaves it NULL for zeros. */
+typedef bool ndx_host_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array *const *seeds,
+                           ndx_array **gradients);
+extern ndx_host_rule *ndx_gradient_from_host;
+
+#endif

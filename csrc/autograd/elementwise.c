@@ -1,0 +1,166 @@
+/* The rules in the op table's gradient column. The result is z, of operands x and y. */
+#include "autograd/rules.h"
+
+#include "ops/creation.h"
+
+static const double PI = 3.14159265358979323846, LN_2 = 0.69314718055994530942,
+                    LN_10 = 2.30258509299404568402, TWO_BY_ROOT_PI = 1.12837916709551257390;
+
+#define RULE(name)                                                                                           \
+    static ndx_array *grad_##name(__attribute__((unused)) const ndx_site *s, ndx_array *g,                   \
+                                  __attribute__((unused)) int64_t wrt)
+/* A rule that is one derivative. */
+#define SLOPE(name, slope)                                                                                   \
+    RULE(name) { return ndx_through(g, slope); }
+
+static ndx_array *times(ndx_array *x, double c) { return ndx_multiply(x, ndx_float(c)); }
+static ndx_array *plus(ndx_array *x, double c) { return ndx_add(x, ndx_float(c)); }
+static ndx_array *over(double c, ndx_array *x) { return ndx_divide(ndx_float(c), x); }
+static ndx_array *one_minus(ndx_array *x) { return ndx_subtract(ndx_float(1), x); }
+static ndx_array *is_zero(ndx_array *x) { return ndx_equal(x, ndx_int(0)); }
+static ndx_array *own(const ndx_site *s, int64_t wrt) { return wrt ? s->y : s->x; }
+static ndx_array *other(const ndx_site *s, int64_t wrt) { return wrt ? s->x : s->y; }
+static bool is_complex(const ndx_site *s) { return ndx_dtype_is((ndx_dtype)s->options[1], NDX_COMPLEX); }
+
+/* ---- Arithmetic ---- */
+
+RULE(same) { return g; }
+RULE(flat) { return ndx_zeros(g->dtype, s->input->ndim, s->input->shape); }
+RULE(negative) { return ndx_negative(g); }
+RULE(conj) { return ndx_conjugated(g); }
+RULE(subtract) { return wrt ? ndx_negative(g) : g; }
+SLOPE(multiply, other(s, wrt))
+SLOPE(divide, wrt ? ndx_negative(ndx_divide(ndx_divide(s->x, s->y), s->y)) : ndx_reciprocal(s->y))
+SLOPE(square, times(s->x, 2))
+SLOPE(reciprocal, ndx_negative(ndx_square(s->z)))
+RULE(remainder) { return wrt ? ndx_chain(g, ndx_negative(ndx_floor_divide(s->x, s->y))) : g; }
+RULE(fmod) { return wrt ? ndx_chain(g, ndx_negative(ndx_trunc(ndx_divide(s->x, s->y)))) : g; }
+
+/* x ** 0 and 0 ** y are flat. */
+RULE(pow) {
+    if (!wrt) return ndx_through(g, ndx_chain(s->y, ndx_pow(s->x, plus(s->y, -1))));
+    return ndx_through(g,
+                       ndx_chain(ndx_pow(s->x, s->y), ndx_log(ndx_where(is_zero(s->x), ndx_int(1), s->x))));
+}
+
+/* ---- Signs and choices ---- */
+
+RULE(abs) { return ndx_chain(g, ndx_sign(s->x)); }
+RULE(nextafter) { return wrt ? grad_flat(s, g, wrt) : g; }
+
+/* A complex sign turns with the part of a change that is across it. */
+RULE(sign) {
+    if (!is_complex(s)) return grad_flat(s, g, wrt);
+    ndx_array *across = ndx_subtract(g, ndx_multiply(ndx_conj(g), ndx_square(ndx_sign(s->x))));
+    return ndx_chain(across, ndx_where(is_zero(s->x), ndx_int(0), over(0.5, ndx_abs(s->x))));
+}
+
+RULE(copysign) {
+    if (wrt) return grad_flat(s, g, wrt);
+    return ndx_chain(g, ndx_multiply(ndx_sign(s->x), ndx_copysign(ndx_float(1), s->y)));
+}
+
+RULE(where) {
+    if (!wrt) return grad_flat(s, g, wrt);
+    return wrt == 1 ? ndx_where(s->x, g, ndx_int(0)) : ndx_where(s->x, ndx_int(0), g);
+}
+
+/* Equal operands share the gradient. */
+RULE(extreme) {
+    ndx_op op = (ndx_op)s->options[0];
+    ndx_array *mine = own(s, wrt), *rival = other(s, wrt);
+    ndx_array *beaten = (op == NDX_OP_maximum || op == NDX_OP_fmax ? ndx_less : ndx_greater)(mine, rival);
+    if (op == NDX_OP_fmax || op == NDX_OP_fmin) beaten = ndx_logical_or(beaten, ndx_isnan(mine));
+    return ndx_where(beaten, ndx_int(0), ndx_where(ndx_equal(mine, rival), times(g, 0.5), g));
+}
+
+/* ---- Roots, exponentials and logarithms ---- */
+
+SLOPE(sqrt, over(0.5, s->z))
+SLOPE(cbrt, over(1.0 / 3, ndx_square(s->z)))
+SLOPE(hypot, ndx_chain(own(s, wrt), ndx_reciprocal(ndx_hypot(s->x, s->y))))
+SLOPE(exp, s->z)
+SLOPE(exp2, times(s->z, LN_2))
+SLOPE(expm1, ndx_exp(s->x))
+SLOPE(log, ndx_reciprocal(s->x))
+SLOPE(log2, over(1 / LN_2, s->x))
+SLOPE(log10, over(1 / LN_10, s->x))
+SLOPE(log1p, ndx_reciprocal(plus(s->x, 1)))
+
+RULE(logaddexp) {
+    ndx_array *same_infinity = ndx_logical_and(ndx_isinf(s->x), ndx_equal(s->x, s->y));
+    return ndx_chain(
+        g, ndx_sigmoid(ndx_where(same_infinity, ndx_int(0), ndx_subtract(own(s, wrt), other(s, wrt)))));
+}
+
+/* ---- Angles ---- */
+
+static ndx_array *one_minus_square(ndx_array *x) { return ndx_multiply(one_minus(x), plus(x, 1)); }
+
+SLOPE(sin, ndx_cos(s->x))
+SLOPE(cos, ndx_negative(ndx_sin(s->x)))
+SLOPE(tan, plus(ndx_square(s->z), 1))
+SLOPE(asin, over(1, ndx_sqrt(one_minus_square(s->x))))
+SLOPE(acos, over(-1, ndx_sqrt(one_minus_square(s->x))))
+SLOPE(atan, over(1, plus(ndx_square(s->x), 1)))
+SLOPE(sinh, ndx_cosh(s->x))
+SLOPE(cosh, ndx_sinh(s->x))
+SLOPE(tanh, one_minus(ndx_square(s->z)))
+SLOPE(asinh, over(1, is_complex(s) ? ndx_sqrt(plus(ndx_square(s->x), 1)) : ndx_hypot(s->x, ndx_float(1))))
+SLOPE(acosh, over(1, ndx_multiply(ndx_sqrt(plus(s->x, -1)), ndx_sqrt(plus(s->x, 1)))))
+SLOPE(atanh, over(1, one_minus_square(s->x)))
+
+RULE(atan2) {
+    ndx_array *closeness = ndx_reciprocal(ndx_hypot(s->x, s->y));
+    return ndx_chain(g, ndx_chain(ndx_chain(wrt ? ndx_negative(s->x) : s->y, closeness), closeness));
+}
+
+/* ---- Special functions ---- */
+
+/* The derivative of gammaln, as a formula, so that it has derivatives in turn. It reflects what is below 1/2,
+ * steps up by digamma(x + 1) = digamma(x) + 1 / x, and ends with the series of DLMF 5.11.2. */
+static ndx_array *digamma(ndx_array *x) {
+    enum { STEPS = 10 };
+    static const double series[] = {1.0 / 12,  -691.0 / 32760, 1.0 / 132, -1.0 / 240,
+                                    1.0 / 252, -1.0 / 120,     1.0 / 12};
+    x = ndx_astype(x, NDX_F64);
+    ndx_array *low = ndx_less(x, ndx_float(0.5)), *y = ndx_where(low, one_minus(x), x), *far = plus(y, STEPS);
+    ndx_array *small = ndx_reciprocal(ndx_square(far)), *rest = ndx_float(0);
+    for (int k = 0; k < NDX_COUNT(series); k++) rest = ndx_multiply(plus(rest, series[k]), small);
+    rest = ndx_add(rest, over(0.5, far));
+    for (int k = STEPS - 1; k >= 0; k--) rest = ndx_add(rest, ndx_reciprocal(plus(y, k)));
+    ndx_array *angle = times(ndx_subtract(x, ndx_rint(x)), PI);
+    return ndx_subtract(ndx_subtract(ndx_log(far), rest),
+                        ndx_where(low, over(PI, ndx_tan(angle)), ndx_int(0)));
+}
+
+static ndx_array *bell(ndx_array *x) { return ndx_exp(ndx_negative(ndx_square(x))); }
+
+SLOPE(erf, times(bell(s->x), TWO_BY_ROOT_PI))
+SLOPE(erfc, times(bell(s->x), -TWO_BY_ROOT_PI))
+SLOPE(erfinv, times(ndx_exp(ndx_square(s->z)), 1 / TWO_BY_ROOT_PI))
+SLOPE(gammaln, digamma(s->x))
+SLOPE(sigmoid, ndx_multiply(s->z, one_minus(s->z)))
+
+RULE(xlogy) {
+    if (wrt) return ndx_chain(g, ndx_chain(s->x, ndx_reciprocal(s->y)));
+    ndx_array *spared = ndx_logical_and(is_zero(s->x), ndx_less_equal(s->y, ndx_int(0)));
+    return ndx_chain(g, ndx_where(spared, ndx_int(0), ndx_log(s->y)));
+}
+
+/* ---- The table ---- */
+
+static ndx_gradient *const rules[NDX_OP_COUNT] = {
+#define NDX_OP(name, arity, accepts, rule, cost, gradient, ...) [NDX_OP_##name] = (gradient),
+#include "engine/ops.def"
+#undef NDX_OP
+};
+
+ndx_array *ndx_grad_map(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    ndx_op op = (ndx_op)s->options[0];
+    ndx_dtype loop = (ndx_dtype)s->options[1];
+    ndx_site cast = *s; /* the rule sees the operands as the kernel did */
+    if (s->x && !(cast.x = ndx_astype(s->x, ndx_op_operand_dtype(op, 0, loop)))) return NULL;
+    if (s->y && !(cast.y = ndx_astype(s->y, loop))) return NULL;
+    return rules[op](&cast, g, wrt);
+}

@@ -1,0 +1,193 @@
+/* The rules for products and factorisations of matrices.
+ *
+ * Sources: Giles, "An extended collection of matrix derivative results" (2008); Murray, "Differentiation of
+ * the Cholesky decomposition" (2016); Roberts and Roberts, "QR and LQ decomposition matrix backpropagation
+ * algorithms" (2020); Townsend, "Differentiating the singular value decomposition" (2016); and Wan and Zhang,
+ * "Automatic differentiation for complex valued SVD" (2019).
+ *
+ * A rule is linear in g, so each result of a factorisation has its own. Where one triangle of a Hermitian
+ * matrix is read, the gradient is the Hermitian one. */
+#include "autograd/rules.h"
+
+#include "ops/creation.h"
+#include "ops/join.h"
+#include "ops/linalg.h"
+#include "ops/matmul.h"
+#include "ops/ranges.h"
+#include "ops/reduce.h"
+#include "ops/view.h"
+
+static ndx_array *adjoint(ndx_array *a) { return ndx_matrix_transpose(ndx_conjugated(a)); }
+static ndx_array *as_row(ndx_array *v) { return ndx_expand_dims(v, -2); }
+static ndx_array *as_column(ndx_array *v) { return ndx_expand_dims(v, -1); }
+static ndx_array *per_matrix(ndx_array *x) { return as_column(as_column(x)); }
+static ndx_array *skew(ndx_array *a) { return ndx_subtract(a, adjoint(a)); }
+static ndx_array *half(ndx_array *x) { return ndx_multiply(x, ndx_float(0.5)); }
+static int64_t row_count(const ndx_array *a) { return a->shape[a->ndim - 2]; }
+static int64_t column_count(const ndx_array *a) { return a->shape[a->ndim - 1]; }
+static ndx_array *product(ndx_array *a, ndx_array *b, ndx_array *c) {
+    return ndx_matmul(ndx_matmul(a, b), c);
+}
+/* b @ inv(adjoint(a)) */
+static ndx_array *over_adjoint(ndx_array *b, ndx_array *a) { return adjoint(ndx_solve(a, adjoint(b))); }
+
+static ndx_array *first_rows(ndx_array *a, int64_t k) {
+    return a ? ndx_slice(a, a->ndim - 2, 0, k, 1) : NULL;
+}
+static ndx_array *first_columns(ndx_array *a, int64_t k) {
+    return a ? ndx_slice(a, a->ndim - 1, 0, k, 1) : NULL;
+}
+
+/* The square matrices `a`, with the diagonal of `diagonal`. */
+static ndx_array *with_diagonal(ndx_array *a, ndx_array *diagonal) {
+    return a ? ndx_where(ndx_eye(row_count(a), row_count(a), 0, NDX_BOOL), diagonal, a) : NULL;
+}
+
+/* 1 / (v[j] - v[i]), and 0 on the diagonal. */
+static ndx_array *inverse_gaps(ndx_array *v) {
+    return with_diagonal(ndx_reciprocal(ndx_subtract(as_row(v), as_column(v))), ndx_int(0));
+}
+
+/* ---- Products and elimination ---- */
+
+static ndx_array *as_one_matrix(ndx_array *a) {
+    return ndx_reshape(a, 2, (int64_t[]){-1, column_count(a)}, NDX_COPY_IF_NEEDED);
+}
+
+ndx_array *ndx_grad_matmul(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    bool row = (wrt ? s->x : s->input)->ndim == 1, column = (wrt ? s->input : s->y)->ndim == 1;
+    if (column) g = as_column(g);
+    if (row) g = as_row(g);
+    if (!wrt) return ndx_matmul(g, adjoint(column ? as_column(s->y) : s->y));
+    ndx_array *x = row ? as_row(s->x) : s->x;
+    /* One matrix served a whole stack, so its gradient is one long product. */
+    if (x && g && x->ndim > 2 && s->input->ndim <= 2 && x->size && g->size)
+        x = as_one_matrix(x), g = as_one_matrix(g);
+    g = ndx_matmul(adjoint(x), g);
+    return g && column ? ndx_select(g, g->ndim - 1, 0) : g;
+}
+
+ndx_array *ndx_grad_inv(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    return ndx_negative(product(adjoint(s->z), g, adjoint(s->z)));
+}
+
+ndx_array *ndx_grad_solve(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    bool vector = s->options[0];
+    g = ndx_solve(adjoint(s->x), vector ? as_column(g) : g);
+    if (wrt) return g && vector ? ndx_select(g, g->ndim - 1, 0) : g;
+    return ndx_negative(ndx_matmul(g, adjoint(vector ? as_column(s->z) : s->z)));
+}
+
+/* The cofactors are det(a) inv(a).T, or for a singular matrix they follow from its SVD. */
+ndx_array *ndx_grad_det(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    int singular = ndx_any_now(ndx_equal(s->z, ndx_int(0)));
+    if (!singular) return ndx_chain(per_matrix(ndx_through(g, s->z)), adjoint(ndx_inv(s->x, false)));
+    ndx_array *f[NDX_MAX_RESULTS];
+    if (singular < 0 || !ndx_svd(s->x, NDX_FACTORS_REDUCED, f)) return NULL;
+    g = per_matrix(ndx_through(g, ndx_multiply(ndx_det(f[1]), ndx_det(f[2]))));
+    return ndx_chain(g, ndx_matmul(ndx_multiply(f[1], as_row(ndx_other_products(f[0]))), f[2]));
+}
+
+/* Fetches all `count` results as they were kept. If they were not, or if they need a history because this
+ * pass is recorded, the caller computes them again. */
+static bool recall(const ndx_site *s, int count, ndx_array **results) {
+    if (s->extra_count < count || ndx_is_recorded(s->x)) return false;
+    for (int k = 0; k < count; k++) results[k] = s->extras[k];
+    return true;
+}
+
+ndx_array *ndx_grad_slogdet(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    ndx_array *f[NDX_MAX_RESULTS];
+    if (s->options[0] == 0) { /* only a complex sign can turn */
+        if (!ndx_dtype_is(g->dtype, NDX_COMPLEX)) return ndx_zeros(g->dtype, s->x->ndim, s->x->shape);
+        if (!recall(s, 2, f) && !ndx_slogdet(s->x, f)) return NULL;
+        g = ndx_through(g, f[0]);
+        g = ndx_subtract(g, ndx_real(g));
+    }
+    return ndx_chain(per_matrix(g), adjoint(ndx_inv(s->x, false)));
+}
+
+/* ---- Factorisations ---- */
+
+ndx_array *ndx_grad_cholesky(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    bool upper = s->options[0];
+    ndx_array *u = upper ? s->z : adjoint(s->z), *p = ndx_matmul(u, upper ? adjoint(g) : g);
+    p = half(ndx_add(ndx_tril(p, 0), adjoint(ndx_tril(p, -1))));
+    return over_adjoint(ndx_solve(u, p), u);
+}
+
+static ndx_factors with_vectors(int64_t factors) {
+    return factors == NDX_FACTORS_NONE ? NDX_FACTORS_REDUCED : (ndx_factors)factors;
+}
+
+/* The gradient of the first k columns of an orthogonal factor. Any others are an arbitrary basis. */
+static ndx_array *determined_columns(const char *name, ndx_array *g, int64_t k) {
+    if (!g || column_count(g) == k) return g;
+    int used = ndx_any_now(ndx_slice(g, g->ndim - 1, k, column_count(g) - k, 1));
+    if (used <= 0) return used ? NULL : first_columns(g, k);
+    return ndx_fail(NDX_ERR_RUNTIME,
+                    "%s has no gradient rule for the extra vectors of a complete factorisation, which the "
+                    "matrix does not determine; ask for the reduced one",
+                    name);
+}
+
+ndx_array *ndx_grad_qr(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    ndx_array *f[NDX_MAX_RESULTS];
+    if (!recall(s, 2, f) && !ndx_qr(s->x, with_vectors(s->options[1]), f)) return NULL;
+    int64_t n = column_count(s->x), k = ndx_min(row_count(s->x), n);
+    bool of_r = s->options[0] == s->extra_count - 1;
+    ndx_array *q = first_columns(f[0], k), *r = first_rows(f[1], k);
+    g = of_r ? first_rows(g, k) : determined_columns("qr", g, k);
+    ndx_array *m = of_r ? ndx_matmul(g, adjoint(r)) : ndx_negative(ndx_matmul(adjoint(q), g));
+    if (k == n) {
+        m = with_diagonal(ndx_add(ndx_triu(m, 1), adjoint(ndx_triu(m, 1))), ndx_real(m));
+        return over_adjoint(of_r ? ndx_matmul(q, m) : ndx_add(ndx_matmul(q, m), g), r);
+    }
+    /* Only the first k columns of a wide matrix decide q. */
+    m = skew(adjoint(m));
+    m = over_adjoint(ndx_matmul(q, with_diagonal(ndx_tril(m, 0), half(m))), first_columns(r, k));
+    ndx_array *rest = ndx_slice(ndx_zeros(s->x->dtype, s->x->ndim, s->x->shape), s->x->ndim - 1, k, n - k, 1);
+    m = ndx_concat(2, (ndx_array *[]){m, rest}, -1, NDX_NO_DTYPE);
+    return of_r ? ndx_add(m, ndx_matmul(q, g)) : m;
+}
+
+ndx_array *ndx_grad_eigh(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    ndx_array *f[NDX_MAX_RESULTS];
+    if (!recall(s, 2, f) && !ndx_eigh(s->x, s->options[1], true, f)) return NULL;
+    ndx_array *v = f[1];
+    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(v, as_row(g)), adjoint(v));
+    return product(v, ndx_chain(half(skew(ndx_matmul(adjoint(v), g))), inverse_gaps(f[0])), adjoint(v));
+}
+
+/* For the left vectors u of u diag(values) vh. The phase of a complex pair is counted on one side only. */
+static ndx_array *grad_left_vectors(ndx_array *g, ndx_array *u, ndx_array *values, ndx_array *vh,
+                                    bool phase) {
+    ndx_array *within = ndx_matmul(adjoint(u), g), *turn = skew(within),
+              *inverse = as_row(ndx_reciprocal(values));
+    ndx_array *core = ndx_chain(turn, ndx_chain(as_row(values), inverse_gaps(ndx_square(values))));
+    if (phase) core = with_diagonal(core, ndx_chain(half(turn), inverse));
+    ndx_array *left = ndx_matmul(u, core);
+    if (left && row_count(u) > column_count(u))
+        left = ndx_add(left, ndx_chain(ndx_subtract(g, ndx_matmul(u, within)), inverse));
+    return ndx_matmul(left, vh);
+}
+
+ndx_array *ndx_grad_svd(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    ndx_array *f[NDX_MAX_RESULTS];
+    if (!recall(s, 3, f) && !ndx_svd(s->x, with_vectors(s->options[1]), f)) return NULL;
+    int64_t k = ndx_min(row_count(s->x), column_count(s->x));
+    ndx_array *u = first_columns(f[1], k), *vh = first_rows(f[2], k);
+    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(u, as_row(g)), vh);
+    if (s->options[0] == 1)
+        return grad_left_vectors(determined_columns("svd", g, k), u, f[0], vh,
+                                 ndx_dtype_is(g->dtype, NDX_COMPLEX));
+    return adjoint(
+        grad_left_vectors(determined_columns("svd", adjoint(g), k), adjoint(vh), f[0], adjoint(u), false));
+}

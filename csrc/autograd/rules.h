@@ -1,0 +1,49 @@
+/* Gradient rules. Given g, the gradient of an operation's result, a rule returns that of operand `wrt`.
+ *
+ * A rule is a formula in ndx's own operations. What it returns may have the axes that broadcasting added, and
+ * any inexact dtype: the backward pass sums and casts it. */
+#ifndef NDX_AUTOGRAD_RULES_H
+#define NDX_AUTOGRAD_RULES_H
+
+#include "autograd/total.h"
+#include "engine/tape.h"
+#include "ops/elementwise.h"
+
+/* An entry as a rule sees it. What was not kept is NULL. */
+typedef struct {
+    const int64_t *options;
+    ndx_array *x, *y, *z; /* the first two operands, and the result */
+    int64_t extra_count;
+    ndx_array *const *extras;
+    const ndx_array *input; /* a husk of the operand in question */
+} ndx_site;
+
+typedef ndx_array *ndx_gradient(const ndx_site *s, ndx_array *g, int64_t wrt);
+
+ndx_gradient ndx_grad_map;                                 /* elementwise.c */
+ndx_gradient ndx_grad_reduce, ndx_grad_scan, ndx_grad_fft; /* along_axes.c */
+ndx_gradient ndx_grad_join;                                /* movement.c */
+ndx_gradient ndx_grad_matmul, ndx_grad_inv, ndx_grad_solve, ndx_grad_det, ndx_grad_slogdet, ndx_grad_cholesky,
+    ndx_grad_qr, ndx_grad_eigh, ndx_grad_svd; /* linalg.c */
+
+/* These touch only a part of a total, and so work on it in place (movement.c). */
+bool ndx_grad_gather(const ndx_site *s, ndx_array *g, ndx_total *source);
+/* For a write or a scatter, `region` is the gradient of the target. Each returns that of the value, if it is
+ * `wanted`, and leaves in `region` that of what the target held before. */
+ndx_array *ndx_grad_write(ndx_array *region, bool wanted);
+ndx_array *ndx_grad_scatter(const ndx_site *s, ndx_array *region, bool wanted);
+
+/* For each element, the product of the others along the last axis. It does not divide. */
+ndx_array *ndx_other_products(ndx_array *x);
+
+NDX_INLINE ndx_array *ndx_conjugated(ndx_array *x) {
+    return x && ndx_dtype_is(x->dtype, NDX_COMPLEX) ? ndx_conj(x) : x;
+}
+
+/* The chain rule for a derivative `slope`. A zero on either side wins over an infinity or a NaN, so a branch
+ * that was not chosen, or a norm at 0, contributes exactly nothing. */
+NDX_INLINE ndx_array *ndx_through(ndx_array *g, ndx_array *slope) {
+    return ndx_chain(g, ndx_conjugated(slope));
+}
+
+#endif

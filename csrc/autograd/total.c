@@ -1,0 +1,161 @@
+#include "autograd/total.h"
+
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/index/gather.h"
+#include "ops/reduce.h"
+#include "ops/view.h"
+
+void ndx_total_clear(ndx_total *total) {
+    ndx_array_release(total->value);
+    total->value = NULL;
+    total->open = false;
+}
+
+static bool set(ndx_total *total, ndx_array *value, bool open) {
+    if (!value) return false;
+    ndx_array_retain(value);
+    ndx_array_release(total->value);
+    total->value = value;
+    total->open = open;
+    return true;
+}
+
+/* ---- Whole gradients ---- */
+
+static ndx_array *fit(ndx_array *g, const ndx_array *like) {
+    if (!g || (g->dtype == like->dtype && ndx_same_shape(g, like))) return g;
+    if (!ndx_dtype_is(like->dtype, NDX_COMPLEX) && !(g = ndx_real(g))) return NULL;
+    int added = g->ndim - like->ndim;
+    ndx_axes stretched = 0;
+    for (int axis = added; axis < g->ndim; axis++)
+        if (g->shape[axis] != like->shape[axis - added]) stretched |= ndx_axis_bit(axis);
+    if (added || stretched) g = ndx_sum(g, ndx_all_axes(added) | stretched, stretched, g->dtype);
+    if (added && stretched) g = ndx_squeeze(g, ndx_all_axes(added));
+    return ndx_astype(g, like->dtype);
+}
+
+bool ndx_total_add(ndx_total *total, ndx_array *g) {
+    g = fit(g, total->like);
+    return set(total, total->value ? ndx_add(total->value, g) : g, false);
+}
+
+bool ndx_total_move(ndx_total *total, ndx_total *from) {
+    bool ok = total->value ? ndx_total_add(total, from->value) : set(total, from->value, from->open);
+    ndx_total_clear(from);
+    return ok;
+}
+
+/* ---- Parts ---- */
+
+/* Orders the axes as they lie in memory, and tells whether they leave no gaps and run forwards. */
+static bool find_dense_order(const ndx_array *x, int *order) {
+    for (int axis = 0; axis < x->ndim; axis++) {
+        int place = axis;
+        for (; !(x->flags & NDX_CONTIGUOUS) && place && x->strides[order[place - 1]] < x->strides[axis];
+             place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+    int64_t expected = ndx_itemsize(x->dtype);
+    for (int k = x->ndim - 1; k >= 0 && x->size; k--) {
+        if (x->shape[order[k]] > 1 && x->strides[order[k]] != expected) return false;
+        expected *= x->shape[order[k]];
+    }
+    return true;
+}
+
+/* A new array with the strides of `like`, and zeros in any gaps. */
+static ndx_array *laid_out(const ndx_array *like, ndx_array *value) {
+    int order[NDX_MAX_NDIM], itemsize = ndx_itemsize(like->dtype);
+    if (find_dense_order(like, order)) return ndx_convert(value, like->dtype, like->ndim, like->shape, order);
+    ndx_span span = ndx_layout_span(like->ndim, like->shape, like->strides, itemsize);
+    ndx_array *room = ndx_zeros(like->dtype, 1, (int64_t[]){ndx_ceil_div(span.high - span.low, itemsize)});
+    ndx_array *result = ndx_array_view(room, -span.low, like->dtype, like->ndim, like->shape, like->strides);
+    return ndx_assign(result, value) ? result : NULL;
+}
+
+ndx_array *ndx_total_open(ndx_total *total, const ndx_array *window) {
+    if (!total->open && !set(total, laid_out(total->like, total->value ? total->value : ndx_int(0)), true))
+        return NULL;
+    return ndx_array_view(total->value, window->offset - total->like->offset, window->dtype, window->ndim,
+                          window->shape, window->strides);
+}
+
+static ndx_array *permuted(ndx_array *x, const int *order, bool inverse) {
+    ndx_shape axes = {.ndim = x ? x->ndim : 0};
+    bool moves = false;
+    for (int k = 0; k < axes.ndim; k++) {
+        axes.dims[inverse ? order[k] : k] = inverse ? k : order[k];
+        moves |= order[k] != k;
+    }
+    return moves ? ndx_permute_dims(x, &axes) : x;
+}
+
+/* For a view that shows every element once: both, read in the order of memory, are the same list. */
+static ndx_array *rearranged(ndx_array *g, const int *view_order, const ndx_array *like, const int *order) {
+    int64_t shape[NDX_MAX_NDIM];
+    for (int k = 0; k < like->ndim; k++) shape[k] = like->shape[order[k]];
+    g = ndx_reshape(permuted(g, view_order, false), like->ndim, shape, NDX_COPY_IF_NEEDED);
+    return permuted(g, order, true);
+}
+
+/* For windows that overlap, such as the frames of a signal: a scatter to their places in memory. */
+static bool add_overlapping(ndx_array *view, ndx_array *g) {
+    int64_t itemsize = ndx_itemsize(view->dtype), strides[NDX_MAX_NDIM];
+    for (int axis = 0; axis < view->ndim; axis++) {
+        if (view->strides[axis] % itemsize)
+            return ndx_refuse(NDX_ERR_RUNTIME, "no gradient rule for overlapping views of unaligned memory");
+        strides[axis] = view->strides[axis] / itemsize * 8;
+    }
+    ndx_span span = ndx_layout_span(view->ndim, view->shape, view->strides, (int)itemsize);
+    int64_t length = (span.high - span.low) / itemsize;
+    ndx_array *places =
+        ndx_strided(ndx_iota(length), -span.low / itemsize * 8, view->ndim, view->shape, strides);
+    return places && ndx_scatter(ndx_strided(view, span.low, 1, &length, &itemsize),
+                                 &(ndx_picks){0, 1, &places, NULL}, g, NDX_SCATTER_ADD);
+}
+
+bool ndx_total_add_view(ndx_total *total, const ndx_array *window, ndx_array *g) {
+    if (window->size == 0) return ndx_total_open(total, total->like);
+    ndx_axes repeated = 0;
+    for (int axis = 0; axis < window->ndim; axis++)
+        if (window->shape[axis] > 1 && window->strides[axis] == 0) repeated |= ndx_axis_bit(axis);
+    if (repeated) {
+        ndx_array *once = ndx_array_husk(window);
+        if (!once || !(g = ndx_sum(g, repeated, true, g->dtype))) return false;
+        memcpy(once->shape, g->shape, (size_t)g->ndim * sizeof(int64_t));
+        once->size = g->size;
+        once->offset = window->offset;
+        window = once;
+    }
+    const ndx_array *like = total->like;
+    int order[NDX_MAX_NDIM], view_order[NDX_MAX_NDIM];
+    if (window->size == like->size && window->dtype == like->dtype && find_dense_order(like, order) &&
+        find_dense_order(window, view_order))
+        return ndx_total_add(total, rearranged(g, view_order, like, order));
+    ndx_array *view = ndx_total_open(total, window);
+    if (view && ndx_may_overlap_itself(view)) return add_overlapping(view, g);
+    return ndx_assign_last(view, ndx_add(view, g));
+}
+
+/* ---- The end ---- */
+
+static bool lies_as(const ndx_array *x, const ndx_array *like) {
+    return x->flags & like->flags & NDX_CONTIGUOUS || ndx_dims_equal(x->ndim, x->strides, like->strides);
+}
+
+ndx_array *ndx_total_take(ndx_total *total) {
+    const ndx_array *like = total->like;
+    ndx_array *g = total->value;
+    int order[NDX_MAX_NDIM];
+    bool alone = g && g->refs == 1 && !g->base && g->storage->holders == 1 && g->storage->scope;
+    if (alone && lies_as(g, like) && !(g->flags & NDX_READONLY)) {
+        g = ndx_array_hold(g);
+    } else {
+        g = ndx_convert(g ? g : ndx_int(0), like->dtype, like->ndim, like->shape,
+                        find_dense_order(like, order) ? order : NULL);
+    }
+    ndx_total_clear(total);
+    return g;
+}

@@ -1,0 +1,356 @@
+#include "engine/tape.h"
+
+#include "base/memory.h"
+#include "engine/engine.h"
+
+_Thread_local ndx_recorder ndx_recording;
+int64_t ndx_open_tapes;
+
+/* ---- An entry's life ---- */
+
+static size_t entry_bytes(int64_t arity, int64_t kept_count) {
+    return sizeof(ndx_entry) + (size_t)arity * sizeof(ndx_entry *) + (size_t)kept_count * sizeof(ndx_kept);
+}
+
+void ndx_entry_spend(ndx_entry *entry) {
+    for (ndx_kept *kept = entry->kept; kept < entry->kept + entry->kept_count; kept++) {
+        if (!kept->array) continue;
+        ndx_link_remove(&kept->link);
+        ndx_array_release(kept->array);
+        kept->array = NULL;
+        entry->spent = true;
+    }
+}
+
+/* Lets go of all that it holds. Inputs that die of that join `dying`, so that a long chain needs no stack. */
+static void empty(ndx_entry *entry, ndx_link *dying) {
+    ndx_link_remove(&entry->link);
+    entry->tape = NULL;
+    ndx_entry_spend(entry);
+    for (int64_t k = 0; k < entry->arity; k++) {
+        ndx_entry *input = entry->inputs[k];
+        entry->inputs[k] = NULL;
+        if (!input || --input->refs) continue;
+        ndx_link_remove(&input->link);
+        ndx_list_append(dying, &input->link);
+    }
+}
+
+static void bury(ndx_link *dying) {
+    while (!ndx_list_empty(dying)) {
+        ndx_entry *entry = NDX_CONTAINER(dying->next, ndx_entry, link);
+        empty(entry, dying);
+        ndx_array_release(entry->like);
+        ndx_array_release(entry->window);
+        ndx_array_release(entry->gradient);
+        ndx_free(entry, entry_bytes(entry->arity, entry->kept_count));
+    }
+}
+
+void ndx_entry_release(ndx_entry *entry) {
+    if (--entry->refs) return;
+    ndx_link dying = NDX_LIST_INIT(dying);
+    ndx_link_remove(&entry->link);
+    ndx_list_append(&dying, &entry->link);
+    bury(&dying);
+}
+
+static void release_held(void *entry) { ndx_entry_release(entry); }
+ndx_entry *ndx_entry_hold(ndx_entry *entry) { return ndx_tmp_defer(ndx_entry_retain(entry), release_held); }
+
+static void forget(ndx_history *history) {
+    ndx_entry *entry = NDX_CONTAINER(history, ndx_entry, history);
+    ndx_array_release(entry->gradient);
+    entry->leaf = entry->gradient = NULL;
+    ndx_entry_release(entry);
+}
+
+/* `x` is no view. */
+static void set_entry(ndx_array *x, ndx_entry *entry) {
+    ndx_history *old = x->history;
+    x->history = entry ? &ndx_entry_retain(entry)->history : NULL;
+    if (old) old->drop(old);
+}
+
+static ndx_array *layout_of(const ndx_array *x) {
+    ndx_array *husk = ndx_array_husk(x);
+    if (!husk) return NULL;
+    husk->offset = x->offset;
+    return ndx_array_retain(husk);
+}
+
+/* On no tape yet. */
+static ndx_entry *create(ndx_action action, const ndx_array *like, int64_t arity, int64_t kept_count) {
+    ndx_entry *entry = ndx_alloc_zeroed(entry_bytes(arity, kept_count));
+    if (!entry) return NULL;
+    entry->history.drop = forget;
+    entry->refs = 1;
+    ndx_link_init(&entry->link);
+    entry->action = action;
+    entry->arity = arity;
+    entry->kept_count = kept_count;
+    entry->kept = (ndx_kept *)(void *)(entry->inputs + arity);
+    return ndx_tmp_defer(entry, release_held) && (entry->like = layout_of(like)) ? entry : NULL;
+}
+
+/* Puts an entry whose inputs are set on the outermost of their tapes, or else on this thread's. */
+static ndx_entry *enter(ndx_entry *entry) {
+    static uint64_t clock;
+    ndx_tape *tape = ndx_recording.tape;
+    for (int64_t k = 0; k < entry->arity; k++) {
+        ndx_tape *other = ndx_entry_tape(entry->inputs[k]);
+        if (other && other->serial < tape->serial) tape = other;
+    }
+    entry->age = ++clock;
+    if (tape->closed) return entry;
+    entry->tape = tape;
+    ndx_list_append(&tape->entries, &entry->link);
+    return entry;
+}
+
+/* ---- Tapes ---- */
+
+ndx_tape *ndx_tape_open(bool collects) {
+    static uint64_t serials;
+    ndx_tape *parent = ndx_recording.tape, *collector = parent ? parent->collector : NULL;
+    if (collects && collector && !collector->closed)
+        return ndx_fail(NDX_ERR_RUNTIME, "a GradientCollector is already recording in this thread or task; "
+                                         "for higher derivatives, nest ndx.grad");
+    ndx_tape *tape = ndx_alloc(sizeof *tape);
+    if (!tape) return NULL;
+    *tape = (ndx_tape){.refs = 1, .serial = ++serials, .parent = ndx_tape_retain(parent)};
+    tape->collector = collects ? tape : collector;
+    ndx_link_init(&tape->entries);
+    ndx_open_tapes++;
+    return tape;
+}
+
+void ndx_tape_close(ndx_tape *tape) {
+    if (tape->closed) return;
+    tape->closed = true;
+    ndx_open_tapes--;
+    ndx_link dying = NDX_LIST_INIT(dying);
+    while (!ndx_list_empty(&tape->entries)) empty(NDX_CONTAINER(tape->entries.prev, ndx_entry, link), &dying);
+    bury(&dying);
+}
+
+void ndx_tape_release(ndx_tape *tape) {
+    while (tape && --tape->refs == 0) {
+        ndx_tape *parent = tape->parent;
+        ndx_tape_close(tape);
+        for (struct ndx_reached *cell; (cell = tape->reached);) {
+            tape->reached = cell->next;
+            ndx_entry_release(cell->leaf);
+            ndx_free(cell, sizeof *cell);
+        }
+        ndx_free(tape, sizeof *tape);
+        tape = parent;
+    }
+}
+
+bool ndx_tape_encloses(const ndx_tape *tape, const ndx_tape *inner) {
+    while (inner && inner != tape) inner = inner->parent;
+    return inner;
+}
+
+ndx_tape *ndx_entry_tape(const ndx_entry *entry) {
+    const ndx_tape *own = entry ? ndx_recording.tape : NULL;
+    if (!own) return NULL;
+    ndx_tape *tape = entry->action == NDX_BY_LEAF ? own->collector : entry->tape;
+    return ndx_tape_encloses(tape, own) && !tape->closed ? tape : NULL;
+}
+
+bool ndx_tape_notice(const ndx_array *x) {
+    return ndx_entry_tape(ndx_entry_of(x)) && (ndx_recording.noticed = true);
+}
+
+bool ndx_check_unrecorded(const ndx_array *x, const char *what) {
+    return !ndx_is_recorded(x) ||
+           ndx_refuse(
+               NDX_ERR_RUNTIME,
+               "this array is being recorded for a gradient, which would be lost if it became %s. Use "
+               "ndx's own operations (ndx.stack for a list of arrays), or ask for the bare values with "
+               "stop_gradient() or item()",
+               what);
+}
+
+/* ---- Kept values ---- */
+
+/* An array over the same elements that is no view and has no history. */
+static ndx_array *alias_of(const ndx_array *x) {
+    ndx_array *alias = ndx_array_over(x->storage, x->offset, x->dtype, x->ndim, x->shape, x->strides);
+    if (alias) alias->flags = x->flags;
+    return alias;
+}
+
+static void set_kept(ndx_kept *kept, ndx_array *x) {
+    kept->array = ndx_array_retain(x);
+    ndx_list_append(&x->storage->kept, &kept->link);
+}
+
+/* A copy may let other threads run, and one of them may close the tape. */
+static bool keep(ndx_entry *entry, int64_t slot, const ndx_array *x) {
+    ndx_array *value = alias_of(x);
+    if (x->storage->borrowed || x->storage->exports) value = ndx_map(NDX_OP_copy, x->dtype, &value);
+    entry->kept[slot].entry = entry;
+    if (value && entry->tape) set_kept(&entry->kept[slot], value);
+    return value;
+}
+
+bool ndx_tape_preserve(ndx_storage *storage) {
+    while (!ndx_list_empty(&storage->kept)) {
+        ndx_tmp tmp = ndx_tmp_open();
+        ndx_kept *kept = NDX_CONTAINER(storage->kept.next, ndx_kept, link);
+        ndx_array *old = ndx_entry_hold(kept->entry) ? ndx_array_hold(kept->array) : NULL;
+        ndx_array *copy = old ? ndx_map(NDX_OP_copy, old->dtype, &old) : NULL;
+        if (copy && kept->array == old) {
+            ndx_link_remove(&kept->link);
+            ndx_array_release(old);
+            set_kept(kept, copy);
+        }
+        if (!ndx_tmp_end(tmp, copy)) return false;
+    }
+    return true;
+}
+
+/* ---- Recording ---- */
+
+ndx_entry *ndx_entry_for(ndx_array *x) {
+    if (!x->base) return ndx_entry_hold(ndx_entry_of(x));
+    ndx_entry *entry = create(NDX_BY_VIEW, x, 1, 0);
+    if (!entry || !(entry->window = layout_of(x))) return NULL;
+    /* The view may repeat elements or skip many, but its gradient is an ordinary array. */
+    ndx_dense_strides(x->ndim, x->shape, NULL, ndx_itemsize(x->dtype), entry->like->strides);
+    entry->like->flags |= NDX_CONTIGUOUS;
+    entry->inputs[0] = ndx_entry_retain(ndx_entry_of(x));
+    return enter(entry);
+}
+
+static bool is_needed(const ndx_entry *entry, int keeps, int64_t k) {
+    if (keeps & NDX_KEEP_OPERANDS) return true;
+    return k < 2 && (keeps & (k ? NDX_KEEP_Y : NDX_KEEP_X) || (keeps & NDX_KEEP_OTHER && entry->inputs[!k]));
+}
+
+ndx_entry *ndx_entry_new(const ndx_array *like, const ndx_deed *deed) {
+    int64_t arity = deed->arity, kept_count = deed->keeps || deed->extras ? arity + 1 + deed->extra_count : 0;
+    ndx_entry *entry = create(deed->action, like, arity, kept_count);
+    if (!entry) return NULL;
+    memcpy(entry->options, deed->options, sizeof entry->options);
+    for (int64_t k = 0; k < arity; k++) {
+        if (!ndx_is_recorded(deed->operands[k])) continue;
+        ndx_entry *input = ndx_entry_for(deed->operands[k]);
+        if (!input) return NULL;
+        entry->inputs[k] = ndx_entry_retain(input);
+    }
+    enter(entry);
+    for (int64_t k = 0; k < arity; k++)
+        if (is_needed(entry, deed->keeps, k) && !keep(entry, k, deed->operands[k])) return NULL;
+    if (deed->keeps & NDX_KEEP_RESULT && !keep(entry, arity, like)) return NULL;
+    for (int64_t k = 0; k < deed->extra_count; k++)
+        if (!deed->extras[k] || !keep(entry, arity + 1 + k, deed->extras[k])) return NULL;
+    return entry;
+}
+
+ndx_array *ndx_record(ndx_array *result, const ndx_deed *deed) {
+    if (!result || !ndx_any_recorded(deed->arity, deed->operands) ||
+        !ndx_dtype_is(result->dtype, NDX_INEXACT))
+        return result;
+    if (result->base && !(result = alias_of(result))) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_entry *entry = ndx_entry_new(result, deed);
+    if (entry) set_entry(result, entry);
+    return ndx_tmp_end(tmp, entry) ? result : NULL;
+}
+
+ndx_tape *ndx_tape_pause(void) {
+    ndx_tape *tape = ndx_recording.tape;
+    ndx_recording.tape = NULL;
+    ndx_recording.noticed = true;
+    return tape;
+}
+
+ndx_array *ndx_tape_resume(ndx_tape *tape, ndx_array *result, const ndx_deed *deed) {
+    ndx_recording.tape = tape;
+    return deed ? ndx_record(result, deed) : result;
+}
+
+int ndx_tape_resume_all(ndx_tape *tape, int count, ndx_array **results, ndx_deed deed) {
+    ndx_recording.tape = tape;
+    deed.extra_count = count;
+    deed.extras = results;
+    for (int k = 0; k < count; k++) {
+        deed.options[0] = k;
+        if (!(results[k] = ndx_record(results[k], &deed))) return 0;
+    }
+    return count;
+}
+
+ndx_array *ndx_copy_from_entry(ndx_array *x, ndx_entry *from, ndx_action action, int64_t option) {
+    if (!x) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_tape *tape = ndx_tape_pause();
+    ndx_array *copy = ndx_tape_resume(tape, ndx_map(NDX_OP_copy, x->dtype, &x), NULL);
+    ndx_entry *entry = copy ? create(action, copy, 1, 0) : NULL;
+    if (!entry) return ndx_tmp_close(tmp, NULL);
+    copy->flags &= (uint8_t)(x->flags | ~NDX_SCALAR);
+    entry->options[0] = option;
+    entry->inputs[0] = from ? ndx_entry_retain(from) : NULL;
+    set_entry(copy, enter(entry));
+    return ndx_tmp_close(tmp, copy);
+}
+
+/* ---- Writes ---- */
+
+static bool covers(const ndx_array *x, const ndx_array *base) {
+    return x->dtype == base->dtype && x->offset == base->offset && ndx_same_shape(x, base) &&
+           ndx_dims_equal(x->ndim, x->strides, base->strides);
+}
+
+ndx_entry *ndx_record_write(const ndx_deed *deed) {
+    ndx_array *target = deed->operands[0], *base = target->base ? target->base : target;
+    if (ndx_leaf_of(base))
+        return ndx_fail(NDX_ERR_RUNTIME, "cannot write an array that requires a gradient while recording: "
+                                         "update it after the collector ends, or write a copy");
+    if (base->flags & NDX_ON_LOAN)
+        return ndx_fail(NDX_ERR_RUNTIME,
+                        "cannot write a recorded value into a NumPy array, where its gradient would be lost: "
+                        "write `a = a + x` for `a += x`, or use stop_gradient()");
+    if (ndx_may_overlap_itself(base) || ndx_may_overlap_itself(target))
+        return ndx_fail(NDX_ERR_RUNTIME, "cannot record a write to an array whose elements share memory");
+    if (deed->action == NDX_BY_WRITE && covers(target, base) && ndx_is_recorded(deed->operands[1]))
+        return ndx_entry_new(base, &(ndx_deed){NDX_BY_COPY, 1, deed->operands + 1, .keeps = 0});
+    ndx_deed whole = *deed;
+    whole.operands = (ndx_array *[]){base, deed->operands[1]};
+    ndx_entry *entry = ndx_entry_new(base, &whole);
+    return entry && (entry->window = layout_of(target)) ? entry : NULL;
+}
+
+void ndx_commit_write(ndx_array *target, ndx_entry *entry) {
+    set_entry(target->base ? target->base : target, entry);
+}
+
+/* ---- Leaves ---- */
+
+ndx_array *ndx_leaf_attach(ndx_array *x) {
+    if (!x || ndx_leaf_of(x)) return x;
+    if (!ndx_dtype_is(x->dtype, NDX_INEXACT))
+        return ndx_fail(NDX_ERR_TYPE, "only a float or complex array can have a gradient, not one of %s",
+                        ndx_dtype_name(x->dtype));
+    if (ndx_is_recorded(x))
+        return ndx_fail(NDX_ERR_RUNTIME,
+                        "this array is already being recorded, as the result of other operations; "
+                        "to start afresh from it, attach the gradient to its stop_gradient()");
+    if (ndx_may_overlap_itself(x))
+        return ndx_fail(NDX_ERR_VALUE,
+                        "an array whose elements share memory cannot have a gradient; copy it first");
+    if (x->base && !(x = alias_of(x))) return NULL;
+    ndx_entry *entry = create(NDX_BY_LEAF, x, 0, 0);
+    if (!entry) return NULL;
+    entry->leaf = x;
+    set_entry(x, entry);
+    return x;
+}
+
+void ndx_leaf_detach(ndx_array *x) {
+    if (ndx_leaf_of(x)) set_entry(x, NULL);
+}

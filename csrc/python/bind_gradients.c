@@ -1,0 +1,230 @@
+/* ndx._core.gradients: tapes and their entries, as capsules, and the gradients of leaves. */
+#include "python/primitive.h"
+
+#include "autograd/backward.h"
+#include "ops/elementwise.h"
+#include "python/scopes.h"
+
+static const char TAPE[] = "ndx.tape", ENTRY[] = "ndx.entry";
+
+static void *unwrap(PyObject *capsule, const char *name) {
+    void *pointer = PyCapsule_GetPointer(capsule, name);
+    return pointer ? pointer : ndx_python_failed();
+}
+
+static void drop_capsule(PyObject *capsule) {
+    const char *name = PyCapsule_GetName(capsule);
+    if (name == TAPE)
+        ndx_tape_release(PyCapsule_GetPointer(capsule, name));
+    else
+        ndx_entry_release(PyCapsule_GetPointer(capsule, name));
+    ndx_storage_run_hooks();
+}
+
+/* ---- Tapes ---- */
+
+/* (collects) */
+static PyObject *open_tape(const ndx_arg *a) {
+    ndx_tape *tape = ndx_tape_open(a[0].flag);
+    PyObject *capsule = tape ? PyCapsule_New(tape, TAPE, drop_capsule) : NULL;
+    if (!capsule) ndx_tape_release(tape);
+    return capsule;
+}
+
+static bool close_tape(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    if (tape) ndx_tape_close(tape);
+    return tape;
+}
+
+/* (tape): anything else, as a key, stops recording until it leaves. */
+static bool enter(const ndx_arg *a) {
+    return ndx_task_record(a[0].object,
+                           PyCapsule_IsValid(a[0].object, TAPE) ? unwrap(a[0].object, TAPE) : NULL) == 0;
+}
+
+static bool leave(const ndx_arg *a) { return ndx_task_leave(a[0].object), true; }
+
+static PyObject *is_recorded(const ndx_arg *a) {
+    PyObject *x = a[0].object;
+    return PyBool_FromLong(ndx_is_handle(x) && ndx_is_recorded(((ndx_handle *)x)->array));
+}
+
+static ndx_array *stop_gradient(const ndx_arg *a) {
+    ndx_tape *tape = ndx_tape_pause();
+    return ndx_tape_resume(tape, ndx_copy_as(a[0].array, a[0].array->dtype, 'K'), NULL);
+}
+
+/* ---- Leaves ---- */
+
+static PyObject *requires_grad(const ndx_arg *a) {
+    return PyBool_FromLong(ndx_is_handle(a[0].object) && ndx_leaf_of(((ndx_handle *)a[0].object)->array));
+}
+
+static ndx_array *handle_array(PyObject *object) {
+    return ndx_is_handle(object) ? ndx_handle_array(object) : ndx_fail(NDX_ERR_TYPE, "needs an NDArray");
+}
+
+static bool set_requires_grad(const ndx_arg *a) {
+    ndx_array *x = handle_array(a[0].object);
+    if (x && !a[1].flag) return ndx_leaf_detach(x), true;
+    ndx_array *leaf = ndx_leaf_attach(x);
+    if (!leaf) return false;
+    ((ndx_handle *)a[0].object)->array = ndx_array_retain(leaf);
+    ndx_array_release(x);
+    return true;
+}
+
+/* A gradient belongs where its array does, whatever scope has been entered. */
+static PyObject *gradient_of(const ndx_arg *a) {
+    ndx_array *x = handle_array(a[0].object);
+    if (!x || !ndx_leaf_of(x)) return x ? Py_NewRef(Py_None) : NULL;
+    ndx_scope *owner = ndx_owner_of((ndx_handle *)a[0].object);
+    ndx_call_charge(owner ? owner : ndx_scope_root());
+    ndx_entry *leaf = ndx_entry_hold(ndx_leaf_of(x));
+    return leaf ? ndx_wrap(ndx_leaf_gradient(leaf)) : NULL;
+}
+
+/* (tape, y, seed, retain) */
+static bool backward(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    return tape && ndx_backward(tape, a[1].array, a[2].array, a[3].flag);
+}
+
+static bool zero_gradients(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    if (tape) ndx_zero_gradients(tape);
+    return tape;
+}
+
+/* ---- Functions ---- */
+
+/* A copy of `x` that this thread's tape follows. */
+static ndx_array *watch(const ndx_arg *a) {
+    ndx_array *x = a[0].array;
+    if (!ndx_recording.tape) return ndx_fail(NDX_ERR_RUNTIME, "nothing is recording");
+    if (!ndx_dtype_is(x->dtype, NDX_INEXACT))
+        return ndx_fail(NDX_ERR_TYPE, "a gradient needs a float or complex argument, not one of %s",
+                        ndx_dtype_name(x->dtype));
+    if (!ndx_is_recorded(x)) return ndx_copy_from_entry(x, NULL, NDX_BY_COPY, 0);
+    ndx_entry *from = ndx_entry_for(x);
+    return from ? ndx_copy_from_entry(x, from, NDX_BY_COPY, 0) : NULL;
+}
+
+/* The entry of `x` as it is now, or None if it is not recorded. */
+static PyObject *entry_of(const ndx_arg *a) {
+    if (!ndx_is_recorded(a[0].array)) Py_RETURN_NONE;
+    ndx_entry *entry = ndx_entry_for(a[0].array);
+    PyObject *capsule = entry ? PyCapsule_New(entry, ENTRY, drop_capsule) : NULL;
+    if (capsule) ndx_entry_retain(entry);
+    return capsule;
+}
+
+static bool read_entries(PyObject *tuple, ndx_ends *ends) {
+    if (!PyTuple_Check(tuple)) return ndx_refuse(NDX_ERR_TYPE, "needs a tuple of entries");
+    ends->count = PyTuple_GET_SIZE(tuple);
+    ndx_entry **entries = (ndx_entry **)ndx_tmp_alloc(ends->count, sizeof(ndx_entry *));
+    for (int64_t k = 0; entries && k < ends->count; k++)
+        if (!(entries[k] = unwrap(PyTuple_GET_ITEM(tuple, k), ENTRY))) return false;
+    return (ends->entries = entries);
+}
+
+/* (tape, results, seeds, sources, retain) */
+static PyObject *pull_back(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    ndx_ends results = {.arrays = a[2].arrays.items}, sources;
+    if (!tape || !read_entries(a[1].object, &results) || !read_entries(a[3].object, &sources)) return NULL;
+    if (results.count != a[2].arrays.count) return ndx_fail(NDX_ERR_VALUE, "needs one seed for each result");
+    sources.arrays = (ndx_array **)ndx_tmp_alloc(sources.count, sizeof(ndx_array *));
+    bool ok = sources.arrays && ndx_pull_back(tape, results, sources, a[4].flag);
+    return ok ? ndx_wrap_all(sources.count, sources.arrays) : NULL;
+}
+
+/* ---- Rules written in Python ---- */
+
+/* The last kept array of such an entry is empty, and stands for the rule: its storage's hook lets go of it.
+ */
+static void release_rule(void *rule) { Py_DECREF((PyObject *)rule); }
+
+/* Copies, which the rule may keep or write, with None for NULL. */
+static PyObject *wrap_copies(int64_t count, ndx_array *const *arrays) {
+    PyObject *tuple = ndx_error_kind() ? NULL : PyTuple_New(count);
+    for (int64_t k = 0; tuple && k < count; k++) {
+        ndx_array *x = arrays[k];
+        PyObject *item = x ? ndx_wrap(ndx_copy_as(x, x->dtype, 'K')) : Py_NewRef(Py_None);
+        if (item)
+            PyTuple_SET_ITEM(tuple, k, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+/* Calls rule(operands, residuals, seeds), under the tape that the backward pass runs under. */
+static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array *const *seeds,
+                      ndx_array **gradients) {
+    int64_t arity = entry->arity, last = entry->kept_count - 1;
+    PyObject *args[] = {wrap_copies(arity, kept), wrap_copies(last - arity - 1, kept + arity + 1),
+                        wrap_copies(entry->options[0], seeds)};
+    PyObject *answer = NULL;
+    if (args[0] && args[1] && args[2] && ndx_task_record(args, ndx_recording.tape) == 0) {
+        answer = PyObject_Vectorcall(kept[last]->storage->release_context, args, 3, NULL);
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        ndx_task_leave(args);
+        PyErr_Restore(type, value, traceback);
+    }
+    bool ok = answer || ndx_python_failed();
+    if (ok && !(PyTuple_Check(answer) && PyTuple_GET_SIZE(answer) == arity))
+        ok = ndx_refuse(NDX_ERR_TYPE, "a rule must return a tuple with one gradient for each operand");
+    for (int64_t k = 0; ok && k < arity; k++) {
+        PyObject *item = PyTuple_GET_ITEM(answer, k);
+        ok = item == Py_None || (gradients[k] = ndx_strong(ndx_from_python(item)));
+    }
+    Py_XDECREF(answer);
+    for (int k = 0; k < 3; k++) Py_XDECREF(args[k]);
+    return ok;
+}
+
+/* (rule, operands, residuals, results): copies of the results, whose gradients go back by the rule. */
+static PyObject *record_rule(const ndx_arg *a) {
+    ndx_arrays operands = a[1].arrays, residuals = a[2].arrays, results = a[3].arrays;
+    if (!results.count || !ndx_any_recorded(operands.count, operands.items))
+        return ndx_wrap_all(results.count, results.items);
+    ndx_array **extras = (ndx_array **)ndx_tmp_alloc(residuals.count + 1, sizeof(ndx_array *));
+    if (!extras) return NULL;
+    for (int64_t k = 0; k < residuals.count; k++) extras[k] = residuals.items[k];
+    extras[residuals.count] = ndx_array_foreign(NULL, NDX_U8, 1, (int64_t[]){0}, NULL, true, false,
+                                                release_rule, Py_NewRef(a[0].object));
+    ndx_gradient_from_host = call_rule;
+    ndx_entry *whole = ndx_entry_new(results.items[0], &(ndx_deed){NDX_BY_HOST,
+                                                                   operands.count,
+                                                                   operands.items,
+                                                                   NDX_KEEP_OPERANDS,
+                                                                   {results.count},
+                                                                   residuals.count + 1,
+                                                                   extras});
+    for (int64_t k = 0; whole && k < results.count; k++)
+        if (ndx_dtype_is(results.items[k]->dtype, NDX_INEXACT))
+            results.items[k] = ndx_copy_from_entry(results.items[k], whole, NDX_BY_PART, k);
+    return ndx_wrap_all(results.count, results.items);
+}
+
+static const ndx_primitive primitives[] = {
+    {"open_tape", "b", .object = open_tape},
+    {"close_tape", "o", .effect = close_tape},
+    {"enter", "o", .effect = enter},
+    {"leave", "o", .effect = leave},
+    {"is_recorded", "o", .object = is_recorded},
+    {"stop_gradient", "a", .array = stop_gradient},
+    {"requires_grad", "o", .object = requires_grad},
+    {"set_requires_grad", "ob", .effect = set_requires_grad},
+    {"gradient_of", "o", .object = gradient_of},
+    {"backward", "oawb", .effect = backward},
+    {"zero_gradients", "o", .effect = zero_gradients},
+    {"watch", "a", .array = watch},
+    {"entry_of", "a", .object = entry_of},
+    {"pull_back", "oolob", .object = pull_back},
+    {"record_rule", "olll", .object = record_rule},
+};
+NDX_FAMILY(gradients, primitives)

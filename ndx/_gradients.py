@@ -1,0 +1,320 @@
+"""Reverse-mode gradients: DJL's collector, and transformations of functions."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, SupportsIndex
+
+import numpy as np
+
+from . import _bridge
+from ._core import NDArray
+from ._core import arrays as _arrays
+from ._core import engine as _engine
+from ._core import gradients as _gradients
+from ._typing import ArrayLike
+
+__all__ = ["GradientCollector", "custom_vjp", "grad", "value_and_grad", "vjp"]
+
+
+class GradientCollector:
+    """Records, inside a `with`, what this thread or task computes from arrays that require a gradient.
+
+    The record's memory is released by `backward`, or at the end of the block.
+    """
+
+    __slots__ = ("_recording", "_tape")
+
+    def __init__(self) -> None:
+        self._tape: object = None
+        self._recording = False
+
+    def __enter__(self) -> Self:
+        if self._recording:
+            raise RuntimeError("this GradientCollector is already recording")
+        self._tape = _gradients.open_tape(True)
+        _gradients.enter(self._tape)
+        self._recording = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stops recording and releases the record, as the end of the block does."""
+        if self._recording:
+            self._recording = False
+            _gradients.leave(self._tape)
+            _gradients.close_tape(self._tape)
+
+    def backward(self, y: NDArray, seed: ArrayLike = None, *, retain_graph: bool = False) -> None:
+        """Adds the gradient of `(y * seed).sum()` to the `grad` of each array behind `y` that requires one.
+
+        The seed is ones by default. The first gradient that reaches an array in this collector replaces what
+        was there. Going back through the same operations again needs `retain_graph`.
+        """
+        if not self._recording:
+            raise RuntimeError("backward must be called inside `with ndx.GradientCollector() as collector`")
+        _gradients.backward(self._tape, y, 1 if seed is None else seed, retain_graph)
+
+    def zero_gradients(self) -> None:
+        """Sets to zero the gradient of every array that this collector's backward passes have reached."""
+        if self._tape is not None:
+            _gradients.zero_gradients(self._tape)
+
+
+# ---- Trees of arrays ----
+
+
+def _leaves(tree: Any) -> list[Any]:
+    """What the tuples, lists, dicts and dataclasses in `tree` hold, without any None."""
+    found: list[Any] = []
+
+    def note(leaf: Any) -> Any:
+        if leaf is not None:
+            found.append(leaf)
+        return leaf
+
+    _bridge.map_leaves(note, tree)
+    return found
+
+
+def _refilled(tree: Any, leaves: Iterable[Any]) -> Any:
+    remaining = iter(leaves)
+    return _bridge.map_leaves(lambda leaf: None if leaf is None else next(remaining), tree)
+
+
+def _outline(tree: Any) -> Any:
+    """The containers of `tree`, holding on to no array."""
+    return _bridge.map_leaves(lambda leaf: None if leaf is None else ..., tree)
+
+
+def _matching(outline: Any, tree: Any, what: str) -> list[Any]:
+    """The item of `tree` for each leaf of `outline`. A None stands for all the leaves below it."""
+    if outline is None:
+        return []
+    if tree is None:
+        return [None] * len(_leaves(outline))
+    if outline is ...:
+        return [tree]
+    if isinstance(outline, tuple | list):
+        if not isinstance(tree, tuple | list) or len(tree) != len(outline):
+            raise TypeError(f"{what} must be a tuple or list of length {len(outline)}")
+        pairs: Iterable[tuple[Any, Any]] = zip(outline, tree, strict=True)
+    elif isinstance(outline, dict):
+        if not isinstance(tree, dict) or tree.keys() != outline.keys():
+            raise TypeError(f"{what} must be a dict with the keys {list(outline)}")
+        pairs = ((outline[key], tree[key]) for key in outline)
+    else:
+        pairs = ((getattr(outline, name), getattr(tree, name)) for name in outline.__dataclass_fields__)
+    return [leaf for part, given in pairs for leaf in _matching(part, given, what)]
+
+
+def _is_numpy(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.generic)
+
+
+def _as_array(value: Any) -> NDArray:
+    if isinstance(value, NDArray):
+        return value
+    if isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap):
+        raise TypeError(f"a {type(value).__name__} cannot take part in a gradient: use a plain array")
+    return _arrays.as_scalar(value) if not isinstance(value, np.ndarray) else _arrays.asarray(value, None)
+
+
+def _delivered(arrays: Sequence[NDArray], as_numpy: bool) -> Sequence[Any]:
+    """Computes the arrays together. What an enclosing gradient still follows cannot become NumPy's."""
+    _engine.wait(arrays)
+    if as_numpy and not any(map(_gradients.is_recorded, arrays)):
+        return [_bridge.to_numpy(x) for x in arrays]
+    return arrays
+
+
+# ---- Transformations ----
+
+
+class _Recording:
+    """One call of a function, with the tape that leads from its results back to some of its arguments."""
+
+    def __init__(self, function: Callable[[Any], Any], primals: Any) -> None:
+        given = _leaves(primals)
+        self.as_numpy = any(map(_is_numpy, given))
+        self.outline = _outline(primals)
+        self.tape = _gradients.open_tape(False)
+        _gradients.enter(self.tape)
+        try:
+            watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in given]
+            self.sources = tuple(map(_gradients.entry_of, watched))
+            output = function(_refilled(self.outline, watched))
+            self.values = [_as_array(y) for y in _leaves(output)]
+            self.output_outline = _outline(output)
+            self.results = [_gradients.entry_of(y) for y in self.values]
+        except BaseException:
+            _gradients.close_tape(self.tape)
+            raise
+        finally:
+            _gradients.leave(self.tape)
+
+    def pull_back(self, seeds: Sequence[Any], retain: bool) -> tuple[NDArray, ...]:
+        live = [pair for pair in zip(self.results, seeds, strict=True) if not any(x is None for x in pair)]
+        results, given = tuple(entry for entry, _ in live), [seed for _, seed in live]
+        return _gradients.pull_back(self.tape, results, given, self.sources, retain)
+
+
+def _lend(leaf: Any) -> Any:
+    """A NumPy argument as an ndx array, so that what is made from it can hold recorded values."""
+    return _arrays.asarray(leaf, None) if isinstance(leaf, np.ndarray) and _bridge.is_native(leaf) else leaf
+
+
+def _differentiated(
+    function: Callable[..., Any], argnums: SupportsIndex | Sequence[SupportsIndex], with_value: bool
+) -> Callable[..., Any]:
+    if not callable(function):
+        raise TypeError(f"a gradient is taken of a function, not of {type(function).__name__}")
+    several = isinstance(argnums, Sequence)
+    numbers = [operator.index(k) for k in (argnums if isinstance(argnums, Sequence) else [argnums])]
+
+    @functools.wraps(function, updated=())
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if not all(-len(args) <= k < len(args) for k in numbers):
+            raise TypeError(f"argnums is {argnums}, but the call has {len(args)} positional arguments")
+        positions = [k % len(args) for k in numbers]
+        if len(set(positions)) < len(positions):
+            raise ValueError(f"argnums names an argument twice: {argnums}")
+
+        def call(primals: list[Any]) -> Any:
+            replaced = dict(zip(positions, primals, strict=True))
+            return function(
+                *[replaced[k] if k in replaced else _lend(x) for k, x in enumerate(args)], **kwargs
+            )
+
+        recording = _Recording(call, [args[k] for k in positions])
+        try:
+            _check_loss(recording)
+            gradients = recording.pull_back([1], retain=False)
+        finally:
+            _gradients.close_tape(recording.tape)
+        found = _delivered([*recording.values, *gradients] if with_value else gradients, recording.as_numpy)
+        trees = _refilled(recording.outline, found[with_value:])
+        result = tuple(trees) if several else trees[0]
+        return (found[0], result) if with_value else result
+
+    return run
+
+
+def _check_loss(recording: _Recording) -> None:
+    if recording.output_outline is not ...:
+        got = type(recording.output_outline).__name__
+    elif (loss := recording.values[0]).size != 1 or loss.dtype.kind != "f":
+        got = f"{loss.dtype} of shape {loss.shape}"
+    else:
+        return
+    raise TypeError(f"a gradient needs a function that returns one real float, not {got}; see ndx.vjp")
+
+
+def grad(
+    function: Callable[..., Any], argnums: SupportsIndex | Sequence[SupportsIndex] = 0
+) -> Callable[..., Any]:
+    """The function that gives the gradient of `function`, which returns one real number.
+
+    The gradient is with respect to the positional argument `argnums`, and has its form: an array, or tuples,
+    lists and dicts of them. Several `argnums` give a tuple. `function` may be written for NumPy, and NumPy
+    arguments give NumPy gradients. It gets copies of those arguments, which it may write.
+    """
+    return _differentiated(function, argnums, with_value=False)
+
+
+def value_and_grad(
+    function: Callable[..., Any], argnums: SupportsIndex | Sequence[SupportsIndex] = 0
+) -> Callable[..., tuple[Any, Any]]:
+    """Like `grad`, but the new function returns the value and the gradient, computed together."""
+    return _differentiated(function, argnums, with_value=True)
+
+
+def vjp(function: Callable[..., Any], /, *primals: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    """Returns `function(*primals)` and its pullback.
+
+    The pullback takes a seed with the form of the value, and returns the gradient of `(value * seed).sum()`
+    for each of `primals`. It can be called any number of times, and holds the record until it is dropped.
+    """
+    recording = _Recording(lambda watched: function(*watched), primals)
+    values, recording.values = recording.values, []
+
+    def pullback(seed: Any) -> tuple[Any, ...]:
+        gradients = recording.pull_back(_matching(recording.output_outline, seed, "the seed"), retain=True)
+        return tuple(_refilled(recording.outline, _delivered(gradients, recording.as_numpy)))
+
+    return _refilled(recording.output_outline, _delivered(values, recording.as_numpy)), pullback
+
+
+# ---- Rules of one's own ----
+
+
+def _replacing(leaves: Sequence[Any], arrays: Iterable[Any]) -> list[Any]:
+    """`leaves`, with the next of `arrays` in each place that is marked for one."""
+    remaining = iter(arrays)
+    return [next(remaining) if leaf is NDArray else leaf for leaf in leaves]
+
+
+def _split(tree: Any) -> tuple[list[NDArray], Callable[[Iterable[Any]], Any]]:
+    """The ndx arrays in `tree`, and a function that rebuilds it around others."""
+    leaves, outline = _leaves(tree), _outline(tree)
+    others = [NDArray if isinstance(leaf, NDArray) else leaf for leaf in leaves]
+    arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
+    return arrays, lambda new: _refilled(outline, _replacing(others, new))
+
+
+class custom_vjp:
+    """A function whose gradient follows a rule that `defvjp` gives it, rather than its own operations."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"custom_vjp takes a function, not {type(function).__name__}")
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._rule: tuple[Callable[..., Any], Callable[[Any, Any], Any]] | None = None
+
+    def defvjp(self, forward: Callable[..., tuple[Any, Any]], backward: Callable[[Any, Any], Any]) -> None:
+        """Sets the rule.
+
+        `forward(*args)` returns the value and any residuals. It is not recorded, so it may use NumPy.
+        `backward(residuals, seed)` returns a tuple with the gradient of each positional argument, or None
+        for zeros. For a higher derivative both are recorded, and `forward` runs again.
+        """
+        self._rule = forward, backward
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if any(map(_gradients.is_recorded, _leaves(kwargs))):
+            raise TypeError("a custom_vjp function takes recorded arrays only as positional arguments")
+        operands, with_operands = _split(args)
+        if not any(map(_gradients.is_recorded, operands)):
+            return self._function(*args, **kwargs)
+        if self._rule is None:
+            raise RuntimeError(f"{self._function!r} has no gradient rule: give it one with defvjp")
+        forward, backward = self._rule
+
+        _gradients.enter(forward)  # not a tape, so it stops the recording
+        try:
+            value, residuals = forward(*with_operands([x.copy() for x in operands]), **kwargs)
+        finally:
+            _gradients.leave(forward)
+        results, value_outline = [_as_array(y) for y in _leaves(value)], _outline(value)
+        layouts = [(y.shape, y.dtype) for y in results]
+        kept, with_kept = _split(residuals)
+        args_outline, is_operand = _outline(args), [isinstance(x, NDArray) for x in _leaves(args)]
+
+        def rule(
+            inputs: Sequence[NDArray], saved: Sequence[NDArray], seeds: Sequence[Any]
+        ) -> tuple[Any, ...]:
+            higher = any(map(_gradients.is_recorded, inputs))
+            given = forward(*with_operands(inputs), **kwargs)[1] if higher else with_kept(saved)
+            seeds = [_arrays.zeros(*like) if g is None else g for g, like in zip(seeds, layouts, strict=True)]
+            answer = backward(given, _refilled(value_outline, seeds))
+            if len(args_outline) == 1 and not isinstance(answer, tuple):
+                answer = (answer,)
+            gradients = _matching(args_outline, answer, "what a custom rule returns")
+            return tuple(g for g, wanted in zip(gradients, is_operand, strict=True) if wanted)
+
+        return _refilled(value_outline, _gradients.record_rule(rule, operands, kept, results))

@@ -1,0 +1,548 @@
+"""Collectors, transformed functions and custom rules: what is recorded, kept, released and refused."""
+
+import asyncio
+import concurrent.futures
+import dataclasses
+import gc
+import math
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ndx
+from ndx._core import engine
+
+SIZES = pytest.mark.parametrize("n", [5, 40_000])
+
+
+def leaf(values, dtype=None):
+    x = ndx.array(values, dtype=dtype)
+    x.attach_gradient()
+    return x
+
+
+def gradient_of(function, values):
+    x = leaf(values)
+    with ndx.GradientCollector() as collector:
+        collector.backward(function(x))
+    return np.asarray(x.grad)
+
+
+def live_bytes():
+    gc.collect()
+    return ndx.memory().live_bytes
+
+
+# ---- Collectors ----
+
+
+def test_a_gradient_is_none_until_required_and_then_zeros():
+    x = ndx.ones((2, 3), dtype="float32")
+    assert (x.requires_grad, x.grad) == (False, None)
+    x.requires_grad = True
+    assert (x.requires_grad, x.grad.dtype, x.grad.tolist()) == (True, "float32", [[0] * 3] * 2)
+    assert "hasGradient" in x.to_debug_string()
+    assert not x[0].requires_grad
+    x.requires_grad = False
+    assert x.grad is None
+    with pytest.raises(TypeError, match="int64"):
+        ndx.arange(3).attach_gradient()
+
+
+@SIZES
+def test_gradients_add_up_in_a_collector_and_are_replaced_in_the_next(n):
+    x, unreached = leaf(np.arange(float(n))), leaf([1.0])
+    with ndx.GradientCollector() as collector:
+        collector.backward(x * x + unreached)
+        first = x.grad
+        collector.backward(x * 3, np.full(n, 2.0))
+    assert_array_equal(first, 2 * np.arange(n))
+    assert_array_equal(x.grad, 2 * np.arange(n) + 6)
+    with ndx.GradientCollector() as collector:
+        collector.backward(-x)
+    assert_array_equal(x.grad, np.full(n, -1))
+    collector.zero_gradients()
+    assert (x.grad.any().item(), unreached.grad.tolist()) == (False, [n])
+
+
+def test_gradients_share_memory_with_nothing_and_can_be_written():
+    x, y, seed = leaf([1.0, 2.0]), leaf([3.0, 4.0]), ndx.ones(2)
+    with ndx.GradientCollector() as collector:
+        collector.backward(x + y, seed)
+    x.grad *= 5
+    y.grad[0] = 7
+    assert (x.grad.tolist(), y.grad.tolist(), seed.tolist()) == ([5, 5], [7, 1], [1, 1])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda a: ndx.array(a.ravel()).reshape(3, 4),
+        lambda a: ndx.array(a.T.copy()).T,
+        lambda a: ndx.array(np.repeat(a, 2, 1)[::-1])[::-1, ::2],
+        lambda a: ndx.asarray(np.repeat(a, 3, 0)[:, ::-1].copy()[::3, ::-1]),
+        lambda a: ndx.asarray(np.rec.fromarrays([a.astype("int8"), a])["f1"]),
+    ],
+    ids=["reshaped", "transposed", "strided", "borrowed", "unaligned"],
+)
+def test_any_layout_can_require_a_gradient(make):
+    a = np.arange(12.0).reshape(3, 4)
+    x = make(a)
+    x.attach_gradient()
+    with ndx.GradientCollector() as collector:
+        collector.backward((x.T**2).sum() + x[1:, ::2].sum() + x[[0, 0]].sum() + x[2, 3])
+    want = 2 * a + [[2, 2, 2, 2], [1, 0, 1, 0], [1, 0, 1, 1]]
+    assert_array_equal(x.grad, want)
+
+
+def test_a_scalar_can_require_a_gradient():
+    x = ndx.array([1.0, 2.0]).sum()
+    x.attach_gradient()
+    with ndx.GradientCollector() as collector:
+        collector.backward(x * x[None])
+    assert (x.grad.shape, x.grad.item()) == ((), 6)
+
+
+def test_a_cast_gives_back_the_dtype_of_its_operand():
+    x = leaf([1.5, 2.5], "float32")
+    with ndx.GradientCollector() as collector:
+        collector.backward(
+            x.astype("float64") * x.astype("float16") + x.astype("int32") + x.astype("complex64").real
+        )
+    assert (x.grad.dtype, x.grad.tolist()) == ("float32", [4, 6])
+
+
+def test_stop_gradient_and_scale_gradient():
+    assert_array_equal(gradient_of(lambda x: x * x.stop_gradient(), [2.0, 3.0]), [2, 3])
+    assert_array_equal(gradient_of(lambda x: x.scale_gradient(-0.5) ** 2, [2.0, 3.0]), [-2, -3])
+    assert ndx.array([0.1, math.inf]).scale_gradient(3).tolist() == [0.1, math.inf]
+
+
+def test_a_second_pass_needs_the_graph_retained():
+    x = leaf([1.0, 2.0])
+    with ndx.GradientCollector() as collector:
+        y = x * x
+        collector.backward(y, retain_graph=True)
+        collector.backward(y)
+        with pytest.raises(RuntimeError, match="retain_graph"):
+            collector.backward(y)
+    assert x.grad.tolist() == [4, 8]
+
+
+def test_misuse_of_a_collector_is_named():
+    x = leaf([1.0, 2.0])
+    outside = x * 2
+    with ndx.GradientCollector() as collector:
+        y = x * 2
+        with pytest.raises(RuntimeError, match="not recorded"):
+            collector.backward(outside)
+        with pytest.raises(ValueError, match=r"seed of shape \(3,\)"):
+            collector.backward(y, np.ones(3))
+        with pytest.raises(RuntimeError, match="already recording"), ndx.GradientCollector():
+            pass
+        with pytest.raises(RuntimeError, match="stop_gradient"):
+            y.attach_gradient()
+        with pytest.raises(RuntimeError, match="after the collector"):
+            x -= 1
+    with pytest.raises(RuntimeError, match="inside"):
+        collector.backward(y)
+    x -= 1
+    assert (x.tolist(), float(y[0])) == ([0, 1], 2)
+
+
+def test_threads_record_apart():
+    shared, barrier = leaf(np.ones(50_000)), threading.Barrier(3)
+
+    def work(k):
+        x = leaf(np.full(50_000, float(k)))
+        for _ in range(10):
+            with ndx.GradientCollector() as collector:
+                y = (x * x * shared).sum()
+                barrier.wait(30)
+                collector.backward(y)
+        return np.unique(np.asarray(x.grad)).tolist()
+
+    with ndx.GradientCollector(), concurrent.futures.ThreadPoolExecutor(3) as pool:
+        assert pool.submit(lambda: float((shared * 2)[0])).result() == 2
+        assert list(pool.map(work, [1, 2, 3])) == [[2], [4], [6]]
+
+
+def test_tasks_record_apart():
+    async def work(k):
+        x = leaf([float(k)])
+        with ndx.GradientCollector() as collector:
+            y = x * x
+            await asyncio.sleep(0)
+            collector.backward(y)
+        return x.grad.item()
+
+    async def main():
+        with ndx.GradientCollector():
+            return await asyncio.gather(work(1), work(2))
+
+    assert asyncio.run(main()) == [2, 4]
+
+
+# ---- Edges of the domain ----
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "want"),
+    [
+        (lambda v: ndx.where(v > 0, ndx.log(v), 0), [0.0, 4.0], [0, 0.25]),
+        (lambda v: ndx.where(v > 0, ndx.sqrt(v) / v, 0), [-1.0, 0.0, 1.0], [0, 0, -0.5]),
+        (lambda v: ndx.where(v != 0, ndx.sin(1 / v), 0).real, [0j], [0]),
+        (lambda v: ndx.linalg.norm(v), [0.0, 0.0], [0, 0]),
+        (lambda v: ndx.linalg.vector_norm(v, ord=3), [0j, 0j], [0, 0]),
+        (lambda v: v.std(), [2.0, 2.0], [0, 0]),
+        (lambda v: v**0, [0.0, 2.0], [0, 0]),
+        (lambda v: 0**v, [0.0, 2.0], [0, 0]),
+        (lambda v: ndx.hypot(v, 0) + abs(v) + ndx.special.relu(v), [0.0], [0]),
+        (lambda v: v.max() + ndx.maximum(v, 1), [1.0, 1.0, 0.0], [2, 2, 0]),
+        (lambda v: ndx.logaddexp(v, v), [-math.inf], [1]),
+        (lambda v: v[v > 5].sum(), [1.0], [0]),
+    ],
+)
+def test_a_gradient_at_an_edge_is_finite(function, x, want):
+    assert_array_equal(gradient_of(function, x), want)
+
+
+def test_a_zero_gradient_keeps_its_own_derivative():
+    assert ndx.grad(ndx.grad(lambda x: ndx.log(x) ** 2))(1.0) == 2
+    assert ndx.grad(ndx.grad(lambda x: ndx.where(x > 0, ndx.log(x), x * x)))(0.0) == 2
+
+
+# ---- Nothing is dropped in silence ----
+
+
+@pytest.mark.parametrize(
+    "escape",
+    [np.asarray, memoryview, np.from_dlpack, ndx.NDArray.to_numpy, lambda y: math.exp(y[0]),
+     lambda y: complex(y[0]), lambda y: ndx.array([y[0], y[1]]), lambda y: np.add(y, 1, out=np.zeros(2))],
+)  # fmt: skip
+def test_a_recorded_array_does_not_leave_ndx(escape):
+    x = leaf([1.0, 2.0])
+    with ndx.GradientCollector():
+        for y in (x, x * 2):
+            with pytest.raises(RuntimeError, match="stop_gradient"):
+                escape(y)
+            escape(y.stop_gradient())
+    escape(y)
+
+
+def test_a_recorded_array_can_be_printed_compared_and_read():
+    x = leaf([1.0, 2.0])
+    with ndx.GradientCollector():
+        y = x * 2
+        assert "4." in repr(y) and "4." in str(y) and "4." in y.to_debug_string()
+        assert f"{y[0]:.1f}" == "2.0"
+        assert y[0] < y[1] and ndx.allclose(y, [2, 4]) and np.array_equal(y, y)
+        assert (y[1].item(), y.tolist(), y.argsort().tolist(), int(y.argmax())) == (4, [2, 4], [0, 1], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("eig", lambda a: ndx.linalg.eigvals(a)),
+        ("lstsq", lambda a: ndx.linalg.lstsq(np.eye(2), a)),
+        ("qr", lambda a: ndx.linalg.qr(a, "raw")),
+        ("bincount", lambda a: ndx.bincount([0, 1], a[0])),
+        ("i0", np.i0),
+        ("svd", lambda a: ndx.linalg.svd(a[:, :1])[0].sum()),
+    ],
+)
+def test_an_operation_with_no_rule_names_itself(name, function):
+    with pytest.raises(RuntimeError, match=f"{name} has no gradient rule"):
+        gradient_of(function, [[1.0, 2.0], [3.0, 5.0]])
+
+
+# ---- Writes ----
+
+
+@SIZES
+@pytest.mark.parametrize(
+    "writer", ["ndx", "an export", "an earlier export", "the owner", "the owner in fuse"]
+)
+def test_a_kept_value_survives_a_write(writer, n):
+    owner = np.arange(float(n))
+    data = ndx.asarray(owner) if "owner" in writer else ndx.array(owner)
+    early = np.asarray(data) if writer == "an earlier export" else None
+    x = leaf(np.ones(n))
+    with ndx.GradientCollector() as collector:
+        y = ndx.fuse(lambda a: x * a)(owner) if "fuse" in writer else x * data
+        if writer == "ndx":
+            data[0] = data[1:] = -1
+        else:
+            (owner if "owner" in writer else np.asarray(data) if early is None else early)[:] = -1
+        collector.backward(y)
+    assert_array_equal(x.grad, np.arange(n))
+
+
+@SIZES
+def test_writes_while_recording(n):
+    def function(x):
+        h = ndx.exp(x)
+        before, view = h * h, h[1:]
+        h[0] = 100
+        h += x
+        view *= 2
+        return before + h
+
+    x = np.linspace(0, 1, n)
+    want = 2 * np.exp(2 * x) + np.where(np.arange(n) > 0, 2 * (np.exp(x) + 1), 1)
+    assert_allclose(gradient_of(function, x), want, rtol=1e-14)
+
+
+def test_an_index_array_can_be_written_after_its_use():
+    def function(x):
+        positions = ndx.array([0, 0, 2])
+        y = x[positions]
+        positions[:] = 10**9
+        return y
+
+    assert_array_equal(gradient_of(function, [1.0, 2.0, 3.0]), [2, 0, 1])
+
+
+def test_a_failed_write_records_nothing():
+    def function(x):
+        h = x * 2
+        with pytest.raises(IndexError):
+            h[[0, 5]] = x
+        with pytest.raises(ValueError, match="broadcast"):
+            h[:1] = x
+        return h
+
+    assert_array_equal(gradient_of(function, [1.0, 2.0]), [2, 2])
+
+
+# ---- Memory ----
+
+
+@SIZES
+def test_closing_an_intermediate_or_its_scope_does_not_break_backward(n):
+    with ndx.Scope() as home:
+        x = leaf(np.full(n, 0.5))
+        with ndx.GradientCollector() as collector, ndx.Scope():
+            with ndx.Scope() as inner:
+                h = ndx.tanh(x)
+                loss = (h * h).sum()
+                h.close()
+                inner.keep(loss)
+            collector.backward(loss)
+            gradient = x.grad
+        assert gradient.manager is home
+        assert home.live_bytes == 2 * x.nbytes + loss.itemsize
+        assert_allclose(gradient, np.full(n, 2 * math.tanh(0.5) / math.cosh(0.5) ** 2))
+    assert gradient.is_released
+
+
+@pytest.mark.parametrize("end", ["backward", "exit", "drop"])
+def test_the_tape_releases_its_memory(end):
+    x = leaf(np.eye(100))
+    x.grad.wait_to_read()
+    before = live_bytes()
+    with ndx.GradientCollector() as collector:
+        loss = ndx.tanh(ndx.exp(x @ x) @ x @ x).sum()
+        loss.wait_to_read()
+        assert live_bytes() > before + x.nbytes
+        if end == "backward":
+            collector.backward(loss)
+        elif end == "drop":
+            del loss
+        assert end == "exit" or live_bytes() <= before + 8
+    assert live_bytes() <= before + 8
+
+
+@pytest.mark.parametrize(("n", "steps"), [(1, 100_000), (5000, 3000)])
+def test_a_deep_graph(n, steps):
+    def function(x):
+        for _ in range(steps):
+            x = x * 1.00001
+        return x
+
+    assert_allclose(gradient_of(function, np.ones(n)), 1.00001**steps, rtol=1e-9)
+    with ndx.GradientCollector():
+        function(leaf([1.0]))
+
+
+def test_running_out_of_memory_anywhere_leaks_nothing():
+    def function(x):
+        h = ndx.concat([ndx.tanh(x @ x), x.T])
+        h[1:, 0] = h[0].max()
+        h[[0, 0]] = ndx.sort(x)[0].scale_gradient(2)
+        return (h[[1, 2]] * ndx.linalg.eigvalsh(x)).sum()
+
+    second = ndx.grad(lambda x: (ndx.grad(function)(x) ** 2).sum())
+    x = ndx.array([[1.0, 0.5], [0.5, 3.0]])
+    want, before = second(x).tolist(), live_bytes()
+    for nth in range(1, 100_000, 3):
+        engine.fail_nth_allocation(nth)
+        try:
+            got = second(x)
+        except MemoryError:
+            got = None
+        finally:
+            unspent = engine.fail_nth_allocation(0)
+        assert got is None or got.tolist() == want
+        if unspent:
+            break
+    del got
+    assert nth > 100 and live_bytes() == before
+
+
+def test_the_backward_pass_of_a_formula_stores_only_the_gradient():
+    x = ndx.linspace(0.1, 1, 1 << 18)
+    x.wait_to_read()
+    with ndx.Scope() as scope:
+        ndx.grad(lambda x: (ndx.tanh(x * x + 1) * ndx.exp(-x) / (1 + x)).mean())(x)
+        assert x.nbytes <= scope.peak_bytes < 1.1 * x.nbytes
+
+
+# ---- Functions ----
+
+
+@dataclasses.dataclass
+class Layer:
+    weights: object
+    bias: object = None
+
+
+def test_a_gradient_has_the_form_of_its_argument():
+    def function(tree, scale, power=1):
+        return (tree["layer"].weights.sum() * tree["pair"][0] * scale) ** power
+
+    tree = {"layer": Layer(ndx.array([1.0, 2.0])), "pair": (2.0, [ndx.ones(3)])}
+    value, (got, by_scale) = ndx.value_and_grad(function, (0, -1))(tree, 5, power=2)
+    assert (value, by_scale) == (900, 360)
+    assert (got["layer"].weights.tolist(), got["layer"].bias) == ([600, 600], None)
+    assert (got["pair"][0], got["pair"][1][0].tolist()) == (900, [0, 0, 0])
+
+
+def test_the_same_array_given_twice_has_two_gradients():
+    x = ndx.array(3.0)
+    assert ndx.grad(lambda a, b: a * a * b * x, (0, 1))(x, x) == (54, 27)
+
+
+def test_numpy_arguments_give_numpy_results_and_are_not_written():
+    def function(w, data):
+        w[0] = 0
+        return np.sum(np.log1p(np.exp(data @ w)))
+
+    w, data = np.array([9.0, 0.0]), np.array([[1.0, 2.0], [3.0, 4.0]])
+    value, gradient = ndx.value_and_grad(function)(w, data)
+    assert (type(value), type(gradient)) == (np.float64, np.ndarray)
+    assert (gradient.tolist(), w.tolist()) == ([0, 3], [9, 0])
+
+
+def test_scipy_minimises_with_it():
+    optimize = pytest.importorskip("scipy.optimize")
+
+    def rosenbrock(x):
+        return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+    start, way = np.array([1.3, 0.7, 0.8, 1.9, 1.2]), np.arange(5.0)
+    assert_allclose(optimize.minimize(ndx.value_and_grad(rosenbrock), start, jac=True).x, 1, atol=1e-5)
+    curvature = ndx.grad(lambda x: ndx.grad(rosenbrock)(x) @ way)(start)
+    assert_allclose(curvature, optimize.rosen_hess_prod(start, way))
+
+
+def test_nested_gradients_keep_their_variables_apart():
+    assert ndx.grad(lambda x: x * ndx.grad(lambda y: x + y)(1.0))(1.0) == 1
+    assert ndx.grad(lambda x: x * ndx.grad(lambda y: x * y)(x))(3.0) == 6
+    assert ndx.grad(lambda x: x * float(ndx.grad(ndx.square)(4.0)))(1.0) == 8
+    assert ndx.grad(ndx.grad(ndx.grad(ndx.grad(ndx.sin))))(0.5).item() == pytest.approx(math.sin(0.5))
+
+
+def test_a_collector_differentiates_through_grad():
+    assert_array_equal(
+        gradient_of(lambda w: ndx.grad(lambda x: (w * w * x * x).sum())(3.0), [1.0, 2.0]), [12, 24]
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: ndx.grad(ndx.exp)(np.ones(2)), TypeError, r"shape \(2,\)"),
+        (lambda: ndx.grad(lambda x: x * 1j)(1.0), TypeError, "complex128"),
+        (lambda: ndx.grad(lambda x: (x, x))(1.0), TypeError, "tuple"),
+        (lambda: ndx.grad(ndx.sum)(np.arange(2)), TypeError, "int64"),
+        (lambda: ndx.grad(ndx.sum)(np.ma.ones(2)), TypeError, "MaskedArray"),
+        (lambda: ndx.grad(ndx.exp, 1)(1.0), TypeError, "argnums"),
+        (lambda: ndx.grad(ndx.add, (0, -2))(1.0, 1.0), ValueError, "twice"),
+        (lambda: ndx.grad(3), TypeError, "function"),
+        (lambda: ndx.vjp(lambda x: (x, x), 1.0)[1]([1.0]), TypeError, "length 2"),
+    ],
+)
+def test_misuse_of_a_transformation_is_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+def test_a_pullback_can_be_called_again_after_its_values_change():
+    x, y = ndx.array([1.0, 2.0]), ndx.array(3.0)
+    value, pullback = ndx.vjp(lambda x, y: {"e": ndx.exp(x * 0) * x, "p": x * y, "n": 4}, x, y)
+    x[:] = value["e"][:] = value["p"][:] = 0
+    for _ in range(2):
+        by_x, by_y = pullback({"p": np.array([1.0, 10.0]), "e": ndx.ones(2), "n": None})
+        assert (by_x.tolist(), by_y.item()) == ([4, 31], 21)
+
+
+def test_a_pullback_does_not_outlive_the_recording_around_it():
+    w = leaf([2.0])
+    with ndx.GradientCollector():
+        _, pullback = ndx.vjp(lambda x: x * w, ndx.ones(1))
+    with pytest.raises(RuntimeError, match="ended"):
+        pullback(1.0)
+
+
+# ---- Custom rules ----
+
+
+def test_a_custom_rule_may_use_numpy():
+    cube = ndx.custom_vjp(lambda x, scale: scale * np.asarray(x) ** 3)
+    cube.defvjp(
+        lambda x, scale: (cube(x, scale), (np.asarray(x), scale)),
+        lambda kept, g: (3 * kept[1] * kept[0] ** 2 * np.asarray(g), None),
+    )
+    assert_array_equal(gradient_of(lambda x: cube(x + 1, 2), [1.0, 2.0]), [24, 54])
+
+
+def test_a_custom_rule_gets_all_its_seeds_at_once_and_has_higher_derivatives():
+    calls = []
+
+    def backward(kept, seeds):
+        calls.append(seeds)
+        return seeds[0] * kept["cos"] - seeds[1] * kept["sin"]
+
+    both = ndx.custom_vjp(lambda x: (ndx.sin(x), ndx.cos(x)))
+    both.defvjp(lambda x: ((ndx.sin(x), ndx.cos(x)), {"sin": ndx.sin(x), "cos": ndx.cos(x)}), backward)
+    assert ndx.grad(lambda x: math.prod(both(x)))(0.3).item() == pytest.approx(math.cos(0.6))
+    assert len(calls) == 1
+    assert ndx.grad(ndx.grad(lambda x: both(x)[1]))(0.3).item() == pytest.approx(-math.cos(0.3))
+
+
+def test_residuals_survive_their_scope_and_the_rule_goes_with_the_tape():
+    def backward(kept, g):
+        return g * kept
+
+    exp, rule = ndx.custom_vjp(ndx.exp), weakref.ref(backward)
+    exp.defvjp(lambda x: (y := ndx.exp(x), y), backward)
+    assert_array_equal(gradient_of(ndx.scoped(lambda x, exp=exp: exp(x).addi(1)), [0.0]), [1])
+    del exp, backward
+    gc.collect()
+    assert rule() is None
+
+
+def test_a_faulty_custom_rule_raises():
+    same = ndx.custom_vjp(ndx.copy)
+    with pytest.raises(RuntimeError, match="defvjp"):
+        gradient_of(same, [1.0])
+    same.defvjp(lambda x: (x, None), lambda _, g: ndx.ones(3))
+    with pytest.raises(ValueError, match=r"shape \(3,\) for an array of shape \(1,\)"):
+        gradient_of(same, [1.0])
+    same.defvjp(lambda x: (x, None), lambda _, g: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        gradient_of(same, [1.0])
