@@ -272,6 +272,35 @@ assert os.waitpid(child, 0)[1] == 0 and pending == 4_000_000
     assert done.returncode == 0, done.stderr
 
 
+def test_a_program_ends_cleanly_while_daemon_threads_compute():
+    done = in_subprocess(
+        """
+import sys, threading, time, ndx
+x = ndx.linspace(0, 1, 3_000_000)
+x.wait_to_read()
+def compute():
+    while True:
+        y = x
+        for _ in range(40):
+            y = ndx.sin(y)
+        y.wait_to_read()
+class Last:
+    def __del__(self, x=x, sleep=time.sleep, refusal=RuntimeError):
+        sleep(0.2)
+        try:
+            x[0] = 1
+        except refusal:
+            pass
+sys.last = Last()
+for _ in range(6):
+    threading.Thread(target=compute, daemon=True).start()
+time.sleep(0.2)
+""",
+        NDX_NUM_THREADS="3",
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.mark.parametrize(("name", "value"), [("NDX_NUM_THREADS", "many"), ("NDX_ISA", "mmx")])
 def test_a_bad_setting_is_named_at_import(name, value):
     assert f"ValueError: {name}={value}" in in_subprocess("import ndx", **{name: value}).stderr

@@ -5,4 +5,4 @@ static void ignore(void *pointer) { (void)pointer; }
 static bool never(void) { return false; }
 static void no_track(void *buffer, size_t nbytes) { (void)buffer, (void)nbytes; }
 
-ndx_host_hooks ndx_host = {no_unlock, ignore, never, no_track, ignore};
+ndx_host_hooks ndx_host = {no_unlock, ignore, never, no_track, ignore, never};

@@ -14,6 +14,7 @@ typedef struct {
     bool (*interrupted)(void); /* called with the lock; true if the host has raised */
     void (*track)(void *buffer, size_t nbytes);
     void (*untrack)(void *buffer);
+    bool (*exiting)(void); /* true once no other thread will get the lock again */
 } ndx_host_hooks;
 
 /* Each hook does nothing until the host sets it. */

@@ -96,6 +96,8 @@ bool ndx_pause(void) {
             return ndx_refuse(NDX_ERR_RUNTIME,
                               "a signal handler cannot wait for arrays that are being computed");
     }
+    if (ndx_host.exiting())
+        return ndx_refuse(NDX_ERR_RUNTIME, "a daemon thread was using this array when the program ended");
     void *token = ndx_host.unlock();
     nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
     ndx_host.lock(token);

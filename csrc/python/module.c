@@ -6,10 +6,28 @@
 #include "python/numpy.h"
 #include "python/primitive.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 enum { TRACEMALLOC_DOMAIN = 0x6E6478 }; /* "ndx" */
 
 static void *unlock(void) { return PyEval_SaveThread(); }
-static void lock(void *token) { PyEval_RestoreThread(token); }
+
+static void park(void *unused) {
+    (void)unused;
+    for (;;) pause();
+}
+
+/* At exit, Python ends a daemon thread that asks for the lock. The pool and the graph still point into this
+ * one's stack, so it sleeps instead. */
+static void lock(void *token) {
+    pthread_cleanup_push(park, NULL);
+    PyEval_RestoreThread(token);
+    pthread_cleanup_pop(0);
+}
+
+static bool exiting(void) { return !Py_IsInitialized(); }
+
 static void track(void *buffer, size_t nbytes) {
     PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)buffer, nbytes);
 }
@@ -33,7 +51,7 @@ static int install(PyObject *module) {
         return -1;
     if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
     ndx_ops_bind();
-    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack};
+    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
     if (ndx_numpy_import() < 0 || ndx_handle_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
         ndx_families_install(module) < 0 || ndx_owner_install(module) < 0)
         return -1;
