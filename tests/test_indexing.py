@@ -451,3 +451,32 @@ def test_along_no_axis_positions_are_flat():
         ndx.take_along_axis(x, [0], 0)
     with pytest.raises(IndexError, match="integers"):
         ndx.take_along_axis(x, [[0.0]], 0)
+
+
+@pytest.mark.parametrize("make", [ndx.array, ndx.asarray])
+def test_threads_that_assign_through_disjoint_masks_lose_nothing(make):
+    x, owners, lost = make(np.zeros(300_000)), np.arange(300_000) % 6, []
+
+    def write(owner):
+        mask = ndx.array(owners == owner)
+        for value in range(40):
+            x[mask] = value
+            if not (x[mask] == value).all():
+                lost.append((owner, value))
+
+    writers = [threading.Thread(target=write, args=(owner,)) for owner in range(6)]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert not lost
+
+
+@pytest.mark.parametrize("size", [5, 100_001])
+def test_a_mask_that_views_its_target_is_read_before_the_write(size):
+    flags = np.arange(size) % 3 != 1
+    x = ndx.array(flags)
+    x[x[::-1]] = False
+    assert_same(x, flags & ~flags[::-1])
+    x[x] = False
+    assert not x.any()

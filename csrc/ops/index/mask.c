@@ -187,13 +187,73 @@ ndx_array *ndx_compress(ndx_array *x, int axis, ndx_array *mask) {
     return ndx_tmp_close(tmp, ndx_gather(x, &picks));
 }
 
+typedef struct {
+    selection selection;
+    int ndim;
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    char item[NDX_MAX_ITEMSIZE];
+} filling;
+
+NDX_INLINE void fill_at(const filling *f, const int64_t *positions, int64_t n, int64_t stride, int itemsize) {
+    char *out = f->selection.out, item[NDX_MAX_ITEMSIZE];
+    memcpy(item, f->item, itemsize);
+    for (int64_t i = 0; i < n; i++) memcpy(out + positions[i] * stride, item, itemsize);
+}
+
+static void fill_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    enum { BATCH = 1024 };
+    const filling *f = context;
+    const selection *s = &f->selection;
+    const int64_t stride = f->ndim == 1 ? f->strides[0] : 1;
+    int64_t n, positions[BATCH];
+    const uint8_t *flags = task_flags(s, task, &n);
+    for (int64_t start = 0; start < n; start += BATCH) {
+        int64_t found = NDX_VARIANT(ndx_compress_any)
+                            .positions(positions, BATCH, task * s->task_size + start, flags + start,
+                                       ndx_min(BATCH, n - start));
+        for (int64_t i = 0; f->ndim > 1 && i < found; i++)
+            positions[i] = ndx_flat_offset(f->ndim, f->shape, f->strides, positions[i]);
+        switch (s->itemsize) {
+        case 1: fill_at(f, positions, found, stride, 1); break;
+        case 2: fill_at(f, positions, found, stride, 2); break;
+        case 4: fill_at(f, positions, found, stride, 4); break;
+        case 8: fill_at(f, positions, found, stride, 8); break;
+        default: fill_at(f, positions, found, stride, 16);
+        }
+    }
+}
+
+/* Stores one value wherever a mask of the target's shape is true. It writes nothing else, not even what is
+ * there already, as other threads and processes may be changing that. */
+static bool fill(ndx_array *target, ndx_array *mask, ndx_array *value) {
+    int order[NDX_MAX_NDIM];
+    ndx_shape axes = {.ndim = target->ndim};
+    filling f;
+    ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
+    for (int k = 0; k < target->ndim; k++)
+        axes.dims[k] = order[k], f.shape[k] = target->shape[order[k]],
+        f.strides[k] = target->strides[order[k]];
+    f.ndim = ndx_merge_axes(target->ndim, f.shape, 1, (int64_t *[]){f.strides});
+
+    value = ndx_packed(ndx_astype(value, target->dtype), target->dtype);
+    if (!value) return false;
+    ndx_copy_item(f.item, ndx_data(value), ndx_itemsize(value->dtype));
+    mask = ndx_packed(ndx_permute_dims(mask, &axes), NDX_BOOL);
+    if (!mask || !ndx_wait(1, &target)) return false;
+    if (ndx_may_overlap(mask, target)) mask = ndx_packed(ndx_copy(mask), NDX_BOOL);
+    if (!mask || !ndx_write_begin(target)) return false;
+
+    const int64_t tasks = ndx_ceil_div(mask->size, ndx_tune.task_size), cost = mask->size / 3;
+    f.selection = (selection){mask, ndx_tune.task_size, tasks, .itemsize = ndx_itemsize(target->dtype),
+                              .out = ndx_data(target)};
+    return ndx_parallel(&(ndx_job){fill_task, &f, tasks, ndx_workers(tasks, cost), cost, true});
+}
+
 bool ndx_assign_masked(ndx_array *target, int axis, ndx_array *mask, ndx_array *value) {
     if (!target || !mask || !value || !ndx_mask_check(target, axis, mask)) return false;
     ndx_tmp tmp = ndx_tmp_open();
-    if (value->size == 1 && ndx_same_shape(target, mask)) {
-        value = ndx_trim_value(ndx_astype(value, target->dtype), 0);
-        return ndx_tmp_end(tmp, ndx_assign_last(target, ndx_where(mask, value, target)));
-    }
+    if (value->size == 1 && ndx_same_shape(target, mask)) return ndx_tmp_end(tmp, fill(target, mask, value));
     ndx_array *positions[NDX_MAX_NDIM];
     ndx_picks picks;
     target = as_picks(target, axis, mask, positions, &picks);
