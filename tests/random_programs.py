@@ -5,9 +5,11 @@ statement is valid. Values stay small whole numbers when `exact`, so that no ord
 result.
 """
 
+import contextlib
+
 import numpy as np
 
-LENGTHS = [1, 2, 3, 3, 4, 5, 7, 16, 33, 70, 257, 600]
+LENGTHS = [0] + [1, 2, 3, 3, 4, 5, 7, 16, 33, 70, 257, 600] * 3
 DTYPES = ["float64", "float64", "float32", "int32", "int64", "uint8", "int16", "complex128", "bool"]
 EXACT_UNARY = [
     "-{}",
@@ -71,6 +73,74 @@ def random_view(rng, name, shape):
     )
 
 
+def random_selection(rng, name, shape):
+    """An index by arrays. Its positions are distinct, so that the order of a write cannot show."""
+    axis = rng.integers(len(shape) or 1)
+    lead, n = ":, " * axis, shape[axis] if shape else 1
+    return choose(
+        rng,
+        [
+            f"{name}.real > 2",
+            f"{name} != {name}[::-1]",
+            f"{lead}xp.arange({n}) % 3 > 0",
+            f"{lead}xp.arange({n})[::-2] - {n}",
+            f"{lead}[-1], ..., None",
+            f"xp.arange({min(shape, default=0)}), ..., xp.arange({min(shape, default=0)})[::-1]",
+        ],
+    )
+
+
+def random_operation(rng, x, y, shape):
+    """An operation that is not elementwise, and so computes its operands or writes them into its result."""
+    axis = rng.integers(len(shape) or 1)
+    return choose(
+        rng,
+        [
+            f"{x}[{random_selection(rng, x, shape)}]",
+            f"{x}[{random_selection(rng, x, shape)}]",
+            f"xp.take_along_axis({x}, xp.argsort({x}, axis={axis}, kind='stable'), {axis})",
+            f"xp.argwhere({x})",
+            f"xp.concatenate([{x}, {y}, {x} * 2], axis={axis})",
+            f"xp.concatenate([{x}[::-1], {x} > 1], axis={axis})",
+            f"xp.stack([{x}, {y}], axis={axis})",
+            f"xp.roll({x}, {rng.integers(-9, 9)}, {axis})",
+            f"xp.pad({x}, (1, 2), '{choose(rng, ['constant', 'edge', 'reflect', 'wrap'])}')",
+            f"xp.tile({x}, 2)",
+            f"xp.repeat({x}, 2, {axis})",
+            f"xp.tril({x})",
+            f"xp.sort({x}, axis={axis})",
+            f"xp.unique({x})",
+            f"xp.median({x}.real * 1.0, axis={axis})",
+            f"xp.cumsum({x}, axis={axis}) - xp.cumsum({x} * 1, axis={axis}) + {x}",
+            f"xp.cumsum({x} > 4, axis={axis})",
+            f"({x} > 4) @ ({y} * 1).T",
+            f"({x}.T * 1) @ {x}",
+            f"{x} @ {y}",
+            f"xp.clip({x}.real, 1, {y}.real)",
+        ],
+    )
+
+
+def random_ownership(rng, new, x, y):
+    """A statement that runs in a scope or under fuse. Neither may change a result."""
+    slot = rng.integers(3)
+    return choose(
+        rng,
+        [
+            f"{new} = scoped(lambda p, q: ((p * 2)[::-1] + q).copy().T)({x}, {y})",
+            f"{new} = scoped(lambda p: p - computed(p * 2).max(axis=0))({x})",
+            f"{new} = scoped(lambda p: computed(p + 1)[1:])({x})",
+            f"{new} = closing({x} * 2, lambda p: p - {1 + slot})",
+            f"{new} = closing(computed({x} * 2), lambda p: p.T)",
+            f"{new} = fuse(lambda p, q: np.maximum(p, q) * 2 - np.sum(p > 3))({x}, {y})",
+            f"{new} = xp.asarray(fuse(lambda p: np.abs(p) + 1)(outside({slot}, np.asarray({x}))))",
+            f"{new} = stashing(lambda p: p * 2, outside({slot}, np.asarray({x})))",
+            f"{new} = fuse(doubled_then_flipped)({x}, {x}[::-1])",
+            f"{new} = xp.asarray(fuse(doubled_then_flipped)(np.asarray({x}), np.asarray({x})[::-1]))",
+        ],
+    )
+
+
 def random_statement(rng, arrays, exact):
     names = list(arrays)
     new = f"v{rng.integers(9)}"
@@ -91,6 +161,11 @@ def random_statement(rng, arrays, exact):
     x, y = choose(rng, names[-3:] if rng.random() < 0.5 else names), choose(rng, names)
     shape = arrays[x].shape
     operand = x if rng.random() < 0.7 else random_view(rng, x, shape)
+    if rng.random() < 0.3:
+        selection = f"{x}[{random_selection(rng, x, shape)}]"
+        writes = [f"{selection} = 1", f"{selection} += 1", f"{selection} = {y}", f"{x}.sort()"]
+        operation = f"{new} = {random_operation(rng, x, y, shape)}"
+        return choose(rng, [operation, operation, choose(rng, writes), random_ownership(rng, new, x, y)])
     if kind < 0.22:
         return f"{new} = " + choose(rng, EXACT_UNARY + ([] if exact else INEXACT_UNARY)).format(operand)
     if kind < 0.25:
@@ -142,8 +217,34 @@ def surroundings(xp):
         if slots.get(slot) is not None and slots[slot].flags.writeable:
             slots[slot][...] = slots[slot] == 0
 
+    def computed(array):
+        wait(array)
+        return array
+
+    def closing(array, use):
+        with contextlib.closing(array) if hasattr(array, "close") else contextlib.nullcontext():
+            return use(array)
+
+    def stashing(function, array):
+        """What a fused function of `array` stores and does not return."""
+        stash = []
+        fuse(lambda p: stash.append(function(p)))(array)
+        return stash[0]
+
+    def doubled_then_flipped(first, second):
+        doubled = first * 2
+        second[...] = second == 0
+        return doubled + first
+
     wait = getattr(xp, "wait", lambda *arrays: None)
+    fuse, scoped = (getattr(xp, name, lambda function: function) for name in ("fuse", "scoped"))
     return {
+        "fuse": fuse,
+        "scoped": scoped,
+        "computed": computed,
+        "closing": closing,
+        "stashing": stashing,
+        "doubled_then_flipped": doubled_then_flipped,
         "xp": xp,
         "np": np,
         "data": data,
@@ -166,7 +267,7 @@ def grow(seed, length, exact):
     for _ in range(4 * length):
         statement = random_statement(rng, arrays, exact)
         touched = [name for name in arrays if name in statement and isinstance(arrays[name], np.generic)]
-        if touched and (" = " not in statement[:5] or "reshape" in statement):
+        if touched and (" = " not in statement[:5] or "reshape" in statement or "asarray" in statement):
             continue
         before = dict(arrays)
         try:
@@ -175,7 +276,7 @@ def grow(seed, length, exact):
             continue
         if all(is_tame(array, exact) for array in arrays.values()):
             program.append(statement)
-        elif " = " in statement[:5]:
+        elif " = " in statement[:5] and "flipped" not in statement and "outside" not in statement:
             arrays.clear()
             arrays.update(before)
         else:
