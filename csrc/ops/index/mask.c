@@ -253,7 +253,9 @@ static bool fill(ndx_array *target, ndx_array *mask, ndx_array *value) {
 bool ndx_assign_masked(ndx_array *target, int axis, ndx_array *mask, ndx_array *value) {
     if (!target || !mask || !value || !ndx_mask_check(target, axis, mask)) return false;
     ndx_tmp tmp = ndx_tmp_open();
-    if (value->size == 1 && ndx_same_shape(target, mask)) return ndx_tmp_end(tmp, fill(target, mask, value));
+    if (value->size == 1 && ndx_same_shape(target, mask) &&
+        !ndx_any_recorded(2, (ndx_array *[]){target, value}))
+        return ndx_tmp_end(tmp, fill(target, mask, value));
     ndx_array *positions[NDX_MAX_NDIM];
     ndx_picks picks;
     target = as_picks(target, axis, mask, positions, &picks);
