@@ -137,27 +137,40 @@ static PyObject *size_of(PyObject *self, PyObject *Py_UNUSED(ignored)) {
 
 /* ---- Tables ---- */
 
+/* Defines function_named, which takes the one argument of `function` by position or by keyword. */
+#define NAMED(function, keyword)                                                                             \
+    static PyObject *function##_named(PyObject *self, PyObject *args, PyObject *kwargs) {                    \
+        PyObject *argument;                                                                                  \
+        bool ok =                                                                                            \
+            PyArg_ParseTupleAndKeywords(args, kwargs, "O:" #function, (char *[]){keyword, NULL}, &argument); \
+        return ok ? function(self, argument) : NULL;                                                         \
+    }
+NAMED(attach, "manager")
+NAMED(temp_attach, "manager")
+NAMED(return_resource, "manager")
+NAMED(intern, "other")
+
 static PyMethodDef methods[] = {
     {"close", close_handle, METH_NOARGS,
      "close($self, /)\n--\n\n"
      "Ends the array. Its memory goes with the last view or export that uses it.\n\n"
      "Repeatable. Afterwards only shape, dtype, name and repr answer; other uses raise ClosedError."},
-    {"attach", attach, METH_O,
-     "attach($self, manager, /)\n--\n\n"
+    {"attach", _PyCFunction_CAST(attach_named), METH_VARARGS | METH_KEYWORDS,
+     "attach($self, /, manager)\n--\n\n"
      "Moves the array and its charge to `manager`, and returns the previous owner.\n\n"
      "Nothing changes if `manager` is closed or capped, or its budget has no room."},
     {"detach", detach, METH_NOARGS,
      "detach($self, /)\n--\n\nMoves the array to the system manager, so that no scope closes it."},
-    {"temp_attach", temp_attach, METH_O,
-     "temp_attach($self, manager, /)\n--\n\n"
+    {"temp_attach", _PyCFunction_CAST(temp_attach_named), METH_VARARGS | METH_KEYWORDS,
+     "temp_attach($self, /, manager)\n--\n\n"
      "Lends the array to `manager`, which may be capped.\n\n"
      "When that closes, the array goes back to its present owner, or is closed if that has closed.\n"
      "Loans nest. attach, detach and keep cancel them."},
-    {"return_resource", return_resource, METH_O,
-     "return_resource($self, manager, /)\n--\n\n"
+    {"return_resource", _PyCFunction_CAST(return_resource_named), METH_VARARGS | METH_KEYWORDS,
+     "return_resource($self, /, manager)\n--\n\n"
      "Moves the array to `manager`, even a capped one. If that lent it, the loan ends."},
-    {"intern", intern, METH_O,
-     "intern($self, other, /)\n--\n\n"
+    {"intern", _PyCFunction_CAST(intern_named), METH_VARARGS | METH_KEYWORDS,
+     "intern($self, /, other)\n--\n\n"
      "Takes over the data, shape and dtype of `other`, and closes it. Name, uid and manager stay."},
     {"__enter__", enter, METH_NOARGS, "__enter__($self, /)\n--\n\nReturns the array."},
     {"__exit__", _PyCFunction_CAST(leave), METH_FASTCALL,
