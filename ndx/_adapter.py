@@ -20,7 +20,6 @@ import numpy as np
 
 from . import _foreign
 from ._core import ClosedError, NDArray
-from ._core import foreign as _core_foreign
 from ._core.scopes import Scope
 from ._core.scopes import inherited_owner as _inherited_owner
 from ._dtypes import as_dtype
@@ -29,7 +28,7 @@ from ._typing import DTypeLike
 if TYPE_CHECKING:
     _Base = NDArray
 else:
-    _Base = _core_foreign.adapter_base()
+    _Base = _foreign.AdapterBase
 
 UNSUPPORTED_MSG = "This NDArray implementation does not currently support this operation"
 
@@ -177,7 +176,7 @@ class NDArrayAdapter(_Base):
 
     # ---- What would change the fetched array, and not the adapter ----
 
-    def intern(self, other: NDArray, /) -> None:
+    def intern(self, other: NDArray) -> None:
         """Unsupported, as the data is the subclass's."""
         self._refuse("intern")
 

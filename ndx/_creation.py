@@ -131,8 +131,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     if isinstance(x, NDArray):
         shared = _arrays.permute_dims(x, tuple(range(x.ndim)))
     else:
-        x = _foreign.resolve(x, may_copy=copy is not False)
-        shared = _foreign.borrow(x, to_cpu=device is not None, copy=None if copy else copy)
+        shared = _foreign.borrow_tensor(x, to_cpu=device is not None, copy=None if copy else copy)
     return _copy(shared, None, "K") if copy else shared
 
 

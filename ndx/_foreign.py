@@ -21,6 +21,9 @@ __all__ = ["from_pointer"]
 _MOST_BYTES = 2**63 - 1
 _ADDRESSES = 2**64
 
+# The base of NDArrayAdapter, for those who must tell an adapter without loading its module.
+AdapterBase = _foreign.adapter_base()
+
 # ---- Tensors ----
 
 
@@ -29,12 +32,7 @@ def is_tensor_of(library: str, x: object) -> bool:
     return isinstance(x, getattr(sys.modules.get(library), "Tensor", ()))
 
 
-def refuse_bfloat16(x: Any) -> None:
-    if str(getattr(x, "dtype", "")).endswith("bfloat16"):
-        raise TypeError("ndx has no dtype bfloat16; convert the tensor to float32 first, which loses nothing")
-
-
-def resolve(x: Any, may_copy: bool) -> Any:
+def _resolve(x: Any, may_copy: bool) -> Any:
     """`x`, unless it is a PyTorch view whose memory holds the conjugates or negatives of its values."""
     if not is_tensor_of("torch", x) or not (x.is_conj() or x.is_neg()):
         return x
@@ -52,20 +50,34 @@ def borrow(x: Any, to_cpu: bool = False, copy: bool | None = None) -> NDArray:
     return _dlpack.consume(capsule)
 
 
+def borrow_tensor(x: Any, to_cpu: bool, copy: bool | None) -> NDArray:
+    """`borrow`, with the care that PyTorch needs."""
+    x = _resolve(x, copy is not False)
+    shared = borrow(x, to_cpu, copy)
+    if is_tensor_of("torch", x) and x.is_cpu:
+        x.numpy()  # from now on `resize_` raises, where it would free the memory under us
+    return shared
+
+
 def share(x: Any, may_copy: bool = True) -> NDArray | np.ndarray[Any, Any]:
     """The memory of an object that has `__dlpack__`, or a copy if it cannot be shared."""
     if isinstance(x, np.ndarray):
         return x
-    if is_tensor_of("torch", x):
-        # Unlike DLPack, this stops `resize_` from freeing the memory under us.
-        refuse_bfloat16(x)
-        shared: np.ndarray[Any, Any] = resolve(x, may_copy).numpy()
-        return shared
     try:
+        if is_tensor_of("torch", x):
+            return np.asarray(_resolve(x, may_copy).numpy())  # the same memory, sooner
         return borrow(x, copy=None if may_copy else False)
     except (BufferError, RuntimeError, TypeError, ValueError):  # producers disagree on how to refuse
-        refuse_bfloat16(x)
-        if not may_copy or not hasattr(x, "__array__") or is_tensor_of("paddle", x):
+        if str(getattr(x, "dtype", "")).endswith("bfloat16"):
+            raise TypeError(
+                "ndx has no dtype bfloat16; convert to float32 first, which loses nothing"
+            ) from None
+        if (
+            not may_copy
+            or not hasattr(x, "__array__")
+            or is_tensor_of("torch", x)
+            or is_tensor_of("paddle", x)
+        ):
             raise
     return np.asarray(x)
 

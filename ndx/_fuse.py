@@ -11,6 +11,7 @@ from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import engine as _engine
 from ._core import gradients as _gradients
+from ._foreign import AdapterBase
 
 __all__ = ["fuse"]
 
@@ -22,6 +23,11 @@ def _is_other_array(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return not _bridge.is_native(value)
     return hasattr(type(value), "__array__") and not isinstance(value, NDArray | np.generic)
+
+
+def _can_be_trusted(x: Any) -> bool:
+    """An adapter fetches its data anew for each operation, so a promise about it would cover nothing."""
+    return isinstance(x, NDArray) and not isinstance(x, AdapterBase) and not x.is_released
 
 
 def _computed(result: Any) -> Any:
@@ -57,7 +63,7 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         originals = {id(wrappers[id(a)]): a for a in given if id(a) in wrappers}
         positional = [wrappers.get(id(a), a) for a in args]
         named = {name: wrappers.get(id(a), a) for name, a in kwargs.items()}
-        trusted = [x for x in (*positional, *named.values()) if isinstance(x, NDArray) and not x.is_released]
+        trusted = [x for x in (*positional, *named.values()) if _can_be_trusted(x)]
         call: Callable[..., Any] = function
         result = _engine.call_trusting(trusted, lambda: _computed(call(*positional, **named)))
         if not wrappers:

@@ -11,6 +11,7 @@ import numpy as np
 from . import _creation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
+from ._foreign import AdapterBase
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 _COPY_IF_NEEDED = 0
@@ -88,9 +89,15 @@ class CreationMethods:
             x = _creation.array(data, dtype, order="C")
             return x if shape is None else _arrays.reshape(x, shape, _COPY_IF_NEEDED)
 
-    def from_(self: Any, array: ArrayLike) -> NDArray:
-        """An ndx array as it is, or a copy of another library's array."""
-        return array if isinstance(array, NDArray) else CreationMethods.create(self, array)
+    def from_(self: Any, array: ArrayLike, *, dtype: DTypeLike = None) -> NDArray:
+        """An ndx array as it is, or a copy of another library's array or of an adapter.
+
+        An array that is not of the given `dtype` is always copied.
+        """
+        own = isinstance(array, NDArray) and not isinstance(array, AdapterBase)
+        if own and (dtype is None or array.dtype == dtype):
+            return array
+        return CreationMethods.create(self, array, dtype=dtype)
 
     def zeros(self: Any, shape: ShapeLike, dtype: DTypeLike = None) -> NDArray:
         """An array of zeros, float32 by default."""

@@ -45,7 +45,7 @@ IF_NEEDED, NEVER, ALWAYS = range(3)
 
 
 def as_array(x: ArrayLike) -> NDArray:
-    return x if isinstance(x, NDArray) else _arrays.asarray(x, None)
+    return x if type(x) is NDArray else _arrays.asarray(x, None)
 
 
 def as_ints(values: Any) -> tuple[int, ...]:

@@ -113,7 +113,7 @@ class StringArray(NDArrayAdapter):
     def __deepcopy__(self, memo: dict[int, Any]) -> StringArray:
         return self.duplicate()
 
-    def to_device(self, device: Any, /, copy: bool = False, *, stream: None = None) -> NDArray:
+    def to_device(self, device: Any, copy: bool = False, *, stream: None = None) -> NDArray:
         """This array itself, or with `copy` a duplicate."""
         return NDArray.to_device(self, device, copy, stream=stream)
 

@@ -5,9 +5,12 @@ import gc
 import operator
 import pickle
 import sys
+import warnings
 
 import numpy as np
 import pytest
+from support import sample
+from test_every_operation import FAMILIES, assert_agrees
 
 import ndx
 
@@ -61,6 +64,8 @@ class Strict(ByArray):
 # NumPy 1's capsules cannot say that they may be written.
 SHARING = [ByArray, ByBuffer] + [ByDLPack] * (np.__version__ >= "2.1")
 COPYING = [CopiedArray, CopiedBuffer, ReadOnly]
+DENSE_FAMILIES = ["conversion", "creation", "elementwise", "fourier", "indexing", "linalg",
+                  "manipulation", "products", "reductions", "sorting", "special"]  # fmt: skip
 A = np.arange(1.0, 7.0).reshape(2, 3)
 
 
@@ -112,6 +117,8 @@ def test_an_adapter_is_accepted_wherever_an_array_is(kind):
     same(ndx.fuse(lambda a: ndx.square(a) + 1)(x), A * A + 1)
     same(plain[kind([1, 0])], A[[1, 0]])
     same(ndx.zeros(ByArray([1, 2])), np.zeros((1, 2)))
+    same(ndx.split(ndx.reshape(x, 6), 2)[1], A[1])
+    same(ndx.Manager().from_(x), A)
     assert ndx.NDList(x).shapes == [(2, 3)]
     assert plain.content_equals(x)
     plain[...] = 0
@@ -121,6 +128,21 @@ def test_an_adapter_is_accepted_wherever_an_array_is(kind):
     heir.intern(x)
     same(heir, A)
     assert x.is_released
+
+
+@pytest.mark.parametrize("family", DENSE_FAMILIES)
+def test_every_registered_operation_takes_an_adapter(family):
+    compared = 0
+    for case in FAMILIES[family]:
+        a = sample((4, 4), "float64" if "float64" in case.dtypes else case.dtypes[-1])
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                want = case.reference(a.copy())
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            continue
+        assert_agrees(case.run(ByArray(a)), want, case.ulps)
+        compared += 1
+    assert compared > len(FAMILIES[family]) / 2
 
 
 def test_every_member_of_an_array_is_forwarded_or_known_to_need_no_data():
@@ -333,6 +355,8 @@ def test_a_manager_makes_string_arrays():
         assert x[1, 1].item() == words[3]
         assert x.content_equals(manager.create([words[:2], words[2:]]))
         assert not x.content_equals(x.reshape(4))
+        assert (ndx.zeros((2, 2)).shape_equals(x), ndx.zeros((2, 2)).content_equals(x)) == (True, False)
+        assert ndx.fuse(lambda strings: strings)(x) is x
         assert manager.create("one").shape == ()
         assert manager.create([], dtype=str).to_string() == "[]"
         assert np.asarray(manager.create(np.array(["a", "bc"]))).tolist() == ["a", "bc"]

@@ -178,7 +178,9 @@ static bool read_dtype(const dl_tensor *tensor, ndx_dtype *dtype) {
             tensor->lanes == 1)
             return true;
     if (tensor->code == DL_BFLOAT)
-        return ndx_refuse(NDX_ERR_BUFFER, "from_dlpack: ndx has no dtype bfloat16");
+        return ndx_refuse(
+            NDX_ERR_BUFFER,
+            "from_dlpack: ndx has no dtype bfloat16; convert to float32 first, which loses nothing");
     return ndx_refuse(NDX_ERR_BUFFER,
                       "from_dlpack: ndx has no dtype for type code %d with %d bits and %d lanes",
                       tensor->code, tensor->bits, tensor->lanes);

@@ -7,6 +7,15 @@
 static PyTypeObject *adapter_type;
 static PyObject *share_tensor;
 
+bool ndx_is_tensor_type(PyObject *type) {
+    if (!PyObject_HasAttrString(type, "__dlpack__")) return false;
+    PyObject *handler = PyObject_GetAttrString(type, "__array_ufunc__");
+    if (!handler) PyErr_Clear();
+    bool dispatches = handler && handler != Py_None;
+    Py_XDECREF(handler);
+    return !dispatches;
+}
+
 bool ndx_is_adapter(PyObject *object) { return adapter_type && PyObject_TypeCheck(object, adapter_type); }
 
 static PyObject *fetch(PyObject *adapter, bool to_write) {

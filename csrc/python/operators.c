@@ -3,6 +3,7 @@
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
+#include "python/foreign.h"
 #include "python/handle.h"
 #include "python/numpy.h"
 
@@ -17,6 +18,7 @@ static bool takes(PyObject *object, bool in_place) {
         PyComplex_Check(object) || PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
         return true;
     PyObject *type = (PyObject *)Py_TYPE(object);
+    if (ndx_is_tensor_type(type)) return true;
     if (!in_place && (PyObject_HasAttrString(type, "__array_ufunc__") ||
                       PyObject_HasAttrString(type, "__array_priority__")))
         return false;

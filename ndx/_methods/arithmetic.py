@@ -101,12 +101,14 @@ class ArithmeticMethods:
 
     def shape_equals(self: NDArray, other: ArrayLike) -> bool:
         """Whether `other` has the same shape."""
-        return self.shape == _arrays.asarray(other, None).shape
+        return self.shape == (other if isinstance(other, NDArray) else _arrays.asarray(other, None)).shape
 
     def content_equals(self: NDArray, other: ArrayLike) -> bool:
         """Whether an array has the same dtype, shape and values, or a number equals every element."""
         if isinstance(other, (int, float, complex, np.generic)):
             return bool(_ufuncs.equal(self, other).all())
+        if isinstance(other, NDArray) and other.dtype.kind == "U":
+            return False
         array = _arrays.asarray(other, None)
         return _elementwise.array_equal(self, array) and self.dtype == array.dtype
 

@@ -170,9 +170,7 @@ class ConversionMethods:
         """The elements cast to `dtype`, with the same name; this array itself when nothing changes."""
         return _named_after(self, self.astype(dtype, copy=copy))
 
-    def to_device(
-        self: NDArray, device: DeviceLike, /, copy: bool = False, *, stream: None = None
-    ) -> NDArray:
+    def to_device(self: NDArray, device: DeviceLike, copy: bool = False, *, stream: None = None) -> NDArray:
         """This array itself if it is on `device` and `copy` is false, else a copy there."""
         check_device(device)
         if stream is not None:
