@@ -29,18 +29,30 @@ __version__ = "0.1.0"
 _methods.install()
 
 # These are imported at first use, which keeps `import ndx` quick.
-_SUBMODULES = ("engines", "fft", "linalg", "random", "special")
+_SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "special", "testing")
+_FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
 _HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_adapter")
 
 if _TYPE_CHECKING:
+    from numpy import ctypeslib as ctypeslib
+    from numpy import dtypes as dtypes
+    from numpy import emath as emath
+    from numpy import exceptions as exceptions
+    from numpy import ma as ma
+    from numpy import polynomial as polynomial
+    from numpy import typing as typing
+
     from . import engines as engines
     from . import fft as fft
+    from . import lib as lib
     from . import linalg as linalg
     from . import random as random
     from . import special as special
+    from . import testing as testing
     from ._adapter import UNSUPPORTED_MSG as UNSUPPORTED_MSG
     from ._adapter import NDArrayAdapter as NDArrayAdapter
     from ._adapter import UnsupportedOperation as UnsupportedOperation
+    from ._everyday import *
 else:
 
     def __getattr__(name: str) -> object:
@@ -48,10 +60,23 @@ else:
             return _importlib.import_module(f"{__name__}.{name}")
         if name in _HOMES:
             return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-        raise AttributeError(f"module 'ndx' has no attribute {name!r}")
+        if name in _FROM_NUMPY:
+            return getattr(_importlib.import_module("numpy"), name)
+        if name == "__all__":
+            return [each for each in __dir__() if not each.startswith("_")]
+        if name.startswith("_"):
+            raise AttributeError(f"module 'ndx' has no attribute {name!r}")
+        from . import _everyday
+        from ._everyday.advice import advice
+
+        if name not in _everyday.__all__:
+            raise AttributeError(advice(name))
+        return globals().setdefault(name, getattr(_everyday, name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_SUBMODULES, *_HOMES})
+        from . import _everyday
+
+        return sorted({*globals(), *_SUBMODULES, *_HOMES, *_FROM_NUMPY, *_everyday.__all__})
 
 
 def load_ipython_extension(shell: object) -> None:

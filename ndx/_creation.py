@@ -23,6 +23,7 @@ __all__ = [
     "identity", "linspace", "meshgrid", "ones", "ones_like", "tri", "tril", "triu", "zeros", "zeros_like",
 ]  # fmt: skip
 
+_SAFE = 2**52  # integers within this bound, and their differences, are exact as floats too
 _NO_COPY: dict[str, Any] = {} if np.__version__.startswith("1.") else {"copy": False}
 
 
@@ -290,7 +291,7 @@ def full_like(
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, (int, float, complex, np.generic)):
+    if isinstance(value, (float, int, complex, np.generic)):
         return value
     x = _arrays.asarray(value, None)
     if x.ndim:
@@ -341,14 +342,11 @@ def arange(
         start, stop = None, start
     if stop is None:
         raise TypeError("arange: needs a stop")
-    if (
-        start is None
-        and dtype is None
-        and type(stop) is type(step) is int
-        and step == 1
-        and abs(stop) < 2**63
-    ):
-        return _arrays.iota(max(stop, 0))
+    if dtype is None and type(stop) is type(step) is int and step and -_SAFE < stop < _SAFE:
+        if start is None and step == 1:
+            return _arrays.iota(stop if stop > 0 else 0)
+        if type(start) is int and -_SAFE < start < _SAFE and -_SAFE < step < _SAFE:
+            return _ranges.integers(start, step, len(range(start, stop, step)))
     start, stop = 0 if start is None else _number(start), _number(stop)
     step = 1 if step is None else _number(step)
     if dtype is None:

@@ -1,4 +1,8 @@
-"""NumPy's functions, called on ndx arrays: each goes to ndx's own, or else back to NumPy over the bridge."""
+"""NumPy's functions, called on ndx arrays: each goes to ndx's own, or else back to NumPy over the bridge.
+
+ndx's functions write nothing when they refuse their arguments. So a call that one refuses, for a keyword or a
+dtype that it lacks, is simply made again over the bridge, where NumPy answers it or raises its own error.
+"""
 
 import functools
 import sys
@@ -11,39 +15,52 @@ from . import _bridge
 from ._core import NDArray
 from ._core import ufunc as _ufunc
 
-_UFUNC_OPTIONS = frozenset({"out", "dtype", "where"})
+_REFUSALS = (TypeError, ValueError, OverflowError)
 _SCIPY_NAMES = {"expit": "sigmoid"}
-_REDUCTIONS = {
-    np.add: "sum",
-    np.multiply: "prod",
-    np.maximum: "max",
-    np.minimum: "min",
-    np.logical_or: "any",
-    np.logical_and: "all",
-}
-_SAME_FUNCTION = {"amax": "max", "amin": "min", "around": "round"}
+# ndx has functions of these names that mean something else.
+_NAMESAKES = frozenset({"save", "savez", "savez_compressed"})
 # These look at shapes and dtypes alone. They get stand-ins, so that nothing is computed or exported.
-_DESCRIPTIVE = frozenset({np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj, np.common_type})
-_PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
+_DESCRIPTIVE = frozenset({np.can_cast, np.common_type, np.result_type})
+# What NumPy's own wrappers pass for a keyword that was not given.
+_NO_VALUE = getattr(np, "_NoValue", object())
 
 
-@functools.cache
+def _with_numpy_dtype(eigen: Callable[..., Any]) -> Callable[..., Any]:
+    """ndx's eigenvalues are always complex. NumPy's, up to version 2.4, are real when they can be."""
+
+    def solve(a: NDArray) -> Any:
+        result = eigen(a)
+        values = result[0] if isinstance(result, tuple) else result
+        if a.dtype.kind == "c" or values.imag.any():
+            return result
+        return _bridge.map_leaves(lambda x: x.real, result)
+
+    return solve if np.linalg.eigvals(np.eye(1)).dtype.kind == "f" else eigen
+
+
+@functools.lru_cache(maxsize=1024)
 def _counterpart(function: Any) -> Any:
     """The ndx function that has the name and the meaning of one of NumPy's, or None."""
-    ndx, name = sys.modules["ndx"], function.__name__
-    for home, ours in (
-        (np, ndx),
-        (sys.modules.get("numpy.linalg"), "linalg"),
-        (sys.modules.get("numpy.fft"), "fft"),
-    ):
-        if getattr(home, name, None) is function:
-            return getattr(
-                getattr(ndx, ours) if isinstance(ours, str) else ours, _SAME_FUNCTION.get(name, name), None
-            )
-    if getattr(sys.modules.get("scipy.special"), name, None) is function:
-        found = getattr(ndx.special, _SCIPY_NAMES.get(name, name), None)
-        return found if isinstance(found, _ufunc) else None
-    return None
+    ndx, name = sys.modules["ndx"], getattr(function, "__name__", "")
+
+    def is_in(module: str) -> bool:
+        return module in sys.modules and vars(sys.modules[module]).get(name) is function
+
+    if is_in("numpy"):
+        own = None if name in _NAMESAKES else getattr(ndx, name, None)
+    elif is_in("numpy.linalg"):
+        own = getattr(ndx.linalg, name, None)
+        own = _with_numpy_dtype(own) if name in ("eig", "eigvals") else own
+    elif is_in("numpy.fft"):
+        own = getattr(ndx.fft, name, None)
+    elif is_in("numpy.lib.stride_tricks"):
+        own = getattr(ndx.lib.stride_tricks, name, None)
+    elif is_in("scipy.special"):
+        own = getattr(ndx.special, _SCIPY_NAMES.get(name, name), None)
+        own = own if isinstance(own, _ufunc) else None
+    else:
+        own = None
+    return None if own is function or getattr(own, "__wrapped__", None) is function else own
 
 
 def _is_foreign(operand: Any) -> bool:
@@ -52,68 +69,56 @@ def _is_foreign(operand: Any) -> bool:
     return handler not in (_is_foreign, NDArray.__array_ufunc__, np.ndarray.__array_ufunc__)
 
 
-def _is_unusual(operand: Any) -> bool:
-    return isinstance(operand, np.ndarray | np.generic) and not _bridge.is_native(operand)
-
-
-@functools.cache
-def _binder(function: Callable[..., Any]) -> Callable[..., Any] | None:
-    import inspect
-
-    try:
-        return inspect.signature(function).bind
-    except ValueError:
-        return None
-
-
-@functools.lru_cache(maxsize=4096)
-def _accepts(function: Callable[..., Any], count: int, names: tuple[str, ...]) -> bool:
-    bind = _binder(function)
-    try:
-        if bind:
-            bind(*[None] * count, **dict.fromkeys(names))
-    except TypeError:
-        return False
-    return True
+def _is_unusual(argument: Any) -> bool:
+    """Whether ndx would take this for something plainer: a subclass, or a foreign byte order."""
+    if isinstance(argument, np.ndarray | np.generic):
+        return not _bridge.is_native(argument)
+    if isinstance(argument, str):
+        return argument.startswith(">")
+    return argument is _NO_VALUE or (isinstance(argument, np.dtype) and not argument.isnative)
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """NDArray.__array_ufunc__."""
-    operands = inputs + options.get("out", ())
     usual = True
-    for operand in operands:
+    for operand in inputs + options.get("out", ()):
         if type(operand) not in (NDArray, float, int):
             if _is_foreign(operand):
                 return NotImplemented
             usual = usual and not _is_unusual(operand)
-    own = _counterpart(ufunc) if usual and method == "__call__" else None
-    if isinstance(own, _ufunc) and options.keys() <= _UFUNC_OPTIONS:
-        return own(*inputs, **options)
-    single = {**options, "out": options["out"][0]} if "out" in options else options
-    if usual and method == "reduce" and ufunc in _REDUCTIONS:
-        own, single = getattr(sys.modules["ndx"], _REDUCTIONS[ufunc]), {"axis": 0, **single}
-    if own and not isinstance(own, _ufunc) and _accepts(own, len(inputs), tuple(single)):
-        return own(*inputs, **single)
+    own = _counterpart(ufunc) if usual else None
+    if method != "__call__":
+        # To NumPy, initial=None means that there is no identity.
+        own = getattr(own, method, None) if options.get("initial", 0) is not None else None
+    if own and len(options.get("out", ())) < 2:
+        try:
+            return own(*inputs, **({**options, "out": options["out"][0]} if "out" in options else options))
+        except _REFUSALS:
+            pass
     return _bridge.call(getattr(ufunc, method), inputs, options)
 
 
 def _stand_in(x: Any) -> Any:
-    return np.broadcast_to(np.zeros((), x.dtype), x.shape) if isinstance(x, NDArray) else x
+    return np.empty(1, x.dtype) if isinstance(x, NDArray) else x
 
 
 def call_function(
     function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """NDArray.__array_function__."""
-    if not all(issubclass(kind, NDArray | np.ndarray) for kind in types):
-        return NotImplemented
+    usual = True
+    for kind in types:
+        if not issubclass(kind, NDArray):
+            if not issubclass(kind, np.ndarray):
+                return NotImplemented
+            usual = usual and kind in (np.ndarray, np.memmap)
     if function in _DESCRIPTIVE:
         return function(*map(_stand_in, args), **{name: _stand_in(x) for name, x in kwargs.items()})
     own = _counterpart(function)
-    usual = all(kind in (np.ndarray, np.memmap) or issubclass(kind, NDArray) for kind in types)
-    usual = usual and not any(map(_is_unusual, (*args, *kwargs.values())))
-    if function is np.pad:  # NumPy has more modes
-        usual = usual and (args[2] if len(args) > 2 else kwargs.get("mode", "constant")) in _PAD_MODES
-    if own and usual and _accepts(own, len(args), tuple(kwargs)):
-        return own(*args, **kwargs)
-    return _bridge.call(function, args, kwargs)
+    if own and usual and not any(map(_is_unusual, (*args, *kwargs.values()))):
+        try:
+            return own(*args, **kwargs)
+        except _REFUSALS:
+            pass
+    # The bridge cannot see arrays in every container, and NumPy would send those straight back here.
+    return _bridge.call(getattr(function, "_implementation", function) if usual else function, args, kwargs)

@@ -47,6 +47,8 @@ DTYPES: tuple[np.dtype[Any], ...] = (
     *map(np.dtype, (float16, float32, float64, complex64, complex128)),
 )
 
+_NATIVE = frozenset(DTYPES)
+
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 _KINDS = {
@@ -66,6 +68,11 @@ def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     if native not in DTYPES:
         raise TypeError(f"ndx has no dtype {native}; it has bool, integers, floats and complex numbers")
     return DTYPES[DTYPES.index(native)]
+
+
+def is_foreign(dtype: DTypeLike) -> builtins.bool:
+    """Whether only NumPy has this dtype, or this byte order."""
+    return np.dtype(dtype) not in _NATIVE
 
 
 def _dtype_of(value: ArrayLike | DTypeLike) -> np.dtype[Any]:

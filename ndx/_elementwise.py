@@ -9,7 +9,7 @@ from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import formulas as _formulas
 from ._dtypes import iinfo
-from ._typing import ArrayLike
+from ._typing import ArrayLike, DTypeLike
 
 __all__ = [
     "allclose", "around", "array_equal", "clip", "deg2rad", "degrees", "imag", "isclose", "rad2deg",
@@ -54,10 +54,12 @@ def clip(
     *,
     a_min: ArrayLike | None = None,
     a_max: ArrayLike | None = None,
+    dtype: DTypeLike = None,
+    where: ArrayLike = True,
 ) -> NDArray:
     """`x` limited to the range from `min` to `max`; None is no limit, a NaN spreads, and `max` wins.
 
-    `a_min` and `a_max` are NumPy's older names for the limits.
+    `a_min` and `a_max` are NumPy's older names for the limits. `dtype` and `where` are as for `add`.
     """
     if a_min is not None or a_max is not None:
         if (min is not None and a_min is not None) or (max is not None and a_max is not None):
@@ -69,7 +71,9 @@ def clip(
             limits = iinfo(x)
             min = None if type(min) is int and min <= limits.min else min
             max = None if type(max) is int and max >= limits.max else max
-    return deliver("clip", _formulas.clip(x, min, max), out)
+    if dtype is None and where is True:
+        return deliver("clip", _formulas.clip(x, min, max), out)
+    return ufuncs["copy"](_formulas.clip(x, min, max), out=out, dtype=dtype, where=where)
 
 
 def round(x: ArrayLike, /, decimals: SupportsIndex = 0, out: ArrayLike | None = None) -> NDArray:

@@ -143,11 +143,17 @@ def _correction(ddof: float, correction: float | None) -> float:
 
 
 def _masked_var(
-    x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float
+    x: ArrayLike,
+    where: ArrayLike,
+    mean: ArrayLike | None,
+    axis: Axes,
+    keepdims: bool,
+    dtype: DTypeLike,
+    correction: float,
 ) -> NDArray:
     x = _arrays.asarray(x, None)
     mask = _mask(x, where)
-    deviation = x - _masked_mean(x, mask, axis, True, dtype)
+    deviation = x - (_masked_mean(x, mask, axis, True, dtype) if mean is None else mean)
     squares = (deviation * _ufuncs.conj(deviation)).real
     return _masked_mean(squares, mask, axis, keepdims, dtype, correction)
 
@@ -162,13 +168,17 @@ def var(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> NDArray:
-    """The variance: squared distances from the mean, over their number less `correction` (or `ddof`)."""
-    if where is True:
+    """The variance: squared distances from the mean, over their number less `correction` (or `ddof`).
+
+    `mean` is the mean, with its axes kept, if it is known already.
+    """
+    if where is True and mean is None:
         result = _reductions.var(x, axis, keepdims, dtype, _correction(ddof, correction))
     else:
-        result = _masked_var(x, where, axis, keepdims, dtype, _correction(ddof, correction))
+        result = _masked_var(x, where, mean, axis, keepdims, dtype, _correction(ddof, correction))
     return result if out is None else _deliver("var", result, out)
 
 
@@ -182,13 +192,16 @@ def std(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> NDArray:
     """The standard deviation: the square root of `var`."""
-    if where is True:
+    if where is True and mean is None:
         result = _reductions.std(x, axis, keepdims, dtype, _correction(ddof, correction))
     else:
-        result = _ufuncs.sqrt(_masked_var(x, where, axis, keepdims, dtype, _correction(ddof, correction)))
+        result = _ufuncs.sqrt(
+            _masked_var(x, where, mean, axis, keepdims, dtype, _correction(ddof, correction))
+        )
     return result if out is None else _deliver("std", result, out)
 
 

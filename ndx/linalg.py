@@ -7,6 +7,7 @@ singular matrix raises `LinAlgError`. So do infinities and NaNs, in whatever nee
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -25,8 +26,9 @@ from ._typing import ArrayLike, Axes, DTypeLike
 __all__ = [
     "EigResult", "EighResult", "LinAlgError", "QRResult", "SVDResult", "SlogdetResult", "cholesky", "cond",
     "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm",
-    "matrix_power", "matrix_rank", "matrix_transpose", "norm", "outer", "pinv", "qr", "slogdet", "solve",
-    "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
+    "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr", "slogdet",
+    "solve", "svd", "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot",
+    "vector_norm",
 ]  # fmt: skip
 
 _Order = float | Literal["fro", "nuc"] | None
@@ -380,3 +382,46 @@ def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = F
     if isinstance(ord, str):
         raise ValueError(f"Invalid norm order {ord!r} for vectors")
     return vector_norm(a, axis=axes[0], keepdims=keepdims, ord=ord)
+
+
+def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> NDArray:
+    """The product of several matrices, in the order that is cheapest. The first and last may be vectors."""
+    chain = [as_array(each) for each in arrays]
+    if len(chain) < 2:
+        raise ValueError("multi_dot: needs at least two arrays")
+    if len(chain) == 2:
+        return ndx.dot(chain[0], chain[1], out)
+    if any(x.ndim != 2 for x in chain[1:-1]) or not {chain[0].ndim, chain[-1].ndim} <= {1, 2}:
+        raise LinAlgError(f"multi_dot: needs matrices, got shapes {[x.shape for x in chain]}")
+    lengths = [math.prod(chain[0].shape[:-1]), *map(len, chain[1:]), math.prod(chain[-1].shape[1:])]
+
+    @functools.cache
+    def best(i: int, j: int) -> tuple[int, int]:
+        """The multiplications for `chain[i:j]`, and where to split it."""
+        ends = lengths[i] * lengths[j]
+        costs = [(best(i, k)[0] + best(k, j)[0] + ends * lengths[k], k) for k in range(i + 1, j)]
+        return min(costs, default=(0, j))
+
+    def product(i: int, j: int, out: ArrayLike | None = None) -> NDArray:
+        k = best(i, j)[1]
+        return chain[i] if k == j else ndx.dot(product(i, k), product(k, j), out)
+
+    return product(0, len(chain), out)
+
+
+def tensorinv(a: ArrayLike, ind: int = 2) -> NDArray:
+    """The inverse for `tensordot`, with the first `ind` axes as rows and the rest as columns."""
+    x = as_array(a)
+    if ind < 1:
+        raise ValueError(f"tensorinv: ind must be positive, not {ind}")
+    return inv(x.reshape(-1, math.prod(x.shape[ind:]))).reshape(x.shape[ind:] + x.shape[:ind])
+
+
+def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -> NDArray:
+    """The `x` for which `tensordot(a, x, x.ndim)` is `b`, once `axes` of `a` are moved to the end."""
+    x, y = as_array(a), as_array(b)
+    if axes is not None:
+        x = ndx.moveaxis(x, axes, range(-len(axes), 0))
+    if x.size != y.size**2 or math.prod(x.shape[y.ndim :]) != y.size:
+        raise LinAlgError(f"tensorsolve: shapes {x.shape} and {y.shape} make no square system")
+    return solve(x.reshape(y.size, y.size), y.reshape(-1)).reshape(x.shape[y.ndim :])

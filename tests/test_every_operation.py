@@ -30,6 +30,8 @@ NOT_OPERATIONS = {
     "NDArray.wait_all NDArray.wait_to_read NDArray.wait_to_write",
     "test_adapter.py": "NDArray.to_string_array",
     "test_pointers.py": "from_pointer",
+    "test_numpy_names.py": "NDArray.dump NDArray.dumps NDArray.tofile linalg.multi_dot linalg.tensorinv "
+    "linalg.tensorsolve",
     "test_interop.py": "fuse",
     "test_notebook.py": "load_ipython_extension",
     "test_dtypes.py": "finfo iinfo isdtype",
@@ -141,6 +143,8 @@ def test_every_public_operation_has_a_case():
     covered = {name for cases in FAMILIES.values() for case in cases for name in case.names.split()}
     exempt = {name for names in NOT_OPERATIONS.values() for name in names.split()}
     operations = {name for name, member in public_members() if callable(member)}
+    # NumPy computes these itself; test_numpy_names.py checks that each is the function of its name.
+    exempt |= {*ndx._everyday.bridged.__all__, *ndx._everyday.shared.__all__}
     missing = sorted(operations - covered - exempt)
     assert not missing, f"no case in tests/families/ for: {' '.join(missing)}"
 

@@ -16,6 +16,27 @@ static ndx_array *pin(ndx_array *values, ndx_array *positions, int64_t position,
     return ndx_where(ndx_equal(positions, ndx_int(position)), wanted, values);
 }
 
+ndx_array *ndx_integers(int64_t start, int64_t step, int64_t count) {
+    if (count >= ndx_tune.lazy_size) {
+        ndx_tmp tmp = ndx_tmp_open();
+        return ndx_tmp_close(tmp, ndx_add(ndx_multiply(ndx_iota(count), ndx_int(step)), ndx_int(start)));
+    }
+    ndx_array *result = ndx_empty(NDX_I64, 1, &count);
+    uint64_t *values = result ? (uint64_t *)ndx_data(result) : NULL;
+    for (int64_t i = 0; values && i < count; i++) values[i] = (uint64_t)i * (uint64_t)step + (uint64_t)start;
+    return result;
+}
+
+/* What the operations of ndx_progression give for a short float64 range, without their cost. */
+static ndx_array *short_progression(ndx_array *seed, int64_t count) {
+    ndx_array *result = (seed = ndx_packed(seed, NDX_F64)) ? ndx_empty(NDX_F64, 1, &count) : NULL;
+    if (!result) return NULL;
+    double *values = memcpy(ndx_data(result), ndx_data(seed), 2 * sizeof(double));
+    double first = values[0], step = values[1] - first;
+    for (int64_t i = 2; i < count; i++) values[i] = (double)i * step + first;
+    return result;
+}
+
 ndx_array *ndx_progression(ndx_array *seed, int64_t count) {
     if (!seed) return NULL;
     if (seed->ndim != 1 || seed->size != ndx_min(count, 2))
@@ -26,6 +47,8 @@ ndx_array *ndx_progression(ndx_array *seed, int64_t count) {
         return ndx_fail(NDX_ERR_TYPE, "arange: a range of bool has at most 2 elements");
 
     ndx_tmp tmp = ndx_tmp_open();
+    if (seed->dtype == NDX_F64 && count < ndx_tune.lazy_size)
+        return ndx_tmp_close(tmp, short_progression(seed, count));
     ndx_dtype loop = seed->dtype == NDX_F16 ? NDX_F32 : seed->dtype;
     ndx_array *ends = ndx_copy_as(seed, loop, 'C');
     ndx_array *first = ndx_select(ends, 0, 0), *second = ndx_select(ends, 0, 1);

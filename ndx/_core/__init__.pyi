@@ -4,6 +4,7 @@ from typing import Any, Self, final
 import numpy as np
 
 from .._methods import Methods
+from .._methods.ufunc import UfuncMethods
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 
 COMPILER: str
@@ -13,7 +14,7 @@ class ClosedError(RuntimeError): ...
 class BudgetError(MemoryError): ...
 
 @final
-class ufunc:
+class ufunc(UfuncMethods):
     __name__: str
     nin: int
     def __call__(

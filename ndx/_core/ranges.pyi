@@ -4,6 +4,7 @@ from .._typing import ArrayLike, DTypeLike
 from . import NDArray
 
 def progression(seed: ArrayLike, count: SupportsIndex, /) -> NDArray: ...
+def integers(start: int, step: int, count: int, /) -> NDArray: ...
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,

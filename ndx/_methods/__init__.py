@@ -3,19 +3,21 @@
 Type checkers see them as base classes, so each method annotates `self` as NDArray.
 """
 
-from .._core import NDArray
+from .. import _core
 from .arithmetic import ArithmeticMethods
 from .conversion import ConversionMethods
 from .display import DisplayMethods
 from .fourier import FourierMethods
 from .gradients import GradientsMethods
 from .indexing import IndexingMethods
+from .layout import LayoutMethods
 from .lifetime import LifetimeMethods
 from .products import ProductsMethods
 from .protocols import ProtocolsMethods
 from .reductions import ReductionsMethods
 from .shape import ShapeMethods
 from .sorting import SortingMethods
+from .ufunc import UfuncMethods
 
 
 class Methods(
@@ -25,6 +27,7 @@ class Methods(
     FourierMethods,
     GradientsMethods,
     IndexingMethods,
+    LayoutMethods,
     LifetimeMethods,
     ProductsMethods,
     ProtocolsMethods,
@@ -36,7 +39,7 @@ class Methods(
 
 
 def install() -> None:
-    for family in Methods.__bases__:
+    for family in (*Methods.__bases__, UfuncMethods):
         for name, member in vars(family).items():
             if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
-                setattr(NDArray, name, member)
+                setattr(_core.ufunc if family is UfuncMethods else _core.NDArray, name, member)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .. import _bridge
+
 if TYPE_CHECKING:
     from .._core import NDArray
     from .._typing import ArrayLike
@@ -22,6 +24,12 @@ def name_methods(cls: _Class) -> _Class:
             member.__name__, member.__qualname__ = name, f"{cls.__name__}.{name}"
             member.__code__ = member.__code__.replace(co_name=name)
     return cls
+
+
+def in_numpy(function: Callable[..., Any], *args: Any, **options: Any) -> NDArray:
+    """A method's result in a dtype that only NumPy has. Options that are None are left out."""
+    result: NDArray = _bridge.call(function, args, {k: v for k, v in options.items() if v is not None})
+    return result
 
 
 def unary(function: Callable[..., Any]) -> Callable[[NDArray], NDArray]:

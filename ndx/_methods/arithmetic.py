@@ -10,7 +10,7 @@ from .. import _elementwise, _ufuncs
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._extended import ExtendedOperations
-from .._typing import ArrayLike
+from .._typing import ArrayLike, DTypeLike
 from ._patterns import binary, binary_in_place, name_methods, unary, unary_in_place
 
 
@@ -91,9 +91,12 @@ class ArithmeticMethods:
         min: ArrayLike | None = None,
         max: ArrayLike | None = None,
         out: ArrayLike | None = None,
+        *,
+        dtype: DTypeLike = None,
+        where: ArrayLike = True,
     ) -> NDArray:
         """The elements limited to the range from `min` to `max`; None is no limit."""
-        return _elementwise.clip(self, min, max, out)
+        return _elementwise.clip(self, min, max, out, dtype=dtype, where=where)
 
     def round(self: NDArray, decimals: SupportsIndex = 0, out: ArrayLike | None = None) -> NDArray:
         """The elements rounded to `decimals` places, which may be negative. Halves go to even."""

@@ -15,45 +15,9 @@ from .._core import dlpack as _dlpack
 from .._debug_string import debug_string
 from .._inspection import API_VERSIONS, Device, DeviceLike, SparseFormat, check_device
 from .._typing import ArrayLike, DTypeLike
-from ._patterns import name_methods
+from ._patterns import in_numpy, name_methods
 
 _DLPACK_CPU = (1, 0)
-
-
-class Flags:
-    """How an array lies in memory. Each flag is also a key, in capitals: `x.flags["C_CONTIGUOUS"]`."""
-
-    __slots__ = ("_array",)
-    _NAMES = ("C_CONTIGUOUS", "F_CONTIGUOUS", "WRITEABLE")
-
-    def __init__(self, array: NDArray) -> None:
-        self._array = array
-
-    @property
-    def c_contiguous(self) -> bool:
-        """Whether the elements lie in row-major order, with no gaps."""
-        return self._array._c_contiguous
-
-    contiguous = c_contiguous
-
-    @property
-    def f_contiguous(self) -> bool:
-        """Whether the elements lie in column-major order, with no gaps."""
-        return self._array._f_contiguous
-
-    @property
-    def writeable(self) -> bool:
-        """Whether the elements may be changed."""
-        return self._array._writeable
-
-    def __getitem__(self, key: str) -> bool:
-        for name in self._NAMES:
-            if key in (name, name[0]):
-                return bool(getattr(self, name.lower()))
-        raise KeyError(f"unknown flag {key!r}; the flags are {', '.join(self._NAMES)}")
-
-    def __repr__(self) -> str:
-        return "".join(f"  {name} : {self[name]}\n" for name in self._NAMES)
 
 
 def _named_after(x: NDArray, result: NDArray) -> NDArray:
@@ -100,11 +64,6 @@ class ConversionMethods:
     def is_empty(self: NDArray) -> bool:
         """Whether the array has no elements."""
         return self.size == 0
-
-    @property
-    def flags(self: NDArray) -> Flags:
-        """Whether the array is contiguous, and whether it is writeable."""
-        return Flags(self)
 
     # ---- Copies ----
 
@@ -156,8 +115,11 @@ class ConversionMethods:
     ) -> NDArray:
         """The elements cast to `dtype`, if the `casting` rule allows it. `subok` has no effect.
 
-        With `copy=False`, this array itself if it has that dtype and order.
+        With `copy=False`, this array itself if it has that dtype and order. A dtype that only NumPy has, such
+        as strings, objects or a foreign byte order, gives a NumPy array.
         """
+        if _dtypes.is_foreign(dtype):
+            return in_numpy(lambda a: a.astype(dtype, order, casting), self)
         if casting != "unsafe" and not _dtypes.can_cast(self, dtype, casting):
             raise TypeError(f"cannot cast {self.dtype} to {_dtypes.as_dtype(dtype)} by the rule {casting!r}")
         order = _creation.check_order(order)
@@ -168,7 +130,7 @@ class ConversionMethods:
 
     def to_type(self: NDArray, dtype: DTypeLike, copy: bool = False) -> NDArray:
         """The elements cast to `dtype`, with the same name; this array itself when nothing changes."""
-        return _named_after(self, self.astype(dtype, copy=copy))
+        return _named_after(self, _dtypes.astype(self, dtype, copy=copy))
 
     def to_device(self: NDArray, device: DeviceLike, copy: bool = False, *, stream: None = None) -> NDArray:
         """This array itself if it is on `device` and `copy` is false, else a copy there."""

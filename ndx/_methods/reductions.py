@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import SupportsIndex
 
+import numpy as np
+
 from .. import _statistics
 from .._core import NDArray
 from .._core import activation as _activation
+from .._dtypes import is_foreign
 from .._typing import ArrayLike, Axes, DTypeLike
+from ._patterns import in_numpy
 
 
 class ReductionsMethods:
@@ -22,6 +26,8 @@ class ReductionsMethods:
         where: ArrayLike = True,
     ) -> NDArray:
         """The sum of the elements; see `ndx.sum`."""
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.sum, self, axis, dtype, out, keepdims, initial=initial, where=where)
         return _statistics.sum(self, axis, dtype, out, keepdims, initial, where)
 
     def prod(
@@ -35,6 +41,8 @@ class ReductionsMethods:
         where: ArrayLike = True,
     ) -> NDArray:
         """The product of the elements; see `ndx.prod`."""
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.prod, self, axis, dtype, out, keepdims, initial=initial, where=where)
         return _statistics.prod(self, axis, dtype, out, keepdims, initial, where)
 
     def mean(
@@ -47,6 +55,8 @@ class ReductionsMethods:
         where: ArrayLike = True,
     ) -> NDArray:
         """The arithmetic mean; see `ndx.mean`."""
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.mean, self, axis, dtype, out, keepdims, where=where)
         return _statistics.mean(self, axis, dtype, out, keepdims, where=where)
 
     def var(
@@ -58,10 +68,15 @@ class ReductionsMethods:
         keepdims: bool = False,
         *,
         where: ArrayLike = True,
+        mean: ArrayLike | None = None,
         correction: float | None = None,
     ) -> NDArray:
         """The variance; see `ndx.var`."""
-        return _statistics.var(self, axis, dtype, out, ddof, keepdims, where=where, correction=correction)
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.var, self, axis, dtype, out, correction or ddof, keepdims, where=where)
+        return _statistics.var(
+            self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
+        )
 
     def std(
         self: NDArray,
@@ -72,10 +87,15 @@ class ReductionsMethods:
         keepdims: bool = False,
         *,
         where: ArrayLike = True,
+        mean: ArrayLike | None = None,
         correction: float | None = None,
     ) -> NDArray:
         """The standard deviation; see `ndx.std`."""
-        return _statistics.std(self, axis, dtype, out, ddof, keepdims, where=where, correction=correction)
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.std, self, axis, dtype, out, correction or ddof, keepdims, where=where)
+        return _statistics.std(
+            self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
+        )
 
     def max(
         self: NDArray,

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Literal, SupportsIndex
 
+import numpy as np
+
 from .. import _scans, _sets, _sorting
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._dtypes import is_foreign
 from .._ndlist import NDList
 from .._ownership import composite
 from .._typing import ArrayLike, Axes, DTypeLike
+from ._patterns import in_numpy
 
 
 def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
@@ -111,6 +115,8 @@ class SortingMethods:
         out: ArrayLike | None = None,
     ) -> NDArray:
         """Running sums along an axis, or of the flattened array."""
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.cumsum, self, axis, dtype, out)
         return _scans.cumsum(self, axis, dtype, out)
 
     def cumprod(
@@ -120,6 +126,8 @@ class SortingMethods:
         out: ArrayLike | None = None,
     ) -> NDArray:
         """Running products along an axis, or of the flattened array."""
+        if dtype is not None and is_foreign(dtype):
+            return in_numpy(np.cumprod, self, axis, dtype, out)
         return _scans.cumprod(self, axis, dtype, out)
 
     def cum_sum(self: NDArray, axis: SupportsIndex | None = None, *, dtype: DTypeLike = None) -> NDArray:

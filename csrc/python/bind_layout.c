@@ -1,0 +1,74 @@
+/* Layouts that the caller chooses, checked against the memory that is there. */
+#include "engine/engine.h"
+#include "ops/view.h"
+#include "python/primitive.h"
+
+/* Whether every element of a layout that starts where `x` does lies in the storage of `x`. */
+static bool stays_inside(const ndx_array *x, int itemsize, const ndx_shape *shape, const int64_t *strides) {
+    int64_t below = x->offset, above = x->storage->nbytes - x->offset - itemsize;
+    for (int axis = 0; axis < shape->ndim && below >= 0 && above >= 0; axis++) {
+        int64_t reach;
+        if (__builtin_mul_overflow(shape->dims[axis] - 1, strides[axis], &reach)) return false;
+        if (reach < 0)
+            below += reach;
+        else
+            above -= reach;
+    }
+    return below >= 0 && above >= 0;
+}
+
+static ndx_array *restride(const ndx_arg *a) {
+    ndx_array *x = a[0].array;
+    ndx_dtype dtype = a[1].dtype == NDX_NO_DTYPE ? x->dtype : a[1].dtype;
+    const ndx_shape *shape = a[2].shape, *given = a[3].shape;
+    int itemsize = ndx_itemsize(dtype);
+    if (shape->ndim != given->ndim)
+        return ndx_fail(NDX_ERR_VALUE, "a shape of %d axes needs as many strides, not %d", shape->ndim,
+                        given->ndim);
+    int64_t size = ndx_shape_size(shape->ndim, shape->dims, itemsize), strides[NDX_MAX_NDIM];
+    if (size < 0) return NULL;
+    if (x->flags & NDX_SCALAR) x = ndx_strided(x, 0, 0, x->shape, x->strides);
+    if (!x || !ndx_wait(1, &x)) return NULL;
+    /* A stride that is never taken could be anything, and later arithmetic on it must not overflow. */
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        bool huge = given->dims[axis] > x->storage->nbytes || given->dims[axis] < -x->storage->nbytes;
+        strides[axis] = huge && (!size || shape->dims[axis] == 1) ? itemsize : given->dims[axis];
+    }
+    if (size && (!x->size || !stays_inside(x, itemsize, shape, strides)))
+        return ndx_fail(NDX_ERR_VALUE, "a view of shape %s with strides %s would leave the array's memory",
+                        ndx_shape_text(shape->ndim, shape->dims).text,
+                        ndx_shape_text(shape->ndim, strides).text);
+    ndx_array *view = ndx_array_view(x, 0, dtype, shape->ndim, shape->dims, strides);
+    if (view && !a[4].flag) view->flags |= NDX_READONLY;
+    return view;
+}
+
+static bool owns_memory(const ndx_array *x) {
+    return !x->base && !x->storage->borrowed && !x->storage->release;
+}
+
+static PyObject *owns_data(const ndx_arg *a) { return PyBool_FromLong(owns_memory(a[0].array)); }
+static PyObject *is_aligned(const ndx_arg *a) { return PyBool_FromLong(ndx_is_aligned(a[0].array)); }
+
+static PyObject *base(const ndx_arg *a) {
+    ndx_array *x = a[0].array;
+    return x->base && !(x->flags & NDX_SCALAR) ? ndx_wrap(x->base) : Py_NewRef(Py_None);
+}
+
+static bool set_writeable(const ndx_arg *a) {
+    ndx_array *x = a[0].array;
+    bool allowed =
+        !(x->flags & NDX_READONLY) || (x->base ? !(x->base->flags & NDX_READONLY) : owns_memory(x));
+    if (x->flags & NDX_SCALAR) return ndx_refuse(NDX_ERR_VALUE, "cannot set the flags of a scalar");
+    if (a[1].flag && !allowed)
+        return ndx_refuse(NDX_ERR_VALUE, "cannot make this array writeable: its memory is another's");
+    x->flags = (uint8_t)(a[1].flag ? x->flags & ~NDX_READONLY : x->flags | NDX_READONLY);
+    return true;
+}
+
+static const ndx_primitive primitives[] = {
+    {"restride", "adssb", .array = restride},         {"owns_data", "a", .object = owns_data},
+    {"is_aligned", "a", .object = is_aligned},        {"base", "a", .object = base},
+    {"set_writeable", "ab", .effect = set_writeable},
+};
+NDX_FAMILY(layout, primitives)

@@ -1,0 +1,29 @@
+"""What to say about a name that ndx lacks."""
+
+import numpy as np
+
+# Names that NumPy has dropped or is dropping, and other libraries' words for what ndx has.
+_INSTEAD = {
+    "Inf": "ndx.inf", "Infinity": "ndx.inf", "NAN": "ndx.nan", "NINF": "-ndx.inf", "NaN": "ndx.nan",
+    "PINF": "ndx.inf", "alltrue": "ndx.all", "asfarray": "ndx.asarray(x, float)", "asscalar": "x.item()",
+    "bool8": "ndx.bool", "cat": "ndx.concat", "cfloat": "ndx.complex128", "complex": "Python's complex",
+    "complex_": "ndx.complex128", "cumproduct": "ndx.cumprod", "float": "Python's float",
+    "float_": "ndx.float64", "in1d": "ndx.isin", "infty": "ndx.inf", "int": "Python's int",
+    "math": "Python's math module", "product": "ndx.prod", "round_": "ndx.round", "row_stack": "ndx.vstack",
+    "sometrue": "ndx.any", "tensor": "ndx.array", "trapz": "ndx.trapezoid",
+    "asmatrix": "2-d arrays and the operator @", "mat": "2-d arrays and the operator @",
+    "matrix": "2-d arrays and the operator @", "bmat": "ndx.block",
+    "memmap": "ndx.load, or ndx.asarray(numpy.memmap(...))",
+    "savez": "ndx.save", "savez_compressed": "ndx.save",
+}  # fmt: skip
+_IN_NUMPY = frozenset(dir(np))
+
+
+def advice(name: str) -> str:
+    """The message of the AttributeError for `ndx.<name>`."""
+    missing = f"module 'ndx' has no attribute {name!r}"
+    if name in _INSTEAD:
+        return f"{missing}; use {_INSTEAD[name]}"
+    if name in _IN_NUMPY:
+        return f"{missing}; use numpy.{name}"
+    return missing

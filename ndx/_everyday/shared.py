@@ -1,0 +1,72 @@
+"""What ndx shares with NumPy, object for object: dtypes and their kinds, print options, and small helpers."""
+
+from numpy import (
+    False_,
+    True_,
+    broadcast,
+    byte,
+    bytes_,
+    cdouble,
+    character,
+    complexfloating,
+    csingle,
+    datetime64,
+    double,
+    dtype,
+    errstate,
+    euler_gamma,
+    flexible,
+    floating,
+    generic,
+    get_printoptions,
+    geterr,
+    half,
+    index_exp,
+    inexact,
+    int_,
+    intc,
+    integer,
+    intp,
+    issubdtype,
+    iterable,
+    longlong,
+    ndindex,
+    nditer,
+    number,
+    object_,
+    poly1d,
+    printoptions,
+    promote_types,
+    s_,
+    set_printoptions,
+    seterr,
+    short,
+    signedinteger,
+    single,
+    str_,
+    timedelta64,
+    ubyte,
+    uint,
+    uintc,
+    uintp,
+    ulonglong,
+    unsignedinteger,
+    ushort,
+    void,
+)
+
+from .._core import NDArray, ufunc
+
+__all__ = [
+    "False_", "True_", "broadcast", "byte", "bytes_", "cdouble", "character", "complexfloating", "csingle",
+    "datetime64", "double", "dtype", "errstate", "euler_gamma", "flexible", "floating", "generic",
+    "get_printoptions", "geterr", "half", "index_exp", "inexact", "int_", "intc", "integer", "intp",
+    "issubdtype", "iterable", "long", "longlong", "ndarray", "ndindex", "nditer", "number", "object_",
+    "poly1d", "printoptions", "promote_types", "s_", "set_printoptions", "seterr", "short", "signedinteger",
+    "single", "str_", "timedelta64", "ubyte", "ufunc", "uint", "uintc", "uintp", "ulong", "ulonglong",
+    "unsignedinteger", "ushort", "void",
+]  # fmt: skip
+
+ndarray = NDArray
+long = dtype("l").type
+ulong = dtype("L").type

@@ -1,0 +1,264 @@
+"""How an array lies in memory, other views of that memory, and the rest of `numpy.ndarray`'s members."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from types import GenericAlias
+from typing import Any
+
+import numpy as np
+
+from .. import _bridge, _indexing
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .._core import layout as _layout
+from .._dtypes import is_foreign
+from .._manipulation import as_ints
+from .._ownership import composite
+from .._typing import ArrayLike, DTypeLike, ShapeLike
+from ._patterns import name_methods
+
+
+class Flags:
+    """How an array lies in memory. Each flag is also a key, in capitals: `x.flags["C_CONTIGUOUS"]`."""
+
+    __slots__ = ("_array",)
+    _NAMES = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED", "WRITEBACKIFCOPY")
+    writebackifcopy = False
+
+    def __init__(self, array: NDArray) -> None:
+        self._array = array
+
+    @property
+    def c_contiguous(self) -> bool:
+        """Whether the elements lie in row-major order, with no gaps."""
+        return self._array._c_contiguous
+
+    @property
+    def f_contiguous(self) -> bool:
+        """Whether the elements lie in column-major order, with no gaps."""
+        return self._array._f_contiguous
+
+    contiguous, fortran = c_contiguous, f_contiguous
+
+    @property
+    def forc(self) -> bool:
+        """Whether the array is contiguous in either order."""
+        return self.f_contiguous or self.c_contiguous
+
+    @property
+    def fnc(self) -> bool:
+        """Whether the array is contiguous in column-major order alone."""
+        return self.f_contiguous and not self.c_contiguous
+
+    @property
+    def owndata(self) -> bool:
+        """Whether the array is no view, and its memory is ndx's own."""
+        return _layout.owns_data(self._array)
+
+    @property
+    def aligned(self) -> bool:
+        """Whether every element is at an address that suits its dtype."""
+        return _layout.is_aligned(self._array)
+
+    @property
+    def writeable(self) -> bool:
+        """Whether the elements may be changed. Setting it affects this array and its later views."""
+        return self._array._writeable
+
+    @writeable.setter
+    def writeable(self, value: bool) -> None:
+        _layout.set_writeable(self._array, value)
+
+    def __getitem__(self, key: str) -> bool:
+        for name in (*self._NAMES, "CONTIGUOUS", "FORTRAN", "FORC", "FNC"):
+            if key in (name, name[0]):
+                return bool(getattr(self, name.lower()))
+        raise KeyError(f"unknown flag {key!r}; the flags are {', '.join(self._NAMES)}")
+
+    def __setitem__(self, key: str, value: bool) -> None:
+        if key not in ("WRITEABLE", "W"):
+            raise KeyError(f"only the flag 'WRITEABLE' can be set, not {key!r}")
+        self.writeable = value
+
+    def __repr__(self) -> str:
+        return "".join(f"  {name} : {self[name]}\n" for name in self._NAMES)
+
+
+class Flat:
+    """The elements of an array in row-major order, to iterate over, or to read and write by position."""
+
+    __slots__ = ("base", "index")
+
+    def __init__(self, array: NDArray) -> None:
+        self.base, self.index = array, 0
+
+    def _coordinates(self, position: int) -> tuple[int, ...]:
+        if not -len(self) <= position < len(self):
+            raise IndexError(f"index {position} is out of bounds for size {len(self)}")
+        found = []
+        for length in self.base.shape[::-1]:
+            position, coordinate = divmod(position, length)
+            found.append(coordinate)
+        return tuple(found[::-1])
+
+    def __len__(self) -> int:
+        return self.base.size
+
+    def __iter__(self) -> Flat:
+        return self
+
+    def __next__(self) -> NDArray:
+        if self.index >= len(self):
+            raise StopIteration
+        self.index += 1
+        return self[self.index - 1]
+
+    def __getitem__(self, key: Any) -> NDArray:
+        if type(key) is int:
+            return self.base[self._coordinates(key)]
+        return self.base.reshape(-1)[key].copy()
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        if type(key) is int:
+            self.base[self._coordinates(key)] = value
+        elif isinstance(key, slice):
+            span = range(len(self))[key]
+            _indexing.put(self.base, _arrays.iota(len(span)) * span.step + span.start, value)
+        else:
+            _indexing.put(self.base, _arrays.iota(len(self))[key], value)
+
+    def copy(self) -> NDArray:
+        """The elements as a new vector."""
+        return self.base.flatten()
+
+    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        return self.copy().__array__(dtype, copy)
+
+
+def _reinterpreted(x: NDArray, dtype: np.dtype[Any]) -> NDArray:
+    shape, strides = list(x.shape), list(x.strides)
+    if dtype.itemsize != x.itemsize:
+        if not x.ndim or (x.size and shape[-1] > 1 and strides[-1] != x.itemsize):
+            raise ValueError(f"view: to change {x.dtype} to {dtype}, there must be a contiguous last axis")
+        shape[-1], rest = divmod(shape[-1] * x.itemsize, dtype.itemsize)
+        if rest:
+            raise ValueError(f"view: the last axis of {x.dtype}{list(x.shape)} is no whole number of {dtype}")
+        strides[-1] = dtype.itemsize
+    view = _layout.restride(x, dtype, shape, strides, True)
+    return _arrays.as_scalar(view) if x._is_scalar_value else view
+
+
+@composite
+def _as_instance(kind: type[NDArray], view: NDArray) -> NDArray:
+    instance = NDArray.__new__(kind, 0)
+    instance.intern(view)
+    return instance
+
+
+def _is_array_type(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, (NDArray, np.ndarray))
+
+
+def _by_numpy(name: str) -> Callable[..., Any]:
+    def method(self: NDArray, *args: Any, **kwargs: Any) -> Any:
+        return _bridge.call(
+            lambda a, *args, **kwargs: getattr(a, name)(*args, **kwargs), (self, *args), kwargs
+        )
+
+    method.__doc__ = f"`numpy.ndarray.{name}`, computed by NumPy on a view of this array."
+    return method
+
+
+@name_methods
+class LayoutMethods:
+    @classmethod
+    def __class_getitem__(cls, parameters: Any) -> GenericAlias:
+        return GenericAlias(cls, parameters)
+
+    @property
+    def flags(self: NDArray) -> Flags:
+        """Whether the array is contiguous, aligned and writeable, and whether it owns its memory."""
+        return Flags(self)
+
+    def setflags(self: NDArray, write: bool | None = None) -> None:
+        """Sets `flags.writeable`."""
+        if write is not None:
+            self.flags.writeable = write
+
+    @property
+    def base(self: NDArray) -> NDArray | None:
+        """For a view, the whole array that it views, as a new object each time; else None."""
+        return _layout.base(self)
+
+    @property
+    def flat(self: NDArray) -> Flat:
+        """The elements in row-major order, to iterate over, or to read and write by position."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self: NDArray, value: ArrayLike) -> None:
+        Flat(self)[:] = value
+
+    @property
+    def data(self: NDArray) -> memoryview:
+        """A memoryview of the elements."""
+        return memoryview(self)
+
+    @property
+    def ctypes(self: NDArray) -> Any:
+        """NumPy's `ctypes` object. Keep it for as long as its pointer is in use, so that ndx knows."""
+        return self.to_numpy().ctypes
+
+    def view(self: NDArray, dtype: DTypeLike = None, type: Any = None) -> Any:
+        """The same bytes as another dtype, or as a subclass of NDArray.
+
+        A new item size changes the last axis. A dtype or a type that only NumPy has gives a NumPy array.
+        """
+        if type is None and _is_array_type(dtype):
+            dtype, type = None, dtype
+        if type is not None and not _is_array_type(type):
+            raise ValueError(f"view: the type must be a class of arrays, not {type!r}")
+        wanted = self.dtype if dtype is None else np.dtype(dtype)
+        if is_foreign(wanted) or (type is not None and not issubclass(type, NDArray)):
+            return self.to_numpy().view(wanted, type or np.ndarray)
+        view = self[...] if wanted == self.dtype else _reinterpreted(self, wanted)
+        return view if type in (None, NDArray) else _as_instance(type, view)
+
+    @composite
+    def resize(self: NDArray, *new_shape: ShapeLike, refcheck: bool = True) -> None:
+        """Changes the shape in place, and cuts the elements short or adds zeros.
+
+        If the size changes, the array moves to new memory and its views keep the old.
+        """
+        if not self.flags.forc:
+            raise ValueError("resize: the array must be contiguous")
+        shape, order = as_ints(new_shape[0] if len(new_shape) == 1 else new_shape), "CF"[self.flags.fnc]
+        resized = (
+            _arrays.zeros(shape[::-1], self.dtype).T if order == "F" else _arrays.zeros(shape, self.dtype)
+        )
+        if resized.size == self.size:
+            resized = self.reshape(shape, order=order)
+        elif not self.flags.owndata:
+            raise ValueError("resize: the array does not own its memory")
+        else:
+            kept = min(self.size, resized.size)
+            resized.ravel(order)[:kept] = self.ravel(order)[:kept]
+        self.intern(resized)
+
+    def is_integer(self: NDArray) -> bool:
+        """Whether the only element is a whole number."""
+        return self.dtype.kind in "biu" or float(self).is_integer()
+
+    def as_integer_ratio(self: NDArray) -> tuple[int, int]:
+        """The only element as a numerator and a denominator."""
+        return (operator.index(self) if self.dtype.kind in "iu" else float(self)).as_integer_ratio()
+
+    byteswap = _by_numpy("byteswap")
+    choose = _by_numpy("choose")
+    dump = _by_numpy("dump")
+    dumps = _by_numpy("dumps")
+    getfield = _by_numpy("getfield")
+    setfield = _by_numpy("setfield")
+    tofile = _by_numpy("tofile")

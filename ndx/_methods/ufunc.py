@@ -1,0 +1,110 @@
+"""The methods of elementwise functions. ndx computes the usual ones, and NumPy the rest, over the bridge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from .. import _bridge, _scans, _statistics, _ufuncs
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .._core import indexing as _indexing
+from .._indexing import _target
+from .._manipulation import as_array, checked_axis
+from .._typing import ArrayLike, Axes, DTypeLike
+
+if TYPE_CHECKING:
+    from .._core import ufunc
+
+_ACCUMULATING = {"add": _statistics.sum, "multiply": _statistics.prod}
+_CHOOSING: dict[str, Callable[..., NDArray]] = {"maximum": _statistics.max, "minimum": _statistics.min}
+_LOGICAL = {"logical_and": _statistics.all, "logical_or": _statistics.any}
+_SCANS = {"add": _scans.cumsum, "multiply": _scans.cumprod}
+
+
+def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> Any:
+    for name in _ufuncs.__all__:  # NumPy 1 knows some only by an older name
+        if getattr(_ufuncs, name) is function and name in vars(np):
+            return _bridge.call(getattr(vars(np)[name], method), args, options)
+    raise TypeError(f"{function.__name__} has no method {method}")
+
+
+class UfuncMethods:
+    @property
+    def nout(self) -> int:
+        """The number of results."""
+        return 1
+
+    def reduce(
+        self: ufunc,
+        array: ArrayLike,
+        axis: Axes = 0,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> NDArray:
+        """Folds an axis, by default the first, with this function: `add.reduce(x)` is `sum(x, 0)`."""
+        x, name = as_array(array), self.__name__
+        if x.ndim == 0 and axis in (0, -1):
+            axis = None
+        if name in _ACCUMULATING:
+            return _ACCUMULATING[name](x, axis, dtype, out, keepdims, initial, where)
+        if name in _CHOOSING:
+            return _CHOOSING[name](_arrays.asarray(x, dtype), axis, out, keepdims, initial, where)
+        if name in _LOGICAL and dtype is None and initial is None:
+            return _LOGICAL[name](x, axis, out, keepdims, where=where)
+        start = {} if initial is None else {"initial": initial}
+        folded: NDArray = _by_numpy(self, "reduce", x, axis, dtype, out, keepdims, where=where, **start)
+        return folded
+
+    def accumulate(
+        self: ufunc,
+        array: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+    ) -> NDArray:
+        """Every partial result of `reduce`: `add.accumulate(x)` is `cumsum(x, 0)`."""
+        x = as_array(array)
+        if self.__name__ in _SCANS and x.ndim:
+            return _SCANS[self.__name__](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
+        running: NDArray = _by_numpy(self, "accumulate", x, axis, dtype, out)
+        return running
+
+    def reduceat(
+        self: ufunc,
+        array: ArrayLike,
+        indices: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+    ) -> NDArray:
+        """`reduce` over the slices that begin at `indices`, computed by NumPy."""
+        folded: NDArray = _by_numpy(self, "reduceat", as_array(array), indices, axis, dtype, out)
+        return folded
+
+    def outer(self: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> NDArray:
+        """This function of every element of `a` with every element of `b`, whose axes come last."""
+        if self.nin != 2:
+            raise ValueError(f"outer needs a function of two operands, and {self.__name__} has {self.nin}")
+        x, y = as_array(a), as_array(b)
+        return self(x.reshape(x.shape + (1,) * y.ndim), y, **options)
+
+    def at(self: ufunc, a: NDArray, indices: Any, b: ArrayLike | None = None, /) -> None:
+        """Applies this function in place to `a[indices]` and `b`, once for each time that an index occurs."""
+        x = _target(f"{self.__name__}.at", a)
+        if b is None:
+            _by_numpy(self, "at", x, indices)
+        elif (
+            self.__name__ in ("add", "subtract")
+            and x.dtype.kind != "b"
+            and _arrays.result_dtype([x, b]) == x.dtype
+        ):
+            step = _arrays.asarray(b, x.dtype)
+            _indexing.add_at(x, indices, step if self.__name__ == "add" else -step)
+        else:
+            _by_numpy(self, "at", x, indices, b)
