@@ -282,6 +282,62 @@ def test_view_as_a_subclass_shares_memory():
     assert type(view) is Named and x[1] == 2 and x.data[1] == 2 and x.ctypes.data == view.ctypes.data
 
 
+# ---- Gradients and owners ----
+
+DIFFERENTIABLE = [
+    "np.einsum('ij,kj,k->i', m, m, m[:, 0])",
+    "np.einsum('ii->i', m[:, 1:])",
+    "np.hstack([m, np.vstack([m[1:], m[0]])])",
+    "np.r_[m[0], 1, m[1]]",
+    "np.diag(m[0])",
+    "np.delete(m, 1, 0)",
+    "np.insert(m, [0, 2], m[:2], 0)",
+    "np.cov(m)",
+    "np.corrcoef(m)",
+    "np.nanstd(m, 0)",
+    "np.nanmax(m, 1)",
+    "np.nanmedian(m, 1)",
+    "np.average(m, 1, m[0] ** 2)",
+    "np.convolve(m.ravel(), m[0])",
+    "np.correlate(m.ravel(), m.ravel(), 'same')",
+    "np.gradient(m, axis=1)",
+    "np.kron(m, m)",
+    "np.polyval(m[0], m)",
+    "np.trapezoid(m)",
+    "np.sinc(m)",
+    "np.add.outer(m, m)",
+    "m.flat[1::3]",
+    "np.lib.stride_tricks.as_strided(m[1], (3, 3), (8, -8))",
+]
+
+
+@pytest.mark.parametrize("source", DIFFERENTIABLE)
+def test_gradients_flow_through_compositions(source):
+    loss = eval(f"lambda m: np.sin({source}).sum()", {"np": ndx})
+    m, direction = ndx.array(sample((4, 5)) / 4), ndx.array(sample((4, 5), seed=1))
+    numeric = (loss(m + 1e-6 * direction) - loss(m - 1e-6 * direction)) / 2e-6
+    assert float((ndx.grad(loss)(m) * direction).sum()) == pytest.approx(float(numeric), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["m.view('f4')", "np.lib.stride_tricks.as_strided(m, (2,), (4,))", "np.unwrap(m)", "np.hypot.reduce(m)"],
+)
+def test_what_no_gradient_can_follow_raises_while_recording(source):
+    with pytest.raises(RuntimeError, match="gradient"):
+        ndx.grad(eval(f"lambda m: {source}.sum()", {"np": ndx}))(ndx.ones(4))
+
+
+@pytest.mark.parametrize(
+    "source", [*DIFFERENTIABLE, "np.histogram(m)[0]", "np.select([m > 0], [1])", "m.view('i8')"]
+)
+def test_results_belong_with_their_operands(source):
+    manager = ndx.Manager()
+    result = eval(source, {"np": ndx, "m": manager.create(sample((4, 5)))})
+    manager.close()
+    assert result.is_released
+
+
 # ---- Under fuse, NumPy's functions keep their meaning ----
 
 
@@ -321,6 +377,7 @@ UNDER_FUSE = """
     m.flat[3], list(v.flat), m.T.flags.f_contiguous, m.dumps() != b"", v.data.format, m.mean().is_integer()
     m.sum(dtype=object), k.cumsum(dtype=object), m.std(0, None, None, 1), m.mean(dtype=np.longdouble)
     v == "text", v != None, v + np.ma.array(v), np.ma.masked_less(v, 0).sum()
+    k * np.timedelta64(1, "s"), np.timedelta64(1, "s") * k, v + np.longdouble(1), v < np.ones(5, object)
     np.array2string(m, precision=2), np.shares_memory(m, m[1]), np.array(v, dtype=object), np.round(v, 1)
 """
 

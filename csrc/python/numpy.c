@@ -57,6 +57,14 @@ bool ndx_is_plain_numpy(PyObject *object) {
     return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic);
 }
 
+bool ndx_is_other_numpy(PyObject *object) {
+    if (!PyArray_CheckExact(object))
+        return PyArray_IsScalar(object, Datetime) || PyArray_IsScalar(object, Timedelta) ||
+               PyArray_IsScalar(object, LongDouble) || PyArray_IsScalar(object, CLongDouble);
+    int type = PyArray_TYPE((PyArrayObject *)object);
+    return !PyTypeNum_ISNUMBER(type) || type == NPY_LONGDOUBLE || type == NPY_CLONGDOUBLE;
+}
+
 static void release_owner(void *owner) { Py_DECREF((PyObject *)owner); }
 
 /* Takes the reference to `a`. */

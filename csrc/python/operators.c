@@ -14,6 +14,7 @@ enum { MATMUL = NDX_OP_COUNT };
 static bool takes(PyObject *object, bool in_place) {
     if (Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_Check(object))
         return true;
+    if (!in_place && ndx_is_other_numpy(object)) return false;
     if (ndx_is_handle(object) || ndx_is_plain_numpy(object) || PyFloat_Check(object) ||
         PyComplex_Check(object) || PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
         return true;

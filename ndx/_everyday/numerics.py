@@ -8,13 +8,13 @@ from typing import Any, SupportsIndex
 
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._creation import asarray, empty_like, zeros_like
+from .._creation import asarray, empty_like, ones, zeros_like
 from .._elementwise import deliver, where
 from .._manipulation import _distinct_axes, as_array, checked_axis, moveaxis, pad
 from .._ownership import composite
 from .._scans import diff
 from .._typing import ArrayLike, Axes
-from .._ufuncs import atan2, floor_divide, multiply, remainder, sin, trunc
+from .._ufuncs import atan2, floor_divide, isfinite, multiply, remainder, sin, trunc
 from .stride_tricks import sliding_window_view
 
 __all__ = [
@@ -144,8 +144,8 @@ def _slide(x: NDArray, weights: NDArray, mode: str) -> NDArray:
     wide = "float32" if dtype == "float16" else dtype
     x, weights = asarray(x, wide), asarray(weights, wide)
     windows = sliding_window_view(x if mode == "valid" else pad(x, margins[mode]), n)
-    if dtype.kind in "fc" and mode != "valid" and not math.isfinite(abs(weights).max()):
-        inside = sliding_window_view(pad(x == x, margins[mode]) | pad(x != x, margins[mode]), n)
+    if mode != "valid" and not isfinite(weights).all():
+        inside = sliding_window_view(pad(ones(x.size, bool), margins[mode]), n)
         total = where(inside, windows * weights, 0).sum(1)  # the margins must not meet an infinity
     elif n > _FEW_WEIGHTS:
         total = (windows * weights).sum(1, dtype=wide)
