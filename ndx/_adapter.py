@@ -20,6 +20,7 @@ import numpy as np
 
 from . import _foreign
 from ._core import ClosedError, NDArray
+from ._core import gradients as _gradients
 from ._core.scopes import Scope
 from ._core.scopes import inherited_owner as _inherited_owner
 from ._dtypes import as_dtype
@@ -222,6 +223,8 @@ class NDArrayAdapter(_Base):
         raise UnsupportedOperation(f"{UNSUPPORTED_MSG}: {type(self).__name__}.{operation}{why}") from None
 
     def _refuse_write(self, operation: str) -> NoReturn:
+        if _gradients.is_recording():
+            self._refuse(operation, ", which writes, while gradients are being recorded")
         self._refuse(operation, ", which writes, but the adapter hands over a copy or read-only memory")
 
     def _read(self) -> np.ndarray[Any, Any]:
@@ -246,7 +249,8 @@ class NDArrayAdapter(_Base):
             source = self._read()
             if source.shape != tuple(self.shape) or as_dtype(source.dtype) != self.dtype:
                 raise ValueError(f"{self!r} gave data of shape {source.shape} and dtype {source.dtype}")
-            writable = source.flags.writeable and source.dtype.isnative
+            # The history of a recorded write would end with the fetched array, and its gradient be lost.
+            writable = source.flags.writeable and source.dtype.isnative and not _gradients.is_recording()
             if writable and self._reaches_memory is None and source.size:
                 # Two copies that are alive together lie at different addresses.
                 self._reaches_memory = _address(self._read()) == _address(source)
@@ -318,11 +322,11 @@ class _Attribute:
 
 
 def _install() -> frozenset[str]:
-    forwarded = {}
+    forwarded: dict[str, object] = {}
     for name, member in vars(NDArray).items():
         if name in vars(NDArrayAdapter) or _INHERITED.fullmatch(name):
             continue
-        if inspect.isdatadescriptor(member):
+        if hasattr(member, "__set__"):
             getter = _forward(name, member.__get__)
             forwarded[name] = (
                 property(getter, _forward(name, member.__set__), doc=member.__doc__)

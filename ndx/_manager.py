@@ -94,8 +94,8 @@ class CreationMethods:
 
         An array that is not of the given `dtype` is always copied.
         """
-        own = isinstance(array, NDArray) and not isinstance(array, AdapterBase)
-        if own and (dtype is None or array.dtype == dtype):
+        adapted = isinstance(array, AdapterBase)
+        if isinstance(array, NDArray) and not adapted and (dtype is None or array.dtype == dtype):
             return array
         return CreationMethods.create(self, array, dtype=dtype)
 

@@ -29,7 +29,7 @@ class StringArray(NDArrayAdapter):
         for item in items.flat:
             if not isinstance(item, str):
                 raise TypeError(f"a string array holds only str, in rows of equal length; got {item!r}")
-        self._items = items if shape is None else items.reshape(shape)  # type: ignore[arg-type]
+        self._items = items if shape is None else items.reshape(shape)
         self.shape = self._items.shape
 
     def release(self) -> None:

@@ -205,6 +205,16 @@ def test_no_other_route_writes_to_a_copy(kind):
         x.copy_to(ndx.broadcast_to(0.0, (2, 3)))
 
 
+def test_gradients_flow_past_an_adapter_and_are_never_lost_in_one():
+    x, w = ByArray(A), ndx.ones((2, 3))
+    same(ndx.grad(lambda w: x.mul(w).sum())(w), A)
+    same(ndx.grad(lambda x: (x * x).sum())(x), 2 * A)
+    for write in (x.addi, x.set, lambda w: ndx.exp(w, out=x)):
+        with pytest.raises(ndx.UnsupportedOperation, match="while gradients are being recorded"):
+            ndx.grad(lambda w, write=write: (write(w), x.sum())[1])(w)
+    assert (x.requires_grad, x.grad, x.addi(1).tolist()) == (False, None, (A + 1).tolist())
+
+
 def test_without_fallback_only_what_the_subclass_does_is_supported():
     x = Strict(A)
     assert x.neg().to_double_array() == (-A).ravel().tolist()

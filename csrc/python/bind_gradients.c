@@ -45,6 +45,10 @@ static bool enter(const ndx_arg *a) {
 
 static bool leave(const ndx_arg *a) { return ndx_task_leave(a[0].object), true; }
 
+static PyObject *is_recording(const ndx_arg *Py_UNUSED(a)) {
+    return PyBool_FromLong(ndx_recording.tape != NULL);
+}
+
 static PyObject *is_recorded(const ndx_arg *a) {
     PyObject *x = a[0].object;
     return PyBool_FromLong(ndx_is_handle(x) && ndx_is_recorded(((ndx_handle *)x)->array));
@@ -215,6 +219,7 @@ static const ndx_primitive primitives[] = {
     {"close_tape", "o", .effect = close_tape},
     {"enter", "o", .effect = enter},
     {"leave", "o", .effect = leave},
+    {"is_recording", "", .object = is_recording},
     {"is_recorded", "o", .object = is_recorded},
     {"stop_gradient", "a", .array = stop_gradient},
     {"requires_grad", "o", .object = requires_grad},
