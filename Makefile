@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+EXTRAS ?= test
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*')
@@ -15,7 +16,8 @@ demo: build
 build: $(VENV)/.has-build
 	$(BIN)/python setup.py --quiet build_ext --inplace
 
-test: build $(VENV)/.has-test $(VENV)/.has-ndx
+# `make test EXTRAS="test peers"` also runs the tests beside PyTorch, JAX, Dask and the rest.
+test: build $(EXTRAS:%=$(VENV)/.has-%) $(VENV)/.has-ndx
 	$(BIN)/python -m pytest -q $(ARGS)
 
 # The tests under AddressSanitizer and UBSan, and those that use threads under ThreadSanitizer.
@@ -46,7 +48,7 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# .has-build, .has-test and .has-lint: what the build requires, and that extra of pyproject.toml.
+# .has-build, .has-test and so on: what the build requires, and that extra of pyproject.toml.
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m tools.requirements $* > $@.txt
 	$(INSTALL) --requirement $@.txt
