@@ -57,6 +57,8 @@ bool ndx_is_plain_numpy(PyObject *object) {
     return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic);
 }
 
+bool ndx_is_numpy_bool(PyObject *object) { return PyArray_IsScalar(object, Bool); }
+
 bool ndx_is_other_numpy(PyObject *object) {
     if (!PyArray_CheckExact(object))
         return PyArray_IsScalar(object, Datetime) || PyArray_IsScalar(object, Timedelta) ||

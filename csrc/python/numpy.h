@@ -8,6 +8,7 @@ int ndx_numpy_import(void);
 
 /* An ndarray itself, and not of a subclass; or a NumPy scalar. */
 bool ndx_is_plain_numpy(PyObject *object);
+bool ndx_is_numpy_bool(PyObject *object);
 /* An ndarray of a dtype that only NumPy has, or a scalar date, duration or long double. */
 bool ndx_is_other_numpy(PyObject *object);
 /* Anything but a handle or a Python number, by way of numpy.asarray. */

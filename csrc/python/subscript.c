@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/sharing.h"
 #include "ops/view.h"
+#include "python/numpy.h"
 #include "python/spare.h"
 
 static bool refuse_item(PyObject *object) {
@@ -88,12 +89,13 @@ NDX_INLINE bool read_item(PyObject *object, ndx_index_item *item) {
     if (PySlice_Check(object)) return read_slice(object, item);
     if (object == Py_None) return item->kind = NDX_NEW_AXIS, true;
     if (object == Py_Ellipsis) return item->kind = NDX_ELLIPSIS, true;
-    /* Arrays have __index__ too, but unlike numbers they have a length. */
+    /* Arrays have __index__ too, but unlike numbers they have a length. Before 2.3, NumPy's bool has one. */
+    bool is_bool = PyBool_Check(object) || ndx_is_numpy_bool(object);
     const PyMappingMethods *mapping = Py_TYPE(object)->tp_as_mapping;
-    if (PyIndex_Check(object) && !PyBool_Check(object) && !(mapping && mapping->mp_length)) {
+    if (PyIndex_Check(object) && !is_bool && !(mapping && mapping->mp_length)) {
         if (read_position(object, item)) return true;
         if (!is_type_error()) return false;
-        PyErr_Clear(); /* numpy.bool_ has an __index__ that refuses */
+        PyErr_Clear(); /* it may still be an array */
         ndx_error_clear();
     }
     return read_array(object, item);
