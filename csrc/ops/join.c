@@ -121,6 +121,7 @@ static void choose_order(join *j, int ndim, int64_t count, ndx_array *const *arr
             bool outside = false, inside = false;
             if (j->stacking && (k == j->axis || other == j->axis)) continue;
             int a = k - (j->stacking && k > j->axis), b = other - (j->stacking && other > j->axis);
+            assert(a >= 0 && b >= 0);
             for (int64_t i = 0; i < count; i++) {
                 const ndx_array *x = arrays[i];
                 if (x->shape[a] == 1 || x->shape[b] == 1) continue;
@@ -170,6 +171,7 @@ static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *ar
     j.stacking = stacking;
     ndx_shape shape;
     if (!joined_shape(&j, name, count, arrays, axis, &shape)) return NULL;
+    assert(j.axis >= 0 && j.axis < shape.ndim);
     choose_order(&j, shape.ndim, count, arrays);
     if (dtype == NDX_NO_DTYPE) dtype = ndx_result_dtype(count, arrays);
 

@@ -65,6 +65,7 @@ ndx_array *ndx_roll(ndx_array *x, const int64_t *shifts) {
  * along a new axis beside it. `x` counts as having `ndim` axes, with new ones first. */
 static ndx_array *multiply_axes(const char *name, ndx_array *x, int ndim, const int64_t *counts, bool whole) {
     int64_t result[NDX_MAX_NDIM] = {0}, shape[2 * NDX_MAX_NDIM], strides[2 * NDX_MAX_NDIM];
+    assert(ndim >= 0 && ndim <= NDX_MAX_NDIM);
     for (int axis = 0; axis < ndim; axis++) {
         int own = axis - (ndim - x->ndim), original = 2 * axis + whole, copies = 2 * axis + !whole;
         shape[original] = own < 0 ? 1 : x->shape[own], strides[original] = own < 0 ? 0 : x->strides[own];
@@ -168,8 +169,8 @@ static bool extend(ndx_array *x, int axis, int64_t length, ndx_pad_mode mode, nd
 static ndx_array *pad(ndx_array *x, const int64_t *before, const int64_t *after, ndx_pad_mode mode,
                       ndx_array *values) {
     int64_t shape[NDX_MAX_NDIM], window[NDX_MAX_NDIM], offset = 0;
-    int reversed[NDX_MAX_NDIM];
-    for (int axis = 0; axis < x->ndim; axis++) {
+    int ndim = x->ndim, reversed[NDX_MAX_NDIM];
+    for (int axis = 0; axis < ndim; axis++) {
         if (before[axis] < 0 || after[axis] < 0) return ndx_fail(NDX_ERR_VALUE, "pad: a width is negative");
         if (__builtin_add_overflow(before[axis], after[axis], &shape[axis]) ||
             __builtin_add_overflow(shape[axis], x->shape[axis], &shape[axis]))
@@ -177,23 +178,23 @@ static ndx_array *pad(ndx_array *x, const int64_t *before, const int64_t *after,
         if (mode != NDX_PAD_CONSTANT && x->shape[axis] == 0 && shape[axis] > 0)
             return ndx_fail(NDX_ERR_VALUE, "pad: axis %d is empty, so only a constant can extend it", axis);
         window[axis] = x->shape[axis];
-        reversed[axis] = x->ndim - 1 - axis;
+        reversed[axis] = ndim - 1 - axis;
     }
     if (mode == NDX_PAD_CONSTANT &&
-        !(values = ndx_broadcast_to(ndx_astype(values, x->dtype), 2, (int64_t[]){x->ndim, 2})))
+        !(values = ndx_broadcast_to(ndx_astype(values, x->dtype), 2, (int64_t[]){ndim, 2})))
         return NULL;
     bool fortran = !(x->flags & NDX_CONTIGUOUS) && ndx_is_fortran(x);
-    ndx_array *result = ndx_array_dense(x->dtype, x->ndim, shape, fortran ? reversed : NULL, true);
+    ndx_array *result = ndx_array_dense(x->dtype, ndim, shape, fortran ? reversed : NULL, true);
     if (!result || result->size == 0) return result;
 
     /* The window starts as the original, and grows to the whole axis by axis, so the corners come last. */
-    for (int axis = 0; axis < x->ndim; axis++) offset += before[axis] * result->strides[axis];
-    if (x->size && !ndx_assign(ndx_strided(result, offset, x->ndim, window, result->strides), x)) return NULL;
-    for (int axis = 0; axis < x->ndim; axis++) {
+    for (int axis = 0; axis < ndim; axis++) offset += before[axis] * result->strides[axis];
+    if (x->size && !ndx_assign(ndx_strided(result, offset, ndim, window, result->strides), x)) return NULL;
+    for (int axis = 0; axis < ndim; axis++) {
         offset -= before[axis] * result->strides[axis];
         window[axis] = shape[axis];
-        if (shape[axis] == x->shape[axis] || ndx_shape_size(x->ndim, window, 1) == 0) continue;
-        ndx_array *grown = ndx_strided(result, offset, x->ndim, window, result->strides);
+        if (shape[axis] == x->shape[axis] || ndx_shape_size(ndim, window, 1) == 0) continue;
+        ndx_array *grown = ndx_strided(result, offset, ndim, window, result->strides);
         for (int side = 0; side < 2; side++) {
             int64_t length = x->shape[axis], width = side ? after[axis] : before[axis];
             if (width == 0) continue;

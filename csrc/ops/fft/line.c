@@ -25,14 +25,14 @@ typedef struct {
 typedef struct {
     const ndx_fft_line_plan *plan;
     char *scratch;
-    const step *step;
+    step step;
     int64_t grain;
 } progress;
 
 static void run_range(const progress *p, int64_t begin, int64_t end, int worker) {
     const ndx_fft_line_plan *plan = p->plan;
     const ndx_fft_kernels *k = plan->kernels;
-    const step *s = p->step;
+    const step *s = &p->step;
     char *middle = p->scratch + plan->middle_offset;
     char *work = p->scratch + plan->work_offset + worker * plan->work_nbytes;
     switch (s->kind) {
@@ -54,12 +54,12 @@ static void run_range(const progress *p, int64_t begin, int64_t end, int worker)
 
 static void run_task(void *context, int64_t task, int worker) {
     const progress *p = context;
-    run_range(p, task * p->grain, ndx_min((task + 1) * p->grain, p->step->count), worker);
+    run_range(p, task * p->grain, ndx_min((task + 1) * p->grain, p->step.count), worker);
 }
 
 static bool run(progress *p, step s) {
     enum { BLOCKS_IN_TASK = 8, POINTS_IN_TASK = 1 << 14 };
-    p->step = &s;
+    p->step = s;
     if (!p->plan->threads) return run_range(p, 0, s.count, 0), true;
     bool blocks = s.kind == COLUMNS || s.kind == ROWS;
     p->grain = blocks ? BLOCKS_IN_TASK : POINTS_IN_TASK;

@@ -191,6 +191,7 @@ ndx_array *ndx_fft(ndx_fft_kind kind, ndx_array *x, const ndx_shape *given_lengt
     ndx_shape axes = *given_axes;
     int64_t lengths[NDX_MAX_NDIM];
     if (!check_axes(kind, x, given_lengths, &axes, lengths)) return NULL;
+    assert(axes.ndim >= 0 && axes.ndim <= NDX_MAX_NDIM);
     if (!axes.ndim) return ndx_copy_as(x, x->dtype, 'K');
 
     /* The real side is the first step of a forward transform, and the last of an inverse one. */

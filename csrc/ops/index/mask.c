@@ -158,6 +158,7 @@ bool ndx_mask_check(const ndx_array *x, int axis, const ndx_array *mask) {
 /* Restates a mask as picks from the array returned: `x` with the covered axes merged, where a view can do
  * that, since flat positions are cheaper than coordinates. */
 static ndx_array *as_picks(ndx_array *x, int axis, ndx_array *mask, ndx_array **positions, ndx_picks *picks) {
+    assert(axis >= 0 && axis <= NDX_MAX_NDIM && mask->ndim >= 0 && mask->ndim <= x->ndim - axis);
     *picks = (ndx_picks){axis, 1, positions, NULL};
     int64_t shape[NDX_MAX_NDIM + 1], strides[NDX_MAX_NDIM + 1];
     for (int k = 0; k < axis + mask->ndim; k++) shape[k] = x->shape[k], strides[k] = x->strides[k];
