@@ -98,6 +98,8 @@ class TestWithDispatch:
 
     @pytest.mark.parametrize("name", SCIPY)
     def test_scipy_functions(self, name):
+        if name == "spatial.transform.Rotation":
+            pytest.importorskip("scipy", "1.17")
         a, function = sample((40, 4)), find(f"scipy.{name}")
         assert_same(SCIPY[name](function, ndx.array(a)), SCIPY[name](function, a), rtol=1e-9, atol=1e-12)
 

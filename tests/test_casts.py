@@ -68,7 +68,9 @@ def test_a_float_out_of_range_gives_one_value_wherever_it_lies(source, target):
     for value in np.array([np.nan, np.inf, -np.inf, 1e30, -3e9, -1.5, 6e4]).astype(source):
         alone = np.asarray(cast(ndx.array(value), target))
         among = np.where(np.arange(100) % 37 == 0, value, 5).astype(source)
-        assert_agrees(cast(ndx.array(among), target), np.where(among == 5, 5, alone).astype(target), [among])
+        assert_agrees(
+            cast(ndx.array(among), target), np.where(among == 5, alone.dtype.type(5), alone), [among]
+        )
 
 
 @pytest.mark.parametrize("target", ["float32", "float64"])

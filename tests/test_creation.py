@@ -174,7 +174,14 @@ def test_bad_ranges_are_refused(bounds, error):
 
 @pytest.mark.parametrize(
     "arguments",
-    [(0, 5e-324, 5), (np.float32(1), 2, 7), (1j, 2, 3), ([0, 1], [[2], [3]], 3), (0, 1, 1), (0, 1, 0)],
+    [
+        (0, 5e-324, 5),
+        pytest.param((np.float32(1), 2, 7), marks=pytest.mark.numpy2("linspace keeps float32")),
+        (1j, 2, 3),
+        ([0, 1], [[2], [3]], 3),
+        (0, 1, 1),
+        (0, 1, 0),
+    ],
 )
 def test_linspace_at_the_edges(arguments):
     for got, want in zip(

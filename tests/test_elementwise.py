@@ -56,6 +56,11 @@ def tanh(x):
     return result[()]
 
 
+def rounding(function):
+    """Before NumPy 2.1, these made floats of integers."""
+    return lambda x: np.copy(x) if np.asarray(x).dtype.kind in "biu" else function(x)
+
+
 def special(function):
     """SciPy's function, computed in float64. Floats of up to 32 bits give float32, and all else float64."""
 
@@ -85,11 +90,12 @@ EXACT = {
         name: getattr(np, name)
         for name in """
             where add subtract multiply divide remainder fmod negative positive abs sign square reciprocal
-            conj maximum minimum fmax fmin copysign floor ceil trunc rint sqrt
+            conj maximum minimum fmax fmin copysign rint sqrt
             equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit
             logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor
         """.split()  # noqa: SIM905
     },
+    **{name: rounding(getattr(np, name)) for name in ["floor", "ceil", "trunc"]},
     "copy": np.copy,
     "floor_divide": floor_divide,
     "nextafter": nextafter,
@@ -174,6 +180,7 @@ def test_every_operation_has_a_reference():
 
 
 @each_op
+@pytest.mark.numpy2("the sign of a complex number", name=["sign"])
 def test_every_dtype_gives_numpys_result_at_once_and_pending(name):
     for dtype in DTYPES:
         args = operands(name, (1100,), dtype)
@@ -183,6 +190,7 @@ def test_every_dtype_gives_numpys_result_at_once_and_pending(name):
 
 
 @each_op
+@pytest.mark.numpy2("special complex values", name=["sign", "asin", "asinh"])
 def test_special_values_give_numpys_result(name):
     for dtype in DTYPES:
         values = special_values(dtype)
@@ -196,6 +204,7 @@ def test_special_values_give_numpys_result(name):
 
 
 @pytest.mark.parametrize("name", list(EXACT))
+@pytest.mark.numpy2("the sign of a complex number", name=["sign"])
 def test_exact_operations_are_exact_at_every_magnitude(name):
     for dtype in DTYPES:
         check(name, [scattered(1000, dtype, seed) for seed in range(UFUNCS[name].nin)])
@@ -208,6 +217,10 @@ def test_mixed_dtypes_promote_as_in_numpy(name):
 
 
 @each_binary_op
+@pytest.mark.numpy2(
+    "comparing with an integer out of range",
+    name=["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"],
+)
 def test_python_numbers_promote_as_in_numpy(name):
     for dtype, number in itertools.product(DTYPES, [True, 3, -2, 300, 1.5, 2 + 1j]):
         if name == "pow" and number == 300 and dtype in COMPLEXES:
@@ -291,6 +304,7 @@ def test_every_pair_of_bytes_gives_numpys_result(dtype):
 
 
 @pytest.mark.parametrize("name", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"])
+@pytest.mark.numpy2("comparing with an integer out of range")
 def test_integers_compare_exactly_whatever_their_dtypes(name):
     check(name, [special_values("int64")[:, None], special_values("uint64")])
     check(name, [special_values("uint64")[:, None], special_values("int64")])
@@ -305,6 +319,7 @@ def test_negative_integer_exponents_are_refused():
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES)
+@pytest.mark.numpy2("the sign of a complex number")
 def test_complex_numbers_near_the_ends_of_the_range_neither_overflow_nor_vanish(dtype):
     info = np.finfo(dtype)
     sizes = np.array([info.tiny, np.sqrt(info.tiny) / 8, 1, np.sqrt(info.max), info.max / 64], info.dtype)

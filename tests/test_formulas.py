@@ -168,7 +168,9 @@ def test_made_methods_know_their_names():
         lambda x: ndx.clip(x, 0, 1),
         lambda x: x.log_softmax(),
         lambda x: ndx.special.mish(x),
-        lambda x: ndx.from_dlpack(np.from_dlpack(x[::-1])),
+        pytest.param(
+            lambda x: ndx.from_dlpack(np.from_dlpack(x[::-1])), marks=pytest.mark.numpy2("versioned capsules")
+        ),
     ],
 )
 def test_any_allocation_may_fail(operation):
