@@ -49,10 +49,17 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
     Using it is a promise: during a call, nothing writes the array arguments except through those arguments.
     NumPy arguments are wrapped without a copy, the results are computed together, and they come back as NumPy
     arrays if any argument was one. Given a masked array, a matrix or any other array that is not a plain
-    `ndarray` or `memmap` of an ndx dtype, the function runs as it is.
+    `ndarray` or `memmap` of an ndx dtype, the function runs as it is. So does a generator or a coroutine,
+    whose work comes after the call.
     """
+    import inspect
+
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {type(function).__name__}")
+
+    resumable = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    if any(is_kind(function) for is_kind in resumable):
+        return function
 
     @functools.wraps(function)
     def fused(*args: Any, **kwargs: Any) -> Any:
@@ -60,7 +67,7 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         if any(map(_is_other_array, given)):
             return function(*args, **kwargs)
         wrappers = {id(a): _arrays.asarray(a, None) for a in given if isinstance(a, np.ndarray)}
-        originals = {id(wrappers[id(a)]): a for a in given if id(a) in wrappers}
+        as_numpy: dict[int, Any] = {id(wrappers[id(a)]): a for a in given if id(a) in wrappers}
         positional = [wrappers.get(id(a), a) for a in args]
         named = {name: wrappers.get(id(a), a) for name, a in kwargs.items()}
         trusted = [x for x in (*positional, *named.values()) if _can_be_trusted(x)]
@@ -72,7 +79,9 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         def unwrap(x: Any) -> Any:
             if _gradients.is_recorded(x):
                 return x
-            return originals[id(x)] if id(x) in originals else _bridge.to_numpy(x)
+            if isinstance(x, NDArray) and id(x) not in as_numpy:
+                as_numpy[id(x)] = _bridge.to_numpy(x)
+            return as_numpy.get(id(x), x)
 
         return _bridge.map_leaves(unwrap, result)
 

@@ -219,6 +219,19 @@ def test_fuse_converts_results_inside_containers():
     assert type(got["rest"][0].value) is np.ndarray and np.array_equal(got["rest"][0].value, a * 2)
 
 
+def test_an_array_that_a_fused_function_returns_twice_is_one_array():
+    first, second = ndx.fuse(lambda x: [x * 2] * 2)(np.ones(3))
+    assert first is second
+
+
+def test_a_fused_generator_yields_numpy_arrays():
+    @ndx.fuse
+    def doubled(x):
+        yield x * 2
+
+    assert [type(y) for y in doubled(np.ones(3))] == [np.ndarray]
+
+
 def test_writes_through_fused_arguments_are_ordered_even_when_they_overlap():
     def program(p, q):
         before = q * 2
