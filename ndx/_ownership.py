@@ -92,4 +92,18 @@ def composite(operation: Callable[_P, _T]) -> Callable[_P, _T]:
     return run
 
 
+def transient(operation: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Lets an operation that returns no array make some on the way, though their owner is capped."""
+
+    @functools.wraps(operation)
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        owner = _scopes.inherited_owner(args) or _scopes.innermost()
+        if owner.parent is None:
+            return operation(*args, **kwargs)
+        with owner.new_sub_manager():
+            return operation(*args, **kwargs)
+
+    return run
+
+
 _scopes.configure(os.path.join(os.path.dirname(__file__), ""), parse_limit)

@@ -46,6 +46,21 @@ def test_managers_form_a_tree_under_one_that_never_closes():
         SYSTEM.cap()
 
 
+def test_a_capped_managers_array_can_be_read_and_changed_in_place():
+    with ndx.Scope() as entered:
+        x = ndx.array([[3, 1], [2, 0]])
+        entered.cap()
+        assert (x.item(1), x.to_array(), x.to_int_array()) == (1, [3, 1, 2, 0], [3, 1, 2, 0])
+    manager = ndx.Manager()
+    x = manager.create([[3, 1], [2, 0]])
+    manager.cap()
+    x.sort()
+    x.partition(0, axis=0)
+    assert (x.item(1), x.to_array()) == (2, [0, 2, 1, 3])
+    assert "4 values" in x._repr_html_()
+    assert (len(manager), manager.live_bytes) == (1, x.nbytes)
+
+
 def test_a_capped_manager_takes_only_loans_and_sub_managers():
     manager, other = managers(2)
     own, x = manager.ones(2), other.ones(2)

@@ -14,6 +14,7 @@ from .._core import contents as _contents
 from .._core import dlpack as _dlpack
 from .._debug_string import debug_string
 from .._inspection import API_VERSIONS, Device, DeviceLike, SparseFormat, check_device
+from .._ownership import transient
 from .._typing import ArrayLike, DTypeLike
 from ._patterns import in_numpy, name_methods
 
@@ -170,6 +171,7 @@ class ConversionMethods:
         """This array itself."""
         return self
 
+    @transient
     def to_array(self: NDArray) -> list[Any]:
         """The elements as a flat list of Python numbers, in row-major order."""
         flat: list[Any] = _arrays.reshape(self, self.size, 0).tolist()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._core import ClosedError, NDArray
+from .._ownership import transient
 
 
 def _is_readable(x: NDArray, name: str) -> bool:
@@ -14,6 +15,7 @@ def _is_readable(x: NDArray, name: str) -> bool:
 
 
 class DisplayMethods:
+    @transient
     def _repr_html_(self: NDArray) -> str | None:
         """A view for notebooks, or None where the text of `repr` serves better."""
         from .._notebook.array_view import array_html

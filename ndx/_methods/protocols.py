@@ -12,7 +12,13 @@ from .. import _dispatch
 from .._core import NDArray
 from .._core import engine as _engine
 from .._core import gradients as _gradients
+from .._ownership import transient
 from .._typing import DTypeLike
+
+
+@transient
+def _flat_item(x: NDArray, position: Any) -> Any:
+    return x.reshape(-1)[position]._item()
 
 
 class ProtocolsMethods:
@@ -34,7 +40,7 @@ class ProtocolsMethods:
         if not index:
             return self._item()
         if len(index) == 1 and not isinstance(index[0], tuple):
-            return self.reshape(-1)[index[0]]._item()
+            return self[index[0]]._item() if self.ndim == 1 else _flat_item(self, index[0])
         return self[index[0] if len(index) == 1 else index]._item()
 
     def __complex__(self: NDArray) -> complex:

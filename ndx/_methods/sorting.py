@@ -11,7 +11,7 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._dtypes import is_foreign
 from .._ndlist import NDList
-from .._ownership import composite
+from .._ownership import composite, transient
 from .._typing import ArrayLike, Axes, DTypeLike
 from ._patterns import in_numpy
 
@@ -24,6 +24,7 @@ def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
 
 
 class SortingMethods:
+    @transient
     def sort(
         self: NDArray,
         axis: SupportsIndex = -1,
@@ -57,6 +58,7 @@ class SortingMethods:
         """The positions that sort the array. In either direction, ties keep their order."""
         return _sorting.argsort(self, axis, descending=not ascending)
 
+    @transient
     def partition(
         self: NDArray, kth: ArrayLike, axis: SupportsIndex = -1, kind: str = "introselect", order: None = None
     ) -> None:
