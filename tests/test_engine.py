@@ -120,6 +120,19 @@ def test_pending_work_does_not_hoard_dropped_arrays():
     assert peak_of(work) <= (32 << 20) + 6 * fresh.nbytes
 
 
+@pytest.mark.parametrize("room", [4, 5, 8])
+@pytest.mark.parametrize("fresh", [lambda: ndx.array(np.ones(N)), lambda: ndx.sort(np.ones(N))])
+def test_pending_work_does_not_fill_a_budget_with_dropped_arrays(fresh, room):
+    """Run at once, these need room for three arrays. A sort allocates before pending work can give way."""
+    with ndx.Scope(limit=room * 8 * N + 1000):
+        sums = [fresh().sum() for _ in range(20)]
+        assert sums == [N] * 20
+        total = ndx.zeros(N)
+        for _ in range(20):
+            total = total + fresh()
+        assert total[0] == 20
+
+
 def test_a_shared_step_is_not_recomputed_without_limit(x):
     shared = ndx.exp(ndx.sin(x))
     results = [(shared * k).sum() for k in range(20)]

@@ -48,13 +48,22 @@ static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
     return ndx_wait(count, args);
 }
 
+/* Computes the work that alone keeps too much memory alive, before more is issued on `size` elements. */
+static bool bound_orphans(int64_t size, int64_t itemsize) {
+    if (!ndx_orphan_bytes) return true;
+    /* `x = x * 2` orphans an array that the work cannot do without, so the bound allows for two. */
+    if ((ndx_orphan_bytes - ndx_tune.orphan_bytes) / (2 * itemsize) > size) return ndx_settle_orphans(NULL);
+    /* A budget must keep room for the result that frees them, and for this work's operand and result. */
+    const ndx_scope *tight =
+        ndx_scope_short_of(ndx_scope_paying, 3 * itemsize * ndx_min(size, INT64_MAX / 64));
+    return !tight || ndx_settle_orphans(tight);
+}
+
 /* A node for work of `size` elements, made once the graph has room for it. */
 static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *order, int arity,
                        ndx_array *const *args, ndx_dtype dtype) {
     int64_t behind, itemsize = ndx_max(args[0] ? ndx_itemsize(args[0]->dtype) : 0, 4);
-    /* `x = x * 2` orphans an array that the work cannot do without, so the bound allows for two. */
-    bool hoarding = (ndx_orphan_bytes - ndx_tune.orphan_bytes) / (2 * itemsize) > size;
-    if ((hoarding && !ndx_settle_orphans()) || !bound_steps(arity, args, &behind)) return NULL;
+    if (!bound_orphans(size, itemsize) || !bound_steps(arity, args, &behind)) return NULL;
     ndx_node *node = ndx_node_new(ndim, shape, order, arity, args, dtype, NULL);
     if (node) node->steps = behind + 1;
     return node;

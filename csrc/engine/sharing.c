@@ -132,7 +132,7 @@ static bool settle_orphans(const ndx_scope *scope) {
                                 ndx_compute(survivors.count, (ndx_storage **)survivors.items));
 }
 
-bool ndx_settle_orphans(void) { return settle_orphans(NULL) || forgive_lack_of_memory(); }
+bool ndx_settle_orphans(const ndx_scope *scope) { return settle_orphans(scope) || forgive_lack_of_memory(); }
 bool ndx_settle_scope(const ndx_scope *scope) { return settle_orphans(scope); }
 
 bool ndx_make_due(ndx_storage *storage) {

@@ -16,8 +16,9 @@ NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
 /* Leaves no pending or running work that reads `storage`, or other storage at the same addresses.
  * `except` may be pending work that has one holder, which is about to use it for the last time. */
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except);
-/* Computes the work that keeps orphans alive, as far as memory allows; fails only on Ctrl-C. */
-bool ndx_settle_orphans(void);
+/* Computes the work that keeps orphans alive, as far as memory allows: those charged to `scope` or below, or
+ * all if it is NULL. Fails only on Ctrl-C. */
+bool ndx_settle_orphans(const ndx_scope *scope);
 /* Computes the pending work that alone keeps alive memory charged to `scope` or below. */
 bool ndx_settle_scope(const ndx_scope *scope);
 

@@ -25,14 +25,23 @@ __attribute__((cold)) static bool refuse(ndx_scope *top, int64_t nbytes) {
                       largest.count ? ". Its largest arrays:" : "", list);
 }
 
+static bool is_short_of(const ndx_scope *scope, int64_t nbytes) {
+    bool over = nbytes > scope->limit - scope->live_bytes;
+    return NDX_UNLIKELY(over) && nbytes > 0 && scope->limit != NDX_NO_LIMIT && ndx_scope_is_open(scope);
+}
+
+const ndx_scope *ndx_scope_short_of(const ndx_scope *scope, int64_t nbytes) {
+    const ndx_scope *found = NULL;
+    for (; scope; scope = scope->parent)
+        if (is_short_of(scope, nbytes)) found = scope;
+    return found;
+}
+
 /* Each of these covers `scope` and its ancestors below `end`. */
 
 static bool fits(ndx_scope *scope, const ndx_scope *end, int64_t nbytes) {
-    for (; scope != end; scope = scope->parent) {
-        bool over = nbytes > scope->limit - scope->live_bytes;
-        if (NDX_UNLIKELY(over) && nbytes > 0 && scope->limit != NDX_NO_LIMIT && ndx_scope_is_open(scope))
-            return refuse(scope, nbytes);
-    }
+    for (; scope != end; scope = scope->parent)
+        if (is_short_of(scope, nbytes)) return refuse(scope, nbytes);
     return true;
 }
 

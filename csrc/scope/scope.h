@@ -19,6 +19,8 @@ extern _Thread_local ndx_scope *ndx_scope_paying;
 
 /* Whether ndx_scope_charge would succeed; if not, it records the same error. */
 bool ndx_scope_check_budget(ndx_scope *scope, int64_t nbytes);
+/* The outermost of `scope` and its ancestors whose budget has no room for `nbytes`, or NULL. */
+const ndx_scope *ndx_scope_short_of(const ndx_scope *scope, int64_t nbytes);
 /* Adds to the live bytes of `scope` and all its ancestors, or fails with NDX_ERR_BUDGET and adds nothing.
  * A closed scope has no limit of its own, and passes the charge up. */
 bool ndx_scope_charge(ndx_scope *scope, int64_t nbytes);
