@@ -3,6 +3,8 @@
 import array
 import collections
 import dataclasses
+import decimal
+import fractions
 import gc
 import hashlib
 import weakref
@@ -84,6 +86,24 @@ def test_borrowed_memory_lives_as_long_as_its_users_and_no_longer():
     assert alive() is not None
     del view
     assert alive() is None
+
+
+@pytest.mark.parametrize("lend", [np.asarray, memoryview, np.from_dlpack])
+def test_a_long_chain_of_borrowings_is_freed_without_recursion(lend):
+    before = ndx.memory().live_bytes
+    x = ndx.ones(3)
+    for _ in range(100_000):
+        x = ndx.asarray(lend(x))
+    del x
+    assert ndx.memory().live_bytes <= before
+
+
+@pytest.mark.parametrize("value", [None, "1.5", fractions.Fraction(1, 2), decimal.Decimal(3)])
+def test_a_lone_object_converts_to_a_given_dtype_as_in_a_list(value):
+    x, a = ndx.zeros(4), np.zeros(4)
+    x[0] = x[2:] = a[0] = a[2:] = value
+    assert_same(x, a)
+    assert_same(ndx.array(value, float), np.array(value, float))
 
 
 def test_memory_that_numpy_can_write_is_read_at_once():

@@ -167,12 +167,18 @@ void ndx_storage_remove_reader(ndx_storage *storage, ndx_link *reader) {
     if (!storage->holders && ndx_list_empty(&storage->readers)) die(storage);
 }
 
+/* A hook may let go of memory that was borrowed in turn, to any length of chain. Past a depth, the outer
+ * calls run what the inner ones would. */
 void ndx_storage_run_hooks(void) {
-    while (!ndx_list_empty(&hooked)) {
+    enum { MAX_DEPTH = 8 };
+    static _Thread_local int depth;
+    while (!ndx_list_empty(&hooked) && depth < MAX_DEPTH) {
         ndx_storage *storage = pop(&hooked);
         void (*release)(void *) = storage->release;
         void *context = storage->release_context;
         ndx_free(storage, HEADER_BYTES);
+        depth++;
         release(context);
+        depth--;
     }
 }

@@ -100,6 +100,14 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
         (PyArrayObject *)(PyArray_CheckExact(object)
                               ? Py_NewRef(object)
                               : PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL));
+    /* A lone object, such as None or a Fraction, is converted as it would be inside a list. */
+    if (a && dtype != NDX_NO_DTYPE && !PyArray_Check(object) && PyArray_NDIM(a) == 0 &&
+        (PyArray_ISOBJECT(a) || PyArray_ISSTRING(a))) {
+        Py_DECREF(a);
+        wanted = (PyArray_Descr *)ndx_dtype_to_python(dtype);
+        a = (PyArrayObject *)PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL);
+        literal = true;
+    }
     if (!a) return ndx_python_failed();
     if (!dtype_of(PyArray_DESCR(a), &dtype)) {
         Py_DECREF(a);
