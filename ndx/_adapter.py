@@ -39,7 +39,7 @@ _INHERITED = re.compile(
     r"|handle|device|sparse_format|is_(sparse|scalar|empty|pending)|_is_scalar_value|get_as_object"
     r"|get_nd_array_internal|shape_equals|to_string|_repr_html_|__dir__"
     r"|__(new|enter|exit|sizeof|hash|buffer|release_buffer|class_getitem|getstate|setstate|dlpack_device)__"
-    r"|__array_(ufunc|function|namespace)__"
+    r"|__array_(ufunc|function|namespace|priority)__"
 )
 # These only hand the data over or describe it, which needs no engine. They ignore `fallback`.
 _HANDING_OVER = re.compile(

@@ -102,6 +102,11 @@ def _stand_in(x: Any) -> Any:
     return np.empty(1, x.dtype) if isinstance(x, NDArray) else x
 
 
+def _is_dask_probe(dtype: Any) -> bool:
+    """Dask's argmax asks for these records. Refused, it keeps ndx arrays; given them, it goes on in NumPy."""
+    return isinstance(dtype, list) and [field[0] for field in dtype] == ["vals", "arg"]
+
+
 def call_function(
     function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
@@ -119,6 +124,7 @@ def call_function(
         try:
             return own(*args, **kwargs)
         except _REFUSALS:
-            pass
+            if function is np.empty_like and _is_dask_probe(kwargs.get("dtype")):
+                raise
     # The bridge cannot see arrays in every container, and NumPy would send those straight back here.
     return _bridge.call(getattr(function, "_implementation", function) if usual else function, args, kwargs)

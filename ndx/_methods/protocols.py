@@ -64,6 +64,11 @@ class ProtocolsMethods:
             raise ValueError(f"cannot give an array of {shared.dtype} as {np.dtype(dtype)} without a copy")
         return shared.astype(shared.dtype if dtype is None else dtype, copy=bool(copy))
 
+    @property
+    def __array_priority__(self) -> float:
+        """Just above NumPy's. Dask reads it to choose whose function combines two chunks."""
+        return 1.0
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
         return _dispatch.call_ufunc(ufunc, method, inputs, options)
 
