@@ -6,6 +6,7 @@
 #include "python/foreign.h"
 #include "python/handle.h"
 #include "python/numpy.h"
+#include "python/quick.h"
 
 enum { MATMUL = NDX_OP_COUNT };
 
@@ -42,6 +43,8 @@ static ndx_array *apply(int op, ndx_array *x, ndx_array *y) {
 }
 
 static PyObject *binary(int op, PyObject *left, PyObject *right) {
+    PyObject *quick = op == MATMUL ? NULL : ndx_quick_apply((ndx_op)op, left, right);
+    if (quick) return quick;
     if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
     if (op == NDX_OP_multiply && (repeats(left, right) || repeats(right, left))) Py_RETURN_NOTIMPLEMENTED;
     ndx_call call = ndx_call_open();
@@ -61,6 +64,8 @@ static PyObject *in_place(int op, PyObject *self, PyObject *other) {
 }
 
 static PyObject *unary(ndx_op op, PyObject *self) {
+    PyObject *quick = ndx_quick_apply(op, self, NULL);
+    if (quick) return quick;
     ndx_call call = ndx_call_open();
     return ndx_call_finish(&call, ndx_apply(op, (ndx_array *[]){ndx_handle_array(self)}));
 }

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 #include "python/handle.h"
 #include "python/numpy.h"
+#include "python/quick.h"
 
 #include <structmember.h>
 
@@ -80,6 +81,9 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     ndx_op op = ((ufunc *)self)->op;
     const ndx_op_info *info = &ndx_ops[op];
     Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
+    PyObject *quick =
+        count == info->arity && !names ? ndx_quick_apply(op, objects[0], objects[count - 1]) : NULL;
+    if (quick) return quick;
     ndx_array *args[NDX_MAX_ARITY];
     options o;
     ndx_call call = ndx_call_open();
