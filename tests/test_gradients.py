@@ -221,7 +221,7 @@ def test_a_zero_gradient_keeps_its_own_derivative():
 @pytest.mark.parametrize(
     "escape",
     [np.asarray, memoryview, np.from_dlpack, ndx.NDArray.to_numpy, lambda y: math.exp(y[0]),
-     lambda y: complex(y[0]), lambda y: ndx.array([y[0], y[1]]), lambda y: np.add(y, 1, out=np.zeros(2))],
+     lambda y: complex(y[0]), lambda y: np.array([y[0], y[1]]), lambda y: np.add(y, 1, out=np.zeros(2))],
 )  # fmt: skip
 def test_a_recorded_array_does_not_leave_ndx(escape):
     x = leaf([1.0, 2.0])
@@ -231,6 +231,20 @@ def test_a_recorded_array_does_not_leave_ndx(escape):
                 escape(y)
             escape(y.stop_gradient())
     escape(y)
+
+
+def test_lists_of_recorded_arrays_keep_their_gradients():
+    def function(x):
+        table = ndx.array([[x[0] * x[1], 1], x, (0.5, x[1])])
+        assert table.tolist() == [[6, 1], [2, 3], [0.5, 3]]
+        table[1] += [x[0], 0]
+        return table
+
+    assert_array_equal(gradient_of(function, [2.0, 3.0]), [5, 4])
+    endless = []
+    endless += [endless, endless]
+    with ndx.GradientCollector(), pytest.raises(ValueError, match="axes"):
+        ndx.array(endless)
 
 
 def test_a_recorded_array_can_be_printed_compared_and_read():
@@ -251,6 +265,7 @@ def test_a_recorded_array_can_be_printed_compared_and_read():
         ("qr", lambda a: ndx.linalg.qr(a, "raw")),
         ("bincount", lambda a: ndx.bincount([0, 1], a[0])),
         ("i0", np.i0),
+        ("byteswap", lambda a: a.byteswap()),
         ("svd", lambda a: ndx.linalg.svd(a[:, :1])[0].sum()),
     ],
 )

@@ -166,12 +166,11 @@ bool ndx_tape_notice(const ndx_array *x) {
 
 bool ndx_check_unrecorded(const ndx_array *x, const char *what) {
     return !ndx_is_recorded(x) ||
-           ndx_refuse(
-               NDX_ERR_RUNTIME,
-               "this array is being recorded for a gradient, which would be lost if it became %s. Use "
-               "ndx's own operations (ndx.stack for a list of arrays), or ask for the bare values with "
-               "stop_gradient() or item()",
-               what);
+           ndx_refuse(NDX_ERR_RUNTIME,
+                      "this array is being recorded for a gradient, which would be lost if it became %s. Use "
+                      "ndx's own operations, or ask for the bare values with "
+                      "stop_gradient() or item()",
+                      what);
 }
 
 /* ---- Kept values ---- */

@@ -2,6 +2,7 @@
 #include "python/primitive.h"
 
 #include "autograd/backward.h"
+#include "engine/sharing.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"
 
@@ -171,7 +172,8 @@ static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array 
     PyObject *args[] = {wrap_copies(arity, kept), wrap_copies(last - arity - 1, kept + arity + 1),
                         wrap_copies(entry->options[0], seeds)};
     PyObject *answer = NULL;
-    if (args[0] && args[1] && args[2] && ndx_task_record(args, ndx_recording.tape) == 0) {
+    /* What an earlier rule returned may be memory that this one writes. */
+    if (args[0] && args[1] && args[2] && ndx_settle_due() && ndx_task_record(args, ndx_recording.tape) == 0) {
         answer = PyObject_Vectorcall(kept[last]->storage->release_context, args, 3, NULL);
         PyObject *type, *value, *traceback;
         PyErr_Fetch(&type, &value, &traceback);

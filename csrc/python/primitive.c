@@ -54,7 +54,7 @@ static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg
     }
 }
 
-static bool has_history(const ndx_array *x) { return x && ndx_entry_tape(ndx_entry_of(x)); }
+static bool has_history(const ndx_array *x) { return x && x->size && ndx_entry_tape(ndx_entry_of(x)); }
 
 static bool takes_recorded(const char *signature, const ndx_arg *arg) {
     for (; *signature; signature++, arg++) {

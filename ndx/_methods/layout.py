@@ -162,11 +162,13 @@ def _is_array_type(kind: object) -> bool:
 
 
 def _by_numpy(name: str) -> Callable[..., Any]:
-    def method(self: NDArray, *args: Any, **kwargs: Any) -> Any:
-        return _bridge.call(
-            lambda a, *args, **kwargs: getattr(a, name)(*args, **kwargs), (self, *args), kwargs
-        )
+    def theirs(a: Any, *args: Any, **kwargs: Any) -> Any:
+        return getattr(a, name)(*args, **kwargs)
 
+    def method(self: NDArray, *args: Any, **kwargs: Any) -> Any:
+        return _bridge.call(theirs, (self, *args), kwargs)
+
+    theirs.__name__ = name  # for the bridge's errors
     method.__doc__ = f"`numpy.ndarray.{name}`, computed by NumPy on a view of this array."
     return method
 
