@@ -72,8 +72,7 @@ def test_a_chain_with_casts_views_and_generators_is_one_pass(x):
 def test_results_wanted_together_share_a_pass(x, a):
     d = x * x
     results = d.sum(), d.max(), d.argmin(), d + 1, d
-    assert len(passes(*results)) == 2
-    assert len(passes(*results[:3], d)) == len(passes(*results[3:])) == 1
+    assert len(passes(*results)) == 1
     ndx.wait(*results)
     for got, want in zip(
         results, ((a * a).sum(), (a * a).max(), (a * a).argmin(), a * a + 1, a * a), strict=True

@@ -63,6 +63,18 @@ def test_machine_code_gives_numpys_values_and_the_interpreters_bits(shape, dtype
             assert_same(got, want)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_machine_code_gives_a_backward_pass_the_interpreters_bits(dtype):
+    gradient = ndx.grad(lambda v, w: ndx.where(v > 0, ndx.log(v) * w, v * v).sum())
+    v, w = operands((40, 50), dtype)[:2]
+    outcomes = []
+    for jit_work in (0, 2**62):
+        with tuned(lazy_size=0, jit_work=jit_work):
+            g = np.asarray(gradient(ndx.array(v), ndx.array(w)))
+        outcomes.append(np.where(np.isnan(g), np.nan, g).tobytes())
+    assert outcomes[0] == outcomes[1]
+
+
 def test_more_programs_than_the_code_cache_holds():
     x = ndx.array(sample(64))
     with tuned(lazy_size=0, jit_work=0):

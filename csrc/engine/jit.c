@@ -35,7 +35,7 @@ enum {
     GREATER_EQUAL = 0x1D,
     GREATER = 0x1E
 };
-enum { SIGN, MAGNITUDE, ONE }; /* rows of the constants */
+enum { SIGN, MAGNITUDE, ONE, ZERO }; /* rows of the constants */
 
 static const struct {
     uint8_t opcode, predicate;
@@ -43,6 +43,7 @@ static const struct {
     [NDX_OP_add] = {ADD, 0},
     [NDX_OP_subtract] = {SUB, 0},
     [NDX_OP_multiply] = {MUL, 0},
+    [NDX_OP_chain] = {MUL, 0},
     [NDX_OP_square] = {MUL, 0},
     [NDX_OP_divide] = {DIV, 0},
     [NDX_OP_reciprocal] = {DIV, 0},
@@ -61,7 +62,7 @@ static const struct {
 };
 
 #define FOUR(x) x, x, x, x
-static const _Alignas(32) uint64_t constants[2][3][4] = {
+static const _Alignas(32) uint64_t constants[2][4][4] = {
     {{FOUR(0x8000000080000000)}, {FOUR(0x7FFFFFFF7FFFFFFF)}, {FOUR(0x3F8000003F800000)}},
     {{FOUR(0x8000000000000000)}, {FOUR(0x7FFFFFFFFFFFFFFF)}, {FOUR(0x3FF0000000000000)}},
 };
@@ -172,6 +173,14 @@ static void assemble_step(assembler *a, int i) {
         finish(a, i, SQRT, -1, x, 0);
     } else if (opcode == BLEND) {
         finish(a, i, BLEND, in_group(a, operand(a, i, 2)), y, x.index);
+    } else if (step->op == NDX_OP_chain) {
+        int left = in_group(a, x), right = in_group(a, y), product = borrow_group(a),
+            nonzero = borrow_group(a);
+        emit(a, MUL, product, left, group(right), 0);
+        emit(a, COMPARE, nonzero, left, (place){IN_CONSTANTS, ZERO}, NOT_EQUAL);
+        emit(a, AND, product, product, group(nonzero), 0);
+        emit(a, COMPARE, nonzero, right, (place){IN_CONSTANTS, ZERO}, NOT_EQUAL);
+        finish(a, i, AND, product, group(nonzero), 0);
     } else if (opcode == MAX || opcode == MIN) { /* the instruction gives y if either is a NaN */
         int left = in_group(a, x), extreme = borrow_group(a), is_nan = borrow_group(a);
         emit(a, opcode, extreme, left, y, 0);

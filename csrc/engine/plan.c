@@ -43,8 +43,8 @@ static bool is_aligned(const ndx_operand *operand, const ndx_node *from) {
 }
 
 static bool share_a_pass(const ndx_node *a, const ndx_node *b) {
-    if (a->notes->stage != b->notes->stage || a->reduces != b->reduces || !same_space(a, b)) return false;
-    if (!a->reduces) return true;
+    if (a->notes->stage != b->notes->stage || !same_space(a, b)) return false;
+    if (!a->reduces || !b->reduces) return true;
     return a->geometry.folded == b->geometry.folded && a->geometry.inner == b->geometry.inner &&
            (a->geometry.inner == 1 || ndx_fold_finds(a->fold) == ndx_fold_finds(b->fold));
 }
@@ -123,10 +123,12 @@ static bool plan_roots(ndx_plan *plan, int stage, bool reductions, ndx_pass ***p
         ndx_node *group[MAX_GROUP], *first = plan->nodes[i];
         const ndx_note *note = first->notes;
         if (!note->root || note->stored || note->stage != stage || first->reduces != reductions) continue;
-        int count = 0;
-        for (int j = i; j >= 0 && count < MAX_GROUP; j--) {
+        int count = 1;
+        group[0] = first;
+        for (int j = reductions ? plan->count - 1 : i; j >= 0 && count < MAX_GROUP; j--) {
             ndx_node *node = plan->nodes[j];
-            if (node->notes->root && !node->notes->stored && share_a_pass(first, node)) group[count++] = node;
+            if (j != i && node->notes->root && !node->notes->stored && share_a_pass(first, node))
+                group[count++] = node;
         }
         ndx_pass *pass = ndx_trace(plan, count, group);
         if (!pass) return false;
@@ -162,7 +164,7 @@ bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
     if (!plan->frugal) store_shared_work(plan);
 
     /* Last stage first, since tracing a pass can add roots to earlier ones. Within a stage reductions go
-     * first: they store the other roots that they compute on the way. */
+     * first: they take along the other roots of their space. */
     for (int stage = last_stage; stage >= 0; stage--) {
         ndx_pass **place = &plan->passes;
         if (!plan_roots(plan, stage, true, &place) || !plan_roots(plan, stage, false, &place)) return false;

@@ -46,7 +46,8 @@ bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted);
 
 /* Memory that lasts as long as the plan. */
 void *ndx_plan_alloc(ndx_plan *plan, int64_t count, size_t item_nbytes);
-/* The pass that computes `roots`, which share a stage and a space. It may make roots of older nodes. */
+/* The pass that computes `roots`, which share a stage and a space; if any reduces, the first does. It may
+ * make roots of older nodes. */
 ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots);
 
 #endif

@@ -180,11 +180,14 @@ ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots) {
     *pass = (ndx_pass){.stage = first->notes->stage, .size = first->size, .reduces = first->reduces};
     if (first->reduces) pass->geometry = first->geometry;
     tracer t = {.e = {.plan = plan, .pass = pass, .ndim = first->ndim, .shape = first->shape}};
-    for (int k = 0; k < count; k++)
+    int youngest = 0;
+    for (int k = 0; k < count; k++) {
         if (!add_use(&t, roots[k], NULL, 0, roots[k]->strides)) return NULL;
+        youngest = (int)ndx_max(youngest, roots[k]->notes->position);
+    }
 
     /* Youngest first, so that all the uses of a node are known when its turn comes. */
-    int position = first->notes->position;
+    int position = youngest;
     for (; t.open; position--) {
         ndx_node *node = plan->nodes[position];
         if (!node->notes->uses) continue;
@@ -196,7 +199,7 @@ ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots) {
             return NULL;
         }
     }
-    while (++position <= first->notes->position) {
+    while (++position <= youngest) {
         if (!emit(&t, plan->nodes[position])) return NULL;
         plan->nodes[position]->notes->uses = NULL;
     }
