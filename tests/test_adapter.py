@@ -10,7 +10,6 @@ import warnings
 import numpy as np
 import pytest
 from support import sample
-from test_every_operation import FAMILIES, assert_agrees
 
 import ndx
 
@@ -130,8 +129,11 @@ def test_an_adapter_is_accepted_wherever_an_array_is(kind):
     assert x.is_released
 
 
+@pytest.mark.numpy2("the references call its functions")
 @pytest.mark.parametrize("family", DENSE_FAMILIES)
 def test_every_registered_operation_takes_an_adapter(family):
+    from test_every_operation import FAMILIES, assert_agrees
+
     compared = 0
     for case in FAMILIES[family]:
         a = sample((4, 4), "float64" if "float64" in case.dtypes else case.dtypes[-1])
