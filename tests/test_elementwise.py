@@ -371,3 +371,11 @@ def test_special_cases_follow_the_array_api_standard(name, args, want):
 def test_complex_exp_is_finite_where_only_its_modulus_overflows(dtype):
     edge = np.log(np.finfo(dtype).max)
     check("exp", [np.array([edge + 0.2 + 0.8j, edge - 1 + 2j, 1e6j, -edge + 3j, -2 * edge + 3j], dtype)])
+
+
+def test_two_python_integers_compare_exactly_up_to_64_bits():
+    values = [-(2**63), -1, True, 2**63 - 1, 2**63, 2**64 - 2, 2**64 - 1]
+    for first in values:
+        for second in values:
+            assert bool(ndx.equal(first, second)) == (first == second)
+            assert bool(ndx.less(first, second)) == (first < second)

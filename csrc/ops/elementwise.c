@@ -56,6 +56,8 @@ static ndx_array *compare(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
         return compare_mixed_signs(op, args);
     for (int side = 0; side < 2; side++) {
         if (ndx_weak_fits(args[side], loop)) continue;
+        if (args[side]->dtype == NDX_U64 && is_weak(args[!side]) && !(args[!side]->flags & NDX_HUGE))
+            return args[!side]->dtype == NDX_I64 ? compare_mixed_signs(op, args) : ndx_map(op, NDX_U64, args);
         /* A Python integer beyond the dtype compares with every element as an infinity does. */
         ndx_tmp tmp = ndx_tmp_open();
         ndx_array *pair[2] = {args[0], args[1]};
