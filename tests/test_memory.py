@@ -251,3 +251,11 @@ def test_any_failed_allocation_leaves_the_accounts_straight():
         if left:
             break
     assert n > 10
+
+
+@pytest.mark.parametrize("values", [[1.0] * 100_000, np.ones(100_000, ">f8")], ids=["list", "big-endian"])
+def test_an_array_of_converted_values_is_charged_once(values):
+    with ndx.Scope(limit="1MB"):
+        x = ndx.array(values)
+        assert not x.is_pending
+        assert x[-1] == 1

@@ -25,8 +25,13 @@ static PyObject *asarray(const ndx_arg *a) {
 
 static ndx_array *copy_as(const ndx_arg *a) {
     ndx_array *x = source(a[0].object, a[1].dtype);
-    return x ? ndx_copy_as(x, or_default(a[1].dtype, x->dtype), strlen(a[2].text) == 1 ? a[2].text[0] : '\0')
-             : NULL;
+    if (!x) return NULL;
+    ndx_dtype dtype = or_default(a[1].dtype, x->dtype);
+    char order = strlen(a[2].text) == 1 ? a[2].text[0] : '\0';
+    /* Converting a list has made the copy already. */
+    bool is_copy = x->ndim && x->refs == 1 && x->storage->scope && x->storage->holders == 1 &&
+                   x->flags == NDX_CONTIGUOUS;
+    return is_copy && dtype == x->dtype && (order == 'C' || order == 'K') ? x : ndx_copy_as(x, dtype, order);
 }
 
 static ndx_array *empty(const ndx_arg *a) {
