@@ -29,7 +29,7 @@ __version__ = "0.1.0"
 _methods.install()
 
 # These are imported at first use, which keeps `import ndx` quick.
-_SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "special", "testing")
+_SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "sparse", "special", "testing")
 _FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
 _HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_adapter")
 
@@ -47,6 +47,7 @@ if _TYPE_CHECKING:
     from . import lib as lib
     from . import linalg as linalg
     from . import random as random
+    from . import sparse as sparse
     from . import special as special
     from . import testing as testing
     from ._adapter import UNSUPPORTED_MSG as UNSUPPORTED_MSG

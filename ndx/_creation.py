@@ -13,9 +13,11 @@ from . import _foreign
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import ranges as _ranges
+from ._core import sparse as _sparse
 from ._dtypes import as_dtype
 from ._inspection import DeviceLike, check_device
 from ._ownership import composite
+from ._scipy import from_scipy, is_scipy_sparse
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
@@ -46,6 +48,8 @@ def lies_in(x: NDArray, order: str) -> bool:
 
 
 def _copy(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
+    if hasattr(obj, "tocoo") and is_scipy_sparse(obj):
+        return from_scipy(obj, dtype)
     copied = _arrays.copy_as(obj, dtype, order)
     return _arrays.asarray(copied, None) if copied._is_scalar_value else copied
 
@@ -89,11 +93,21 @@ def asarray(
 
     `copy=True` always copies, and `copy=False` raises ValueError where a copy is needed. Work on memory that
     is shared with NumPy runs at once, since ndx cannot see NumPy write; `array` and `fuse` avoid that.
+    A sparse array of SciPy's is copied, and stays sparse.
     """
-    if order is None and device is None and copy is None:
-        return _arrays.asarray(obj, dtype)
+    plain = order is None and device is None and copy is None
+    if plain and (dtype is None or not hasattr(obj, "tocoo")):
+        try:
+            return _arrays.asarray(obj, dtype)
+        except TypeError:
+            if not is_scipy_sparse(obj):
+                raise
     check_device(device)
     order = check_order(order)
+    if is_scipy_sparse(obj):
+        if copy is False:
+            raise ValueError("copy=False, but a copy is needed to take in a sparse array of SciPy's")
+        return from_scipy(obj, dtype)
     if copy is not None:
         return (_copy if copy else _share)(obj, dtype, order)
     x = _arrays.asarray(obj, dtype)
@@ -139,7 +153,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 # ---- From a shape ----
 
 
-def _lengths(shape: ShapeLike) -> tuple[SupportsIndex, ...]:
+def lengths_of(shape: ShapeLike) -> tuple[SupportsIndex, ...]:
     try:
         return (operator.index(shape),)  # type: ignore[arg-type]
     except TypeError:
@@ -167,7 +181,7 @@ def _make(
         check_device(device)
     if order == "C" or check_order(order, "CF") == "C":
         return make(shape, dtype)
-    return make(_lengths(shape)[::-1], dtype).T
+    return make(lengths_of(shape)[::-1], dtype).T
 
 
 @composite
@@ -181,8 +195,14 @@ def _make_like(
 ) -> NDArray:
     check_device(device)
     model = _arrays.asarray(x, None)
-    lengths = model.shape if shape is None else _lengths(shape)
+    lengths = model.shape if shape is None else lengths_of(shape)
     dtype = model.dtype if dtype is None else dtype
+    if stored_as := _sparse.format_of(model):
+        if make not in (_arrays.zeros, _arrays.empty):
+            raise TypeError(
+                f"a sparse ({model.sparse_format.name}) array cannot be filled; call to_dense() first"
+            )
+        return _sparse.zeros(stored_as, lengths, dtype)
     axes = _axes_like(model, check_order(order), len(lengths))
     if axes == range(len(lengths)):
         return make(lengths, dtype)

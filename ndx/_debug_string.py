@@ -81,6 +81,8 @@ def _header(x: NDArray) -> str:
 
 
 def _body(x: NDArray, max_size: int, max_depth: int, max_rows: int, max_columns: int) -> str:
+    if x.is_sparse:
+        return f"{x.sparse_format.name} with {x.nnz} stored elements\n"
     if x.size == 0:
         return "[]\n"
     if x.ndim and (x.size > max_size or x.ndim > max_depth):

@@ -8,6 +8,7 @@ from . import _indexing
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import formulas as _formulas
+from ._core import sparse as _sparse
 from ._dtypes import iinfo
 from ._typing import ArrayLike, DTypeLike
 
@@ -120,6 +121,8 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     try:
         return bool(_formulas.array_equal(a1, a2, equal_nan))
     except (TypeError, ValueError):
+        if _sparse.format_of(a1) or _sparse.format_of(a2):
+            raise
         return False
 
 

@@ -36,6 +36,14 @@ class SparseFormat(enum.Enum):
     COO = "coo"
 
 
+FORMATS = tuple(SparseFormat)  # in the order of the core's numbers
+
+
+def format_number(fmt: SparseFormat | str) -> int:
+    """The core's number for a format, or for its name in either case."""
+    return FORMATS.index(SparseFormat(fmt.lower() if isinstance(fmt, str) else fmt))
+
+
 DeviceLike: TypeAlias = Device | str | None
 
 

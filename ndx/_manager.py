@@ -11,6 +11,7 @@ import numpy as np
 from . import _creation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
+from ._core import sparse as _sparse
 from ._foreign import AdapterBase
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
@@ -61,6 +62,10 @@ def _read(name: str, data: ArrayLike, dtype: DTypeLike) -> tuple[ArrayLike, DTyp
     return values, _NARROW.get(values.dtype.kind)
 
 
+def _values(name: str, data: ArrayLike) -> NDArray:
+    return _arrays.asarray(*_read(name, data, None))
+
+
 class CreationMethods:
     """The methods of `Scope` that make arrays. Each result belongs to the scope, whichever is entered."""
 
@@ -88,6 +93,26 @@ class CreationMethods:
             data, dtype = _read("create", data, dtype)
             x = _creation.array(data, dtype, order="C")
             return x if shape is None else _arrays.reshape(x, shape, _COPY_IF_NEEDED)
+
+    def create_csr(
+        self: Any, data: ArrayLike, indptr: ArrayLike, indices: ArrayLike, shape: ShapeLike
+    ) -> NDArray:
+        """`ndx.sparse.csr`, with `data` read as by `create`."""
+        with self._owning():
+            return _sparse.csr(_values("create_csr", data), indptr, indices, shape)
+
+    def create_coo(self: Any, data: ArrayLike, indices: ArrayLike, shape: ShapeLike) -> NDArray:
+        """`ndx.sparse.coo`, with `data` read as by `create`. `indices` has a row for each axis."""
+        with self._owning():
+            return _sparse.coo(_values("create_coo", data), indices, shape)
+
+    def create_row_sparse(self: Any, data: ArrayLike, indices: ArrayLike, shape: ShapeLike) -> NDArray:
+        """`ndx.sparse.row_sparse`, with `data` read as by `create`. It may also be flat, as in DJL."""
+        with self._owning():
+            values, lengths = _values("create_row_sparse", data), _creation.lengths_of(shape)
+            if values.ndim == 1:
+                values = _arrays.reshape(values, (len(indices), *lengths[1:]), _COPY_IF_NEEDED)
+            return _sparse.row_sparse(values, indices, lengths)
 
     def from_(self: Any, array: ArrayLike, *, dtype: DTypeLike = None) -> NDArray:
         """An ndx array as it is, or a copy of another library's array or of an adapter.

@@ -27,6 +27,10 @@ def _shown(x: NDArray) -> tuple[np.ndarray[Any, Any], bool]:
     return np.frombuffer(_contents.corners(x, length), x.dtype).reshape(shape), summary
 
 
+def _describe_sparse(x: NDArray) -> str:
+    return f"<ndx.NDArray, {x.sparse_format.name}, shape={x.shape}, dtype={x.dtype}, nnz={x.nnz}>"
+
+
 def _repr(x: NDArray) -> str:
     shown, summary = _shown(x)
     if x._is_scalar_value:
@@ -52,7 +56,7 @@ def _str(x: NDArray) -> str:
 
 def _safely(render: Callable[[NDArray], str], x: NDArray) -> str:
     try:
-        return render(x)
+        return _describe_sparse(x) if x.is_sparse else render(x)
     except Exception as error:  # debuggers and tracebacks print arrays, and must not fail for it
         state = "closed" if x.is_released else f"not computed ({type(error).__name__})"
         return f"<ndx.NDArray, {state}, shape={x.shape}, dtype={x.dtype}>"

@@ -32,6 +32,7 @@ NOT_OPERATIONS = {
     "test_pointers.py": "from_pointer",
     "test_numpy_names.py": "NDArray.dump NDArray.dumps NDArray.tofile linalg.multi_dot linalg.tensorinv "
     "linalg.tensorsolve",
+    "test_sparse.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
     "test_interop.py": "fuse",
     "test_notebook.py": "load_ipython_extension",
     "test_dtypes.py": "finfo iinfo isdtype",

@@ -91,6 +91,7 @@ ndx_array *ndx_array_husk(const ndx_array *x) {
     if (!husk) return NULL;
     set_strides(husk, x->strides);
     husk->flags = x->flags;
+    husk->format = x->format;
     return husk;
 }
 

@@ -21,7 +21,8 @@ enum {
     NDX_ON_LOAN = 32,   /* the host's own array, wrapped only to be written */
 };
 
-typedef enum { NDX_DENSE } ndx_format;
+/* Only sparse/ and the binding ever see an array that is not dense. */
+typedef enum { NDX_DENSE, NDX_ROW_SPARSE, NDX_CSR, NDX_COO, NDX_FORMAT_COUNT } ndx_format;
 
 /* How an array was made, for gradients. The tape embeds this in its entries. */
 typedef struct ndx_history {
@@ -33,8 +34,11 @@ typedef struct ndx_array {
     ndx_storage *storage; /* NULL only in a husk */
     int64_t offset;       /* of the first element, in bytes */
     int64_t size;
-    struct ndx_array *base; /* for a view, the array that is no view; else NULL */
-    ndx_history *history;   /* NULL in a view, whose base has it */
+    union {
+        struct ndx_array *base;   /* for a view, the array that is no view; else NULL */
+        struct ndx_array *values; /* for a sparse array, what it stores: a dense array that is no view */
+    };
+    ndx_history *history; /* NULL in a view, whose base has it; likewise if sparse */
     ndx_dtype dtype;
     int ndim;
     uint8_t flags, format;
@@ -78,6 +82,8 @@ ndx_array *ndx_tmp_close(ndx_tmp tmp, ndx_array *result);
 /* The same for several results. False if any is NULL. */
 bool ndx_tmp_close_all(ndx_tmp tmp, int64_t count, ndx_array *const *results);
 
+/* The dense array that holds the numbers of an array of any format. NULL passes through. */
+NDX_INLINE ndx_array *ndx_stored(ndx_array *x) { return x && x->format ? x->values : x; }
 NDX_INLINE bool ndx_is_pending(const ndx_array *x) { return x->storage->producer != NULL; }
 NDX_INLINE int64_t ndx_nbytes(const ndx_array *x) { return x->size * ndx_itemsize(x->dtype); }
 /* The first element of an array that is not pending. */

@@ -110,11 +110,14 @@ static bool find_route(route *r, ndx_ends results, ndx_ends sources, stop **ends
 /* ---- One step back ---- */
 
 static ndx_gradient *const rules[NDX_ACTION_COUNT] = {
-    [NDX_BY_MAP] = ndx_grad_map,           [NDX_BY_REDUCE] = ndx_grad_reduce,   [NDX_BY_JOIN] = ndx_grad_join,
-    [NDX_BY_MATMUL] = ndx_grad_matmul,     [NDX_BY_SCAN] = ndx_grad_scan,       [NDX_BY_FFT] = ndx_grad_fft,
-    [NDX_BY_INV] = ndx_grad_inv,           [NDX_BY_SOLVE] = ndx_grad_solve,     [NDX_BY_DET] = ndx_grad_det,
-    [NDX_BY_CHOLESKY] = ndx_grad_cholesky, [NDX_BY_SLOGDET] = ndx_grad_slogdet, [NDX_BY_QR] = ndx_grad_qr,
-    [NDX_BY_EIGH] = ndx_grad_eigh,         [NDX_BY_SVD] = ndx_grad_svd,
+    [NDX_BY_MAP] = ndx_grad_map,         [NDX_BY_REDUCE] = ndx_grad_reduce,
+    [NDX_BY_JOIN] = ndx_grad_join,       [NDX_BY_MATMUL] = ndx_grad_matmul,
+    [NDX_BY_SCAN] = ndx_grad_scan,       [NDX_BY_FFT] = ndx_grad_fft,
+    [NDX_BY_INV] = ndx_grad_inv,         [NDX_BY_SOLVE] = ndx_grad_solve,
+    [NDX_BY_DET] = ndx_grad_det,         [NDX_BY_CHOLESKY] = ndx_grad_cholesky,
+    [NDX_BY_SLOGDET] = ndx_grad_slogdet, [NDX_BY_QR] = ndx_grad_qr,
+    [NDX_BY_EIGH] = ndx_grad_eigh,       [NDX_BY_SVD] = ndx_grad_svd,
+    [NDX_BY_SPARSE] = ndx_grad_sparse,
 };
 
 /* Holds the kept values. If this pass is recorded, the operands and the result get their histories back. */

@@ -35,6 +35,7 @@ typedef enum {
     NDX_BY_GATHER,   /* the first axis, with the positions as extras */
     NDX_BY_JOIN,     /* the axis and whether it is new; the extra has each input's start on it */
     NDX_BY_MATMUL,   /* no options */
+    NDX_BY_SPARSE,   /* the factor wanted, the rows and the columns; the extra is the pattern */
     NDX_BY_SCAN,     /* the axis, whether it starts with the identity, and whether it multiplies */
     NDX_BY_FFT,      /* the ndx_fft_kind, the axis, the points and the scaling */
     NDX_BY_INV,      /* no options */

@@ -17,14 +17,14 @@ static ndx_array *mish(const ndx_arg *a) { return ndx_mish(a[0].array); }
 static const ndx_primitive primitives[] = {
     {"softmax", "ax", .array = softmax},
     {"log_softmax", "ax", .array = log_softmax},
-    {"relu", "a", .array = relu},
-    {"leaky_relu", "af", .array = leaky_relu},
-    {"elu", "af", .array = elu},
-    {"selu", "a", .array = selu},
-    {"gelu", "a", .array = gelu},
-    {"soft_plus", "a", .array = soft_plus},
-    {"soft_sign", "a", .array = soft_sign},
-    {"swish", "af", .array = swish},
-    {"mish", "a", .array = mish},
+    {"relu", "e", .array = relu},
+    {"leaky_relu", "ef", .array = leaky_relu},
+    {"elu", "ef", .array = elu},
+    {"selu", "e", .array = selu},
+    {"gelu", "e", .array = gelu},
+    {"soft_plus", "e", .array = soft_plus},
+    {"soft_sign", "e", .array = soft_sign},
+    {"swish", "ef", .array = swish},
+    {"mish", "e", .array = mish},
 };
 NDX_FAMILY(activation, primitives)

@@ -4,6 +4,7 @@
 #include "python/handle.h"
 #include "python/numpy.h"
 #include "python/primitive.h"
+#include "python/sparse.h"
 
 static ndx_dtype or_default(ndx_dtype dtype, ndx_dtype fallback) {
     return dtype == NDX_NO_DTYPE ? fallback : dtype;
@@ -15,7 +16,14 @@ static ndx_array *source(PyObject *object, ndx_dtype dtype) {
     return dtype == NDX_NO_DTYPE ? ndx_strong(x) : x;
 }
 
+static ndx_array *sparse_as(PyObject *object, ndx_dtype dtype, bool copy) {
+    ndx_array *x = ndx_handle_any_format(object);
+    if (x && dtype != NDX_NO_DTYPE && dtype != x->dtype) return ndx_sparse_astype(x, dtype);
+    return x && copy ? ndx_to_format(x, x->format) : x;
+}
+
 static PyObject *asarray(const ndx_arg *a) {
+    if (ndx_is_sparse(a[0].object)) return ndx_rewrap(a[0].object, sparse_as(a[0].object, a[1].dtype, false));
     ndx_array *x = source(a[0].object, a[1].dtype);
     if (!x) return NULL;
     ndx_dtype dtype = or_default(a[1].dtype, x->dtype);
@@ -24,6 +32,7 @@ static PyObject *asarray(const ndx_arg *a) {
 }
 
 static ndx_array *copy_as(const ndx_arg *a) {
+    if (ndx_is_sparse(a[0].object)) return sparse_as(a[0].object, a[1].dtype, true);
     ndx_array *x = source(a[0].object, a[1].dtype);
     if (!x) return NULL;
     ndx_dtype dtype = or_default(a[1].dtype, x->dtype);
@@ -54,9 +63,7 @@ static bool assign(const ndx_arg *a) {
     return target && ndx_assign(target, ndx_from_python_as(a[1].object, target->dtype));
 }
 
-static bool store_result(const ndx_arg *a) {
-    return ndx_store_result(a[0].text, ndx_output_from_python(a[1].object), a[2].array);
-}
+static bool store_result(const ndx_arg *a) { return ndx_sparse_store(a[0].text, a[1].object, a[2].array); }
 
 static PyObject *as_scalar(const ndx_arg *a) {
     ndx_array *x = ndx_from_python(a[0].object);
@@ -72,7 +79,9 @@ static PyObject *result_dtype(const ndx_arg *a) {
 static ndx_array *reshape(const ndx_arg *a) {
     return ndx_reshape(a[0].array, a[1].shape->ndim, a[1].shape->dims, (ndx_copy_mode)a[2].integer);
 }
-static ndx_array *permute_dims(const ndx_arg *a) { return ndx_permute_dims(a[0].array, a[1].shape); }
+static ndx_array *permute_dims(const ndx_arg *a) {
+    return (a[0].array->format ? ndx_sparse_permute_dims : ndx_permute_dims)(a[0].array, a[1].shape);
+}
 static ndx_array *broadcast_to(const ndx_arg *a) {
     return ndx_broadcast_to(a[0].array, a[1].shape->ndim, a[1].shape->dims);
 }
@@ -87,13 +96,13 @@ static const ndx_primitive primitives[] = {
     {"full", "sod", .array = full},
     {"iota", "i", .array = iota},
     {"assign", "oo", .effect = assign},
-    {"store_result", "toa", .effect = store_result},
+    {"store_result", "toA", .effect = store_result},
     {"as_scalar", "o", .object = as_scalar},
-    {"result_dtype", "l", .object = result_dtype},
+    {"result_dtype", "L", .object = result_dtype},
     {"reshape", "asi", .array = reshape},
-    {"permute_dims", "aS", .array = permute_dims},
+    {"permute_dims", "AS", .array = permute_dims},
     {"broadcast_to", "as", .array = broadcast_to},
-    {"real", "a", .array = real},
-    {"imag", "a", .array = imag},
+    {"real", "e", .array = real},
+    {"imag", "e", .array = imag},
 };
 NDX_FAMILY(arrays, primitives)

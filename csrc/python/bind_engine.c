@@ -14,7 +14,8 @@ static bool wait_all(const ndx_arg *a) {
 }
 
 static bool wait_to_write(const ndx_arg *a) {
-    return ndx_wait(1, &a[0].array) && ndx_settle(a[0].array->storage, NULL);
+    ndx_array *x = ndx_stored(a[0].array);
+    return ndx_wait(1, &x) && ndx_settle(x->storage, NULL);
 }
 
 static const char *step_name(const ndx_step *step) {
@@ -131,10 +132,10 @@ static PyObject *fail_nth_allocation(const ndx_arg *a) {
 }
 
 static const ndx_primitive primitives[] = {
-    {"wait", "l", .effect = wait_for},
+    {"wait", "L", .effect = wait_for},
     {"wait_all", "", .effect = wait_all},
-    {"wait_to_write", "a", .effect = wait_to_write},
-    {"explain", "l", .object = explain},
+    {"wait_to_write", "A", .effect = wait_to_write},
+    {"explain", "L", .object = explain},
     {"call_trusting", "lo", .object = call_trusting},
     {"set_num_threads", "i", .effect = set_num_threads},
     {"get_num_threads", "", .object = get_num_threads},

@@ -23,10 +23,10 @@ static ndx_array *count_nonzero(const ndx_arg *a) {
 }
 
 static const ndx_primitive primitives[] = {
-    {"clip", "ann", .array = clip},
-    {"round", "ai", .array = round_to},
-    {"degrees", "a", .array = degrees},
-    {"radians", "a", .array = radians},
+    {"clip", "enn", .array = clip},
+    {"round", "ei", .array = round_to},
+    {"degrees", "e", .array = degrees},
+    {"radians", "e", .array = radians},
     {"isclose", "wwwwb", .array = isclose},
     {"allclose", "wwwwb", .array = allclose},
     {"array_equal", "aab", .array = array_equal},

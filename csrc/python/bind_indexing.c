@@ -4,8 +4,11 @@
 #include "ops/index/mask.h"
 #include "ops/index/take.h"
 #include "python/subscript.h"
+#include "sparse/sparse.h"
 
-static ndx_array *take(const ndx_arg *a) { return ndx_take(a[0].array, a[1].array, a[2].axis); }
+static ndx_array *take(const ndx_arg *a) {
+    return (a[0].array->format ? ndx_sparse_take : ndx_take)(a[0].array, a[1].array, a[2].axis);
+}
 
 static ndx_array *take_along_axis(const ndx_arg *a) {
     return ndx_take_along_axis(a[0].array, a[1].array, a[2].axis);
@@ -34,7 +37,7 @@ static PyObject *nonzero(const ndx_arg *a) {
 }
 
 static const ndx_primitive primitives[] = {
-    {"take", "aak", .array = take},       {"take_along_axis", "aak", .array = take_along_axis},
+    {"take", "Aak", .array = take},       {"take_along_axis", "aak", .array = take_along_axis},
     {"put", "aao", .effect = put},        {"put_along_axis", "aaok", .effect = put_along_axis},
     {"add_at", "aow", .effect = add_at},  {"flatnonzero", "a", .array = flatnonzero},
     {"argwhere", "a", .array = argwhere}, {"nonzero", "a", .object = nonzero},

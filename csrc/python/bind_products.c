@@ -2,10 +2,10 @@
 #include "python/primitive.h"
 
 #include "ops/linalg/blas.h"
-#include "ops/matmul.h"
 #include "ops/norm.h"
+#include "sparse/sparse.h"
 
-static ndx_array *matmul(const ndx_arg *a) { return ndx_matmul(a[0].array, a[1].array); }
+static ndx_array *matmul(const ndx_arg *a) { return ndx_sparse_matmul(a[0].array, a[1].array); }
 static ndx_array *vecdot(const ndx_arg *a) {
     return ndx_vecdot(a[0].array, a[1].array, a[2].integer, a[3].flag);
 }
@@ -22,7 +22,7 @@ static PyObject *blas_config(const ndx_arg *a) {
 }
 
 static const ndx_primitive primitives[] = {
-    {"matmul", "aa", .array = matmul},
+    {"matmul", "AA", .array = matmul},
     {"vecdot", "aaib", .array = vecdot},
     {"vector_norm", "axbf", .array = vector_norm},
     {"blas_config", "", .object = blas_config},

@@ -1,9 +1,14 @@
 #include "ops/reduce.h"
 #include "python/primitive.h"
+#include "sparse/sparse.h"
 
-static ndx_array *sum(const ndx_arg *a) { return ndx_sum(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
+static ndx_array *sum(const ndx_arg *a) {
+    return (a[0].array->format ? ndx_sparse_sum : ndx_sum)(a[0].array, a[1].axes, a[2].flag, a[3].dtype);
+}
 static ndx_array *prod(const ndx_arg *a) { return ndx_prod(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
-static ndx_array *mean(const ndx_arg *a) { return ndx_mean(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
+static ndx_array *mean(const ndx_arg *a) {
+    return (a[0].array->format ? ndx_sparse_mean : ndx_mean)(a[0].array, a[1].axes, a[2].flag, a[3].dtype);
+}
 static ndx_array *var(const ndx_arg *a) {
     return ndx_var(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real);
 }
@@ -18,7 +23,7 @@ static ndx_array *any(const ndx_arg *a) { return ndx_any(a[0].array, a[1].axes, 
 static ndx_array *all(const ndx_arg *a) { return ndx_all(a[0].array, a[1].axes, a[2].flag); }
 
 static const ndx_primitive primitives[] = {
-    {"sum", "axbd", .array = sum},  {"prod", "axbd", .array = prod},    {"mean", "axbd", .array = mean},
+    {"sum", "Axbd", .array = sum},  {"prod", "axbd", .array = prod},    {"mean", "Axbd", .array = mean},
     {"var", "axbdf", .array = var}, {"std", "axbdf", .array = std},     {"max", "axb", .array = max},
     {"min", "axb", .array = min},   {"argmax", "axb", .array = argmax}, {"argmin", "axb", .array = argmin},
     {"any", "axb", .array = any},   {"all", "axb", .array = all},

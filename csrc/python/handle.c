@@ -1,8 +1,10 @@
 #include "python/handle.h"
 
 #include "engine/engine.h"
+#include "ops/elementwise.h"
 #include "ops/view.h"
 #include "python/spare.h"
+#include "sparse/sparse.h"
 
 #include <structmember.h>
 
@@ -48,12 +50,18 @@ PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays) {
     return tuple;
 }
 
-ndx_array *ndx_handle_array(PyObject *self) {
+ndx_array *ndx_handle_any_format(PyObject *self) {
     ndx_handle *handle = as_handle(self);
     if (handle->closed) return ndx_owner_fail_closed(handle);
     ndx_scope *owner = ndx_scope_paying ? NULL : ndx_owner_of(handle);
     if (owner) ndx_call_charge(owner);
     return ndx_array_hold(handle->array);
+}
+
+ndx_array *ndx_handle_array(PyObject *self) {
+    if (NDX_UNLIKELY(as_handle(self)->array->format) && !as_handle(self)->closed)
+        return ndx_fail_sparse(as_handle(self)->array, "this operation");
+    return ndx_handle_any_format(self);
 }
 
 void ndx_handle_end(ndx_handle *handle) {
@@ -114,9 +122,14 @@ typedef enum {
     F_ORDER
 } fact;
 
+static int64_t stored_nbytes(const ndx_array *x) {
+    if (!x->format) return ndx_nbytes(x);
+    return x->values ? ndx_nbytes(x->values) + x->storage->nbytes : 0;
+}
+
 /* These answer for a closed array too. */
 static PyObject *get_fact(PyObject *self, void *which) {
-    const ndx_array *x = as_handle(self)->array;
+    ndx_array *x = as_handle(self)->array;
     fact asked = (fact)(intptr_t)which;
     if (asked == SHAPE || asked == STRIDES) {
         /* From a copy: making the tuple can run a destructor that closes the array. */
@@ -129,8 +142,8 @@ static PyObject *get_fact(PyObject *self, void *which) {
     case NDIM: return PyLong_FromLong(x->ndim);
     case SIZE: return PyLong_FromLongLong(x->size);
     case ITEMSIZE: return PyLong_FromLong(ndx_itemsize(x->dtype));
-    case NBYTES: return PyLong_FromLongLong(ndx_nbytes(x));
-    case PENDING: return PyBool_FromLong(!as_handle(self)->closed && ndx_is_pending(x));
+    case NBYTES: return PyLong_FromLongLong(stored_nbytes(x));
+    case PENDING: return PyBool_FromLong(!as_handle(self)->closed && ndx_is_pending(ndx_stored(x)));
     case SCALAR: return PyBool_FromLong(x->flags & NDX_SCALAR);
     case WRITEABLE: return PyBool_FromLong(!(x->flags & NDX_READONLY));
     case C_ORDER: return PyBool_FromLong(x->flags & NDX_CONTIGUOUS);
@@ -149,9 +162,20 @@ static ndx_array *view_of(ndx_array *x, void *which) {
     }
 }
 
+static ndx_array *sparse_copy_of(ndx_array *x, void *which) {
+    view_kind kind = (view_kind)(intptr_t)which;
+    if (kind == REAL || kind == IMAG) return ndx_sparse_with(x, ndx_copy(view_of(x->values, which)));
+    if (kind == TRANSPOSE) return ndx_sparse_permute_dims(x, NULL);
+    if (x->ndim < 2) return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, not 1");
+    ndx_shape axes = {.ndim = x->ndim};
+    for (int k = 0; k < x->ndim; k++) axes.dims[k] = k < x->ndim - 2 ? k : 2 * x->ndim - 3 - k;
+    return ndx_sparse_permute_dims(x, &axes);
+}
+
 static PyObject *get_view(PyObject *self, void *which) {
     ndx_call call = ndx_call_open();
-    return ndx_call_return(&call, ndx_rewrap(self, view_of(ndx_handle_array(self), which)));
+    ndx_array *x = ndx_handle_any_format(self);
+    return ndx_call_return(&call, ndx_rewrap(self, (x && x->format ? sparse_copy_of : view_of)(x, which)));
 }
 
 static int set_part(PyObject *self, PyObject *value, void *which) {
@@ -169,7 +193,8 @@ static PyGetSetDef attributes[] = {
     {"ndim", get_fact, NULL, "The number of axes.", (void *)NDIM},
     {"size", get_fact, NULL, "The number of elements.", (void *)SIZE},
     {"itemsize", get_fact, NULL, "The bytes in one element.", (void *)ITEMSIZE},
-    {"nbytes", get_fact, NULL, "The bytes in all elements.", (void *)NBYTES},
+    {"nbytes", get_fact, NULL, "The bytes in all elements; if sparse, in its values and indices.",
+     (void *)NBYTES},
     {"is_pending", get_fact, NULL, "Whether the values have yet to be computed.", (void *)PENDING},
     {"_is_scalar_value", get_fact, NULL, NULL, (void *)SCALAR},
     {"_writeable", get_fact, NULL, NULL, (void *)WRITEABLE},

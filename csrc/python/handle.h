@@ -18,8 +18,10 @@ extern PyTypeObject *ndx_handle_type;
 
 NDX_INLINE bool ndx_is_handle(PyObject *object) { return PyObject_TypeCheck(object, ndx_handle_type); }
 
-/* The handle's array, held until the call ends, or NULL with ClosedError. Only inside a call. */
+/* The handle's array, held until the call ends, or NULL with ClosedError. Only inside a call. The first
+ * refuses a sparse array, so that code for dense ones never sees one. */
 ndx_array *ndx_handle_array(PyObject *handle);
+ndx_array *ndx_handle_any_format(PyObject *handle);
 /* Lets go of the array and sets `closed`. Repeatable; runs no Python code and cannot fail. The caller sees
  * to ownership, and to ndx_storage_run_hooks. */
 void ndx_handle_end(ndx_handle *handle);

@@ -1,6 +1,7 @@
 /* The methods of NDArray that concern its owner and its end. */
 #include "python/foreign.h"
 #include "python/scopes.h"
+#include "sparse/sparse.h"
 
 #define HANDLE(object) ((ndx_handle *)(object))
 
@@ -75,8 +76,9 @@ static bool take_over(ndx_handle *heir, PyObject *object) {
     ndx_scope *to = ndx_handle_scope(heir), *from = ndx_handle_scope(giver);
     if (!to) return ndx_refuse(NDX_ERR_TYPE, "intern: a scalar is a value, and cannot become another array");
     ndx_array *x = adapted ? adapted : giver->array;
+    if (x->format && !Py_IS_TYPE(heir, ndx_handle_type)) return ndx_fail_sparse(x, "intern by a subclass");
     if (x->flags & NDX_SCALAR) x = ndx_array_view(x, 0, x->dtype, 0, x->shape, x->strides);
-    if (!x || !ndx_array_hold(heir->array) || !ndx_storage_follow(x->storage, from, to)) return false;
+    if (!x || !ndx_array_hold(heir->array) || !ndx_array_follow(x, from, to)) return false;
     ndx_array_release(heir->array);
     heir->array = ndx_array_retain(x);
     ndx_handle_close(giver);
@@ -132,6 +134,7 @@ static PyObject *size_of(PyObject *self, PyObject *Py_UNUSED(ignored)) {
         Py_TYPE(self)->tp_basicsize + (int64_t)(sizeof *x + 2 * (size_t)x->ndim * sizeof(int64_t));
     if (!HANDLE(self)->closed && !x->base && x->storage->scope && x->storage->data)
         nbytes += x->storage->nbytes;
+    if (!HANDLE(self)->closed && x->format) nbytes += x->storage->nbytes + ndx_nbytes(x->values);
     return PyLong_FromLongLong(nbytes);
 }
 

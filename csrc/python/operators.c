@@ -1,12 +1,11 @@
 /* NDArray's operators. */
 #include "ops/creation.h"
 #include "ops/elementwise.h"
-#include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "python/foreign.h"
-#include "python/handle.h"
 #include "python/numpy.h"
 #include "python/quick.h"
+#include "python/sparse.h"
 
 enum { MATMUL = NDX_OP_COUNT };
 
@@ -39,7 +38,9 @@ static bool repeats(PyObject *sequence, PyObject *count) {
 }
 
 static ndx_array *apply(int op, ndx_array *x, ndx_array *y) {
-    return op == MATMUL ? ndx_matmul(x, y) : ndx_apply((ndx_op)op, (ndx_array *[]){x, y});
+    if (!x || !y) return NULL;
+    if (op == MATMUL) return ndx_sparse_matmul(x, y);
+    return (x->format | y->format ? ndx_sparse_apply : ndx_apply)((ndx_op)op, (ndx_array *[]){x, y});
 }
 
 static PyObject *binary(int op, PyObject *left, PyObject *right) {
@@ -48,14 +49,20 @@ static PyObject *binary(int op, PyObject *left, PyObject *right) {
     if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
     if (op == NDX_OP_multiply && (repeats(left, right) || repeats(right, left))) Py_RETURN_NOTIMPLEMENTED;
     ndx_call call = ndx_call_open();
-    ndx_array *x = ndx_from_python(left);
-    return ndx_call_finish(&call, apply(op, x, ndx_from_python(right)));
+    ndx_array *x = ndx_operand_from_python(left);
+    return ndx_call_finish(&call, apply(op, x, ndx_operand_from_python(right)));
 }
 
 static PyObject *in_place(int op, PyObject *self, PyObject *other) {
     if (is_scalar(self) || !takes(other, true)) Py_RETURN_NOTIMPLEMENTED;
     ndx_call call = ndx_call_open();
-    ndx_array *x = ndx_handle_array(self), *result = apply(op, x, ndx_from_python(other));
+    ndx_array *x = (op == MATMUL ? ndx_handle_array : ndx_handle_any_format)(self);
+    ndx_array *y = ndx_operand_from_python(other);
+    if (op != MATMUL && x && y && x->format | y->format) {
+        bool ok = ndx_sparse_apply_into((ndx_op)op, (ndx_array *[]){x, y}, self);
+        return ndx_call_return(&call, ok ? Py_NewRef(self) : NULL);
+    }
+    ndx_array *result = apply(op, x, y);
     if (op == MATMUL && result && !ndx_same_shape(x, result))
         result = ndx_fail(NDX_ERR_VALUE, "@= would change the shape from %s to %s", NDX_SHAPE_TEXT(x),
                           NDX_SHAPE_TEXT(result));
@@ -67,7 +74,8 @@ static PyObject *unary(ndx_op op, PyObject *self) {
     PyObject *quick = ndx_quick_apply(op, self, NULL);
     if (quick) return quick;
     ndx_call call = ndx_call_open();
-    return ndx_call_finish(&call, ndx_apply(op, (ndx_array *[]){ndx_handle_array(self)}));
+    ndx_array *x = ndx_handle_any_format(self);
+    return ndx_call_finish(&call, (x && x->format ? ndx_sparse_apply : ndx_apply)(op, &x));
 }
 
 /* The slot's name, and its operation. */

@@ -12,19 +12,33 @@ static void release(ndx_resource *resource) {
     ndx_handle_end(ndx_handle_of(resource));
 }
 
-bool ndx_storage_follow(ndx_storage *storage, const ndx_scope *from, ndx_scope *to) {
+static bool follow(ndx_storage *storage, const ndx_scope *from, ndx_scope *to) {
     return !storage->scope || ndx_scope_serving(storage->scope) != from || ndx_storage_move(storage, to);
+}
+
+bool ndx_array_follow(ndx_array *x, const ndx_scope *from, ndx_scope *to) {
+    if (!x->format) return follow(x->storage, from, to);
+    ndx_scope *before = ndx_scope_retain(x->storage->scope);
+    bool ok = follow(x->storage, from, to) && follow(x->values->storage, from, to);
+    if (!ok) ndx_storage_move(x->storage, before);
+    ndx_scope_release(before);
+    return ok;
 }
 
 /* A view of memory that another scope pays for moves alone. */
 static bool recharge(ndx_resource *resource, ndx_scope *to) {
-    return ndx_storage_follow(ndx_handle_of(resource)->array->storage, resource->scope, to);
+    return ndx_array_follow(ndx_handle_of(resource)->array, resource->scope, to);
+}
+
+static int64_t charged_nbytes(const ndx_storage *storage, const ndx_scope *scope) {
+    return storage->data && storage->scope && ndx_scope_within(storage->scope, scope) ? storage->nbytes : 0;
 }
 
 static ndx_footprint footprint(const ndx_resource *resource) {
-    const ndx_storage *storage = ndx_handle_of(resource)->array->storage;
-    bool charged = storage->data && storage->scope && ndx_scope_within(storage->scope, resource->scope);
-    return (ndx_footprint){storage, charged ? storage->nbytes : 0};
+    ndx_array *x = ndx_handle_of(resource)->array;
+    const ndx_storage *storage = ndx_stored(x)->storage;
+    int64_t pattern_nbytes = x->format ? charged_nbytes(x->storage, resource->scope) : 0;
+    return (ndx_footprint){storage, charged_nbytes(storage, resource->scope) + pattern_nbytes};
 }
 
 static ndx_label describe(const ndx_resource *resource) {
@@ -32,8 +46,11 @@ static ndx_label describe(const ndx_resource *resource) {
     const ndx_array *x = handle->array;
     ndx_notes notes = handle->ownership.notes ? *handle->ownership.notes : (ndx_notes){0};
     return ndx_label_format("%s %s%s of shape %s%s", ndx_dtype_name(x->dtype),
-                            x->base && !handle->closed ? "view" : "array", ndx_name_label(notes.name).text,
-                            NDX_SHAPE_TEXT(x), ndx_place_label(notes.made, " (made at ", ")").text);
+                            x->format                    ? "sparse array"
+                            : x->base && !handle->closed ? "view"
+                                                         : "array",
+                            ndx_name_label(notes.name).text, NDX_SHAPE_TEXT(x),
+                            ndx_place_label(notes.made, " (made at ", ")").text);
 }
 
 const ndx_resource_kind ndx_handle_kind = {release, recharge, footprint, describe};

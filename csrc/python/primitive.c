@@ -1,6 +1,6 @@
 #include "python/primitive.h"
 
-#include "python/handle.h"
+#include "python/sparse.h"
 
 static ndx_family *families;
 
@@ -9,14 +9,17 @@ void ndx_family_register(ndx_family *family) {
     families = family;
 }
 
-static bool convert_arrays(PyObject *object, ndx_arrays *arrays) {
+static bool convert_arrays(PyObject *object, bool sparse_too, ndx_arrays *arrays) {
     PyObject *items = PySequence_Tuple(object); /* a list could change while it is read */
     if (!items) return ndx_python_failed();
     arrays->count = PyTuple_GET_SIZE(items);
     arrays->items = (ndx_array **)ndx_tmp_alloc(arrays->count, sizeof(ndx_array *));
     bool ok = arrays->items;
-    for (int64_t k = 0; ok && k < arrays->count; k++)
-        ok = (arrays->items[k] = ndx_from_python(PyTuple_GET_ITEM(items, k)));
+    for (int64_t k = 0; ok && k < arrays->count; k++) {
+        PyObject *item = PyTuple_GET_ITEM(items, k);
+        ok = (arrays->items[k] =
+                  sparse_too ? ndx_stored(ndx_operand_from_python(item)) : ndx_from_python(item));
+    }
     Py_DECREF(items);
     return ok;
 }
@@ -34,9 +37,12 @@ static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg
     int64_t number;
     switch (letter) {
     case 'a': return (arg->array = ndx_strong(ndx_from_python(object)));
+    case 'e':
+    case 'A': return (arg->array = ndx_strong(ndx_operand_from_python(object)));
     case 'w': return (arg->array = ndx_from_python(object));
     case 'n': return (arg->array = object == Py_None ? NULL : ndx_from_python(object)) || object == Py_None;
-    case 'l': return convert_arrays(object, &arg->arrays);
+    case 'L':
+    case 'l': return convert_arrays(object, letter == 'L', &arg->arrays);
     case 'i': return ndx_int_from_python(object, &arg->integer);
     case 'f': return (arg->real = PyFloat_AsDouble(object)) != -1 || !PyErr_Occurred();
     case 'b': return arg->flag = (number = PyObject_IsTrue(object)) > 0, number >= 0;
@@ -58,7 +64,7 @@ static bool has_history(const ndx_array *x) { return x && x->size && ndx_entry_t
 
 static bool takes_recorded(const char *signature, const ndx_arg *arg) {
     for (; *signature; signature++, arg++) {
-        if (strchr("awn", *signature) && has_history(arg->array)) return true;
+        if (strchr("aAewn", *signature) && has_history(arg->array)) return true;
         for (int64_t k = 0; *signature == 'l' && k < arg->arrays.count; k++)
             if (has_history(arg->arrays.items[k])) return true;
     }
@@ -91,6 +97,7 @@ static PyObject *checked(const ndx_primitive *primitive, const ndx_arg *args, Py
 }
 
 static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
+    if (*primitive->signature == 'e' && args->array->format) return ndx_wrap(ndx_sparse_map(primitive, args));
     if (primitive->array) return ndx_wrap(primitive->array(args));
     if (primitive->object) return primitive->object(args);
     return primitive->effect(args) ? Py_NewRef(Py_None) : NULL;

@@ -7,7 +7,9 @@
  *     static const ndx_primitive primitives[] = {{"take", "aak", .array = take}};
  *     NDX_FAMILY(indexing, primitives)
  *
- * The signature has a letter for each argument, which is converted, checked and held before the call. */
+ * The signature has a letter for each argument, which is converted, checked and held before the call.
+ * Only three take sparse arrays. A is as a, but of any format. L is as l, but gives their values. And e is as
+ * a, for the first argument of an elementwise function, which is run on the values if it maps 0 to 0. */
 #ifndef NDX_PYTHON_PRIMITIVE_H
 #define NDX_PYTHON_PRIMITIVE_H
 

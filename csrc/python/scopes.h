@@ -96,8 +96,8 @@ NDX_INLINE ndx_scope *ndx_handle_scope(const ndx_handle *handle) {
 ndx_notes *ndx_handle_notes(ndx_handle *handle);
 /* Moves an open handle to `to`, which must be open and not capped. A scalar stays where it is. */
 bool ndx_handle_attach(ndx_handle *handle, ndx_scope *to);
-/* Moves the charge for `storage`, if `from` is paying it. */
-bool ndx_storage_follow(ndx_storage *storage, const ndx_scope *from, ndx_scope *to);
+/* Moves the charge for the memory of `x`, as far as `from` is paying it. Changes nothing if it fails. */
+bool ndx_array_follow(ndx_array *x, const ndx_scope *from, ndx_scope *to);
 /* Takes a handle from its owner and ends it. Only inside a call. */
 void ndx_handle_close(ndx_handle *handle);
 int ndx_lifetime_install(void);

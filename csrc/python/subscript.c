@@ -7,6 +7,7 @@
 #include "ops/view.h"
 #include "python/numpy.h"
 #include "python/spare.h"
+#include "python/sparse.h"
 
 static bool refuse_item(PyObject *object) {
     return ndx_refuse(
@@ -60,7 +61,7 @@ static bool is_type_error(void) {
 static bool read_array(PyObject *object, ndx_index_item *item) {
     ndx_array *array = ndx_from_python(object);
     if (!array) {
-        if (!is_type_error()) return false;
+        if (!is_type_error() || ndx_is_sparse(object)) return false;
         PyErr_Clear();
         ndx_error_clear();
         return refuse_item(object);
@@ -161,7 +162,7 @@ NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject 
     ndx_scope *scope = task.scope ? task.scope : ndx_owner_of(handle);
     ndx_array *x = handle->array;
     int64_t offset, start, stop;
-    if (handle->closed || x->ndim == 0 || task.debug) return false;
+    if (handle->closed || x->format || x->ndim == 0 || task.debug) return false;
     if (find_element(x, index, &offset))
         return !ndx_is_pending(x) && (*result = ndx_spare_scalar(x->dtype, ndx_data(x) + offset, scope));
     const bool range = PySlice_Check(index);
@@ -179,12 +180,14 @@ PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
     if (!ndx_open_tapes && get_quickly((ndx_handle *)self, index, &result)) return result;
     if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "(O)", self);
     ndx_call call = ndx_call_open();
-    ndx_array *x = ndx_handle_array(self);
+    ndx_array *x = ndx_handle_any_format(self);
     if (!x) return ndx_call_finish(&call, NULL);
     int64_t offset;
-    if (find_element(x, index, &offset)) return ndx_call_finish(&call, ndx_element_get(x, offset));
+    if (!x->format && find_element(x, index, &offset))
+        return ndx_call_finish(&call, ndx_element_get(x, offset));
     ndx_index items;
-    return ndx_call_finish(&call, ndx_index_from_python(index, &items) ? ndx_index_get(x, &items) : NULL);
+    if (!ndx_index_from_python(index, &items)) return ndx_call_finish(&call, NULL);
+    return ndx_call_finish(&call, (x->format ? ndx_sparse_index : ndx_index_get)(x, &items));
 }
 
 int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
@@ -193,7 +196,7 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     ndx_array *x = handle->array;
     int64_t offset;
     char item[NDX_MAX_ITEMSIZE];
-    if (!handle->closed && !ndx_open_tapes && find_element(x, index, &offset) &&
+    if (!handle->closed && !x->format && !ndx_open_tapes && find_element(x, index, &offset) &&
         read_number(value, x->dtype, item)) {
         if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
             return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);

@@ -1,8 +1,8 @@
 /* The Python function for each row of the op table. */
 #include "ops/elementwise.h"
-#include "python/handle.h"
 #include "python/numpy.h"
 #include "python/quick.h"
+#include "python/sparse.h"
 
 #include <structmember.h>
 
@@ -52,9 +52,9 @@ static ndx_array *apply_as(ndx_op op, ndx_array **args, ndx_dtype dtype) {
             return ndx_fail(NDX_ERR_TYPE,
                             "cannot cast an input of %s from %s to %s with casting rule 'same_kind'",
                             info->name, ndx_dtype_name(from), ndx_dtype_name(to));
-        args[k] = ndx_astype(args[k], to);
+        args[k] = ndx_sparse_astype(args[k], to);
     }
-    ndx_array *result = ndx_apply(op, args);
+    ndx_array *result = ndx_sparse_apply(op, args);
     if (!result || result->dtype == dtype) return result;
     return ndx_fail(NDX_ERR_TYPE, "%s cannot give dtype %s", info->name, ndx_dtype_name(dtype));
 }
@@ -76,6 +76,19 @@ static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_
     return ndx_tmp_close(tmp, result);
 }
 
+/* For a call with a sparse operand or output. */
+static PyObject *call_sparse(ndx_op op, ndx_array **args, const options *o) {
+    ndx_dtype dtype;
+    if (!ndx_dtype_from_python(o->dtype, &dtype)) return NULL;
+    if (o->where != Py_True)
+        return ndx_fail(NDX_ERR_TYPE, "where= is not available for a sparse array; call to_dense() first");
+    if (o->out != Py_None && dtype == NDX_NO_DTYPE)
+        return ndx_sparse_apply_into(op, args, o->out) ? Py_NewRef(o->out) : NULL;
+    ndx_array *result = dtype == NDX_NO_DTYPE ? ndx_sparse_apply(op, args) : apply_as(op, args, dtype);
+    if (o->out == Py_None) return ndx_wrap(result);
+    return ndx_sparse_store(ndx_ops[op].name, o->out, result) ? Py_NewRef(o->out) : NULL;
+}
+
 static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag,
                             PyObject *names) {
     ndx_op op = ((ufunc *)self)->op;
@@ -88,7 +101,12 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     options o;
     ndx_call call = ndx_call_open();
     if (!read_options(info, objects, count, names, &o)) return ndx_call_return(&call, NULL);
-    for (int k = 0; k < info->arity; k++) args[k] = ndx_from_python(objects[k]);
+    bool sparse = ndx_is_sparse(o.out);
+    for (int k = 0; k < info->arity; k++) {
+        args[k] = ndx_operand_from_python(objects[k]);
+        sparse |= args[k] && args[k]->format;
+    }
+    if (NDX_UNLIKELY(sparse)) return ndx_call_return(&call, call_sparse(op, args, &o));
     if (count == info->arity && !names) return ndx_call_finish(&call, ndx_apply(op, args));
     if (o.out == Py_None) return ndx_call_finish(&call, apply_with(op, args, &o, NULL));
     ndx_array *out = ndx_output_from_python(o.out);

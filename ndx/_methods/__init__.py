@@ -17,6 +17,7 @@ from .protocols import ProtocolsMethods
 from .reductions import ReductionsMethods
 from .shape import ShapeMethods
 from .sorting import SortingMethods
+from .sparse import SparseMethods
 from .ufunc import UfuncMethods
 
 
@@ -34,6 +35,7 @@ class Methods(
     ReductionsMethods,
     ShapeMethods,
     SortingMethods,
+    SparseMethods,
 ):
     """Every family."""
 

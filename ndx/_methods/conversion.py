@@ -13,7 +13,7 @@ from .._core import arrays as _arrays
 from .._core import contents as _contents
 from .._core import dlpack as _dlpack
 from .._debug_string import debug_string
-from .._inspection import API_VERSIONS, Device, DeviceLike, SparseFormat, check_device
+from .._inspection import API_VERSIONS, Device, DeviceLike, check_device
 from .._ownership import transient
 from .._typing import ArrayLike, DTypeLike
 from ._patterns import in_numpy, name_methods
@@ -47,16 +47,6 @@ class ConversionMethods:
         return Device.CPU
 
     @property
-    def sparse_format(self: NDArray) -> SparseFormat:
-        """How the elements are stored."""
-        return SparseFormat.DENSE
-
-    @property
-    def is_sparse(self: NDArray) -> bool:
-        """Whether the format is any but DENSE."""
-        return self.sparse_format is not SparseFormat.DENSE
-
-    @property
     def is_scalar(self: NDArray) -> bool:
         """Whether the array has no axes."""
         return self.ndim == 0
@@ -81,10 +71,6 @@ class ConversionMethods:
     def duplicate(self: NDArray) -> NDArray:
         """A copy with the same name."""
         return _named_after(self, self.copy())
-
-    def to_dense(self: NDArray) -> NDArray:
-        """A dense copy, also of a dense array."""
-        return self.copy()
 
     def copy_to(self: NDArray, other: ArrayLike) -> None:
         """Overwrites `other`, an array of the same shape."""

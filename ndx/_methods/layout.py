@@ -204,11 +204,6 @@ class LayoutMethods:
         Flat(self)[:] = value
 
     @property
-    def data(self: NDArray) -> memoryview:
-        """A memoryview of the elements."""
-        return memoryview(self)
-
-    @property
     def ctypes(self: NDArray) -> Any:
         """NumPy's `ctypes` object. Keep it for as long as its pointer is in use, so that ndx knows."""
         return self.to_numpy().ctypes

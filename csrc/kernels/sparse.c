@@ -1,0 +1,243 @@
+/* The kernels of kernels/sparse.h. They wait on memory and on mispredicted ends of rows, not on arithmetic.
+ * Real floats have vector loops; integers and complex numbers go one at a time. */
+// variants: u64 f32 f64 c64 c128
+#include "kernels/sparse.h"
+#include "kernels/vec.h"
+
+#if defined(NDX_TYPE_c64) || defined(NDX_TYPE_c128)
+typedef NDX_ELEM _Complex number;
+#else
+typedef elem number;
+#endif
+
+#if defined(NDX_TYPE_f32) || defined(NDX_TYPE_f64)
+#define VECTORS
+#endif
+
+enum { AHEAD = 16, LINE = 64 / sizeof(number) }; /* entries to fetch ahead; see benchmarks/sparse.py */
+
+/* Asks for up to `count` numbers of the row of `right` that an entry a little further on will need. */
+NDX_INLINE void fetch_ahead(const ndx_sparse_product *p, const number *right, int64_t entry, int64_t end,
+                            int64_t count) {
+    const number *row = right + ndx_column(&p->pattern, ndx_min(entry + AHEAD, end - 1)) * p->width;
+    UNROLLED
+    for (int64_t k = 0; k < count; k += LINE) __builtin_prefetch(row + k);
+}
+
+#ifdef VECTORS
+NDX_INLINE elem sum_lanes(vec x) {
+    typedef elem quarter __attribute__((vector_size(16)));
+    quarter parts[NDX_VEC_BYTES / 16];
+    memcpy(parts, &x, sizeof x);
+    UNROLLED
+    for (int k = 1; k < NDX_VEC_BYTES / 16; k++) parts[0] += parts[k];
+#if NDX_ELEM_BYTES == 4
+    return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
+#else
+    return parts[0][0] + parts[0][1];
+#endif
+}
+#endif
+
+NDX_INLINE number dot(const number *x, const number *y, int64_t width) {
+    number sum = 0;
+    int64_t k = 0;
+#ifdef VECTORS
+    vec sums = {0};
+    for (; k + LANES <= width; k += LANES) sums += load(x + k) * load(y + k);
+    if (k) sum = sum_lanes(sums);
+#endif
+    for (; k < width; k++) sum += x[k] * y[k];
+    return sum;
+}
+
+NDX_INLINE void add_multiple(number *out, number factor, const number *x, int64_t width) {
+    int64_t k = 0;
+#ifdef VECTORS
+    for (; k + LANES <= width; k += LANES) store(out + k, load(out + k) + factor * load(x + k));
+#endif
+    for (; k < width; k++) out[k] += factor * x[k];
+}
+
+static void add(void *row, const void *carry, int64_t width) {
+    for (int64_t k = 0; k < width; k++) ((number *)row)[k] += ((const number *)carry)[k];
+}
+
+NDX_INLINE int64_t row_end(const ndx_sparse_product *p, int64_t row, ndx_path_point to) {
+    return row < to.row ? p->pattern.pointers[row + 1] : to.entry;
+}
+
+/* ---- To the values, and to the right ---- */
+
+NDX_INLINE void sample_at(const ndx_sparse_product p, ndx_path_point from, ndx_path_point to, int64_t width) {
+    const number *left = p.left, *right = p.right;
+    for (int64_t row = from.row, entry = from.entry; entry < to.entry; row++)
+        for (int64_t end = row_end(&p, row, to); entry < end; entry++) {
+            fetch_ahead(&p, right, entry, to.entry, ndx_min(width, 4 * LINE));
+            ((number *)p.values)[entry] =
+                dot(left + row * width, right + ndx_column(&p.pattern, entry) * width, width);
+        }
+}
+
+static void sample(const ndx_sparse_product *p, ndx_path_point from, ndx_path_point to) {
+    if (p->width == 1)
+        sample_at(*p, from, to, 1);
+    else
+        sample_at(*p, from, to, p->width);
+}
+
+NDX_INLINE void distribute_at(const ndx_sparse_product p, ndx_path_point from, ndx_path_point to,
+                              int64_t first, int64_t count, int64_t width) {
+    const number *values = p.values, *left = p.left;
+    number *right = p.right;
+    for (int64_t row = from.row, entry = from.entry; entry < to.entry; row++)
+        for (int64_t end = row_end(&p, row, to); entry < end; entry++) {
+            /* A row in another thread's band must stay in that thread's cache. */
+            if ((uint64_t)(ndx_column(&p.pattern, ndx_min(entry + AHEAD, to.entry - 1)) - first) <
+                (uint64_t)count)
+                fetch_ahead(&p, right, entry, to.entry, ndx_min(width, 4 * LINE));
+            const int64_t column = ndx_column(&p.pattern, entry);
+            if ((uint64_t)(column - first) < (uint64_t)count)
+                add_multiple(right + column * width, values[entry], left + row * width, width);
+        }
+}
+
+static void distribute(const ndx_sparse_product *p, ndx_path_point from, ndx_path_point to, int64_t first,
+                       int64_t count) {
+    if (p->width == 1)
+        distribute_at(*p, from, to, first, count, 1);
+    else
+        distribute_at(*p, from, to, first, count, p->width);
+}
+
+/* ---- To the left ---- */
+
+#ifdef VECTORS
+enum { TILE = 1024, SPAN = 16 };
+
+/* The sum of `count` numbers. It reads on to the end of a SPAN and masks, so that for short rows nothing
+ * branches on the length. */
+NDX_INLINE elem sum_run(const elem *x, int64_t count) {
+    static const int32_t masks[4 * SPAN] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+                                            -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    const elem *zeros = (const elem *)(const void *)(masks + 2 * SPAN);
+    vec sums[SPAN / LANES], total = {0};
+    const int64_t whole = count > SPAN ? (count - 1) / SPAN * SPAN : 0;
+    UNROLLED
+    for (int v = 0; v < SPAN / LANES; v++)
+        sums[v] = (vec)((mask)load(x + whole + v * LANES) & (mask)load(zeros - (count - whole) + v * LANES));
+    for (int64_t k = 0; k < whole; k += SPAN) {
+        UNROLLED
+        for (int v = 0; v < SPAN / LANES; v++) sums[v] += load(x + k + v * LANES);
+    }
+    UNROLLED
+    for (int v = 0; v < SPAN / LANES; v++) total += sums[v];
+    return sum_lanes(total);
+}
+
+/* Times a vector. A tile of products is made with no regard to rows, which keeps many loads in flight, and is
+ * then summed by rows. */
+static void collect_vector(const ndx_sparse_product p, ndx_path_point from, ndx_path_point to, elem *carry) {
+    const elem *values = p.values, *right = p.right;
+    const int32_t *columns = p.pattern.columns;
+    const int64_t *pointers = p.pattern.pointers;
+    elem products[TILE + SPAN], *left = p.left, running = 0;
+    int64_t row = from.row, entry = from.entry;
+    do {
+        const int64_t base = entry, count = ndx_min(TILE, to.entry - base);
+        UNROLLED
+        for (int64_t k = 0; k < count; k++) products[k] = values[base + k] * right[columns[base + k]];
+        memset(products + count, 0, SPAN * sizeof(elem));
+        for (; row < to.row && pointers[row + 1] <= base + count; entry = pointers[++row], running = 0)
+            left[row] = running + sum_run(products + (entry - base), pointers[row + 1] - entry);
+        running += sum_run(products + (entry - base), base + count - entry);
+        entry = base + count;
+    } while (entry < to.entry);
+    *carry = running;
+}
+
+/* `vectors` whole vectors of a row of the result, from column `k` on, summed in registers. */
+NDX_INLINE void collect_block(const ndx_sparse_product *p, int64_t entry, int64_t end, int64_t last,
+                              int64_t k, int vectors, elem *out) {
+    const elem *values = p->values, *right = (const elem *)p->right + k;
+    vec sums[8];
+    UNROLLED
+    for (int v = 0; v < vectors; v++) sums[v] = (vec){0};
+    for (; entry < end; entry++) {
+        fetch_ahead(p, right, entry, last, vectors * LANES);
+        const elem *x = right + ndx_column(&p->pattern, entry) * p->width;
+        UNROLLED
+        for (int v = 0; v < vectors; v++) sums[v] += values[entry] * load(x + v * LANES);
+    }
+    UNROLLED
+    for (int v = 0; v < vectors; v++) store(out + k + v * LANES, sums[v]);
+}
+
+/* A row narrower than a vector is read along with what follows it, unless that would pass the end. */
+NDX_INLINE void collect_narrow(const ndx_sparse_product *p, int64_t entry, int64_t end, int64_t last,
+                               elem *out) {
+    const elem *values = p->values, *right = p->right;
+    vec sum = {0};
+    for (; entry < end; entry++) {
+        fetch_ahead(p, right, entry, last, 1);
+        const int64_t offset = ndx_column(&p->pattern, entry) * p->width;
+        if (NDX_LIKELY(offset + LANES <= p->columns * p->width)) {
+            sum += values[entry] * load(right + offset);
+        } else {
+            elem padded[LANES] = {0};
+            memcpy(padded, right + offset, (size_t)p->width * sizeof(elem));
+            sum += values[entry] * load(padded);
+        }
+    }
+    elem lanes[LANES];
+    store(lanes, sum);
+    UNROLLED
+    for (int k = 0; k < LANES; k++)
+        if (k < p->width) out[k] = lanes[k];
+}
+
+NDX_INLINE void collect_row(const ndx_sparse_product *p, int64_t entry, int64_t end, int64_t last,
+                            elem *out) {
+    const int64_t width = p->width;
+    if (width < LANES) {
+        collect_narrow(p, entry, end, last, out);
+        return;
+    }
+    int64_t k = 0;
+    for (; k + 8 * LANES <= width; k += 8 * LANES) collect_block(p, entry, end, last, k, 8, out);
+    for (; k + 4 * LANES <= width; k += 4 * LANES) collect_block(p, entry, end, last, k, 4, out);
+    for (; k + 2 * LANES <= width; k += 2 * LANES) collect_block(p, entry, end, last, k, 2, out);
+    for (; k < width; k += LANES) /* the last one overlaps the one before */
+        collect_block(p, entry, end, last, ndx_min(k, width - LANES), 1, out);
+}
+#else
+NDX_INLINE void collect_row(const ndx_sparse_product *p, int64_t entry, int64_t end, int64_t last,
+                            number *out) {
+    const number *values = p->values, *right = p->right;
+    for (int64_t k = 0; k < p->width; k++) {
+        number sum = 0;
+        for (int64_t e = entry; e < end; e++) {
+            if (k == 0) fetch_ahead(p, right, e, last, 1);
+            sum += values[e] * right[ndx_column(&p->pattern, e) * p->width + k];
+        }
+        out[k] = sum;
+    }
+}
+#endif
+
+static void collect(const ndx_sparse_product *product, ndx_path_point from, ndx_path_point to, void *carry) {
+    const ndx_sparse_product p = *product;
+#ifdef VECTORS
+    if (p.width == 1 && !p.pattern.wide) {
+        collect_vector(p, from, to, carry);
+        return;
+    }
+#endif
+    for (int64_t row = from.row, entry = from.entry; row <= to.row; row++) {
+        const int64_t end = row_end(&p, row, to);
+        collect_row(&p, entry, end, to.entry, row < to.row ? (number *)p.left + row * p.width : carry);
+        entry = end;
+    }
+}
+
+const ndx_sparse_kernels NDX_EXPORT(ndx_sparse) = {sample, collect, distribute, add};

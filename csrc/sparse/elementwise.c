@@ -1,0 +1,173 @@
+/* Elementwise operations. The operands are brought to one pattern, and the dense engine does the rest. */
+#include "sparse/pattern.h"
+
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/index/take.h"
+#include "ops/reduce.h"
+#include "ops/view.h"
+
+ndx_array *ndx_sparse_astype(ndx_array *x, ndx_dtype dtype) {
+    if (!x || !x->format) return ndx_astype(x, dtype);
+    return x->dtype == dtype ? x : ndx_sparse_with(x, ndx_astype(x->values, dtype));
+}
+
+/* ---- One pattern for all ---- */
+
+/* The keys that are in both lists, or in either. The loop has no branch to mispredict. */
+static ndx_array *merge(ndx_array *left, ndx_array *right, bool both) {
+    if (!left || !right) return NULL;
+    const int64_t *a = ndx_integers(left), *b = ndx_integers(right), m = left->size, n = right->size;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *merged = ndx_new_integers(both ? ndx_min(m, n) : m + n);
+    if (!merged) return ndx_tmp_close(tmp, NULL);
+    int64_t *out = ndx_integers(merged), i = 0, j = 0, count = 0;
+    while (i < m && j < n) {
+        const int64_t x = a[i], y = b[j];
+        out[count] = ndx_min(x, y);
+        count += !both | (x == y);
+        i += x <= y, j += y <= x;
+    }
+    while (!both && i < m) out[count++] = a[i++];
+    while (!both && j < n) out[count++] = b[j++];
+    return ndx_tmp_close(tmp, ndx_first_integers(merged, count));
+}
+
+/* Where each of `some` keys is among `all`. */
+static ndx_array *locate(const ndx_array *some, const ndx_array *all) {
+    ndx_array *places = ndx_new_integers(some->size);
+    if (!places) return NULL;
+    const int64_t *wanted = ndx_integers(some), *key = ndx_integers(all), count = some->size;
+    int64_t *out = ndx_integers(places);
+    for (int64_t k = 0, found = 0; found < count; k++) {
+        out[found] = k;
+        found += key[k] == wanted[found];
+    }
+    return places;
+}
+
+/* Values with `own` keys, for `wanted` keys, which are either some of those or all and more. */
+static ndx_array *rekey(ndx_array *values, ndx_array *own, ndx_array *wanted) {
+    if (own->size == wanted->size) return values;
+    ndx_tmp tmp = ndx_tmp_open();
+    if (own->size < wanted->size)
+        return ndx_tmp_close(tmp, ndx_spread(values, locate(own, wanted), wanted->size));
+    ndx_array *places = locate(wanted, own);
+    return ndx_tmp_close(tmp, places ? ndx_take(values, places, 0) : NULL);
+}
+
+/* Gives the sparse operands one pattern, that of what all store or of what any does. Returns one of them. */
+static ndx_array *align(int arity, ndx_array **args, ndx_array *first, bool intersect) {
+    ndx_format format = first->format;
+    bool aligned = true;
+    for (int k = 0; k < arity; k++) {
+        if (!args[k]->format) continue;
+        aligned &= args[k]->storage == first->storage && args[k]->format == first->format;
+        if (format == NDX_ROW_SPARSE) format = args[k]->format;
+    }
+    if (aligned) return first;
+
+    ndx_array *own[NDX_MAX_ARITY] = {0}, *keys = NULL, *model = NULL;
+    for (int k = 0; k < arity; k++) {
+        if (!args[k]->format) continue;
+        if (args[k]->format == NDX_ROW_SPARSE) args[k] = ndx_as_format(args[k], format);
+        own[k] = ndx_keys(args[k]);
+        if (!(keys = keys ? merge(keys, own[k], intersect) : own[k])) return NULL;
+    }
+    ndx_shape shape = ndx_shape_of(first);
+    for (int k = 0; k < arity; k++) {
+        if (!own[k]) continue;
+        ndx_array *values = rekey(args[k]->values, own[k], keys);
+        model = args[k] =
+            model ? ndx_sparse_with(model, values) : ndx_from_sorted(format, &shape, keys, values);
+        if (!model) return NULL;
+    }
+    return model;
+}
+
+/* The elements of `dense` at the entries of `x`. Axes along which it repeats are dropped, not broadcast: the
+ * gradient of a broadcast would be as large as `x` is when dense. */
+static ndx_array *sample(ndx_array *dense, ndx_array *x) {
+    const int keyed = ndx_keyed_axes(x), missing = x->ndim - dense->ndim;
+    if (missing >= keyed) return dense;
+    ndx_array *positions[NDX_MAX_NDIM];
+    ndx_picks picks = {.positions = positions};
+    ndx_axes repeating = 0;
+    for (int axis = missing; axis < keyed; axis++) {
+        if (dense->shape[axis - missing] == 1)
+            repeating |= ndx_axis_bit(axis - missing);
+        else if (!(positions[picks.count++] = ndx_coordinates(x, axis)))
+            return NULL;
+    }
+    dense = ndx_squeeze(dense, repeating);
+    return picks.count ? ndx_gather(dense, &picks) : dense;
+}
+
+/* ---- Operations ---- */
+
+static bool check_shapes(ndx_op op, ndx_array *const *args) {
+    ndx_shape shape = {0};
+    for (int k = 0; k < ndx_ops[op].arity; k++)
+        if (!ndx_shape_broadcast(&shape, args[k]->ndim, args[k]->shape))
+            return ndx_refuse(NDX_ERR_VALUE, "%s: operands could not be broadcast together with shapes %s %s",
+                              ndx_ops[op].name, NDX_SHAPE_TEXT(args[0]), NDX_SHAPE_TEXT(args[k]));
+    for (int k = 0; k < ndx_ops[op].arity; k++)
+        if (args[k]->format &&
+            (args[k]->ndim != shape.ndim || !ndx_dims_equal(shape.ndim, args[k]->shape, shape.dims)))
+            return ndx_fail_sparse(args[k], "broadcasting");
+    return true;
+}
+
+bool ndx_check_stays_zero(const char *name, const ndx_array *x, ndx_array *image) {
+    int fills = ndx_any_now(image);
+    if (fills <= 0) return fills == 0;
+    return ndx_refuse(NDX_ERR_TYPE,
+                      "%s would fill in the zeros of a sparse (%s) array of shape %s; call to_dense() first",
+                      name, ndx_format_name(x->format), NDX_SHAPE_TEXT(x));
+}
+
+/* Whether the result is zero wherever no operand stores an entry. */
+static bool check_keeps_zero(ndx_op op, ndx_array *const *args, const ndx_array *first) {
+    if (op == NDX_OP_multiply || (op == NDX_OP_divide && !args[1]->format)) return true;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *unstored[NDX_MAX_ARITY];
+    for (int k = 0; k < ndx_ops[op].arity; k++)
+        unstored[k] = args[k]->format ? ndx_zeros(args[k]->dtype, 0, NULL) : args[k];
+    return ndx_tmp_end(tmp, ndx_check_stays_zero(ndx_ops[op].name, first, ndx_apply(op, unstored)));
+}
+
+static ndx_array *apply(ndx_op op, ndx_array *const *given) {
+    const int arity = ndx_ops[op].arity;
+    ndx_array *args[NDX_MAX_ARITY] = {0}, *first = NULL;
+    bool meets_dense = false;
+    for (int k = 0; k < arity; k++) {
+        if (!(args[k] = given[k])) return NULL;
+        if (!first && args[k]->format) first = args[k];
+        meets_dense |= !args[k]->format && args[k]->ndim > 0;
+    }
+    if (!first) return ndx_apply(op, args);
+    if (!check_shapes(op, args)) return NULL;
+    if (meets_dense && (op == NDX_OP_add || op == NDX_OP_subtract))
+        return ndx_apply(
+            op, (ndx_array *[]){ndx_as_format(args[0], NDX_DENSE), ndx_as_format(args[1], NDX_DENSE)});
+
+    ndx_array *model =
+        check_keeps_zero(op, args, first) ? align(arity, args, first, op == NDX_OP_multiply) : NULL;
+    if (!model) return NULL;
+    for (int k = 0; k < arity; k++) args[k] = args[k]->format ? args[k]->values : sample(args[k], model);
+    return ndx_sparse_with(model, ndx_apply(op, args));
+}
+
+ndx_array *ndx_sparse_apply(ndx_op op, ndx_array *const *args) {
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_close(tmp, apply(op, args));
+}
+
+bool ndx_sparse_update(ndx_op op, ndx_array *target, ndx_array *x) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *room[NDX_MAX_NDIM];
+    ndx_picks picks;
+    ndx_array *touched = ndx_entry_picks(x, room, &picks) ? ndx_gather(target, &picks) : NULL;
+    bool ok = ndx_store_result(ndx_ops[op].name, touched, ndx_apply(op, (ndx_array *[]){touched, x->values}));
+    return ndx_tmp_end(tmp, ok && ndx_scatter(target, &picks, touched, NDX_SCATTER_SET));
+}

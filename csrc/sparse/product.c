@@ -1,0 +1,155 @@
+/* Sharing a product among threads.
+ *
+ * Work is a path through the pattern with a step for each entry and for each end of a row, and tasks are
+ * equal stretches of it (Merrill and Garland's merge path). So neither one huge row nor many empty ones upset
+ * the balance, and where sums are cut depends on the pattern alone. */
+#include "sparse/product.h"
+
+#include "base/pool.h"
+#include "engine/tape.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "sparse/pattern.h"
+
+enum {
+    TASK_WORK = 1 << 15, /* multiplications */
+    LEAST_STEPS = 512,   /* in a task, which bounds the memory for carries */
+    MOST_COPIES = 16,    /* of the result of a transposed product */
+    BAND_NBYTES = 32,    /* from this size of row, adding one costs well over passing it by */
+};
+
+typedef struct {
+    const ndx_sparse_kernels *kernels;
+    ndx_sparse_product operands;
+    int64_t steps, task_steps, bands, row_nbytes, cost;
+    char *carries;
+} job;
+
+static const ndx_sparse_kernels *kernels_for(ndx_dtype dtype) {
+    switch (dtype) {
+    case NDX_F32: return &NDX_VARIANT(ndx_sparse_f32);
+    case NDX_F64: return &NDX_VARIANT(ndx_sparse_f64);
+    case NDX_C64: return &NDX_VARIANT(ndx_sparse_c64);
+    case NDX_C128: return &NDX_VARIANT(ndx_sparse_c128);
+    default: return &NDX_VARIANT(ndx_sparse_u64);
+    }
+}
+
+static ndx_path_point task_start(const job *j, int64_t task) {
+    const ndx_csr_pattern *p = &j->operands.pattern;
+    const int64_t step = ndx_min(task * j->task_steps, j->steps);
+    int64_t row = 0;
+    for (int64_t high = p->rows; row < high;) {
+        int64_t middle = row + (high - row) / 2;
+        if (p->pointers[middle + 1] + middle < step)
+            row = middle + 1;
+        else
+            high = middle;
+    }
+    return (ndx_path_point){row, step - row};
+}
+
+static bool run(void (*task)(void *, int64_t, int), job *j, int64_t tasks) {
+    return ndx_parallel(&(ndx_job){task, j, tasks, ndx_workers(tasks, j->cost), j->cost, false});
+}
+
+static void sample_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const job *j = context;
+    j->kernels->sample(&j->operands, task_start(j, task), task_start(j, task + 1));
+}
+
+static ndx_array *sample(job *j, ndx_dtype dtype) {
+    ndx_array *result = ndx_empty(dtype, 1, j->operands.pattern.pointers + j->operands.pattern.rows);
+    if (!result) return NULL;
+    j->operands.values = ndx_data(result);
+    return run(sample_task, j, ndx_ceil_div(j->steps, j->task_steps)) ? result : NULL;
+}
+
+static void collect_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const job *j = context;
+    j->kernels->collect(&j->operands, task_start(j, task), task_start(j, task + 1),
+                        j->carries + task * j->row_nbytes);
+}
+
+static ndx_array *collect(job *j, ndx_dtype dtype) {
+    const int64_t tasks = ndx_ceil_div(j->steps, j->task_steps), width = j->operands.width;
+    ndx_array *result = ndx_empty(dtype, 2, (int64_t[]){j->operands.pattern.rows, width});
+    if (!result || result->size == 0) return result;
+    j->operands.left = ndx_data(result);
+    if (!(j->carries = ndx_tmp_alloc(tasks, (size_t)j->row_nbytes)) || !run(collect_task, j, tasks))
+        return NULL;
+    for (int64_t task = 0; task + 1 < tasks; task++)
+        j->kernels->add(ndx_data(result) + task_start(j, task + 1).row * j->row_nbytes,
+                        j->carries + task * j->row_nbytes, width);
+    return result;
+}
+
+/* A task has a band of the rows of one copy of the result. Bands do not change the order of any sum. */
+static void distribute_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const job *j = context;
+    const int64_t copy = task / j->bands, band_size = ndx_ceil_div(j->operands.columns, j->bands);
+    const int64_t first = ndx_min(task % j->bands * band_size, j->operands.columns);
+    const int64_t count = ndx_min(band_size, j->operands.columns - first);
+    ndx_sparse_product operands = j->operands;
+    operands.right = (char *)operands.right + copy * j->operands.columns * j->row_nbytes;
+    memset((char *)operands.right + first * j->row_nbytes, 0, (size_t)(count * j->row_nbytes));
+    j->kernels->distribute(&operands, task_start(j, copy), task_start(j, copy + 1), first, count);
+}
+
+/* Stretches of the path add into copies of the result, as many as are small beside the entries. */
+static ndx_array *distribute(job *j, ndx_dtype dtype) {
+    int64_t shape[] = {1, j->operands.columns, j->operands.width};
+    const int64_t size = ndx_shape_size(3, shape, ndx_itemsize(dtype));
+    if (size <= 0) return size < 0 ? NULL : ndx_empty(dtype, 2, shape + 1);
+    while (shape[0] < MOST_COPIES && j->steps / (2 * shape[0]) / 4 >= ndx_max(size, j->task_steps))
+        shape[0] *= 2;
+    const int64_t copies = shape[0];
+    ndx_array *result = copies > 1 ? ndx_empty(dtype, 3, shape) : ndx_empty(dtype, 2, shape + 1);
+    if (!result) return NULL;
+    j->operands.right = ndx_data(result);
+    j->task_steps = ndx_ceil_div(j->steps, copies);
+    j->bands =
+        j->row_nbytes < BAND_NBYTES ? 1 : ndx_ceil_div(ndx_workers(j->operands.columns, j->cost), copies);
+    if (!run(distribute_task, j, copies * j->bands)) return NULL;
+    return copies > 1 ? ndx_sum(result, 1, false, dtype) : result;
+}
+
+static ndx_array *compute(ndx_factor wanted, ndx_csr_pattern pattern, int64_t columns,
+                          ndx_array *const *factors) {
+    const ndx_array *dense = factors[wanted == NDX_FACTOR_LEFT ? NDX_FACTOR_RIGHT : NDX_FACTOR_LEFT];
+    const int64_t width = dense->shape[1];
+    void *data[NDX_FACTOR_COUNT] = {0};
+    for (int k = 0; k < NDX_FACTOR_COUNT; k++) {
+        if (k == (int)wanted) continue;
+        ndx_array *packed = ndx_packed(factors[k], dense->dtype);
+        if (!packed) return NULL;
+        data[k] = ndx_data(packed);
+    }
+    job j = {
+        .kernels = kernels_for(dense->dtype),
+        .operands = {pattern, columns, width, data[0], data[1], data[2]},
+        .steps = pattern.rows + pattern.pointers[pattern.rows],
+        .task_steps = ndx_max(TASK_WORK / ndx_max(width, 1), LEAST_STEPS),
+        .row_nbytes = width * ndx_itemsize(dense->dtype),
+    };
+    j.cost = j.steps * (1 + ndx_min(j.row_nbytes / 64, 1024));
+    return (wanted == NDX_FACTOR_VALUES ? sample
+            : wanted == NDX_FACTOR_LEFT ? collect
+                                        : distribute)(&j, dense->dtype);
+}
+
+ndx_array *ndx_pattern_product(ndx_factor wanted, ndx_array *pattern, int64_t rows, int64_t columns,
+                               ndx_array *const *factors) {
+    ndx_array *operands[] = {factors[ndx_factor_after(wanted, 0)], factors[ndx_factor_after(wanted, 1)]};
+    if (!pattern || !operands[0] || !operands[1]) return NULL;
+    ndx_tape *tape = ndx_tape_pause();
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *result =
+        ndx_tmp_close(tmp, compute(wanted, ndx_csr_open(pattern, rows, columns), columns, factors));
+    return ndx_tape_resume(
+        tape, result,
+        &(ndx_deed){NDX_BY_SPARSE, 2, operands, NDX_KEEP_OTHER, {wanted, rows, columns}, 1, &pattern});
+}

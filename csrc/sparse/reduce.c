@@ -1,0 +1,53 @@
+/* Sums and means. Entries reach their totals one by one, so floats are added in double precision. */
+#include "sparse/pattern.h"
+
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "ops/view.h"
+
+static ndx_shape reduced_shape(const ndx_array *x, ndx_axes axes, bool keepdims) {
+    ndx_shape shape = {0};
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (keepdims || !(axes & ndx_axis_bit(axis)))
+            shape.dims[shape.ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
+    return shape;
+}
+
+/* The sum of the values as `dtype`, in at least that precision. */
+static ndx_array *total(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (!axes) return ndx_fail_sparse(x, "a reduction over no axis");
+    ndx_array *positions[NDX_MAX_NDIM];
+    ndx_picks picks = {.positions = positions};
+    for (int axis = 0; axis < ndx_keyed_axes(x); axis++)
+        if (!(axes & ndx_axis_bit(axis)) && !(positions[picks.count++] = ndx_coordinates(x, axis)))
+            return NULL;
+
+    const ndx_dtype wide = ndx_dtype_is(dtype, NDX_INEXACT) ? ndx_promote(dtype, NDX_F64) : dtype;
+    const ndx_axes within = x->format == NDX_ROW_SPARSE ? axes : picks.count == 0;
+    ndx_array *sums = ndx_astype(x->values, dtype);
+    if (within) sums = ndx_sum(sums, within, false, wide);
+    if (picks.count) {
+        ndx_shape shape = reduced_shape(x, axes, false);
+        ndx_array *all = ndx_zeros(wide, shape.ndim, shape.dims);
+        sums = ndx_scatter(all, &picks, sums, NDX_SCATTER_ADD) ? all : NULL;
+    }
+    ndx_shape shape = reduced_shape(x, axes, true);
+    return keepdims ? ndx_reshape(sums, shape.ndim, shape.dims, NDX_COPY_IF_NEEDED) : sums;
+}
+
+ndx_array *ndx_sparse_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (dtype == NDX_NO_DTYPE) dtype = ndx_sum_dtype(x->dtype);
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_close(tmp, ndx_astype(total(x, axes, keepdims, dtype), dtype));
+}
+
+ndx_array *ndx_sparse_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (dtype == NDX_NO_DTYPE) dtype = ndx_dtype_is(x->dtype, NDX_INEXACT) ? x->dtype : NDX_F64;
+    double count = 1;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (axes & ndx_axis_bit(axis)) count *= (double)x->shape[axis];
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_close(tmp,
+                         ndx_astype(ndx_divide(total(x, axes, keepdims, dtype), ndx_float(count)), dtype));
+}

@@ -1,0 +1,35 @@
+"""Sparse arrays from their parts.
+
+Each function copies what it is given. Indices may come in any order, and entries at one position are summed.
+An index out of range, or lengths that disagree, are a ValueError.
+"""
+
+from __future__ import annotations
+
+from ._core import NDArray
+from ._core import arrays as _arrays
+from ._core import sparse as _sparse
+from ._ownership import composite
+from ._typing import ArrayLike, DTypeLike, ShapeLike
+
+__all__ = ["coo", "csr", "row_sparse"]
+
+
+@composite
+def csr(
+    data: ArrayLike, indptr: ArrayLike, indices: ArrayLike, shape: ShapeLike, *, dtype: DTypeLike = None
+) -> NDArray:
+    """A CSR matrix. Row `i` has the entries from `indptr[i]` up to `indptr[i + 1]`; `indices` are columns."""
+    return _sparse.csr(_arrays.asarray(data, dtype), indptr, indices, shape)
+
+
+@composite
+def coo(data: ArrayLike, indices: ArrayLike, shape: ShapeLike, *, dtype: DTypeLike = None) -> NDArray:
+    """A COO array of any rank from 1 up. `indices` has a row for each axis, and a column for each entry."""
+    return _sparse.coo(_arrays.asarray(data, dtype), indices, shape)
+
+
+@composite
+def row_sparse(data: ArrayLike, indices: ArrayLike, shape: ShapeLike, *, dtype: DTypeLike = None) -> NDArray:
+    """A ROW_SPARSE array, whose slice `indices[k]` along the first axis is `data[k]`."""
+    return _sparse.row_sparse(_arrays.asarray(data, dtype), indices, shape)
