@@ -14,6 +14,7 @@ from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import engine as _engine
 from ._core import gradients as _gradients
+from ._core import sparse as _sparse
 from ._typing import ArrayLike
 
 __all__ = ["GradientCollector", "custom_vjp", "grad", "value_and_grad", "vjp"]
@@ -128,7 +129,7 @@ def _delivered(arrays: Sequence[NDArray], as_numpy: bool) -> Sequence[Any]:
     """Computes the arrays together. What an enclosing gradient still follows cannot become NumPy's."""
     _engine.wait(arrays)
     if as_numpy and not any(map(_gradients.is_recorded, arrays)):
-        return [_bridge.to_numpy(x) for x in arrays]
+        return [x if x.is_sparse else _bridge.to_numpy(x) for x in arrays]
     return arrays
 
 
@@ -142,12 +143,16 @@ class _Recording:
         given = _leaves(primals)
         self.as_numpy = any(map(_is_numpy, given))
         self.outline = _outline(primals)
+        # A sparse argument takes part through its values. These copies lend their indices.
+        self.sparse = {k: x.copy() for k, x in enumerate(given) if _sparse.format_of(x)}
+        for k in self.sparse:
+            given[k] = given[k].data
         self.tape = _gradients.open_tape(False)
         _gradients.enter(self.tape)
         try:
             watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in given]
             self.sources = tuple(map(_gradients.entry_of, watched))
-            output = function(_refilled(self.outline, watched))
+            output = function(_refilled(self.outline, self._in_formats(watched)))
             self.values = [_as_array(y) for y in _leaves(output)]
             self.output_outline = _outline(output)
             self.results = [_gradients.entry_of(y) for y in self.values]
@@ -157,10 +162,17 @@ class _Recording:
         finally:
             _gradients.leave(self.tape)
 
-    def pull_back(self, seeds: Sequence[Any], retain: bool) -> tuple[NDArray, ...]:
+    def _in_formats(self, arrays: Sequence[NDArray]) -> Sequence[NDArray]:
+        if not self.sparse:
+            return arrays
+        return [
+            _sparse.with_values(self.sparse[k], x) if k in self.sparse else x for k, x in enumerate(arrays)
+        ]
+
+    def pull_back(self, seeds: Sequence[Any], retain: bool) -> Sequence[NDArray]:
         live = [pair for pair in zip(self.results, seeds, strict=True) if not any(x is None for x in pair)]
         results, given = tuple(entry for entry, _ in live), [seed for _, seed in live]
-        return _gradients.pull_back(self.tape, results, given, self.sources, retain)
+        return self._in_formats(_gradients.pull_back(self.tape, results, given, self.sources, retain))
 
 
 def _lend(leaf: Any) -> Any:

@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 #include "autograd/rules.h"
+#include "autograd/sparse.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "ops/creation.h"
 #include "ops/view.h"
 #include "scope/tree.h"
+#include "sparse/sparse.h"
 
 ndx_host_rule *ndx_gradient_from_host;
 
@@ -17,7 +19,9 @@ typedef struct stop {
     ndx_entry *entry;     /* retained */
     struct stop **inputs; /* NULL where no target lies behind */
     ndx_total total;
-    ndx_total *parts; /* for NDX_BY_HOST, one for each result */
+    ndx_total *parts;  /* for NDX_BY_HOST, one for each result */
+    ndx_format format; /* of a leaf's gradient; if sparse, it has `lookups` beside its total */
+    ndx_lookup *lookups;
     bool target, needed;
 } stop;
 
@@ -46,6 +50,7 @@ static void release_route(void *object) {
     for (stop *s = r->stops; s < r->stops + r->count; s++) {
         for (int64_t k = 0; s->parts && k < s->entry->options[0]; k++) ndx_total_clear(&s->parts[k]);
         ndx_total_clear(&s->total);
+        ndx_lookups_clear(&s->lookups);
         ndx_entry_release(s->entry);
     }
 }
@@ -98,6 +103,7 @@ static bool find_route(route *r, ndx_ends results, ndx_ends sources, stop **ends
         entry->place = r->count;
         r->stops[r->count] =
             (stop){entry, .total.like = entry->like, .target = !sources.count && entry->leaf};
+        if (r->stops[r->count].target) r->stops[r->count].format = (ndx_format)entry->options[0];
     }
     for (int64_t k = 0; k < results.count; k++) *ends++ = &r->stops[results.entries[k]->place];
     for (int64_t k = 0; k < sources.count; k++)
@@ -133,6 +139,19 @@ static bool fetch_kept(ndx_entry *entry, ndx_array **kept) {
             return false;
     }
     return true;
+}
+
+static bool undo_view(stop *source, const ndx_array *window, ndx_array *g) {
+    const ndx_array *like = source->total.like;
+    if (source->format && ndx_shows_rows(window, like))
+        return ndx_lookup_add(&source->lookups, like, ndx_rows_shown(window, like), g);
+    return ndx_total_add_view(&source->total, window, g);
+}
+
+static bool undo_gather(stop *source, const ndx_site *site, ndx_array *g) {
+    if (source->format && site->options[0] == 0 && site->extra_count == 1)
+        return ndx_lookup_add(&source->lookups, source->total.like, site->extras[0], g);
+    return ndx_grad_gather(site, g, &source->total);
 }
 
 static bool undo_write(stop *s, const ndx_site *site) {
@@ -184,8 +203,8 @@ static bool step_back(stop *s) {
     stop *first = s->inputs[0];
     switch (entry->action) {
     case NDX_BY_COPY: return ndx_total_add(&first->total, g);
-    case NDX_BY_VIEW: return ndx_total_add_view(&first->total, entry->window, g);
-    case NDX_BY_GATHER: return ndx_grad_gather(&site, g, &first->total);
+    case NDX_BY_VIEW: return undo_view(first, entry->window, g);
+    case NDX_BY_GATHER: return undo_gather(first, &site, g);
     case NDX_BY_WRITE:
     case NDX_BY_SCATTER: return undo_write(s, &site);
     case NDX_BY_HOST: return ask_host(s, kept);
@@ -277,12 +296,26 @@ static void set_gradient(ndx_entry *leaf, ndx_array *g) {
     ndx_array_release(old);
 }
 
+/* Charges `g` to the scope of its leaf. NULL passes through. */
+static ndx_array *housed(ndx_array *g, const ndx_entry *leaf) {
+    ndx_scope *scope = scope_of(leaf);
+    return g && ndx_storage_move(g->storage, scope) && ndx_storage_move(ndx_stored(g)->storage, scope) ? g
+                                                                                                       : NULL;
+}
+
+static ndx_array *zero_gradient(const ndx_entry *leaf) {
+    ndx_total nothing = {.like = leaf->like};
+    ndx_format format = (ndx_format)leaf->options[0];
+    return format ? ndx_sparse_gradient(format, NULL, &nothing, NULL) : ndx_total_take(&nothing);
+}
+
+ndx_array *ndx_leaf_set_gradient(ndx_entry *leaf, ndx_array *g) {
+    if (housed(g, leaf)) return set_gradient(leaf, g), g;
+    return NULL;
+}
+
 ndx_array *ndx_leaf_gradient(ndx_entry *leaf) {
-    ndx_array *g =
-        leaf->gradient ? ndx_array_hold(leaf->gradient) : ndx_total_take(&(ndx_total){.like = leaf->like});
-    if (!g || !ndx_storage_move(g->storage, scope_of(leaf))) return NULL;
-    set_gradient(leaf, g);
-    return g;
+    return ndx_leaf_set_gradient(leaf, leaf->gradient ? ndx_array_hold(leaf->gradient) : zero_gradient(leaf));
 }
 
 static bool note_reached(ndx_tape *collector, ndx_entry *leaf) {
@@ -297,24 +330,30 @@ static bool note_reached(ndx_tape *collector, ndx_entry *leaf) {
 }
 
 static ndx_array *new_gradient(const ndx_tape *collector, stop *s) {
-    ndx_tmp tmp = ndx_tmp_open();
     ndx_array *earlier = s->entry->collector == collector->serial ? s->entry->gradient : NULL;
-    if (!ndx_tmp_end(tmp, !earlier || ndx_total_add(&s->total, ndx_array_hold(earlier)))) return NULL;
+    if (s->format)
+        return housed(ndx_sparse_gradient(s->format, s->lookups, &s->total, ndx_array_hold(earlier)),
+                      s->entry);
+    ndx_tmp tmp = ndx_tmp_open();
+    bool ok = !earlier || ndx_total_add(&s->total, ndx_as_format(ndx_array_hold(earlier), NDX_DENSE));
+    if (!ndx_tmp_end(tmp, ok)) return NULL;
     ndx_array *g = ndx_total_take(&s->total);
     if (g) g->flags &= (uint8_t)~NDX_SCALAR;
-    return g && ndx_storage_move(g->storage, scope_of(s->entry)) ? g : NULL;
+    return housed(g, s->entry);
 }
 
 /* Computes the new gradients together, with `y` if that is a loss, before any leaf changes. */
 static bool deliver(ndx_tape *collector, const route *r, ndx_array *y) {
-    ndx_stack leaves = {0}, gradients = {0};
+    ndx_stack leaves = {0}, gradients = {0}, wanted = {0};
     for (stop *s = r->stops; s < r->stops + r->count; s++) {
         if (!s->target) continue;
         ndx_array *g = new_gradient(collector, s);
-        if (!g || !ndx_stack_push(&gradients, g) || !ndx_stack_push(&leaves, s->entry)) return false;
+        if (!g || !ndx_stack_push(&gradients, g) || !ndx_stack_push(&leaves, s->entry) ||
+            !ndx_stack_push(&wanted, ndx_stored(g)))
+            return false;
     }
-    if (y->size == 1 && !ndx_stack_push(&gradients, y)) return false;
-    if (!ndx_wait(gradients.count, (ndx_array **)gradients.items)) return false;
+    if (y->size == 1 && !ndx_stack_push(&wanted, y)) return false;
+    if (!ndx_wait(wanted.count, (ndx_array **)wanted.items)) return false;
     for (int64_t k = 0; k < leaves.count; k++)
         if (!note_reached(collector, leaves.items[k])) return false;
     for (int64_t k = 0; k < leaves.count; k++) set_gradient(leaves.items[k], gradients.items[k]);

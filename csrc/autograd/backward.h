@@ -14,6 +14,8 @@ bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retai
 void ndx_zero_gradients(ndx_tape *collector);
 /* The gradient of a leaf, in the leaf's scope. Writing it changes the leaf's. */
 ndx_array *ndx_leaf_gradient(ndx_entry *leaf);
+/* Makes `g`, which is new and has the leaf's shape, dtype and format, its gradient. Returns it. */
+ndx_array *ndx_leaf_set_gradient(ndx_entry *leaf, ndx_array *g);
 
 /* Entries, each with an array. */
 typedef struct {

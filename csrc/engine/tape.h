@@ -25,9 +25,10 @@
 
 /* What made an array, with the meaning of its options and extras. */
 typedef enum {
-    NDX_BY_LEAF,     /* nothing: the array requires a gradient */
-    NDX_BY_COPY,     /* a copy, cast or broadcast */
-    NDX_BY_MAP,      /* the ndx_op, and the dtype computed in */
+    NDX_BY_LEAF, /* nothing; its gradient's ndx_format; 1 + the one asked for by a sparse array that stores it
+                  */
+    NDX_BY_COPY, /* a copy, cast or broadcast */
+    NDX_BY_MAP,  /* the ndx_op, and the dtype computed in */
     NDX_BY_REDUCE,   /* the ndx_fold and the axes */
     NDX_BY_VIEW,     /* `window` on the input */
     NDX_BY_WRITE,    /* the second input, stored in `window` on the first */

@@ -5,6 +5,7 @@
 #include "engine/sharing.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"
+#include "python/sparse.h"
 
 static const char TAPE[] = "ndx.tape", ENTRY[] = "ndx.entry";
 
@@ -63,18 +64,20 @@ static ndx_array *stop_gradient(const ndx_arg *a) {
 /* ---- Leaves ---- */
 
 static PyObject *requires_grad(const ndx_arg *a) {
-    return PyBool_FromLong(ndx_is_handle(a[0].object) && ndx_leaf_of(((ndx_handle *)a[0].object)->array));
+    const ndx_array *x = ndx_is_handle(a[0].object) ? ndx_stored(((ndx_handle *)a[0].object)->array) : NULL;
+    return PyBool_FromLong(x && ndx_leaf_of(x));
 }
 
 static ndx_array *handle_array(PyObject *object) {
-    return ndx_is_handle(object) ? ndx_handle_array(object) : ndx_fail(NDX_ERR_TYPE, "needs an NDArray");
+    return ndx_is_handle(object) ? ndx_handle_any_format(object) : ndx_fail(NDX_ERR_TYPE, "needs an NDArray");
 }
 
 static bool set_requires_grad(const ndx_arg *a) {
     ndx_array *x = handle_array(a[0].object);
-    if (x && !a[1].flag) return ndx_leaf_detach(x), true;
-    ndx_array *leaf = ndx_leaf_attach(x);
+    if (x && !a[1].flag) return ndx_leaf_detach(ndx_stored(x)), true;
+    ndx_array *leaf = ndx_leaf_attach(ndx_stored(x));
     if (!leaf) return false;
+    if (x->format) return true;
     ((ndx_handle *)a[0].object)->array = ndx_array_retain(leaf);
     ndx_array_release(x);
     return true;
@@ -83,11 +86,42 @@ static bool set_requires_grad(const ndx_arg *a) {
 /* A gradient belongs where its array does, whatever scope has been entered. */
 static PyObject *gradient_of(const ndx_arg *a) {
     ndx_array *x = handle_array(a[0].object);
-    if (!x || !ndx_leaf_of(x)) return x ? Py_NewRef(Py_None) : NULL;
+    if (!x || !ndx_leaf_of(ndx_stored(x))) return x ? Py_NewRef(Py_None) : NULL;
     ndx_scope *owner = ndx_owner_of((ndx_handle *)a[0].object);
     ndx_call_charge(owner ? owner : ndx_scope_root());
-    ndx_entry *leaf = ndx_entry_hold(ndx_leaf_of(x));
-    return leaf ? ndx_wrap(ndx_leaf_gradient(leaf)) : NULL;
+    ndx_entry *leaf = ndx_entry_hold(ndx_leaf_of(ndx_stored(x)));
+    ndx_array *g = leaf ? ndx_leaf_gradient(leaf) : NULL;
+    if (!x->format || !g) return ndx_wrap(g);
+    g = ndx_sparse_with(x, ndx_as_format(g, NDX_DENSE));
+    return ndx_wrap(leaf->options[1] ? ndx_as_format(g, (ndx_format)(leaf->options[1] - 1)) : g);
+}
+
+static ndx_entry *leaf_argument(ndx_array *x) {
+    ndx_entry *leaf = ndx_leaf_of(ndx_stored(x));
+    return leaf ? ndx_entry_hold(leaf) : ndx_fail(NDX_ERR_RUNTIME, "this array does not require a gradient");
+}
+
+/* (x, format): for a sparse array, the gradient of its values stays dense, and is converted when read. */
+static bool set_gradient_format(const ndx_arg *a) {
+    ndx_entry *leaf = ndx_format_check(a[1].integer) ? leaf_argument(a[0].array) : NULL;
+    if (!leaf) return false;
+    const ndx_format format = (ndx_format)a[1].integer;
+    if (a[0].array->format) return leaf->options[1] = 1 + format, true;
+    if (leaf->gradient && !ndx_leaf_set_gradient(leaf, ndx_as_format(ndx_array_hold(leaf->gradient), format)))
+        return false;
+    leaf->options[0] = format;
+    return true;
+}
+
+/* (x, g): for a dense array whose gradient is sparse, and so cannot be overwritten. */
+static bool replace_gradient(const ndx_arg *a) {
+    ndx_array *x = a[0].array, *g = a[1].array;
+    ndx_entry *leaf = leaf_argument(x);
+    if (leaf && !ndx_same_shape(x, g))
+        return ndx_refuse(NDX_ERR_VALUE, "a gradient of shape %s does not fit an array of shape %s",
+                          NDX_SHAPE_TEXT(g), NDX_SHAPE_TEXT(x));
+    return leaf && ndx_leaf_set_gradient(
+                       leaf, ndx_to_format(ndx_sparse_astype(g, x->dtype), (ndx_format)leaf->options[0]));
 }
 
 /* (tape, y, seed, retain) */
@@ -223,10 +257,12 @@ static const ndx_primitive primitives[] = {
     {"leave", "o", .effect = leave},
     {"is_recording", "", .object = is_recording},
     {"is_recorded", "o", .object = is_recorded},
-    {"stop_gradient", "a", .array = stop_gradient},
+    {"stop_gradient", "e", .array = stop_gradient},
     {"requires_grad", "o", .object = requires_grad},
     {"set_requires_grad", "ob", .effect = set_requires_grad},
     {"gradient_of", "o", .object = gradient_of},
+    {"set_gradient_format", "Ai", .effect = set_gradient_format},
+    {"replace_gradient", "aA", .effect = replace_gradient},
     {"backward", "oawb", .effect = backward},
     {"zero_gradients", "o", .effect = zero_gradients},
     {"watch", "a", .array = watch},

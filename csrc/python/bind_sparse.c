@@ -23,6 +23,10 @@ static bool store_sparse(const char *name, ndx_handle *handle, ndx_array *target
     if (!result->format) return ndx_fail_sparse(target, "holding a dense result");
     if (!(result = ndx_as_format(result, target->format))) return false;
     if (result->storage == target->storage) return ndx_store_result(name, target->values, result->values);
+    if (ndx_leaf_of(target->values))
+        return ndx_refuse(NDX_ERR_RUNTIME,
+                          "%s in place would change the indices of a sparse array that requires a gradient",
+                          name);
     if (!ndx_casts_same_kind(result->dtype, target->dtype))
         return ndx_refuse(NDX_ERR_TYPE,
                           "cannot cast the output of %s from %s to %s with casting rule 'same_kind'", name,
@@ -76,10 +80,6 @@ ndx_array *ndx_sparse_map(const ndx_primitive *primitive, const ndx_arg *given) 
     return ndx_sparse_with(x, result == x->values ? ndx_copy(result) : result);
 }
 
-static bool check_format(int64_t number, bool dense_too) {
-    return (number >= !dense_too && number < NDX_FORMAT_COUNT) || ndx_refuse(NDX_ERR_VALUE, "no such format");
-}
-
 static bool check_sparse(const ndx_array *x) {
     return x->format || ndx_refuse(NDX_ERR_TYPE, "needs a sparse array; call to_sparse() first");
 }
@@ -97,13 +97,14 @@ static ndx_array *coo(const ndx_arg *a) {
 static ndx_array *row_sparse(const ndx_arg *a) { return ndx_row_sparse(a[0].array, a[1].array, a[2].shape); }
 
 static ndx_array *zeros(const ndx_arg *a) {
-    if (!check_format(a[0].integer, false)) return NULL;
+    if (!ndx_format_check(a[0].integer)) return NULL;
+    if (a[0].integer == NDX_DENSE) return ndx_fail(NDX_ERR_VALUE, "needs a sparse format");
     return ndx_sparse_zeros((ndx_format)a[0].integer, a[2].dtype == NDX_NO_DTYPE ? NDX_F64 : a[2].dtype,
                             a[1].shape);
 }
 
 static ndx_array *to_format(const ndx_arg *a) {
-    return check_format(a[1].integer, true) ? ndx_to_format(a[0].array, (ndx_format)a[1].integer) : NULL;
+    return ndx_format_check(a[1].integer) ? ndx_to_format(a[0].array, (ndx_format)a[1].integer) : NULL;
 }
 
 static ndx_array *values(const ndx_arg *a) { return check_sparse(a[0].array) ? a[0].array->values : NULL; }

@@ -12,6 +12,10 @@ const char *ndx_format_name(ndx_format format) {
     return names[format];
 }
 
+bool ndx_format_check(int64_t number) {
+    return (number >= 0 && number < NDX_FORMAT_COUNT) || ndx_refuse(NDX_ERR_VALUE, "no such format");
+}
+
 void *ndx_fail_sparse(const ndx_array *x, const char *what) {
     return ndx_fail(NDX_ERR_TYPE,
                     "%s is not available for a sparse (%s) array of shape %s; call to_dense() first", what,

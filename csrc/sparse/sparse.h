@@ -14,6 +14,8 @@
 #include "ops/index/index.h"
 
 const char *ndx_format_name(ndx_format format);
+/* Fails unless `number` is an ndx_format. */
+bool ndx_format_check(int64_t number);
 /* Records that `what` cannot be done to `x`, naming its format and the way out. Returns NULL. */
 void *ndx_fail_sparse(const ndx_array *x, const char *what);
 

@@ -5,7 +5,18 @@ from __future__ import annotations
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
+from .._core import sparse as _sparse
+from .._inspection import SparseFormat, format_number
 from .._typing import ArrayLike
+
+
+def _at_entries(x: NDArray, value: ArrayLike) -> NDArray:
+    """The elements of `value`, an array of any format, where the sparse array `x` stores its own."""
+    if getattr(value, "is_sparse", False):
+        value = value.to_sparse(x.sparse_format)
+    ones = x.with_data(_arrays.full(x.data.shape, 1, x.dtype))
+    picked: NDArray = (ones * 0 + ones * value).data
+    return picked
 
 
 class GradientsMethods:
@@ -18,11 +29,16 @@ class GradientsMethods:
     def requires_grad(self: NDArray, wanted: bool) -> None:
         _gradients.set_requires_grad(self, wanted)
 
-    def attach_gradient(self: NDArray, sparse_format: None = None) -> None:
-        """Sets `requires_grad`."""
-        if sparse_format is not None:
-            raise ValueError(f"attach_gradient: gradients are dense, and cannot be {sparse_format!r}")
+    def attach_gradient(self: NDArray, sparse_format: SparseFormat | str | None = None) -> None:
+        """Sets `requires_grad`. The gradient has the given format, by default that of this array.
+
+        With ROW_SPARSE, the gradient of a row lookup costs and holds only the rows that were looked up.
+        """
+        number = format_number(self.sparse_format if sparse_format is None else sparse_format)
+        if number:
+            _sparse.zeros(number, (0,) * self.ndim, self.dtype)  # refuses a format that does not fit the rank
         _gradients.set_requires_grad(self, True)
+        _gradients.set_gradient_format(self, number)
 
     @property
     def grad(self: NDArray) -> NDArray | None:
@@ -34,7 +50,13 @@ class GradientsMethods:
         gradient = _gradients.gradient_of(self)
         if gradient is None:
             raise RuntimeError("this array has no gradient to set: call attach_gradient() first")
-        _arrays.assign(gradient, 0 if value is None else value)
+        if self.is_sparse:
+            self.data.grad = None if value is None else _at_entries(self, value)
+        elif gradient.is_sparse:
+            cleared = value is None or (isinstance(value, int | float) and value == 0)
+            _gradients.replace_gradient(self, gradient.zeros_like() if cleared else value)
+        else:
+            _arrays.assign(gradient, 0 if value is None else value)
 
     def stop_gradient(self: NDArray) -> NDArray:
         """A copy through which no gradient flows back."""
@@ -42,6 +64,8 @@ class GradientsMethods:
 
     def scale_gradient(self: NDArray, scale: float) -> NDArray:
         """A copy through which the gradient flows back multiplied by `scale`."""
+        if self.is_sparse:
+            return _sparse.with_values(self, self.data.scale_gradient(scale))
         factor = float(scale)
         (result,) = _gradients.record_rule(
             lambda operands, residuals, seeds: (seeds[0] * factor,), (self,), (), (self.stop_gradient(),)
