@@ -427,18 +427,25 @@ def _diagonal(k: SupportsIndex) -> int:
 
 
 def eye(
-    n_rows: SupportsIndex,
+    n_rows: SupportsIndex | None = None,
     n_cols: SupportsIndex | None = None,
     /,
     k: SupportsIndex = 0,
     dtype: DTypeLike = None,
     order: str | None = "C",
     *,
+    N: SupportsIndex | None = None,
     M: SupportsIndex | None = None,
     device: DeviceLike = None,
 ) -> NDArray:
-    """A matrix of zeros with ones on the diagonal `k` places above the main one. `M` is NumPy's `n_cols`."""
+    """A matrix of zeros with ones on the diagonal `k` places above the main one.
+
+    `N` and `M` are NumPy's names for `n_rows` and `n_cols`.
+    """
     check_device(device)
+    n_rows = N if n_rows is None else n_rows
+    if n_rows is None:
+        raise TypeError("eye: needs a number of rows")
     if n_cols is None:
         n_cols = n_rows if M is None else M
     matrix = _ranges.eye(n_rows, n_cols, _diagonal(k), dtype)

@@ -50,7 +50,7 @@ def _counterpart(function: Any) -> Any:
         own = None if name in _NAMESAKES else getattr(ndx, name, None)
     elif is_in("numpy.linalg"):
         own = getattr(ndx.linalg, name, None)
-        own = _with_numpy_dtype(own) if name in ("eig", "eigvals") else own
+        own = _with_numpy_dtype(own) if own and name in ("eig", "eigvals") else own
     elif is_in("numpy.fft"):
         own = getattr(ndx.fft, name, None)
     elif is_in("numpy.lib.stride_tricks"):

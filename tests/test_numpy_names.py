@@ -121,6 +121,7 @@ def test_assertions():
         "np.ogrid[:4], np.ogrid[0:3, 0:1:0.25], np.ogrid[k.max() - 3 : k.max(), 0:1:1j]",
         "np.r_[1, 2], np.r_[v, 0, 1:3, 0:1:3j], np.r_[m, m], np.r_['-1', m, k], np.r_[k[0], 1]",
         "np.r_['0,2', v, v], np.r_['1,2,0', v, v], np.r_['0,3,1', v, v], np.r_['0,3,-2', m, m]",
+        "np.eye(N=2, M=3), np.var(m, 1, mean=m[:, :1]), m.std(mean=m.mean())",
         "np.c_[v, v], np.c_[m, m[:, 0]], np.c_[1, 2.5], np.c_[0:5, v], np.c_[t, t]",
         "np.arange(3, 9), np.arange(9, -4, -5), np.arange(5, 1), np.arange(2, 70000, 3)",
         "np.arange(1, 2, 0.1)",

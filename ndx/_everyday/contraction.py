@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import operator
@@ -34,6 +35,8 @@ class _Term(NamedTuple):
 
     def arranged(self, labels: str) -> NDArray:
         """A view with these axes, where those that it lacks have length 1."""
+        if labels == self.labels:
+            return self.values
         order = [self.labels.index(label) for label in labels if label in self.labels]
         view = _arrays.permute_dims(self.values, order)
         if len(order) == len(labels):
@@ -74,12 +77,13 @@ def _expanded(subscripts: str, ndim: int) -> str:
     return labels
 
 
-def _parse(subscripts: str, arrays: Sequence[NDArray]) -> tuple[list[str], str]:
-    """A label for each axis of each operand, and of the result."""
+@functools.lru_cache(maxsize=256)
+def _parse(subscripts: str, *shapes: tuple[int, ...]) -> tuple[list[str], str, dict[str, int]]:
+    """A label for each axis of each operand and of the result, and the length that each stands for."""
     left, arrow, right = subscripts.partition("->")
-    if left.count(",") + 1 != len(arrays):
-        raise ValueError(f"einsum: {subscripts!r} does not describe {len(arrays)} operands")
-    inputs = [_expanded(each, x.ndim) for each, x in zip(left.split(","), arrays, strict=True)]
+    if left.count(",") + 1 != len(shapes):
+        raise ValueError(f"einsum: {subscripts!r} does not describe {len(shapes)} operands")
+    inputs = [_expanded(each, len(shape)) for each, shape in zip(left.split(","), shapes, strict=True)]
     unnamed = len(set("".join(inputs)) - set(_LETTERS))
     if not arrow:
         right = "..." + "".join(sorted(each for each in left if each in _LETTERS and left.count(each) == 1))
@@ -88,16 +92,15 @@ def _parse(subscripts: str, arrays: Sequence[NDArray]) -> tuple[list[str], str]:
     output = _expanded(right, len(right.replace("...", "")) + unnamed)
     if len(set(output)) < len(output) or not set(output) <= set("".join(inputs)):
         raise ValueError(f"einsum: the result of {subscripts!r} repeats a subscript, or has a new one")
-    return inputs, output
+    return inputs, output, _lengths(inputs, shapes)
 
 
-def _lengths(inputs: Sequence[str], arrays: Sequence[NDArray]) -> dict[str, int]:
+def _lengths(inputs: Sequence[str], shapes: Sequence[tuple[int, ...]]) -> dict[str, int]:
     lengths: dict[str, int] = {}
-    for labels, x in zip(inputs, arrays, strict=True):
-        for label, n in zip(labels, x.shape, strict=True):
+    for labels, shape in zip(inputs, shapes, strict=True):
+        for label, n in zip(labels, shape, strict=True):
             known = lengths.get(label, 1)
-            if n != x.shape[labels.index(label)] or (n != known and 1 not in (n, known)):
-                shapes = ", ".join(str(each.shape) for each in arrays)
+            if n != shape[labels.index(label)] or (n != known and 1 not in (n, known)):
                 raise ValueError(f"einsum: the shapes {shapes} differ on axes that share a subscript")
             lengths[label] = known if n == 1 else n
     return lengths
@@ -105,6 +108,8 @@ def _lengths(inputs: Sequence[str], arrays: Sequence[NDArray]) -> dict[str, int]
 
 def _as_term(x: NDArray, labels: str, lengths: dict[str, int]) -> _Term:
     """Takes the diagonal of each repeated label, and drops the axes that only broadcast."""
+    if 1 not in x.shape and len(set(labels)) == len(labels):
+        return _Term(x, labels)
     axes = list(zip(labels, x.shape, x.strides, strict=True))
     kept = "".join(dict.fromkeys(label for label, n, _ in axes if n == lengths[label]))
     if kept != labels:
@@ -114,11 +119,17 @@ def _as_term(x: NDArray, labels: str, lengths: dict[str, int]) -> _Term:
 
 
 def _contract(a: _Term, b: _Term, wanted: Collection[str], lengths: dict[str, int]) -> _Term:
-    shared = [label for label in a.labels if label in b.labels]
-    batch = "".join(label for label in shared if label in wanted)
-    inner = "".join(label for label in shared if label not in wanted)
-    rows, columns = ("".join(label for label in term.labels if label not in shared) for term in (a, b))
-    m, k, n = (math.prod(map(lengths.__getitem__, group)) for group in (rows, inner, columns))
+    batch = rows = inner = columns = ""
+    m = k = n = 1
+    for label in dict.fromkeys(a.labels + b.labels):
+        if label not in b.labels:
+            rows, m = rows + label, m * lengths[label]
+        elif label not in a.labels:
+            columns, n = columns + label, n * lengths[label]
+        elif label in wanted:
+            batch += label
+        else:
+            inner, k = inner + label, k * lengths[label]
     if k == 1 or m == n == 1:
         labels = a.labels + columns if len(a.labels) >= len(b.labels) else b.labels + rows
         return _Term(a.arranged(labels) * b.arranged(labels), labels).summed_to(wanted)
@@ -161,11 +172,11 @@ def einsum(
     """
     subscripts, given = _as_text(operands)
     arrays, order = [as_array(each) for each in given], check_order(order)
-    inputs, output = _parse(subscripts, arrays)
-    lengths = _lengths(inputs, arrays)
+    inputs, output, lengths = _parse(subscripts, *[x.shape for x in arrays])
     if dtype is None:
         dtype = _arrays.result_dtype(arrays if out is None else [*arrays, out])
-    for source, target in [*((x.dtype, dtype) for x in arrays), (dtype, getattr(out, "dtype", dtype))]:
+    casts: list[tuple[DTypeLike, DTypeLike]] = [(x.dtype, dtype) for x in arrays]
+    for source, target in [*casts, (dtype, getattr(out, "dtype", dtype))]:
         if source != target and not np.can_cast(source, target, casting):
             raise TypeError(f"einsum: cannot cast {source} to {np.dtype(target)} under the rule {casting!r}")
     terms = [_as_term(asarray(x, dtype), labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]

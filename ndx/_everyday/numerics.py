@@ -189,7 +189,7 @@ def trapezoid(
         after = (1,) * (heights.ndim - along - 1)
         dx = diff(points).reshape(-1, *after) if points.ndim == 1 else diff(points, axis=axis)
     before = (slice(None),) * along
-    return (dx * (heights[(*before, slice(1, None))] + heights[(*before, slice(-1))]) / 2.0).sum(axis)
+    return (multiply(dx, heights[(*before, slice(1, None))] + heights[(*before, slice(-1))]) / 2.0).sum(axis)
 
 
 def _gaps(spacing: ArrayLike, length: int) -> Any:
@@ -203,7 +203,7 @@ def _gaps(spacing: ArrayLike, length: int) -> Any:
     return gaps[0] if (gaps == gaps[0]).all() else gaps
 
 
-def _one_sided(f: NDArray, near: Any, far: Any, order: int) -> NDArray:
+def _one_sided(f: NDArray, near: Any, far: Any, order: int) -> ArrayLike:
     """The slope at the start of the last axis, from two or three samples."""
     if order == 1:
         return (f[..., 1] - f[..., 0]) / near

@@ -233,6 +233,9 @@ def _as_index(obj: Any, length: int) -> NDArray:
 def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> NDArray:
     """A copy without the slices at `obj`: a position, several, a slice or a mask."""
     x, along = _along(arr, axis)
+    if type(obj) is int and -x.shape[along] <= obj < x.shape[along]:
+        head, _, tail = split(x, [obj % x.shape[along], obj % x.shape[along] + 1], along)
+        return concat([head, tail], along)
     index, kept = _as_index(obj, x.shape[along]), ones(x.shape[along], bool)
     if index.dtype.kind == "b" and index.shape != kept.shape:
         raise ValueError(f"delete: a mask of shape {index.shape} does not fit an axis of length {kept.size}")
@@ -244,7 +247,7 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> NDArr
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | None = None) -> NDArray:
     """A copy with `values` placed before the positions `obj`, which count in the original."""
     x, along = _along(arr, axis)
-    length, before = x.shape[along], (slice(None),) * along
+    length = x.shape[along]
     index, new = _as_index(obj, length), asarray(values, x.dtype)
     if index.ndim > 1:
         raise ValueError(f"insert: the positions must be one or a vector, not of shape {index.shape}")
@@ -262,7 +265,7 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | No
     filled = zeros((*x.shape[:along], count, *x.shape[along + 1 :]), x.dtype)
     filled[...] = new
     if len(places) == 1:
-        head, tail = x[(*before, slice(places[0]))], x[(*before, slice(places[0], None))]
+        head, tail = split(x, places, along)
         return concat([head, filled, tail], along)
     order = concat([asarray(places, int), arange(length)]).argsort()
     return take(concat([filled, x], along), order, along)

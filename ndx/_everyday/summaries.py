@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from .. import _statistics
 from .._core import NDArray
@@ -17,7 +17,7 @@ from .._ownership import composite
 from .._sets import bincount
 from .._sorting import searchsorted
 from .._typing import ArrayLike, Axes, DTypeLike
-from .._ufuncs import multiply, subtract
+from .._ufuncs import divide, multiply, subtract
 from .bridged import histogram_bin_edges
 from .stacking import atleast_2d
 
@@ -124,7 +124,7 @@ def cov(
         )
         centred = x - average(x, 1, w, keepdims=True)
         weighted, freedom = centred * w, (w.sum() - ddof * (w * importance).sum() / w.sum()).clip(0)
-    return (centred @ weighted.T.conj() / freedom).squeeze()
+    return divide(centred @ weighted.T.conj(), freedom).squeeze()
 
 
 def corrcoef(
@@ -145,7 +145,8 @@ def corrcoef(
 @composite
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> NDArray:
     """The bin of each element, among edges that rise or fall. A bin holds its right edge if `right`."""
-    values, edges, side = as_array(x), as_array(bins), "left" if right else "right"
+    values, edges = as_array(x), as_array(bins)
+    side: Literal["left", "right"] = "left" if right else "right"
     if "c" in (values.dtype.kind, edges.dtype.kind):
         raise TypeError("digitize: needs real numbers")
     if edges.ndim == 1 and not (edges[1:] < edges[:-1]).any():
