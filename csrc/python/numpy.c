@@ -91,6 +91,23 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
     return x;
 }
 
+/* Whether the Python integers in nested lists fit `dtype`. NumPy 2 sees to that itself, but NumPy 1 wraps. */
+static bool integers_fit(PyObject *object, int depth, ndx_dtype dtype) {
+    if (PyLong_CheckExact(object)) {
+        ndx_tmp tmp = ndx_tmp_open();
+        bool fits = ndx_from_python_as(object, dtype);
+        ndx_tmp_end(tmp, fits);
+        return fits;
+    }
+    bool nested = depth && (PyList_Check(object) || PyTuple_Check(object)), fits = true;
+    for (Py_ssize_t k = 0; nested && fits && k < PySequence_Fast_GET_SIZE(object); k++) {
+        PyObject *item = Py_NewRef(PySequence_Fast_GET_ITEM(object, k));
+        fits = integers_fit(item, depth - 1, dtype);
+        Py_DECREF(item);
+    }
+    return fits;
+}
+
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
     bool scalar = PyArray_IsScalar(object, Generic);
     bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
@@ -109,7 +126,8 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
         literal = true;
     }
     if (!a) return ndx_python_failed();
-    if (!dtype_of(PyArray_DESCR(a), &dtype)) {
+    bool may_wrap = PyArray_RUNTIME_VERSION < NPY_2_0_API_VERSION && wanted && PyArray_ISINTEGER(a);
+    if ((may_wrap && !integers_fit(object, PyArray_NDIM(a), dtype)) || !dtype_of(PyArray_DESCR(a), &dtype)) {
         Py_DECREF(a);
         return NULL;
     }
