@@ -62,7 +62,7 @@ else:
         if name in _HOMES:
             return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
         if name in _FROM_NUMPY:
-            return getattr(_importlib.import_module("numpy"), name)
+            return getattr(__import__("numpy", fromlist=[name]), name)
         if name == "__all__":
             return [each for each in __dir__() if not each.startswith("_")]
         if name.startswith("_"):

@@ -103,6 +103,13 @@ def test_text_files_and_dumps(tmp_path):
         np.testing.assert_array_equal(pickle.loads(pickled), x)
 
 
+@pytest.mark.filterwarnings("ignore:NumPy will stop allowing")
+@pytest.mark.parametrize("values", [[300], [[1], (-1,)]])
+def test_listed_integers_must_fit_the_dtype_on_any_numpy(values):
+    with pytest.raises(OverflowError):
+        ndx.array(values, "uint8")
+
+
 def test_assertions():
     x = ndx.arange(3.0)
     ndx.testing.assert_allclose(x, [0, 1, 2 + 1e-9])
@@ -121,7 +128,7 @@ def test_assertions():
         "np.ogrid[:4], np.ogrid[0:3, 0:1:0.25], np.ogrid[k.max() - 3 : k.max(), 0:1:1j]",
         "np.r_[1, 2], np.r_[v, 0, 1:3, 0:1:3j], np.r_[m, m], np.r_['-1', m, k], np.r_[k[0], 1]",
         "np.r_['0,2', v, v], np.r_['1,2,0', v, v], np.r_['0,3,1', v, v], np.r_['0,3,-2', m, m]",
-        "np.eye(N=2, M=3), np.var(m, 1, mean=m[:, :1]), m.std(mean=m.mean())",
+        "np.eye(N=2, M=3)",
         "np.c_[v, v], np.c_[m, m[:, 0]], np.c_[1, 2.5], np.c_[0:5, v], np.c_[t, t]",
         "np.arange(3, 9), np.arange(9, -4, -5), np.arange(5, 1), np.arange(2, 70000, 3)",
         "np.arange(1, 2, 0.1)",
@@ -136,6 +143,11 @@ def test_assertions():
 )
 def test_expressions_give_what_numpy_gives(source):
     agree(source)
+
+
+@pytest.mark.numpy2("the keyword mean")
+def test_a_variance_takes_a_known_mean():
+    agree("np.var(m, 1, mean=m[:, :1]), m.std(mean=m.mean()), np.nanvar(m, mean=0.5)")
 
 
 @pytest.mark.parametrize("lazy_size", [0, 1000])
@@ -378,7 +390,7 @@ UNDER_FUSE = """
     m.flat[3], list(v.flat), m.T.flags.f_contiguous, m.dumps() != b"", v.data.format, m.mean().is_integer()
     m.sum(dtype=object), k.cumsum(dtype=object), m.std(0, None, None, 1), m.mean(dtype=np.longdouble)
     v == "text", v != None, v + np.ma.array(v), np.ma.masked_less(v, 0).sum()
-    k * np.timedelta64(1, "s"), np.timedelta64(1, "s") * k, v + np.longdouble(1), v < np.ones(5, object)
+    k * np.timedelta64(1, "s"), np.timedelta64(1, "s") * k, v + np.ones(5, "g"), v < np.ones(5, object)
     np.array2string(m, precision=2), np.shares_memory(m, m[1]), np.array(v, dtype=object), np.round(v, 1)
 """
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 from cases import Case
-from support import DTYPES, FLOATS, INTEGERS, REALS
+from support import DTYPES, FLOATS, INTEGERS, NUMPY_2, REALS
 
 import ndx
 
 PRECISE = ["int32", "float32", "float64", "complex128"]
 PRECISE_REALS = PRECISE[:3]
+SINC_DTYPES = PRECISE if NUMPY_2 else ["int32", "float64", "complex128"]  # NumPy 1 widens float32
 SMALL = (40, 41)
 
 
@@ -82,7 +83,7 @@ def sliding(f, x):
 
 
 def histograms(f, x):
-    found = [f(x), f(x, 7, (-1, 2.5)), f(x, [-3, 0, 0, 1, 50]), f(x, 1000), f(x, "sturges")]
+    found = [f(x), f(x, 7, (-1.0, 2.5)), f(x, [-3, 0, 0, 1, 50]), f(x, 1000), f(x, "sturges")]
     return [*found, f(x, 4, weights=np.ones(x.shape, "int16")), f(x, [-200, 0, 1, 200], density=True)]
 
 
@@ -136,7 +137,7 @@ CASES = [
     *both("isposinf isneginf", lambda f, x: f(x / 0)),
     *both("divmod", lambda f, x: f(x, x.dtype.type(3)), INTEGERS + FLOATS),
     *both("heaviside", lambda f, x: [f(holed(x), x), f(x != x, x)]),
-    *both("sinc", lambda f, x: f(np.float32([0, 1])[:, None, None, None] * x), PRECISE, ulps=16),
+    *both("sinc", lambda f, x: f(np.float32([0, 1])[:, None, None, None] * x), SINC_DTYPES, ulps=16),
     *both("select", lambda f, x: f([x == 0, x.real > 1, x.real > 0], [x, x * x, x != x], x), PRECISE_REALS),
     *both("polyval", lambda f, x: f([2, 0, 1], x[None]), PRECISE, ulps=4),
     *both("kron", lambda f, x: [f(x, [[1, 2]]), f(np.int8([1, 0, 1]), x)]),
