@@ -10,6 +10,7 @@ from ._dtypes import *
 from ._elementwise import *
 from ._engine import *
 from ._foreign import *
+from ._files import *
 from ._fuse import *
 from ._gradients import *
 from ._indexing import *

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import sys
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from ._core import NDArray
 
 if TYPE_CHECKING:
     from ._core.scopes import Scope
+    from ._files import Encoded
 
 
 def _checked(x: object) -> NDArray:
@@ -27,6 +29,7 @@ class NDList(list[NDArray]):
     """A list of arrays that can be found by name, and moved or closed together.
 
     Make one as `NDList(*arrays)` or `NDList(iterable)`. `in`, `index`, `count` and `remove` go by identity.
+    A string as an index, or before `in`, is one of `keys()`.
     """
 
     __slots__ = ()
@@ -39,10 +42,12 @@ class NDList(list[NDArray]):
     # ---- As a list ----
 
     @overload
-    def __getitem__(self, index: SupportsIndex, /) -> NDArray: ...
+    def __getitem__(self, index: SupportsIndex | str, /) -> NDArray: ...
     @overload
     def __getitem__(self, index: slice, /) -> NDList: ...
-    def __getitem__(self, index: SupportsIndex | slice, /) -> NDArray | NDList:
+    def __getitem__(self, index: SupportsIndex | str | slice, /) -> NDArray | NDList:
+        if isinstance(index, str):
+            return self[self._key_position(index)]
         return NDList(super().__getitem__(index)) if isinstance(index, slice) else super().__getitem__(index)
 
     def __setitem__(self, index: Any, value: Any, /) -> None:
@@ -57,7 +62,7 @@ class NDList(list[NDArray]):
         return self.add_all(other)
 
     def __contains__(self, x: object, /) -> bool:
-        return any(item is x for item in self)
+        return x in self.keys() if isinstance(x, str) else any(item is x for item in self)
 
     def __repr__(self) -> str:
         return f"NDList({super().__repr__()})"
@@ -114,6 +119,31 @@ class NDList(list[NDArray]):
         position = self._position(name) if isinstance(name, str) else self.index(name)
         return None if position is None else self.pop(position)
 
+    def keys(self) -> list[str]:
+        """The name of each array. Those with none are "arr_0", "arr_1" and so on, as in an npz file."""
+        unnamed = itertools.count()
+        return [f"arr_{next(unnamed)}" if x.name is None else x.name for x in self]
+
+    def values(self) -> list[NDArray]:
+        """The arrays, as a plain list."""
+        return list(self)
+
+    def items(self) -> list[tuple[str, NDArray]]:
+        """Each array after its key."""
+        return list(zip(self.keys(), self, strict=True))
+
+    @property
+    def files(self) -> list[str]:
+        """`keys()`, under the name that NumPy has for those of an npz file."""
+        return self.keys()
+
+    def _key_position(self, key: str) -> int:
+        if (position := self._position(key)) is not None:
+            return position
+        if key in (keys := self.keys()):
+            return keys.index(key)
+        raise KeyError(f"no array is named {key!r}; the NDList has {keys[:8]}{' and more' * (len(keys) > 8)}")
+
     def head(self) -> NDArray:
         """The first array."""
         if not self:
@@ -139,6 +169,25 @@ class NDList(list[NDArray]):
     def shapes(self) -> list[tuple[int, ...]]:
         """The shape of each array."""
         return [x.shape for x in self]
+
+    # ---- Bytes ----
+
+    def encode(self, encoding: str = "nd_list") -> bytes:
+        """The arrays and their names in one of DJL's encodings: "nd_list", "npz" or "safetensors"."""
+        from ._files import encode_list
+
+        return encode_list(self, encoding)
+
+    def get_as_bytes(self) -> bytes:
+        """`encode()`."""
+        return self.encode()
+
+    @staticmethod
+    def decode(data: Encoded, *, manager: Scope | None = None) -> NDList:
+        """The list in `data`, in any of the encodings or as npy, owned by `manager` if one is given."""
+        from ._files import decode_list
+
+        return decode_list(data, manager)
 
     # ---- Lifetime ----
 

@@ -9,6 +9,7 @@ from ._collectors import Collector
 from ._core import TRACEMALLOC_DOMAIN, BudgetError, ClosedError
 from ._core import scopes as _scopes
 from ._core.scopes import Scope
+from ._files import FileMethods
 from ._manager import CreationMethods
 from ._manager_random import RandomMethods
 from ._ndlist import NDList
@@ -110,7 +111,7 @@ def debug() -> AbstractContextManager[None, None]:
 
 
 def _install() -> None:
-    for family in (ScopeMethods, CreationMethods, RandomMethods):
+    for family in (ScopeMethods, CreationMethods, FileMethods, RandomMethods):
         for name, member in vars(family).items():
             if hasattr(member, "__get__"):
                 setattr(Scope, name, member)

@@ -35,6 +35,7 @@ NOT_OPERATIONS = {
     "test_sparse.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
     "test_interop.py": "fuse",
     "test_notebook.py": "load_ipython_extension",
+    "test_files.py": "load_metadata",
     "test_dtypes.py": "finfo iinfo isdtype",
     "test_gradients.py": "GradientCollector custom_vjp grad value_and_grad vjp NDArray.attach_gradient "
     "NDArray.grad NDArray.requires_grad NDArray.scale_gradient NDArray.stop_gradient",

@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self, TypeVar, final
 
+from .._files import FileMethods
 from .._manager import CreationMethods
 from .._manager_random import RandomMethods
 from .._ownership import Limit
@@ -24,7 +25,7 @@ class Mode:
     def __exit__(self, *args: object) -> None: ...
 
 @final
-class Scope(ScopeMethods, CreationMethods, RandomMethods):
+class Scope(ScopeMethods, CreationMethods, FileMethods, RandomMethods):
     name: str | None
     def __new__(cls, name: str | None = None, limit: Limit | None = None) -> Self: ...
     @staticmethod

@@ -7,6 +7,7 @@ from .. import _core
 from .arithmetic import ArithmeticMethods
 from .conversion import ConversionMethods
 from .display import DisplayMethods
+from .encoding import EncodingMethods
 from .fourier import FourierMethods
 from .gradients import GradientsMethods
 from .indexing import IndexingMethods
@@ -25,6 +26,7 @@ class Methods(
     ArithmeticMethods,
     ConversionMethods,
     DisplayMethods,
+    EncodingMethods,
     FourierMethods,
     GradientsMethods,
     IndexingMethods,

@@ -1,0 +1,154 @@
+"""Saving and loading arrays. The formats are in `_formats`, which is imported at first use."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from collections.abc import Iterable, Mapping
+from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias
+
+from ._core import NDArray
+from ._ndlist import NDList
+from ._typing import ArrayLike
+
+if TYPE_CHECKING:
+    from ._core.scopes import Scope
+
+__all__ = ["load", "load_metadata", "save", "save_safetensors", "savez", "savez_compressed"]
+
+File: TypeAlias = "str | bytes | os.PathLike[Any] | IO[bytes] | io.IOBase"
+Encoded: TypeAlias = "bytes | bytearray | memoryview | IO[bytes]"
+
+
+def load(
+    file: File,
+    mmap_mode: Literal["r"] | bool | None = None,
+    allow_pickle: bool = False,
+    *,
+    mmap: bool = False,
+) -> Any:
+    """Read a path or a binary file object, whose format is told by its content.
+
+    An npy file or a DJL record gives an NDArray. An npz file, a safetensors file or a DJL list gives an
+    NDList, which can be indexed by name. With `mmap=True` (or NumPy's `mmap_mode="r"`) the arrays are
+    read-only and mapped from the file where their bytes allow. A damaged file is a ValueError, and so is an
+    object array: nothing is unpickled, whatever `allow_pickle` says.
+    """
+    from ._formats import reading
+
+    if mmap_mode not in (None, "r", False, True):
+        raise ValueError(f"load: files are mapped read-only, so mmap_mode is 'r' or None, not {mmap_mode!r}")
+    return reading.from_file(file, reading.anything, bool(mmap or mmap_mode))
+
+
+def load_metadata(file: File) -> dict[str, str]:
+    """The metadata of a safetensors file, which is empty if it has none. No array is read."""
+    from ._formats import reading
+
+    return reading.from_file(file, reading.metadata)
+
+
+def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
+    """Write one array in NumPy's npy format. A path gets the suffix ".npy" if it lacks it.
+
+    A path is replaced whole or not at all. Nothing is pickled, whatever `allow_pickle` says.
+    """
+    from ._formats import npy, sink
+
+    sink.write(file, ".npy", npy.write(sink.elements_of(arr), keep_fortran=True))
+
+
+def _savez(file: File, args: tuple[Any, ...], named: dict[str, ArrayLike], compress: bool) -> None:
+    from ._formats import npz
+
+    if len(args) == 1 and isinstance(args[0], NDList):
+        entries = [*args[0].items(), *named.items()]
+    else:
+        entries = [*named.items(), *((f"arr_{position}", x) for position, x in enumerate(args))]
+    npz.write(file, entries, compress, keep_fortran=True)
+
+
+def savez(file: File, *args: ArrayLike, allow_pickle: bool = False, **named: ArrayLike) -> None:
+    """Write arrays in NumPy's npz format. A path gets the suffix ".npz" if it lacks it.
+
+    Keywords name their arrays, and the others become "arr_0", "arr_1" and so on; a lone NDList is written
+    under its keys. A path is replaced whole or not at all. Nothing is pickled, whatever `allow_pickle` says.
+    """
+    _savez(file, args, named, compress=False)
+
+
+def savez_compressed(file: File, *args: ArrayLike, allow_pickle: bool = False, **named: ArrayLike) -> None:
+    """`savez`, with each array deflated."""
+    _savez(file, args, named, compress=True)
+
+
+def save_safetensors(
+    path: File, arrays: Mapping[str, ArrayLike] | Iterable[NDArray], metadata: Mapping[str, str] | None = None
+) -> None:
+    """Write a mapping of names to arrays, or an NDList, as safetensors to a path or a binary file object.
+
+    The arrays keep their order. A path is used as it is, and replaced whole or not at all.
+    """
+    from ._formats import safetensors, sink
+
+    entries = (arrays if isinstance(arrays, Mapping) else NDList(arrays)).items()
+    sink.write(path, "", safetensors.write(entries, metadata, as_djl=False))
+
+
+# ---- DJL's methods ----
+
+
+def _owned_by(manager: Scope | None) -> contextlib.AbstractContextManager[None, Any]:
+    return contextlib.nullcontext() if manager is None else manager._owning()
+
+
+def encode_array(x: NDArray) -> bytes:
+    from ._formats import djl
+
+    return b"".join(djl.write(x))
+
+
+def decode_array(data: Encoded, manager: Scope | None) -> NDArray:
+    from ._formats import djl, reading
+
+    with _owned_by(manager):
+        return reading.from_bytes(data, djl.read)
+
+
+def encode_list(arrays: NDList, encoding: str) -> bytes:
+    from ._formats import djl, npz, safetensors
+
+    if encoding == "nd_list":
+        return b"".join(djl.write_list(arrays))
+    if encoding == "safetensors":
+        return b"".join(safetensors.write(arrays.items(), None, as_djl=True))
+    if encoding != "npz":
+        raise ValueError(f"encode: the encoding is 'nd_list', 'npz' or 'safetensors', not {encoding!r}")
+    stream = io.BytesIO()
+    npz.write(stream, arrays.items(), compress=True, keep_fortran=False)  # DJL refuses Fortran order
+    return stream.getvalue()
+
+
+def decode_list(data: Encoded, manager: Scope | None) -> NDList:
+    from ._formats import reading
+
+    with _owned_by(manager):
+        return reading.as_list(reading.from_bytes(data, lambda source: reading.anything(source, as_djl=True)))
+
+
+class FileMethods:
+    """The methods of `Scope` that read arrays. Each result belongs to the scope, whichever is entered."""
+
+    __slots__ = ()
+
+    def decode(self: Any, data: Encoded) -> NDArray:
+        """The array that `NDArray.encode` wrote."""
+        return decode_array(data, self)
+
+    def load(self: Any, path: File, *, mmap: bool = False) -> NDList:
+        """The arrays of any file that `ndx.load` reads, as a list even if there is one."""
+        from ._formats import reading
+
+        with self._owning():
+            return reading.as_list(load(path, mmap=mmap))

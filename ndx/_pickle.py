@@ -1,0 +1,79 @@
+"""The pickled form of an array: the call `ndx._pickle.restore(version, kind, name, fields)`.
+
+Pickles last, so that name, and what each version means, never change. A new kind of array is a new row in
+`_RESTORERS`, with fields of its own, and needs no new version; a change to the fields of a kind does.
+"""
+
+from __future__ import annotations
+
+import math
+import pickle
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._core import NDArray
+from ._core import arrays as _arrays
+from ._core import files as _files
+from ._dtypes import as_dtype
+
+Reduced: TypeAlias = tuple[Callable[..., NDArray], tuple[Any, ...]]
+
+VERSION = 1
+
+
+def form(kind: str, name: str | None, /, **fields: Any) -> Reduced:
+    """What `__reduce_ex__` returns. A field may be anything that pickles, another array too."""
+    return restore, (VERSION, kind, name, fields)
+
+
+def reduce(x: NDArray, protocol: int) -> Reduced:
+    a = _files.peek(x)
+    if x._is_scalar_value:
+        return form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())
+    order = "F" if a.flags.f_contiguous and not a.flags.c_contiguous else "C"
+    data: bytes | pickle.PickleBuffer
+    # Pickle's Python implementation trips over buffers of under two bytes, whose bytes objects are shared.
+    if protocol >= 5 and a.nbytes > 1:
+        data = pickle.PickleBuffer((x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8))
+    else:
+        data = a.tobytes(order)
+    return form("dense", x.name, dtype=a.dtype.str, shape=a.shape, order=order, data=data)
+
+
+def _dense(*, dtype: str, shape: tuple[int, ...], order: str, data: Any) -> NDArray:
+    stored = np.dtype(dtype)
+    native = as_dtype(stored.newbyteorder("="))
+    raw = pickle.PickleBuffer(data).raw()
+    if order not in ("C", "F") or min(shape, default=0) < 0 or math.prod(shape) * stored.itemsize != len(raw):
+        raise ValueError(
+            f"a pickle's {len(raw)} bytes are no {native} array of shape {shape}, order {order!r}"
+        )
+    a = np.frombuffer(raw, stored).reshape(shape, order="F" if order == "F" else "C")
+    # The first two are what data inside a pickle becomes. Anything else came out of band, to be shared.
+    if type(data) in (bytes, bytearray):
+        x = _files.empty(shape, native, order == "F")
+        _arrays.assign(x, a)
+        return x
+    return _arrays.asarray(a, None)
+
+
+def _scalar(*, dtype: str, data: bytes) -> NDArray:
+    (value,) = np.frombuffer(data, dtype)
+    return _arrays.as_scalar(value)
+
+
+_RESTORERS: dict[str, Callable[..., NDArray]] = {"dense": _dense, "scalar": _scalar}
+
+
+def restore(version: int, kind: str, name: str | None, fields: dict[str, Any]) -> NDArray:
+    if version != VERSION or kind not in _RESTORERS:
+        raise ValueError(
+            f"this pickle holds a {kind!r} array of version {version}, which needs a newer ndx: "
+            f"this one reads version {VERSION} of {', '.join(_RESTORERS)}"
+        )
+    x = _RESTORERS[kind](**fields)
+    if name is not None:
+        x.name = name
+    return x
