@@ -182,8 +182,10 @@ def run(shell, cell):
 def test_the_cell_magic_frees_what_out_still_names(shell, capsys):
     assert run(shell, "%%ndx_scope\nx = ndx.arange(10**6) * 2\nndx.wait(x)\nx") is None
     assert "1999998" in capsys.readouterr().out
-    (output,) = shell.user_ns["Out"].values()
-    assert output is shell.user_ns["x"] and output.is_released
+    ((number, output),) = shell.user_ns["Out"].items()
+    assert output is shell.user_ns["x"]
+    with pytest.raises(ndx.ClosedError, match=rf"ndx_scope.*In\[{number}\]"):
+        output.sum()
 
 
 def test_the_cell_magic_keeps_what_it_is_told_to(shell):

@@ -131,7 +131,7 @@ def _histogram(x: NDArray) -> str:
 def _listing(x: NDArray) -> str:
     """The values as text. Of many axes it shows the last three, since even their corners can be millions."""
     leading = max(0, x.ndim - 3) if x.size > _MOST_LISTED else 0
-    with np.printoptions(threshold=_MOST_LISTED, edgeitems=3, linewidth=100):
+    with np.printoptions(threshold=_MOST_LISTED, edgeitems=3, linewidth=120):
         listing = f"[{'0, ' * leading}...] =\n{x[(0,) * leading]}" if leading else str(x)
     scrolling = f"max-height:180px;overflow:auto;scrollbar-color:{LINE} transparent"
     return box(f"{MONOSPACE};white-space:pre;{scrolling}", text(listing))

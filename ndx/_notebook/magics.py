@@ -35,6 +35,13 @@ def _name(word: str) -> str:
     return word
 
 
+def _new_scope(shell: Any, limit: int | None) -> Scope:
+    """A scope remembers its caller's place. Made this way, that is the cell, and not a line of IPython's."""
+    code = compile("Scope('%%ndx_scope', limit)", f"In[{shell.displayhook.prompt_count}]", "eval")
+    scope: Scope = eval(code, {"Scope": Scope, "limit": limit})
+    return scope
+
+
 def _run(shell: Any, cell: str) -> None:
     """Runs a cell and shows its last value now. Unlike `shell.run_cell`, it lets an error stop a notebook."""
     source = shell.transform_cell(cell)
@@ -62,7 +69,7 @@ def install(shell: Any) -> None:
         parser.add_argument("--limit", type=_limit)
         parser.add_argument("--keep", type=_name, nargs="+", action="extend", default=[])
         options = parser.parse_line(line)
-        with Scope("%%ndx_scope", options.limit) as scope:
+        with _new_scope(shell, options.limit) as scope:
             try:
                 _run(shell, cell)
             finally:
