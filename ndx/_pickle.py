@@ -64,7 +64,13 @@ def _scalar(*, dtype: str, data: bytes) -> NDArray:
     return _arrays.as_scalar(value)
 
 
-_RESTORERS: dict[str, Callable[..., NDArray]] = {"dense": _dense, "scalar": _scalar}
+def _strings(*, shape: tuple[int, ...], items: list[str]) -> NDArray:
+    from ._strings import StringArray
+
+    return StringArray(items, shape)
+
+
+_RESTORERS: dict[str, Callable[..., NDArray]] = {"dense": _dense, "scalar": _scalar, "strings": _strings}
 
 
 def restore(version: int, kind: str, name: str | None, fields: dict[str, Any]) -> NDArray:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from . import _pickle
 from ._adapter import NDArrayAdapter
 from ._core import NDArray
 from ._ownership import composite
@@ -118,7 +119,7 @@ class StringArray(NDArrayAdapter):
         return NDArray.to_device(self, device, copy, stream=stream)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.to_array(), self.shape, self.name)
+        return _pickle.form("strings", self.name, shape=self.shape, items=self.to_array())
 
     def content_equals(self, other: Any) -> bool:
         """Whether `other` is a string array of the same shape and strings."""
@@ -126,9 +127,3 @@ class StringArray(NDArrayAdapter):
             other.shape,
             other.to_array(),
         )
-
-
-def _restore(items: list[str], shape: tuple[int, ...], name: str | None) -> StringArray:
-    restored = StringArray(items, shape)
-    restored.name = name
-    return restored

@@ -80,6 +80,7 @@ def test_one_way_to_the_data_gives_every_reading_operation(kind):
     assert x.device == ndx.zeros(1).device
     same(x.sum(0), A.sum(0))
     same(x.T, A.T)
+    same(x.to_sparse(ndx.SparseFormat.CSR).to_dense(), A)
     same(x[:, ::-1], A[:, ::-1])
     same(x.get("1, 1:"), A[1, 1:])
     same(x.get_nd_array_internal().rsub(1), 1 - A)
@@ -232,6 +233,22 @@ def test_without_fallback_only_what_the_subclass_does_is_supported():
             use()
 
 
+@pytest.mark.parametrize("kind", [ByArray, ReadOnly, Strict])
+def test_an_adapter_is_saved_as_an_ordinary_array(kind, tmp_path):
+    x = kind(A)
+    x.name = "w"
+    ndx.save(tmp_path / "w.npy", x)
+    same(ndx.load(tmp_path / "w.npy"), A)
+    copies = [
+        ndx.NDArray.decode(x.encode()),
+        *(pickle.loads(pickle.dumps(x, protocol)) for protocol in (2, 5)),
+    ]
+    copies += [ndx.NDList.decode(ndx.NDList(x).encode(form))[0] for form in ("nd_list", "npz", "safetensors")]
+    for copied in copies:
+        same(copied, A)
+        assert copied.name == "w"
+
+
 def test_shape_and_dtype_may_be_class_attributes_or_properties():
     class Ones(ndx.NDArrayAdapter):
         dtype = "int8"
@@ -373,7 +390,7 @@ def test_a_manager_makes_string_arrays():
         assert manager.create([], dtype=str).to_string() == "[]"
         assert np.asarray(manager.create(np.array(["a", "bc"]))).tolist() == ["a", "bc"]
         x.name = "words"
-        for copied in (x.duplicate(), copy.deepcopy(x), pickle.loads(pickle.dumps(x))):
+        for copied in (x.duplicate(), copy.deepcopy(x), pickle.loads(pickle.dumps(x)), x.decode(x.encode())):
             assert (copied.name, copied.content_equals(x)) == ("words", True)
     assert x.to_debug_string() == "This array is already closed"
     with pytest.raises(ndx.ClosedError):
