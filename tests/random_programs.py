@@ -24,6 +24,7 @@ EXACT_UNARY = [
 ]
 INEXACT_UNARY = ["xp.sin({})", "xp.tanh({})", "xp.exp(-abs({}))", "xp.sqrt(abs({}))", "{} / 3", "{} ** 2 / 7"]
 BINARY = ["{} + {}", "{} - {}", "{} * {}", "xp.maximum({}, {})", "({} < {})", "xp.where({0} > 1, {0}, {1})"]
+SHAPED_BY_VALUES = ["unique", "argwhere", ".real > 2", " != "]  # so a rounding could change a shape
 REDUCTIONS = ["sum", "sum", "max", "min", "any", "all", "argmax", "argmin"]
 
 
@@ -163,7 +164,8 @@ def random_statement(rng, arrays, exact):
     operand = x if rng.random() < 0.7 else random_view(rng, x, shape)
     if rng.random() < 0.3:
         selection = f"{x}[{random_selection(rng, x, shape)}]"
-        writes = [f"{selection} = 1", f"{selection} += 1", f"{selection} = {y}", f"{x}.sort()"]
+        value = y if arrays[y].size else 2  # NumPy lets an empty value of any shape fill an empty selection
+        writes = [f"{selection} = 1", f"{selection} += 1", f"{selection} = {value}", f"{x}.sort()"]
         operation = f"{new} = {random_operation(rng, x, y, shape)}"
         return choose(rng, [operation, operation, choose(rng, writes), random_ownership(rng, new, x, y)])
     if kind < 0.22:
@@ -266,6 +268,8 @@ def grow(seed, length, exact):
     rng, program, arrays, names = np.random.default_rng(seed), [], {}, surroundings(np)
     for _ in range(4 * length):
         statement = random_statement(rng, arrays, exact)
+        if not exact and any(mark in statement for mark in SHAPED_BY_VALUES):
+            continue
         touched = [name for name in arrays if name in statement and isinstance(arrays[name], np.generic)]
         if touched and (" = " not in statement[:5] or "reshape" in statement or "asarray" in statement):
             continue
