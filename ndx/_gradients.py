@@ -69,27 +69,36 @@ class GradientCollector:
 # ---- Trees of arrays ----
 
 
-def _leaves(tree: Any) -> list[Any]:
-    """What the tuples, lists, dicts and dataclasses in `tree` hold, without any None."""
+def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Applies `function` to all but the Nones in tuples, lists, dicts and dataclasses."""
+    kind = type(tree)
+    if kind is NDArray or tree is ...:
+        return function(tree)
+    if kind is list or kind is tuple:
+        return kind([_mapped(function, item) for item in tree])
+    if kind is dict:
+        return {key: _mapped(function, item) for key, item in tree.items()}
+    return _bridge.map_leaves(lambda leaf: None if leaf is None else function(leaf), tree)
+
+
+def _flattened(tree: Any) -> tuple[list[Any], Any]:
+    """The leaves of `tree`, and its outline: the same containers with `...` for each leaf."""
     found: list[Any] = []
 
-    def note(leaf: Any) -> Any:
-        if leaf is not None:
-            found.append(leaf)
-        return leaf
+    def take(leaf: Any) -> Any:
+        found.append(leaf)
+        return ...
 
-    _bridge.map_leaves(note, tree)
-    return found
+    return found, _mapped(take, tree)
 
 
-def _refilled(tree: Any, leaves: Iterable[Any]) -> Any:
+def _leaves(tree: Any) -> list[Any]:
+    return _flattened(tree)[0]
+
+
+def _refilled(outline: Any, leaves: Iterable[Any]) -> Any:
     remaining = iter(leaves)
-    return _bridge.map_leaves(lambda leaf: None if leaf is None else next(remaining), tree)
-
-
-def _outline(tree: Any) -> Any:
-    """The containers of `tree`, holding on to no array."""
-    return _bridge.map_leaves(lambda leaf: None if leaf is None else ..., tree)
+    return _mapped(lambda _: next(remaining), outline)
 
 
 def _matching(outline: Any, tree: Any, what: str) -> list[Any]:
@@ -111,10 +120,6 @@ def _matching(outline: Any, tree: Any, what: str) -> list[Any]:
     else:
         pairs = ((getattr(outline, name), getattr(tree, name)) for name in outline.__dataclass_fields__)
     return [leaf for part, given in pairs for leaf in _matching(part, given, what)]
-
-
-def _is_numpy(value: object) -> bool:
-    return isinstance(value, np.ndarray | np.generic)
 
 
 def _as_array(value: Any) -> NDArray:
@@ -140,9 +145,8 @@ class _Recording:
     """One call of a function, with the tape that leads from its results back to some of its arguments."""
 
     def __init__(self, function: Callable[[Any], Any], primals: Any) -> None:
-        given = _leaves(primals)
-        self.as_numpy = any(map(_is_numpy, given))
-        self.outline = _outline(primals)
+        given, self.outline = _flattened(primals)
+        self.as_numpy = any(isinstance(x, (np.ndarray, np.generic)) for x in given)
         # A sparse argument takes part through its values. These copies lend their indices.
         self.sparse = {k: x.copy() for k, x in enumerate(given) if _sparse.format_of(x)}
         for k in self.sparse:
@@ -152,9 +156,10 @@ class _Recording:
         try:
             watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in given]
             self.sources = tuple(map(_gradients.entry_of, watched))
-            output = function(_refilled(self.outline, self._in_formats(watched)))
-            self.values = [_as_array(y) for y in _leaves(output)]
-            self.output_outline = _outline(output)
+            outputs, self.output_outline = _flattened(
+                function(_refilled(self.outline, self._in_formats(watched)))
+            )
+            self.values = [_as_array(y) for y in outputs]
             self.results = [_gradients.entry_of(y) for y in self.values]
         except BaseException:
             _gradients.close_tape(self.tape)
@@ -170,9 +175,10 @@ class _Recording:
         ]
 
     def pull_back(self, seeds: Sequence[Any], retain: bool) -> Sequence[NDArray]:
-        live = [pair for pair in zip(self.results, seeds, strict=True) if not any(x is None for x in pair)]
-        results, given = tuple(entry for entry, _ in live), [seed for _, seed in live]
-        return self._in_formats(_gradients.pull_back(self.tape, results, given, self.sources, retain))
+        pairs = zip(self.results, seeds, strict=True)
+        live = {entry: seed for entry, seed in pairs if entry is not None and seed is not None}
+        found = _gradients.pull_back(self.tape, tuple(live), tuple(live.values()), self.sources, retain)
+        return self._in_formats(found)
 
 
 def _lend(leaf: Any) -> Any:
@@ -272,7 +278,7 @@ def _replacing(leaves: Sequence[Any], arrays: Iterable[Any]) -> list[Any]:
 
 def _split(tree: Any) -> tuple[list[NDArray], Callable[[Iterable[Any]], Any]]:
     """The ndx arrays in `tree`, and a function that rebuilds it around others."""
-    leaves, outline = _leaves(tree), _outline(tree)
+    leaves, outline = _flattened(tree)
     others = [NDArray if isinstance(leaf, NDArray) else leaf for leaf in leaves]
     arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
     return arrays, lambda new: _refilled(outline, _replacing(others, new))
@@ -312,10 +318,12 @@ class custom_vjp:
             value, residuals = forward(*with_operands([x.copy() for x in operands]), **kwargs)
         finally:
             _gradients.leave(forward)
-        results, value_outline = [_as_array(y) for y in _leaves(value)], _outline(value)
+        outputs, value_outline = _flattened(value)
+        results = [_as_array(y) for y in outputs]
         layouts = [(y.shape, y.dtype) for y in results]
         kept, with_kept = _split(residuals)
-        args_outline, is_operand = _outline(args), [isinstance(x, NDArray) for x in _leaves(args)]
+        arguments, args_outline = _flattened(args)
+        is_operand = [isinstance(x, NDArray) for x in arguments]
 
         def rule(
             inputs: Sequence[NDArray], saved: Sequence[NDArray], seeds: Sequence[Any]

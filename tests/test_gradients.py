@@ -452,6 +452,11 @@ def test_numpy_arguments_give_numpy_results_and_are_not_written():
     assert (gradient.tolist(), w.tolist()) == ([0, 3], [9, 0])
 
 
+def test_numpy_arrays_that_a_function_closes_over_are_constants():
+    a = np.array([[1.0, 2.0], [3.0, 4.0]])
+    assert ndx.grad(lambda x: np.dot(a[0], a @ x) + (a * x).sum())(np.ones(2)).tolist() == [11, 16]
+
+
 def test_scipy_minimises_with_it():
     optimize = pytest.importorskip("scipy.optimize")
 
@@ -561,3 +566,27 @@ def test_a_faulty_custom_rule_raises():
     same.defvjp(lambda x: (x, None), lambda _, g: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         gradient_of(same, [1.0])
+
+
+@pytest.mark.parametrize("act", ["end the collector", "close the leaf", "detach the leaf", "go back again"])
+def test_a_custom_rule_may_disturb_the_pass_that_calls_it(act):
+    x, same = leaf([1.0, 2.0]), ndx.custom_vjp(ndx.copy)
+
+    def backward(_, g):
+        {
+            "end the collector": collector.close,
+            "close the leaf": x.close,
+            "detach the leaf": lambda: setattr(x, "requires_grad", False),
+            "go back again": lambda: collector.backward(h),
+        }[act]()
+        return g
+
+    same.defvjp(lambda x: (x, None), backward)
+    with ndx.GradientCollector() as collector:
+        y = same(h := ndx.exp(x))
+        if "leaf" in act:
+            collector.backward(y)
+            assert not x.requires_grad
+        else:
+            with pytest.raises(RuntimeError, match="released"):
+                collector.backward(y)
