@@ -37,7 +37,7 @@ NOT_OPERATIONS = {
     "test_notebook.py": "load_ipython_extension",
     "test_files.py": "load_metadata",
     "test_dtypes.py": "finfo iinfo isdtype",
-    "test_gradients.py": "GradientCollector custom_vjp grad value_and_grad vjp NDArray.attach_gradient "
+    "test_gradients.py": "grad value_and_grad vjp NDArray.attach_gradient "
     "NDArray.grad NDArray.requires_grad NDArray.scale_gradient NDArray.stop_gradient",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
