@@ -176,7 +176,8 @@ def einsum(
     if dtype is None:
         dtype = _arrays.result_dtype(arrays if out is None else [*arrays, out])
     casts: list[tuple[DTypeLike, DTypeLike]] = [(x.dtype, dtype) for x in arrays]
-    for source, target in [*casts, (dtype, getattr(out, "dtype", dtype))]:
+    casts.append((dtype, getattr(out, "dtype", dtype)))
+    for source, target in casts:
         if source != target and not np.can_cast(source, target, casting):
             raise TypeError(f"einsum: cannot cast {source} to {np.dtype(target)} under the rule {casting!r}")
     terms = [_as_term(asarray(x, dtype), labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]
