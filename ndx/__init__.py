@@ -9,8 +9,8 @@ from ._creation import *
 from ._dtypes import *
 from ._elementwise import *
 from ._engine import *
-from ._foreign import *
 from ._files import *
+from ._foreign import *
 from ._fuse import *
 from ._gradients import *
 from ._indexing import *
