@@ -1,0 +1,138 @@
+"""A damaged file gives a ValueError that names it and the cause, before any large allocation."""
+
+import io
+import json
+import random
+import zipfile
+
+import numpy as np
+import pytest
+from support import sample
+
+import ndx
+
+
+def written(save, *args):
+    save(stream := io.BytesIO(), *args)
+    return stream.getvalue()
+
+
+def npy(shape="(2,)", descr="<i2", data=bytes(4)):
+    header = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}}}".encode()
+    return b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + data
+
+
+def npz(member, method=zipfile.ZIP_STORED, **claims):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", method) as archive:
+        archive.writestr("x.npy", member)
+        for field, value in claims.items():
+            setattr(archive.getinfo("x.npy"), field, value)
+    return stream.getvalue()
+
+
+def tensor(shape=(2,), offsets=(0, 2), dtype="U8"):
+    return {"dtype": dtype, "shape": shape, "data_offsets": offsets}
+
+
+def safe(header, data=bytes(2)):
+    text = (header if isinstance(header, str) else json.dumps(header)).encode()
+    return len(text).to_bytes(8, "little") + text + data
+
+
+RECORD = ndx.array([1, 2], "int16").encode()
+HUGE = npy(f"({2**40},)")
+
+DAMAGED = {
+    "it is empty": b"",
+    "not npy, npz, safetensors or a DJL": bytes(100),
+    f"needs {2**41} bytes, but 4 are left": HUGE,
+    "version 4.0": npy().replace(b"\1\0", b"\4\0", 1),
+    "over the limit of 10000": b"\x93NUMPY\2\0\xff\xff\xff\xff",
+    "header is malformed": npy("(2)"),
+    "negative": npy("(-2,)"),
+    "33 axes": npy(str((1,) * 33)),
+    "too (big|large)": npy(f"(0, {2**62}, {2**62})"),
+    "object array": written(np.save, np.array([None])),
+    "record array": written(np.save, np.zeros(1, "i4,f4")),
+    "string array": npy(descr="<U1"),
+    "bfloat16": npy(descr="<V2"),
+    "damaged zip": npz(npy())[:-5],
+    "entry 'x.npy': it is truncated": npz(HUGE, zipfile.ZIP_DEFLATED),
+    "more than its": npz(HUGE, zipfile.ZIP_DEFLATED, file_size=len(HUGE) - 4 + 2**41),
+    "claim more bytes than it holds": npz(npy(), compress_size=10**6),
+    "Bad CRC": npz(npy(), zipfile.ZIP_DEFLATED, CRC=1),
+    "checksum is wrong": npz(npy(), CRC=1),
+    "encrypted": npz(npy(), flag_bits=1),
+    "not in the npy format": npz(b"some other file"),
+    "1 bytes follow its array": npz(npy() + b"\0"),
+    "over the limit of 100000000": (10**9).to_bytes(8, "little") + b"{}",
+    "comes twice": safe('{"a": {}, "a": {}}'),
+    "safetensors header is malformed": safe('{"a":' + "[" * 100_000),
+    "needs a dtype": safe({"a": tensor(shape=[2.0])}),
+    "no dtype 'F8_E4M3'": safe({"a": tensor(dtype="F8_E4M3")}),
+    "cannot lie from byte 0 to 2": safe({"a": tensor(shape=[2**40])}),
+    f"the data needs {2**40}": safe({"a": tensor([2**40], [0, 2**40])}),
+    "'b' overlaps": safe({"a": tensor(), "b": tensor()}),
+    "leaves a gap": safe({"a": tensor(offsets=[1, 3])}, bytes(3)),
+    "follow its last array": safe({"a": tensor()}, bytes(3)),
+    "strings to strings": safe({"__metadata__": {"a": 1}}, b""),
+    "version 4 is unknown": RECORD.replace(b"\3", b"\4", 1),
+    "'UNKNOWN' is unknown": RECORD.replace(b"\5INT16", b"\7UNKNOWN"),
+    "malformed text": RECORD.replace(b"DENSE", "D\U0001f600".encode()),
+    "do not make the shape": RECORD.replace(b"<\0", b"<\xff"),
+    "byte order": RECORD.replace(b"<", b"="),
+    "record 1: it is truncated": b"\0\0\0\2" + RECORD,
+    "-1 entries": b"\xff\xff\xff\xff" + RECORD,
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGED)
+def test_the_error_names_the_file_and_the_cause(tmp_path, cause):
+    (tmp_path / "bad").write_bytes(DAMAGED[cause])
+    with ndx.Scope(limit=100), pytest.raises(ValueError, match=f"cannot load '.*/bad': .*{cause}"):
+        ndx.load(tmp_path / "bad")
+
+
+def valid_files():
+    arrays = ndx.NDList(ndx.array(sample((2, 3), "float32")), ndx.zeros((0, 2)), ndx.array(True))
+    arrays[0].name = "größe"
+    words = ndx.Scope.system().create(["cat", "naïve"])
+    return {
+        "npy": written(ndx.save, arrays[0].T),
+        "npz": written(np.savez, *map(np.asarray, arrays)),
+        "compressed": arrays.encode("npz"),
+        "safetensors": written(ndx.save_safetensors, arrays, {"k": "v"}),
+        "record": arrays[0].encode(),
+        "strings": words.encode(),
+        "list": (arrays + [words]).encode(),  # noqa: RUF005
+    }
+
+
+def mutated(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        at, length = rng.randrange(len(data)), rng.choice([1, 1, 1, 2, 4, 8])
+        new = rng.choice([rng.randbytes(length), bytes(rng.choices(b'\0\1\xff\x7f09-,"[]{}()', k=length))])
+        data[at : at + rng.choice([length, length, length, 0, length + 1])] = new
+    return bytes(data)
+
+
+@pytest.mark.parametrize("kind", valid_files())
+def test_truncated_and_mutated_files_give_arrays_or_a_value_error(tmp_path, kind):
+    data, rng, loaded = valid_files()[kind], random.Random(kind), 0
+    for length in range(len(data)):
+        with pytest.raises(ValueError):
+            ndx.load(io.BytesIO(data[:length]))
+    for turn in range(1500):
+        file = io.BytesIO(mutated(data, rng))
+        if turn % 4 == 0:
+            (path := tmp_path / str(turn)).write_bytes(file.getvalue())
+            file = path
+        with ndx.Scope(limit="1MB") as scope:
+            try:
+                arrays = scope.load(file, mmap=turn % 8 == 0)
+            except ValueError:
+                continue
+            loaded += 1
+            assert all(x.dtype.kind == "U" or len(x.tobytes()) == x.nbytes for x in arrays)
+    assert 0 < loaded < 1500
