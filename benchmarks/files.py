@@ -28,6 +28,10 @@ def best_times(rounds, *calls):
     return best
 
 
+def ignore(file):
+    pass
+
+
 def report(case, size, theirs, ours):
     print(f"{case:24}{size:>7}{theirs * 1e3:12.3f}{ours * 1e3:12.3f}{theirs / ours:9.2f}x", flush=True)
 
@@ -47,7 +51,7 @@ def measure(size, count, rounds):
         "save npy, new file": (lambda: np.save(next(fresh), a), lambda: ndx.save(next(fresh), x)),
         "save npy, over a file": (lambda: np.save("theirs.npy", a), lambda: ndx.save("ours.npy", x)),
     }
-    with mock.patch("os.fsync", lambda descriptor: None):
+    with mock.patch("os.fsync", ignore), mock.patch("ndx._formats.sink._sync_directory", ignore):
         for case, calls in cases.items():
             report(case, size, *best_times(rounds, *calls))
     report("  with ndx's sync", size, *best_times(2, *cases["save npy, over a file"]))

@@ -17,8 +17,6 @@ from ._core import ufunc as _ufunc
 
 _REFUSALS = (TypeError, ValueError, OverflowError)
 _SCIPY_NAMES = {"expit": "sigmoid"}
-# ndx has functions of these names that mean something else.
-_NAMESAKES = frozenset({"save", "savez", "savez_compressed"})
 # These look at shapes and dtypes alone. They get stand-ins, so that nothing is computed or exported.
 _DESCRIPTIVE = frozenset({np.can_cast, np.common_type, np.result_type})
 # What NumPy's own wrappers pass for a keyword that was not given.
@@ -47,7 +45,7 @@ def _counterpart(function: Any) -> Any:
         return module in sys.modules and vars(sys.modules[module]).get(name) is function
 
     if is_in("numpy"):
-        own = None if name in _NAMESAKES else getattr(ndx, name, None)
+        own = getattr(ndx, name, None)
     elif is_in("numpy.linalg"):
         own = getattr(ndx.linalg, name, None)
         own = _with_numpy_dtype(own) if own and name in ("eig", "eigvals") else own

@@ -56,14 +56,15 @@ def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
     """
     from ._formats import npy, sink
 
-    sink.write(file, ".npy", npy.write(sink.elements_of(arr), keep_fortran=True))
+    a = sink.elements_of(arr)
+    sink.write(file, ".npy", npy.write(a, keep_fortran=True), a.nbytes)
 
 
 def _savez(file: File, args: tuple[Any, ...], named: dict[str, ArrayLike], compress: bool) -> None:
     from ._formats import npz
 
-    if len(args) == 1 and isinstance(args[0], NDList):
-        entries = [*args[0].items(), *named.items()]
+    if len(args) == 1 and isinstance(args[0], NDList) and not named:
+        entries: list[tuple[str, ArrayLike]] = args[0].items()
     else:
         entries = [*named.items(), *((f"arr_{position}", x) for position, x in enumerate(args))]
     npz.write(file, entries, compress, keep_fortran=True)
@@ -92,8 +93,9 @@ def save_safetensors(
     """
     from ._formats import safetensors, sink
 
-    entries = (arrays if isinstance(arrays, Mapping) else NDList(arrays)).items()
-    sink.write(path, "", safetensors.write(entries, metadata, as_djl=False))
+    named = sink.by_name((arrays if isinstance(arrays, Mapping) else NDList(arrays)).items())
+    nbytes = sum(a.nbytes for a in named.values())
+    sink.write(path, "", safetensors.write(named, metadata, as_djl=False), nbytes)
 
 
 # ---- DJL's methods ----
@@ -117,12 +119,12 @@ def decode_array(data: Encoded, manager: Scope | None) -> NDArray:
 
 
 def encode_list(arrays: NDList, encoding: str) -> bytes:
-    from ._formats import djl, npz, safetensors
+    from ._formats import djl, npz, safetensors, sink
 
     if encoding == "nd_list":
         return b"".join(djl.write_list(arrays))
     if encoding == "safetensors":
-        return b"".join(safetensors.write(arrays.items(), None, as_djl=True))
+        return b"".join(safetensors.write(sink.by_name(arrays.items()), None, as_djl=True))
     if encoding != "npz":
         raise ValueError(f"encode: the encoding is 'nd_list', 'npz' or 'safetensors', not {encoding!r}")
     stream = io.BytesIO()

@@ -138,8 +138,8 @@ def test_a_list_is_indexed_by_name():
     assert "w" in arrays and "b" not in arrays and [key for key, _ in arrays.items()] == ["w", "arr_0", "w"]
     with pytest.raises(KeyError, match=r"no array is named 'b'.*'w'"):
         arrays["b"]
-    ndx.savez(stream := io.BytesIO(), arrays[:2], b=1)
-    assert ndx.NDList.decode(stream.getvalue()).keys() == ["w", "arr_0", "b"]
+    ndx.savez(stream := io.BytesIO(), arrays[:2])
+    assert ndx.NDList.decode(stream.getvalue()).keys() == ["w", "arr_0"]
 
 
 def test_a_manager_owns_what_it_decodes_and_loads(tmp_path):

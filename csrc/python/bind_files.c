@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "python/handle.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 typedef struct {
@@ -32,6 +33,17 @@ static PyObject *map(const ndx_arg *a) {
     }
     return ndx_wrap_for(
         ndx_array_foreign(file->start, NDX_U8, 1, &a[1].integer, NULL, true, false, unmap, file), NULL);
+}
+
+/* (descriptor, nbytes): a hint of a file's size to come, which spares ext4 finding room page by page.
+ * Python has only posix_fallocate, which writes to every block where the file system takes no such hint. */
+static bool reserve(const ndx_arg *a) {
+#ifdef __linux__
+    (void)fallocate((int)a[0].integer, FALLOC_FL_KEEP_SIZE, 0, a[1].integer);
+#else
+    (void)a;
+#endif
+    return true;
 }
 
 static const int *axis_order(int ndim, bool fortran, int *room) {
@@ -79,9 +91,8 @@ static PyObject *peek(const ndx_arg *a) {
 }
 
 static const ndx_primitive primitives[] = {
-    {"map", "ii", .object = map},
-    {"empty", "sdb", .array = empty},
-    {"carve", "aisdb", .array = carve},
+    {"map", "ii", .object = map},     {"reserve", "ii", .effect = reserve},
+    {"empty", "sdb", .array = empty}, {"carve", "aisdb", .array = carve},
     {"peek", "a", .object = peek},
 };
 NDX_FAMILY(files, primitives)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import re
 from collections.abc import Iterator
@@ -81,9 +82,14 @@ def read(source: Source) -> NDArray:
     return source.array(read_layout(source))
 
 
+@functools.lru_cache(maxsize=64)
+def _header(dtype: np.dtype[Any], fortran: bool, shape: tuple[int, ...]) -> bytes:
+    header = io.BytesIO()
+    _format.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": fortran, "shape": shape})
+    return header.getvalue()
+
+
 def write(a: Elements, keep_fortran: bool) -> Iterator[Piece]:
     fortran = keep_fortran and a.flags.f_contiguous and not a.flags.c_contiguous
-    header = io.BytesIO()
-    _format.write_array_header_1_0(header, {"descr": a.dtype.str, "fortran_order": fortran, "shape": a.shape})
-    yield header.getvalue()
+    yield _header(a.dtype, fortran, a.shape)
     yield from pieces(a.T if fortran else a)

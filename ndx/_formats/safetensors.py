@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core import NDArray
-from .._typing import ArrayLike
-from .sink import Piece, by_name, pieces
+from .sink import Elements, Piece, pieces
 from .source import Layout, Source, brief, check_count, check_shape
 
 MOST_HEADER_BYTES = 100_000_000
@@ -112,12 +111,11 @@ def read(source: Source) -> Iterator[NDArray]:
 
 
 def write(
-    entries: Iterable[tuple[str, ArrayLike]], metadata: Mapping[str, str] | None, as_djl: bool
-) -> Iterable[Piece]:
+    arrays: Mapping[str, Elements], metadata: Mapping[str, str] | None, as_djl: bool
+) -> Iterator[Piece]:
     """DJL does not pad the header, and has no code for complex64."""
     if metadata is not None and not _is_text_map(metadata):
         raise TypeError("safetensors metadata must map strings to strings")
-    arrays = by_name(entries)
     header: dict[str, Any] = {} if metadata is None else {_METADATA: dict(metadata)}
     position = 0
     for name, a in arrays.items():
@@ -136,4 +134,4 @@ def write(
         raise ValueError(
             f"a safetensors header has at most {MOST_HEADER_BYTES} bytes; this needs {len(text)}"
         )
-    return itertools.chain([len(text).to_bytes(8, "little"), text], *map(pieces, arrays.values()))
+    return itertools.chain([len(text).to_bytes(8, "little") + text], *map(pieces, arrays.values()))

@@ -61,14 +61,20 @@ def by_name(entries: Iterable[tuple[str, ArrayLike]]) -> dict[str, Elements]:
     return arrays
 
 
-def write(file: Any, suffix: str, data: Iterable[Piece]) -> None:
-    with destination(file, suffix) as stream:
+def write(file: Any, suffix: str, data: Iterator[Piece], nbytes: int) -> None:
+    """Writes `data`: a header in one piece, and then `nbytes` of elements."""
+    header = next(data)
+    with destination(file, suffix, len(header) + nbytes) as stream:
+        stream.write(header)
         for piece in data:
             stream.write(piece)
 
 
-def destination(file: Any, suffix: str) -> contextlib.AbstractContextManager[Any]:
-    """A binary stream to a file object, or to a path, which gets `suffix` if it lacks it."""
+def destination(file: Any, suffix: str, nbytes: int = 0) -> contextlib.AbstractContextManager[Any]:
+    """A binary stream to a file object, or to a path, which gets `suffix` if it lacks it.
+
+    `nbytes` says how much will be written, if that is known.
+    """
     if isinstance(file, io.RawIOBase):
         return _buffered(file)
     if hasattr(file, "write") and not isinstance(file, os.PathLike):
@@ -78,12 +84,12 @@ def destination(file: Any, suffix: str) -> contextlib.AbstractContextManager[Any
     try:
         old = os.stat(path)
     except FileNotFoundError:
-        return _replacement(path, None)
+        return _replacement(path, None, nbytes)
     if not stat.S_ISREG(old.st_mode):  # a pipe or a device must stay what it is
         return open(path, "wb")
     if not os.access(path, os.W_OK):  # a rename would not ask
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-    return _replacement(path, old)
+    return _replacement(path, old, nbytes)
 
 
 @contextlib.contextmanager
@@ -97,7 +103,7 @@ def _buffered(raw: io.RawIOBase) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
-def _replacement(path: str, old: os.stat_result | None) -> Iterator[Any]:
+def _replacement(path: str, old: os.stat_result | None, nbytes: int) -> Iterator[Any]:
     """A new file beside `path`, which takes its place once it is whole and on the disk."""
     target = os.path.realpath(path) if os.path.islink(path) else path
     directory = os.path.dirname(target) or os.curdir
@@ -107,9 +113,11 @@ def _replacement(path: str, old: os.stat_result | None) -> Iterator[Any]:
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
     try:
-        with open(descriptor, "wb") as stream:
+        with open(descriptor, "wb", io.DEFAULT_BUFFER_SIZE) as stream:
             if old:
                 _inherit(descriptor, old)
+            if nbytes:
+                _files.reserve(descriptor, nbytes)
             yield stream
             stream.flush()
             os.fsync(descriptor)
@@ -123,9 +131,11 @@ def _replacement(path: str, old: os.stat_result | None) -> Iterator[Any]:
 
 def _inherit(descriptor: int, old: os.stat_result) -> None:
     """Passes on the group, owner and permissions, as far as the user and the file system allow."""
-    for owner, group in (-1, old.st_gid), (old.st_uid, -1):
-        with contextlib.suppress(OSError):
-            os.fchown(descriptor, owner, group)
+    new = os.fstat(descriptor)
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        for owner, group in (-1, old.st_gid), (old.st_uid, -1):
+            with contextlib.suppress(OSError):
+                os.fchown(descriptor, owner, group)
     with contextlib.suppress(OSError):
         os.fchmod(descriptor, old.st_mode & 0o777)
 
