@@ -46,7 +46,7 @@ def cluster():
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as workers, Client(workers):
+    with LocalCluster(**options, silence_logs="ERROR") as workers, Client(workers):
         yield
 
 

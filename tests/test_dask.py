@@ -89,6 +89,7 @@ def test_sizes_are_those_of_the_data():
     assert dask.sizeof.sizeof(x) == 8 * 10**6 and not x.is_pending
     assert dask.sizeof.sizeof(x[::4]) == 2 * 10**6
     assert dask.sizeof.sizeof(ndx.broadcast_to(x, (50, 10**6))) == 8 * 10**6
+    assert 0 < dask.sizeof.sizeof(ndx.eye(1000).to_sparse("csr")) < 10**5
     x.close()
     assert dask.sizeof.sizeof(x) == 0
 
@@ -148,6 +149,8 @@ def test_chunks_cross_between_workers(client):
     a = sample((600, 400))
     d = da.from_array(ndx.array(a), chunks=(150, 400))
     assert_same((d.rechunk((600, 100)).T @ da.tanh(d)).compute(), a.T @ np.tanh(a), atol=1e-9)
+    for method in ("tasks", "p2p"):
+        assert_same(d.rechunk((600, 100), method=method).blocks[0, 1].compute(), a[:, 100:200])
     first, second = client.scheduler_info()["workers"]
     made = client.submit(ndx.arange, 10**6, workers=[first])
     changed = client.submit(lambda x: ndx.add(x, 1, out=x), made, workers=[second])

@@ -37,6 +37,8 @@ def _size(x: NDArray) -> int:
     _fit_cache_to_worker()
     if x.is_released:
         return 0
+    if x.is_sparse or type(x) is not NDArray:
+        return x.nbytes
     if x.is_pending:
         ndx.wait(x)
     repeats = [length for length, stride in zip(x.shape, x.strides, strict=True) if stride == 0 and length]
