@@ -113,47 +113,45 @@ static void distribute(const ndx_sparse_product *p, ndx_path_point from, ndx_pat
 /* ---- To the left ---- */
 
 #ifdef VECTORS
-enum { TILE = 1024, SPAN = 16 };
+/* Four numbers, on any instruction set: most rows are short, and wider steps only load what is masked. */
+typedef elem quad __attribute__((vector_size(4 * NDX_ELEM_BYTES)));
+typedef __typeof__((quad){0} < (quad){0}) quad_mask;
 
-/* The sum of `count` numbers. It reads on to the end of a SPAN and masks, so that for short rows nothing
- * branches on the length. */
-NDX_INLINE elem sum_run(const elem *x, int64_t count) {
-    static const int32_t masks[4 * SPAN] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
-                                            -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
-    const elem *zeros = (const elem *)(const void *)(masks + 2 * SPAN);
-    vec sums[SPAN / LANES], total = {0};
-    const int64_t whole = count > SPAN ? (count - 1) / SPAN * SPAN : 0;
-    UNROLLED
-    for (int v = 0; v < SPAN / LANES; v++)
-        sums[v] = (vec)((mask)load(x + whole + v * LANES) & (mask)load(zeros - (count - whole) + v * LANES));
-    for (int64_t k = 0; k < whole; k += SPAN) {
-        UNROLLED
-        for (int v = 0; v < SPAN / LANES; v++) sums[v] += load(x + k + v * LANES);
-    }
-    UNROLLED
-    for (int v = 0; v < SPAN / LANES; v++) total += sums[v];
-    return sum_lanes(total);
+NDX_INLINE quad four_products(const elem *values, const int32_t *columns, const elem *right) {
+    quad factors;
+    memcpy(&factors, values, sizeof factors);
+    return factors * (quad){right[columns[0]], right[columns[1]], right[columns[2]], right[columns[3]]};
 }
 
-/* Times a vector. A tile of products is made with no regard to rows, which keeps many loads in flight, and is
- * then summed by rows. */
+/* A row times a vector. Its last step reads on into the next rows, if there are any, and masks them out. */
+NDX_INLINE elem row_dot(const ndx_sparse_product *p, int64_t entry, int64_t end, int64_t entries) {
+    static const int32_t masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    const elem *values = p->values, *right = p->right;
+    const int32_t *columns = p->pattern.columns;
+    quad sum = {0}, last = {0};
+    for (; entry + 4 < end; entry += 4) sum += four_products(values + entry, columns + entry, right);
+    if (NDX_LIKELY(entry + 4 <= entries)) {
+        quad_mask keep;
+        memcpy(&keep, masks + 8 - (end - entry) * (NDX_ELEM_BYTES / 4), sizeof keep);
+        last = (quad)((quad_mask)four_products(values + entry, columns + entry, right) & keep);
+    } else {
+        elem few[4] = {0};
+        for (int k = 0; k < 3 && entry + k < end; k++) few[k] = values[entry + k] * right[columns[entry + k]];
+        memcpy(&last, few, sizeof last);
+    }
+    sum += last;
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
 static void collect_vector(const ndx_sparse_product p, ndx_path_point from, ndx_path_point to, elem *carry) {
-    const elem *values = p.values, *right = p.right;
-    const int32_t *columns = p.pattern.columns;
-    const int64_t *pointers = p.pattern.pointers;
-    elem products[TILE + SPAN], *left = p.left, running = 0;
-    int64_t row = from.row, entry = from.entry;
-    do {
-        const int64_t base = entry, count = ndx_min(TILE, to.entry - base);
-        UNROLLED
-        for (int64_t k = 0; k < count; k++) products[k] = values[base + k] * right[columns[base + k]];
-        memset(products + count, 0, SPAN * sizeof(elem));
-        for (; row < to.row && pointers[row + 1] <= base + count; entry = pointers[++row], running = 0)
-            left[row] = running + sum_run(products + (entry - base), pointers[row + 1] - entry);
-        running += sum_run(products + (entry - base), base + count - entry);
-        entry = base + count;
-    } while (entry < to.entry);
-    *carry = running;
+    const int64_t *pointers = p.pattern.pointers, entries = pointers[p.pattern.rows];
+    int64_t entry = from.entry;
+    for (int64_t row = from.row; row < to.row; row++) {
+        const int64_t end = pointers[row + 1];
+        ((elem *)p.left)[row] = row_dot(&p, entry, end, entries);
+        entry = end;
+    }
+    *carry = row_dot(&p, entry, to.entry, entries);
 }
 
 /* `vectors` whole vectors of a row of the result, from column `k` on, summed in registers. */

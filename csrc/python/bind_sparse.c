@@ -55,7 +55,7 @@ static bool same_elements(const ndx_array *x, const ndx_array *y) {
 bool ndx_sparse_apply_into(ndx_op op, ndx_array *const *args, PyObject *out) {
     if (ndx_error_kind()) return false;
     if ((op == NDX_OP_add || op == NDX_OP_subtract) && !ndx_is_sparse(out) && !args[0]->format &&
-        ndx_same_shape(args[0], args[1])) {
+        args[1]->format && ndx_same_shape(args[0], args[1])) {
         ndx_array *target = ndx_output_from_python(out);
         if (!target) return false;
         if (same_elements(target, args[0])) return ndx_sparse_update(op, target, args[1]);
