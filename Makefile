@@ -3,6 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= test
+NDX_SANITIZE ?= address,undefined thread
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*')
@@ -21,9 +22,11 @@ test: build $(EXTRAS:%=$(VENV)/.has-%) $(VENV)/.has-ndx
 	$(BIN)/python -m pytest -q $(ARGS)
 
 # The tests under AddressSanitizer and UBSan, and those that use threads under ThreadSanitizer.
-sanitize: $(VENV)/.has-test
-	$(BIN)/python -m tools.sanitize address,undefined $(ARGS)
-	$(BIN)/python -m tools.sanitize thread $(or $(ARGS),$(THREADED_TESTS))
+sanitize: $(NDX_SANITIZE:%=sanitize-%)
+
+sanitize-thread: ARGS ?= $(THREADED_TESTS)
+sanitize-%: $(VENV)/.has-test
+	$(BIN)/python -m tools.sanitize $* $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -59,4 +62,5 @@ $(VENV)/.has-ndx: pyproject.toml | build
 	$(INSTALL) --no-build-isolation --no-deps --editable .
 	touch $@
 
+.PRECIOUS: $(VENV)/.has-%
 .NOTPARALLEL:

@@ -59,6 +59,7 @@ static void encode_range(void *context, int64_t from, int64_t to) {
 
 /* Compares the element at each base[i] + step with value i: -1, 0 or 1. */
 static void compare(search *s, batch values, const int64_t *base, int64_t step, int64_t n, int *signs) {
+    assert(s->digits >= 1);
     batch probes;
     if (!s->keys) encode_sorted(s, probes[0], BATCH, base, step, n);
     for (int d = 0; d < s->digits; d++)
