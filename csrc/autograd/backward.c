@@ -197,6 +197,7 @@ static bool step_back(stop *s) {
     if (!kept || !fetch_kept(entry, kept)) return false;
     ndx_site site = {.options = entry->options};
     if (entry->kept_count) {
+        assert(entry->arity >= 0 && entry->arity < entry->kept_count);
         site.x = kept[0], site.y = entry->arity > 1 ? kept[1] : NULL, site.z = kept[entry->arity];
         site.extras = kept + entry->arity + 1, site.extra_count = entry->kept_count - entry->arity - 1;
     }

@@ -32,6 +32,7 @@ bool ndx_carry(ndx_pass *from, ndx_pass *to, int64_t elements, int64_t *nbytes) 
     if (!longer) return false;
     from->steps = memcpy(longer, from->steps, (size_t)from->count * sizeof(ndx_step));
 
+    assert(to->count > 0 && to->count <= MAX_STEPS);
     for (int i = to->count - 1; i >= 0; i--) {
         ndx_step *step = &to->steps[i];
         if (ndx_step_writes(step) || step->kind == NDX_STEP_LEAVE) marks[i].moved = i;

@@ -22,6 +22,9 @@ void ndx_entry_spend(ndx_entry *entry) {
     }
 }
 
+/* The analyser cannot tell that `dying` holds only the links of entries, and is empty again after `bury`.
+ * NOLINTBEGIN(clang-analyzer-security.ArrayBound, clang-analyzer-core.StackAddressEscape) */
+
 /* Lets go of all that it holds. Inputs that die of that join `dying`, so that a long chain needs no stack. */
 static void empty(ndx_entry *entry, ndx_link *dying) {
     ndx_link_remove(&entry->link);
@@ -54,6 +57,8 @@ void ndx_entry_release(ndx_entry *entry) {
     ndx_list_append(&dying, &entry->link);
     bury(&dying);
 }
+
+/* NOLINTEND(clang-analyzer-security.ArrayBound, clang-analyzer-core.StackAddressEscape) */
 
 static void release_held(void *entry) { ndx_entry_release(entry); }
 ndx_entry *ndx_entry_hold(ndx_entry *entry) { return ndx_tmp_defer(ndx_entry_retain(entry), release_held); }
@@ -131,7 +136,7 @@ void ndx_tape_close(ndx_tape *tape) {
     ndx_open_tapes--;
     ndx_link dying = NDX_LIST_INIT(dying);
     while (!ndx_list_empty(&tape->entries)) empty(NDX_CONTAINER(tape->entries.prev, ndx_entry, link), &dying);
-    bury(&dying);
+    bury(&dying); /* NOLINT(clang-analyzer-core.StackAddressEscape): it leaves nothing in the list */
 }
 
 void ndx_tape_release(ndx_tape *tape) {
@@ -245,6 +250,7 @@ ndx_entry *ndx_entry_new(const ndx_array *like, const ndx_deed *deed) {
     for (int64_t k = 0; k < arity; k++)
         if (is_needed(entry, deed->keeps, k) && !keep(entry, k, deed->operands[k])) return NULL;
     if (deed->keeps & NDX_KEEP_RESULT && !keep(entry, arity, like)) return NULL;
+    assert(deed->extras || !deed->extra_count);
     for (int64_t k = 0; k < deed->extra_count; k++)
         if (!deed->extras[k] || !keep(entry, arity + 1 + k, deed->extras[k])) return NULL;
     return entry;
