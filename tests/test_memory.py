@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import pytest
 from support import assert_same, tuned
 
 import ndx
+
+needs_the_cache = pytest.mark.skipif("NDX_SANITIZE" in os.environ, reason="the sanitizers manage memory")
 
 
 def block(kilobytes=8):
@@ -172,6 +175,7 @@ def test_the_cache_keeps_within_its_limit_and_trim_empties_it():
         assert ndx.set_cache_limit(previous) == 3_000_000
 
 
+@needs_the_cache
 def test_trim_drops_the_ffts_tables():
     x = ndx.ones(2**16, "complex128")
     ndx.trim()
@@ -194,6 +198,7 @@ print(during - before, resident() - before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@needs_the_cache
 def test_trim_gives_a_closed_scopes_memory_back_to_the_system():
     during, after = map(int, subprocess.check_output([sys.executable, "-c", RESIDENT]).split())
     assert during > 140e6
