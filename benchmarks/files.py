@@ -5,6 +5,7 @@ ndx syncs what it saves and NumPy does not, so saves are timed with the sync tur
 
 import contextlib
 import os
+import pathlib
 import sys
 import tempfile
 import time
@@ -15,7 +16,7 @@ import numpy as np
 import ndx
 
 # Elements of float32, and how many times each case runs.
-SIZES = {"4 KB": (1_000, 100), "4 MB": (1_000_000, 12), "64 MB": (16_000_000, 4)}
+SIZES = {"4 KB": (1_000, 100), "4 MB": (1_000_000, 12), "64 MB": (16_000_000, 6)}
 
 
 def best_times(rounds, *calls):
@@ -25,6 +26,7 @@ def best_times(rounds, *calls):
             start = time.perf_counter()
             call()
             best[position] = min(best[position], time.perf_counter() - start)
+            pathlib.Path("new.npy").unlink(missing_ok=True)
     return best
 
 
@@ -41,14 +43,13 @@ def measure(size, count, rounds):
     x = ndx.array(a)
     np.save("a.npy", a)
     np.savez("a.npz", a=a)
-    fresh = (f"{number}.npy" for number in range(2 * rounds))
     np.save("theirs.npy", a)
     ndx.save("ours.npy", x)
     cases = {
         "load npy": (lambda: np.load("a.npy"), lambda: ndx.load("a.npy")),
         "map npy": (lambda: np.load("a.npy", "r"), lambda: ndx.load("a.npy", "r")),
         "load npz": (lambda: np.load("a.npz")["a"], lambda: ndx.load("a.npz")["a"]),
-        "save npy, new file": (lambda: np.save(next(fresh), a), lambda: ndx.save(next(fresh), x)),
+        "save npy, new file": (lambda: np.save("new.npy", a), lambda: ndx.save("new.npy", x)),
         "save npy, over a file": (lambda: np.save("theirs.npy", a), lambda: ndx.save("ours.npy", x)),
     }
     with mock.patch("os.fsync", ignore), mock.patch("ndx._formats.sink._sync_directory", ignore):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import pickle
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -32,11 +32,11 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
     a = _files.peek(x)
     if x._is_scalar_value:
         return form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())
-    order = "F" if a.flags.f_contiguous and not a.flags.c_contiguous else "C"
+    order: Literal["C", "F"] = "F" if a.flags.f_contiguous and not a.flags.c_contiguous else "C"
     data: bytes | pickle.PickleBuffer
     # Pickle's Python implementation trips over buffers of under two bytes, whose bytes objects are shared.
     if protocol >= 5 and a.nbytes > 1:
-        data = pickle.PickleBuffer((x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8))
+        data = pickle.PickleBuffer((x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8).data)
     else:
         data = a.tobytes(order)
     return form("dense", x.name, dtype=a.dtype.str, shape=a.shape, order=order, data=data)

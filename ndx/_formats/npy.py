@@ -32,7 +32,7 @@ _FIELD = re.compile(
 _RECORD = re.compile(r"""['"]descr['"]\s*:\s*[\[(]""")
 
 _DTYPES = {dtype.name: dtype for dtype in DTYPES} | {
-    order + code: dtype.newbyteorder(order or "=")
+    order + code: dtype.newbyteorder(">" if order == ">" else "=")
     for dtype in DTYPES
     for code in (dtype.str[1:], dtype.char)
     for order in ("", "<", ">", "|", "=")
