@@ -37,16 +37,19 @@ def measure(name: str) -> list[float]:
     )
 
 
-def main(names: list[str]) -> None:
-    print(f"{'ms':22}{'NumPy':>9}{'ndx':>9}{'fuse':>9}{'ndx':>9}{'fuse':>9}")
+def main(names: list[str]) -> dict[str, float]:
+    """Prints a line for each program as it is done. Returns how many times faster ndx ran each."""
+    names = names or list(WORKLOADS)
+    print(f"{'ms':28}{'NumPy':>9}{'ndx':>9}{'fuse':>9}{'ndx':>9}{'fuse':>9}")
     ratios = []
-    for name in names or WORKLOADS:
+    for number, name in enumerate(names, 1):
+        print(f"{number:2}/{len(names):<3}{name:22}", end="", flush=True)
         numpy, *ours = measure(name)
         ratios.append([numpy / t for t in ours])
-        times = "".join(f"{t * 1e3:9.2f}" for t in (numpy, *ours))
-        print(f"{name:22}{times}" + "".join(f"{r:8.1f}x" for r in ratios[-1]), flush=True)
+        print("".join(f"{t * 1e3:9.2f}" for t in (numpy, *ours)) + "".join(f"{r:8.1f}x" for r in ratios[-1]))
     means = "".join(f"{statistics.geometric_mean(column):8.1f}x" for column in zip(*ratios, strict=True))
-    print(f"{'geometric mean':49}{means}")
+    print(f"{'geometric mean':55}{means}")
+    return {name: row[0] for name, row in zip(names, ratios, strict=True)}
 
 
 if __name__ == "__main__":
