@@ -29,11 +29,15 @@ NDX_INLINE vec sinh_formula(vec x) {
 /* ULP: 1.37, 1.35. */
 NDX_INLINE vec cosh_formula(vec x) { return hyperbolic(vec_abs(x), false); }
 
-/* A polynomial below 5/8, and 1 - 2 / (exp(2 |x|) + 1) above. ULP: 1.32, 1.32. */
+/* A polynomial below 5/8, and 1 - 2 / (exp(2 |x|) + 1) above. ULP: 1.16, 1.40. */
 NDX_INLINE vec tanh_formula(vec x) {
     vec a = vec_min(splat(BY_WIDTH(10, 20)), vec_abs(x)), z = a * a;
     vec near = mul_add(a * z, POLYNOMIAL(z, TANH_POLY), a);
-    vec far = 1 - 2 / (exp_formula(a + a, false) + 1);
+    /* The speed is set by this chain's length. One piece of log(2) will do, since an error in the exponential
+     * counts for less the larger k is. */
+    whole k = nearest(a, (elem)(2 * M_LOG2E));
+    vec r = neg_mul_add(k.value, splat((elem)M_LN2), a + a), power = scale(splat(1), k);
+    vec far = 1 - 2 / mul_add(power, mul_add(r * r, POLYNOMIAL(r, EXP_POLY), r), power + 1);
     return flip(pick(a >= (elem)0.625, far, near), sign_of(x));
 }
 
