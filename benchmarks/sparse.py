@@ -80,9 +80,7 @@ def scale():
     ndx.wait(a @ v, flipped @ v, *ndx.grad(lambda a, v: ((a @ v) ** 2).sum(), (0, 1))(a, v))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"{n:,} squared, {a.nnz:,} entries: built, transposed, multiplied and differentiated")
-    print(
-        f"  in {time.perf_counter() - start:.2f} s; the process peaked at {peak / 1e6:.0f} MB, inputs included"
-    )
+    print(f"  in {time.perf_counter() - start:.2f} s; peak memory {peak / 1e6:.0f} MB, inputs included")
     del data, indices, a, flipped
     for rows, batch in ((10_000, 256), (1_000_000, 256), (1_000_000, 4096)):
         print(

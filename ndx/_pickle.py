@@ -16,6 +16,7 @@ import numpy as np
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import files as _files
+from ._core import sparse as _sparse
 from ._dtypes import as_dtype
 
 Reduced: TypeAlias = tuple[Callable[..., NDArray], tuple[Any, ...]]
@@ -29,6 +30,10 @@ def form(kind: str, name: str | None, /, **fields: Any) -> Reduced:
 
 
 def reduce(x: NDArray, protocol: int) -> Reduced:
+    if x.is_sparse:
+        kind = x.sparse_format.value
+        pointers = {"indptr": x.indptr} if kind == "csr" else {}
+        return form(kind, x.name, shape=x.shape, data=x.data, indices=x.indices, **pointers)
     a = _files.peek(x)
     if x._is_scalar_value:
         return form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())
@@ -70,7 +75,14 @@ def _strings(*, shape: tuple[int, ...], items: list[str]) -> NDArray:
     return StringArray(items, shape)
 
 
-_RESTORERS: dict[str, Callable[..., NDArray]] = {"dense": _dense, "scalar": _scalar, "strings": _strings}
+_RESTORERS: dict[str, Callable[..., NDArray]] = {
+    "dense": _dense,
+    "scalar": _scalar,
+    "strings": _strings,
+    "csr": lambda *, shape, data, indices, indptr: _sparse.csr(data, indptr, indices, shape),
+    "coo": lambda *, shape, data, indices: _sparse.coo(data, indices, shape),
+    "row_sparse": lambda *, shape, data, indices: _sparse.row_sparse(data, indices, shape),
+}
 
 
 def restore(version: int, kind: str, name: str | None, fields: dict[str, Any]) -> NDArray:

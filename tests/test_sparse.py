@@ -1,7 +1,9 @@
 """Sparse arrays against SciPy, and against their dense twins in NumPy."""
 
 import copy
+import io
 import operator
+import pickle
 import sys
 
 import numpy as np
@@ -194,6 +196,40 @@ def test_scipy_comes_in_and_goes_out(kind, name, shape):
     np.testing.assert_array_equal(back.toarray(), a)
     with pytest.raises(ValueError, match="copy is needed"):
         ndx.asarray(matrix, copy=False)
+
+
+@examples
+@given(twins(), st.integers(2, pickle.HIGHEST_PROTOCOL))
+def test_pickling_keeps_the_format(pair, protocol):
+    x, a = pair
+    x.name = "edges"
+    y = pickle.loads(pickle.dumps(x, protocol))
+    assert_holds(y, a, x.sparse_format)
+    assert (y.name, y.nnz) == ("edges", x.nnz)
+
+
+@pytest.mark.parametrize(
+    ("fmt", "parts"),
+    [
+        (CSR, {"data": [2, 3, -4, 0.5], "indices": [1, 0, 2, 3], "indptr": [0, 1, 1, 4]}),
+        (COO, {"data": [2, 3, -4, 0.5], "indices": [[0, 2, 2, 2], [1, 0, 2, 3]]}),
+        (ROW_SPARSE, {"data": [[0, 2, 0, 0], [3, 0, -4, 0.5]], "indices": [0, 2]}),
+    ],
+)
+def test_the_pickled_form_is_fixed_and_checked(fmt, parts):
+    restore, (version, kind, name, fields) = example(fmt)[0].__reduce_ex__(4)
+    assert (version, kind, fields["shape"]) == (1, fmt.value, (3, 4))
+    assert {key: part.tolist() for key, part in fields.items() if key != "shape"} == parts
+    with pytest.raises(ValueError, match="out of range"):
+        restore(version, kind, name, {**fields, "indices": fields["indices"] + 3})
+
+
+@pytest.mark.parametrize("fmt", FORMATS)
+def test_encoding_names_the_format_and_comes_back_dense(fmt):
+    x, a = example(fmt)
+    name = len(fmt.name).to_bytes(2) + fmt.name.encode()
+    assert x.encode() == ndx.array(a).encode().replace(b"\0\5DENSE", name)
+    assert_same(ndx.NDArray.decode(x.encode()), a)
 
 
 def test_columns_beyond_32_bits():
@@ -434,6 +470,15 @@ def test_sums_and_means(pair, keepdims, data):
     assert got._is_scalar_value == want._is_scalar_value
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sums_of_a_matrix_with_more_entries_than_rows_or_columns(dtype):
+    a = sample((9, 12), dtype) * (np.arange(12) % 3 > 0)
+    x, slack = ndx.array(a).to_sparse(CSR), 100 * np.finfo(dtype).eps if a.dtype.kind in "fc" else 0
+    for axis in (0, 1):
+        assert_same(x.sum(axis), a.sum(axis), atol=slack)
+        assert_same(x.sum(axis, dtype=dtype), a.sum(axis, dtype), atol=slack)
+
+
 def test_long_sums_of_float32_stay_accurate():
     n = 300_000
     x = ndx.sparse.csr(np.full(n, 0.1, "float32"), [0, n], np.arange(n), (1, n))
@@ -508,6 +553,8 @@ def test_misaligned_products_are_refused():
         *(ndx.ones_like, ndx.max, ndx.sort, np.linalg.norm, np.histogram, operator.methodcaller("tolist")),
         lambda x: x + 1,
         lambda x: 1 / x,
+        lambda x: np.corrcoef(x),
+        lambda x: ndx.save(io.BytesIO(), x),
         lambda x: x.clip(1, 2),
         lambda x: x.clip(0, np.ones(4)),
         lambda x: np.array_equal(x, x),

@@ -14,50 +14,62 @@ ndx_array *ndx_sparse_astype(ndx_array *x, ndx_dtype dtype) {
 
 /* ---- One pattern for all ---- */
 
-/* The keys that are in both lists, or in either. The loop has no branch to mispredict. */
-static ndx_array *merge(ndx_array *left, ndx_array *right, bool both) {
-    if (!left || !right) return NULL;
-    const int64_t *a = ndx_integers(left), *b = ndx_integers(right), m = left->size, n = right->size;
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *merged = ndx_new_integers(both ? ndx_min(m, n) : m + n);
-    if (!merged) return ndx_tmp_close(tmp, NULL);
-    int64_t *out = ndx_integers(merged), i = 0, j = 0, count = 0;
+/* Two lists of keys as one. In a union, places[side] says where each key of that side went. In an
+ * intersection, it says where each key came from. */
+typedef struct {
+    bool intersects;
+    ndx_array *keys, *places[2];
+} merger;
+
+/* The loops have no branch to mispredict. A store that should not happen is overwritten by the next. */
+static int64_t unite(const int64_t *a, int64_t m, const int64_t *b, int64_t n, const merger *into) {
+    int64_t *out = ndx_integers(into->keys), *left = ndx_integers(into->places[0]),
+            *right = ndx_integers(into->places[1]);
+    int64_t i = 0, j = 0, count = 0;
     while (i < m && j < n) {
         const int64_t x = a[i], y = b[j];
-        out[count] = ndx_min(x, y);
-        count += !both | (x == y);
+        left[i] = right[j] = count;
+        out[count++] = ndx_min(x, y);
         i += x <= y, j += y <= x;
     }
-    while (!both && i < m) out[count++] = a[i++];
-    while (!both && j < n) out[count++] = b[j++];
-    return ndx_tmp_close(tmp, ndx_first_integers(merged, count));
+    for (; i < m; i++) left[i] = count, out[count++] = a[i];
+    for (; j < n; j++) right[j] = count, out[count++] = b[j];
+    return count;
 }
 
-/* Where each of `some` keys is among `all`. */
-static ndx_array *locate(const ndx_array *some, const ndx_array *all) {
-    ndx_array *places = ndx_new_integers(some->size);
-    if (!places) return NULL;
-    const int64_t *wanted = ndx_integers(some), *key = ndx_integers(all), count = some->size;
-    int64_t *out = ndx_integers(places);
-    for (int64_t k = 0, found = 0; found < count; k++) {
-        out[found] = k;
-        found += key[k] == wanted[found];
+static int64_t intersect(const int64_t *a, int64_t m, const int64_t *b, int64_t n, const merger *into) {
+    int64_t *out = ndx_integers(into->keys), *left = ndx_integers(into->places[0]),
+            *right = ndx_integers(into->places[1]);
+    int64_t count = 0;
+    for (int64_t i = 0, j = 0; i < m && j < n;) {
+        const int64_t x = a[i], y = b[j];
+        left[count] = i, right[count] = j, out[count] = x;
+        count += x == y, i += x <= y, j += y <= x;
     }
-    return places;
+    return count;
 }
 
-/* Values with `own` keys, for `wanted` keys, which are either some of those or all and more. */
-static ndx_array *rekey(ndx_array *values, ndx_array *own, ndx_array *wanted) {
-    if (own->size == wanted->size) return values;
-    ndx_tmp tmp = ndx_tmp_open();
-    if (own->size < wanted->size)
-        return ndx_tmp_close(tmp, ndx_spread(values, locate(own, wanted), wanted->size));
-    ndx_array *places = locate(wanted, own);
-    return ndx_tmp_close(tmp, places ? ndx_take(values, places, 0) : NULL);
+static bool merge(merger *into, const ndx_array *left, const ndx_array *right) {
+    const int64_t m = left->size, n = right->size, fewer = ndx_min(m, n);
+    into->keys = ndx_new_integers(into->intersects ? fewer : m + n);
+    into->places[0] = ndx_new_integers(into->intersects ? fewer : m);
+    into->places[1] = ndx_new_integers(into->intersects ? fewer : n);
+    if (!into->keys || !into->places[0] || !into->places[1]) return false;
+    int64_t count =
+        (into->intersects ? intersect : unite)(ndx_integers(left), m, ndx_integers(right), n, into);
+    return (into->keys = ndx_first_integers(into->keys, count));
+}
+
+/* The values of one side, for the merged keys. */
+static ndx_array *rekey(const merger *m, int side, ndx_array *values) {
+    if (!values || values->shape[0] == m->keys->size) return values;
+    if (!m->intersects) return ndx_spread(values, m->places[side], m->keys->size);
+    ndx_array *sources = ndx_slice(m->places[side], 0, 0, m->keys->size, 1);
+    return sources ? ndx_take(values, sources, 0) : NULL;
 }
 
 /* Gives the sparse operands one pattern, that of what all store or of what any does. Returns one of them. */
-static ndx_array *align(int arity, ndx_array **args, ndx_array *first, bool intersect) {
+static ndx_array *align(int arity, ndx_array **args, ndx_array *first, bool intersects) {
     ndx_format format = first->format;
     bool aligned = true;
     for (int k = 0; k < arity; k++) {
@@ -67,20 +79,21 @@ static ndx_array *align(int arity, ndx_array **args, ndx_array *first, bool inte
     }
     if (aligned) return first;
 
-    ndx_array *own[NDX_MAX_ARITY] = {0}, *keys = NULL, *model = NULL;
+    ndx_array *values[NDX_MAX_ARITY] = {0}, *keys = NULL, *model = NULL;
     for (int k = 0; k < arity; k++) {
         if (!args[k]->format) continue;
-        if (args[k]->format == NDX_ROW_SPARSE) args[k] = ndx_as_format(args[k], format);
-        own[k] = ndx_keys(args[k]);
-        if (!(keys = keys ? merge(keys, own[k], intersect) : own[k])) return NULL;
+        ndx_array *x = args[k]->format == NDX_ROW_SPARSE ? ndx_as_format(args[k], format) : args[k];
+        merger m = {.intersects = intersects, .keys = ndx_keys(x)};
+        if (!m.keys || (keys && !merge(&m, keys, m.keys))) return NULL;
+        for (int earlier = 0; earlier < k; earlier++) values[earlier] = rekey(&m, 0, values[earlier]);
+        values[k] = rekey(&m, 1, x->values);
+        keys = m.keys;
     }
     ndx_shape shape = ndx_shape_of(first);
     for (int k = 0; k < arity; k++) {
-        if (!own[k]) continue;
-        ndx_array *values = rekey(args[k]->values, own[k], keys);
-        model = args[k] =
-            model ? ndx_sparse_with(model, values) : ndx_from_sorted(format, &shape, keys, values);
-        if (!model) return NULL;
+        if (!args[k]->format) continue;
+        model = model ? ndx_sparse_with(model, values[k]) : ndx_from_sorted(format, &shape, keys, values[k]);
+        if (!(args[k] = model)) return NULL;
     }
     return model;
 }

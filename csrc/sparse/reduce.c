@@ -14,24 +14,39 @@ static ndx_shape reduced_shape(const ndx_array *x, ndx_axes axes, bool keepdims)
     return shape;
 }
 
-/* The sum of the values as `dtype`, in at least that precision. */
-static ndx_array *total(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
-    if (!axes) return ndx_fail_sparse(x, "a reduction over no axis");
+/* The product's kernels are quicker, where a vector of ones is small beside the entries. A complex one is no
+ * identity, as it would turn an infinity into a NaN. */
+static bool suits_product(const ndx_array *x, ndx_axes axes, ndx_dtype dtype) {
+    return x->format == NDX_CSR && axes != ndx_all_axes(2) && x->shape[axes >> 1] <= ndx_entry_count(x) &&
+           !ndx_dtype_is(dtype, NDX_COMPLEX);
+}
+
+static ndx_array *by_product(ndx_array *x, ndx_axes axes, ndx_dtype dtype) {
+    ndx_array *ones = ndx_full(dtype, 1, x->shape + (axes >> 1), ndx_int(1));
+    return axes >> 1 ? ndx_sparse_matmul(x, ones) : ndx_sparse_matmul(ones, x);
+}
+
+static ndx_array *by_scatter(ndx_array *x, ndx_axes axes, ndx_dtype dtype) {
     ndx_array *positions[NDX_MAX_NDIM];
     ndx_picks picks = {.positions = positions};
     for (int axis = 0; axis < ndx_keyed_axes(x); axis++)
         if (!(axes & ndx_axis_bit(axis)) && !(positions[picks.count++] = ndx_coordinates(x, axis)))
             return NULL;
 
-    const ndx_dtype wide = ndx_dtype_is(dtype, NDX_INEXACT) ? ndx_promote(dtype, NDX_F64) : dtype;
     const ndx_axes within = x->format == NDX_ROW_SPARSE ? axes : picks.count == 0;
-    ndx_array *sums = ndx_astype(x->values, dtype);
-    if (within) sums = ndx_sum(sums, within, false, wide);
-    if (picks.count) {
-        ndx_shape shape = reduced_shape(x, axes, false);
-        ndx_array *all = ndx_zeros(wide, shape.ndim, shape.dims);
-        sums = ndx_scatter(all, &picks, sums, NDX_SCATTER_ADD) ? all : NULL;
-    }
+    ndx_array *sums = within ? ndx_sum(x->values, within, false, dtype) : x->values;
+    if (picks.count == 0) return sums;
+    ndx_shape shape = reduced_shape(x, axes, false);
+    ndx_array *all = ndx_zeros(dtype, shape.ndim, shape.dims);
+    return ndx_scatter(all, &picks, sums, NDX_SCATTER_ADD) ? all : NULL;
+}
+
+/* The sum of the values as `dtype`, in at least that precision. */
+static ndx_array *total(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    if (!axes) return ndx_fail_sparse(x, "a reduction over no axis");
+    if (!(x = ndx_sparse_astype(x, dtype))) return NULL;
+    const ndx_dtype wide = ndx_dtype_is(dtype, NDX_INEXACT) ? ndx_promote(dtype, NDX_F64) : dtype;
+    ndx_array *sums = (suits_product(x, axes, dtype) ? by_product : by_scatter)(x, axes, wide);
     ndx_shape shape = reduced_shape(x, axes, true);
     return keepdims ? ndx_reshape(sums, shape.ndim, shape.dims, NDX_COPY_IF_NEEDED) : sums;
 }

@@ -72,6 +72,8 @@ def average(
 def _variables(a: ArrayLike, rowvar: bool) -> NDArray:
     """A matrix with a row for each variable."""
     x = as_array(a)
+    if x.is_sparse:
+        raise TypeError(f"cov would fill in a sparse ({x.sparse_format.name}) array; call to_dense() first")
     if x.ndim > 2:
         raise ValueError(f"cov: needs a vector or a matrix, got shape {x.shape}")
     return x.T if x.ndim == 2 and not rowvar else atleast_2d(x)

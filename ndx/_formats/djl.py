@@ -140,7 +140,11 @@ def write(x: NDArray) -> list[Piece]:
     nbytes = x.size * x.dtype.itemsize
     if nbytes > _MOST_INT32:
         raise ValueError(f"a DJL record holds under 2 GiB, but the array has {nbytes} bytes; use ndx.save")
-    return [*record, struct.pack(">ci", b"<", nbytes), *pieces(elements_of(x))]
+    return [
+        *record,
+        struct.pack(">ci", b"<", nbytes),
+        *pieces(elements_of(x.to_dense() if x.is_sparse else x)),
+    ]
 
 
 def write_list(arrays: Sequence[NDArray]) -> list[Piece]:

@@ -28,7 +28,9 @@ def elements_of(x: ArrayLike) -> Elements:
         if x.dtype.kind == "U":
             raise TypeError("only DJL's formats hold string arrays; use encode()")
         if x.is_sparse:
-            x = x.to_dense()
+            raise TypeError(
+                f"cannot save a sparse ({x.sparse_format.name}) array; pickle it, or call to_dense() first"
+            )
     return _files.peek(x)
 
 
