@@ -70,6 +70,22 @@ def test_what_ndx_cannot_hold_is_refused_by_name(bad, error, named):
         ndx.asarray(bad)
 
 
+def test_a_destructor_may_use_ndx_while_another_call_fails():
+    seen = []
+
+    class Witness:
+        def __del__(self):
+            seen.append(int(ndx.arange(4).sum()))
+
+    class Source:
+        def __array__(self, dtype=None, copy=None):
+            return np.array([Witness()])
+
+    with pytest.raises(TypeError, match="object"):
+        ndx.asarray(Source())
+    assert seen == [6]
+
+
 def test_impossible_shapes_are_refused_by_name():
     with pytest.raises(ValueError, match="at most 32 axes"):
         ndx.zeros((1,) * 33)

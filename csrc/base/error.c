@@ -19,3 +19,9 @@ void *ndx_fail(ndx_error kind, const char *format, ...) {
 ndx_error ndx_error_kind(void) { return recorded; }
 const char *ndx_error_message(void) { return message; }
 void ndx_error_clear(void) { recorded = NDX_OK; }
+
+ndx_error ndx_error_swap(ndx_error kind) {
+    ndx_error old = recorded;
+    recorded = kind;
+    return old;
+}

@@ -29,5 +29,7 @@ __attribute__((format(printf, 2, 3), cold)) void *ndx_fail(ndx_error kind, const
 ndx_error ndx_error_kind(void);
 const char *ndx_error_message(void);
 void ndx_error_clear(void);
+/* Sets the kind on record and returns the old one, so that a nested call can set an error aside. */
+ndx_error ndx_error_swap(ndx_error kind);
 
 #endif

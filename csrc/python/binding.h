@@ -21,6 +21,7 @@ typedef struct {
     ndx_tmp tmp;
     ndx_scope *outer_paying; /* calls nest, through callbacks and destructors */
     bool outer_eager;
+    ndx_error outer_error;
     ndx_recorder outer_recording;
 } ndx_call;
 

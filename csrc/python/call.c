@@ -12,6 +12,7 @@ ndx_call ndx_call_open(void) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_scope *outer_paying = ndx_scope_paying;
     bool outer_eager = ndx_eager;
+    ndx_error outer_error = ndx_error_swap(NDX_OK);
     ndx_task_state task = ndx_task_current();
     ndx_eager = task.eager;
     ndx_scope_paying = NULL;
@@ -19,7 +20,7 @@ ndx_call ndx_call_open(void) {
     ndx_recorder outer_recording = ndx_recording;
     if (task.tape) task.tape = ndx_tmp_defer(ndx_tape_retain(task.tape), release_tape);
     ndx_recording = (ndx_recorder){task.tape, false, false};
-    return (ndx_call){tmp, outer_paying, outer_eager, outer_recording};
+    return (ndx_call){tmp, outer_paying, outer_eager, outer_error, outer_recording};
 }
 
 void *ndx_python_failed(void) { return ndx_fail(NDX_ERR_HOST, "Python raised an exception"); }
@@ -69,6 +70,7 @@ int ndx_call_status(ndx_call *call, bool ok) {
     ok = ndx_settle_due() && ok && ndx_error_kind() == NDX_OK;
     if (!ok) ndx_raise();
     ndx_storage_run_hooks();
+    ndx_error_swap(call->outer_error);
     return ok ? 0 : -1;
 }
 
