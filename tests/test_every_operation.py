@@ -100,6 +100,8 @@ def check(case, shape, dtype, layout):
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             want = case.reference(a)
+    except AttributeError:
+        raise
     except Exception as refusal:
         try:
             case.run(x)

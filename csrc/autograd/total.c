@@ -50,6 +50,7 @@ bool ndx_total_move(ndx_total *total, ndx_total *from) {
 
 /* Orders the axes as they lie in memory, and tells whether they leave no gaps and run forwards. */
 static bool find_dense_order(const ndx_array *x, int *order) {
+    assert(x->ndim >= 0 && x->ndim <= NDX_MAX_NDIM);
     for (int axis = 0; axis < x->ndim; axis++) {
         int place = axis;
         for (; !(x->flags & NDX_CONTIGUOUS) && place && x->strides[order[place - 1]] < x->strides[axis];

@@ -123,6 +123,7 @@ static bool run_together(const ndx_band *band) {
     ndx_job job = {.run = run_task, .context = &d};
     int64_t longest = 1, shelf_bytes = 0;
     const ndx_pass *pass = band->first;
+    assert(band->count > 0 && band->count <= NDX_COUNT(d.passes));
     for (int k = 0; k < band->count; k++, pass = pass->next) {
         if (!copy_pass(band, pass, &d.passes[k])) return false;
         longest = ndx_max(longest, pass->size / band->rows);

@@ -215,6 +215,7 @@ static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array 
         PyErr_Restore(type, value, traceback);
     }
     bool ok = answer || ndx_python_failed();
+    assert(answer || !ok);
     if (ok && !(PyTuple_Check(answer) && PyTuple_GET_SIZE(answer) == arity))
         ok = ndx_refuse(NDX_ERR_TYPE, "a rule must return a tuple with one gradient for each operand");
     for (int64_t k = 0; ok && k < arity; k++) {

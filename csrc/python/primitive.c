@@ -35,6 +35,7 @@ static bool convert_axes(PyObject *object, int ndim, ndx_axes *axes) {
 
 static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg *arg, ndx_shape *room) {
     int64_t number;
+    assert(first->array || (letter != 'k' && letter != 'x')); /* axes are those of the first argument */
     switch (letter) {
     case 'a': return (arg->array = ndx_strong(ndx_from_python(object)));
     case 'e':
@@ -97,6 +98,7 @@ static PyObject *checked(const ndx_primitive *primitive, const ndx_arg *args, Py
 }
 
 static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
+    assert(*primitive->signature != 'e' || args->array);
     if (*primitive->signature == 'e' && args->array->format) return ndx_wrap(ndx_sparse_map(primitive, args));
     if (primitive->array) return ndx_wrap(primitive->array(args));
     if (primitive->object) return primitive->object(args);
@@ -111,6 +113,7 @@ static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssi
                             strlen(primitive->signature), count);
     ndx_arg args[NDX_MAX_ARGS];
     ndx_shape shapes[NDX_MAX_ARGS];
+    args[0].array = NULL;
     ndx_call call = ndx_call_open();
     for (Py_ssize_t k = 0; k < count; k++)
         if (!convert(primitive->signature[k], objects[k], args, &args[k], &shapes[k]))

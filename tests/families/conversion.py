@@ -28,7 +28,7 @@ CASES = [
     method("duplicate", np.copy),
     method("to_dense", np.copy),
     method("get_as_object", np.copy),
-    method("to_type", np.astype, lambda a: "float32"),
+    method("to_type", np.ndarray.astype, lambda a: "float32"),
     method("to_device", lambda a, device, copy: a, lambda a: "cpu", lambda a: True),
     Case("NDArray.copy_to", copied_to, lambda a: a.astype("complex128")),
     method("to_byte_array", np.ndarray.tobytes),

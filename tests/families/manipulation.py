@@ -6,8 +6,8 @@ import ndx
 
 def function(name, call, numpy_name=None):
     """`call(f, x)` for a function of ours and NumPy's."""
-    ours, theirs = getattr(ndx, name), getattr(np, numpy_name or name)
-    return Case(name, lambda x: call(ours, x), lambda a: call(theirs, a))
+    ours = getattr(ndx, name)
+    return Case(name, lambda x: call(ours, x), lambda a: call(getattr(np, numpy_name or name), a))
 
 
 def method(name, run, reference=None):
