@@ -197,6 +197,16 @@ def test_writes_are_right_under_overlap(size):
     assert_same(x, a)
 
 
+def test_a_write_to_elements_that_share_memory_does_not_depend_on_threads():
+    a = sample(N)
+    x = ndx.array(a)
+    with threads(3), tuned(cost_scale=1000):
+        for each, tricks in ((a, np.lib.stride_tricks), (x, ndx.lib.stride_tricks)):
+            windows = tricks.sliding_window_view(each, 3, writeable=True)
+            windows += 1
+    assert_same(x, a)
+
+
 def test_running_out_of_memory_leaves_everything_working():
     x = ndx.arange(2e6)
     x.wait_to_read()

@@ -38,6 +38,7 @@ typedef struct ndx_pass {
     struct ndx_pass *next;
     int stage;
     int64_t size;
+    bool in_order; /* it stores to elements that share memory, so the order of its tiles shows */
     bool reduces;
     ndx_geometry geometry;
     int count;

@@ -79,7 +79,7 @@ bool ndx_sweep(ndx_machine *m) {
     const ndx_pass *pass = m->pass;
     sweep s = {.m = m};
     ndx_job job = {.run = run_range, .context = &s, .cost = m->cost};
-    find_panels(&s);
+    if (!pass->in_order) find_panels(&s);
     if (s.panel_count) {
         job.run = run_block;
         job.tasks = pass->size / s.rows / s.columns * ndx_ceil_div(s.rows, PANEL_ROWS) *
@@ -93,7 +93,7 @@ bool ndx_sweep(ndx_machine *m) {
     }
     for (int i = 0; i < pass->count; i++)
         job.must_finish |= ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills;
-    job.workers = ndx_workers(job.tasks, job.cost);
+    job.workers = pass->in_order ? 1 : ndx_workers(job.tasks, job.cost);
     if (s.panel_count && !(s.panels = ndx_tmp_alloc((int64_t)job.workers * s.panel_count, s.panel_bytes)))
         return false;
     return ndx_machine_staff(m, job.workers) && ndx_parallel(&job);

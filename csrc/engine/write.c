@@ -23,10 +23,8 @@ static ndx_span span_of(const ndx_access *a) {
     return ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize);
 }
 
-/* Whether the last pass reads memory that it writes, other than each element just before it is replaced. */
-static bool reads_what_it_writes(const ndx_plan *plan) {
-    const ndx_pass *pass = plan->passes;
-    while (pass->next) pass = pass->next;
+/* Whether a pass reads memory that it writes, other than each element just before it is replaced. */
+static bool reads_what_it_writes(const ndx_pass *pass) {
     const ndx_step *store = &pass->steps[pass->count - 1];
     const ndx_access *to = &store->access;
     const char *target = store->storage->data + store->offset;
@@ -37,7 +35,8 @@ static bool reads_what_it_writes(const ndx_plan *plan) {
         bool same = source == target && from->itemsize == to->itemsize && from->ndim == to->ndim &&
                     ndx_dims_equal(to->ndim, from->shape, to->shape) &&
                     ndx_dims_equal(to->ndim, from->strides, to->strides);
-        if (!same && ndx_spans_meet(source, span_of(from), target, span_of(to))) return true;
+        if ((!same || pass->in_order) && ndx_spans_meet(source, span_of(from), target, span_of(to)))
+            return true;
     }
     return false;
 }
@@ -52,7 +51,10 @@ static bool write_through(ndx_array *target, ndx_array *value, bool *conflict) {
     if (!node) return false;
     ndx_plan plan = {0};
     bool ok = ndx_plan_when_free(&plan, just, node);
-    *conflict = ok && reads_what_it_writes(&plan);
+    ndx_pass *last = ok ? plan.passes : NULL;
+    while (last && last->next) last = last->next;
+    if (last) last->in_order = ndx_may_overlap_itself(target);
+    *conflict = last && reads_what_it_writes(last);
     ok = ok && (*conflict || ndx_plan_run(&plan));
     ndx_node_free(node);
     return ok;
