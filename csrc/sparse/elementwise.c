@@ -141,6 +141,7 @@ bool ndx_check_stays_zero(const char *name, const ndx_array *x, ndx_array *image
 
 /* Whether the result is zero wherever no operand stores an entry. */
 static bool check_keeps_zero(ndx_op op, ndx_array *const *args, const ndx_array *first) {
+    assert(op != NDX_OP_divide || args[1]);
     if (op == NDX_OP_multiply || (op == NDX_OP_divide && !args[1]->format)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *unstored[NDX_MAX_ARITY];

@@ -84,8 +84,9 @@ NDX_INLINE ndx_array *expand(ndx_array *x, int64_t per_row, int64_t per_column) 
 }
 
 static ndx_array *compress(const ndx_array *keys, int64_t rows, int64_t columns) {
-    ndx_csr_pattern p;
+    ndx_csr_pattern p = {0};
     ndx_array *bytes = ndx_csr_new(rows, columns, keys->size, &p);
+    assert(!bytes || p.pointers);
     const int64_t *key = ndx_integers(keys), count = keys->size;
     for (int64_t row = 0, entry = 0; bytes && row < rows; row++) {
         p.pointers[row] = entry;

@@ -234,6 +234,7 @@ static ndx_array *apply_item(ndx_array *x, const ndx_index_item *item) {
 ndx_array *ndx_sparse_index(ndx_array *x, const ndx_index *index) {
     const ndx_index_item *items = index->items;
     int count = index->count, axes = 0, ellipses = 0;
+    assert(count >= 0 && count <= NDX_COUNT(index->items));
     for (int k = 0; k < count; k++) {
         ellipses += items[k].kind == NDX_ELLIPSIS;
         axes += items[k].kind != NDX_ELLIPSIS && items[k].kind != NDX_NEW_AXIS;
