@@ -42,6 +42,9 @@ NOT_OPERATIONS = {
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
 
+# NumPy 1.26 gives other results for these, so it is no reference.
+CHANGED_IN_NUMPY_2 = {"sign", "signi", "floor", "ceil", "trunc", "where", "clip", "cond"}
+
 # Each dtype meets the first shapes; the layouts take turns, so that each meets several dtypes.
 EVERY_DTYPE = [(), (0,), (7,), (4, 4)]
 IN_TURN = [(3, 5), (2, 3, 4), (3, 0), (4, 4), (1, 1), (2, 3, 3), (37,)]
@@ -112,13 +115,14 @@ def check(case, shape, dtype, layout):
     return True
 
 
+def parameter(family, case):
+    name = case.names.split()[0]
+    changed = name.rpartition(".")[2] in CHANGED_IN_NUMPY_2
+    return pytest.param(case, id=f"{family}-{name}", marks=[pytest.mark.numpy2(name)] if changed else [])
+
+
 @pytest.mark.parametrize(
-    "case",
-    [
-        pytest.param(case, id=f"{family}-{case.names.split()[0]}")
-        for family, cases in FAMILIES.items()
-        for case in cases
-    ],
+    "case", [parameter(family, case) for family in FAMILIES for case in FAMILIES[family]]
 )
 def test_agrees_with_its_reference(case):
     compared = []
