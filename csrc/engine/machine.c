@@ -4,7 +4,7 @@
 
 /* Tuned on benchmarks/programs.py. */
 enum {
-    LONG_ROW = 192, /* elements from which ending a tile with its row beats gathering across rows */
+    LONG_ROW_BYTES = 768, /* from here, ending a tile with its row beats gathering across rows */
     MAX_PERIOD = 1024,
     FAR_BYTES = 4 << 20, /* an operand this large is taken to be in main memory */
     SLOW_COST = 8,
@@ -141,10 +141,12 @@ static bool make_loops(const ndx_machine *m) {
     return true;
 }
 
+static bool has_long_rows(const ndx_access *a) { return ndx_access_run(a) >= LONG_ROW_BYTES / a->itemsize; }
+
 static bool is_far(const ndx_step *step) {
     const ndx_access *a = &step->access;
     return step->kind == NDX_STEP_LOAD && step->storage->nbytes >= FAR_BYTES &&
-           ndx_access_step(a) == a->itemsize && ndx_access_run(a) >= LONG_ROW;
+           ndx_access_step(a) == a->itemsize && has_long_rows(a);
 }
 
 /* Deals the operands in main memory out among the slow steps. */
@@ -206,8 +208,7 @@ bool ndx_machine_load(ndx_machine *m, ndx_pass *pass) {
             m->code[step->in[0]].store = i;
         if (instruction->table || (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE)) continue;
         instruction->limit = direct_limit(step);
-        if (ndx_access_run(&step->access) >= LONG_ROW)
-            m->row = ndx_min(m->row, ndx_access_run(&step->access));
+        if (has_long_rows(&step->access)) m->row = ndx_min(m->row, ndx_access_run(&step->access));
         if (step->kind == NDX_STEP_STORE) connect_store(m, i);
     }
     assign_prefetches(m);
