@@ -29,7 +29,7 @@ def random_matrix(kind, dtype="float64", seed=0):
 
 def compare(name, formula, *operands):
     ours = [ndx.array(x) for x in operands]
-    theirs, mine = race(lambda: formula(*operands), lambda: ndx.wait(formula(*ours)), seconds=0.03)
+    theirs, mine = race(lambda: formula(*operands), lambda: ndx.wait(formula(*ours)), rounds=5, seconds=0.03)
     print(f"{name:44}{theirs * 1e3:9.2f} ms{mine * 1e3:9.2f} ms{theirs / mine:7.2f}x", flush=True)
 
 

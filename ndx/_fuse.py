@@ -11,6 +11,7 @@ from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import engine as _engine
 from ._core import gradients as _gradients
+from ._core import sparse as _sparse
 from ._foreign import AdapterBase
 
 __all__ = ["fuse"]
@@ -77,7 +78,7 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
             return result
 
         def unwrap(x: Any) -> Any:
-            if _gradients.is_recorded(x):
+            if _gradients.is_recorded(x) or _sparse.format_of(x):
                 return x
             if isinstance(x, NDArray) and id(x) not in as_numpy:
                 as_numpy[id(x)] = _bridge.to_numpy(x)

@@ -10,6 +10,7 @@ import pytest
 import ndx
 
 KERNEL_TESTS = ["test_elementwise.py", "test_casts.py", "test_reductions.py", "test_accuracy.py"]
+KERNEL_TESTS += ["test_sparse.py::test_products_at_every_width"]
 OTHERS = [isa for isa in ndx._core.engine.supported_isas() if isa != ndx._core.engine.chosen_isa()]
 
 

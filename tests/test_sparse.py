@@ -617,6 +617,14 @@ def test_scopes_own_both_parts(fmt):
         assert outer.live_bytes == 0
 
 
+def test_fuse_passes_sparse_arrays_through():
+    x, a = example()
+    product, doubled = ndx.fuse(lambda x, v: (np.abs(x @ v), 2 * x))(x, np.ones(4))
+    assert type(product) is np.ndarray
+    np.testing.assert_array_equal(product, abs(a.sum(1)))
+    assert_holds(doubled, 2 * a, CSR)
+
+
 def test_functions_of_the_values_are_lazy():
     x, a = example()
     with tuned(lazy_size=0):

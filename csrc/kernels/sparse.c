@@ -24,6 +24,9 @@ NDX_INLINE void fetch_ahead(const ndx_sparse_product *p, const number *right, in
     for (int64_t k = 0; k < count; k += LINE) __builtin_prefetch(row + k);
 }
 
+/* The processor's own prefetcher falls behind on a stream that is read between scattered loads. */
+NDX_INLINE void fetch_stream(const void *item) { __builtin_prefetch((const void *)((uintptr_t)item + 1024)); }
+
 #ifdef VECTORS
 NDX_INLINE elem sum_lanes(vec x) {
     typedef elem quarter __attribute__((vector_size(16)));
@@ -86,8 +89,25 @@ static void sample(const ndx_sparse_product *p, ndx_path_point from, ndx_path_po
         sample_at(*p, from, to, p->width);
 }
 
-NDX_INLINE void distribute_at(const ndx_sparse_product p, ndx_path_point from, ndx_path_point to,
-                              int64_t first, int64_t count, int64_t width) {
+static void distribute_vector(const ndx_sparse_product p, ndx_path_point from, ndx_path_point to) {
+    const number *values = p.values;
+    const int32_t *columns = p.pattern.columns;
+    number *right = p.right;
+    for (int64_t row = from.row, entry = from.entry; entry < to.entry; row++) {
+        const number factor = ((const number *)p.left)[row];
+        fetch_stream(values + entry), fetch_stream(columns + entry);
+        for (int64_t end = row_end(&p, row, to); entry < end; entry++)
+            right[columns[entry]] += values[entry] * factor;
+    }
+}
+
+static void distribute(const ndx_sparse_product *product, ndx_path_point from, ndx_path_point to,
+                       int64_t first, int64_t count) {
+    const ndx_sparse_product p = *product;
+    if (p.width == 1 && count == p.columns && !p.pattern.wide) {
+        distribute_vector(p, from, to);
+        return;
+    }
     const number *values = p.values, *left = p.left;
     number *right = p.right;
     for (int64_t row = from.row, entry = from.entry; entry < to.entry; row++)
@@ -95,19 +115,11 @@ NDX_INLINE void distribute_at(const ndx_sparse_product p, ndx_path_point from, n
             /* A row in another thread's band must stay in that thread's cache. */
             if ((uint64_t)(ndx_column(&p.pattern, ndx_min(entry + AHEAD, to.entry - 1)) - first) <
                 (uint64_t)count)
-                fetch_ahead(&p, right, entry, to.entry, ndx_min(width, 4 * LINE));
+                fetch_ahead(&p, right, entry, to.entry, ndx_min(p.width, 4 * LINE));
             const int64_t column = ndx_column(&p.pattern, entry);
             if ((uint64_t)(column - first) < (uint64_t)count)
-                add_multiple(right + column * width, values[entry], left + row * width, width);
+                add_multiple(right + column * p.width, values[entry], left + row * p.width, p.width);
         }
-}
-
-static void distribute(const ndx_sparse_product *p, ndx_path_point from, ndx_path_point to, int64_t first,
-                       int64_t count) {
-    if (p->width == 1)
-        distribute_at(*p, from, to, first, count, 1);
-    else
-        distribute_at(*p, from, to, first, count, p->width);
 }
 
 /* ---- To the left ---- */
@@ -129,7 +141,10 @@ NDX_INLINE elem row_dot(const ndx_sparse_product *p, int64_t entry, int64_t end,
     const elem *values = p->values, *right = p->right;
     const int32_t *columns = p->pattern.columns;
     quad sum = {0}, last = {0};
-    for (; entry + 4 < end; entry += 4) sum += four_products(values + entry, columns + entry, right);
+    for (; entry + 4 < end; entry += 4) {
+        fetch_stream(values + entry), fetch_stream(columns + entry);
+        sum += four_products(values + entry, columns + entry, right);
+    }
     if (NDX_LIKELY(entry + 4 <= entries)) {
         quad_mask keep;
         memcpy(&keep, masks + 8 - (end - entry) * (NDX_ELEM_BYTES / 4), sizeof keep);
