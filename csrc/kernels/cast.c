@@ -145,6 +145,7 @@ NDX_INLINE void cast(turn_function *convert, int itemsize, wanted_parts parts, v
     size_t dx = step_of(splats, 0, count * PARTS);
     do {
         source staged[NDX_WHOLE];
+        /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): other variants read it */
         const source *values = staged;
 #if IS_HALF
         (void)parts;

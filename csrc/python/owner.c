@@ -43,6 +43,7 @@ static ndx_footprint footprint(const ndx_resource *resource) {
 
 static ndx_label describe(const ndx_resource *resource) {
     const ndx_handle *handle = ndx_handle_of(resource);
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the handle begins before its resource */
     const ndx_array *x = handle->array;
     ndx_notes notes = handle->ownership.notes ? *handle->ownership.notes : (ndx_notes){0};
     return ndx_label_format("%s %s%s of shape %s%s", ndx_dtype_name(x->dtype),
