@@ -154,11 +154,17 @@ class _Recording:
         self.tape = _gradients.open_tape(False)
         _gradients.enter(self.tape)
         try:
+            strays = _gradients.strays(self.tape)
             watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in given]
             self.sources = tuple(map(_gradients.entry_of, watched))
             outputs, self.output_outline = _flattened(
                 function(_refilled(self.outline, self._in_formats(watched)))
             )
+            if _gradients.strays(self.tape) != strays:
+                raise RuntimeError(
+                    "another thread or asyncio task used an array that is being recorded, where no gradient "
+                    "can follow it. Do that work in the function's own thread, or hand over stop_gradient()"
+                )
             self.values = [_as_array(y) for y in outputs]
             self.results = [_gradients.entry_of(y) for y in self.values]
         except BaseException:

@@ -186,6 +186,27 @@ def test_tasks_record_apart():
     assert asyncio.run(main()) == [2, 4]
 
 
+@SIZES
+@pytest.mark.parametrize("place", ["thread", "task"])
+def test_a_function_cannot_lose_its_gradient_in_another_thread_or_task(place, n):
+    async def square(x):
+        return x * x
+
+    def elsewhere(x):
+        if place == "task":
+            return asyncio.run(square(x))
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            return pool.submit(ndx.square, x[:]).result()
+
+    lossy = ndx.grad(lambda x: (x + elsewhere(x)).sum())
+    with pytest.raises(RuntimeError, match="another thread"):
+        lossy(np.ones(n))
+    with pytest.raises(RuntimeError, match="another thread"):
+        gradient_of(lossy, np.ones(n))
+    meant = ndx.grad(lambda x: (x * elsewhere(x.stop_gradient())).sum())
+    assert_array_equal(meant(np.full(n, 3.0)), np.full(n, 9))
+
+
 # ---- Edges of the domain ----
 
 

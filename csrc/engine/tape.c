@@ -166,7 +166,11 @@ ndx_tape *ndx_entry_tape(const ndx_entry *entry) {
 }
 
 bool ndx_tape_notice(const ndx_array *x) {
-    return ndx_entry_tape(ndx_entry_of(x)) && (ndx_recording.noticed = true);
+    const ndx_entry *entry = ndx_entry_of(x);
+    if (ndx_entry_tape(entry)) return ndx_recording.noticed = true;
+    if (entry && entry->tape && ndx_recording.in_call && !ndx_tape_encloses(entry->tape, ndx_recording.home))
+        entry->tape->strays++;
+    return false;
 }
 
 bool ndx_check_unrecorded(const ndx_array *x, const char *what) {

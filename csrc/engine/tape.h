@@ -98,6 +98,7 @@ typedef struct ndx_tape {
     int64_t refs;
     uint64_t serial;
     bool closed;
+    int64_t strays; /* how often a thread or task that is not inside it has used what it recorded */
     struct ndx_tape *parent;
     struct ndx_tape *collector; /* this or the enclosing tape that watches leaves, or NULL */
     ndx_link entries;
@@ -112,6 +113,8 @@ typedef struct ndx_tape {
 typedef struct {
     ndx_tape *tape;
     bool noticed, leaked;
+    bool in_call;
+    const ndx_tape *home; /* the tape that the call began under, whatever has paused it since */
 } ndx_recorder;
 
 extern _Thread_local ndx_recorder ndx_recording;

@@ -47,6 +47,15 @@ static bool enter(const ndx_arg *a) {
 
 static bool leave(const ndx_arg *a) { return ndx_task_leave(a[0].object), true; }
 
+/* (tape): those of the tapes around it too, since they hold what depends on them. */
+static PyObject *strays(const ndx_arg *a) {
+    const ndx_tape *tape = unwrap(a[0].object, TAPE);
+    if (!tape) return NULL;
+    int64_t count = 0;
+    for (; tape; tape = tape->parent) count += tape->strays;
+    return PyLong_FromLongLong(count);
+}
+
 static PyObject *is_recording(const ndx_arg *Py_UNUSED(a)) {
     return PyBool_FromLong(ndx_recording.tape != NULL);
 }
@@ -256,6 +265,7 @@ static const ndx_primitive primitives[] = {
     {"close_tape", "o", .effect = close_tape},
     {"enter", "o", .effect = enter},
     {"leave", "o", .effect = leave},
+    {"strays", "o", .object = strays},
     {"is_recording", "", .object = is_recording},
     {"is_recorded", "o", .object = is_recorded},
     {"stop_gradient", "e", .array = stop_gradient},

@@ -19,7 +19,7 @@ ndx_call ndx_call_open(void) {
     if (task.scope) ndx_call_charge(task.scope);
     ndx_recorder outer_recording = ndx_recording;
     if (task.tape) task.tape = ndx_tmp_defer(ndx_tape_retain(task.tape), release_tape);
-    ndx_recording = (ndx_recorder){task.tape, false, false};
+    ndx_recording = (ndx_recorder){.tape = task.tape, .in_call = true, .home = task.tape};
     return (ndx_call){tmp, outer_paying, outer_eager, outer_error, outer_recording};
 }
 
