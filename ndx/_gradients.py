@@ -303,7 +303,7 @@ class custom_vjp:
     def defvjp(self, forward: Callable[..., tuple[Any, Any]], backward: Callable[[Any, Any], Any]) -> None:
         """Sets the rule.
 
-        `forward(*args)` returns the value and any residuals. It is not recorded, so it may use NumPy.
+        `forward(*args)` returns the value and any residuals. It gets bare values, so it may use NumPy.
         `backward(residuals, seed)` returns a tuple with the gradient of each positional argument, or None
         for zeros. For a higher derivative both are recorded, and `forward` runs again.
         """
@@ -319,13 +319,14 @@ class custom_vjp:
             raise RuntimeError(f"{self._function!r} has no gradient rule: give it one with defvjp")
         forward, backward = self._rule
 
-        _gradients.enter(forward)  # not a tape, so it stops the recording
-        try:
-            value, residuals = forward(*with_operands([x.copy() for x in operands]), **kwargs)
-        finally:
-            _gradients.leave(forward)
+        value, residuals = forward(*with_operands(map(_gradients.stop_gradient, operands)), **kwargs)
         outputs, value_outline = _flattened(value)
         results = [_as_array(y) for y in outputs]
+        if any(map(_gradients.is_recorded, results)):
+            raise RuntimeError(
+                "the value of a custom rule depends on a recorded array that is not among its arguments, "
+                "whose gradient would be lost: pass it as an argument, or use its stop_gradient()"
+            )
         layouts = [(y.shape, y.dtype) for y in results]
         kept, with_kept = _split(residuals)
         arguments, args_outline = _flattened(args)

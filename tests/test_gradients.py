@@ -577,6 +577,19 @@ def test_residuals_survive_their_scope_and_the_rule_goes_with_the_tape():
     assert rule() is None
 
 
+def test_a_custom_rule_cannot_hide_an_array_that_it_closes_over():
+    def scaled(x, factor):
+        times = ndx.custom_vjp(lambda y: y * factor)
+        times.defvjp(lambda y: (y * factor, None), lambda _, g: g * factor)
+        return times(x).sum()
+
+    with pytest.raises(RuntimeError, match="not among its arguments"):
+        gradient_of(lambda x: scaled(x, x), [3.0])
+    with pytest.raises(RuntimeError, match="not among its arguments"):
+        ndx.grad(lambda x: scaled(x, x))(3.0)
+    assert_array_equal(gradient_of(lambda x: scaled(x, x.stop_gradient()), [3.0]), [3])
+
+
 def test_a_faulty_custom_rule_raises():
     same = ndx.custom_vjp(ndx.copy)
     with pytest.raises(RuntimeError, match="defvjp"):

@@ -39,10 +39,9 @@ static bool close_tape(const ndx_arg *a) {
     return tape;
 }
 
-/* (tape): anything else, as a key, stops recording until it leaves. */
 static bool enter(const ndx_arg *a) {
-    return ndx_task_record(a[0].object,
-                           PyCapsule_IsValid(a[0].object, TAPE) ? unwrap(a[0].object, TAPE) : NULL) == 0;
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    return tape && ndx_task_record(a[0].object, tape) == 0;
 }
 
 static bool leave(const ndx_arg *a) { return ndx_task_leave(a[0].object), true; }
