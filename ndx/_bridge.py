@@ -51,17 +51,21 @@ def to_numpy(leaf: Any) -> Any:
     return leaf.to_numpy()[()] if leaf._is_scalar_value else leaf.to_numpy()
 
 
+def check_unrecorded(name: str, x: object, why: str = "") -> None:
+    """Raises if a gradient would have to flow back to `x` through the operation `name`, which has no rule."""
+    if _gradients.is_recorded(x):
+        raise RuntimeError(
+            f"{name} has no gradient rule{why}. To use it while recording, give it the stop_gradient() of "
+            "its arguments, or supply a rule with ndx.custom_vjp"
+        )
+
+
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
     originals: dict[int, tuple[Any, Any]] = {}
 
     def lend(leaf: Any) -> Any:
-        if _gradients.is_recorded(leaf):
-            name = getattr(function, "__name__", function)
-            raise RuntimeError(
-                f"{name} has no gradient rule, since NumPy computes it. To use it while recording, give it "
-                "the stop_gradient() of its arguments, or supply a rule with ndx.custom_vjp"
-            )
+        check_unrecorded(getattr(function, "__name__", "this"), leaf, ", since NumPy computes it")
         view = to_numpy(leaf)
         if isinstance(view, np.ndarray):
             originals[id(view)] = view, leaf

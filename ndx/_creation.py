@@ -9,7 +9,7 @@ from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
-from . import _foreign
+from . import _bridge, _foreign
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import ranges as _ranges
@@ -316,6 +316,7 @@ def _number(value: Any) -> Any:
     x = _arrays.asarray(value, None)
     if x.ndim:
         raise TypeError(f"arange: needs numbers, got an array of shape {x.shape}")
+    _bridge.check_unrecorded("arange", x)
     return x.dtype.type(x.item())
 
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from . import _bridge
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import files as _files
@@ -34,6 +35,7 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
         kind = x.sparse_format.value
         pointers = {"indptr": x.indptr} if kind == "csr" else {}
         return form(kind, x.name, shape=x.shape, data=x.data, indices=x.indices, **pointers)
+    _bridge.check_unrecorded("pickle", x)
     a = _files.peek(x)
     if x._is_scalar_value:
         return form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())

@@ -5,6 +5,7 @@ import concurrent.futures
 import dataclasses
 import gc
 import math
+import pickle
 import threading
 import weakref
 
@@ -286,6 +287,14 @@ def test_a_recorded_array_can_be_printed_compared_and_read():
         ("qr", lambda a: ndx.linalg.qr(a, "raw")),
         ("bincount", lambda a: ndx.bincount([0, 1], a[0])),
         ("i0", np.i0),
+        ("arange", lambda a: ndx.arange(a[0, 0], 4)),
+        ("arange", lambda a: ndx.arange(0, 4, a[0, 0])),
+        ("arange", lambda a: ndx.r_[0 : a[0, 0] : 3j]),
+        ("arange", lambda a: ndx.mgrid[0 : a[0, 0] : 3j]),
+        ("pickle", lambda a: pickle.dumps(a, 4)),
+        ("pickle", lambda a: pickle.dumps(a[:, 0], 5)),
+        ("pickle", lambda a: pickle.dumps(a[0, 0])),
+        ("pickle", lambda a: pickle.dumps(a.to_sparse("csr"))),
         ("byteswap", lambda a: a.byteswap()),
         ("svd", lambda a: ndx.linalg.svd(a[:, :1])[0].sum()),
     ],
