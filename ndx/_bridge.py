@@ -10,6 +10,11 @@ from ._core import arrays as _arrays
 from ._core import gradients as _gradients
 
 _CODES = "?bBhHiIlLqQefdFD"
+# These print or compare, as NumPy's assertions do. They write nothing, and return nothing with a gradient.
+_LOOKING = {
+    "allclose", "array2string", "array_equal", "array_equiv", "array_repr", "array_str",
+    "format_float_positional", "format_float_scientific", "isclose", "savetxt",
+}  # fmt: skip
 
 
 def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:
@@ -60,12 +65,22 @@ def check_unrecorded(name: str, x: object, why: str = "") -> None:
         )
 
 
+def _name_of(function: Callable[..., Any]) -> str:
+    name: str = getattr(function, "__name__", "this function")
+    owner = getattr(function, "__self__", None)
+    return f"{owner.__name__}.{name}".removesuffix(".__call__") if isinstance(owner, np.ufunc) else name
+
+
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
     originals: dict[int, tuple[Any, Any]] = {}
 
     def lend(leaf: Any) -> Any:
-        check_unrecorded(getattr(function, "__name__", "this"), leaf, ", since NumPy computes it")
+        if _gradients.is_recorded(leaf):
+            name = _name_of(function)
+            if name in _LOOKING or name.startswith("assert_"):
+                leaf = _gradients.stop_gradient(leaf)
+            check_unrecorded(name, leaf, ", since NumPy computes it")
         view = to_numpy(leaf)
         if isinstance(view, np.ndarray):
             originals[id(view)] = view, leaf

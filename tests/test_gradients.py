@@ -275,6 +275,8 @@ def test_a_recorded_array_can_be_printed_compared_and_read():
         y = x * 2
         assert "4." in repr(y) and "4." in str(y) and "4." in y.to_debug_string()
         assert f"{y[0]:.1f}" == "2.0"
+        assert np.array_str(y) == np.array2string(y) == "[2. 4.]" and np.array_equiv(y, [[2, 4]])
+        ndx.testing.assert_allclose(y, [2, 4])
         assert y[0] < y[1] and ndx.allclose(y, [2, 4]) and np.array_equal(y, y)
         assert (y[1].item(), y.tolist(), y.argsort().tolist(), int(y.argmax())) == (4, [2, 4], [0, 1], 1)
 
@@ -287,6 +289,9 @@ def test_a_recorded_array_can_be_printed_compared_and_read():
         ("qr", lambda a: ndx.linalg.qr(a, "raw")),
         ("bincount", lambda a: ndx.bincount([0, 1], a[0])),
         ("i0", np.i0),
+        ("spacing", np.spacing),
+        ("logaddexp2.reduce", np.logaddexp2.reduce),
+        ("a cast to >f8", lambda a: a.astype(">f8")),
         ("arange", lambda a: ndx.arange(a[0, 0], 4)),
         ("arange", lambda a: ndx.arange(0, 4, a[0, 0])),
         ("arange", lambda a: ndx.r_[0 : a[0, 0] : 3j]),

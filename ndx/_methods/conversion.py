@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .. import _creation, _dtypes, _printing
+from .. import _bridge, _creation, _dtypes, _printing
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import contents as _contents
@@ -106,6 +106,7 @@ class ConversionMethods:
         as strings, objects or a foreign byte order, gives a NumPy array.
         """
         if _dtypes.is_foreign(dtype):
+            _bridge.check_unrecorded(f"a cast to {dtype}", self)
             return in_numpy(lambda a: a.astype(dtype, order, casting), self)
         if casting != "unsafe" and not _dtypes.can_cast(self, dtype, casting):
             raise TypeError(f"cannot cast {self.dtype} to {_dtypes.as_dtype(dtype)} by the rule {casting!r}")
