@@ -2,6 +2,7 @@
 
 ndx's functions write nothing when they refuse their arguments. So a call that one refuses, for a keyword or a
 dtype that it lacks, is simply made again over the bridge, where NumPy answers it or raises its own error.
+A recorded array cannot cross the bridge, so there the refusal stands.
 """
 
 import functools
@@ -13,6 +14,7 @@ import numpy as np
 
 from . import _bridge
 from ._core import NDArray
+from ._core import gradients as _gradients
 from ._core import ufunc as _ufunc
 
 _REFUSALS = (TypeError, ValueError, OverflowError)
@@ -76,6 +78,16 @@ def _is_unusual(argument: Any) -> bool:
     return argument is _NO_VALUE or (isinstance(argument, np.dtype) and not argument.isnative)
 
 
+def _is_final(refusal: Exception, *arguments: Any) -> bool:
+    """Whether NumPy cannot be asked. The bridge would blame a missing rule for, say, a singular matrix."""
+    recorded: list[bool] = []
+    if _gradients.is_recording():
+        _bridge.map_leaves(lambda leaf: recorded.append(_gradients.is_recorded(leaf)) or leaf, arguments)
+    if any(recorded):
+        refusal.add_note("While recording, NumPy can take such a call over only on a stop_gradient().")
+    return any(recorded)
+
+
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """NDArray.__array_ufunc__."""
     usual = True
@@ -91,8 +103,9 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     if own and len(options.get("out", ())) < 2:
         try:
             return own(*inputs, **({**options, "out": options["out"][0]} if "out" in options else options))
-        except _REFUSALS:
-            pass
+        except _REFUSALS as refusal:
+            if _is_final(refusal, inputs, options):
+                raise
     return _bridge.call(getattr(ufunc, method), inputs, options)
 
 
@@ -121,8 +134,10 @@ def call_function(
     if own and usual and not any(map(_is_unusual, (*args, *kwargs.values()))):
         try:
             return own(*args, **kwargs)
-        except _REFUSALS:
+        except _REFUSALS as refusal:
             if function is np.empty_like and _is_dask_probe(kwargs.get("dtype")):
+                raise
+            if _is_final(refusal, args, kwargs):
                 raise
     # The bridge cannot see arrays in every container, and NumPy would send those straight back here.
     return _bridge.call(getattr(function, "_implementation", function) if usual else function, args, kwargs)

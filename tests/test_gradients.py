@@ -309,6 +309,20 @@ def test_an_operation_with_no_rule_names_itself(name, function):
         gradient_of(function, [[1.0, 2.0], [3.0, 5.0]])
 
 
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda a: np.linalg.inv(a * 0), np.linalg.LinAlgError, "ingular"),
+        (lambda a: np.add(a, np.ones(3)), ValueError, "broadcast"),
+        (lambda a: np.concatenate([a, np.ones((1, 3))]), ValueError, "3"),
+        (lambda a: np.sum(a, axis=2), np.exceptions.AxisError, "axis 2"),
+    ],
+)
+def test_a_mistake_in_numpy_code_keeps_its_error_while_recording(function, error, message):
+    with pytest.raises(error, match=message):
+        gradient_of(function, [[1.0, 2.0], [3.0, 5.0]])
+
+
 # ---- Writes ----
 
 
