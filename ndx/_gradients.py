@@ -15,6 +15,7 @@ from ._core import arrays as _arrays
 from ._core import engine as _engine
 from ._core import gradients as _gradients
 from ._core import sparse as _sparse
+from ._core.scopes import Scope
 from ._typing import ArrayLike
 
 __all__ = ["GradientCollector", "custom_vjp", "grad", "value_and_grad", "vjp"]
@@ -138,6 +139,48 @@ def _delivered(arrays: Sequence[NDArray], as_numpy: bool) -> Sequence[Any]:
     return arrays
 
 
+# ---- Sparse arrays, which take part through their values ----
+
+
+def at_entries(x: NDArray, value: ArrayLike) -> NDArray:
+    """The elements of `value`, an array of any format, where the sparse array `x` stores its own."""
+    if getattr(value, "is_sparse", False):
+        value = value.to_sparse(x.sparse_format)
+    ones = x.with_data(_arrays.full(x.data.shape, 1, x.dtype))
+    picked: NDArray = (ones * 0 + ones * value).data
+    return picked
+
+
+def _stored(arrays: Iterable[Any]) -> list[Any]:
+    return [x.data if _sparse.format_of(x) else x for x in arrays]
+
+
+class _Patterns:
+    """The indices of the sparse ones among some arrays. No scope owns them, so they last as a record does."""
+
+    def __init__(self, arrays: Sequence[Any]) -> None:
+        self._sparse = {k: x for k, x in enumerate(arrays) if _sparse.format_of(x)}
+        if self._sparse:
+            with Scope.system()._visit():
+                self._sparse = {k: _gradients.stop_gradient(x) for k, x in self._sparse.items()}
+
+    def _each(self, function: Callable[[NDArray, Any], NDArray], items: Sequence[Any]) -> Sequence[Any]:
+        if not self._sparse:
+            return items
+        return [
+            function(self._sparse[k], x) if k in self._sparse and x is not None else x
+            for k, x in enumerate(items)
+        ]
+
+    def around(self, values: Sequence[NDArray]) -> Sequence[NDArray]:
+        """Arrays in those formats that store `values`."""
+        return self._each(_sparse.with_values, values)
+
+    def sampled(self, gradients: Sequence[Any]) -> Sequence[Any]:
+        """The gradients of the stored values, from those of the arrays."""
+        return self._each(at_entries, gradients)
+
+
 # ---- Transformations ----
 
 
@@ -147,18 +190,15 @@ class _Recording:
     def __init__(self, function: Callable[[Any], Any], primals: Any) -> None:
         given, self.outline = _flattened(primals)
         self.as_numpy = any(isinstance(x, (np.ndarray, np.generic)) for x in given)
-        # A sparse argument takes part through its values. These copies lend their indices.
-        self.sparse = {k: x.copy() for k, x in enumerate(given) if _sparse.format_of(x)}
-        for k in self.sparse:
-            given[k] = given[k].data
+        self.patterns = _Patterns(given)
         self.tape = _gradients.open_tape(False)
         _gradients.enter(self.tape)
         try:
             strays = _gradients.strays(self.tape)
-            watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in given]
+            watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in _stored(given)]
             self.sources = tuple(map(_gradients.entry_of, watched))
             outputs, self.output_outline = _flattened(
-                function(_refilled(self.outline, self._in_formats(watched)))
+                function(_refilled(self.outline, self.patterns.around(watched)))
             )
             if _gradients.strays(self.tape) != strays:
                 raise RuntimeError(
@@ -166,25 +206,18 @@ class _Recording:
                     "can follow it. Do that work in the function's own thread, or hand over stop_gradient()"
                 )
             self.values = [_as_array(y) for y in outputs]
-            self.results = [_gradients.entry_of(y) for y in self.values]
+            self.results = [_gradients.entry_of(y) for y in _stored(self.values)]
         except BaseException:
             _gradients.close_tape(self.tape)
             raise
         finally:
             _gradients.leave(self.tape)
 
-    def _in_formats(self, arrays: Sequence[NDArray]) -> Sequence[NDArray]:
-        if not self.sparse:
-            return arrays
-        return [
-            _sparse.with_values(self.sparse[k], x) if k in self.sparse else x for k, x in enumerate(arrays)
-        ]
-
     def pull_back(self, seeds: Sequence[Any], retain: bool) -> Sequence[NDArray]:
         pairs = zip(self.results, seeds, strict=True)
         live = {entry: seed for entry, seed in pairs if entry is not None and seed is not None}
         found = _gradients.pull_back(self.tape, tuple(live), tuple(live.values()), self.sources, retain)
-        return self._in_formats(found)
+        return self.patterns.around(found)
 
 
 def _lend(leaf: Any) -> Any:
@@ -231,8 +264,8 @@ def _differentiated(
 def _check_loss(recording: _Recording) -> None:
     if recording.output_outline is not ...:
         got = type(recording.output_outline).__name__
-    elif (loss := recording.values[0]).size != 1 or loss.dtype.kind != "f":
-        got = f"{loss.dtype} of shape {loss.shape}"
+    elif (loss := recording.values[0]).size != 1 or loss.dtype.kind != "f" or loss.is_sparse:
+        got = f"{'sparse ' * loss.is_sparse}{loss.dtype} of shape {loss.shape}"
     else:
         return
     raise TypeError(f"a gradient needs a function that returns one real float, not {got}; see ndx.vjp")
@@ -265,9 +298,11 @@ def vjp(function: Callable[..., Any], /, *primals: Any) -> tuple[Any, Callable[[
     """
     recording = _Recording(lambda watched: function(*watched), primals)
     values, recording.values = recording.values, []
+    patterns = _Patterns(values)
 
     def pullback(seed: Any) -> tuple[Any, ...]:
-        gradients = recording.pull_back(_matching(recording.output_outline, seed, "the seed"), retain=True)
+        seeds = patterns.sampled(_matching(recording.output_outline, seed, "the seed"))
+        gradients = recording.pull_back(seeds, retain=True)
         return tuple(_refilled(recording.outline, _delivered(gradients, recording.as_numpy)))
 
     return _refilled(recording.output_outline, _delivered(values, recording.as_numpy)), pullback
@@ -327,21 +362,27 @@ class custom_vjp:
                 "the value of a custom rule depends on a recorded array that is not among its arguments, "
                 "whose gradient would be lost: pass it as an argument, or use its stop_gradient()"
             )
-        layouts = [(y.shape, y.dtype) for y in results]
         kept, with_kept = _split(residuals)
+        of_operands, of_kept, of_results = _Patterns(operands), _Patterns(kept), _Patterns(results)
+        operands, kept, results = _stored(operands), _stored(kept), _stored(results)
+        layouts = [(y.shape, y.dtype) for y in results]
         arguments, args_outline = _flattened(args)
         is_operand = [isinstance(x, NDArray) for x in arguments]
 
         def rule(
             inputs: Sequence[NDArray], saved: Sequence[NDArray], seeds: Sequence[Any]
         ) -> tuple[Any, ...]:
-            higher = any(map(_gradients.is_recorded, inputs))
-            given = forward(*with_operands(inputs), **kwargs)[1] if higher else with_kept(saved)
+            if any(map(_gradients.is_recorded, inputs)):
+                given = forward(*with_operands(of_operands.around(inputs)), **kwargs)[1]
+            else:
+                given = with_kept(of_kept.around(saved))
             seeds = [_arrays.zeros(*like) if g is None else g for g, like in zip(seeds, layouts, strict=True)]
-            answer = backward(given, _refilled(value_outline, seeds))
+            answer = backward(given, _refilled(value_outline, of_results.around(seeds)))
             if len(args_outline) == 1 and not isinstance(answer, tuple):
                 answer = (answer,)
             gradients = _matching(args_outline, answer, "what a custom rule returns")
-            return tuple(g for g, wanted in zip(gradients, is_operand, strict=True) if wanted)
+            gradients = [g for g, wanted in zip(gradients, is_operand, strict=True) if wanted]
+            return tuple(of_operands.sampled(gradients))
 
-        return _refilled(value_outline, _gradients.record_rule(rule, operands, kept, results))
+        recorded = _gradients.record_rule(rule, operands, kept, results)
+        return _refilled(value_outline, of_results.around(recorded))

@@ -220,3 +220,31 @@ def test_memory_follows_the_entries():
         of_x, of_v = ndx.grad(lambda x, v: (x.T @ v).sum() + (x * v[:, None]).sum(), (0, 1))(x, ndx.array(v))
         assert_same(of_v, 2 * matrix.sum(1), rtol=1e-14)
         assert_same(of_x.data, 2 * v[matrix.tocsr().tocoo().row])
+
+
+@pytest.mark.parametrize("fmt", FORMATS)
+def test_a_pullback_takes_the_seed_of_a_sparse_value_and_outlives_its_scope(fmt):
+    a, v, seed = holey((4, 3)), np.arange(1.0, 4), np.arange(12.0).reshape(4, 3)
+    with ndx.Scope():
+        s = ndx.array(a).to_sparse(fmt)
+        stored = np.array(s.with_data(ndx.ones_like(s.data)).to_dense())
+        value, pullback = ndx.vjp(lambda s, v: s * v, s, v)
+        assert value.to_dense().tolist() == (a * v).tolist()
+    for given in seed, ndx.array(seed).to_sparse(COO):
+        of_s, of_v = pullback(given)
+        assert of_s.sparse_format is fmt and of_s.to_dense().tolist() == (stored * seed * v).tolist()
+        assert of_v.tolist() == (a * seed).sum(0).tolist()
+
+
+@pytest.mark.parametrize("fmt", FORMATS)
+def test_a_custom_rule_takes_keeps_and_returns_sparse_arrays(fmt):
+    scale = ndx.custom_vjp(lambda s, v: s * v)
+    scale.defvjp(lambda s, v: (s * v, (s, v)), lambda kept, g: (g * kept[1], (g * kept[0]).sum(0)))
+    s, v = ndx.array(holey((4, 3))).to_sparse(fmt), ndx.arange(1.0, 4)
+
+    def derivatives(function):
+        first = ndx.grad(lambda s, v: (function(s, v) ** 2).sum(), (0, 1))
+        second = ndx.grad(lambda s, v: first(s, v)[1].sum(), (0, 1))
+        return [g.to_dense().tolist() for g in (*first(s, v), *second(s, v))]
+
+    assert derivatives(scale) == derivatives(lambda s, v: s * v)

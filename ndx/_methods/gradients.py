@@ -6,17 +6,9 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
+from .._gradients import at_entries
 from .._inspection import SparseFormat, format_number
 from .._typing import ArrayLike
-
-
-def _at_entries(x: NDArray, value: ArrayLike) -> NDArray:
-    """The elements of `value`, an array of any format, where the sparse array `x` stores its own."""
-    if getattr(value, "is_sparse", False):
-        value = value.to_sparse(x.sparse_format)
-    ones = x.with_data(_arrays.full(x.data.shape, 1, x.dtype))
-    picked: NDArray = (ones * 0 + ones * value).data
-    return picked
 
 
 class GradientsMethods:
@@ -51,7 +43,7 @@ class GradientsMethods:
         if gradient is None:
             raise RuntimeError("this array has no gradient to set: call attach_gradient() first")
         if self.is_sparse:
-            self.data.grad = None if value is None else _at_entries(self, value)
+            self.data.grad = None if value is None else at_entries(self, value)
         elif gradient.is_sparse:
             cleared = value is None or (isinstance(value, int | float) and value == 0)
             _gradients.replace_gradient(self, gradient.zeros_like() if cleared else value)
