@@ -16,6 +16,7 @@ from ._core import engine as _engine
 from ._core import gradients as _gradients
 from ._core import sparse as _sparse
 from ._core.scopes import Scope
+from ._ndlist import NDList
 from ._typing import ArrayLike
 
 __all__ = ["GradientCollector", "custom_vjp", "grad", "value_and_grad", "vjp"]
@@ -70,6 +71,23 @@ class GradientCollector:
 # ---- Trees of arrays ----
 
 
+class _Named(list[Any]):
+    """What stands for an NDList while its items are not ndx arrays."""
+
+    names: list[str | None]
+
+
+def _named(items: list[Any], names: list[str | None]) -> list[Any]:
+    if not all(isinstance(x, NDArray) for x in items):
+        stand_in = _Named(items)
+        stand_in.names = names
+        return stand_in
+    for x, name in zip(items, names, strict=True):
+        if name is not None:
+            x.name = name
+    return NDList(items)
+
+
 def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     """Applies `function` to all but the Nones in tuples, lists, dicts and dataclasses."""
     kind = type(tree)
@@ -79,6 +97,9 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
         return kind([_mapped(function, item) for item in tree])
     if kind is dict:
         return {key: _mapped(function, item) for key, item in tree.items()}
+    if isinstance(tree, NDList | _Named):
+        names = tree.names if isinstance(tree, _Named) else [x.name for x in tree]
+        return _named([function(item) for item in tree], names)
     return _bridge.map_leaves(lambda leaf: None if leaf is None else function(leaf), tree)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import dataclasses
 import gc
+import io
 import math
 import pickle
 import threading
@@ -483,6 +484,15 @@ def test_a_gradient_has_the_form_of_its_argument():
     assert (value, by_scale) == (900, 360)
     assert (got["layer"].weights.tolist(), got["layer"].bias) == ([600, 600], None)
     assert (got["pair"][0], got["pair"][1][0].tolist()) == (900, [0, 0, 0])
+
+
+def test_a_loaded_checkpoint_and_its_gradient_are_indexed_by_name():
+    file = io.BytesIO()
+    ndx.save_safetensors(file, {"w": np.array([1.0, 2.0]), "b": np.array(3.0)})
+    file.seek(0)
+    gradient = ndx.grad(lambda p: (p["w"] * p["b"]).sum())(ndx.load(file))
+    assert type(gradient) is ndx.NDList
+    assert {name: g.tolist() for name, g in gradient.items()} == {"w": [3, 3], "b": 3}
 
 
 def test_the_same_array_given_twice_has_two_gradients():
