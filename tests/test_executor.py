@@ -120,6 +120,13 @@ def test_passes_that_run_in_a_band(program, shape):
             assert_same(program(ndx, ndx.array(a)), want)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+@pytest.mark.parametrize("width", [3, 16, 32, 40, 64, 128])
+def test_short_rows_that_repeat(width, dtype):
+    a, b = sample((301, 1, width), dtype), sample((13, width), dtype, seed=1)
+    assert_same(ndx.array(a) - ndx.array(b), a - b)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "int64", "complex128"])
 @pytest.mark.parametrize("shape", [(130, 130), (2, 300, 300), (7, 2000), (2000, 63), (513, 64)])
 def test_operands_that_lie_across_the_rows(shape, dtype):

@@ -11,23 +11,33 @@ ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, 
     return (ndx_access){first, itemsize, ndim ? ndim : 1, shape, strides};
 }
 
-/* Cuts the range into the largest grids over the last two axes. */
+/* Cuts the range into the largest grids over the last two axes. Only its start takes divisions. */
 NDX_INLINE void transfer(const ndx_access *a, int64_t flat, int64_t n, char *dense, bool reading) {
-    int64_t run = ndx_access_run(a);
+    int last = a->ndim - 1;
+    int64_t at[NDX_MAX_NDIM], run = a->shape[last];
+    ndx_grid strided = {a->first, last ? a->strides[last - 1] : 0, a->strides[last]};
+    for (int axis = last; axis >= 0; axis--) {
+        at[axis] = axis ? flat % a->shape[axis] : flat;
+        flat = axis ? flat / a->shape[axis] : 0;
+        strided.data += at[axis] * a->strides[axis];
+    }
     while (n > 0) {
-        int64_t columns, rows = 1;
-        ndx_grid strided = {a->first + ndx_access_locate(a, flat, &columns), 0, ndx_access_step(a)};
-        if (columns == run && n >= 2 * run) {
-            int64_t height = a->shape[a->ndim - 2];
-            rows = ndx_min(n / run, a->ndim == 2 ? height : height - flat / run % height);
-            strided.row_stride = a->strides[a->ndim - 2];
-        }
-        columns = ndx_min(columns, n);
+        int64_t columns = ndx_min(run - at[last], n), rows = 1;
+        if (last && columns == run) rows = a->shape[last - 1] - at[last - 1];
+        if (rows * columns > n) rows = n / run;
         ndx_grid packed = {dense, columns * a->itemsize, a->itemsize};
         ndx_copy_grid(reading ? packed : strided, reading ? strided : packed, rows, columns, a->itemsize);
         dense += rows * packed.row_stride;
-        flat += rows * columns;
         n -= rows * columns;
+        if (n == 0 || !last) break;
+        strided.data += rows * strided.row_stride - at[last] * strided.column_stride;
+        at[last] = 0;
+        at[last - 1] += rows;
+        for (int axis = last - 1; axis > 0 && at[axis] == a->shape[axis]; axis--) {
+            strided.data += a->strides[axis - 1] - at[axis] * a->strides[axis];
+            at[axis] = 0;
+            at[axis - 1]++;
+        }
     }
 }
 

@@ -1,9 +1,8 @@
 /* The loop, for x86-64 with AVX2:
  *
- *         xor ecx, ecx                      rdi: values, rsi: nbytes, rdx: constants
- *     top:
- *         mov rax, [rdi + 8 * step]         before each use of an input or output
- *         vaddps ymm0, ymm0, [rax + rcx]    each step for `width` vectors, which hides its latency
+ *         mov r8, [rdi + 8 * step]          rdi: values, rsi: nbytes, rdx: constants
+ *         xor ecx, ecx                      r8 to r15 hold addresses; any further one is loaded to rax at
+ * each use top: vaddps ymm0, ymm0, [r8 + rcx]     each step for `width` vectors, which hides its latency
  *         ...
  *         add rcx, 32 * width; cmp rcx, rsi; jl top
  */
@@ -12,7 +11,7 @@
 #include "base/cpu.h"
 #include "base/executable.h"
 
-enum { VECTOR_BYTES = 32, REGISTERS = 16, STEP_CODE_BYTES = 320 };
+enum { VECTOR_BYTES = 32, REGISTERS = 16, POINTERS = 8, SAVED_FROM = 4, STEP_CODE_BYTES = 320 };
 
 enum {
     LOAD = 0x10,
@@ -82,7 +81,8 @@ typedef struct {
     int group_of[NDX_LOOP_STEPS], last_use[NDX_LOOP_STEPS]; /* by step, from `first` */
     unsigned taken, expiring; /* groups: in use, and free once this step is done */
     bool overflowed;
-    int addressed; /* the step whose address is in rax */
+    int pointer_count, pointers[POINTERS]; /* the steps whose addresses are in r8 and on */
+    int addressed;                         /* the step whose address is in rax */
     uint8_t *next, code[(NDX_LOOP_STEPS + 1) * STEP_CODE_BYTES];
 } assembler;
 
@@ -93,18 +93,28 @@ static void put(assembler *a, int count, const uint8_t *bytes) {
 
 static void put_int(assembler *a, int32_t value) { put(a, sizeof value, (const uint8_t *)&value); }
 
+static void load_address(assembler *a, int reg, int step) {
+    put(a, 3, (uint8_t[]){reg < 8 ? 0x48 : 0x4C, 0x8B, (uint8_t)(0x87 | (reg & 7) << 3)});
+    put_int(a, 8 * step);
+}
+
+/* The number of a register that has the address of a step's value. */
+static int address(assembler *a, int step) {
+    for (int k = 0; k < a->pointer_count; k++)
+        if (a->pointers[k] == step) return 8 + k;
+    if (a->addressed != step) load_address(a, 0, step);
+    a->addressed = step;
+    return 0;
+}
+
 /* `to = opcode(left, right)` on each register of the groups; `left` is -1 if there is none. `extra` is a
  * comparison's predicate or a blend's mask group. */
 static void emit(assembler *a, int opcode, int to, int left, place right, int extra) {
-    if ((right.kind == IN_TILE || right.kind == IN_SPLAT) && a->addressed != right.index) {
-        put(a, 3, (uint8_t[]){0x48, 0x8B, 0x87});
-        put_int(a, 8 * right.index);
-        a->addressed = right.index;
-    }
+    int base = right.kind == IN_TILE || right.kind == IN_SPLAT ? address(a, right.index) : 0;
     bool blends = opcode == BLEND;
     for (int k = 0; k < a->width; k++) {
         int target = to * a->width + k, source = left < 0 ? 0 : left * a->width + k;
-        int other = right.kind == IN_GROUP ? right.index * a->width + k : 0, field = (target & 7) << 3;
+        int other = right.kind == IN_GROUP ? right.index * a->width + k : base, field = (target & 7) << 3;
         put(a, 4,
             (uint8_t[]){0xC4, (uint8_t)((target < 8) << 7 | 0x40 | (other < 8) << 5 | (blends ? 3 : 1)),
                         (uint8_t)((~source & 15) << 3 | 4 | (a->doubles || blends)),
@@ -112,9 +122,13 @@ static void emit(assembler *a, int opcode, int to, int left, place right, int ex
         switch (right.kind) {
         case IN_GROUP: *a->next++ = (uint8_t)(0xC0 | field | (other & 7)); break;
         case IN_TILE:
-            put(a, 3, (uint8_t[]){(uint8_t)(0x44 | field), 0x08, (uint8_t)(k * VECTOR_BYTES)});
+            put(a, 3,
+                (uint8_t[]){(uint8_t)(0x44 | field), (uint8_t)(0x08 | (base & 7)),
+                            (uint8_t)(k * VECTOR_BYTES)});
             break;
-        case IN_SPLAT: *a->next++ = (uint8_t)field; break;
+        case IN_SPLAT:
+            put(a, 3, (uint8_t[]){(uint8_t)(0x44 | field), (uint8_t)(0x20 | (base & 7)), 0});
+            break;
         case IN_CONSTANTS:
             put(a, 2, (uint8_t[]){(uint8_t)(0x42 | field), (uint8_t)(right.index * VECTOR_BYTES)});
         }
@@ -191,7 +205,29 @@ static void assemble_step(assembler *a, int i) {
     }
 }
 
-static bool assemble(assembler *a) {
+static void list_values(const assembler *a, ndx_loop *loop) {
+    loop->input_count = loop->output_count = 0;
+    for (int i = a->first; i < a->end; i++) {
+        if (a->usage[i].last_reader >= a->end) loop->outputs[loop->output_count++] = i;
+        for (int k = 0; k < a->steps[i].arity; k++) {
+            int in = a->steps[i].in[k], seen = 0;
+            while (seen < loop->input_count && loop->inputs[seen] != in) seen++;
+            if (in < a->first && seen == loop->input_count) loop->inputs[loop->input_count++] = in;
+        }
+    }
+}
+
+/* Outputs come first: where loads may not pass stores speculatively, each waits for the stores' addresses. */
+static void take_pointers(assembler *a, const ndx_loop *loop) {
+    a->pointer_count = (int)ndx_min(loop->output_count + loop->input_count, POINTERS);
+    for (int k = 0; k < a->pointer_count; k++) {
+        a->pointers[k] = k < loop->output_count ? loop->outputs[k] : loop->inputs[k - loop->output_count];
+        if (k >= SAVED_FROM) put(a, 2, (uint8_t[]){0x41, (uint8_t)(0x50 | k)}); /* push */
+        load_address(a, 8 + k, a->pointers[k]);
+    }
+}
+
+static bool assemble(assembler *a, ndx_loop *loop) {
     a->taken = a->expiring = 0;
     a->overflowed = false;
     a->addressed = -1;
@@ -201,14 +237,18 @@ static bool assemble(assembler *a) {
         for (int k = 0; k < a->steps[i].arity; k++)
             if (a->steps[i].in[k] >= a->first) a->last_use[a->steps[i].in[k] - a->first] = i;
     }
+    list_values(a, loop);
     put(a, 6, (uint8_t[]){0xF3, 0x0F, 0x1E, 0xFA, 0x31, 0xC9}); /* endbr64; xor ecx, ecx */
+    take_pointers(a, loop);
     const uint8_t *top = a->next;
     for (int i = a->first; i < a->end && !a->overflowed; i++) assemble_step(a, i);
     put(a, 3, (uint8_t[]){0x48, 0x81, 0xC1});
     put_int(a, VECTOR_BYTES * a->width);
     put(a, 5, (uint8_t[]){0x48, 0x39, 0xF1, 0x0F, 0x8C});
     put_int(a, (int32_t)(top - a->next - 4));
-    put(a, 4, (uint8_t[]){0xC5, 0xF8, 0x77, 0xC3}); /* vzeroupper; ret */
+    for (int k = a->pointer_count - 1; k >= SAVED_FROM; k--)
+        put(a, 2, (uint8_t[]){0x41, (uint8_t)(0x58 | k)}); /* pop */
+    put(a, 4, (uint8_t[]){0xC5, 0xF8, 0x77, 0xC3});        /* vzeroupper; ret */
     return !a->overflowed;
 }
 
@@ -230,18 +270,6 @@ static int first_misfit(const ndx_step *steps, const ndx_usage *usage, int first
     return end;
 }
 
-static void list_values(const assembler *a, ndx_loop *loop) {
-    loop->input_count = loop->output_count = 0;
-    for (int i = a->first; i < a->end; i++) {
-        if (a->usage[i].last_reader >= a->end) loop->outputs[loop->output_count++] = i;
-        for (int k = 0; k < a->steps[i].arity; k++) {
-            int in = a->steps[i].in[k], seen = 0;
-            while (seen < loop->input_count && loop->inputs[seen] != in) seen++;
-            if (in < a->first && seen == loop->input_count) loop->inputs[loop->input_count++] = in;
-        }
-    }
-}
-
 static ndx_loop_code *installed(const assembler *a) {
     return (ndx_loop_code *)ndx_executable(a->code, (size_t)(a->next - a->code));
 }
@@ -259,7 +287,7 @@ bool ndx_jit_loop(const ndx_pass *pass, int first, const ndx_usage *usage, ndx_l
     for (a.width = 4;;) {
         for (int misfit; (misfit = first_misfit(a.steps, usage, first, a.end)) < a.end;) a.end = misfit;
         if (a.end - first < 2) return false;
-        if (assemble(&a)) break;
+        if (assemble(&a, loop)) break;
         if (a.width > 2)
             a.width /= 2;
         else
@@ -269,9 +297,8 @@ bool ndx_jit_loop(const ndx_pass *pass, int first, const ndx_usage *usage, ndx_l
     loop->constants = constants[a.doubles];
     loop->end = a.end;
     loop->itemsize = ndx_itemsize(dtype);
-    list_values(&a, loop);
     for (int k = 0; k < loop->output_count; k++)
         a.streams |= ndx_streaming_store(pass, usage, loop->outputs[k]) >= 0;
-    loop->stream = a.streams && assemble(&a) ? installed(&a) : NULL;
+    loop->stream = a.streams && assemble(&a, loop) ? installed(&a) : NULL;
     return loop->run;
 }

@@ -92,6 +92,16 @@ static void copy_runs(char *to, int64_t to_stride, char *from, int64_t from_stri
         for (int64_t i = 0; i < rows; i++) memcpy(to + i * to_stride, from + i * from_stride, (size_t)nbytes);
 }
 
+/* Lays a row of a few whole vectors end to end, reading each of them once. */
+NDX_INLINE void repeat_row(char *to, const char *row, int64_t rows, int64_t nbytes) {
+    for (int64_t at = 0; at < nbytes; at += 2 * VEC_BYTES) {
+        vec first = load(row + at), second = load(row + at + VEC_BYTES);
+        _Pragma("GCC unroll 2") for (char *next = to + at; next < to + rows * nbytes; next += nbytes) {
+            store(next, first), store(next + VEC_BYTES, second);
+        }
+    }
+}
+
 /* Lays one short row end to end: first as often as makes whole vectors, and then that stretch at a time. */
 NDX_INLINE void tile_row(char *to, char *row, int64_t rows, int64_t nbytes) {
     int64_t first = ndx_max(VEC_BYTES >> __builtin_ctzll((uint64_t)nbytes), 8), stretch = first * nbytes;
@@ -248,6 +258,9 @@ void NDX_EXPORT(ndx_copy_grid)(const ndx_grid *target, const ndx_grid *source, i
     if (adjacent && from.column_stride == ITEM_BYTES) {
         if (from.row_stride == 0 && to.row_stride == nbytes && nbytes < 2 * VEC_BYTES)
             tile_row(to.data, from.data, rows, nbytes);
+        else if (from.row_stride == 0 && to.row_stride == nbytes && nbytes % (2 * VEC_BYTES) == 0 &&
+                 rows * nbytes <= 8192)
+            repeat_row(to.data, from.data, rows, nbytes);
         else
             copy_runs(to.data, to.row_stride, from.data, from.row_stride, rows, nbytes);
     } else if (adjacent && from.column_stride == 0) {
