@@ -1,6 +1,7 @@
 """Every gradient rule, against finite differences to second order and against PyTorch."""
 
 import functools
+import itertools
 import pathlib
 import re
 
@@ -118,6 +119,13 @@ def test_the_walk_covers_the_op_table():
 @pytest.mark.parametrize(("name", "dtype"), DIFFERENTIABLE)
 def test_an_elementwise_rule_matches_finite_differences(name, dtype, laziness):
     check_differences(*table_case(name, dtype))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [row for row in DIFFERENTIABLE if row[0] != "where"])
+def test_a_branch_that_is_not_chosen_contributes_zero_at_any_value(name, dtype):
+    function, values = ufuncs[name], [0, 1, -1, np.inf, -np.inf, np.nan]
+    points = list(np.array(list(itertools.product(values, repeat=function.nin)), dtype).T)
+    assert not np.any(ndx.grad(lambda xs: ndx.where(False, function(*xs), 0).real.sum())(points))
 
 
 # PyTorch neither orders nor rounds complex numbers.

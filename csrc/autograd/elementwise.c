@@ -51,7 +51,7 @@ RULE(nextafter) { return wrt ? grad_flat(s, g, wrt) : g; }
 /* A complex sign turns with the part of a change that is across it. */
 RULE(sign) {
     if (!is_complex(s)) return grad_flat(s, g, wrt);
-    ndx_array *across = ndx_subtract(g, ndx_multiply(ndx_conj(g), ndx_square(ndx_sign(s->x))));
+    ndx_array *across = ndx_subtract(g, ndx_chain(ndx_conj(g), ndx_square(ndx_sign(s->x))));
     return ndx_chain(across, ndx_where(is_zero(s->x), ndx_int(0), over(0.5, ndx_abs(s->x))));
 }
 
