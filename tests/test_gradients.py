@@ -235,6 +235,7 @@ def test_a_gradient_at_an_edge_is_finite(function, x, want):
 
 def test_a_zero_gradient_keeps_its_own_derivative():
     assert ndx.grad(ndx.grad(lambda x: ndx.log(x) ** 2))(1.0) == 2
+    assert ndx.grad(ndx.grad(ndx.sinc))(0.0).item() == pytest.approx(-(math.pi**2) / 3)
     assert ndx.grad(ndx.grad(lambda x: ndx.where(x > 0, ndx.log(x), x * x)))(0.0) == 2
 
 

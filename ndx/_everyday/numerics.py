@@ -71,7 +71,7 @@ def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None) -> 
 def sinc(x: ArrayLike) -> NDArray:
     """`sin(pi * x) / (pi * x)`, which is 1 at zero."""
     y = as_array(x) * math.pi
-    return _arrays.as_scalar(where(y == 0, 1, sin(y) / y))
+    return _arrays.as_scalar(where(y == 0, 1 - y * y / 6, sin(y) / y))  # the series has the curvature at 0
 
 
 def isposinf(x: ArrayLike, out: ArrayLike | None = None) -> NDArray:
