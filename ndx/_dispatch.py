@@ -81,8 +81,13 @@ def _is_unusual(argument: Any) -> bool:
 def _is_final(refusal: Exception, *arguments: Any) -> bool:
     """Whether NumPy cannot be asked. The bridge would blame a missing rule for, say, a singular matrix."""
     recorded: list[bool] = []
+
+    def note(leaf: Any) -> Any:
+        recorded.append(_gradients.is_recorded(leaf))
+        return leaf
+
     if _gradients.is_recording():
-        _bridge.map_leaves(lambda leaf: recorded.append(_gradients.is_recorded(leaf)) or leaf, arguments)
+        _bridge.map_leaves(note, arguments)
     if any(recorded):
         refusal.add_note("While recording, NumPy can take such a call over only on a stop_gradient().")
     return any(recorded)
