@@ -14,8 +14,10 @@ from pathlib import Path
 from . import compiler, openblas
 
 # The interpreter does not free all that it holds at exit, and a request too large must give a MemoryError.
+# Paddle mixes up C++'s two kinds of delete; ndx uses neither.
 OPTIONS = {
-    "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:detect_stack_use_after_return=1",
+    "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:detect_stack_use_after_return=1"
+    ":alloc_dealloc_mismatch=0",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     # OpenBLAS and NumPy synchronise in ways that the sanitizer cannot see, and a forked child starts a pool.
     "TSAN_OPTIONS": "halt_on_error=1:allocator_may_return_null=1:ignore_noninstrumented_modules=1"

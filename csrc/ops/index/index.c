@@ -94,7 +94,6 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
     for (int i = 0; i < index->count; i++) {
         const ndx_index_item *item = &index->items[i];
         bool ok = true;
-        assert(axis >= 0);
         switch (item->kind) {
         case NDX_SLICE: ok = add_slice(p, item, x->shape[axis], x->strides[axis]); break;
         case NDX_NEW_AXIS: ok = add_axis(p, 1, 0); break;
@@ -119,6 +118,7 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
             last_pick = i;
         }
         axis += axes_used(item);
+        assert(axis >= 0);
     }
     for (; axis < x->ndim; axis++)
         if (!add_axis(p, x->shape[axis], x->strides[axis])) return false;
