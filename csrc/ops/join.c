@@ -171,7 +171,7 @@ static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *ar
     j.stacking = stacking;
     ndx_shape shape;
     if (!joined_shape(&j, name, count, arrays, axis, &shape)) return NULL;
-    assert(j.axis >= 0 && j.axis < shape.ndim);
+    assert(shape.ndim > 0 && j.axis >= 0 && j.axis < shape.ndim);
     choose_order(&j, shape.ndim, count, arrays);
     if (dtype == NDX_NO_DTYPE) dtype = ndx_result_dtype(count, arrays);
 

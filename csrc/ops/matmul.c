@@ -108,6 +108,7 @@ static void describe(plan *p, const ndx_array *x, const ndx_array *y, const ndx_
     int itemsize = ndx_itemsize(p->dtype);
     if (w->n == 1 && w->m > NDX_NARROW && w->a.row_stride == itemsize) exchange_operands(p);
 
+    assert(p->ndim >= 0 && p->ndim <= NDX_MAX_NDIM);
     w->count = 1;
     for (int axis = 0; axis < p->ndim; axis++) w->count *= p->shape[axis];
     if (p->ndim) w->a.step = p->a_strides[p->ndim - 1], w->b.step = p->b_strides[p->ndim - 1];
