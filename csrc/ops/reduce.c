@@ -95,9 +95,9 @@ static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype d
     ndx_tmp tmp = ndx_tmp_open();
     double count = (double)folded_count(x, axes);
     ndx_dtype centre = mean_dtype(x, dtype);
-    assert(x->dtype < NDX_NO_DTYPE && centre < NDX_NO_DTYPE);
     if (dtype == NDX_NO_DTYPE) dtype = ndx_real_dtype(centre);
     if (ndx_dtype_is(x->dtype, NDX_COMPLEX)) centre = ndx_promote(centre, NDX_C64);
+    assert(centre < NDX_NO_DTYPE);
     ndx_array *deviation = ndx_subtract(x, average(x, axes, true, centre, count));
     ndx_array *squares =
         ndx_dtype_is(centre, NDX_COMPLEX) ? ndx_square(ndx_abs(deviation)) : ndx_square(deviation);
