@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= test
-NDX_SANITIZE ?= address,undefined thread
+NDX_SANITIZE ?= address,undefined
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*')
@@ -22,7 +22,7 @@ build: $(VENV)/.has-build
 test: build $(EXTRAS:%=$(VENV)/.has-%) $(VENV)/.has-ndx
 	$(BIN)/python -m pytest -q $(ARGS)
 
-# The tests under AddressSanitizer and UBSan, and those that use threads under ThreadSanitizer.
+# The tests under AddressSanitizer and UBSan. With NDX_SANITIZE=thread, the threaded ones under ThreadSanitizer.
 sanitize: $(NDX_SANITIZE:%=sanitize-%)
 
 sanitize-thread: ARGS ?= $(THREADED_TESTS)

@@ -14,6 +14,7 @@ ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, 
 /* Cuts the range into the largest grids over the last two axes. Only its start takes divisions. */
 NDX_INLINE void transfer(const ndx_access *a, int64_t flat, int64_t n, char *dense, bool reading) {
     int last = a->ndim - 1;
+    assert(last >= 0 && last < NDX_MAX_NDIM);
     int64_t at[NDX_MAX_NDIM], run = a->shape[last];
     ndx_grid strided = {a->first, last ? a->strides[last - 1] : 0, a->strides[last]};
     for (int axis = last; axis >= 0; axis--) {
