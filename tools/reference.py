@@ -1,0 +1,95 @@
+"""Writes docs/reference.md from the package's signatures and docstrings: `python -m tools.reference`."""
+
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import ndx
+from ndx._everyday import bridged, shared
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+MODULES = ["linalg", "fft", "special", "random", "sparse", "engines"]
+CLASSES = ["NDArray", "Scope", "Collector", "NDList", "NDIndex", "NDArrayIndexer", "GradientCollector"]
+
+INTRODUCTION = """# Reference
+
+Every public name, with the first paragraph of its docstring; `help(name)` has the rest. Elementwise functions
+also take `out=`, `dtype=` and `where=`. `python -m tools.reference` writes this page.
+
+The `ndx` namespace is the Array API standard 2025.12, with its `linalg` and `fft` extensions;
+[coming from NumPy](coming-from-numpy.md) has the conformance suite's result.
+"""
+
+
+def public_names(space: Any) -> list[str]:
+    return sorted(name for name in getattr(space, "__all__", dir(space)) if not name.startswith("_"))
+
+
+def parameters(member: Any) -> str:
+    if isinstance(member, ndx._core.ufunc):
+        return ["(x)", "(x1, x2)", "(condition, x1, x2)"][member.nin - 1]
+    if isinstance(member, type) or not callable(member):
+        return ""
+    try:
+        found = inspect.signature(member).parameters.values()
+    except ValueError:
+        return "(...)"
+    plain = (type(None), bool, int, float, str, tuple)
+    shown = [
+        p.replace(
+            annotation=p.empty, default=p.default if p.default is p.empty or type(p.default) in plain else ...
+        )
+        for p in found
+        if p.name != "self"
+    ]
+    return str(inspect.Signature(shown)).replace("Ellipsis", "...")
+
+
+def is_numpys(member: Any) -> bool:
+    return str(getattr(member, "__module__", "")).startswith("numpy")
+
+
+def section(title: str, space: Any, skipped: set[str]) -> Iterator[str]:
+    yield f"\n## {title}\n\n| Name | Meaning |\n|---|---|"
+    others = []
+    for name in public_names(space):
+        member = getattr(space, name)
+        if name in skipped or isinstance(member, ModuleType):
+            continue
+        if is_numpys(member) or isinstance(member, str | int | float | None):
+            others.append(f"`{name}`")
+            continue
+        summary = " ".join((inspect.getdoc(member) or "").split("\n\n")[0].split())
+        yield (
+            "| "
+            + " | ".join(cell.replace("|", "\\|") for cell in (f"`{name}{parameters(member)}`", summary))
+            + " |"
+        )
+    if others:
+        yield f"\nAlso: {', '.join(others)}."
+
+
+def listing(title: str, meaning: str, names: list[str]) -> str:
+    return f"\n## {title}\n\n{meaning}\n\n" + ", ".join(f"`{name}`" for name in sorted(names))
+
+
+def page() -> str:
+    lines = [INTRODUCTION.rstrip(), *section("ndx", ndx, {*bridged.__all__, *shared.__all__})]
+    lines.append(
+        listing(
+            "Over the bridge",
+            "These call NumPy on views of their arguments and adopt the result. They have no gradient.",
+            bridged.__all__,
+        )
+    )
+    lines.append(listing("NumPy's own", "These are NumPy's objects themselves.", shared.__all__))
+    for name in MODULES + CLASSES:
+        inherited = set(dir(list)) if name == "NDList" else set()
+        lines += section(f"ndx.{name}", getattr(ndx, name), inherited)
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
