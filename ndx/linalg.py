@@ -290,11 +290,35 @@ def pinv(
     if rcond is not None and rtol is not _ABSENT:
         raise ValueError("`rtol` and `rcond` can't be both set.")
     a = _matrices(x)
-    if rcond is None:
-        rcond = 1e-15 if rtol is _ABSENT else max(a.shape[-2:]) * _epsilon(a) if rtol is None else rtol
+    if rcond is None and (rtol is _ABSENT or rtol is None):
+        rounding = 1e-15 if rtol is _ABSENT else max(a.shape[-2:]) * _epsilon(a)
+        inverse: NDArray = _pinv_at_its_rank(a, cutoff=rounding, hermitian=hermitian)
+        return inverse
+    return _pinv_by_svd(a, cutoff=rtol if rcond is None else rcond, hermitian=hermitian)
+
+
+def _pinv_by_svd(a: NDArray, *, cutoff: ArrayLike, hermitian: bool) -> NDArray:
     u, s, vh = svd(a, full_matrices=False, hermitian=hermitian)
-    inverted = ndx.where(s > s[..., :1] * _thresholds(rcond), 1 / s, 0)
+    inverted = ndx.where(s > s[..., :1] * _thresholds(cutoff), 1 / s, 0)
     return _adjoint(vh) @ (inverted[..., None] * _adjoint(u))
+
+
+def _pinv_forward(a: NDArray, *, cutoff: float, hermitian: bool) -> tuple[NDArray, Any]:
+    inverse = _pinv_at_its_rank(a, cutoff=cutoff, hermitian=hermitian)
+    return inverse, (a, inverse, hermitian)
+
+
+def _pinv_backward(residuals: tuple[NDArray, NDArray, bool], seed: NDArray) -> NDArray:
+    a, p, hermitian = residuals
+    left, right = _adjoint(seed) @ p @ _adjoint(p), _adjoint(p) @ p @ _adjoint(seed)
+    gradient = left - a @ (p @ left) + right - (right @ p) @ a - _adjoint(p) @ seed @ _adjoint(p)
+    return (gradient + _adjoint(gradient)) / 2 if hermitian else gradient
+
+
+# Singular vectors have no derivative where singular values are equal, but the pseudo-inverse has. This rule
+# is for a constant rank, so it holds only when what is cut off is rounding error.
+_pinv_at_its_rank = ndx.custom_vjp(_pinv_by_svd)
+_pinv_at_its_rank.defvjp(_pinv_forward, _pinv_backward)
 
 
 def lstsq(

@@ -663,3 +663,19 @@ def test_a_custom_rule_may_disturb_the_pass_that_calls_it(act):
         else:
             with pytest.raises(RuntimeError, match="released"):
                 collector.backward(y)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (4, 2), (2, 4)])
+def test_pinv_has_derivatives_where_singular_values_are_equal(shape):
+    rng = np.random.default_rng(0)
+    a, weights, direction = np.eye(*shape), rng.normal(size=shape[::-1]), rng.normal(size=shape)
+
+    def loss(m):
+        return (np.linalg.pinv(m) ** 2 * weights + np.linalg.pinv(m)).sum()
+
+    def slope(m):
+        return (ndx.grad(loss)(m) * direction).sum()
+
+    for f in (loss, slope):
+        want = (f(a + 1e-6 * direction) - f(a - 1e-6 * direction)) / 2e-6
+        assert (ndx.grad(f)(a) * direction).sum() == pytest.approx(want, rel=1e-6)
