@@ -108,7 +108,15 @@ def keeps_its_middle(xp, x):
     return xp.where(e > e.mean(axis=-1, keepdims=True), e, xp.sin(x)).astype("float32")
 
 
-@pytest.mark.parametrize("program", [softmax, standardise, nearest, across_rows, keeps_its_middle])
+def takes_from_two_passes(xp, x):
+    first = xp.exp(x).sum(axis=-1, keepdims=True)
+    second = xp.exp(x / first).sum(axis=-1, keepdims=True)
+    return xp.exp(x) * xp.exp(x / first) / second
+
+
+@pytest.mark.parametrize(
+    "program", [softmax, standardise, nearest, across_rows, keeps_its_middle, takes_from_two_passes]
+)
 @pytest.mark.parametrize("shape", [(15, 300), (16, 300), (1001, 3), (6, 50, 37), (70, 2049), (17, 32769)])
 def test_passes_that_run_in_a_band(program, shape):
     a = sample(shape)

@@ -19,7 +19,7 @@ static void find_twins(const ndx_pass *from, const ndx_pass *to, mark *marks) {
             marks[i].cost = (int)ndx_min(marks[i].cost + marks[step.in[k]].cost, WORTH_CARRYING);
             step.in[k] = marks[step.in[k]].twin;
         }
-        for (int j = 0; j < from->count && !ndx_step_writes(&step); j++)
+        for (int j = 0; j < from->count && step.kind < NDX_STEP_LEAVE; j++)
             if (ndx_steps_agree(&from->steps[j], &step)) marks[i].twin = j;
     }
 }
