@@ -217,6 +217,7 @@ def test_running_out_of_memory_leaves_everything_working():
     x[1] = -1  # the work that reads x cannot be computed, and must not see this
     assert_same(ndx.copy(huge[1, :3]), [0.0, 1.0, 2.0])
     assert_same(x[:3], [0.0, -1.0, 2.0])
+    huge.close()
 
 
 def test_any_one_failed_allocation_is_a_memory_error_and_leaks_nothing(a):
@@ -272,6 +273,7 @@ def test_a_signal_stops_a_long_computation_and_the_array_stays_valid(count):
     finally:
         signal.signal(signal.SIGALRM, before)
     assert endless.is_pending
+    endless.close()  # or a later wait_all might find it
     assert int(ndx.arange(N).sum()) == N * (N - 1) // 2
 
 
