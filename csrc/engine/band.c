@@ -15,12 +15,12 @@ static bool fits_a_band(const ndx_pass *pass) {
     return !pass->reduces || (pass->geometry.inner == 1 && pass->geometry.folded <= NDX_CHUNK);
 }
 
-static ndx_step *step_on(const ndx_pass *from, const ndx_pass *end, const ndx_storage *storage, bool writes) {
+/* Whether any pass from `from` up to `end` writes the storage, or else loads it. */
+static bool touches(const ndx_pass *from, const ndx_pass *end, const ndx_storage *storage, bool writes) {
     for (; from != end; from = from->next)
         for (int i = 0; i < from->count; i++)
-            if (from->steps[i].storage == storage && ndx_step_writes(&from->steps[i]) == writes)
-                return &from->steps[i];
-    return NULL;
+            if (from->steps[i].storage == storage && ndx_step_writes(&from->steps[i]) == writes) return true;
+    return false;
 }
 
 static int64_t common_divisor(int64_t a, int64_t b) {
@@ -36,8 +36,8 @@ static int64_t shared_rows(const ndx_pass *first, const ndx_pass *pass, int64_t 
     for (int i = 0; i < pass->count; i++) {
         const ndx_step *load = &pass->steps[i];
         if (load->kind != NDX_STEP_LOAD) continue;
-        related = related || step_on(first, pass, load->storage, false);
-        if (!step_on(first, pass, load->storage, true)) continue;
+        related = related || touches(first, pass, load->storage, false);
+        if (!touches(first, pass, load->storage, true)) continue;
         /* It must go through all of the earlier result once and in order, though it may dwell on each
          * element. */
         const ndx_access *a = &load->access;
@@ -94,7 +94,7 @@ static bool copy_pass(const ndx_band *band, const ndx_pass *pass, ndx_pass *copy
     for (int i = 0; i < pass->count; i++) {
         ndx_step *step = &copy->steps[i];
         *step = pass->steps[i];
-        step->reread = ndx_step_writes(step) && step_on(pass->next, band->end, step->storage, false);
+        step->reread = ndx_step_writes(step) && touches(pass->next, band->end, step->storage, false);
     }
     return true;
 }

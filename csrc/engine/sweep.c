@@ -2,7 +2,6 @@
 #include "base/pool.h"
 #include "engine/drivers.h"
 #include "engine/engine.h"
-#include "kernels/kernels.h"
 
 /* An operand that lies across the rows would use one element of each cache line that it fetches. So such a
  * pass goes by blocks, and each of those operands is transposed into a panel a block at a time. */

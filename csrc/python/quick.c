@@ -26,30 +26,26 @@ NDX_INLINE bool is_plain_loop(ndx_op op, ndx_dtype dtype) {
 
 /* A Python number, or a 0-d array of the dtype, repeated to fill `room`. */
 NDX_INLINE bool read_splat(PyObject *object, const ndx_array *x, ndx_dtype dtype, char *room) {
-    typedef int64_t pair __attribute__((vector_size(16)));
     union {
         int64_t integer;
         double real;
-        float singles[2];
+        float single;
     } item;
     if (x) {
         memcpy(&item, ndx_data(x), sizeof item);
     } else if (PyFloat_CheckExact(object) && dtype != NDX_I64) {
         item.real = PyFloat_AS_DOUBLE(object);
-        if (dtype == NDX_F32) item.singles[0] = (float)item.real;
+        if (dtype == NDX_F32) item.single = (float)item.real;
     } else if (PyLong_CheckExact(object)) {
         int overflow;
         item.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
         if (overflow) return false;
         if (dtype == NDX_F64) item.real = (double)item.integer;
-        if (dtype == NDX_F32) item.singles[0] = (float)item.integer;
+        if (dtype == NDX_F32) item.single = (float)item.integer;
     } else {
         return false;
     }
-    if (dtype == NDX_F32) item.singles[1] = item.singles[0];
-    pair pattern = {item.integer, item.integer};
-#pragma GCC unroll 8
-    for (int offset = 0; offset < NDX_SLACK; offset += 16) memcpy(room + offset, &pattern, 16);
+    ndx_splat_item(room, &item, ndx_itemsize(dtype));
     return true;
 }
 
@@ -70,7 +66,7 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
         if (x && x->dtype != like->dtype) return NULL;
         if (x && !task.scope) task.scope = ndx_owner_of((ndx_handle *)objects[k]);
         /* One element needs no splat, as what a kernel reads beyond it does not count. */
-        if (x && (x == like || (x->ndim == like->ndim && ndx_dims_equal(x->ndim, x->shape, like->shape)))) {
+        if (x && (x == like || ndx_same_shape(x, like))) {
             in[k] = ndx_data(x);
         } else {
             if ((x && x->ndim) || !read_splat(objects[k], x, like->dtype, rooms[k])) return NULL;
