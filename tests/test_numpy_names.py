@@ -407,3 +407,11 @@ def test_numpy_s_save_stays_numpy_s():
     file = io.BytesIO()
     ndx.fuse(lambda v: np.save(file, v + 1))(np.arange(3))
     assert np.load(io.BytesIO(file.getvalue())).tolist() == [1, 2, 3]
+
+
+@pytest.mark.numpy2("var and std take mean=")
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_a_given_mean_counts_in_a_dtype_that_ndx_lacks(name):
+    a = np.arange(6.0)
+    options = {"dtype": np.longdouble, "mean": np.zeros(1)}
+    assert getattr(ndx.array(a), name)(**options) == getattr(np, name)(a, **options)

@@ -73,7 +73,9 @@ class ReductionsMethods:
     ) -> NDArray:
         """The variance; see `ndx.var`."""
         if dtype is not None and is_foreign(dtype):
-            return in_numpy(np.var, self, axis, dtype, out, correction or ddof, keepdims, where=where)
+            return in_numpy(
+                np.var, self, axis, dtype, out, correction or ddof, keepdims, where=where, mean=mean
+            )
         return _statistics.var(
             self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
         )
@@ -92,7 +94,9 @@ class ReductionsMethods:
     ) -> NDArray:
         """The standard deviation; see `ndx.std`."""
         if dtype is not None and is_foreign(dtype):
-            return in_numpy(np.std, self, axis, dtype, out, correction or ddof, keepdims, where=where)
+            return in_numpy(
+                np.std, self, axis, dtype, out, correction or ddof, keepdims, where=where, mean=mean
+            )
         return _statistics.std(
             self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
         )
