@@ -246,8 +246,7 @@ static bool travel(const route *r, ndx_ends results, stop *const *ends) {
     for (int64_t i = r->count - 1; i >= 0; i--) {
         stop *s = &r->stops[i];
         if (s->target || !s->needed || !(s->total.value || s->parts)) continue;
-        if (i % BETWEEN_SIGNALS == BETWEEN_SIGNALS - 1 && ndx_host.interrupted())
-            return ndx_refuse(NDX_ERR_HOST, "interrupted");
+        if (i % BETWEEN_SIGNALS == BETWEEN_SIGNALS - 1 && !ndx_uninterrupted()) return false;
         ndx_tmp tmp = ndx_tmp_open();
         if (!ndx_tmp_end(tmp, step_back(s))) return false;
         ndx_total_clear(&s->total);

@@ -20,4 +20,12 @@ typedef struct {
 /* Each hook does nothing until the host sets it. */
 extern ndx_host_hooks ndx_host;
 
+/* Looks for Ctrl-C, and fails after it. Anything may happen meanwhile, as when the lock is let go. */
+bool ndx_uninterrupted(void);
+/* The same for each turn of a quick loop that keeps the lock: it looks once in a million. */
+NDX_INLINE bool ndx_uninterrupted_at(int64_t turn) {
+    enum { TURNS = 1 << 20 };
+    return NDX_LIKELY(turn % TURNS != TURNS - 1) || ndx_uninterrupted();
+}
+
 #endif

@@ -15,7 +15,7 @@ enum {
     WORKER_COST = 10000,    /* the least work worth another thread */
     UNLOCK_COST = 10000,    /* the least worth letting the host's lock go */
     SPIN_TIME = 100000,     /* a worker stays awake this long, as the next pass usually follows at once */
-    SIGNAL_TIME = 50000000, /* between looks for Ctrl-C */
+    SIGNAL_TIME = 40000000, /* between looks for Ctrl-C; each may wait 5 ms for the lock */
 };
 
 /* Each thread starts on a run of neighbouring tasks, and then takes what is left of the others'. */
@@ -28,8 +28,13 @@ typedef struct {
     const ndx_job *job;
     int workers;
     atomic_bool cancelled;
+    pthread_t caller;
+    void *token;    /* the caller's own: how to get the host's lock back */
+    int64_t looked; /* and when it last looked for Ctrl-C */
     share shares[NDX_MAX_THREADS];
 } progress;
+
+static _Thread_local progress *running; /* the job that this thread is in a task of, unless that is short */
 
 static struct {
     int size, started; /* these three under the host's lock */
@@ -64,6 +69,37 @@ static int64_t take(progress *p, int worker, int *visited) {
     return -1;
 }
 
+/* Only the caller can see Ctrl-C. The signal's handler may do anything, even run jobs or fork. */
+static void look_if_due(progress *p) {
+    if (p->job->must_finish || p->cancelled || now() - p->looked < SIGNAL_TIME) return;
+    progress *outer = running;
+    running = NULL;
+    ndx_host.lock(p->token);
+    p->cancelled = !ndx_uninterrupted();
+    if (p->workers > 1 && !pool.taken)
+        p->cancelled =
+            !ndx_refuse(NDX_ERR_RUNTIME, "a signal handler forked, and this work lost its threads");
+    p->token = ndx_host.unlock();
+    running = outer;
+    p->looked = now();
+}
+
+bool ndx_job_cancelled(void) {
+    progress *p = running;
+    if (p && pthread_equal(p->caller, pthread_self())) look_if_due(p);
+    return p && atomic_load_explicit(&p->cancelled, memory_order_relaxed);
+}
+
+static void work(progress *p, int worker) {
+    int visited = 0;
+    running = p;
+    for (int64_t task; (task = take(p, worker, &visited)) >= 0;) {
+        p->job->run(p->job->context, task, worker);
+        if (worker == 0) look_if_due(p);
+    }
+    running = NULL;
+}
+
 static void *serve(void *argument) {
     int worker = (int)(intptr_t)argument;
     for (uint64_t seen = 0;;) {
@@ -75,9 +111,7 @@ static void *serve(void *argument) {
         pthread_mutex_unlock(&pool.mutex);
         if (!p) continue;
 
-        int visited = 0;
-        for (int64_t task; (task = take(p, worker, &visited)) >= 0;)
-            p->job->run(p->job->context, task, worker);
+        work(p, worker);
         pthread_mutex_lock(&pool.mutex);
         if (--pool.inside == 0) pthread_cond_signal(&pool.left);
         pthread_mutex_unlock(&pool.mutex);
@@ -121,11 +155,22 @@ static void post(progress *p) {
     pthread_cond_broadcast(&pool.posted);
 }
 
-static void withdraw(void) {
+/* Waits for the workers' last tasks, which may be long ones that ask whether the job is cancelled. */
+static void withdraw(progress *p) {
     for (int64_t since = now(); pool.inside && spin(since);) continue;
     pthread_mutex_lock(&pool.mutex);
     pool.current = NULL;
-    while (pool.inside) pthread_cond_wait(&pool.left, &pool.mutex);
+    while (pool.inside) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += SIGNAL_TIME / 4;
+        until.tv_sec += until.tv_nsec / 1000000000;
+        until.tv_nsec %= 1000000000;
+        if (pthread_cond_timedwait(&pool.left, &pool.mutex, &until) == 0) continue;
+        pthread_mutex_unlock(&pool.mutex);
+        look_if_due(p);
+        pthread_mutex_lock(&pool.mutex);
+    }
     pthread_mutex_unlock(&pool.mutex);
 }
 
@@ -138,8 +183,11 @@ bool ndx_parallel(const ndx_job *job) {
         for (int64_t task = 0; task < job->tasks; task++) job->run(job->context, task, 0);
         return true;
     }
+    /* An operation may be many jobs, each too brief to look while it runs. */
+    if (!job->must_finish && !ndx_uninterrupted()) return false;
     progress p;
     p.job = job;
+    p.caller = pthread_self();
     p.workers = job->workers <= 1 || pool.taken ? 1 : start_threads(job->workers);
     atomic_init(&p.cancelled, false);
     for (int64_t k = 0, begin = 0; k < p.workers; k++) {
@@ -153,20 +201,13 @@ bool ndx_parallel(const ndx_job *job) {
         post(&p);
     }
 
-    void *token = ndx_host.unlock();
-    int visited = 0;
-    for (int64_t task, looked = now(); (task = take(&p, 0, &visited)) >= 0;) {
-        job->run(job->context, task, 0);
-        if (job->must_finish || now() - looked < SIGNAL_TIME) continue;
-        ndx_host.lock(token);
-        p.cancelled = ndx_host.interrupted();
-        token = ndx_host.unlock();
-        looked = now();
-    }
-    if (helped) withdraw();
-    ndx_host.lock(token);
+    p.token = ndx_host.unlock();
+    p.looked = now();
+    work(&p, 0);
+    if (helped) withdraw(&p);
+    ndx_host.lock(p.token);
     if (helped) pool.taken = false;
-    return !p.cancelled || ndx_refuse(NDX_ERR_HOST, "interrupted");
+    return !p.cancelled;
 }
 
 int ndx_pool_size(void) {

@@ -23,8 +23,12 @@ typedef struct {
 
 /* How many threads a job of this size deserves: at least 1. */
 int ndx_workers(int64_t tasks, int64_t cost);
-/* Runs every task. Between tasks it looks for Ctrl-C, and then fails with some left undone. */
+/* Runs every task. Before and between them it looks for Ctrl-C, and then fails with some left undone. */
 bool ndx_parallel(const ndx_job *job);
+/* A task that can take over 50 ms asks this now and then, at some 30 ns a call, and returns at once if it is
+ * true. A signal's handler may run meanwhile, so it must hold no lock, and no other task may be waiting for
+ * it. */
+bool ndx_job_cancelled(void);
 
 int ndx_pool_size(void);
 bool ndx_pool_resize(int64_t threads);

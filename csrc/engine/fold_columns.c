@@ -13,7 +13,8 @@ enum {
     BLOCK = 4096, /* the widest part of a line that one task takes */
     CHUNK_SIZE = 32768,
     MIN_CHUNK_LINES = 64,
-    ENOUGH_UNITS = 32, /* the folded axis is cut into chunks only until there are so many to share out */
+    POLL_SIZE = 1 << 16, /* elements between looks for Ctrl-C, as a unit can be of any length */
+    ENOUGH_UNITS = 32,   /* the folded axis is cut into chunks only until there are so many to share out */
 };
 
 typedef struct {
@@ -28,7 +29,8 @@ typedef struct {
     const ndx_machine *m;
     sink *sinks;
     int64_t line_rows, lines, chunk_lines, chunks, block, blocks, units, task_units;
-    int levels; /* accumulators that a unit needs */
+    int64_t poll_lines; /* a power of two */
+    int levels;         /* accumulators that a unit needs */
     size_t level_bytes;
     char *accumulators; /* for each worker, sink and level */
 } driver;
@@ -86,6 +88,10 @@ static void merge_level(const worker_state *w, int level, int64_t width) {
         combine(&w->d->sinks[k], level_of(w, k, level - 1), level_of(w, k, level), width);
 }
 
+static bool cancelled_at(const driver *d, int64_t line) {
+    return line && !(line & (d->poll_lines - 1)) && ndx_job_cancelled();
+}
+
 static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64_t column, int64_t columns) {
     const driver *d = w->d;
     ndx_geometry g = d->m->pass->geometry;
@@ -94,6 +100,7 @@ static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64
     int64_t count = ndx_min(d->chunk_lines, d->lines - first);
     int level = 0;
     for (int64_t line = 0, leaves = 1; line < count; leaves++) {
+        if (cancelled_at(d, line)) return;
         for (int64_t end = ndx_min(line + LEAF_LINES, count); line < end; line++)
             take_line(w, start + (first + line) * pitch, width, level, line % LEAF_LINES == 0);
         for (int64_t carry = leaves; carry % 2 == 0; carry /= 2) merge_level(w, level--, width);
@@ -122,7 +129,7 @@ static void find_unit(const worker_state *w, int64_t outer, int64_t column, int6
     take_line(w, start, columns, 0, true);
     for (int k = 0; k < m->fold_count; k++)
         memset((int64_t *)w->d->sinks[k].result + at, 0, (size_t)columns * sizeof(int64_t));
-    for (int64_t row = 1; row < g.folded; row++) {
+    for (int64_t row = 1; row < g.folded && !cancelled_at(w->d, row); row++) {
         for (int64_t done = 0, n; done < columns; done += n) {
             n = ndx_min(m->tile, columns - done);
             ndx_tile_run(m, &w->frame, start + row * g.inner + done, n, 0);
@@ -184,6 +191,7 @@ bool ndx_fold_columns(ndx_machine *m) {
         widest = (int)ndx_max(widest, s->itemsize);
     }
     d.level_bytes = (size_t)ndx_round_up(d.line_rows * d.block * widest + NDX_SLACK, 64);
+    for (d.poll_lines = LEAF_LINES; d.poll_lines * d.line_rows * d.block < POLL_SIZE;) d.poll_lines *= 2;
     d.task_units = ndx_ceil_div(ndx_tune.task_size, pass->size / d.units);
     ndx_job job = {
         .run = run_task, .context = &d, .tasks = ndx_ceil_div(d.units, d.task_units), .cost = m->cost};

@@ -101,7 +101,7 @@ bool ndx_pause(void) {
     void *token = ndx_host.unlock();
     nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
     ndx_host.lock(token);
-    return !ndx_host.interrupted() || ndx_refuse(NDX_ERR_HOST, "interrupted");
+    return ndx_uninterrupted();
 }
 
 bool ndx_plan_when_free(ndx_plan *plan, ndx_wanted *wanted, void *context) {
