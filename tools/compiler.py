@@ -150,13 +150,17 @@ def units(sanitizers: str = "") -> list[Unit]:
     return found
 
 
-def build(target: Path, sanitizers: str = "") -> None:
-    """Brings the extension module at `target` up to date."""
-    everything = units(sanitizers)
+def compile_stale(everything: list[Unit]) -> None:
     stale = [unit for unit in everything if not unit.is_current()]
     print(f"compiling {len(stale)} of {len(everything)} objects", flush=True)
     with ThreadPoolExecutor(jobs()) as pool:
         list(pool.map(Unit.compile, stale))
+
+
+def build(target: Path, sanitizers: str = "") -> None:
+    """Brings the extension module at `target` up to date."""
+    everything = units(sanitizers)
+    compile_stale(everything)
 
     database = [{"directory": os.getcwd(), "file": str(u.source), "arguments": u.command} for u in everything]
     Path("compile_commands.json").write_text(json.dumps(database, indent=1))

@@ -25,34 +25,41 @@ typedef struct {
 
 NDX_INLINE mask angle_is_huge(vec x) { return only_if(vec_abs(x) <= LARGEST, vec_abs(x)) > ANGLE_LIMIT; }
 
-/* Reduces the huge lanes of x anew, by Payne and Hanek's method: of 2/pi, only a window of 192 bits bears on
+/* Gives k, and r in quarter turns, by Payne and Hanek's method: of 2/pi, only a window of 192 bits bears on
  * the last two bits of k and on r. */
-static __attribute__((noinline, unused)) void angle_reduce_huge(vec x, angle *reduced) {
+NDX_INLINE word quarter_turns_in(word bits, elem *hi, elem *lo) {
     __extension__ typedef unsigned __int128 uint128;
-    __extension__ typedef __int128 int128;
+    word leading_one = (word)1 << FRACTION_BITS;
+    uint64_t significand = (bits & (leading_one - 1)) | leading_one, window[3];
+    unsigned start = (unsigned)(bits >> FRACTION_BITS) + 62 - EXPONENT_BIAS - FRACTION_BITS;
+    const uint64_t *from = &TWO_OVER_PI_BITS[start / 64];
+    UNROLLED for (int j = 0; j < 3; j++) window[j] =
+        from[j] << start % 64 | from[j + 1] >> 1 >> (63 - start % 64);
+    /* x 2/pi modulo 4, with 126 bits after the point. */
+    uint128 turns = ((uint128)window[0] << 64 | window[1]) * significand;
+    turns += (uint128)window[2] * significand >> 64;
+
+    /* Those bits go in thirds, each exact as a double, since converting 128 at once is a slow call. */
+    const uint64_t third = (UINT64_C(1) << 42) - 1;
+    double first = (double)((int64_t)(turns >> 62) >> 22) * 0x1p-42;
+    double second = (double)(int64_t)(turns >> 42 & third) * 0x1p-84, sum = first + second;
+    double small = (first - sum) + second + (double)(int64_t)(turns & third) * 0x1p-126;
+    *hi = (elem)(sum + small);
+    *lo = (elem)(sum - *hi + small);
+    return (word)(((turns >> 125) + 1) >> 1);
+}
+
+/* Reduces the huge lanes of x anew. */
+static __attribute__((noinline, unused)) void angle_reduce_huge(vec x, angle *reduced) {
     mask huge = angle_is_huge(x);
-    pair rest = {splat(0), splat(0)}; /* in quarter turns */
-    for (int i = 0; i < LANES; i++) {
-        if (!huge[i]) continue;
-        word bits = ((words)vec_abs(x))[i], leading_one = (word)1 << FRACTION_BITS;
-        uint64_t significand = (bits & (leading_one - 1)) | leading_one, window[3];
-        int start = (int)(bits >> FRACTION_BITS) - EXPONENT_BIAS - FRACTION_BITS + 62;
-        for (int j = 0; j < 3; j++) {
-            const uint64_t *from = &TWO_OVER_PI_BITS[start / 64 + j];
-            window[j] = (uint64_t)(((uint128)from[0] << 64 | from[1]) >> (64 - start % 64));
-        }
-        /* x 2/pi modulo 4, with 126 bits after the point. */
-        uint128 turns = ((uint128)window[0] << 64 | window[1]) * significand;
-        turns += (uint128)window[2] * significand >> 64;
-        if (x[i] < 0) turns = -turns;
-        uint128 k = (turns + ((uint128)1 << 125)) >> 126;
-        int128 fraction = (int128)(turns - (k << 126));
-        elem hi = (elem)fraction;
-        reduced->k[i] = (word)k;
-        rest.hi[i] = hi * (elem)0x1p-126;
-        rest.lo[i] = (elem)(fraction - (int128)hi) * (elem)0x1p-126;
-    }
-    pair r = times(rest, splat(HALF_PI[0]));
+    word sizes[LANES], k[LANES] = {0};
+    elem hi[LANES] = {0}, lo[LANES] = {0};
+    store(sizes, only_if(huge, vec_abs(x)));
+    for (int i = 0; i < LANES; i++)
+        if (sizes[i]) k[i] = quarter_turns_in(sizes[i], &hi[i], &lo[i]);
+    pair rest = {flip(load(hi), sign_of(x)), flip(load(lo), sign_of(x))}, r = times(rest, splat(HALF_PI[0]));
+    words turns = (words)load(k);
+    reduced->k = (words)pick(huge, pick_by_sign(x, (vec)(0 - turns), (vec)turns), (vec)reduced->k);
     reduced->r = pick_pair(huge, ordered_sum(r.hi, mul_add(rest.hi, splat(HALF_PI[1]), r.lo)), reduced->r);
 }
 
