@@ -1,6 +1,7 @@
 /* Transcendental functions of complex numbers, most of them the C library's, one element at a time.
  *
  * Both complex types are computed in double precision, and every instruction set shares this code. */
+#include "base/cpu.h"
 #include "kernels/kernels.h"
 
 #include <complex.h>
@@ -106,10 +107,14 @@ static void apply_pow(bool narrow, void *out, const void *const *in, unsigned sp
     }
 }
 
-/* The float64 kernel of a name, looked up at its first use. */
+NDX_DECLARE_VARIANTS(const ndx_kernel_table, ndx_math_f64);
+
+/* The float64 kernel of a name that math.c has, looked up at its first use. */
 static ndx_map_kernel *real_kernel(ndx_map_kernel *_Atomic *known, const char *name) {
-    if (!*known) *known = ndx_kernel_named(name, NDX_F64)->map;
-    return *known;
+    if (*known) return *known;
+    const ndx_kernel_row *row = NDX_VARIANT(ndx_math_f64).rows;
+    while (strcmp(row->name, name) != 0) row++;
+    return *known = row->map;
 }
 
 /* Phases, exp(1j * x), are common enough to be made of the vectorised real functions. */

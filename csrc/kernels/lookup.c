@@ -1,6 +1,7 @@
 /* Finds the kernels for a dtype among the objects compiled for the chosen instruction set. */
 #include "base/cpu.h"
 #include "kernels/kernels.h"
+#include "kernels/sort.h"
 
 /* clang-format off */
 #define EACH_UNSIGNED(X, family) X(family##_u8) X(family##_u16) X(family##_u32) X(family##_u64)
@@ -75,4 +76,23 @@ void ndx_copy_grid(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns, in
     case 8: NDX_VARIANT(ndx_copy_grid_u64)(&to, &from, rows, columns); break;
     default: NDX_VARIANT(ndx_copy_grid_c128)(&to, &from, rows, columns); break;
     }
+}
+
+/* The sort has no AVX-512 variant: such a CPU runs the one for AVX2. */
+#ifdef __x86_64__
+#define ndx_sort_i32_avx512 ndx_sort_i32_avx2
+#define ndx_sort_i64_avx512 ndx_sort_i64_avx2
+#endif
+
+NDX_DECLARE_VARIANTS(const ndx_sort_kernels, ndx_sort_i32);
+NDX_DECLARE_VARIANTS(const ndx_sort_kernels, ndx_sort_i64);
+NDX_DECLARE_VARIANTS(const ndx_key_kernels, ndx_keys_i32);
+NDX_DECLARE_VARIANTS(const ndx_key_kernels, ndx_keys_i64);
+
+const ndx_sort_kernels *ndx_sort_kernels_for(int key_nbytes) {
+    return key_nbytes == 4 ? &NDX_VARIANT(ndx_sort_i32) : &NDX_VARIANT(ndx_sort_i64);
+}
+
+const ndx_key_kernels *ndx_key_kernels_for(int key_nbytes) {
+    return key_nbytes == 4 ? &NDX_VARIANT(ndx_keys_i32) : &NDX_VARIANT(ndx_keys_i64);
 }

@@ -1,10 +1,9 @@
 #include "ops/elementwise.h"
 
-#include "ops/reduce.h"
-
 static bool is_weak(const ndx_array *x) { return x->flags & NDX_WEAK; }
 
-static double weak_number(const ndx_array *x) {
+/* Of a computed array, such as a weak one. */
+static double first_number(const ndx_array *x) {
     double value;
     ndx_cast_item(&value, NDX_F64, ndx_data(x), x->dtype);
     return value;
@@ -22,16 +21,23 @@ static ndx_array *short_power(ndx_array *x, double exponent, ndx_dtype loop) {
                          ndx_map(NDX_OP_multiply, loop, (ndx_array *[]){square, exponent == 3 ? x : square}));
 }
 
+static bool check_integer_exponents(ndx_array *exponents) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *least = exponents;
+    if (exponents->size > 1)
+        least = ndx_reduce(NDX_MIN, exponents, ndx_all_axes(exponents->ndim), false, exponents->dtype);
+    bool ok = (least = ndx_readable(least)) != NULL;
+    if (ok && least->size && first_number(least) < 0)
+        ok = ndx_refuse(NDX_ERR_VALUE, "Integers to negative integer powers are not allowed.");
+    return ndx_tmp_end(tmp, ok);
+}
+
 static ndx_array *power(ndx_array *const *args, ndx_dtype loop) {
-    if (ndx_dtype_is(loop, NDX_INTEGER) && ndx_dtype_is(args[1]->dtype, NDX_SIGNED) && args[0]->size) {
-        ndx_tmp tmp = ndx_tmp_open();
-        int negative =
-            is_weak(args[1]) ? weak_number(args[1]) < 0 : ndx_any_now(ndx_less(args[1], ndx_int(0)));
-        if (negative > 0) ndx_fail(NDX_ERR_VALUE, "Integers to negative integer powers are not allowed.");
-        if (!ndx_tmp_end(tmp, !negative)) return NULL;
-    }
+    if (ndx_dtype_is(loop, NDX_INTEGER) && ndx_dtype_is(args[1]->dtype, NDX_SIGNED) && args[0]->size &&
+        !check_integer_exponents(args[1]))
+        return NULL;
     if (is_weak(args[1]) && args[1]->dtype != NDX_C128) {
-        double exponent = weak_number(args[1]);
+        double exponent = first_number(args[1]);
         /* A cube or a fourth power by multiplication is within 2 ULP, like the general kernel. */
         bool multiplies = (exponent == 3 || exponent == 4) && loop != NDX_F16 && ndx_dtype_is(loop, NDX_REAL);
         if (exponent == 2 || exponent == 1 || multiplies ||
@@ -61,7 +67,7 @@ static ndx_array *compare(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
         /* A Python integer beyond the dtype compares with every element as an infinity does. */
         ndx_tmp tmp = ndx_tmp_open();
         ndx_array *pair[2] = {args[0], args[1]};
-        if (!is_weak(args[!side])) pair[side] = ndx_float(weak_number(args[side]) * 0x1p1000);
+        if (!is_weak(args[!side])) pair[side] = ndx_float(first_number(args[side]) * 0x1p1000);
         return ndx_tmp_close(tmp, ndx_map(op, NDX_F64, pair));
     }
     return ndx_map(op, loop, args);
