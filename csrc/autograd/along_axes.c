@@ -4,7 +4,6 @@
 #include "ops/creation.h"
 #include "ops/fft.h"
 #include "ops/join.h"
-#include "ops/rearrange.h"
 #include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/view.h"

@@ -2,6 +2,7 @@
 #include "autograd/rules.h"
 
 #include "ops/index/gather.h"
+#include "ops/index/scatter.h"
 #include "ops/view.h"
 
 ndx_array *ndx_grad_join(const ndx_site *s, ndx_array *g, int64_t wrt) {

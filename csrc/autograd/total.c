@@ -2,7 +2,7 @@
 
 #include "ops/creation.h"
 #include "ops/elementwise.h"
-#include "ops/index/gather.h"
+#include "ops/index/scatter.h"
 #include "ops/reduce.h"
 #include "ops/view.h"
 

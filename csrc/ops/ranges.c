@@ -16,7 +16,7 @@ static ndx_array *pin(ndx_array *values, ndx_array *positions, int64_t position,
     return ndx_where(ndx_equal(positions, ndx_int(position)), wanted, values);
 }
 
-ndx_array *ndx_integers(int64_t start, int64_t step, int64_t count) {
+ndx_array *ndx_integer_range(int64_t start, int64_t step, int64_t count) {
     if (count >= ndx_tune.lazy_size) {
         ndx_tmp tmp = ndx_tmp_open();
         return ndx_tmp_close(tmp, ndx_add(ndx_multiply(ndx_iota(count), ndx_int(step)), ndx_int(start)));

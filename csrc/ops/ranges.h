@@ -9,7 +9,7 @@
  * all, if there are no more). */
 ndx_array *ndx_progression(ndx_array *seed, int64_t count);
 /* The same in int64, from its start and its step. */
-ndx_array *ndx_integers(int64_t start, int64_t step, int64_t count);
+ndx_array *ndx_integer_range(int64_t start, int64_t step, int64_t count);
 
 /* `count` samples between bounds that broadcast, along a new `axis`. NDX_NO_DTYPE keeps their float type. */
 ndx_array *ndx_linspace(ndx_array *start, ndx_array *stop, int64_t count, bool endpoint, ndx_dtype dtype,

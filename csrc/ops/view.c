@@ -160,6 +160,34 @@ ndx_array *ndx_select(ndx_array *x, int axis, int64_t position) {
     return x ? without_axes(x, ndx_axis_bit(axis), position * x->strides[axis]) : NULL;
 }
 
+ndx_array *ndx_flip(ndx_array *x, ndx_axes axes) {
+    if (!x) return NULL;
+    int64_t offset = 0, strides[NDX_MAX_NDIM];
+    for (int axis = 0; axis < x->ndim; axis++) {
+        bool flipped = axes & ndx_axis_bit(axis) && x->size > 0;
+        strides[axis] = flipped ? -x->strides[axis] : x->strides[axis];
+        if (flipped) offset += (x->shape[axis] - 1) * x->strides[axis];
+    }
+    return ndx_strided(x, offset, x->ndim, x->shape, strides);
+}
+
+ndx_array *ndx_diagonal(ndx_array *x, int64_t offset, int64_t axis1, int64_t axis2) {
+    if (!x) return NULL;
+    if (x->ndim < 2)
+        return ndx_fail(NDX_ERR_VALUE, "diagonal: needs two axes, got shape %s", NDX_SHAPE_TEXT(x));
+    int down = ndx_axis_check(axis1, x->ndim), across = ndx_axis_check(axis2, x->ndim), ndim = 0;
+    if (down < 0 || across < 0) return NULL;
+    if (down == across) return ndx_fail(NDX_ERR_VALUE, "diagonal: axis1 and axis2 cannot be the same");
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (axis != down && axis != across) shape[ndim] = x->shape[axis], strides[ndim++] = x->strides[axis];
+    int64_t length = ndx_min(x->shape[down] + ndx_min(offset, 0), x->shape[across] - ndx_max(offset, 0));
+    shape[ndim] = ndx_max(length, 0), strides[ndim++] = x->strides[down] + x->strides[across];
+    if (length <= 0 || x->size == 0) offset = 0;
+    return ndx_strided(x, offset < 0 ? -offset * x->strides[down] : offset * x->strides[across], ndim, shape,
+                       strides);
+}
+
 static ndx_array *complex_part(ndx_array *x, int part) {
     ndx_dtype dtype = ndx_real_dtype(x->dtype);
     ndx_array *view = ndx_array_view(viewable(x), (int64_t)part * ndx_itemsize(dtype), dtype, x->ndim,

@@ -1,4 +1,4 @@
-/* The basic views. They never compute, except that a view of a scalar is a view of a copy of it. */
+/* Views. They never compute, except that a view of a scalar is a view of a copy of it. */
 #ifndef NDX_OPS_VIEW_H
 #define NDX_OPS_VIEW_H
 
@@ -26,6 +26,11 @@ ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes);
 ndx_array *ndx_slice(ndx_array *x, int axis, int64_t start, int64_t count, int64_t step);
 /* One position, in range, along an axis that is dropped. */
 ndx_array *ndx_select(ndx_array *x, int axis, int64_t position);
+/* These axes, reversed. */
+ndx_array *ndx_flip(ndx_array *x, ndx_axes axes);
+/* x[i, i + offset] over two axes, which are checked; the diagonal becomes the last axis. It is as
+ * writable as `x`, where NumPy's is read-only. */
+ndx_array *ndx_diagonal(ndx_array *x, int64_t offset, int64_t axis1, int64_t axis2);
 /* For real input these are `x` and read-only zeros. */
 ndx_array *ndx_real(ndx_array *x);
 ndx_array *ndx_imag(ndx_array *x);

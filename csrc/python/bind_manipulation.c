@@ -3,6 +3,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/join.h"
+#include "ops/pad.h"
 #include "ops/rearrange.h"
 #include "ops/view.h"
 

@@ -6,7 +6,7 @@ static ndx_dtype or_float64(ndx_dtype dtype) { return dtype == NDX_NO_DTYPE ? ND
 
 static ndx_array *progression(const ndx_arg *a) { return ndx_progression(a[0].array, a[1].integer); }
 static ndx_array *integers(const ndx_arg *a) {
-    return ndx_integers(a[0].integer, a[1].integer, a[2].integer);
+    return ndx_integer_range(a[0].integer, a[1].integer, a[2].integer);
 }
 static ndx_array *linspace(const ndx_arg *a) {
     return ndx_linspace(a[0].array, a[1].array, a[2].integer, a[3].flag, a[4].dtype, a[5].integer);

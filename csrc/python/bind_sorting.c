@@ -2,6 +2,7 @@
 #include "python/primitive.h"
 
 #include "ops/scan.h"
+#include "ops/bincount.h"
 #include "ops/sets.h"
 #include "ops/sort.h"
 #include "ops/view.h"

@@ -10,6 +10,8 @@
 #define NDX_SPARSE_PATTERN_H
 
 #include "kernels/sparse.h"
+#include "ops/index/gather.h"
+#include "ops/index/scatter.h"
 #include "sparse/sparse.h"
 
 NDX_INLINE int64_t ndx_entry_count(const ndx_array *x) { return x->values->shape[0]; }
@@ -21,6 +23,19 @@ int64_t ndx_key_stride(const ndx_array *x, int axis);
 /* An uninitialised int64 vector, and a copy of its start that wastes no memory. */
 ndx_array *ndx_new_integers(int64_t count);
 ndx_array *ndx_first_integers(ndx_array *integers, int64_t count);
+
+/* How many of the increasing `items` are below `bound`. */
+NDX_INLINE int64_t ndx_count_below(const int64_t *items, int64_t count, int64_t bound) {
+    int64_t low = 0;
+    while (low < count) {
+        int64_t middle = low + (count - low) / 2;
+        if (items[middle] < bound)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
 
 /* ---- Reading ---- */
 

@@ -52,7 +52,7 @@ bool ndx_check_stays_zero(const char *name, const ndx_array *x, ndx_array *image
 /* target += x or target -= x, for a dense target of the same shape. It touches only what `x` stores. */
 bool ndx_sparse_update(ndx_op op, ndx_array *target, ndx_array *x);
 
-/* ---- Moving entries (rearrange.c). The results are copies. ---- */
+/* ---- Moving entries (transpose.c, rows.c). The results are copies. ---- */
 
 ndx_array *ndx_sparse_permute_dims(ndx_array *x, const ndx_shape *axes);
 ndx_array *ndx_sparse_take(ndx_array *x, ndx_array *positions, int axis);

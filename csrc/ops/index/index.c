@@ -2,7 +2,9 @@
 
 #include "engine/tape.h"
 #include "ops/elementwise.h"
+#include "ops/index/gather.h"
 #include "ops/index/mask.h"
+#include "ops/index/scatter.h"
 #include "ops/view.h"
 
 /* An index applied to a layout: the view, and the arrays that remain to be applied to it. */
@@ -44,20 +46,12 @@ NDX_INLINE bool add_axis(plan *p, int64_t length, int64_t stride) {
     return true;
 }
 
-NDX_INLINE int64_t clamp_bound(int64_t bound, int64_t length, bool backwards) {
-    return bound < 0 ? ndx_max(bound + length, -backwards) : ndx_min(bound, length - backwards);
-}
-
 NDX_INLINE bool add_slice(plan *p, const ndx_index_item *item, int64_t length, int64_t stride) {
-    const bool backwards = item->step < 0;
-    int64_t start = clamp_bound(item->start, length, backwards),
-            stop = clamp_bound(item->stop, length, backwards);
-    int64_t extent = backwards ? start - stop : stop - start, step = ndx_magnitude(item->step);
-    if (extent <= 0) return add_axis(p, 0, stride);
+    int64_t start, count = ndx_slice_positions(item, length, &start);
+    if (count == 0) return add_axis(p, 0, stride);
     p->offset += start * stride;
     /* A step beyond the axis selects one element, and might overflow the stride. */
-    return add_axis(p, step == 1 ? extent : (extent - 1) / step + 1,
-                    step > length ? stride : stride * item->step);
+    return add_axis(p, count, ndx_magnitude(item->step) > length ? stride : stride * item->step);
 }
 
 static bool add_array(plan *p, const ndx_array *x, int axis, const ndx_index_item *item) {
@@ -128,8 +122,8 @@ static bool make_plan(plan *p, const ndx_array *x, const ndx_index *index) {
 
 ndx_array *ndx_index_range(ndx_array *x, int64_t start, int64_t stop) {
     int64_t shape[NDX_MAX_NDIM];
-    start = clamp_bound(start, x->shape[0], false);
-    shape[0] = ndx_max(clamp_bound(stop, x->shape[0], false) - start, 0);
+    start = ndx_slice_bound(start, x->shape[0], false);
+    shape[0] = ndx_max(ndx_slice_bound(stop, x->shape[0], false) - start, 0);
     for (int axis = 1; axis < x->ndim; axis++) shape[axis] = x->shape[axis];
     return ndx_array_view(x, start * x->strides[0], x->dtype, x->ndim, shape, x->strides);
 }

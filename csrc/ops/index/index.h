@@ -5,7 +5,7 @@
 #ifndef NDX_OPS_INDEX_INDEX_H
 #define NDX_OPS_INDEX_INDEX_H
 
-#include "ops/index/gather.h"
+#include "array/array.h"
 
 typedef enum {
     NDX_AT,
@@ -24,6 +24,20 @@ typedef struct {
     int64_t start, stop, step;
     ndx_array *array; /* of integers for NDX_POSITIONS, of bools for NDX_MASK */
 } ndx_index_item;
+
+/* A bound of a slice, as a position on an axis of `length` or just beyond the end that the slice runs to. */
+NDX_INLINE int64_t ndx_slice_bound(int64_t bound, int64_t length, bool backwards) {
+    return bound < 0 ? ndx_max(bound + length, -backwards) : ndx_min(bound, length - backwards);
+}
+
+/* How many positions a slice selects on an axis of `length`. If there are any, `start` is the first. */
+NDX_INLINE int64_t ndx_slice_positions(const ndx_index_item *slice, int64_t length, int64_t *start) {
+    const bool backwards = slice->step < 0;
+    *start = ndx_slice_bound(slice->start, length, backwards);
+    const int64_t stop = ndx_slice_bound(slice->stop, length, backwards), step = ndx_magnitude(slice->step);
+    const int64_t extent = backwards ? *start - stop : stop - *start;
+    return extent <= 0 ? 0 : step == 1 ? extent : (extent - 1) / step + 1;
+}
 
 enum { NDX_MAX_INDEX_ITEMS = 2 * NDX_MAX_NDIM + 1 };
 

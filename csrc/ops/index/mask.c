@@ -7,6 +7,7 @@
 #include "kernels/compress.h"
 #include "ops/elementwise.h"
 #include "ops/index/gather.h"
+#include "ops/index/scatter.h"
 #include "ops/view.h"
 
 /* Two passes over the mask, cut into the same tasks: one counts, so that the other knows where to write. */
@@ -17,7 +18,6 @@ typedef struct {
     const char *items; /* to select from, or NULL for their positions */
     int itemsize;
     char *out;
-
 } selection;
 
 NDX_INLINE const uint8_t *task_flags(const selection *s, int64_t task, int64_t *n) {

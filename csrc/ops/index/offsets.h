@@ -4,7 +4,7 @@
 #ifndef NDX_OPS_INDEX_OFFSETS_H
 #define NDX_OPS_INDEX_OFFSETS_H
 
-#include "ops/index/gather.h"
+#include "ops/index/picks.h"
 
 /* Offsets are made and used in batches that stay in the first-level cache. */
 enum { NDX_OFFSET_BATCH = 512 };

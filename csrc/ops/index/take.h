@@ -4,6 +4,7 @@
 #define NDX_OPS_INDEX_TAKE_H
 
 #include "ops/index/gather.h"
+#include "ops/index/scatter.h"
 
 /* The same positions from every row: the shape of `positions` takes the place of the axis. */
 ndx_array *ndx_take(ndx_array *x, ndx_array *positions, int axis);

@@ -1,0 +1,23 @@
+/* Picks: how integer arrays select from an array, for gather (gather.h) and its adjoint, scatter (scatter.h).
+ *
+ * `count` neighbouring axes of an array, from `axis` on, each get an array of positions. Those broadcast to
+ * one shape, which takes the place of the axes: the selection has shape before + picked + after. A position
+ * may be negative; one out of range is an index error, and then nothing is written. */
+#ifndef NDX_OPS_INDEX_PICKS_H
+#define NDX_OPS_INDEX_PICKS_H
+
+#include "array/array.h"
+
+typedef struct {
+    int axis, count;
+    ndx_array *const *positions; /* of any integer dtype */
+    const int *axis_names;       /* what messages call the axes; NULL for their own numbers */
+} ndx_picks;
+
+/* The shape of the selection. */
+bool ndx_picks_shape(const ndx_array *x, const ndx_picks *picks, ndx_shape *shape);
+
+/* Records NumPy's error for a position out of range. Returns NULL. */
+void *ndx_fail_position(int64_t position, int axis, int64_t length);
+
+#endif

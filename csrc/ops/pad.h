@@ -1,0 +1,20 @@
+/* Padding. The result grows from a copy of the array by assignments within itself, and so has a gradient. */
+#ifndef NDX_OPS_PAD_H
+#define NDX_OPS_PAD_H
+
+#include "array/array.h"
+
+typedef enum {
+    NDX_PAD_CONSTANT,
+    NDX_PAD_EDGE,
+    NDX_PAD_REFLECT,
+    NDX_PAD_SYMMETRIC,
+    NDX_PAD_WRAP
+} ndx_pad_mode;
+
+/* Extends each axis by `before` and `after` elements, as numpy.pad does. Only NDX_PAD_CONSTANT reads
+ * `values`, which broadcasts to a pair for each axis. */
+ndx_array *ndx_pad(ndx_array *x, const int64_t *before, const int64_t *after, ndx_pad_mode mode,
+                   ndx_array *values);
+
+#endif
