@@ -37,7 +37,10 @@ typedef struct {
 } cached;
 
 static ndx_link classes[64 * CLASSES_PER_DOUBLING], ages = NDX_LIST_INIT(ages);
-static int64_t cache_bytes, cache_limit = 256 << 20, fail_in;
+static int64_t cache_bytes, cache_limit = 256 << 20, allocated_bytes;
+
+int64_t ndx_fault_in;
+static bool fault_lasts;
 
 /* Rounds up by an eighth at most, so that buffers of near sizes stand in for each other. */
 static size_t capacity_for(size_t nbytes) {
@@ -123,13 +126,15 @@ static void *alloc_large(size_t nbytes, bool zeroed) {
         block = obtain(capacity);
         if (!block) return out_of_memory(nbytes);
     }
+    allocated_bytes += (int64_t)nbytes;
     if (zeroed && !(fresh && is_mapped(capacity))) memset(block, 0, nbytes);
     return block;
 }
 
-static bool told_to_fail(void) {
-    if (NDX_LIKELY(fail_in == 0)) return false;
-    return --fail_in == 0;
+static void keep_small(void *block, size_t class) {
+    *(void **)block = small[class].first;
+    small[class].first = block;
+    small[class].count++;
 }
 
 /* Small blocks are taken from the system in runs. One at a time they would lie between the buffers, and the
@@ -137,26 +142,32 @@ static bool told_to_fail(void) {
 static void *alloc_small_run(size_t nbytes) {
     size_t class = nbytes / SMALL_STEP, capacity = reuse ? (class + 1) * SMALL_STEP : nbytes;
     for (void *spare; reuse && small[class].count < SMALL_KEPT / 2 && (spare = malloc(capacity));)
-        ndx_free(spare, nbytes);
+        keep_small(spare, class);
     void *block = malloc(capacity);
-    return block ? block : out_of_memory(nbytes);
+    if (!block) {
+        shrink_cache(0);
+        if (!(block = malloc(capacity))) return out_of_memory(nbytes);
+    }
+    allocated_bytes += (int64_t)nbytes;
+    return block;
 }
 
 void *ndx_alloc(size_t nbytes) {
-    if (told_to_fail()) return out_of_memory(nbytes);
+    if (ndx_fault_due()) return out_of_memory(nbytes);
     if (nbytes >= SMALL_BYTES) return alloc_large(nbytes, false);
     size_t class = nbytes / SMALL_STEP;
     void *block = small[class].first;
     if (block) {
         small[class].first = *(void **)block;
         small[class].count--;
+        allocated_bytes += (int64_t)nbytes;
         return block;
     }
     return alloc_small_run(nbytes);
 }
 
 void *ndx_alloc_zeroed(size_t nbytes) {
-    if (nbytes >= SMALL_BYTES) return told_to_fail() ? out_of_memory(nbytes) : alloc_large(nbytes, true);
+    if (nbytes >= SMALL_BYTES) return ndx_fault_due() ? out_of_memory(nbytes) : alloc_large(nbytes, true);
     void *block = ndx_alloc(nbytes);
     return block ? memset(block, 0, nbytes) : NULL;
 }
@@ -178,12 +189,11 @@ static void free_large(void *block, size_t nbytes) {
 void ndx_free(void *block, size_t nbytes) {
     size_t class = nbytes / SMALL_STEP;
     if (!block) return;
+    allocated_bytes -= (int64_t)nbytes;
     if (nbytes >= SMALL_BYTES) {
         free_large(block, nbytes);
     } else if (reuse && small[class].count < SMALL_KEPT) {
-        *(void **)block = small[class].first;
-        small[class].first = block;
-        small[class].count++;
+        keep_small(block, class);
     } else {
         free(block);
     }
@@ -206,8 +216,17 @@ int64_t ndx_cache_trim(void) {
     return nbytes;
 }
 
-int64_t ndx_alloc_fail_nth(int64_t n) {
-    int64_t left = fail_in;
-    fail_in = ndx_max(n, 0);
+int64_t ndx_allocated_bytes(void) { return allocated_bytes; }
+
+int64_t ndx_fault_arm(int64_t n, bool lasting) {
+    int64_t left = ndx_fault_in;
+    ndx_fault_in = ndx_max(n, 0);
+    fault_lasts = lasting;
     return left;
+}
+
+bool ndx_fault_count(void) {
+    if (ndx_fault_in > 1) return ndx_fault_in--, false;
+    ndx_fault_in = fault_lasts ? ndx_min(ndx_fault_in, 0) - 1 : 0;
+    return true;
 }

@@ -18,7 +18,18 @@ void ndx_cache_set_limit(int64_t nbytes);
 /* Returns all cached memory to the system, and says how many bytes that was. */
 int64_t ndx_cache_trim(void);
 
-/* For fault tests: the nth allocation from now fails, once (0 disarms). Returns what was left to count. */
-int64_t ndx_alloc_fail_nth(int64_t n);
+/* ---- For tests/test_failed_allocations.py ---- */
+
+/* All that has been asked for and not freed. */
+int64_t ndx_allocated_bytes(void);
+/* The nth allocation from now fails, and if `lasting` all after it; 0 disarms. Returns what was left to
+ * count, or minus the number that a lasting fault has failed. */
+int64_t ndx_fault_arm(int64_t n, bool lasting);
+
+extern int64_t ndx_fault_in;
+bool ndx_fault_count(void);
+/* Counts one allocation, and says whether it is to fail. Code that allocates only now and then asks each
+ * time, or the tests would seldom see it fail. */
+NDX_INLINE bool ndx_fault_due(void) { return NDX_UNLIKELY(ndx_fault_in) && ndx_fault_count(); }
 
 #endif

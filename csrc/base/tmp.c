@@ -51,9 +51,9 @@ bool ndx_tmp_end(ndx_tmp tmp, bool ok) {
 void *ndx_tmp_defer(void *object, void (*release)(void *)) {
     entries *stack = &deferred;
     if (!object) return NULL;
-    if (NDX_UNLIKELY(stack->depth == INLINE_ENTRIES + stack->capacity) && !grow(stack)) {
+    if (ndx_fault_due() || (NDX_UNLIKELY(stack->depth == INLINE_ENTRIES + stack->capacity) && !grow(stack))) {
         release(object);
-        return NULL;
+        return ndx_fail(NDX_ERR_MEMORY, "unable to allocate a list of temporaries");
     }
     *entry_at(stack, stack->depth++) = (entry){object, release};
     return object;

@@ -4,7 +4,9 @@
 #include "engine/engine.h"
 #include "engine/plan.h"
 #include "engine/sharing.h"
+#include "ops/fft.h"
 #include "python/primitive.h"
+#include "python/spare.h"
 
 static bool wait_for(const ndx_arg *a) { return ndx_wait(a[0].arrays.count, a[0].arrays.items); }
 
@@ -128,7 +130,19 @@ static PyObject *tune(const ndx_arg *a) {
 }
 
 static PyObject *fail_nth_allocation(const ndx_arg *a) {
-    return PyLong_FromLongLong(ndx_alloc_fail_nth(a[0].integer));
+    return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, false));
+}
+
+static PyObject *fail_from_nth_allocation(const ndx_arg *a) {
+    return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, true));
+}
+
+/* Empties the stores of things to reuse, so that the figure changes only with a leak. */
+static PyObject *allocated_bytes(const ndx_arg *a) {
+    (void)a;
+    ndx_spare_clear();
+    ndx_fft_cache_clear();
+    return PyLong_FromLongLong(ndx_allocated_bytes());
 }
 
 static const ndx_primitive primitives[] = {
@@ -143,5 +157,7 @@ static const ndx_primitive primitives[] = {
     {"supported_isas", "", .object = supported_isas},
     {"tune", "ti", .object = tune},
     {"fail_nth_allocation", "i", .object = fail_nth_allocation},
+    {"fail_from_nth_allocation", "i", .object = fail_from_nth_allocation},
+    {"allocated_bytes", "", .object = allocated_bytes},
 };
 NDX_FAMILY(engine, primitives)

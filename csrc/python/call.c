@@ -4,8 +4,6 @@
 
 PyObject *ndx_ClosedError, *ndx_BudgetError;
 
-static void release_tape(void *tape) { ndx_tape_release(tape); }
-
 void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_scope_retain(scope); }
 
 ndx_call ndx_call_open(void) {
@@ -18,7 +16,7 @@ ndx_call ndx_call_open(void) {
     ndx_scope_paying = NULL;
     if (task.scope) ndx_call_charge(task.scope);
     ndx_recorder outer_recording = ndx_recording;
-    if (task.tape) task.tape = ndx_tmp_defer(ndx_tape_retain(task.tape), release_tape);
+    if (task.tape) ndx_tape_retain(task.tape);
     ndx_recording = (ndx_recorder){.tape = task.tape, .in_call = true, .home = task.tape};
     return (ndx_call){tmp, outer_paying, outer_eager, outer_error, outer_recording};
 }
@@ -62,6 +60,7 @@ PyObject *ndx_raise(void) {
 
 int ndx_call_status(ndx_call *call, bool ok) {
     ndx_tmp_end(call->tmp, true);
+    if (ndx_recording.home) ndx_tape_release((ndx_tape *)ndx_recording.home);
     if (ndx_scope_paying) ndx_scope_release(ndx_scope_paying);
     ndx_scope_paying = call->outer_paying;
     ndx_eager = call->outer_eager;

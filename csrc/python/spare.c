@@ -26,14 +26,24 @@ static bool is_reusable(const ndx_handle *handle) {
            !storage->producer && ndx_is_settled(storage);
 }
 
+static void drop_newest(pile *p) {
+    ndx_array_release(p->handles[--p->count]->array);
+    PyObject_Free(p->handles[p->count]);
+}
+
+void ndx_spare_clear(void) {
+    for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
+        while (scalars[dtype].count) drop_newest(&scalars[dtype]);
+        while (arrays[dtype].count) drop_newest(&arrays[dtype]);
+    }
+}
+
 bool ndx_spare_keep(ndx_handle *handle) {
     if (!is_reusable(handle)) return false;
     ndx_storage *storage = handle->array->storage;
     pile *p = &(handle->array->ndim ? arrays : scalars)[handle->array->dtype];
-    if (p->count == NDX_COUNT(p->handles)) { /* the newcomer's shape is the likelier to be wanted */
-        ndx_array_release(p->handles[--p->count]->array);
-        PyObject_Free(p->handles[p->count]);
-    }
+    /* The newcomer's shape is the likelier to be wanted. */
+    if (p->count == NDX_COUNT(p->handles)) drop_newest(p);
     p->handles[p->count++] = handle;
     ndx_scope_refund(storage->scope, storage->nbytes);
     ndx_scope_release(storage->scope);

@@ -8,6 +8,7 @@
 
 /* Takes over a dying handle, whose owner has forgotten it, if it is tiny and nothing else refers to it. */
 bool ndx_spare_keep(ndx_handle *handle);
+void ndx_spare_clear(void);
 
 /* These need no call. Each gives a new handle charged to `scope` (NULL is the root); or NULL, with no error,
  * if there is no spare or the scope has no room. */
