@@ -1,6 +1,10 @@
 """What the tests share: inputs of every dtype and layout, and comparison with NumPy."""
 
 import contextlib
+import os
+import subprocess
+import sys
+import textwrap
 
 import numpy as np
 
@@ -89,3 +93,12 @@ def threads(count):
         yield
     finally:
         ndx.set_num_threads(before)
+
+
+def run_python(program, **variables):
+    """Runs a program in a process of its own, which must end with status 0 and nothing on stderr."""
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(program)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, check=False)
+    assert (done.returncode, done.stderr) == (0, ""), f"status {done.returncode}\n{done.stderr}"
+    return done.stdout
