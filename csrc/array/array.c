@@ -110,6 +110,14 @@ ndx_array *ndx_weak(ndx_dtype dtype, const void *value) {
 ndx_array *ndx_int(int64_t value) { return ndx_weak(NDX_I64, &value); }
 ndx_array *ndx_float(double value) { return ndx_weak(NDX_F64, &value); }
 
+ndx_array *ndx_strong(ndx_array *x) {
+    if (x && x->flags & NDX_HUGE)
+        return ndx_fail(NDX_ERR_OVERFLOW,
+                        "a Python integer beyond 64 bits fits no dtype; give a float dtype");
+    if (x && x->flags & NDX_WEAK) x->flags &= (uint8_t)~NDX_WEAK;
+    return x;
+}
+
 ndx_array *ndx_mark_scalar(ndx_array *x) {
     if (x && x->ndim == 0) x->flags |= NDX_SCALAR;
     return x;

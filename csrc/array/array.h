@@ -70,6 +70,8 @@ ndx_array *ndx_scalar(ndx_dtype dtype, const void *value);
 ndx_array *ndx_weak(ndx_dtype dtype, const void *value);
 ndx_array *ndx_int(int64_t value);
 ndx_array *ndx_float(double value);
+/* Makes a weak scalar, fresh from a conversion, an ordinary one. Any other array passes through. */
+ndx_array *ndx_strong(ndx_array *x);
 /* Marks a new result as a scalar if it is 0-d. NULL passes through. */
 ndx_array *ndx_mark_scalar(ndx_array *x);
 

@@ -19,7 +19,7 @@ static int append(ndx_emitter *e, const ndx_step *step) {
     for (int i = pass->count - 1; !ndx_step_writes(step) && i >= 0 && i >= pass->count - MERGE_WINDOW; i--)
         if (ndx_steps_agree(&pass->steps[i], step)) return i;
     if (pass->count == e->capacity) {
-        ndx_step *steps = ndx_plan_alloc(e->plan, 2 * e->capacity + 16, sizeof(ndx_step));
+        ndx_step *steps = ndx_arena_alloc(&e->plan->arena, 2 * e->capacity + 16, sizeof(ndx_step));
         if (!steps) return -1;
         if (pass->count) memcpy(steps, pass->steps, (size_t)pass->count * sizeof(ndx_step));
         pass->steps = steps;
@@ -30,7 +30,7 @@ static int append(ndx_emitter *e, const ndx_step *step) {
 }
 
 static int append_with_layout(ndx_emitter *e, ndx_step *step, const int64_t *strides) {
-    int64_t *dims = ndx_plan_alloc(e->plan, 2 * (int64_t)e->ndim + 2, sizeof(int64_t));
+    int64_t *dims = ndx_arena_alloc(&e->plan->arena, 2 * (int64_t)e->ndim + 2, sizeof(int64_t));
     if (!dims) return -1;
     int64_t *own_strides = dims + e->ndim + 1;
     for (int axis = 0; axis < e->ndim; axis++) {

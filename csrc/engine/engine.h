@@ -6,6 +6,7 @@
 #define NDX_ENGINE_ENGINE_H
 
 #include "engine/op.h"
+#include "engine/tuning.h"
 
 /* ---- Work ---- */
 
@@ -48,19 +49,5 @@ bool ndx_write_begin(ndx_array *target);
 
 /* Whether this thread's operations run at once. The binding sets it for the length of a call. */
 extern _Thread_local bool ndx_eager;
-
-/* Thresholds, which tests move so that small inputs take every path. None changes a result's bits. */
-typedef struct {
-    int64_t lazy_size;    /* elements from which work is deferred */
-    int64_t max_steps;    /* pending steps behind one array */
-    int64_t orphan_bytes; /* bytes that only pending work may keep alive */
-    int64_t tile_bytes;   /* of all a program's registers together */
-    int64_t task_size;    /* elements in one task of the pool */
-    int64_t stream_bytes; /* results from this size are written past the cache */
-    int64_t cost_scale;   /* multiplies the time a pass is thought to take, and so its threads */
-    int64_t jit_work;     /* elements times steps from which a pass is worth machine code */
-} ndx_tuning;
-
-extern ndx_tuning ndx_tune;
 
 #endif

@@ -1,22 +1,11 @@
-/* The way in for work: fixes a result's layout, then computes it on the spot or leaves it pending. */
+#include "engine/issue.h"
+
 #include "engine/direct.h"
 #include "engine/engine.h"
-#include "engine/run.h"
+#include "engine/node.h"
 #include "engine/sharing.h"
-#include "engine/tape.h"
 
 _Thread_local bool ndx_eager;
-
-ndx_tuning ndx_tune = {
-    .lazy_size = NDX_DIRECT_SIZE,
-    .max_steps = 512,
-    .orphan_bytes = 32 << 20,
-    .tile_bytes = 56 << 10,
-    .task_size = 65536,
-    .stream_bytes = 12 << 20,
-    .cost_scale = 1,
-    .jit_work = 1 << 17,
-};
 
 enum {
     TINY_BLOCK = 256, /* of folded by inner elements: below this, a line spans several outer positions */
@@ -125,7 +114,7 @@ static void *refuse_shapes(ndx_op op, ndx_array *const *args) {
                     arity > 2 ? NDX_SHAPE_TEXT(args[2]) : "");
 }
 
-ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
+ndx_array *ndx_issue_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     int arity = ndx_ops[op].arity, order[NDX_MAX_NDIM];
     bool in_c_order = true;
     ndx_shape shape;
@@ -141,20 +130,17 @@ ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
         ndx_memory_order(shape.ndim, shape.dims, arity,
                          (const int64_t *[]){strides[0], strides[1], strides[2]}, order);
     }
-    ndx_array *result =
-        ndx_mark_scalar(map_in_order(op, loop, args, shape.ndim, shape.dims, in_c_order ? NULL : order));
-    if (NDX_LIKELY(!ndx_open_tapes)) return result;
-    return ndx_record(result, &(ndx_deed){NDX_BY_MAP, arity, args, ndx_ops[op].keeps, .options = {op, loop}});
+    return ndx_mark_scalar(map_in_order(op, loop, args, shape.ndim, shape.dims, in_c_order ? NULL : order));
 }
 
-ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order) {
+ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape,
+                             const int *order) {
     int64_t strides[NDX_MAX_NDIM];
     if (!x || ndx_shape_size(ndim, shape, 1) < 0) return NULL;
     if (!ndx_broadcast_strides(x, ndim, shape, strides))
         return ndx_fail(NDX_ERR_VALUE, "could not broadcast an array of shape %s into shape %s",
                         NDX_SHAPE_TEXT(x), ndx_shape_text(ndim, shape).text);
-    ndx_array *result = map_in_order(NDX_OP_copy, dtype, &x, ndim, shape, order);
-    return ndx_is_recorded(x) ? ndx_record(result, &(ndx_deed){NDX_BY_COPY, 1, &x, .keeps = 0}) : result;
+    return map_in_order(NDX_OP_copy, dtype, &x, ndim, shape, order);
 }
 
 ndx_array *ndx_iota(int64_t n) {
@@ -215,7 +201,7 @@ static bool folds_directly(const ndx_array *x, ndx_dtype dtype, ndx_geometry g, 
            x->flags & NDX_CONTIGUOUS && !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
 }
 
-static ndx_array *reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     int memory[NDX_MAX_NDIM], space[NDX_MAX_NDIM];
     bool finds = ndx_fold_finds(fold);
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, memory);
@@ -236,24 +222,4 @@ static ndx_array *reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdi
     node->loop = dtype;
     node->dtype = result->dtype;
     return issue(node, result);
-}
-
-ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
-    ndx_array *result = x ? reduce(fold, x, axes, keepdims, dtype) : NULL;
-    if (!ndx_is_recorded(x)) return result;
-    int keeps = fold == NDX_SUM ? 0 : fold == NDX_PROD ? NDX_KEEP_X : NDX_KEEP_X | NDX_KEEP_RESULT;
-    return ndx_record(result, &(ndx_deed){NDX_BY_REDUCE, 1, &x, keeps, .options = {fold, axes}});
-}
-
-ndx_array *ndx_readable(ndx_array *x) {
-    if (ndx_is_recorded(x)) ndx_recording.leaked = true;
-    if (!ndx_wait(1, &x)) return NULL;
-    return ndx_is_aligned(x) ? x : ndx_packed(x, x->dtype);
-}
-
-ndx_array *ndx_packed(ndx_array *x, ndx_dtype dtype) {
-    if (x && !(x->dtype == dtype && x->flags & NDX_CONTIGUOUS && ndx_is_aligned(x)))
-        x = ndx_convert(x, dtype, x->ndim, x->shape, NULL);
-    if (ndx_is_recorded(x)) ndx_recording.leaked = true;
-    return ndx_wait(1, &x) ? x : NULL;
 }

@@ -1,6 +1,6 @@
 /* Readies a pass for the tile interpreter: addresses, registers, tables, loops and the size of a tile. */
-#include "engine/engine.h"
 #include "engine/tile.h"
+#include "engine/tuning.h"
 
 /* Tuned on benchmarks/programs.py. */
 enum {

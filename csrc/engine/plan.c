@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 enum {
-    BLOCK_BYTES = 8000,
     MAX_GROUP = 16,   /* roots that start a pass together; more streams than this defeat the prefetcher */
     CHEAP = 3,        /* work up to this cost is quicker to repeat than to store and load */
     MAX_PASSES = 2,   /* that compute one node in one plan */
@@ -11,20 +10,6 @@ enum {
     BROADCAST = 4,    /* an operand this many times smaller than its reader is stored, unless it is free */
     MAX_COST = 1 << 20,
 };
-
-void *ndx_plan_alloc(ndx_plan *plan, int64_t count, size_t item_nbytes) {
-    size_t nbytes = ((size_t)count * item_nbytes + 16) & ~(size_t)15;
-    if (nbytes > plan->spare_bytes) {
-        size_t block_bytes = nbytes > BLOCK_BYTES ? nbytes : BLOCK_BYTES;
-        char *block = ndx_tmp_alloc(1, block_bytes);
-        if (!block) return NULL;
-        plan->spare = block;
-        plan->spare_bytes = block_bytes;
-    }
-    plan->spare_bytes -= nbytes;
-    plan->spare += nbytes;
-    return plan->spare - nbytes;
-}
 
 static int by_age(const void *a, const void *b) {
     uint64_t x = (*(ndx_node *const *)a)->age, y = (*(ndx_node *const *)b)->age;
@@ -145,7 +130,7 @@ bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
     plan->nodes = (ndx_node **)found.items;
     plan->count = (int)found.count;
     if (plan->count > 1) qsort((void *)plan->nodes, (size_t)plan->count, sizeof(ndx_node *), by_age);
-    ndx_note *notes = ndx_plan_alloc(plan, plan->count, sizeof(ndx_note));
+    ndx_note *notes = ndx_arena_alloc(&plan->arena, plan->count, sizeof(ndx_note));
     if (!notes) return false;
     for (int i = 0; i < plan->count; i++) {
         notes[i] = (ndx_note){.position = i, .root = plan->nodes[i]->reduces};

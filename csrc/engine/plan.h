@@ -11,6 +11,7 @@
 #ifndef NDX_ENGINE_PLAN_H
 #define NDX_ENGINE_PLAN_H
 
+#include "engine/arena.h"
 #include "engine/program.h"
 
 /* What the planner knows of a node. */
@@ -36,16 +37,12 @@ typedef struct {
     bool blocked;     /* another plan has claimed one of them, and there are no passes */
     bool lavish;      /* it stores something that a frugal plan would not */
     ndx_pass *passes; /* in the order to run them */
-
-    char *spare; /* of the plan's current block */
-    size_t spare_bytes;
+    ndx_arena arena;
 } ndx_plan;
 
 /* `plan` starts zeroed but for its options. The wanted nodes may repeat. */
 bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted);
 
-/* Memory that lasts as long as the plan. */
-void *ndx_plan_alloc(ndx_plan *plan, int64_t count, size_t item_nbytes);
 /* The pass that computes `roots`, which share a stage and a space; if any reduces, the first does. It may
  * make roots of older nodes. */
 ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots);

@@ -1,9 +1,7 @@
 #include "engine/sharing.h"
 
 #include "base/memory.h"
-#include "engine/engine.h"
 #include "engine/run.h"
-#include "engine/tape.h"
 
 struct ndx_promise {
     ndx_link link;
@@ -118,6 +116,7 @@ static bool settle(ndx_storage *storage, const ndx_storage *except, bool cancel_
 }
 
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except) { return settle(storage, except, false); }
+bool ndx_settle_for_export(ndx_storage *storage) { return settle(storage, NULL, true); }
 
 static bool settle_orphans(const ndx_scope *scope) {
     if (ndx_list_empty(&ndx_orphans)) return true;
@@ -152,20 +151,6 @@ bool ndx_settle_due(void) {
     bool ok = compute_readers(&sources, NULL);
     for (int64_t k = 0; k < sources.count; k++) ndx_storage_release(taken[k]);
     return ok;
-}
-
-bool ndx_export_begin(ndx_array *x, bool writable) {
-    if (!ndx_check_unrecorded(x, "a NumPy array or a buffer") || !ndx_wait(1, &x)) return false;
-    /* Counted first, so that what other threads issue while this settles is due at once. */
-    ndx_storage_retain(x->storage)->exports += writable;
-    if (!writable || (ndx_tape_preserve(x->storage) && settle(x->storage, NULL, true))) return true;
-    ndx_export_end(x->storage, writable);
-    return false;
-}
-
-void ndx_export_end(ndx_storage *storage, bool writable) {
-    storage->exports -= writable;
-    ndx_storage_release(storage);
 }
 
 static size_t promise_bytes(int64_t count) {

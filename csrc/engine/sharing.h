@@ -16,6 +16,8 @@ NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
 /* Leaves no pending or running work that reads `storage`, or other storage at the same addresses.
  * `except` may be pending work that has one holder, which is about to use it for the last time. */
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except);
+/* The same for memory that outside code is about to get, which also cancels the promises on it. */
+bool ndx_settle_for_export(ndx_storage *storage);
 /* Computes the work that keeps orphans alive, as far as memory allows: those charged to `scope` or below, or
  * all if it is NULL. Fails only on Ctrl-C. */
 bool ndx_settle_orphans(const ndx_scope *scope);
@@ -31,10 +33,6 @@ bool ndx_make_due(ndx_storage *storage);
 /* Computes the work that this thread issued on memory which outside code can write. The binding calls it
  * at the end of every call, after the call's temporaries have gone. */
 bool ndx_settle_due(void);
-
-/* Computes `x` and hands its memory to outside code, which holds the storage until ndx_export_end. */
-bool ndx_export_begin(ndx_array *x, bool writable);
-void ndx_export_end(ndx_storage *storage, bool writable);
 
 /* A promise that, until it ends, only ndx writes the memory of these arrays, so work on it may be
  * deferred. A new writable export of the memory cancels it. Ending it settles that work, and frees the

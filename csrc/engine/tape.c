@@ -1,7 +1,7 @@
 #include "engine/tape.h"
 
 #include "base/memory.h"
-#include "engine/engine.h"
+#include "engine/issue.h"
 
 _Thread_local ndx_recorder ndx_recording;
 int64_t ndx_open_tapes;
@@ -199,7 +199,7 @@ static void set_kept(ndx_kept *kept, ndx_array *x) {
 /* A copy may let other threads run, and one of them may close the tape. */
 static bool keep(ndx_entry *entry, int64_t slot, const ndx_array *x) {
     ndx_array *value = alias_of(x);
-    if (x->storage->borrowed || x->storage->exports) value = ndx_map(NDX_OP_copy, x->dtype, &value);
+    if (x->storage->borrowed || x->storage->exports) value = ndx_issue_map(NDX_OP_copy, x->dtype, &value);
     entry->kept[slot].entry = entry;
     if (value && entry->tape) set_kept(&entry->kept[slot], value);
     return value;
@@ -210,7 +210,7 @@ bool ndx_tape_preserve(ndx_storage *storage) {
         ndx_tmp tmp = ndx_tmp_open();
         ndx_kept *kept = NDX_CONTAINER(storage->kept.next, ndx_kept, link);
         ndx_array *old = ndx_entry_hold(kept->entry) ? ndx_array_hold(kept->array) : NULL;
-        ndx_array *copy = old ? ndx_map(NDX_OP_copy, old->dtype, &old) : NULL;
+        ndx_array *copy = old ? ndx_issue_map(NDX_OP_copy, old->dtype, &old) : NULL;
         if (copy && kept->array == old) {
             ndx_link_remove(&kept->link);
             ndx_array_release(old);
@@ -297,8 +297,7 @@ int ndx_tape_resume_all(ndx_tape *tape, int count, ndx_array **results, ndx_deed
 ndx_array *ndx_copy_from_entry(ndx_array *x, ndx_entry *from, ndx_action action, int64_t option) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_tape *tape = ndx_tape_pause();
-    ndx_array *copy = ndx_tape_resume(tape, ndx_map(NDX_OP_copy, x->dtype, &x), NULL);
+    ndx_array *copy = ndx_issue_map(NDX_OP_copy, x->dtype, &x);
     ndx_entry *entry = copy ? create(action, copy, 1, 0) : NULL;
     if (!entry) return ndx_tmp_close(tmp, NULL);
     copy->flags &= (uint8_t)(x->flags | ~NDX_SCALAR);

@@ -34,7 +34,7 @@ static ndx_use *add_use(tracer *t, ndx_node *node, const ndx_operand *operand, i
         if (use->offset == offset && (use->operand ? use->operand->dtype : node->dtype) == operand->dtype &&
             ndx_dims_equal(t->e.ndim, use->strides, strides))
             return use;
-    ndx_use *use = ndx_plan_alloc(t->e.plan, 1, sizeof(ndx_use));
+    ndx_use *use = ndx_arena_alloc(&t->e.plan->arena, 1, sizeof(ndx_use));
     if (!use) return NULL;
     *use = (ndx_use){.operand = operand, .offset = offset, .strides = strides, .step = -1};
     if (node) {
@@ -141,7 +141,8 @@ static bool fuse(tracer *t, ndx_node *node) {
                 in.strides[k] = node->operands[k].strides;
             }
         } else {
-            int64_t *strides = ndx_plan_alloc(t->e.plan, (int64_t)node->arity * t->e.ndim, sizeof(int64_t));
+            int64_t *strides =
+                ndx_arena_alloc(&t->e.plan->arena, (int64_t)node->arity * t->e.ndim, sizeof(int64_t));
             if (!strides) return false;
             carry_view(t, node, use, &in, strides);
         }
@@ -175,7 +176,7 @@ static bool emit(tracer *t, const ndx_node *node) {
 
 ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots) {
     const ndx_node *first = roots[0];
-    ndx_pass *pass = ndx_plan_alloc(plan, 1, sizeof(ndx_pass));
+    ndx_pass *pass = ndx_arena_alloc(&plan->arena, 1, sizeof(ndx_pass));
     if (!pass) return NULL;
     *pass = (ndx_pass){.stage = first->notes->stage, .size = first->size, .reduces = first->reduces};
     if (first->reduces) pass->geometry = first->geometry;

@@ -1,4 +1,4 @@
-/* The functions of ndx._core.scopes. ndx_owner_install adds its types. */
+/* The functions of ndx._core.scopes. module.c adds its types. */
 #include "python/primitive.h"
 #include "python/scopes.h"
 

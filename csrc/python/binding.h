@@ -29,8 +29,6 @@ typedef struct {
 ndx_call ndx_call_open(void);
 /* Has `scope` own what the rest of this call makes, and holds it. The call has no such scope yet. */
 void ndx_call_charge(ndx_scope *scope);
-/* Ends the call with a new handle for `result`, or raises the recorded error if it is NULL. */
-PyObject *ndx_call_finish(ndx_call *call, ndx_array *result);
 /* Ends the call with `result`, a new reference made by the caller, or raises if it is NULL. */
 PyObject *ndx_call_return(ndx_call *call, PyObject *result);
 /* Ends the call with 0, or raises and gives -1. */
@@ -48,16 +46,23 @@ extern PyObject *ndx_ClosedError, *ndx_BudgetError;
 PyObject *ndx_wrap(ndx_array *x);
 /* A tuple of new handles. */
 PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays);
+/* Ends the call with a new handle for `result`, or raises the recorded error if it is NULL. */
+PyObject *ndx_call_finish(ndx_call *call, ndx_array *result);
 
-/* ---- Conversions (convert.c), only inside a call ---- */
+/* ---- Arrays from Python (operand.c), only inside a call ---- */
 
 /* Whatever NumPy takes for an array, held until the call ends. Memory is shared where it can be, and a
  * Python number becomes a weak scalar. */
 ndx_array *ndx_from_python(PyObject *object);
 /* The same, but lists are read as `dtype` unless it is NDX_NO_DTYPE. Arrays are not cast. */
 ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype);
-/* Makes a weak scalar, fresh from a conversion, an ordinary one. Any other array passes through. */
-ndx_array *ndx_strong(ndx_array *x);
+/* A handle's array, or an ndarray whose memory can be shared, to write a result to. */
+ndx_array *ndx_output_from_python(PyObject *object);
+
+/* ---- Plain values (convert.c; dtypes in numpy.c). Those from Python only inside a call. ---- */
+
+/* A weak scalar for a Python int of any size. */
+ndx_array *ndx_from_int(PyObject *object);
 /* One element as a Python bool, int, float or complex. */
 PyObject *ndx_item_to_python(const void *item, ndx_dtype dtype);
 

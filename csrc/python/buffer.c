@@ -1,6 +1,6 @@
 /* The buffer protocol, outwards. A view holds the array and an export of its memory. */
 #include "base/memory.h"
-#include "engine/sharing.h"
+#include "engine/export.h"
 #include "python/handle.h"
 
 /* np.ndarray(buffer=x) and torch.frombuffer ask for raw bytes, release the view and go on using the memory.

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "engine/sharing.h"
+#include "engine/export.h"
 #include "ops/elementwise.h"
 
 /* ---- The ABI of DLPack 1 ---- */

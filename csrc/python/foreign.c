@@ -2,7 +2,6 @@
 
 #include "python/handle.h"
 #include "python/numpy.h"
-#include "python/primitive.h"
 
 static PyTypeObject *adapter_type;
 static PyObject *share_tensor;
@@ -61,7 +60,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     return status;
 }
 
-static PyObject *adapter_base(const ndx_arg *Py_UNUSED(a)) {
+PyObject *ndx_adapter_base(void) {
     PyType_Slot slots[] = {{Py_bf_getbuffer, get_buffer}, {0}};
     PyType_Spec spec = {"ndx.AdapterBase", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
     if (!adapter_type)
@@ -69,13 +68,4 @@ static PyObject *adapter_base(const ndx_arg *Py_UNUSED(a)) {
     return Py_XNewRef((PyObject *)adapter_type);
 }
 
-static bool share_tensors_with(const ndx_arg *a) {
-    Py_XSETREF(share_tensor, Py_NewRef(a[0].object));
-    return true;
-}
-
-static const ndx_primitive primitives[] = {
-    {"adapter_base", "", .object = adapter_base},
-    {"share_tensors_with", "o", .effect = share_tensors_with},
-};
-NDX_FAMILY(foreign, primitives)
+void ndx_share_tensors_with(PyObject *function) { Py_XSETREF(share_tensor, Py_NewRef(function)); }

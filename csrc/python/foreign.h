@@ -17,4 +17,9 @@ ndx_array *ndx_from_adapter(PyObject *adapter, bool to_write);
 /* Anything but a handle or a Python number: a tensor is shared, and the rest is left to NumPy. */
 ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype);
 
+/* The type that adapters derive from: a new reference. Raises on failure. */
+PyObject *ndx_adapter_base(void);
+/* Gives the function that turns a tensor into an array over the same memory. */
+void ndx_share_tensors_with(PyObject *function);
+
 #endif

@@ -22,18 +22,18 @@ NDX_INLINE bool ndx_is_handle(PyObject *object) { return PyObject_TypeCheck(obje
  * refuses a sparse array, so that code for dense ones never sees one. */
 ndx_array *ndx_handle_array(PyObject *handle);
 ndx_array *ndx_handle_any_format(PyObject *handle);
-/* Lets go of the array and sets `closed`. Repeatable; runs no Python code and cannot fail. The caller sees
- * to ownership, and to ndx_storage_run_hooks. */
-void ndx_handle_end(ndx_handle *handle);
-int ndx_handle_install(PyObject *module);
 
 /* A new handle, owned by `scope` (NULL is the root). It needs no call, but records its errors as in one. */
 PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope);
 /* `object` itself if it is a handle on `x`, else a new handle. */
 PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
-int ndx_ufuncs_install(PyObject *module); /* ufunc.c */
+/* A new handle of a subclass, as ndx_wrap makes. */
+PyObject *ndx_wrap_as(PyTypeObject *type, ndx_array *x);
 
-/* Slots and methods that live in other files. */
+int ndx_array_type_install(PyObject *module); /* array_type.c: makes ndx_handle_type */
+int ndx_ufuncs_install(PyObject *module);     /* ufunc.c */
+
+/* What array_type.c gathers from other files. */
 PyObject *ndx_handle_get(PyObject *self, PyObject *index);             /* subscript.c */
 int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value);  /* subscript.c */
 int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* buffer.c */

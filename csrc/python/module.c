@@ -2,9 +2,9 @@
 #include "base/cpu.h"
 #include "base/host.h"
 #include "engine/op.h"
-#include "python/handle.h"
 #include "python/numpy.h"
 #include "python/primitive.h"
+#include "python/scopes.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -43,6 +43,13 @@ static int add_error(PyObject *module, PyObject **error, const char *name, PyObj
     return PyModule_AddObjectRef(module, strchr(name, '.') + 1, *error);
 }
 
+static int install_scopes(PyObject *module) {
+    PyObject *family = PyObject_GetAttrString(module, "scopes");
+    bool ok = family && ndx_task_install(family) == 0 && ndx_scope_install(family) == 0;
+    Py_XDECREF(family);
+    return ok ? ndx_lifetime_install() : -1;
+}
+
 static int install(PyObject *module) {
     if (add_error(module, &ndx_ClosedError, "ndx.ClosedError", PyExc_RuntimeError,
                   "A closed array or scope was used.") < 0 ||
@@ -52,8 +59,8 @@ static int install(PyObject *module) {
     if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
     ndx_ops_bind();
     ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
-    if (ndx_numpy_import() < 0 || ndx_handle_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
-        ndx_families_install(module) < 0 || ndx_owner_install(module) < 0)
+    if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
+        ndx_families_install(module) < 0 || install_scopes(module) < 0)
         return -1;
     if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
     return PyModule_AddIntConstant(module, "TRACEMALLOC_DOMAIN", TRACEMALLOC_DOMAIN);

@@ -1,8 +1,6 @@
 #include "python/numpy.h"
 
-#include "engine/engine.h"
-#include "engine/sharing.h"
-#include "python/foreign.h"
+#include "engine/export.h"
 #include "python/handle.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
@@ -57,6 +55,10 @@ bool ndx_is_plain_numpy(PyObject *object) {
     return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic);
 }
 
+bool ndx_is_native_ndarray(PyObject *object) {
+    return PyArray_Check(object) && PyArray_ISNOTSWAPPED((PyArrayObject *)object);
+}
+
 bool ndx_is_numpy_bool(PyObject *object) { return PyArray_IsScalar(object, Bool); }
 
 bool ndx_is_other_numpy(PyObject *object) {
@@ -95,7 +97,7 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
 static bool integers_fit(PyObject *object, int depth, ndx_dtype dtype) {
     if (PyLong_CheckExact(object)) {
         ndx_tmp tmp = ndx_tmp_open();
-        bool fits = ndx_from_python_as(object, dtype);
+        bool fits = ndx_from_int(object);
         ndx_tmp_end(tmp, fits);
         return fits;
     }
@@ -133,18 +135,6 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
     }
     if (scalar) return ndx_mark_scalar(adopt_copy(a, dtype));
     return literal || !PyArray_ISNOTSWAPPED(a) ? adopt_copy(a, dtype) : borrow(a, dtype);
-}
-
-ndx_array *ndx_output_from_python(PyObject *object) {
-    if (ndx_is_adapter(object)) return ndx_from_adapter(object, true);
-    if (ndx_is_handle(object)) return ndx_from_python(object);
-    if (PyArray_Check(object) && PyArray_ISNOTSWAPPED((PyArrayObject *)object)) {
-        ndx_array *x = ndx_from_python(object);
-        if (x) x->flags |= NDX_ON_LOAN;
-        return x;
-    }
-    return ndx_fail(NDX_ERR_TYPE, "out must be an NDArray or a NumPy array in native byte order, not %s",
-                    Py_TYPE(object)->tp_name);
 }
 
 /* The capsule's context says whether the export is writable. */

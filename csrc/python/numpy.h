@@ -8,12 +8,12 @@ int ndx_numpy_import(void);
 
 /* An ndarray itself, and not of a subclass; or a NumPy scalar. */
 bool ndx_is_plain_numpy(PyObject *object);
+/* An ndarray of any class, in this machine's byte order. */
+bool ndx_is_native_ndarray(PyObject *object);
 bool ndx_is_numpy_bool(PyObject *object);
 /* An ndarray of a dtype that only NumPy has, or a scalar date, duration or long double. */
 bool ndx_is_other_numpy(PyObject *object);
 /* Anything but a handle or a Python number, by way of numpy.asarray. */
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype);
-/* A handle's array, or an ndarray whose memory can be shared, to write a result to. */
-ndx_array *ndx_output_from_python(PyObject *object);
 
 #endif

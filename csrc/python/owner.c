@@ -7,9 +7,24 @@ int64_t ndx_owned_handles;
 
 /* ---- What the tree asks of a handle ---- */
 
+/* Lets go of the array and sets `closed`. It runs no Python code and cannot fail. */
+static void end(ndx_handle *handle) {
+    handle->closed = true;
+    bool clear = ndx_error_kind() == NDX_OK;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *husk = ndx_array_husk(handle->array);
+    if (husk) {
+        ndx_array_release(handle->array);
+        handle->array = ndx_array_retain(husk);
+    } else if (clear) {
+        ndx_error_clear(); /* the memory then goes with the handle */
+    }
+    ndx_tmp_end(tmp, true);
+}
+
 static void release(ndx_resource *resource) {
     ndx_owned_handles--;
-    ndx_handle_end(ndx_handle_of(resource));
+    end(ndx_handle_of(resource));
 }
 
 static bool follow(ndx_storage *storage, const ndx_scope *from, ndx_scope *to) {
@@ -82,9 +97,8 @@ static bool note_birth(ndx_handle *handle) {
 
 /* A manual collector holds its arrays, but not the intermediates of operations written in Python. Only death
  * tells them apart: an intermediate dies during the user's instruction that made it. So the collector takes
- * hold of an array as it is dropped. An instance of a subclass has lost its attributes by then, and goes. */
+ * hold of an array as it is dropped. */
 static bool rescue(ndx_handle *handle) {
-    if (!Py_IS_TYPE(handle, ndx_handle_type)) return false;
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     Py_SET_REFCNT(handle, 1);
@@ -129,11 +143,11 @@ static void leave(ndx_handle *handle) {
 void ndx_handle_close(ndx_handle *handle) {
     if (handle->closed) return;
     leave(handle);
-    ndx_handle_end(handle);
+    end(handle);
 }
 
-bool ndx_owner_forget(ndx_handle *handle) {
-    if (NDX_UNLIKELY(rescue_list(ndx_handle_scope(handle))) && rescue(handle)) return false;
+bool ndx_owner_forget(ndx_handle *handle, bool intact) {
+    if (NDX_UNLIKELY(rescue_list(ndx_handle_scope(handle))) && intact && rescue(handle)) return false;
     leave(handle);
     ndx_notes *notes = handle->ownership.notes;
     if (NDX_LIKELY(!notes)) return true;
@@ -158,11 +172,4 @@ void *ndx_owner_fail_closed(const ndx_handle *handle) {
                              : "pass it to scope.keep(), or return it from the @ndx.scoped function";
     return ndx_fail(NDX_ERR_CLOSED, "this %s was closed by %s. To use it afterwards, %s.%s", array.text,
                     ndx_scope_label(closer).text, advice, hint);
-}
-
-int ndx_owner_install(PyObject *module) {
-    PyObject *family = PyObject_GetAttrString(module, "scopes");
-    bool ok = family && ndx_task_install(family) == 0 && ndx_scope_install(family) == 0;
-    Py_XDECREF(family);
-    return ok ? ndx_lifetime_install() : -1;
 }

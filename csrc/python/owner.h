@@ -30,11 +30,10 @@ ndx_scope *ndx_owner_of(const struct ndx_handle *handle);
 /* Gives a new handle, whose array is set, to `scope` (NULL is the root). Fails with a recorded error. */
 bool ndx_owner_adopt(struct ndx_handle *handle, ndx_scope *scope);
 /* The handle is being destroyed; it may never have been adopted. Call it before anything else.
- * False if a collector has taken hold of the handle, which then lives on. */
-bool ndx_owner_forget(struct ndx_handle *handle);
+ * False if a collector has taken hold of the handle, which then lives on. For that it must be `intact`: an
+ * instance of a subclass has lost its attributes by now. */
+bool ndx_owner_forget(struct ndx_handle *handle, bool intact);
 /* Records NDX_ERR_CLOSED, saying who closed the handle. Returns NULL. */
 void *ndx_owner_fail_closed(const struct ndx_handle *handle);
-/* Adds the scope types to ndx._core.scopes, and the lifetime methods to ndx_handle_type. */
-int ndx_owner_install(PyObject *module);
 
 #endif

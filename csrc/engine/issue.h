@@ -1,0 +1,15 @@
+/* Issuing work: fixes a result's layout, then computes it on the spot or leaves it pending.
+ *
+ * These are ndx_map, ndx_convert and ndx_reduce (engine.h), but they record nothing for gradients. So the
+ * tape can use them for copies of its own. */
+#ifndef NDX_ENGINE_ISSUE_H
+#define NDX_ENGINE_ISSUE_H
+
+#include "engine/op.h"
+
+ndx_array *ndx_issue_map(ndx_op op, ndx_dtype loop, ndx_array *const *args);
+ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);
+/* `x` is not NULL. */
+ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
+
+#endif

@@ -1,0 +1,227 @@
+/* The type ndx.NDArray: its birth and death, its attributes, and the slots that it gathers from other files.
+ */
+#include "python/handle.h"
+
+#include "engine/engine.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+#include "python/spare.h"
+#include "sparse/sparse.h"
+
+#include <structmember.h>
+
+static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
+
+static void dealloc(PyObject *self) {
+    ndx_handle *handle = as_handle(self);
+    PyTypeObject *type = Py_TYPE(self);
+    if (!ndx_owner_forget(handle, type == ndx_handle_type)) return;
+    if (handle->weakrefs) PyObject_ClearWeakRefs(self);
+    if (handle->raw_exports) ndx_handle_end_raw_exports(handle);
+    if (!ndx_spare_keep(handle)) {
+        ndx_array_release(handle->array);
+        type->tp_free(self);
+    }
+    Py_DECREF(type);
+    ndx_storage_run_hooks();
+}
+
+static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
+    PyObject *shape_object, *dtype_object = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O:NDArray", (char *[]){"shape", "dtype", NULL},
+                                     &shape_object, &dtype_object))
+        return NULL;
+    ndx_call call = ndx_call_open();
+    ndx_shape shape;
+    ndx_dtype dtype;
+    if (!ndx_shape_from_python(shape_object, &shape) || !ndx_dtype_from_python(dtype_object, &dtype))
+        return ndx_call_return(&call, NULL);
+    ndx_array *x = ndx_empty(dtype == NDX_NO_DTYPE ? NDX_F64 : dtype, shape.ndim, shape.dims);
+    return ndx_call_return(&call, ndx_wrap_as(type, x));
+}
+
+typedef enum {
+    SHAPE,
+    STRIDES,
+    DTYPE,
+    NDIM,
+    SIZE,
+    ITEMSIZE,
+    NBYTES,
+    PENDING,
+    SCALAR,
+    WRITEABLE,
+    C_ORDER,
+    F_ORDER
+} fact;
+
+static int64_t stored_nbytes(const ndx_array *x) {
+    if (!x->format) return ndx_nbytes(x);
+    return x->values ? ndx_nbytes(x->values) + x->storage->nbytes : 0;
+}
+
+/* These answer for a closed array too. */
+static PyObject *get_fact(PyObject *self, void *which) {
+    ndx_array *x = as_handle(self)->array;
+    fact asked = (fact)(intptr_t)which;
+    if (asked == SHAPE || asked == STRIDES) {
+        /* From a copy: making the tuple can run a destructor that closes the array. */
+        int64_t dims[NDX_MAX_NDIM];
+        memcpy(dims, asked == SHAPE ? x->shape : x->strides, (size_t)x->ndim * sizeof(int64_t));
+        return ndx_shape_to_python(x->ndim, dims);
+    }
+    switch (asked) {
+    case DTYPE: return ndx_dtype_to_python(x->dtype);
+    case NDIM: return PyLong_FromLong(x->ndim);
+    case SIZE: return PyLong_FromLongLong(x->size);
+    case ITEMSIZE: return PyLong_FromLong(ndx_itemsize(x->dtype));
+    case NBYTES: return PyLong_FromLongLong(stored_nbytes(x));
+    case PENDING: return PyBool_FromLong(!as_handle(self)->closed && ndx_is_pending(ndx_stored(x)));
+    case SCALAR: return PyBool_FromLong(x->flags & NDX_SCALAR);
+    case WRITEABLE: return PyBool_FromLong(!(x->flags & NDX_READONLY));
+    case C_ORDER: return PyBool_FromLong(x->flags & NDX_CONTIGUOUS);
+    default: return PyBool_FromLong(ndx_is_fortran(x));
+    }
+}
+
+typedef enum { TRANSPOSE, MATRIX_TRANSPOSE, REAL, IMAG } view_kind;
+
+static ndx_array *view_of(ndx_array *x, void *which) {
+    switch ((view_kind)(intptr_t)which) {
+    case TRANSPOSE: return ndx_permute_dims(x, NULL);
+    case MATRIX_TRANSPOSE: return ndx_matrix_transpose(x);
+    case REAL: return ndx_real(x);
+    default: return ndx_imag(x);
+    }
+}
+
+static ndx_array *sparse_copy_of(ndx_array *x, void *which) {
+    view_kind kind = (view_kind)(intptr_t)which;
+    if (kind == REAL || kind == IMAG) return ndx_sparse_with(x, ndx_copy(view_of(x->values, which)));
+    if (kind == TRANSPOSE) return ndx_sparse_permute_dims(x, NULL);
+    if (x->ndim < 2) return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, not 1");
+    ndx_shape axes = {.ndim = x->ndim};
+    for (int k = 0; k < x->ndim; k++) axes.dims[k] = k < x->ndim - 2 ? k : 2 * x->ndim - 3 - k;
+    return ndx_sparse_permute_dims(x, &axes);
+}
+
+static PyObject *get_view(PyObject *self, void *which) {
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_any_format(self);
+    return ndx_call_return(&call, ndx_rewrap(self, (x && x->format ? sparse_copy_of : view_of)(x, which)));
+}
+
+static int set_part(PyObject *self, PyObject *value, void *which) {
+    ndx_call call = ndx_call_open();
+    ndx_array *x =
+        value ? ndx_handle_array(self) : ndx_fail(NDX_ERR_TYPE, "cannot delete a part of an array");
+    ndx_array *part = view_of(x, which);
+    return ndx_call_status(&call, part && ndx_assign(part, ndx_from_python_as(value, part->dtype)));
+}
+
+static PyGetSetDef attributes[] = {
+    {"shape", get_fact, NULL, "The length of each axis.", (void *)SHAPE},
+    {"strides", get_fact, NULL, "The bytes from one element to the next along each axis.", (void *)STRIDES},
+    {"dtype", get_fact, NULL, "The element type, a numpy.dtype.", (void *)DTYPE},
+    {"ndim", get_fact, NULL, "The number of axes.", (void *)NDIM},
+    {"size", get_fact, NULL, "The number of elements.", (void *)SIZE},
+    {"itemsize", get_fact, NULL, "The bytes in one element.", (void *)ITEMSIZE},
+    {"nbytes", get_fact, NULL, "The bytes in all elements; if sparse, in its values and indices.",
+     (void *)NBYTES},
+    {"is_pending", get_fact, NULL, "Whether the values have yet to be computed.", (void *)PENDING},
+    {"_is_scalar_value", get_fact, NULL, NULL, (void *)SCALAR},
+    {"_writeable", get_fact, NULL, NULL, (void *)WRITEABLE},
+    {"_c_contiguous", get_fact, NULL, NULL, (void *)C_ORDER},
+    {"_f_contiguous", get_fact, NULL, NULL, (void *)F_ORDER},
+    {"T", get_view, NULL, "A view with the axes reversed.", (void *)TRANSPOSE},
+    {"mT", get_view, NULL, "A view with the last two axes swapped.", (void *)MATRIX_TRANSPOSE},
+    {"real", get_view, set_part, "A view of the real parts.", (void *)REAL},
+    {"imag", get_view, set_part, "A view of the imaginary parts; read-only zeros for a real array.",
+     (void *)IMAG},
+    {0},
+};
+
+/* The depth is that of the axes, so it is bounded. */
+static PyObject *nest(const ndx_array *x, int axis, const char *first) {
+    if (axis == x->ndim) return ndx_item_to_python(first, x->dtype);
+    PyObject *list = PyList_New(x->shape[axis]);
+    for (int64_t i = 0; list && i < x->shape[axis]; i++) {
+        PyObject *item = nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first);
+        if (item)
+            PyList_SET_ITEM(list, i, item);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *to_list(PyObject *self, PyObject *unused) {
+    (void)unused;
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_readable(ndx_handle_array(self));
+    return ndx_call_return(&call, x ? nest(x, 0, ndx_data(x)) : NULL);
+}
+
+static PyObject *only_item(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return ndx_handle_item(self);
+}
+
+static PyMethodDef methods[] = {
+    {"tolist", to_list, METH_NOARGS,
+     "tolist($self, /)\n--\n\nThe elements as nested lists of Python numbers."},
+    {"to_numpy", ndx_handle_to_numpy, METH_NOARGS,
+     "to_numpy($self, /)\n--\n\nA NumPy array that shares this array's memory, and keeps it alive."},
+    {"_item", only_item, METH_NOARGS, NULL},
+    {0},
+};
+
+static Py_ssize_t length(PyObject *self) {
+    const ndx_array *x = as_handle(self)->array;
+    if (x->ndim) return x->shape[0];
+    PyErr_SetString(PyExc_TypeError, "len() of a 0-d array");
+    return -1;
+}
+
+static PyObject *get_position(PyObject *self, Py_ssize_t position) {
+    if (position < 0)
+        return PyErr_Format(PyExc_IndexError, "index out of range"); /* already counted from the end */
+    PyObject *index = PyLong_FromSsize_t(position), *item = index ? ndx_handle_get(self, index) : NULL;
+    Py_XDECREF(index);
+    return item;
+}
+
+static PyObject *iterate(PyObject *self) {
+    return as_handle(self)->array->ndim ? PySeqIter_New(self)
+                                        : PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
+}
+
+int ndx_array_type_install(PyObject *module) {
+    static PyMemberDef members[] = {
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(ndx_handle, weakrefs), READONLY, NULL}, {0}};
+    PyType_Slot slots[96] = {
+        {Py_tp_doc, "NDArray(shape, dtype=None)\n--\n\nAn n-dimensional array. This constructor leaves it "
+                    "uninitialised; most arrays come from ndx.array, ndx.asarray or ndx.zeros."},
+        {Py_tp_new, construct},
+        {Py_tp_dealloc, dealloc},
+        {Py_tp_members, members},
+        {Py_tp_getset, attributes},
+        {Py_tp_methods, methods},
+        {Py_tp_iter, iterate},
+        {Py_sq_length, length},
+        {Py_sq_item, get_position},
+        {Py_mp_length, length},
+        {Py_mp_subscript, ndx_handle_get},
+        {Py_mp_ass_subscript, ndx_handle_set},
+        {Py_bf_getbuffer, ndx_handle_get_buffer},
+        {Py_bf_releasebuffer, ndx_handle_release_buffer},
+    };
+    int count = 0;
+    while (slots[count].slot) count++;
+    for (const PyType_Slot *slot = ndx_operator_slots; slot->slot; slot++) slots[count++] = *slot;
+    for (const PyType_Slot *slot = ndx_scalar_slots; slot->slot; slot++) slots[count++] = *slot;
+    PyType_Spec spec = {"ndx.NDArray", sizeof(ndx_handle), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                        slots};
+    ndx_handle_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return PyModule_AddObjectRef(module, "NDArray", (PyObject *)ndx_handle_type);
+}
