@@ -10,6 +10,7 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from . import _bridge, _foreign
+from ._arguments import check_order, lengths_of
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import ranges as _ranges
@@ -27,17 +28,6 @@ __all__ = [
 
 _SAFE = 2**52  # integers within this bound, and their differences, are exact as floats too
 _NO_COPY: dict[str, Any] = {} if np.__version__.startswith("1.") else {"copy": False}
-
-
-def check_order(order: str | None, allowed: str = "KACF") -> str:
-    """The letter of a memory order. None is the first that is allowed."""
-    if order is None:
-        return allowed[0]
-    if not isinstance(order, str):
-        raise TypeError(f"order must be a string, not {type(order).__name__}")
-    if len(order) != 1 or order.upper() not in allowed:
-        raise ValueError(f"order must be one of {', '.join(map(repr, allowed))}, not {order!r}")
-    return order.upper()
 
 
 # ---- From other data ----
@@ -151,13 +141,6 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 
 
 # ---- From a shape ----
-
-
-def lengths_of(shape: ShapeLike) -> tuple[SupportsIndex, ...]:
-    try:
-        return (operator.index(shape),)  # type: ignore[arg-type]
-    except TypeError:
-        return tuple(shape)  # type: ignore[arg-type]
 
 
 def _axes_like(x: NDArray, order: str, ndim: int) -> Sequence[int]:
@@ -310,7 +293,7 @@ def full_like(
 # ---- From a few numbers ----
 
 
-def _number(value: Any) -> Any:
+def as_number(value: Any) -> Any:
     if isinstance(value, (float, int, complex, np.generic)):
         return value
     x = _arrays.asarray(value, None)
@@ -368,8 +351,8 @@ def arange(
             return _arrays.iota(stop if stop > 0 else 0)
         if type(start) is int and -_SAFE < start < _SAFE and -_SAFE < step < _SAFE:
             return _ranges.integers(start, step, len(range(start, stop, step)))
-    start, stop = 0 if start is None else _number(start), _number(stop)
-    step = 1 if step is None else _number(step)
+    start, stop = 0 if start is None else as_number(start), as_number(stop)
+    step = 1 if step is None else as_number(step)
     if dtype is None:
         dtype = _range_dtype(start, stop, step)
     count = _count_steps(stop - start, step)

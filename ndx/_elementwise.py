@@ -10,6 +10,7 @@ from ._core import arrays as _arrays
 from ._core import formulas as _formulas
 from ._core import sparse as _sparse
 from ._dtypes import iinfo
+from ._output import deliver
 from ._typing import ArrayLike, DTypeLike
 
 __all__ = [
@@ -19,15 +20,6 @@ __all__ = [
 
 _where = ufuncs["where"]
 _ABSENT: Any = object()
-
-
-def deliver(name: str, result: NDArray, out: ArrayLike | None) -> NDArray:
-    """`result`, or `out` once the result is written there."""
-    if out is None:
-        return result
-    _arrays.store_result(name, out, result)
-    written: NDArray = out
-    return written
 
 
 @overload

@@ -1,13 +1,15 @@
 """Functions that read or write chosen elements. `x[index]` itself is in csrc/python/subscript.c."""
 
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
 
+from ._arguments import as_array, as_target, checked_axis
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import indexing as _indexing
-from ._manipulation import as_array, checked_axis, reshape, store_exactly
+from ._manipulation import reshape
+from ._output import deliver_exactly
 from ._typing import ArrayLike
 
 __all__ = [
@@ -61,15 +63,6 @@ def _positions(name: str, indices: ArrayLike, length: int, mode: str) -> NDArray
     return ufuncs["minimum"](ufuncs["maximum"](positions, 0), length - 1)
 
 
-def _target(name: str, x: Any) -> NDArray:
-    """`x`, to be written in place."""
-    if not isinstance(x, (NDArray, np.ndarray)):
-        raise TypeError(f"{name}: writes to an array, not to a {type(x).__name__}")
-    if not x.dtype.isnative:
-        raise TypeError(f"{name}: cannot write in place to {x.dtype}, whose byte order is foreign")
-    return as_array(x)
-
-
 def take(
     x: ArrayLike,
     /,
@@ -87,7 +80,7 @@ def take(
     if axis is None or x.ndim == 0:
         x = reshape(x, -1)
     axis = 0 if axis is None else checked_axis(axis, x.ndim)
-    return store_exactly(
+    return deliver_exactly(
         "take", _indexing.take(x, _positions("take", indices, x.shape[axis], mode), axis), out
     )
 
@@ -107,13 +100,13 @@ def put(x: NDArray, /, indices: ArrayLike, values: ArrayLike, mode: str = "raise
 
     A position out of range raises IndexError and nothing is written, unless `mode` is "wrap" or "clip".
     """
-    x = _target("put", x)
+    x = as_target("put", x)
     _indexing.put(x, _positions("put", indices, x.size, mode), values)
 
 
 def put_along_axis(x: NDArray, /, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None) -> None:
     """Writes `values`, broadcast, to the elements that `take_along_axis` would read."""
-    x = _target("put_along_axis", x)
+    x = as_target("put_along_axis", x)
     if axis is not None:
         _indexing.put_along_axis(x, indices, values, axis)
         return

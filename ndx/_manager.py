@@ -9,13 +9,14 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from . import _creation
+from ._arguments import lengths_of
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import sparse as _sparse
 from ._foreign import AdapterBase
+from ._manipulation import IF_NEEDED
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
-_COPY_IF_NEEDED = 0
 _MOST_AXES = 32
 _NARROW = {"i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
 
@@ -92,7 +93,7 @@ class CreationMethods:
                 data, dtype = np.frombuffer(data, _or_float32(dtype)), None
             data, dtype = _read("create", data, dtype)
             x = _creation.array(data, dtype, order="C")
-            return x if shape is None else _arrays.reshape(x, shape, _COPY_IF_NEEDED)
+            return x if shape is None else _arrays.reshape(x, shape, IF_NEEDED)
 
     def create_csr(
         self: Any, data: ArrayLike, indptr: ArrayLike, indices: ArrayLike, shape: ShapeLike
@@ -109,9 +110,9 @@ class CreationMethods:
     def create_row_sparse(self: Any, data: ArrayLike, indices: ArrayLike, shape: ShapeLike) -> NDArray:
         """`ndx.sparse.row_sparse`, with `data` read as by `create`. It may also be flat, as in DJL."""
         with self._owning():
-            values, lengths = _values("create_row_sparse", data), _creation.lengths_of(shape)
+            values, lengths = _values("create_row_sparse", data), lengths_of(shape)
             if values.ndim == 1:
-                values = _arrays.reshape(values, (len(indices), *lengths[1:]), _COPY_IF_NEEDED)
+                values = _arrays.reshape(values, (len(indices), *lengths[1:]), IF_NEEDED)
             return _sparse.row_sparse(values, indices, lengths)
 
     def from_(self: Any, array: ArrayLike, *, dtype: DTypeLike = None) -> NDArray:

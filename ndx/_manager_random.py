@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
+from ._arguments import as_ints
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 if TYPE_CHECKING:
     from ._core import NDArray
-
-
-def _lengths(shape: Any) -> tuple[int, ...]:
-    return tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
 
 
 def _float_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:
@@ -48,7 +45,7 @@ def _rounded_within(values: ArrayLike, dtype: np.dtype[Any], low: float, high: f
 
 def _for_each_element(shape: ShapeLike, *parameters: ArrayLike) -> tuple[ArrayLike, ...]:
     """The arguments of a NumPy distribution that draws `shape` values for each element of its parameters."""
-    lengths = _lengths(shape)
+    lengths = as_ints(shape)
     arrays = np.broadcast_arrays(*map(np.asarray, parameters))
     return (*(a.reshape(a.shape + (1,) * len(lengths)) for a in arrays), arrays[0].shape + lengths)
 
@@ -70,19 +67,19 @@ class RandomMethods:
         dtype, low, high = _float_dtype("random_uniform", dtype), float(low), float(high)
         if not low <= high:
             raise ValueError(f"random_uniform: low must not exceed high, got {low} and {high}")
-        values = np.random.uniform(low, high, _lengths(shape))
+        values = np.random.uniform(low, high, as_ints(shape))
         return self._own(_rounded_within(values, dtype, low, float(np.nextafter(high, low))))
 
     def random_integer(self, low: int, high: int, shape: ShapeLike, *, dtype: DTypeLike = None) -> NDArray:
         """Draw integers uniformly from `[low, high)`, as int32 by default."""
-        return self._own(np.random.randint(low, high, _lengths(shape), "int32" if dtype is None else dtype))
+        return self._own(np.random.randint(low, high, as_ints(shape), "int32" if dtype is None else dtype))
 
     def random_normal(
         self, shape: ShapeLike, *, loc: float = 0, scale: float = 1, dtype: DTypeLike = None
     ) -> NDArray:
         """Draw from the normal distribution of mean `loc` and deviation `scale`, as float32 by default."""
         dtype = _float_dtype("random_normal", dtype)
-        return self._own(np.random.normal(loc, scale, _lengths(shape)), dtype)
+        return self._own(np.random.normal(loc, scale, as_ints(shape)), dtype)
 
     def truncated_normal(
         self, shape: ShapeLike, *, loc: float = 0, scale: float = 1, dtype: DTypeLike = None
@@ -91,7 +88,7 @@ class RandomMethods:
         dtype, loc, scale = _float_dtype("truncated_normal", dtype), float(loc), float(scale)
         if scale < 0:
             raise ValueError(f"truncated_normal: scale must not be negative, got {scale}")
-        values = np.random.standard_normal(_lengths(shape))
+        values = np.random.standard_normal(as_ints(shape))
         outside = np.flatnonzero(abs(values) > 2)
         while outside.size:
             values.flat[outside] = redrawn = np.random.standard_normal(outside.size)
@@ -119,7 +116,7 @@ class RandomMethods:
         # Probabilities in a narrow type may add up to a little over 1, which NumPy would refuse.
         if given.dtype.kind == "f" and 1 < chances.sum() <= 1 + 4 * float(np.finfo(given.dtype).eps):
             chances /= chances.sum()
-        counts = np.random.multinomial(operator.index(n), chances, _lengths(shape))
+        counts = np.random.multinomial(operator.index(n), chances, as_ints(shape))
         return self._own(_as_counts("random_multinomial", counts, "int32" if dtype is None else dtype))
 
     def sample_normal(

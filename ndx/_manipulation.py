@@ -7,9 +7,11 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from ._arguments import as_array, as_ints, checked_axis, distinct_axes
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import manipulation as _manipulation
+from ._output import check_out, deliver_exactly
 from ._ownership import composite
 from ._typing import ArrayLike, Axes, DTypeLike, ShapeLike
 
@@ -42,32 +44,6 @@ __all__ = [
 
 # The values of ndx_copy_mode, in csrc/ops/view.h.
 IF_NEEDED, NEVER, ALWAYS = range(3)
-
-
-def as_array(x: ArrayLike) -> NDArray:
-    return x if type(x) is NDArray else _arrays.asarray(x, None)
-
-
-def as_ints(values: Any) -> tuple[int, ...]:
-    """An integer, or a sequence of them, as a tuple."""
-    if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) > 0:
-        return tuple(map(operator.index, values))
-    return (operator.index(values),)
-
-
-def checked_axis(axis: SupportsIndex, ndim: int) -> int:
-    """`axis`, counted from the start."""
-    axis = operator.index(axis)
-    if not -ndim <= axis < ndim:
-        raise np.exceptions.AxisError(axis, ndim)
-    return axis % ndim
-
-
-def _distinct_axes(name: str, axes: ShapeLike, ndim: int) -> list[int]:
-    found = [checked_axis(axis, ndim) for axis in as_ints(axes)]
-    if len(set(found)) < len(found):
-        raise ValueError(f"{name}: an axis is repeated in {axes}")
-    return found
 
 
 def _in_reading_order(x: NDArray, order: str | None) -> NDArray:
@@ -138,8 +114,8 @@ def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> NDAr
     """A view with the axes `source` at the places `destination`, and the others in their old order."""
     x = as_array(x)
     moved, places = (
-        _distinct_axes("moveaxis", source, x.ndim),
-        _distinct_axes("moveaxis", destination, x.ndim),
+        distinct_axes("moveaxis", source, x.ndim),
+        distinct_axes("moveaxis", destination, x.ndim),
     )
     if len(moved) != len(places):
         raise ValueError(f"moveaxis: {len(moved)} source axes, but {len(places)} destinations")
@@ -168,7 +144,7 @@ def flip(x: ArrayLike, /, axis: Axes = None) -> NDArray:
 def rot90(x: ArrayLike, /, k: SupportsIndex = 1, axes: Sequence[SupportsIndex] = (0, 1)) -> NDArray:
     """A view turned by `k` right angles, from the first of `axes` towards the second."""
     x = as_array(x)
-    plane = _distinct_axes("rot90", axes, x.ndim)
+    plane = distinct_axes("rot90", axes, x.ndim)
     if len(plane) != 2:
         raise ValueError(f"rot90: needs two axes, got {axes}")
     turns = operator.index(k) % 4
@@ -219,6 +195,7 @@ def _joined_dtype(
     if out is not None:
         if dtype is not None:
             raise TypeError(f"{name}: takes `out` or `dtype`, but not both")
+        check_out(name, out)
         dtype = out.dtype
     if dtype is None and casting == "same_kind":
         return None
@@ -227,17 +204,6 @@ def _joined_dtype(
         if not np.can_cast(source, target, casting):
             raise TypeError(f"{name}: cannot cast from {source} to {target} under the rule {casting!r}")
     return target
-
-
-def store_exactly(name: str, result: NDArray, out: Any) -> NDArray:
-    """`result`, or `out` once that has been filled with it. Unlike a ufunc's, it is not broadcast."""
-    if out is None:
-        return result
-    if out.shape != result.shape:
-        raise ValueError(f"{name}: `out` has shape {out.shape}, but the result has shape {result.shape}")
-    _arrays.store_result(name, out, result)
-    filled: NDArray = out
-    return filled
 
 
 def concat(
@@ -255,7 +221,7 @@ def concat(
         if dtype is None and len(arrays):
             dtype = _arrays.result_dtype(list(arrays))
         arrays, axis = [_arrays.reshape(x, -1, IF_NEEDED) for x in arrays], 0
-    return store_exactly("concat", _manipulation.concat(arrays, axis, dtype), out)
+    return deliver_exactly("concat", _manipulation.concat(arrays, axis, dtype), out)
 
 
 concatenate = concat
@@ -272,7 +238,7 @@ def stack(
 ) -> NDArray:
     """Joins arrays of one shape along a new axis."""
     dtype = _joined_dtype("stack", arrays, out, dtype, casting)
-    return store_exactly("stack", _manipulation.stack(arrays, axis, dtype), out)
+    return deliver_exactly("stack", _manipulation.stack(arrays, axis, dtype), out)
 
 
 def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[NDArray, ...]:

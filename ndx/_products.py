@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable, Sequence
 from typing import SupportsIndex
 
 from numpy import can_cast
-from numpy.exceptions import AxisError
 
 from . import _manipulation, _statistics
+from ._arguments import as_array, as_ints, distinct_axes
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import products as _products
-from ._elementwise import deliver
+from ._output import deliver, deliver_exactly
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 from ._ufuncs import multiply
 
@@ -32,11 +31,6 @@ __all__ = [
 ]
 
 
-def as_array(x: ArrayLike) -> NDArray:
-    """`x` as an array. A Python number loses its weakness, as it does in NumPy's products."""
-    return _arrays.asarray(x, None)
-
-
 def _reshape(x: NDArray, *shape: int) -> NDArray:
     return _arrays.reshape(x, shape, 0)
 
@@ -48,14 +42,6 @@ def _cast(name: str, x: ArrayLike, dtype: DTypeLike) -> NDArray:
     return _arrays.asarray(array, dtype)
 
 
-def _deliver_whole(name: str, result: NDArray, out: ArrayLike | None) -> NDArray:
-    """As `deliver`, but the result is not broadcast to fill `out`."""
-    shape = getattr(out, "shape", result.shape)
-    if shape != result.shape:
-        raise ValueError(f"{name}: out has shape {shape}, but the result has shape {result.shape}")
-    return deliver(name, result, out)
-
-
 def matmul(
     x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, *, dtype: DTypeLike = None
 ) -> NDArray:
@@ -63,7 +49,7 @@ def matmul(
     if dtype is not None:
         x1, x2 = _cast("matmul", x1, dtype), _cast("matmul", x2, dtype)
     result = _products.matmul(x1, x2)
-    return result if out is None else _deliver_whole("matmul", result, out)
+    return result if out is None else deliver_exactly("matmul", result, out)
 
 
 def matrix_transpose(x: ArrayLike, /) -> NDArray:
@@ -107,26 +93,17 @@ def _contract(name: str, a: NDArray, b: NDArray, a_axes: list[int], b_axes: list
     return _reshape(_products.matmul(left, right), *rows, *columns)
 
 
-def _axis_list(axes: ShapeLike, ndim: int) -> list[int]:
-    listed = [operator.index(axis) for axis in (axes if isinstance(axes, Iterable) else [axes])]
-    for axis in listed:
-        if not -ndim <= axis < ndim:
-            raise AxisError(axis, ndim)
-    if len({axis % ndim for axis in listed}) < len(listed):
-        raise ValueError(f"tensordot: repeated axis in {listed}")
-    return [axis % ndim for axis in listed]
-
-
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[ShapeLike] = 2) -> NDArray:
     """Sums products over the last `axes` axes of `x1` and the first of `x2`, or over two lists of axes."""
     a, b = as_array(x1), as_array(x2)
     first: ShapeLike
     second: ShapeLike
-    if isinstance(axes, Iterable):
+    if isinstance(axes, Iterable) and getattr(axes, "ndim", 1):
         first, second = axes
     else:
-        first, second = range(-operator.index(axes), 0), range(axes)
-    a_axes, b_axes = _axis_list(first, a.ndim), _axis_list(second, b.ndim)
+        (count,) = as_ints(axes)
+        first, second = range(-count, 0), range(count)
+    a_axes, b_axes = distinct_axes("tensordot", first, a.ndim), distinct_axes("tensordot", second, b.ndim)
     if len(a_axes) != len(b_axes):
         raise ValueError(f"tensordot: the axes {a_axes} and {b_axes} do not pair up")
     return _contract("tensordot", a, b, a_axes, b_axes)
@@ -152,7 +129,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> NDArray:
         return result
     if getattr(out, "dtype", result.dtype) != result.dtype:
         raise ValueError(f"dot: out has dtype {out.dtype}, but the result has dtype {result.dtype}")
-    return _deliver_whole("dot", result, out)
+    return deliver_exactly("dot", result, out)
 
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> NDArray:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from . import _manipulation, _ufuncs
+from . import _ufuncs
+from ._arguments import as_ints, checked_axis
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import indexing as _indexing
 from ._core import reductions as _reductions
 from ._core import sorting as _sorting
 from ._elementwise import clip, where
+from ._output import deliver_cast
 from ._ownership import composite
-from ._statistics import _deliver
 from ._typing import ArrayLike, Axes
 
 # Hyndman and Fan's alpha and beta, for the methods that they define by those.
@@ -36,10 +37,10 @@ _METHODS = (
 )
 
 
-def _as_rows(x: NDArray, axis: Axes, keepdims: bool) -> tuple[NDArray, list[int]]:
+def as_rows(x: NDArray, axis: Axes, keepdims: bool) -> tuple[NDArray, list[int]]:
     """A matrix with a row for each result, and the shape of the results."""
-    given = range(x.ndim) if axis is None else _manipulation.as_ints(axis)
-    axes = sorted(_manipulation.checked_axis(k, x.ndim) for k in given)
+    given = range(x.ndim) if axis is None else as_ints(axis)
+    axes = sorted(checked_axis(k, x.ndim) for k in given)
     if len(set(axes)) < len(axes):
         raise ValueError(f"an axis is repeated in {axis}")
     others = [k for k in range(x.ndim) if k not in axes]
@@ -67,14 +68,14 @@ def median(
     keepdims: bool = False,
 ) -> NDArray:
     """The middle element over some axes, or the mean of the middle two. The input is never overwritten."""
-    rows, shape = _as_rows(_arrays.asarray(x, None), axis, keepdims)
+    rows, shape = as_rows(_arrays.asarray(x, None), axis, keepdims)
     if n := rows.shape[1]:
         low, high = (n - 1) // 2, n // 2
         selected = _select(rows, [low, high])
         result = _unless_nan(_reductions.mean(selected[:, low : high + 1], 1, True, None), selected)
     else:
         result = _reductions.mean(rows, 1, True, None)
-    return _deliver("median", _arrays.as_scalar(result.reshape(shape)), out)
+    return deliver_cast("median", _arrays.as_scalar(result.reshape(shape)), out)
 
 
 def _place(method: str, n: int, q: NDArray) -> tuple[NDArray, NDArray | None]:
@@ -124,7 +125,7 @@ def _quantiles(
     name: str, x: ArrayLike, q: ArrayLike, whole: int, axis: Axes, method: str, keepdims: bool
 ) -> NDArray:
     """`whole` is the `q` of the maximum."""
-    rows, shape = _as_rows(_arrays.asarray(x, None), axis, keepdims)
+    rows, shape = as_rows(_arrays.asarray(x, None), axis, keepdims)
     levels, n = _arrays.asarray(q, None), rows.shape[1]
     if "c" in (rows.dtype.kind, levels.dtype.kind):
         raise TypeError(f"{name}: needs real numbers, got complex ones")
@@ -163,7 +164,7 @@ def quantile(
     The axes of `q` come first in the result. `method` is any of NumPy's thirteen, such as "linear", "lower",
     "higher", "nearest" or "midpoint". The input is never overwritten.
     """
-    return _deliver("quantile", _quantiles("quantile", x, q, 1, axis, method, keepdims), out)
+    return deliver_cast("quantile", _quantiles("quantile", x, q, 1, axis, method, keepdims), out)
 
 
 def percentile(
@@ -177,4 +178,4 @@ def percentile(
     keepdims: bool = False,
 ) -> NDArray:
     """`quantile`, with `q` from 0 to 100."""
-    return _deliver("percentile", _quantiles("percentile", x, q, 100, axis, method, keepdims), out)
+    return deliver_cast("percentile", _quantiles("percentile", x, q, 100, axis, method, keepdims), out)

@@ -6,11 +6,13 @@ import operator
 from typing import SupportsIndex
 
 from . import _manipulation
+from ._arguments import checked_axis
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import sorting as _sorting
+from ._output import deliver_cast
 from ._ownership import composite
-from ._statistics import _accumulator, _deliver
+from ._statistics import accumulator_dtype
 from ._typing import ArrayLike, DTypeLike
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "diff"]
@@ -28,7 +30,9 @@ def _scan(
     if out is None:
         return scan(x, axis, dtype, include_initial)
     array = _arrays.asarray(x, None)
-    return _deliver(scan.__name__, scan(array, axis, _accumulator(array, dtype, out), include_initial), out)
+    return deliver_cast(
+        scan.__name__, scan(array, axis, accumulator_dtype(array, dtype, out), include_initial), out
+    )
 
 
 def _needs_axis(name: str, x: ArrayLike, axis: SupportsIndex | None) -> NDArray:
@@ -106,7 +110,7 @@ def diff(
         raise ValueError(f"diff: n must not be negative, but is {times}")
     if not array.ndim:
         raise ValueError("diff: needs an array with at least one axis")
-    along = _manipulation.checked_axis(axis, array.ndim)
+    along = checked_axis(axis, array.ndim)
     if prepend is not None or append is not None:
         array = _extended(array, along, prepend, append)
     before = (slice(None),) * along

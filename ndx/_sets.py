@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple, SupportsIndex
 
 from . import _manipulation
+from ._arguments import checked_axis
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import sorting as _sorting
@@ -49,7 +50,7 @@ def unique(
     of a matrix that hold a NaN always differ.
     """
     array = _arrays.asarray(x, None)
-    along = None if axis is None else _manipulation.checked_axis(axis, array.ndim)
+    along = None if axis is None else checked_axis(axis, array.ndim)
     wanted = (return_index, return_inverse, return_counts)
     if along is None or array.ndim == 1:
         results = list(_sorting.unique(array.reshape(-1), equal_nan, *wanted))

@@ -13,6 +13,7 @@ from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import formulas as _formulas
 from ._core import reductions as _reductions
+from ._output import deliver_cast
 from ._ownership import composite
 from ._typing import ArrayLike, Axes, DTypeLike
 
@@ -23,7 +24,7 @@ __all__ = [
 
 
 @composite
-def _mask(x: NDArray, where: ArrayLike) -> NDArray:
+def where_mask(x: NDArray, where: ArrayLike) -> NDArray:
     mask = _arrays.asarray(where, None if hasattr(where, "dtype") else bool)
     if mask.dtype != bool:
         raise TypeError(f"where must be an array of bool, not of {mask.dtype}")
@@ -36,24 +37,11 @@ def _masked(x: ArrayLike, where: ArrayLike, neutral: ArrayLike) -> NDArray:
     values = _arrays.asarray(x, None)
     if where is True:
         return values
-    chosen: NDArray = ufuncs["where"](_mask(values, where), values, neutral)
+    chosen: NDArray = ufuncs["where"](where_mask(values, where), values, neutral)
     return chosen
 
 
-def _deliver(name: str, result: NDArray, out: ArrayLike | None) -> NDArray:
-    """`result`, or `out` once the result is cast into it. It never broadcasts."""
-    if out is None:
-        return result
-    if not hasattr(out, "__setitem__") or not hasattr(out, "dtype"):
-        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
-    if out.shape != result.shape:
-        raise ValueError(f"{name}: the result has shape {result.shape}, but out has shape {out.shape}")
-    _arrays.assign(out, result)
-    written: NDArray = out
-    return written
-
-
-def _accumulator(x: NDArray, dtype: DTypeLike, out: ArrayLike | None) -> DTypeLike:
+def accumulator_dtype(x: NDArray, dtype: DTypeLike, out: ArrayLike | None) -> DTypeLike:
     """The dtype to accumulate in: a wider `out` widens it."""
     if dtype is None and hasattr(out, "dtype"):
         return _arrays.result_dtype([x, out])
@@ -81,8 +69,8 @@ def sum(
     if out is None and initial is None and where is True:
         return _reductions.sum(x, axis, keepdims, dtype)
     x = _masked(x, where, False)
-    total = _reductions.sum(x, axis, keepdims, _accumulator(x, dtype, out))
-    return _deliver("sum", total if initial is None else total + _initial(initial, total.dtype), out)
+    total = _reductions.sum(x, axis, keepdims, accumulator_dtype(x, dtype, out))
+    return deliver_cast("sum", total if initial is None else total + _initial(initial, total.dtype), out)
 
 
 def prod(
@@ -99,8 +87,8 @@ def prod(
     if out is None and initial is None and where is True:
         return _reductions.prod(x, axis, keepdims, dtype)
     x = _masked(x, where, True)
-    total = _reductions.prod(x, axis, keepdims, _accumulator(x, dtype, out))
-    return _deliver("prod", total if initial is None else total * _initial(initial, total.dtype), out)
+    total = _reductions.prod(x, axis, keepdims, accumulator_dtype(x, dtype, out))
+    return deliver_cast("prod", total if initial is None else total * _initial(initial, total.dtype), out)
 
 
 def _masked_mean(
@@ -130,11 +118,11 @@ def mean(
         result = _reductions.mean(x, axis, keepdims, dtype)
     else:
         x = _arrays.asarray(x, None)
-        result = _masked_mean(x, _mask(x, where), axis, keepdims, dtype)
-    return result if out is None else _deliver("mean", result, out)
+        result = _masked_mean(x, where_mask(x, where), axis, keepdims, dtype)
+    return result if out is None else deliver_cast("mean", result, out)
 
 
-def _correction(ddof: float, correction: float | None) -> float:
+def correction_of(ddof: float, correction: float | None) -> float:
     if correction is None:
         return ddof
     if ddof != 0:
@@ -152,7 +140,7 @@ def _masked_var(
     correction: float,
 ) -> NDArray:
     x = _arrays.asarray(x, None)
-    mask = _mask(x, where)
+    mask = where_mask(x, where)
     deviation = x - (_masked_mean(x, mask, axis, True, dtype) if mean is None else mean)
     squares = (deviation * _ufuncs.conj(deviation)).real
     return _masked_mean(squares, mask, axis, keepdims, dtype, correction)
@@ -176,10 +164,10 @@ def var(
     `mean` is the mean, with its axes kept, if it is known already.
     """
     if where is True and mean is None:
-        result = _reductions.var(x, axis, keepdims, dtype, _correction(ddof, correction))
+        result = _reductions.var(x, axis, keepdims, dtype, correction_of(ddof, correction))
     else:
-        result = _masked_var(x, where, mean, axis, keepdims, dtype, _correction(ddof, correction))
-    return result if out is None else _deliver("var", result, out)
+        result = _masked_var(x, where, mean, axis, keepdims, dtype, correction_of(ddof, correction))
+    return result if out is None else deliver_cast("var", result, out)
 
 
 def std(
@@ -197,12 +185,12 @@ def std(
 ) -> NDArray:
     """The standard deviation: the square root of `var`."""
     if where is True and mean is None:
-        result = _reductions.std(x, axis, keepdims, dtype, _correction(ddof, correction))
+        result = _reductions.std(x, axis, keepdims, dtype, correction_of(ddof, correction))
     else:
         result = _ufuncs.sqrt(
-            _masked_var(x, where, mean, axis, keepdims, dtype, _correction(ddof, correction))
+            _masked_var(x, where, mean, axis, keepdims, dtype, correction_of(ddof, correction))
         )
-    return result if out is None else _deliver("std", result, out)
+    return result if out is None else deliver_cast("std", result, out)
 
 
 @composite
@@ -238,7 +226,7 @@ def max(
     """The greatest element; a NaN wins. With no elements and no `initial`, raises ValueError."""
     if out is None and initial is None and where is True:
         return _reductions.max(x, axis, keepdims)
-    return _deliver("max", _extreme("max", x, axis, keepdims, initial, where), out)
+    return deliver_cast("max", _extreme("max", x, axis, keepdims, initial, where), out)
 
 
 def min(
@@ -253,7 +241,7 @@ def min(
     """The least element; a NaN wins. With no elements and no `initial`, raises ValueError."""
     if out is None and initial is None and where is True:
         return _reductions.min(x, axis, keepdims)
-    return _deliver("min", _extreme("min", x, axis, keepdims, initial, where), out)
+    return deliver_cast("min", _extreme("min", x, axis, keepdims, initial, where), out)
 
 
 def _one_axis(name: str, axis: SupportsIndex | None) -> SupportsIndex | None:
@@ -272,7 +260,7 @@ def argmax(
 ) -> NDArray:
     """The position of the first greatest element or NaN; with no axis, in the flattened array."""
     result = _reductions.argmax(x, axis if axis is None else _one_axis("argmax", axis), keepdims)
-    return result if out is None else _deliver("argmax", result, out)
+    return result if out is None else deliver_cast("argmax", result, out)
 
 
 def argmin(
@@ -285,7 +273,7 @@ def argmin(
 ) -> NDArray:
     """The position of the first least element or NaN; with no axis, in the flattened array."""
     result = _reductions.argmin(x, axis if axis is None else _one_axis("argmin", axis), keepdims)
-    return result if out is None else _deliver("argmin", result, out)
+    return result if out is None else deliver_cast("argmin", result, out)
 
 
 def any(
@@ -299,7 +287,7 @@ def any(
 ) -> NDArray:
     """Whether any element is non-zero."""
     result = _reductions.any(x if where is True else _masked(x, where, False), axis, keepdims)
-    return result if out is None else _deliver("any", result, out)
+    return result if out is None else deliver_cast("any", result, out)
 
 
 def all(
@@ -313,7 +301,7 @@ def all(
 ) -> NDArray:
     """Whether every element is non-zero."""
     result = _reductions.all(x if where is True else _masked(x, where, True), axis, keepdims)
-    return result if out is None else _deliver("all", result, out)
+    return result if out is None else deliver_cast("all", result, out)
 
 
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:

@@ -20,8 +20,8 @@ from . import _manipulation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
-from ._elementwise import deliver
 from ._inspection import DeviceLike, check_device
+from ._output import deliver_exactly
 from ._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = [
@@ -61,16 +61,6 @@ def _scaling(direction: dict[_Norm, int], norm: _Norm) -> int:
         raise ValueError(f'norm must be "backward", "ortho" or "forward", not {norm!r}') from None
 
 
-def _deliver(result: NDArray, out: ArrayLike) -> NDArray:
-    if out is None:
-        return result
-    if not isinstance(out, NDArray | np.ndarray):
-        raise TypeError(f"fft: out must be an array, not {type(out).__name__}")
-    if out.shape != result.shape:
-        raise ValueError(f"fft: the result has shape {result.shape}, but out has shape {out.shape}")
-    return deliver("fft", result, out)
-
-
 def _along(kind: int, x: ArrayLike, n: SupportsIndex | None, axis: SupportsIndex, scaling: int) -> NDArray:
     return _fourier.transform(x, kind, None if n is None else (n,), (axis,), scaling)
 
@@ -93,7 +83,7 @@ def fft(
     out: ArrayLike = None,
 ) -> NDArray:
     """The transform along one axis: entry k is the sum over j of `x[j] * exp(-2j * pi * j * k / n)`."""
-    return _deliver(_along(_FFT, x, n, axis, _scaling(_FORWARD, norm)), out)
+    return deliver_exactly("fft", _along(_FFT, x, n, axis, _scaling(_FORWARD, norm)), out)
 
 
 def ifft(
@@ -105,7 +95,7 @@ def ifft(
     out: ArrayLike = None,
 ) -> NDArray:
     """The inverse of `fft`."""
-    return _deliver(_along(_IFFT, x, n, axis, _scaling(_INVERSE, norm)), out)
+    return deliver_exactly("fft", _along(_IFFT, x, n, axis, _scaling(_INVERSE, norm)), out)
 
 
 def rfft(
@@ -117,7 +107,7 @@ def rfft(
     out: ArrayLike = None,
 ) -> NDArray:
     """The first `n // 2 + 1` entries of `fft` of real input. The others are their conjugates."""
-    return _deliver(_along(_RFFT, x, n, axis, _scaling(_FORWARD, norm)), out)
+    return deliver_exactly("fft", _along(_RFFT, x, n, axis, _scaling(_FORWARD, norm)), out)
 
 
 def irfft(
@@ -132,7 +122,7 @@ def irfft(
 
     Give `n` to get an odd length back. Imaginary parts that no real signal has are ignored.
     """
-    return _deliver(_along(_IRFFT, x, n, axis, _scaling(_INVERSE, norm)), out)
+    return deliver_exactly("fft", _along(_IRFFT, x, n, axis, _scaling(_INVERSE, norm)), out)
 
 
 def hfft(
@@ -147,7 +137,7 @@ def hfft(
     half = _arrays.asarray(x, None)
     if half.dtype.kind == "c":
         half = ufuncs["conj"](half)
-    return _deliver(_along(_IRFFT, half, n, axis, _scaling(_FORWARD, norm)), out)
+    return deliver_exactly("fft", _along(_IRFFT, half, n, axis, _scaling(_FORWARD, norm)), out)
 
 
 def ihfft(
@@ -159,35 +149,35 @@ def ihfft(
     out: ArrayLike = None,
 ) -> NDArray:
     """The inverse of `hfft`: the first `n // 2 + 1` entries of `ifft` of real input."""
-    return _deliver(ufuncs["conj"](_along(_RFFT, x, n, axis, _scaling(_INVERSE, norm))), out)
+    return deliver_exactly("fft", ufuncs["conj"](_along(_RFFT, x, n, axis, _scaling(_INVERSE, norm))), out)
 
 
 def fftn(
     x: ArrayLike, /, s: _Integers = None, axes: _Integers = None, norm: _Norm = None, out: ArrayLike = None
 ) -> NDArray:
     """`fft` along each of `axes`, by default all."""
-    return _deliver(_over(_FFT, x, s, axes, _scaling(_FORWARD, norm)), out)
+    return deliver_exactly("fft", _over(_FFT, x, s, axes, _scaling(_FORWARD, norm)), out)
 
 
 def ifftn(
     x: ArrayLike, /, s: _Integers = None, axes: _Integers = None, norm: _Norm = None, out: ArrayLike = None
 ) -> NDArray:
     """The inverse of `fftn`."""
-    return _deliver(_over(_IFFT, x, s, axes, _scaling(_INVERSE, norm)), out)
+    return deliver_exactly("fft", _over(_IFFT, x, s, axes, _scaling(_INVERSE, norm)), out)
 
 
 def rfftn(
     x: ArrayLike, /, s: _Integers = None, axes: _Integers = None, norm: _Norm = None, out: ArrayLike = None
 ) -> NDArray:
     """`rfft` along the last of `axes`, then `fft` along the others; by default over all axes."""
-    return _deliver(_over(_RFFT, x, s, axes, _scaling(_FORWARD, norm)), out)
+    return deliver_exactly("fft", _over(_RFFT, x, s, axes, _scaling(_FORWARD, norm)), out)
 
 
 def irfftn(
     x: ArrayLike, /, s: _Integers = None, axes: _Integers = None, norm: _Norm = None, out: ArrayLike = None
 ) -> NDArray:
     """The inverse of `rfftn`. `s` gives the lengths of the result, the last by default as in `irfft`."""
-    return _deliver(_over(_IRFFT, x, s, axes, _scaling(_INVERSE, norm)), out)
+    return deliver_exactly("fft", _over(_IRFFT, x, s, axes, _scaling(_INVERSE, norm)), out)
 
 
 def fft2(

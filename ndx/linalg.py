@@ -17,10 +17,11 @@ from numpy.linalg import LinAlgError
 
 import ndx
 
+from ._arguments import as_array
 from ._core import NDArray
 from ._core import linalg as _linalg
 from ._core import products as _products
-from ._products import as_array, matmul, matrix_transpose, tensordot, vecdot
+from ._products import matmul, matrix_transpose, tensordot, vecdot
 from ._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = [

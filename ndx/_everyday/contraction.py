@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._arguments import as_array, check_order
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
-from .._creation import asarray, check_order
+from .._creation import asarray
 from .._dtypes import Casting
-from .._manipulation import as_array
+from .._output import deliver_cast
 from .._ownership import composite
-from .._statistics import _deliver
 from .._typing import ArrayLike, DTypeLike
 
 __all__ = ["einsum"]
@@ -186,4 +186,4 @@ def einsum(
         i, j = _next_pair(terms, output, lengths)
         terms[i] = _contract(terms[i], terms[j], _needed(terms, output, i, j), lengths)
         del terms[j]
-    return _deliver("einsum", _arrays.as_scalar(asarray(terms[0].arranged(output), order=order)), out)
+    return deliver_cast("einsum", _arrays.as_scalar(asarray(terms[0].arranged(output), order=order)), out)

@@ -9,10 +9,11 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from .._arguments import as_array, as_ints, check_order
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._creation import _number, arange, array, asarray, check_order, linspace, meshgrid, tri, zeros
-from .._manipulation import as_array, as_ints, broadcast_arrays, concat, expand_dims, stack
+from .._creation import arange, array, as_number, asarray, linspace, meshgrid, tri, zeros
+from .._manipulation import broadcast_arrays, concat, expand_dims, stack
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 from .._ufuncs import pow as _pow
@@ -28,7 +29,7 @@ def _bounds(key: slice) -> tuple[Any, Any, Any]:
     if not isinstance(key, slice) or key.stop is None:
         raise TypeError(f"a grid is written as start:stop:step, with a stop, not as {key!r}")
     start, step = 0 if key.start is None else key.start, 1 if key.step is None else key.step
-    return _number(start), _number(key.stop), _number(step)
+    return as_number(start), as_number(key.stop), as_number(step)
 
 
 def _is_count(step: Any) -> bool:

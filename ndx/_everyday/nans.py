@@ -7,15 +7,16 @@ from collections.abc import Callable
 from typing import SupportsIndex
 
 from .. import _scans, _statistics
+from .._arguments import as_array
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._creation import asarray
 from .._dtypes import finfo
 from .._elementwise import where as _where
 from .._indexing import take_along_axis
-from .._manipulation import as_array
-from .._quantiles import _as_rows, median
-from .._statistics import _deliver, _mask
+from .._output import deliver_cast
+from .._quantiles import as_rows, median
+from .._statistics import where_mask
 from .._typing import ArrayLike, Axes, DTypeLike
 from .._ufuncs import isnan
 
@@ -38,7 +39,7 @@ def _counted(x: NDArray, where: ArrayLike) -> ArrayLike:
     """`where`, less the NaNs."""
     if not _is_inexact(x):
         return where
-    return x == x if where is True else (x == x) & _mask(x, where)
+    return x == x if where is True else (x == x) & where_mask(x, where)
 
 
 def nansum(
@@ -108,13 +109,13 @@ def nanvar(
     correction: float | None = None,
 ) -> NDArray:
     """The variance of the elements that are not NaN; NaN if there are no more of them than `ddof`."""
-    x, ddof = as_array(a), _statistics._correction(ddof, correction)
+    x, ddof = as_array(a), _statistics.correction_of(ddof, correction)
     counted = _counted(x, where)
     result = _statistics.var(x, axis, dtype, None, ddof, keepdims, where=counted, mean=mean)
     if ddof > 0 and _is_inexact(x):
         enough = counted.sum(axis, keepdims=keepdims) > ddof
         result = _arrays.as_scalar(_where(enough, result, math.nan))
-    return _deliver("nanvar", result, out)
+    return deliver_cast("nanvar", result, out)
 
 
 def nanstd(
@@ -131,7 +132,7 @@ def nanstd(
 ) -> NDArray:
     """The square root of `nanvar`."""
     variance = nanvar(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
-    return _deliver("nanstd", variance.sqrt(), out)
+    return deliver_cast("nanstd", variance.sqrt(), out)
 
 
 def _extreme(
@@ -159,7 +160,7 @@ def nanmax(
 ) -> NDArray:
     """The greatest element that is not NaN; NaN if all are."""
     result = _extreme(_statistics.max, -math.inf, as_array(a), axis, keepdims, initial, where)
-    return _deliver("nanmax", result, out)
+    return deliver_cast("nanmax", result, out)
 
 
 def nanmin(
@@ -172,7 +173,7 @@ def nanmin(
 ) -> NDArray:
     """The least element that is not NaN; NaN if all are."""
     result = _extreme(_statistics.min, math.inf, as_array(a), axis, keepdims, initial, where)
-    return _deliver("nanmin", result, out)
+    return deliver_cast("nanmin", result, out)
 
 
 def _contenders(name: str, a: ArrayLike, axis: SupportsIndex | None, loser: float) -> NDArray:
@@ -207,13 +208,13 @@ def nanmedian(
     x = as_array(a)
     if not _is_inexact(x) or not x.size:
         return median(x, axis, out, keepdims=keepdims)
-    rows, shape = _as_rows(x, axis, keepdims)
+    rows, shape = as_rows(x, axis, keepdims)
     if len(rows) == 1:
         result = median(rows[rows == rows])
     else:
         count = (rows == rows).sum(1, keepdims=True)
         result = take_along_axis(rows.sorted(), (count - [1, 0]) // 2, 1).mean(1)
-    return _deliver("nanmedian", _arrays.as_scalar(result.reshape(shape)), out)
+    return deliver_cast("nanmedian", _arrays.as_scalar(result.reshape(shape)), out)
 
 
 def nan_to_num(

@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
+from .._arguments import as_array, checked_axis, distinct_axes
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._creation import asarray, empty_like, ones, zeros_like
-from .._elementwise import deliver, where
-from .._manipulation import _distinct_axes, as_array, checked_axis, moveaxis, pad
+from .._elementwise import where
+from .._manipulation import moveaxis, pad
+from .._output import deliver
 from .._ownership import composite
 from .._scans import diff
 from .._typing import ArrayLike, Axes
@@ -242,7 +244,7 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
     """
     x = as_array(f)
     x = x.astype(float) if x.dtype.kind in "iu" else x
-    axes = list(range(x.ndim)) if axis is None else _distinct_axes("gradient", axis, x.ndim)
+    axes = list(range(x.ndim)) if axis is None else distinct_axes("gradient", axis, x.ndim)
     spacings = varargs or (1.0,)
     if len(spacings) == 1 and as_array(spacings[0]).ndim == 0:
         spacings *= len(axes)

@@ -9,14 +9,15 @@ from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
+from .._arguments import as_array, as_ints, as_target, checked_axis
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
 from .._creation import arange, asarray, ones, zeros
 from .._dtypes import Casting
 from .._elementwise import where as _where
-from .._indexing import _target, compress, put, take
-from .._manipulation import as_array, as_ints, checked_axis, concat, diagonal, flip, moveaxis, split, tile
+from .._indexing import compress, put, take
+from .._manipulation import concat, diagonal, flip, moveaxis, split, tile
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 
@@ -273,7 +274,7 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | No
 
 def copyto(dst: NDArray, src: ArrayLike, casting: Casting = "same_kind", where: ArrayLike = True) -> None:
     """Writes `src`, broadcast, into `dst` wherever the mask is true."""
-    target = _target("copyto", dst)
+    target = as_target("copyto", dst)
     source = (
         _arrays.result_dtype([target, src]) if type(src) in (int, float, complex) else as_array(src).dtype
     )
@@ -311,7 +312,7 @@ def diagflat(v: ArrayLike, k: SupportsIndex = 0) -> NDArray:
 
 def fill_diagonal(a: NDArray, val: ArrayLike, wrap: bool = False) -> None:
     """Writes `val`, repeated, on the main diagonal. With `wrap` it starts again down a tall matrix."""
-    x = _needs_rank("fill_diagonal", _target("fill_diagonal", a), 2)
+    x = _needs_rank("fill_diagonal", as_target("fill_diagonal", a), 2)
     if x.ndim > 2 and len(set(x.shape)) > 1:
         raise ValueError(f"fill_diagonal: with over two axes, all must be equally long, but got {x.shape}")
     if wrap and x.ndim == 2:

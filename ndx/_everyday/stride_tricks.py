@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
+from .._arguments import as_ints, checked_axis
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
-from .._manipulation import as_ints, checked_axis
 from .._typing import ArrayLike, Axes, ShapeLike
 
 __all__ = ["as_strided", "sliding_window_view"]

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .. import _statistics
+from .._arguments import as_array, distinct_axes
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._creation import asarray, linspace
 from .._elementwise import where
-from .._manipulation import _distinct_axes, as_array, concat, diagonal, expand_dims, permute_dims, stack
+from .._manipulation import concat, diagonal, expand_dims, permute_dims, stack
 from .._ownership import composite
 from .._sets import bincount
 from .._sorting import searchsorted
@@ -37,7 +38,7 @@ def _spread_weights(weights: NDArray, shape: tuple[int, ...], axis: Axes) -> NDA
         return weights
     if axis is None:
         raise TypeError(f"average: weights of shape {weights.shape} for shape {shape} need an axis")
-    axes = _distinct_axes("average", axis, len(shape))
+    axes = distinct_axes("average", axis, len(shape))
     if weights.shape != tuple(shape[k] for k in axes):
         raise ValueError(f"average: weights of shape {weights.shape} do not fit axis {axis} of {shape}")
     in_order = permute_dims(weights, [axes.index(k) for k in sorted(axes)])

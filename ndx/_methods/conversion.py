@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from .. import _bridge, _creation, _dtypes, _printing
+from .._arguments import check_order
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import contents as _contents
@@ -60,7 +61,7 @@ class ConversionMethods:
 
     def copy(self: NDArray, order: str | None = "C") -> NDArray:
         """A copy, by default in C order."""
-        return _arrays.copy_as(self, None, _creation.check_order(order, "CFAK"))
+        return _arrays.copy_as(self, None, check_order(order, "CFAK"))
 
     def __copy__(self: NDArray) -> NDArray:
         return _named_after(self, self.copy("K"))
@@ -110,7 +111,7 @@ class ConversionMethods:
             return in_numpy(lambda a: a.astype(dtype, order, casting), self)
         if casting != "unsafe" and not _dtypes.can_cast(self, dtype, casting):
             raise TypeError(f"cannot cast {self.dtype} to {_dtypes.as_dtype(dtype)} by the rule {casting!r}")
-        order = _creation.check_order(order)
+        order = check_order(order)
         dtype = float if dtype is None else dtype
         if not copy and self.dtype == dtype and _creation.lies_in(self, order):
             return self
@@ -131,7 +132,7 @@ class ConversionMethods:
 
     def tobytes(self: NDArray, order: str | None = "C") -> bytes:
         """The elements' bytes, in row-major order unless `order` asks for another."""
-        order = _creation.check_order(order, "CFAK")
+        order = check_order(order, "CFAK")
         return _contents.tobytes(self, order == "F" or (order == "A" and self._f_contiguous))
 
     def to_byte_array(self: NDArray) -> bytes:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from .. import _indexing, _manipulation
+from .._arguments import checked_axis
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import reductions as _reductions
@@ -166,7 +167,7 @@ class IndexingMethods:
         flags = as_mask(mask)
         if self.ndim == 0 or flags.ndim == 0:
             raise ValueError("boolean_mask: neither the array nor the mask may be 0-d")
-        return self[(slice(None),) * _manipulation.checked_axis(axis, self.ndim) + (flags,)]
+        return self[(slice(None),) * checked_axis(axis, self.ndim) + (flags,)]
 
     @composite
     def sequence_mask(self: NDArray, lengths: ArrayLike, value: ArrayLike = 0) -> NDArray:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import _bridge, _indexing
+from .._arguments import as_ints
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
 from .._dtypes import is_foreign
-from .._manipulation import as_ints
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 from ._patterns import name_methods

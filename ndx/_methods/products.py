@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import SupportsIndex
 
 from .. import _products
+from .._arguments import as_array
 from .._core import NDArray
 from .._typing import ArrayLike, Axes, DTypeLike
 from .._ufuncs import maximum
@@ -21,7 +22,7 @@ class ProductsMethods:
 
     def batch_dot(self: NDArray, other: ArrayLike) -> NDArray:
         """`self @ other` for two stacks of matrices whose leading lengths are equal; nothing broadcasts."""
-        right = _products.as_array(other)
+        right = as_array(other)
         if self.ndim < 3 or self.shape[:-2] != right.shape[:-2]:
             raise ValueError(
                 f"a batched product needs 3 or more axes and equal leading lengths, "

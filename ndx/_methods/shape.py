@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 from .. import _manipulation
+from .._arguments import as_array, as_ints, checked_axis
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._manipulation import as_array, as_ints, checked_axis
 from .._ndlist import NDList
 from .._typing import ArrayLike, Axes, ShapeLike
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from .. import _bridge, _scans, _statistics, _ufuncs
+from .._arguments import as_array, as_target, checked_axis
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
-from .._indexing import _target
-from .._manipulation import as_array, checked_axis
 from .._typing import ArrayLike, Axes, DTypeLike
 
 if TYPE_CHECKING:
@@ -96,7 +95,7 @@ class UfuncMethods:
 
     def at(self: ufunc, a: NDArray, indices: Any, b: ArrayLike | None = None, /) -> None:
         """Applies this function in place to `a[indices]` and `b`, once for each time that an index occurs."""
-        x = _target(f"{self.__name__}.at", a)
+        x = as_target(f"{self.__name__}.at", a)
         if b is None:
             _by_numpy(self, "at", x, indices)
         elif (
