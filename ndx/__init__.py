@@ -10,13 +10,14 @@ from ._dtypes import *
 from ._elementwise import *
 from ._engine import *
 from ._files import *
-from ._foreign import *
 from ._fuse import *
 from ._gradients import *
 from ._indexing import *
 from ._inspection import *
 from ._manipulation import *
 from ._ndindex import *
+from ._placement import *
+from ._pointers import *
 from ._products import *
 from ._scans import *
 from ._scopes import *

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex
 
 import numpy as np
 
-from . import _foreign
+from . import _foreign, _pointers
 from ._core import ClosedError, NDArray
 from ._core import gradients as _gradients
 from ._core.scopes import Scope
@@ -84,7 +84,7 @@ class NDArrayAdapter(_Base):
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = _Base.__new__(cls, 0)
         at_end = functools.partial(_release, weakref.ref(self))
-        NDArray.intern(self, _foreign.from_pointer(0, 0, "uint8", release=at_end))
+        NDArray.intern(self, _pointers.from_pointer(0, 0, "uint8", release=at_end))
         vars(self)["_unreleased"] = True
         return self
 
@@ -255,7 +255,7 @@ class NDArrayAdapter(_Base):
                 # Two copies that are alive together lie at different addresses.
                 self._reaches_memory = _address(self._read()) == _address(source)
             source = source.astype(self.dtype, copy=False)
-            data = _foreign.keeping(source, (self, pin), not writable or self._reaches_memory is False)
+            data = _pointers.keeping(source, (self, pin), not writable or self._reaches_memory is False)
         data.name = self.name
         return data
 

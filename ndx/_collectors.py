@@ -7,7 +7,8 @@ from typing import ParamSpec, Self, TypeVar
 
 from ._core import NDArray
 from ._core.scopes import Scope
-from ._ownership import hand_over, reachable
+from ._ownership import hand_over
+from ._trees import reachable
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

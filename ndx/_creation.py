@@ -16,8 +16,8 @@ from ._core import arrays as _arrays
 from ._core import ranges as _ranges
 from ._core import sparse as _sparse
 from ._dtypes import as_dtype
-from ._inspection import DeviceLike, check_device
 from ._ownership import composite
+from ._placement import DeviceLike, check_device
 from ._scipy import from_scipy, is_scipy_sparse
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 

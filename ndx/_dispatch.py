@@ -16,6 +16,7 @@ from . import _bridge
 from ._core import NDArray
 from ._core import gradients as _gradients
 from ._core import ufunc as _ufunc
+from ._trees import map_leaves
 
 _REFUSALS = (TypeError, ValueError, OverflowError)
 _SCIPY_NAMES = {"expit": "sigmoid"}
@@ -33,7 +34,7 @@ def _with_numpy_dtype(eigen: Callable[..., Any]) -> Callable[..., Any]:
         values = result[0] if isinstance(result, tuple) else result
         if a.dtype.kind == "c" or values.imag.any():
             return result
-        return _bridge.map_leaves(lambda x: x.real, result)
+        return map_leaves(lambda x: x.real, result)
 
     return solve if np.linalg.eigvals(np.eye(1)).dtype.kind == "f" else eigen
 
@@ -87,7 +88,7 @@ def _is_final(refusal: Exception, *arguments: Any) -> bool:
         return leaf
 
     if _gradients.is_recording():
-        _bridge.map_leaves(note, arguments)
+        map_leaves(note, arguments)
     if any(recorded):
         refusal.add_note("While recording, NumPy can take such a call over only on a stop_gradient().")
     return any(recorded)

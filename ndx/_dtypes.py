@@ -10,7 +10,7 @@ import numpy as np
 
 from ._core import NDArray
 from ._core import arrays as _arrays
-from ._inspection import DeviceLike, check_device
+from ._placement import DeviceLike, check_device
 from ._typing import ArrayLike, DTypeLike
 
 __all__ = [

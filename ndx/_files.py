@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import os
 from collections.abc import Iterable, Mapping
-from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 from ._core import NDArray
 from ._ndlist import NDList
-from ._typing import ArrayLike
-
-if TYPE_CHECKING:
-    from ._core.scopes import Scope
+from ._typing import ArrayLike, Encoded
 
 __all__ = ["load", "load_metadata", "save", "save_safetensors", "savez", "savez_compressed"]
 
 File: TypeAlias = "str | bytes | os.PathLike[Any] | IO[bytes] | io.IOBase"
-Encoded: TypeAlias = "bytes | bytearray | memoryview | IO[bytes]"
 
 
 def load(
@@ -39,7 +34,8 @@ def load(
 
     if mmap_mode not in (None, "r", False, True):
         raise ValueError(f"load: files are mapped read-only, so mmap_mode is 'r' or None, not {mmap_mode!r}")
-    return reading.from_file(file, reading.anything, bool(mmap or mmap_mode))
+    found = reading.from_file(file, reading.anything, bool(mmap or mmap_mode))
+    return NDList(found) if isinstance(found, list) else found
 
 
 def load_metadata(file: File) -> dict[str, str]:
@@ -98,47 +94,6 @@ def save_safetensors(
     sink.write(path, "", safetensors.write(named, metadata, as_djl=False), nbytes)
 
 
-# ---- DJL's methods ----
-
-
-def _owned_by(manager: Scope | None) -> contextlib.AbstractContextManager[None, Any]:
-    return contextlib.nullcontext() if manager is None else manager._owning()
-
-
-def encode_array(x: NDArray) -> bytes:
-    from ._formats import djl
-
-    return b"".join(djl.write(x))
-
-
-def decode_array(data: Encoded, manager: Scope | None) -> NDArray:
-    from ._formats import djl, reading
-
-    with _owned_by(manager):
-        return reading.from_bytes(data, djl.read)
-
-
-def encode_list(arrays: NDList, encoding: str) -> bytes:
-    from ._formats import djl, npz, safetensors, sink
-
-    if encoding == "nd_list":
-        return b"".join(djl.write_list(arrays))
-    if encoding == "safetensors":
-        return b"".join(safetensors.write(sink.by_name(arrays.items()), None, as_djl=True))
-    if encoding != "npz":
-        raise ValueError(f"encode: the encoding is 'nd_list', 'npz' or 'safetensors', not {encoding!r}")
-    stream = io.BytesIO()
-    npz.write(stream, arrays.items(), compress=True, keep_fortran=False)  # DJL refuses Fortran order
-    return stream.getvalue()
-
-
-def decode_list(data: Encoded, manager: Scope | None) -> NDList:
-    from ._formats import reading
-
-    with _owned_by(manager):
-        return reading.as_list(reading.from_bytes(data, lambda source: reading.anything(source, as_djl=True)))
-
-
 class FileMethods:
     """The methods of `Scope` that read arrays. Each result belongs to the scope, whichever is entered."""
 
@@ -146,11 +101,9 @@ class FileMethods:
 
     def decode(self: Any, data: Encoded) -> NDArray:
         """The array that `NDArray.encode` wrote."""
-        return decode_array(data, self)
+        return NDArray.decode(data, manager=self)
 
     def load(self: Any, path: File, *, mmap: bool = False) -> NDList:
         """The arrays of any file that `ndx.load` reads, as a list even if there is one."""
-        from ._formats import reading
-
         with self._owning():
-            return reading.as_list(load(path, mmap=mmap))
+            return NDList(load(path, mmap=mmap))

@@ -13,6 +13,7 @@ from ._core import engine as _engine
 from ._core import gradients as _gradients
 from ._core import sparse as _sparse
 from ._foreign import AdapterBase
+from ._trees import map_leaves
 
 __all__ = ["fuse"]
 
@@ -39,7 +40,7 @@ def _computed(result: Any) -> Any:
             found.append(leaf)
         return leaf
 
-    _bridge.map_leaves(note, result)
+    map_leaves(note, result)
     _engine.wait(found)
     return result
 
@@ -84,6 +85,6 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
                 as_numpy[id(x)] = _bridge.to_numpy(x)
             return as_numpy.get(id(x), x)
 
-        return _bridge.map_leaves(unwrap, result)
+        return map_leaves(unwrap, result)
 
     return cast(Callable[P, R], fused)

@@ -16,7 +16,7 @@ from ._core import engine as _engine
 from ._core import gradients as _gradients
 from ._core import sparse as _sparse
 from ._core.scopes import Scope
-from ._ndlist import NDList
+from ._outlines import flattened, leaves_of, matching, refilled, split_arrays
 from ._typing import ArrayLike
 
 __all__ = ["GradientCollector", "custom_vjp", "grad", "value_and_grad", "vjp"]
@@ -68,80 +68,7 @@ class GradientCollector:
             _gradients.zero_gradients(self._tape)
 
 
-# ---- Trees of arrays ----
-
-
-class _Named(list[Any]):
-    """What stands for an NDList while its items are not ndx arrays."""
-
-    names: list[str | None]
-
-
-def _named(items: list[Any], names: list[str | None]) -> list[Any]:
-    if not all(isinstance(x, NDArray) for x in items):
-        stand_in = _Named(items)
-        stand_in.names = names
-        return stand_in
-    for x, name in zip(items, names, strict=True):
-        if name is not None:
-            x.name = name
-    return NDList(items)
-
-
-def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Applies `function` to all but the Nones in tuples, lists, dicts and dataclasses."""
-    kind = type(tree)
-    if kind is NDArray or tree is ...:
-        return function(tree)
-    if kind is list or kind is tuple:
-        return kind([_mapped(function, item) for item in tree])
-    if kind is dict:
-        return {key: _mapped(function, item) for key, item in tree.items()}
-    if isinstance(tree, NDList | _Named):
-        names = tree.names if isinstance(tree, _Named) else [x.name for x in tree]
-        return _named([function(item) for item in tree], names)
-    return _bridge.map_leaves(lambda leaf: None if leaf is None else function(leaf), tree)
-
-
-def _flattened(tree: Any) -> tuple[list[Any], Any]:
-    """The leaves of `tree`, and its outline: the same containers with `...` for each leaf."""
-    found: list[Any] = []
-
-    def take(leaf: Any) -> Any:
-        found.append(leaf)
-        return ...
-
-    return found, _mapped(take, tree)
-
-
-def _leaves(tree: Any) -> list[Any]:
-    return _flattened(tree)[0]
-
-
-def _refilled(outline: Any, leaves: Iterable[Any]) -> Any:
-    remaining = iter(leaves)
-    return _mapped(lambda _: next(remaining), outline)
-
-
-def _matching(outline: Any, tree: Any, what: str) -> list[Any]:
-    """The item of `tree` for each leaf of `outline`. A None stands for all the leaves below it."""
-    if outline is None:
-        return []
-    if tree is None:
-        return [None] * len(_leaves(outline))
-    if outline is ...:
-        return [tree]
-    if isinstance(outline, tuple | list):
-        if not isinstance(tree, tuple | list) or len(tree) != len(outline):
-            raise TypeError(f"{what} must be a tuple or list of length {len(outline)}")
-        pairs: Iterable[tuple[Any, Any]] = zip(outline, tree, strict=True)
-    elif isinstance(outline, dict):
-        if not isinstance(tree, dict) or tree.keys() != outline.keys():
-            raise TypeError(f"{what} must be a dict with the keys {list(outline)}")
-        pairs = ((outline[key], tree[key]) for key in outline)
-    else:
-        pairs = ((getattr(outline, name), getattr(tree, name)) for name in outline.__dataclass_fields__)
-    return [leaf for part, given in pairs for leaf in _matching(part, given, what)]
+# ---- Arguments and results ----
 
 
 def _as_array(value: Any) -> NDArray:
@@ -209,7 +136,7 @@ class _Recording:
     """One call of a function, with the tape that leads from its results back to some of its arguments."""
 
     def __init__(self, function: Callable[[Any], Any], primals: Any) -> None:
-        given, self.outline = _flattened(primals)
+        given, self.outline = flattened(primals)
         self.as_numpy = any(isinstance(x, (np.ndarray, np.generic)) for x in given)
         self.patterns = _Patterns(given)
         self.tape = _gradients.open_tape(False)
@@ -218,8 +145,8 @@ class _Recording:
             strays = _gradients.strays(self.tape)
             watched = [_gradients.watch(_as_array(float(x) if type(x) is int else x)) for x in _stored(given)]
             self.sources = tuple(map(_gradients.entry_of, watched))
-            outputs, self.output_outline = _flattened(
-                function(_refilled(self.outline, self.patterns.around(watched)))
+            outputs, self.output_outline = flattened(
+                function(refilled(self.outline, self.patterns.around(watched)))
             )
             if _gradients.strays(self.tape) != strays:
                 raise RuntimeError(
@@ -275,7 +202,7 @@ def _differentiated(
         finally:
             _gradients.close_tape(recording.tape)
         found = _delivered([*recording.values, *gradients] if with_value else gradients, recording.as_numpy)
-        trees = _refilled(recording.outline, found[with_value:])
+        trees = refilled(recording.outline, found[with_value:])
         result = tuple(trees) if several else trees[0]
         return (found[0], result) if with_value else result
 
@@ -322,28 +249,14 @@ def vjp(function: Callable[..., Any], /, *primals: Any) -> tuple[Any, Callable[[
     patterns = _Patterns(values)
 
     def pullback(seed: Any) -> tuple[Any, ...]:
-        seeds = patterns.sampled(_matching(recording.output_outline, seed, "the seed"))
+        seeds = patterns.sampled(matching(recording.output_outline, seed, "the seed"))
         gradients = recording.pull_back(seeds, retain=True)
-        return tuple(_refilled(recording.outline, _delivered(gradients, recording.as_numpy)))
+        return tuple(refilled(recording.outline, _delivered(gradients, recording.as_numpy)))
 
-    return _refilled(recording.output_outline, _delivered(values, recording.as_numpy)), pullback
+    return refilled(recording.output_outline, _delivered(values, recording.as_numpy)), pullback
 
 
 # ---- Rules of one's own ----
-
-
-def _replacing(leaves: Sequence[Any], arrays: Iterable[Any]) -> list[Any]:
-    """`leaves`, with the next of `arrays` in each place that is marked for one."""
-    remaining = iter(arrays)
-    return [next(remaining) if leaf is NDArray else leaf for leaf in leaves]
-
-
-def _split(tree: Any) -> tuple[list[NDArray], Callable[[Iterable[Any]], Any]]:
-    """The ndx arrays in `tree`, and a function that rebuilds it around others."""
-    leaves, outline = _flattened(tree)
-    others = [NDArray if isinstance(leaf, NDArray) else leaf for leaf in leaves]
-    arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
-    return arrays, lambda new: _refilled(outline, _replacing(others, new))
 
 
 class custom_vjp:
@@ -366,9 +279,9 @@ class custom_vjp:
         self._rule = forward, backward
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if any(map(_gradients.is_recorded, _leaves(kwargs))):
+        if any(map(_gradients.is_recorded, leaves_of(kwargs))):
             raise TypeError("a custom_vjp function takes recorded arrays only as positional arguments")
-        operands, with_operands = _split(args)
+        operands, with_operands = split_arrays(args)
         if not any(map(_gradients.is_recorded, operands)):
             return self._function(*args, **kwargs)
         if self._rule is None:
@@ -376,18 +289,18 @@ class custom_vjp:
         forward, backward = self._rule
 
         value, residuals = forward(*with_operands(map(_gradients.stop_gradient, operands)), **kwargs)
-        outputs, value_outline = _flattened(value)
+        outputs, value_outline = flattened(value)
         results = [_as_array(y) for y in outputs]
         if any(map(_gradients.is_recorded, results)):
             raise RuntimeError(
                 "the value of a custom rule depends on a recorded array that is not among its arguments, "
                 "whose gradient would be lost: pass it as an argument, or use its stop_gradient()"
             )
-        kept, with_kept = _split(residuals)
+        kept, with_kept = split_arrays(residuals)
         of_operands, of_kept, of_results = _Patterns(operands), _Patterns(kept), _Patterns(results)
         operands, kept, results = _stored(operands), _stored(kept), _stored(results)
         layouts = [(y.shape, y.dtype) for y in results]
-        arguments, args_outline = _flattened(args)
+        arguments, args_outline = flattened(args)
         is_operand = [isinstance(x, NDArray) for x in arguments]
 
         def rule(
@@ -398,12 +311,12 @@ class custom_vjp:
             else:
                 given = with_kept(of_kept.around(saved))
             seeds = [_arrays.zeros(*like) if g is None else g for g, like in zip(seeds, layouts, strict=True)]
-            answer = backward(given, _refilled(value_outline, of_results.around(seeds)))
+            answer = backward(given, refilled(value_outline, of_results.around(seeds)))
             if len(args_outline) == 1 and not isinstance(answer, tuple):
                 answer = (answer,)
-            gradients = _matching(args_outline, answer, "what a custom rule returns")
+            gradients = matching(args_outline, answer, "what a custom rule returns")
             gradients = [g for g, wanted in zip(gradients, is_operand, strict=True) if wanted]
             return tuple(of_operands.sampled(gradients))
 
         recorded = _gradients.record_rule(rule, operands, kept, results)
-        return _refilled(value_outline, of_results.around(recorded))
+        return refilled(value_outline, of_results.around(recorded))

@@ -12,7 +12,7 @@ from ._core import NDArray
 
 if TYPE_CHECKING:
     from ._core.scopes import Scope
-    from ._files import Encoded
+    from ._typing import Encoded
 
 
 def _checked(x: object) -> NDArray:
@@ -174,9 +174,9 @@ class NDList(list[NDArray]):
 
     def encode(self, encoding: str = "nd_list") -> bytes:
         """The arrays and their names in one of DJL's encodings: "nd_list", "npz" or "safetensors"."""
-        from ._files import encode_list
+        from ._formats.encodings import encode_list
 
-        return encode_list(self, encoding)
+        return encode_list(self.items(), encoding)
 
     def get_as_bytes(self) -> bytes:
         """`encode()`."""
@@ -185,9 +185,9 @@ class NDList(list[NDArray]):
     @staticmethod
     def decode(data: Encoded, *, manager: Scope | None = None) -> NDList:
         """The list in `data`, in any of the encodings or as npy, owned by `manager` if one is given."""
-        from ._files import decode_list
+        from ._formats.encodings import decode_any
 
-        return decode_list(data, manager)
+        return NDList(decode_any(data, manager))
 
     # ---- Lifetime ----
 

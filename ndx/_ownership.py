@@ -7,11 +7,12 @@ import math
 import operator
 import os
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ParamSpec, SupportsIndex, TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ParamSpec, SupportsIndex, TypeAlias, TypeVar
 
 from ._core import NDArray
 from ._core import scopes as _scopes
+from ._trees import reachable
 
 if TYPE_CHECKING:
     from ._core.scopes import Scope
@@ -44,27 +45,6 @@ def parse_limit(limit: Limit) -> int:
     if not nbytes >= 0:
         raise ValueError(f"a limit must be zero or more, not {limit}")
     return math.floor(min(nbytes, _MOST_BYTES))
-
-
-def reachable(obj: object) -> Iterator[object]:
-    """`obj` and all that it holds through tuples, lists, dict values and dataclass fields."""
-    seen: dict[int, object] = {}  # holds the containers, so that no id is used twice
-    waiting: list[Any] = [obj]
-    while waiting:
-        item = waiting.pop()
-        yield item
-        if isinstance(item, NDArray) or id(item) in seen:
-            continue
-        inside: list[Any] = []
-        if isinstance(item, (tuple, list)):
-            inside += item
-        elif isinstance(item, dict):
-            inside += item.values()
-        if fields := getattr(type(item), "__dataclass_fields__", None):
-            inside += [getattr(item, name, None) for name in fields]
-        if inside:
-            seen[id(item)] = item
-            waiting += reversed(inside)
 
 
 def hand_over(scope: Scope, obj: _T, heir: Scope, deep: bool) -> _T:

@@ -25,20 +25,22 @@ Reduced: TypeAlias = tuple[Callable[..., NDArray], tuple[Any, ...]]
 VERSION = 1
 
 
-def form(kind: str, name: str | None, /, **fields: Any) -> Reduced:
+def _form(kind: str, name: str | None, /, **fields: Any) -> Reduced:
     """What `__reduce_ex__` returns. A field may be anything that pickles, another array too."""
     return restore, (VERSION, kind, name, fields)
 
 
 def reduce(x: NDArray, protocol: int) -> Reduced:
+    if x.dtype.kind == "U":
+        return _form("strings", x.name, shape=x.shape, items=x.to_array())
     if x.is_sparse:
         kind = x.sparse_format.value
         pointers = {"indptr": x.indptr} if kind == "csr" else {}
-        return form(kind, x.name, shape=x.shape, data=x.data, indices=x.indices, **pointers)
+        return _form(kind, x.name, shape=x.shape, data=x.data, indices=x.indices, **pointers)
     _bridge.check_unrecorded("pickle", x)
     a = _files.peek(x)
     if x._is_scalar_value:
-        return form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())
+        return _form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())
     order: Literal["C", "F"] = "F" if a.flags.f_contiguous and not a.flags.c_contiguous else "C"
     data: bytes | pickle.PickleBuffer
     # Pickle's Python implementation trips over buffers of under two bytes, whose bytes objects are shared.
@@ -46,7 +48,7 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
         data = pickle.PickleBuffer((x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8).data)
     else:
         data = a.tobytes(order)
-    return form("dense", x.name, dtype=a.dtype.str, shape=a.shape, order=order, data=data)
+    return _form("dense", x.name, dtype=a.dtype.str, shape=a.shape, order=order, data=data)
 
 
 def _dense(*, dtype: str, shape: tuple[int, ...], order: str, data: Any) -> NDArray:

@@ -9,7 +9,7 @@ from typing import Any
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import sparse as _sparse
-from ._inspection import SparseFormat
+from ._placement import SparseFormat
 from ._typing import DTypeLike
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
-from . import _pickle
 from ._adapter import NDArrayAdapter
 from ._core import NDArray
 from ._ownership import composite
@@ -118,8 +117,8 @@ class StringArray(NDArrayAdapter):
         """This array itself, or with `copy` a duplicate."""
         return NDArray.to_device(self, device, copy, stream=stream)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _pickle.form("strings", self.name, shape=self.shape, items=self.to_array())
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return NDArray.__reduce_ex__(self, protocol)
 
     def content_equals(self, other: Any) -> bool:
         """Whether `other` is a string array of the same shape and strings."""

@@ -1,7 +1,7 @@
 """Names for what the public functions accept."""
 
 from collections.abc import Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import IO, Any, SupportsIndex, TypeAlias
 
 # An NDArray, or whatever NumPy takes for an array: its arrays and scalars, numbers, nested lists, buffers.
 ArrayLike: TypeAlias = Any
@@ -9,3 +9,4 @@ ArrayLike: TypeAlias = Any
 DTypeLike: TypeAlias = Any
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+Encoded: TypeAlias = "bytes | bytearray | memoryview | IO[bytes]"

@@ -20,8 +20,8 @@ from . import _manipulation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
-from ._inspection import DeviceLike, check_device
 from ._output import deliver_exactly
+from ._placement import DeviceLike, check_device
 from ._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = [

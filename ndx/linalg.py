@@ -15,14 +15,21 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, overload
 
 from numpy.linalg import LinAlgError
 
-import ndx
-
+from . import _manipulation, _products, _statistics, _ufuncs
 from ._arguments import as_array
 from ._core import NDArray
 from ._core import linalg as _linalg
-from ._core import products as _products
+from ._core.products import vector_norm as _vector_norm
+from ._creation import copy, eye, zeros_like
+from ._dtypes import finfo
+from ._elementwise import where
+from ._gradients import custom_vjp
+from ._indexing import take_along_axis
+from ._manipulation import expand_dims, flip, moveaxis
 from ._products import matmul, matrix_transpose, tensordot, vecdot
+from ._sorting import argsort, sort
 from ._typing import ArrayLike, Axes, DTypeLike
+from ._ufuncs import conj, isnan
 
 __all__ = [
     "EigResult", "EighResult", "LinAlgError", "QRResult", "SVDResult", "SlogdetResult", "cholesky", "cond",
@@ -82,11 +89,11 @@ def _matrices(a: ArrayLike, *, square: bool = False) -> NDArray:
 
 
 def _adjoint(x: NDArray) -> NDArray:
-    return (ndx.conj(x) if x.dtype.kind == "c" else x).mT
+    return (conj(x) if x.dtype.kind == "c" else x).mT
 
 
 def _epsilon(x: NDArray) -> float:
-    return float(ndx.finfo(x.dtype if x.dtype.kind in "fc" else float).eps)
+    return float(finfo(x.dtype if x.dtype.kind in "fc" else float).eps)
 
 
 # ---- Products ----
@@ -97,7 +104,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> NDArr
     a, b = as_array(x1), as_array(x2)
     if a.shape[axis] != 3 or b.shape[axis] != 3:
         raise ValueError(f"cross: axis {axis} must have length 3, but the shapes are {a.shape} and {b.shape}")
-    return ndx.cross(a, b, axis=axis)
+    return _products.cross(a, b, axis=axis)
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> NDArray:
@@ -105,25 +112,25 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> NDArray:
     a, b = as_array(x1), as_array(x2)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"outer: needs two vectors, but the shapes are {a.shape} and {b.shape}")
-    return ndx.outer(a, b)
+    return _products.outer(a, b)
 
 
 def diagonal(x: ArrayLike, /, *, offset: SupportsIndex = 0) -> NDArray:
     """A view of each matrix's diagonal; a positive `offset` is above the main one."""
-    return ndx.diagonal(x, offset, -2, -1)
+    return _manipulation.diagonal(x, offset, -2, -1)
 
 
 def trace(x: ArrayLike, /, *, offset: SupportsIndex = 0, dtype: DTypeLike = None) -> NDArray:
     """The sum of each matrix's diagonal; a positive `offset` is above the main one."""
-    return ndx.trace(x, offset, -2, -1, dtype)
+    return _products.trace(x, offset, -2, -1, dtype)
 
 
 def matrix_power(x: ArrayLike, /, n: SupportsIndex) -> NDArray:
     """Each square matrix to an integer power, by repeated squaring. A negative power inverts first."""
     base, power = _matrices(x, square=True), operator.index(n)
     if power == 0:
-        result = ndx.zeros_like(base)
-        result[...] = ndx.eye(base.shape[-1], dtype=base.dtype)
+        result = zeros_like(base)
+        result[...] = eye(base.shape[-1], dtype=base.dtype)
         return result
     if power < 0:
         base = inv(base)
@@ -237,15 +244,15 @@ def svd(
     found, more quickly, from the eigenvalues.
     """
     if not compute_uv:
-        return ndx.sort(abs(eigvalsh(x)), descending=True) if hermitian else svdvals(x)
+        return sort(abs(eigvalsh(x)), descending=True) if hermitian else svdvals(x)
     if not hermitian:
         s, u, vh = _linalg.svd(x, True, full_matrices)
         return SVDResult(u, s, vh)
     values, vectors = eigh(x)
-    order = ndx.flip(ndx.argsort(abs(values)), -1)
-    values = ndx.take_along_axis(values, order)
-    u = ndx.take_along_axis(vectors, order[..., None, :])
-    return SVDResult(u, abs(values), _adjoint(ndx.where(values[..., None, :] < 0, -u, u)))
+    order = flip(argsort(abs(values)), -1)
+    values = take_along_axis(values, order)
+    u = take_along_axis(vectors, order[..., None, :])
+    return SVDResult(u, abs(values), _adjoint(where(values[..., None, :] < 0, -u, u)))
 
 
 # ---- What follows from the singular values ----
@@ -267,12 +274,12 @@ def matrix_rank(
         raise ValueError("`tol` and `rtol` can't be both set.")
     a = as_array(x)
     if a.ndim < 2:
-        return ndx.sum(ndx.any(a))
+        return _statistics.sum(_statistics.any(a))
     s = svd(a, compute_uv=False, hermitian=hermitian)
     if tol is not None:
-        return ndx.sum(s > _thresholds(tol), axis=-1)
+        return _statistics.sum(s > _thresholds(tol), axis=-1)
     relative = max(a.shape[-2:]) * _epsilon(s) if rtol is None else _thresholds(rtol)
-    return ndx.sum(s > s[..., :1] * relative, axis=-1)
+    return _statistics.sum(s > s[..., :1] * relative, axis=-1)
 
 
 def pinv(
@@ -300,7 +307,7 @@ def pinv(
 
 def _pinv_by_svd(a: NDArray, *, cutoff: ArrayLike, hermitian: bool) -> NDArray:
     u, s, vh = svd(a, full_matrices=False, hermitian=hermitian)
-    inverted = ndx.where(s > s[..., :1] * _thresholds(cutoff), 1 / s, 0)
+    inverted = where(s > s[..., :1] * _thresholds(cutoff), 1 / s, 0)
     return _adjoint(vh) @ (inverted[..., None] * _adjoint(u))
 
 
@@ -318,7 +325,7 @@ def _pinv_backward(residuals: tuple[NDArray, NDArray, bool], seed: NDArray) -> N
 
 # Singular vectors have no derivative where singular values are equal, but the pseudo-inverse has. This rule
 # is for a constant rank, so it holds only when what is cut off is rounding error.
-_pinv_at_its_rank = ndx.custom_vjp(_pinv_by_svd)
+_pinv_at_its_rank = custom_vjp(_pinv_by_svd)
 _pinv_at_its_rank.defvjp(_pinv_forward, _pinv_backward)
 
 
@@ -338,7 +345,7 @@ def lstsq(
     rows, rank, s = _linalg.lstsq(matrix, columns, max(m, n) * math.ulp(1.0) if rcond is None else rcond)
     excess = rows[n:] if m > n and int(rank) == n else rows[:0, :0]
     x = rows[:n, 0] if targets.ndim == 1 else rows[:n]
-    return ndx.copy(x), ndx.sum(ndx.square(abs(excess)), axis=0), rank, s
+    return copy(x), _statistics.sum(_ufuncs.square(abs(excess)), axis=0), rank, s
 
 
 def cond(x: ArrayLike, p: _Order = None) -> NDArray:
@@ -351,7 +358,7 @@ def cond(x: ArrayLike, p: _Order = None) -> NDArray:
         ratio = s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
     else:
         ratio = matrix_norm(a, ord=p) * matrix_norm(_linalg.inv(a, False), ord=p)
-    return ndx.where(ndx.isnan(ratio) & ~ndx.any(ndx.isnan(a), axis=(-2, -1)), math.inf, ratio)[()]
+    return where(isnan(ratio) & ~_statistics.any(isnan(a), axis=(-2, -1)), math.inf, ratio)[()]
 
 
 # ---- Norms ----
@@ -366,7 +373,7 @@ def vector_norm(
     """
     if isinstance(ord, str):
         raise ValueError(f"Invalid norm order {ord!r} for vectors")
-    return _products.vector_norm(x, axis, keepdims, 2 if ord is None else ord)
+    return _vector_norm(x, axis, keepdims, 2 if ord is None else ord)
 
 
 def _matrix_norm(
@@ -374,7 +381,7 @@ def _matrix_norm(
 ) -> NDArray:
     if order is None or order in ("fro", "f"):
         return vector_norm(a, axis=(rows, columns), keepdims=keepdims)
-    matrices = ndx.moveaxis(a, (rows, columns), (-2, -1))
+    matrices = moveaxis(a, (rows, columns), (-2, -1))
     if order in (2, -2, "nuc"):
         sizes = svdvals(matrices)
     elif order in (1, -1, math.inf, -math.inf):
@@ -382,7 +389,7 @@ def _matrix_norm(
     else:
         raise ValueError(f"Invalid norm order {order!r} for matrices")
     result = vector_norm(sizes, axis=-1, ord=1 if isinstance(order, str) else math.copysign(math.inf, order))
-    return ndx.expand_dims(result, axis=(rows, columns)) if keepdims else result
+    return expand_dims(result, axis=(rows, columns)) if keepdims else result
 
 
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: _Order = "fro") -> NDArray:
@@ -397,7 +404,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: _Order = "fro")
 def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = False) -> NDArray:
     """`vector_norm` over one axis, or `matrix_norm` over two. By default, the 2-norm of all elements."""
     if ord is None and axis is None:
-        return _products.vector_norm(x, None, keepdims, 2)
+        return _vector_norm(x, None, keepdims, 2)
     a = as_array(x)
     axes = range(a.ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
     if len(axes) == 2:
@@ -415,7 +422,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> N
     if len(chain) < 2:
         raise ValueError("multi_dot: needs at least two arrays")
     if len(chain) == 2:
-        return ndx.dot(chain[0], chain[1], out)
+        return _products.dot(chain[0], chain[1], out)
     if any(x.ndim != 2 for x in chain[1:-1]) or not {chain[0].ndim, chain[-1].ndim} <= {1, 2}:
         raise LinAlgError(f"multi_dot: needs matrices, got shapes {[x.shape for x in chain]}")
     lengths = [math.prod(chain[0].shape[:-1]), *map(len, chain[1:]), math.prod(chain[-1].shape[1:])]
@@ -429,7 +436,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> N
 
     def product(i: int, j: int, out: ArrayLike | None = None) -> NDArray:
         k = best(i, j)[1]
-        return chain[i] if k == j else ndx.dot(product(i, k), product(k, j), out)
+        return chain[i] if k == j else _products.dot(product(i, k), product(k, j), out)
 
     return product(0, len(chain), out)
 
@@ -446,7 +453,7 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -
     """The `x` for which `tensordot(a, x, x.ndim)` is `b`, once `axes` of `a` are moved to the end."""
     x, y = as_array(a), as_array(b)
     if axes is not None:
-        x = ndx.moveaxis(x, axes, range(-len(axes), 0))
+        x = moveaxis(x, axes, range(-len(axes), 0))
     if x.size != y.size**2 or math.prod(x.shape[y.ndim :]) != y.size:
         raise LinAlgError(f"tensorsolve: shapes {x.shape} and {y.shape} make no square system")
     return solve(x.reshape(y.size, y.size), y.reshape(-1)).reshape(x.shape[y.ndim :])

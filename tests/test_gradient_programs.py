@@ -6,7 +6,7 @@ from test_every_operation import FAMILIES
 
 import ndx
 from ndx._core import engine
-from ndx._gradients import _leaves
+from ndx._outlines import leaves_of
 
 
 def assert_slope(loss, x, way):
@@ -24,7 +24,7 @@ UNSUITED |= {"savez", "savez_compressed", "NDArray.encode NDArray.decode"}  # a 
 
 
 def float_results(case, x):
-    return [y for y in _leaves(case.run(x)) if isinstance(y, ndx.NDArray) and y.dtype.char in "dD"]
+    return [y for y in leaves_of(case.run(x)) if isinstance(y, ndx.NDArray) and y.dtype.char in "dD"]
 
 
 def check_case(case, shape):

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from .._core import NDArray
 from .._core import files as _files
-from .._ndlist import NDList
 from . import djl, npy
 from .source import MemoryStream, Source
 
@@ -26,19 +25,20 @@ def _is_safetensors(head: bytes) -> bool:
     return head[8:9] == b"{" and not head.startswith(npy.MAGIC[:4])
 
 
-def _collect(arrays: Iterable[NDArray]) -> NDList:
+def _collect(arrays: Iterable[NDArray]) -> list[NDArray]:
     """On failure the arrays read so far are closed, or the traceback would keep their memory."""
-    result = NDList()
+    result: list[NDArray] = []
     try:
         for x in arrays:
             result.append(x)
     except BaseException:
-        result.close()
+        while result:
+            result.pop().close()
         raise
     return result
 
 
-def anything(source: Source, as_djl: bool = False) -> NDArray | NDList:
+def anything(source: Source, as_djl: bool = False) -> NDArray | list[NDArray]:
     """An array from a format for one, and a list from a container."""
     head = source.peek(_HEAD_BYTES)
     if _is_safetensors(head):
@@ -59,10 +59,6 @@ def anything(source: Source, as_djl: bool = False) -> NDArray | NDList:
     if len(head) < _HEAD_BYTES:
         raise ValueError(f"it is truncated: it has only {len(head)} bytes" if head else "it is empty")
     raise ValueError(f"it is not npy, npz, safetensors or a DJL encoding: it starts with {head!r}")
-
-
-def as_list(found: NDArray | NDList) -> NDList:
-    return found if isinstance(found, NDList) else NDList(found)
 
 
 def metadata(source: Source) -> dict[str, str]:

@@ -14,8 +14,9 @@ from .._core import arrays as _arrays
 from .._core import contents as _contents
 from .._core import dlpack as _dlpack
 from .._debug_string import debug_string
-from .._inspection import API_VERSIONS, Device, DeviceLike, check_device
+from .._inspection import API_VERSIONS
 from .._ownership import transient
+from .._placement import Device, DeviceLike, check_device
 from .._typing import ArrayLike, DTypeLike
 from ._patterns import in_numpy, name_methods
 

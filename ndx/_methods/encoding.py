@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from .. import _files
 from .._core import NDArray
+from .._typing import Encoded
 
 if TYPE_CHECKING:
     from .._core.scopes import Scope
@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 class EncodingMethods:
     def encode(self: NDArray) -> bytes:
         """The name, dtype, shape and elements as DJL's record, which holds under 2 GiB and no complex128."""
-        return _files.encode_array(self)
+        from .._formats.encodings import encode_array
+
+        return encode_array(self)
 
     @staticmethod
-    def decode(data: _files.Encoded, *, manager: Scope | None = None) -> NDArray:
+    def decode(data: Encoded, *, manager: Scope | None = None) -> NDArray:
         """The array that `encode` wrote, here or in DJL, owned by `manager` if one is given."""
-        return _files.decode_array(data, manager)
+        from .._formats.encodings import decode_array
+
+        return decode_array(data, manager)
 
     def __reduce_ex__(self: NDArray, protocol: SupportsIndex, /) -> tuple[Any, ...]:
         from .. import _pickle

@@ -7,7 +7,7 @@ from .._core import arrays as _arrays
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
 from .._gradients import at_entries
-from .._inspection import SparseFormat, format_number
+from .._placement import SparseFormat, format_number
 from .._typing import ArrayLike
 
 

@@ -8,8 +8,8 @@ from .. import _scipy
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import sparse as _sparse
-from .._inspection import FORMATS, SparseFormat, format_number
 from .._ownership import composite
+from .._placement import FORMATS, SparseFormat, format_number
 from .._typing import ArrayLike
 
 

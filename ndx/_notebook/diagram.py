@@ -7,11 +7,11 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from .._core.scopes import bytes_text
-from .._explain import Explanation
 from .markup import ACCENT, FAINT, LINE, ROW, box, card, text
 
 if TYPE_CHECKING:
     from .._core.engine import Step
+    from .._explain import Explanation
 
 _MOST_PASSES = 24
 _MOST_LETTERS = 20  # that fit in a node at its usual font size

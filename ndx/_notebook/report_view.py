@@ -1,8 +1,14 @@
 """A report on scopes as an HTML table."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from .._core.scopes import bytes_text
-from .._report import Entry, Report
 from .markup import ACCENT, FAINT, LINE, box, card, text
+
+if TYPE_CHECKING:
+    from .._report import Entry, Report
 
 _CELL = "padding:2px 8px;border:0;font-size:13px;vertical-align:top"
 

@@ -1,0 +1,63 @@
+"""What `x.flat` gives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _indexing
+from ._core import NDArray
+from ._core import arrays as _arrays
+from ._typing import ArrayLike, DTypeLike
+
+
+class Flat:
+    """The elements of an array in row-major order, to iterate over, or to read and write by position."""
+
+    __slots__ = ("base", "index")
+
+    def __init__(self, array: NDArray) -> None:
+        self.base, self.index = array, 0
+
+    def _coordinates(self, position: int) -> tuple[int, ...]:
+        if not -len(self) <= position < len(self):
+            raise IndexError(f"index {position} is out of bounds for size {len(self)}")
+        found = []
+        for length in self.base.shape[::-1]:
+            position, coordinate = divmod(position, length)
+            found.append(coordinate)
+        return tuple(found[::-1])
+
+    def __len__(self) -> int:
+        return self.base.size
+
+    def __iter__(self) -> Flat:
+        return self
+
+    def __next__(self) -> NDArray:
+        if self.index >= len(self):
+            raise StopIteration
+        self.index += 1
+        return self[self.index - 1]
+
+    def __getitem__(self, key: Any) -> NDArray:
+        if type(key) is int:
+            return self.base[self._coordinates(key)]
+        return self.base.reshape(-1)[key].copy()
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        if type(key) is int:
+            self.base[self._coordinates(key)] = value
+        elif isinstance(key, slice):
+            span = range(len(self))[key]
+            _indexing.put(self.base, _arrays.iota(len(span)) * span.step + span.start, value)
+        else:
+            _indexing.put(self.base, _arrays.iota(len(self))[key], value)
+
+    def copy(self) -> NDArray:
+        """The elements as a new vector."""
+        return self.base.flatten()
+
+    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        return self.copy().__array__(dtype, copy)

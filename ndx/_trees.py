@@ -1,0 +1,53 @@
+"""Walks through tuples, lists, dicts and dataclasses, in which arguments and results hold their arrays."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ._core import NDArray
+
+
+def reachable(obj: object) -> Iterator[object]:
+    """`obj` and all that it holds through tuples, lists, dict values and dataclass fields."""
+    seen: dict[int, object] = {}  # holds the containers, so that no id is used twice
+    waiting: list[Any] = [obj]
+    while waiting:
+        item = waiting.pop()
+        yield item
+        if isinstance(item, NDArray) or id(item) in seen:
+            continue
+        inside: list[Any] = []
+        if isinstance(item, (tuple, list)):
+            inside += item
+        elif isinstance(item, dict):
+            inside += item.values()
+        if fields := getattr(type(item), "__dataclass_fields__", None):
+            inside += [getattr(item, name, None) for name in fields]
+        if inside:
+            seen[id(item)] = item
+            waiting += reversed(inside)
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Applies `function` inside tuples, lists, dicts and dataclasses. What does not change is not rebuilt."""
+    if isinstance(tree, tuple | list):
+        items = [map_leaves(function, item) for item in tree]
+        if all(new is old for new, old in zip(items, tree, strict=True)):
+            return tree
+        if isinstance(tree, list):
+            return items
+        return tree._make(items) if hasattr(tree, "_make") else tuple(items)
+    if isinstance(tree, dict):
+        fields = tree
+    elif hasattr(type(tree), "__dataclass_fields__"):
+        fields = {name: getattr(tree, name, None) for name in tree.__dataclass_fields__}
+    else:
+        return function(tree)
+    changed = {key: new for key, old in fields.items() if (new := map_leaves(function, old)) is not old}
+    if not changed:
+        return tree
+    import copy
+
+    result = copy.copy(tree)
+    for key, new in changed.items():
+        (type(tree).__setitem__ if isinstance(tree, dict) else object.__setattr__)(result, key, new)
+    return result
