@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -224,3 +225,23 @@ def test_the_bits_are_the_same_fused_or_not_and_on_any_number_of_threads(name):
             want = np.asarray(getattr(ndx, name)(x * x + x, axis=axis))
         with threads(3), tuned(lazy_size=0):
             assert_agrees(getattr(ndx, name)(x * x + x, axis=axis), want)
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("float64", 256), ("int32", 3)])
+def test_a_position_is_in_its_row_while_another_thread_writes(dtype, length):
+    a, stop = np.zeros((500_000 // length, length), dtype), threading.Event()
+
+    def scribble():
+        for turn in itertools.count():
+            a[...] = turn
+            if stop.is_set():
+                return
+
+    writer = threading.Thread(target=scribble)
+    writer.start()
+    try:
+        for search in (ndx.argmax, ndx.argmin) * 150:
+            assert np.asarray(search(a, 1)).max() < length
+    finally:
+        stop.set()
+        writer.join()

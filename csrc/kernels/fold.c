@@ -255,25 +255,28 @@ FOLD_KERNEL(minimum, minimum, minimum, GREATEST, plain)
 NDX_INLINE vec load_comparable(const elem *x) { return IS_BOOL ? plain(load(x)) : load(x); }
 
 /* The position of the first element that is `value`, or of the first NaN. There is one within the row, so
- * what lies past its end does not matter. Several vectors are searched at once, to spare branches. */
-NDX_INLINE int64_t locate(const elem *x, elem value, int vectors, bool is_nan) {
-    for (int64_t at = 0;; at += vectors * LANES) {
+ * what lies past its end does not matter; unless another thread has written the row since it was folded, and
+ * then any position in it will do. Several vectors are searched at once, to spare branches. */
+NDX_INLINE int64_t locate(const elem *x, int64_t length, elem value, int vectors, bool is_nan) {
+    for (int64_t at = 0; at < length; at += vectors * LANES) {
         uint64_t bits = 0;
         UNROLLED for (int i = 0; i < vectors * LANES; i += LANES) {
             vec some = load_comparable(x + at + i);
             bits |= lane_bits(is_nan ? nan_lanes(some) : some == splat(value)) << i;
         }
-        if (bits) return at + __builtin_ctzll(bits);
+        if (bits) return ndx_min(at + __builtin_ctzll(bits), length - 1);
     }
+    return 0;
 }
 
 static void locate_all(const elem *values, int64_t *positions, const elem *x, int64_t rows, int64_t length) {
     for (int64_t row = 0; row < rows; row++, x += length) {
         elem value = values[row];
         if (IS_FLOAT && NDX_UNLIKELY(isnan((double)value)))
-            positions[row] = locate(x, value, 1, true);
+            positions[row] = locate(x, length, value, 1, true);
         else
-            positions[row] = length <= LANES ? locate(x, value, 1, false) : locate(x, value, TURN, false);
+            positions[row] =
+                length <= LANES ? locate(x, length, value, 1, false) : locate(x, length, value, TURN, false);
     }
 }
 
