@@ -60,7 +60,7 @@ NDX_INLINE void shift(bool left, void *out, const void *const *in, unsigned spla
     const elem *x = in[0], *y = in[1];
     elem *z = out, *end = z + n;
     uelem count = (uelem)*y;
-    if (splats == 2 && count < ELEM_BITS) {
+    if ((splats & ~NDX_AHEAD) == 2 && count < ELEM_BITS) {
         for (; z < end; x += TURN * LANES, z += TURN * LANES) {
             UNROLLED for (int i = 0; i < TURN * LANES; i += LANES) {
                 store(z + i, shifted(load(x + i), (int)count, left));
@@ -213,7 +213,7 @@ NDX_INLINE void divide_all(division_part part, elem *z, const elem *x, elem y, i
 NDX_INLINE void divide(division_part part, void *out, const void *const *in, unsigned splats, int64_t n) {
     const elem *x = in[0], *y = in[1];
     elem *z = out, *end = z + n;
-    if (splats == 2 && *y > 1) {
+    if ((splats & ~NDX_AHEAD) == 2 && *y > 1) {
         divide_all(part, z, x, *y, n);
         return;
     }

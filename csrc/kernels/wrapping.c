@@ -51,7 +51,7 @@ NDX_INLINE void raise_all(elem *z, const elem *x, uint64_t exponent, int64_t n) 
 
 MAP_KERNEL(pow) {
     const elem *exponent = in[1];
-    if (splats == 2 && *exponent != 0)
+    if ((splats & ~NDX_AHEAD) == 2 && *exponent != 0)
         raise_all(out, in[0], *exponent, n);
     else
         map2(power, 1, out, in, splats, n);
