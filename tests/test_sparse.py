@@ -533,6 +533,16 @@ def test_large_results_do_not_depend_on_threads(shape, width):
         np.testing.assert_allclose(np.asarray(one), want, rtol=0, atol=1e-8)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("width", [(), (3,)])
+def test_complex_products_make_of_an_infinity_what_dense_ones_do(dtype, width):
+    a, b = np.array([[complex(np.inf, np.nan)]], dtype), np.full((1, *width), 1 + 1j, dtype)
+    x = ndx.array(a).to_sparse(CSR)
+    for product in (x @ b, b.T @ x):
+        assert np.isnan(np.asarray(product).real).all()
+        assert np.isnan(np.asarray(product).imag).all()
+
+
 def test_misaligned_products_are_refused():
     x = example()[0]
     for left, right in ((x, np.ones(3)), (np.ones((2, 4)), x), (x, 2.0)):

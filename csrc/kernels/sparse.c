@@ -6,8 +6,16 @@
 
 #if defined(NDX_TYPE_c64) || defined(NDX_TYPE_c128)
 typedef NDX_ELEM _Complex number;
+
+/* As in dense products. C's own operator would recover an infinity from two NaNs. */
+NDX_INLINE number times(number x, number y) {
+    return __builtin_complex(__real__ x * __real__ y - __imag__ x * __imag__ y,
+                             __real__ x * __imag__ y + __imag__ x * __real__ y);
+}
 #else
 typedef elem number;
+
+NDX_INLINE number times(number x, number y) { return x * y; }
 #endif
 
 #if defined(NDX_TYPE_f32) || defined(NDX_TYPE_f64)
@@ -50,7 +58,7 @@ NDX_INLINE number dot(const number *x, const number *y, int64_t width) {
     for (; k + LANES <= width; k += LANES) sums += load(x + k) * load(y + k);
     if (k) sum = sum_lanes(sums);
 #endif
-    for (; k < width; k++) sum += x[k] * y[k];
+    for (; k < width; k++) sum += times(x[k], y[k]);
     return sum;
 }
 
@@ -59,7 +67,7 @@ NDX_INLINE void add_multiple(number *out, number factor, const number *x, int64_
 #ifdef VECTORS
     for (; k + LANES <= width; k += LANES) store(out + k, load(out + k) + factor * load(x + k));
 #endif
-    for (; k < width; k++) out[k] += factor * x[k];
+    for (; k < width; k++) out[k] += times(factor, x[k]);
 }
 
 static void add(void *row, const void *carry, int64_t width) {
@@ -97,7 +105,7 @@ static void distribute_vector(const ndx_sparse_product p, ndx_path_point from, n
         const number factor = ((const number *)p.left)[row];
         fetch_stream(values + entry), fetch_stream(columns + entry);
         for (int64_t end = row_end(&p, row, to); entry < end; entry++)
-            right[columns[entry]] += values[entry] * factor;
+            right[columns[entry]] += times(values[entry], factor);
     }
 }
 
@@ -231,7 +239,7 @@ NDX_INLINE void collect_row(const ndx_sparse_product *p, int64_t entry, int64_t 
         number sum = 0;
         for (int64_t e = entry; e < end; e++) {
             if (k == 0) fetch_ahead(p, right, e, last, 1);
-            sum += values[e] * right[ndx_column(&p->pattern, e) * p->width + k];
+            sum += times(values[e], right[ndx_column(&p->pattern, e) * p->width + k]);
         }
         out[k] = sum;
     }
