@@ -14,8 +14,7 @@ static void gather(row *to, int first_column, ndx_matrices from, int rows, int c
         for (int j = 0; j < columns; j++) {
             const char *item = from.data + i * from.row_stride + j * from.column_stride;
             vec x = {0};
-#pragma GCC unroll 8
-            for (int lane = 0; lane < LANES; lane++) x[lane] = *(const elem *)(item + offsets[lane]);
+            UNROLLED for (int lane = 0; lane < LANES; lane++) x[lane] = *(const elem *)(item + offsets[lane]);
             to[i][first_column + j] = x;
         }
     }
@@ -23,9 +22,8 @@ static void gather(row *to, int first_column, ndx_matrices from, int rows, int c
 
 NDX_INLINE void scatter(ndx_matrices to, int i, int j, vec x, int count) {
     char *item = to.data + i * to.row_stride + j * to.column_stride;
-#pragma GCC unroll 8
-    for (int lane = 0; lane < LANES; lane++)
-        if (lane < count) *(elem *)(item + lane * to.step) = x[lane];
+    UNROLLED for (int lane = 0; lane < LANES; lane++) if (lane < count) * (elem *)(item + lane * to.step) =
+        x[lane];
 }
 
 /* Takes from m[i][j] what the first `depth` pivot rows owe it. */

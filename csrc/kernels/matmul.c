@@ -38,9 +38,8 @@ static elem contiguous_dot(const elem *x, const elem *y, int64_t k) {
     vec sums[CHAINS] = {{0}};
     int64_t l = 0;
     for (; l + CHAINS * LANES <= k; l += CHAINS * LANES) {
-#pragma GCC unroll 4
-        for (int64_t v = 0; v < CHAINS; v++)
-            sums[v] = add_product(sums[v], load(x + l + v * LANES), load(y + l + v * LANES));
+        UNROLLED for (int64_t v = 0; v < CHAINS; v++) sums[v] =
+            add_product(sums[v], load(x + l + v * LANES), load(y + l + v * LANES));
     }
     for (; l + LANES <= k; l += LANES) sums[0] = add_product(sums[0], load(x + l), load(y + l));
     vec lanes = add(add(sums[0], sums[1]), add(sums[2], sums[3]));
@@ -78,8 +77,7 @@ typedef struct {
 
 /* Fewer than a vector's worth, in pieces of constant size: a call to memcpy would cost more than the sums. */
 NDX_INLINE void copy_few(elem *to, const elem *from, int64_t count) {
-#pragma GCC unroll 6
-    for (int64_t piece = LANES / 2; piece > 0; piece /= 2) {
+    UNROLLED for (int64_t piece = LANES / 2; piece > 0; piece /= 2) {
         if (!(count & piece)) continue;
         memcpy(to, from, (size_t)piece * sizeof(elem));
         to += piece, from += piece;
@@ -101,18 +99,14 @@ NDX_INLINE void multiply_block(const ndx_product *p, const char *a, const panel 
     vec sums[ROWS][VECTORS] = {{{0}}};
     for (int64_t l = 0; l < b->depth; l++, a += p->a.column_stride) {
         const elem *row = (const elem *)(b->data + l * b->row_stride);
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < rows; i++) {
+        UNROLLED for (int64_t i = 0; i < rows; i++) {
             vec x = splat(at(a + i * p->a.row_stride));
-#pragma GCC unroll 2
-            for (int64_t v = 0; v < vectors; v++)
-                sums[i][v] = add_product(sums[i][v], x, load(row + v * LANES));
+            UNROLLED for (int64_t v = 0; v < vectors; v++) sums[i][v] =
+                add_product(sums[i][v], x, load(row + v * LANES));
         }
     }
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < rows; i++) {
-#pragma GCC unroll 2
-        for (int64_t v = 0; v < vectors; v++) {
+    UNROLLED for (int64_t i = 0; i < rows; i++) {
+        UNROLLED for (int64_t v = 0; v < vectors; v++) {
             elem *to = (elem *)(c + i * p->c.row_stride) + v * LANES;
             if (b->width < (v + 1) * LANES)
                 store_few(to, sums[i][v], b->width - v * LANES, b->first);
@@ -193,8 +187,7 @@ NDX_INLINE void narrow(const ndx_product *product, int k, int n) {
                 memcpy(c, &sum, sizeof sum);
                 continue;
             }
-#pragma GCC unroll 4
-            for (int j = 0; j < n; j++) ((elem *)c)[j] = sum[j];
+            UNROLLED for (int j = 0; j < n; j++)((elem *)c)[j] = sum[j];
         }
     }
 }

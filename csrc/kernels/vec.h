@@ -14,6 +14,8 @@
 
 #ifdef NDX_SANITIZE /* GCC cannot unroll a loop whose condition is checked, and says so */
 #define UNROLLED
+#elif defined(__clang__) /* given a number, Clang leaves a shorter loop rolled */
+#define UNROLLED _Pragma("unroll")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif

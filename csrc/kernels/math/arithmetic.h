@@ -33,8 +33,7 @@ NDX_INLINE vec polynomial(vec x, const elem *c, int count) {
     int next = count - 2;
     if (count >= 12) {
         vec square = x * x, other = splat(c[next--]);
-#pragma GCC unroll 16
-        for (; next >= 3; next -= 2) {
+        UNROLLED for (; next >= 3; next -= 2) {
             sum = mul_add(sum, square, splat(c[next]));
             other = mul_add(other, square, splat(c[next - 1]));
         }
@@ -43,8 +42,7 @@ NDX_INLINE vec polynomial(vec x, const elem *c, int count) {
         else
             sum = mul_add(sum, x, other);
     }
-#pragma GCC unroll 16
-    for (; next >= 0; next--) sum = mul_add(sum, x, splat(c[next]));
+    UNROLLED for (; next >= 0; next--) sum = mul_add(sum, x, splat(c[next]));
     return sum;
 }
 #define POLYNOMIAL(x, coefficients) polynomial(x, coefficients, NDX_COUNT(coefficients))

@@ -67,8 +67,7 @@ static __attribute__((noinline, unused)) void angle_reduce_huge(vec x, angle *re
 NDX_INLINE pair angle_rest_fine(vec x, vec k) {
     enum { LAST = NDX_COUNT(ANGLE_PIECES) - 1 };
     pair r = {neg_mul_add(k, splat(ANGLE_PIECES[0]), x), splat(-0.0)};
-#pragma GCC unroll 4
-    for (int i = 1; i < LAST; i++) {
+    UNROLLED for (int i = 1; i < LAST; i++) {
         vec piece = splat(-ANGLE_PIECES[i]), product = k * piece;
         pair sum = ordered_sum(r.hi, product);
         r = (pair){sum.hi, r.lo + (HAS_FMA ? sum.lo + mul_add(k, piece, -product) : sum.lo)};
