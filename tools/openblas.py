@@ -12,6 +12,7 @@ import importlib.metadata
 import os
 import re
 import shutil
+import struct
 import sys
 from pathlib import Path
 
@@ -72,6 +73,21 @@ def renamed(image: bytes) -> bytes:
     return image[: found.start()] + NAME.encode().ljust(len(found[0]), b"\0") + image[found.end() :]
 
 
+def without_destructors(image: bytes) -> bytes:
+    """An ELF library that does nothing at exit. OpenBLAS would unmap what daemon threads may be using."""
+    if not image.startswith(b"\x7fELF\x02\x01"):  # 64 bits, little-endian
+        return image
+    pt_dynamic, dt_fini_arraysz = 2, 28
+    first, step, count = struct.unpack_from("<32xQ14xHH", image)
+    patched = bytearray(image)
+    for header in range(first, first + step * count, step):
+        kind, start, size = struct.unpack_from("<I4xQ16xQ", image, header)
+        for entry in range(start, start + size, 16) if kind == pt_dynamic else ():
+            if struct.unpack_from("<q", image, entry) == (dt_fini_arraysz,):
+                struct.pack_into("<Q", patched, entry + 8, 0)
+    return bytes(patched)
+
+
 def defect(library: Path) -> str | None:
     """Why ndx cannot use a library, if it cannot."""
     try:
@@ -97,7 +113,8 @@ def install(directory: Path) -> list[Path]:
     origin = library.stat()
     if all(file.exists() for file in files):
         copy = target.stat()
-        if (copy.st_size, copy.st_mtime_ns) == (origin.st_size, origin.st_mtime_ns):
+        same = (copy.st_size, copy.st_mtime_ns) == (origin.st_size, origin.st_mtime_ns)
+        if same and copy.st_ctime_ns >= os.stat(__file__).st_mtime_ns:
             return files
 
     print(f"copying {library}", file=sys.stderr, flush=True)
@@ -105,7 +122,7 @@ def install(directory: Path) -> list[Path]:
     directory.mkdir(parents=True)
     for file in companions:
         shutil.copy(file, directory)
-    target.write_bytes(renamed(library.read_bytes()))
+    target.write_bytes(without_destructors(renamed(library.read_bytes())))
     if why := defect(target):
         shutil.rmtree(directory)
         raise BuildError(f"ndx cannot use {library}: {why}. {ADVICE}")

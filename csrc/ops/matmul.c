@@ -199,12 +199,19 @@ static void run_task(void *context, int64_t task, int worker) {
     }
 }
 
+static void run_whole(void *context, int64_t task, int worker) {
+    (void)task, (void)worker;
+    plan *p = context;
+    multiply_tile(p, &p->whole, 0, 0);
+}
+
 /* Fills `out`, which is fresh. */
 static bool run(plan *p, ndx_array *out) {
     ndx_product *w = &p->whole;
     double cost = (double)w->count * cost_of(w->m, w->n, w->k, p->dtype);
     w->c.data = ndx_data(out);
     if (cost < 1000 && p->ndim <= 1) {
+        if (p->blas) return ndx_blas_parallel((ndx_job){run_whole, p, .tasks = 1, .workers = 1});
         multiply_tile(p, w, 0, 0);
         return true;
     }
@@ -218,7 +225,7 @@ static bool run(plan *p, ndx_array *out) {
     ndx_job job = {.run = run_task, .context = p, .cost = ndx_job_cost(cost)};
     job.tasks = ndx_ceil_div(w->count, p->tile_count) * p->tiles_k * p->tiles_m * p->tiles_n;
     job.workers = ndx_workers(job.tasks, job.cost);
-    if (!ndx_parallel(&job)) return false;
+    if (!(p->blas ? ndx_blas_parallel(job) : ndx_parallel(&job))) return false;
     if (parts == out) return true;
 
     ndx_axes first = ndx_axis_bit(0);

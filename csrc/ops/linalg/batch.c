@@ -166,7 +166,7 @@ bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight) {
 
     if (batch->in_turn)
         run_matrices(&p, 0, batch->count, 0);
-    else if (!ndx_parallel(&job))
+    else if (!ndx_blas_parallel(job))
         return false;
     return !p.failure || ndx_refuse(NDX_ERR_LINALG, "%s", p.failure);
 }

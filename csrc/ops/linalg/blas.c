@@ -4,23 +4,79 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/memory.h"
+#include "base/room.h"
+#include "base/tmp.h"
 
 enum { TYPES = NDX_C128 - NDX_F32 + 1 };
 
 static ndx_blas tables[TYPES];
 static const char *config; /* set once the library is ready */
 
-/* ---- Forks ---- */
+/* ---- Calls ---- */
+
+/* OpenBLAS maps a buffer whenever it has more calls at once than ever before, and ends the process if it
+ * cannot. So the first is taken in advance, and calls overlap only if there is room for the others. The sizes
+ * are those of the build that ndx pins. */
+enum {
+    LIBRARY_BYTES = 64 << 20, /* with a buffer that it takes as it loads */
+    BUFFER_BYTES = 33 << 20,  /* with a thread's own data */
+    WORKER_BYTES = 176 << 20, /* with the stack and the malloc arena that a new worker takes first */
+};
 
 static pthread_rwlock_t in_use = PTHREAD_RWLOCK_INITIALIZER;
+static int64_t promised_bytes;  /* to the running jobs; under the host's lock */
+static atomic_int cramped_jobs; /* those that had no room, and so make all calls take turns */
 
-void ndx_blas_enter(void) { pthread_rwlock_rdlock(&in_use); }
+void ndx_blas_enter(void) { (cramped_jobs ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&in_use); }
 void ndx_blas_leave(void) { pthread_rwlock_unlock(&in_use); }
 static void before_fork(void) { pthread_rwlock_wrlock(&in_use); }
-static void after_fork_in_child(void) { pthread_rwlock_init(&in_use, NULL); }
+
+static void after_fork_in_child(void) {
+    pthread_rwlock_init(&in_use, NULL);
+    promised_bytes = cramped_jobs = 0;
+}
+
+/* Beyond the first buffer. */
+static int64_t room_needed(int workers) { return promised_bytes + (int64_t)(workers - 1) * WORKER_BYTES; }
+
+bool ndx_blas_parallel(ndx_job job) {
+    while (job.workers > 1 && !ndx_room_for(room_needed(job.workers))) job.workers /= 2;
+    bool cramped = job.workers == 1 && promised_bytes && !ndx_room_for(room_needed(1));
+    int64_t nbytes = BUFFER_BYTES + (int64_t)(job.workers - 1) * WORKER_BYTES;
+    promised_bytes += nbytes;
+    if (cramped) cramped_jobs++;
+    bool ok = ndx_parallel(&job);
+    /* A signal handler may have forked meanwhile. */
+    if (cramped && cramped_jobs) cramped_jobs--;
+    promised_bytes = ndx_max(promised_bytes - nbytes, 0);
+    return ok;
+}
+
+static bool make_room(int64_t nbytes) {
+    return ndx_room_for(nbytes) || (ndx_cache_trim() && ndx_room_for(nbytes)) ||
+           ndx_refuse(NDX_ERR_MEMORY, "unable to map %d MiB for OpenBLAS", (int)(nbytes >> 20));
+}
+
+/* Has OpenBLAS take the first buffer and this thread's own data now, while the room is known to be there. */
+static bool prepare_thread(void) {
+    enum { SIDE = 128 }; /* a smaller product may need neither */
+    ndx_tmp tmp = ndx_tmp_open();
+    float *matrices = ndx_tmp_alloc((int64_t)2 * SIDE * SIDE, sizeof(float));
+    if (!matrices || !make_room(BUFFER_BYTES)) return ndx_tmp_end(tmp, false);
+    memset(matrices, 0, sizeof(float) * SIDE * SIDE);
+    const ndx_blas *blas = &tables[0];
+    int n = SIDE;
+    ndx_blas_enter();
+    blas->gemm("N", "N", &n, &n, &n, blas->one, matrices, &n, matrices, &n, blas->zero,
+               matrices + (ptrdiff_t)SIDE * SIDE, &n, 1, 1);
+    ndx_blas_leave();
+    return ndx_tmp_end(tmp, true);
+}
 
 /* ---- Loading ---- */
 
@@ -100,7 +156,7 @@ static void ignore_complaint(const char *routine, const int *argument, size_t le
 }
 
 static bool load_library(void) {
-    void *library = open_library();
+    void *library = make_room(LIBRARY_BYTES) ? open_library() : NULL;
     void (*set_threads)(int);
     const char *(*describe)(void);
     complaint_handler *(*set_handler)(complaint_handler *);
@@ -121,5 +177,7 @@ const char *ndx_blas_config(void) { return config || load_library() ? config : N
 
 const ndx_blas *ndx_blas_for(ndx_dtype dtype) {
     assert(ndx_blas_has(dtype));
-    return ndx_blas_config() ? &tables[dtype - NDX_F32] : NULL;
+    static _Thread_local bool prepared;
+    if (!prepared) prepared = ndx_blas_config() && prepare_thread();
+    return prepared ? &tables[dtype - NDX_F32] : NULL;
 }

@@ -6,6 +6,7 @@
 #define NDX_OPS_LINALG_BLAS_H
 
 #include "array/dtype.h"
+#include "base/pool.h"
 
 /* The routines for one dtype, each named after its real form. */
 typedef struct {
@@ -22,13 +23,15 @@ typedef struct {
 } ndx_blas;
 
 NDX_INLINE bool ndx_blas_has(ndx_dtype dtype) { return dtype >= NDX_F32 && dtype <= NDX_C128; }
-/* Needs the host's lock. NULL with an error if the library cannot be opened. */
+/* Needs the host's lock. NULL with an error if the library cannot be opened, or has no room to work. */
 const ndx_blas *ndx_blas_for(ndx_dtype dtype);
 /* The library's version, options and chosen processor. NULL likewise. */
 const char *ndx_blas_config(void);
 
-/* Calls go between these, inside one pool task. A fork waits until no thread is between them, or the child
- * could inherit OpenBLAS's allocator locked. */
+/* As ndx_parallel, for a job that calls the library. It uses only as many workers as there is memory for. */
+bool ndx_blas_parallel(ndx_job job);
+/* Calls go between these, inside one task of such a job, and nothing between them may take the host's lock. A
+ * fork waits until no thread is between them, or the child could inherit OpenBLAS's allocator locked. */
 void ndx_blas_enter(void);
 void ndx_blas_leave(void);
 

@@ -23,7 +23,7 @@ static int panel_width(const ndx_batch *batch) { return batch->n < 512 ? 32 : ba
 
 static bool run_job(sweep *s, void (*run)(void *, int64_t, int), int64_t tasks, double multiply_adds) {
     int64_t cost = ndx_job_cost(multiply_adds * (s->batch->is_complex ? 0.2 : 0.05));
-    return ndx_parallel(&(ndx_job){run, s, tasks, ndx_workers(tasks, cost), cost, false});
+    return ndx_blas_parallel((ndx_job){run, s, tasks, ndx_workers(tasks, cost), cost, false});
 }
 
 static void advance_panel(void *context, int64_t task, int worker) {
