@@ -50,7 +50,11 @@ def _share(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
         if isinstance(obj, (Sequence, int, float, complex, np.generic)) and not _has_buffer(obj):
             raise ValueError(f"{refusal} to make an array from {type(obj).__name__}")
         try:
-            obj = _foreign.share(obj, False) if hasattr(obj, "__dlpack__") else np.asarray(obj, **_NO_COPY)
+            obj = (
+                _foreign.share(obj, False)
+                if hasattr(obj, "__dlpack__")
+                else np.asarray(_arrays.steady(obj), **_NO_COPY)
+            )
         except BufferError as error:
             raise ValueError(f"{refusal}: {error}") from error
     wanted = as_dtype(obj.dtype if dtype is None else dtype)
@@ -310,7 +314,7 @@ def _range_dtype(*numbers: Any) -> DTypeLike:
         if type(number) is float:
             dtype = float
         elif type(number) is not int or abs(number) >= 2**63:
-            return np.result_type(np.int64, *(np.asarray(each).dtype for each in numbers))
+            return np.result_type(np.int64, *(np.asarray(each).dtype for each in _arrays.steady(numbers)))
     return dtype
 
 

@@ -20,7 +20,7 @@ _NUMPY_TYPES = (np.ndarray, np.generic)
 def as_numpy(value: Any) -> Any:
     """What NumPy should get for an argument. It tells scalars from 0-d arrays, as in `permutation(n)`."""
     if not isinstance(value, NDArray):
-        return value
+        return _arrays.steady(value)
     return np.asarray(value)[()] if value._is_scalar_value else np.asarray(value)
 
 
@@ -48,7 +48,9 @@ class Distributions:
         for value in (*args, *keywords.values()) if keywords else args:
             if isinstance(value, NDArray):
                 return self._draw_with_arrays(name, *args, **keywords)
-        drawn = getattr(self._source, name)(*args, **keywords)
+        if keywords:
+            keywords = {key: _arrays.steady(value) for key, value in keywords.items()}
+        drawn = getattr(self._source, name)(*_arrays.steady(args), **keywords)
         return _as_own(drawn) if isinstance(drawn, _NUMPY_TYPES) and keywords.get("out") is None else drawn
 
     @composite

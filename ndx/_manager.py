@@ -55,7 +55,7 @@ def _read(name: str, data: ArrayLike, dtype: DTypeLike) -> tuple[ArrayLike, DTyp
     """`data`, and the dtype to give it: None if it has its own."""
     if dtype is not None or not isinstance(data, (int, float, complex, list, tuple, range)):
         return data, dtype
-    values = np.asarray(data)  # first, since it refuses a list that holds itself
+    values = np.asarray(_arrays.steady(data))  # first, since it refuses a list that holds itself
     if _is_typed(data):
         return values, None
     if values.dtype.kind in "iu":

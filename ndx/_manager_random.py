@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from ._arguments import as_ints
+from ._core import arrays as _arrays
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def _rounded_within(values: ArrayLike, dtype: np.dtype[Any], low: float, high: f
 def _for_each_element(shape: ShapeLike, *parameters: ArrayLike) -> tuple[ArrayLike, ...]:
     """The arguments of a NumPy distribution that draws `shape` values for each element of its parameters."""
     lengths = as_ints(shape)
-    arrays = np.broadcast_arrays(*map(np.asarray, parameters))
+    arrays = np.broadcast_arrays(*map(np.asarray, _arrays.steady(parameters)))
     return (*(a.reshape(a.shape + (1,) * len(lengths)) for a in arrays), arrays[0].shape + lengths)
 
 
@@ -109,7 +110,7 @@ class RandomMethods:
 
         The result has shape `shape + (len(p),)`. The last outcome takes whatever probability is left.
         """
-        given = np.asarray(p)
+        given = np.asarray(_arrays.steady(p))
         if given.ndim != 1:
             raise ValueError(f"random_multinomial: p must have one axis, got shape {given.shape}")
         chances = given.astype(np.float64)

@@ -267,10 +267,10 @@ def array_split(x: ArrayLike, /, indices_or_sections: Any, axis: SupportsIndex =
 def split(x: ArrayLike, /, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[NDArray]:
     """Views that cut `x` along an axis: at the given positions, or into a number of equal pieces."""
     x = as_array(x)
-    pieces, length = array_split(x, indices_or_sections, axis), x.shape[axis]
-    if _is_count(indices_or_sections) and length % indices_or_sections:
+    length = x.shape[checked_axis(axis, x.ndim)]
+    if _is_count(indices_or_sections) and int(indices_or_sections) > 0 and length % indices_or_sections:
         raise ValueError(f"split: a length of {length} has no equal division into {indices_or_sections}")
-    return pieces
+    return array_split(x, indices_or_sections, axis)
 
 
 def roll(x: ArrayLike, /, shift: ShapeLike, axis: Axes = None) -> NDArray:

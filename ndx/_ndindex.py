@@ -20,7 +20,7 @@ __all__ = ["NDArrayIndexer", "NDIndex", "NDIndexFullPick", "NDIndexFullSlice", "
 
 _ALL = slice(None)
 _NUMBER = r"(-?[0-9]+|\{\})"
-_SLICE = rf"{_NUMBER}?\s*:\s*{_NUMBER}?(?:\s*:\s*{_NUMBER}?)?"
+_SLICE = rf"{_NUMBER}?\s*+:\s*+{_NUMBER}?(?:\s*+:\s*+{_NUMBER}?)?"
 _WORDS = {"...": ..., "*": _ALL, "null": None, "None": None, "{}": "{}"}
 
 
@@ -28,7 +28,7 @@ class _ArrayItem:
     """An index array. It is converted only when used, so that no scope closes a part of an NDIndex."""
 
     def __init__(self, given: object) -> None:
-        array = np.array(given) if isinstance(given, list) else given
+        array = np.array(_arrays.steady(given)) if isinstance(given, list) else given
         if not isinstance(array, (NDArray, np.ndarray)) or array.dtype.kind not in "biuf":
             raise TypeError(f"an index array holds real numbers, and cannot be this {type(given).__name__}")
         self.array = array
@@ -224,7 +224,7 @@ class NDIndex:
 
 
 def _have_shape(shape: tuple[int, ...], *arrays: Any) -> bool:
-    return all((x.shape if isinstance(x, NDArray) else np.shape(x)) == shape for x in arrays)
+    return all((x.shape if isinstance(x, NDArray) else np.shape(_arrays.steady(x))) == shape for x in arrays)
 
 
 def as_ndindex(*index: Any) -> NDIndex:

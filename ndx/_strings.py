@@ -10,6 +10,7 @@ import numpy as np
 
 from ._adapter import NDArrayAdapter
 from ._core import NDArray
+from ._core import arrays as _arrays
 from ._ownership import composite
 from ._typing import DTypeLike, ShapeLike
 
@@ -25,7 +26,7 @@ class StringArray(NDArrayAdapter):
 
     def __init__(self, data: Any, shape: ShapeLike | None = None) -> None:
         # Objects, as NumPy's fixed-width strings drop trailing NULs and pad all to the longest.
-        items = np.array(data, object)
+        items = np.array(_arrays.steady(data), object)
         for item in items.flat:
             if not isinstance(item, str):
                 raise TypeError(f"a string array holds only str, in rows of equal length; got {item!r}")

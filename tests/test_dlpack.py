@@ -198,3 +198,13 @@ def test_missing_strides_and_a_byte_offset_are_understood():
     assert ndx.from_dlpack(Holder(capsule)).tolist() == [[2, 3, 4], [5, 6, 7]]
     with pytest.raises(ValueError, match="unused DLPack capsule"):
         ndx.from_dlpack(Holder(capsule))
+
+
+@pytest.mark.numpy2("versioned capsules")
+def test_a_deleter_written_in_python_hides_no_error():
+    deleted = []
+    capsule, managed = opened(np.ones(4))
+    managed.deleter = deleter = type(managed.deleter)(deleted.append)
+    with pytest.raises(ValueError, match="broadcast"):
+        ndx.add(Holder(capsule), ndx.ones(3))
+    assert len(deleted) == 1 and deleter

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 #include "ops/view.h"
 #include "python/handle.h"
+#include "python/nested.h"
 #include "python/numpy.h"
 #include "python/primitive.h"
 #include "python/sparse.h"
@@ -71,6 +72,8 @@ static PyObject *as_scalar(const ndx_arg *a) {
     return ndx_rewrap(a[0].object, x);
 }
 
+static PyObject *steady(const ndx_arg *a) { return ndx_steady(a[0].object); }
+
 static PyObject *result_dtype(const ndx_arg *a) {
     if (!a[0].arrays.count) return ndx_fail(NDX_ERR_VALUE, "at least one array or dtype is required");
     return ndx_dtype_to_python(ndx_result_dtype(a[0].arrays.count, a[0].arrays.items));
@@ -98,6 +101,7 @@ static const ndx_primitive primitives[] = {
     {"assign", "oo", .effect = assign},
     {"store_result", "toA", .effect = store_result},
     {"as_scalar", "o", .object = as_scalar},
+    {"steady", "o", .object = steady},
     {"result_dtype", "L", .object = result_dtype},
     {"reshape", "asi", .array = reshape},
     {"permute_dims", "AS", .array = permute_dims},

@@ -49,6 +49,7 @@ bool ndx_shape_from_python(PyObject *object, ndx_shape *shape) {
     bool listed = PyTuple_Check(object) || PyList_Check(object) ||
                   (PySequence_Check(object) && PyObject_Length(object) >= 0);
     if (!listed) {
+        if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_TypeError)) return ndx_python_failed();
         PyErr_Clear(); /* a 0-d array has no length */
         return ndx_int_from_python(object, shape->dims);
     }

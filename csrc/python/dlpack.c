@@ -53,14 +53,21 @@ static uint8_t type_code(ndx_dtype dtype) {
     }
 }
 
+/* A deleter may be written in Python, and be due while an exception is on its way up. */
 static void delete_legacy(void *pointer) {
     dl_legacy *managed = pointer;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
     if (managed->deleter) managed->deleter(managed);
+    PyErr_Restore(type, error, traceback);
 }
 
 static void delete_versioned(void *pointer) {
     dl_versioned *managed = pointer;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
     if (managed->deleter) managed->deleter(managed);
+    PyErr_Restore(type, error, traceback);
 }
 
 /* ---- Export ---- */

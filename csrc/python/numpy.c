@@ -2,6 +2,7 @@
 
 #include "engine/export.h"
 #include "python/handle.h"
+#include "python/nested.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_23_API_VERSION
@@ -110,9 +111,9 @@ static bool integers_fit(PyObject *object, int depth, ndx_dtype dtype) {
     return fits;
 }
 
-ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
+/* `literal` says that the caller gave a list, a tuple or a range, which is read straight into `dtype`. */
+static ndx_array *from_steady(PyObject *object, ndx_dtype dtype, bool literal) {
     bool scalar = PyArray_IsScalar(object, Generic);
-    bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
     PyArray_Descr *wanted =
         literal && dtype != NDX_NO_DTYPE ? (PyArray_Descr *)ndx_dtype_to_python(dtype) : NULL;
     PyArrayObject *a =
@@ -135,6 +136,16 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
     }
     if (scalar) return ndx_mark_scalar(adopt_copy(a, dtype));
     return literal || !PyArray_ISNOTSWAPPED(a) ? adopt_copy(a, dtype) : borrow(a, dtype);
+}
+
+ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
+    if (ndx_is_plain_numpy(object)) return from_steady(object, dtype, false);
+    PyObject *steady = ndx_steady(object);
+    if (!steady) return ndx_python_failed();
+    bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
+    ndx_array *x = from_steady(steady, dtype, literal);
+    Py_DECREF(steady);
+    return x;
 }
 
 /* The capsule's context says whether the export is writable. */

@@ -25,8 +25,11 @@ static int line_of(PyFrameObject *frame, PyCodeObject *code) {
     return cache[slot].line;
 }
 
-/* The innermost frame outside ndx's own files, borrowed from the running stack; NULL if there is none. */
+/* The innermost frame outside ndx's own files, borrowed from the running stack; NULL if there is none. Frame
+ * objects are made on demand, and that must not start the garbage collector, whose destructors could close
+ * what the caller is reading. */
 static PyFrameObject *users_frame(void) {
+    int collecting = PyGC_Disable();
     PyFrameObject *frame = PyEval_GetFrame();
     while (frame) {
         PyCodeObject *code = PyFrame_GetCode(frame);
@@ -39,6 +42,7 @@ static PyFrameObject *users_frame(void) {
         if (!frame) PyErr_Clear();
         Py_XDECREF(frame);
     }
+    if (collecting) PyGC_Enable();
     return frame;
 }
 

@@ -82,7 +82,9 @@ static bool read_array(PyObject *object, ndx_index_item *item) {
     if (!position) return false;
     item->kind = array->flags & NDX_SCALAR ? NDX_AT : NDX_AT_COPYING;
     item->start = *(const int64_t *)ndx_data(position);
-    return true;
+    return item->start >= 0 || array->dtype != NDX_U64 ||
+           ndx_refuse(NDX_ERR_INDEX, "index %llu is out of bounds for any axis",
+                      (unsigned long long)item->start);
 }
 
 NDX_INLINE bool read_item(PyObject *object, ndx_index_item *item) {

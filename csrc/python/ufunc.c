@@ -89,6 +89,15 @@ static PyObject *call_sparse(ndx_op op, ndx_array **args, const options *o) {
     return ndx_sparse_store(ndx_ops[op].name, o->out, result) ? Py_NewRef(o->out) : NULL;
 }
 
+/* Python's integers may fit no dtype, so two of them are replaced by small ones in the same order. */
+static void rank_integers(PyObject *const *objects, ndx_array **args) {
+    for (int k = 0; k < 2; k++) {
+        PyObject *greater = PyLong_Type.tp_richcompare(objects[k], objects[!k], Py_GT);
+        args[k] = ndx_int(greater == Py_True);
+        Py_XDECREF(greater);
+    }
+}
+
 static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag,
                             PyObject *names) {
     ndx_op op = ((ufunc *)self)->op;
@@ -102,7 +111,9 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     ndx_call call = ndx_call_open();
     if (!read_options(info, objects, count, names, &o)) return ndx_call_return(&call, NULL);
     bool sparse = ndx_is_sparse(o.out);
-    for (int k = 0; k < info->arity; k++) {
+    bool ranked = info->rule == NDX_COMPARE && PyLong_Check(objects[0]) && PyLong_Check(objects[1]);
+    if (ranked) rank_integers(objects, args);
+    for (int k = 0; k < info->arity && !ranked; k++) {
         args[k] = ndx_operand_from_python(objects[k]);
         sparse |= args[k] && args[k]->format;
     }

@@ -17,6 +17,7 @@ from .._manipulation import broadcast_arrays, concat, expand_dims, stack
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 from .._ufuncs import pow as _pow
+from .stacking import ndim
 
 __all__ = [
     "c_", "diag_indices", "diag_indices_from", "frombuffer", "fromfunction", "fromiter", "indices", "ix_",
@@ -154,8 +155,8 @@ def logspace(
     axis: SupportsIndex = 0,
 ) -> NDArray:
     """`base` raised to the powers `linspace(start, stop, num, endpoint)`."""
-    if np.ndim(base):
-        rank = max(map(np.ndim, (start, stop, base)))
+    if ndim(base):
+        rank = max(map(ndim, (start, stop, base)))
         start, stop, base = (array(each, ndmin=rank) for each in (start, stop, base))
         base = expand_dims(base, axis)
     return asarray(_pow(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)

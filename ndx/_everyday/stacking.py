@@ -34,7 +34,7 @@ __all__ = [
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
     """The length of each axis."""
-    return a.shape if isinstance(a, NDArray) else np.shape(a)
+    return a.shape if isinstance(a, NDArray) else np.shape(_arrays.steady(a))
 
 
 def ndim(a: ArrayLike) -> int:
@@ -55,7 +55,7 @@ def isscalar(element: object) -> bool:
 
 def iscomplexobj(x: ArrayLike) -> bool:
     """Whether the dtype is complex."""
-    return x.dtype.kind == "c" if isinstance(x, NDArray) else np.iscomplexobj(x)
+    return x.dtype.kind == "c" if isinstance(x, NDArray) else np.iscomplexobj(_arrays.steady(x))
 
 
 def isrealobj(x: ArrayLike) -> bool:

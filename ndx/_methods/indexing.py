@@ -101,8 +101,8 @@ class IndexingMethods:
 
     def fill(self: NDArray, value: ArrayLike) -> None:
         """Sets every element to one number."""
-        if np.ndim(value):
-            raise ValueError(f"fill: takes one number, not a sequence of shape {np.shape(value)}")
+        if shape := np.shape(_arrays.steady(value)):
+            raise ValueError(f"fill: takes one number, not a sequence of shape {shape}")
         self[...] = value
 
     def take(
