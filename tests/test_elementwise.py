@@ -33,6 +33,15 @@ def nextafter(x, y):
     return np.where((x == 0) & (y == 0), np.asarray(y).astype(result.dtype), result)[()]
 
 
+def reciprocal(x):
+    """For an integer 0, NumPy's answer depends on the processor. Ours is everywhere what x86 gives."""
+    result = np.reciprocal(x)
+    if result.dtype.kind not in "iu":
+        return result
+    of_zero = result.dtype.type(np.iinfo(result.dtype).min if result.dtype.itemsize >= 4 else 0)
+    return np.where(np.equal(x, 0), of_zero, result)[()]
+
+
 def expm1(x):
     """NumPy's complex expm1 misses the standard's special cases, which are those of exp(x) - 1."""
     result = np.expm1(x)
@@ -89,7 +98,7 @@ EXACT = {
     **{
         name: getattr(np, name)
         for name in """
-            where add subtract multiply divide remainder fmod negative positive abs sign square reciprocal
+            where add subtract multiply divide remainder fmod negative positive abs sign square
             conj maximum minimum fmax fmin copysign rint sqrt
             equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit
             logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor
@@ -99,6 +108,7 @@ EXACT = {
     "copy": np.copy,
     "floor_divide": floor_divide,
     "nextafter": nextafter,
+    "reciprocal": reciprocal,
     "bitwise_invert": np.invert,
     "bitwise_left_shift": np.left_shift,
     "bitwise_right_shift": np.right_shift,
