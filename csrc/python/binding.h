@@ -27,7 +27,7 @@ typedef struct {
 
 /* Opens a temporary scope, and sets ndx_scope_paying, ndx_eager and ndx_recording from this task's state. */
 ndx_call ndx_call_open(void);
-/* Has `scope` own what the rest of this call makes, and holds it. The call has no such scope yet. */
+/* Has `scope` own what the rest of this call makes, and holds it until then. */
 void ndx_call_charge(ndx_scope *scope);
 /* Ends the call with `result`, a new reference made by the caller, or raises if it is NULL. */
 PyObject *ndx_call_return(ndx_call *call, PyObject *result);
@@ -47,7 +47,9 @@ PyObject *ndx_wrap(ndx_array *x);
 /* A tuple of new handles. */
 PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays);
 /* Ends the call with a new handle for `result`, or raises the recorded error if it is NULL. */
-PyObject *ndx_call_finish(ndx_call *call, ndx_array *result);
+NDX_INLINE PyObject *ndx_call_finish(ndx_call *call, ndx_array *result) {
+    return ndx_call_return(call, ndx_wrap(result));
+}
 
 /* ---- Arrays from Python (operand.c), only inside a call ---- */
 

@@ -73,7 +73,10 @@ int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
     view->obj = NULL;
-    return ndx_call_status(&call, x && fill(self, x, view, flags));
+    bool filled = x && fill(self, x, view, flags);
+    if (ndx_call_status(&call, filled) == 0) return 0;
+    if (filled) PyBuffer_Release(view);
+    return -1;
 }
 
 void ndx_handle_release_buffer(PyObject *self, Py_buffer *view) {

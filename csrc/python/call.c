@@ -1,10 +1,14 @@
 #include "engine/engine.h"
 #include "engine/sharing.h"
-#include "python/handle.h"
+#include "python/owner.h"
 
 PyObject *ndx_ClosedError, *ndx_BudgetError;
 
-void ndx_call_charge(ndx_scope *scope) { ndx_scope_paying = ndx_scope_retain(scope); }
+void ndx_call_charge(ndx_scope *scope) {
+    ndx_scope *before = ndx_scope_paying;
+    ndx_scope_paying = ndx_scope_retain(scope);
+    if (before) ndx_scope_release(before);
+}
 
 ndx_call ndx_call_open(void) {
     ndx_tmp tmp = ndx_tmp_open();
@@ -77,8 +81,4 @@ PyObject *ndx_call_return(ndx_call *call, PyObject *result) {
     if (ndx_call_status(call, result) == 0) return result;
     Py_XDECREF(result);
     return NULL;
-}
-
-PyObject *ndx_call_finish(ndx_call *call, ndx_array *result) {
-    return ndx_call_return(call, ndx_wrap(result));
 }
