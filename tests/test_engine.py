@@ -259,6 +259,20 @@ def test_threads_share_pending_work(x, a):
         a = a[::-1]
 
 
+def test_a_signal_handler_does_not_take_on_the_work_that_it_interrupts():
+    def stop(*_):
+        raise TimeoutError(ndx.ones(3).sum().item())
+
+    endless = ndx.asarray(np.broadcast_to(np.ones(1000), (10**9, 1000)))
+    before = signal.signal(signal.SIGALRM, stop)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        with ndx.Scope(limit="1MB"), pytest.raises(TimeoutError, match="3"):
+            _ = 0 in endless
+    finally:
+        signal.signal(signal.SIGALRM, before)
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_signal_stops_a_long_computation_and_the_array_stays_valid(count):
     def interrupt(*_):

@@ -15,10 +15,11 @@ struct ndx_promise {
 static ndx_link promises = NDX_LIST_INIT(promises);
 
 enum { MAX_DUE = 16 };
-static _Thread_local struct {
+typedef struct {
     int count;
     ndx_storage *storages[MAX_DUE];
-} due;
+} due_list;
+static _Thread_local due_list due;
 
 static bool push_held(ndx_stack *stack, ndx_storage *storage) {
     return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
@@ -151,6 +152,16 @@ bool ndx_settle_due(void) {
     bool ok = compute_readers(&sources, NULL);
     for (int64_t k = 0; k < sources.count; k++) ndx_storage_release(taken[k]);
     return ok;
+}
+
+bool ndx_with_nothing_due(bool (*run)(void)) {
+    if (!due.count) return run();
+    due_list outer = due;
+    due.count = 0;
+    bool answer = run();
+    assert(!due.count); /* every call settles its own */
+    due = outer;
+    return answer;
 }
 
 static size_t promise_bytes(int64_t count) {

@@ -31,8 +31,11 @@ NDX_INLINE bool ndx_is_exposed(const ndx_storage *storage) {
 /* Notes that work was just issued on exposed memory. */
 bool ndx_make_due(ndx_storage *storage);
 /* Computes the work that this thread issued on memory which outside code can write. The binding calls it
- * at the end of every call, after the call's temporaries have gone. */
+ * at the end of every call, after the call's temporaries have gone. If it fails, the work stays pending
+ * and must be dropped; so call it before storing such work anywhere but in the call's result. */
 bool ndx_settle_due(void);
+/* Runs the host's code in the middle of a call, whose due work is none of that code's business. */
+bool ndx_with_nothing_due(bool (*run)(void));
 
 /* A promise that, until it ends, only ndx writes the memory of these arrays, so work on it may be
  * deferred. A new writable export of the memory cancels it. Ending it settles that work, and frees the

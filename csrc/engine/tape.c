@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "engine/issue.h"
+#include "engine/sharing.h"
 
 _Thread_local ndx_recorder ndx_recording;
 int64_t ndx_open_tapes;
@@ -297,7 +298,8 @@ int ndx_tape_resume_all(ndx_tape *tape, int count, ndx_array **results, ndx_deed
 ndx_array *ndx_copy_from_entry(ndx_array *x, ndx_entry *from, ndx_action action, int64_t option) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *copy = ndx_issue_map(NDX_OP_copy, x->dtype, &x);
+    /* The copy may let another thread close the tape, which lets go of `from`. */
+    ndx_array *copy = !from || ndx_entry_hold(from) ? ndx_issue_map(NDX_OP_copy, x->dtype, &x) : NULL;
     ndx_entry *entry = copy ? create(action, copy, 1, 0) : NULL;
     if (!entry) return ndx_tmp_close(tmp, NULL);
     copy->flags &= (uint8_t)(x->flags | ~NDX_SCALAR);
@@ -314,7 +316,7 @@ static bool covers(const ndx_array *x, const ndx_array *base) {
            ndx_dims_equal(x->ndim, x->strides, base->strides);
 }
 
-ndx_entry *ndx_record_write(const ndx_deed *deed) {
+static ndx_entry *entry_for_write(const ndx_deed *deed) {
     ndx_array *target = deed->operands[0], *base = target->base ? target->base : target;
     if (ndx_leaf_of(base))
         return ndx_fail(NDX_ERR_RUNTIME, "cannot write an array that requires a gradient while recording: "
@@ -331,6 +333,12 @@ ndx_entry *ndx_record_write(const ndx_deed *deed) {
     whole.operands = (ndx_array *[]){base, deed->operands[1]};
     ndx_entry *entry = ndx_entry_new(base, &whole);
     return entry && (entry->window = layout_of(target)) ? entry : NULL;
+}
+
+/* The target will lead to the copies that the tape keeps of exposed operands, even if the call then fails. */
+ndx_entry *ndx_record_write(const ndx_deed *deed) {
+    ndx_entry *entry = entry_for_write(deed);
+    return entry && ndx_settle_due() ? entry : NULL;
 }
 
 void ndx_commit_write(ndx_array *target, ndx_entry *entry) {

@@ -128,8 +128,8 @@ static bool replace_gradient(const ndx_arg *a) {
     if (leaf && !ndx_same_shape(x, g))
         return ndx_refuse(NDX_ERR_VALUE, "a gradient of shape %s does not fit an array of shape %s",
                           NDX_SHAPE_TEXT(g), NDX_SHAPE_TEXT(x));
-    return leaf && ndx_leaf_set_gradient(
-                       leaf, ndx_to_format(ndx_sparse_astype(g, x->dtype), (ndx_format)leaf->options[0]));
+    g = leaf ? ndx_to_format(ndx_sparse_astype(g, x->dtype), (ndx_format)leaf->options[0]) : NULL;
+    return g && ndx_settle_due() && ndx_leaf_set_gradient(leaf, g);
 }
 
 /* (tape, y, seed, retain) */

@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 #include "base/host.h"
 #include "engine/op.h"
+#include "engine/sharing.h"
 #include "python/numpy.h"
 #include "python/primitive.h"
 #include "python/scopes.h"
@@ -33,9 +34,11 @@ static void track(void *buffer, size_t nbytes) {
 }
 static void untrack(void *buffer) { PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)buffer); }
 
+static bool handler_raises(void) { return PyErr_CheckSignals() < 0; }
+
 /* A call that has failed and is cleaning up runs no signal handlers. */
 static bool interrupted(void) {
-    return ndx_error_kind() == NDX_OK && !PyErr_Occurred() && PyErr_CheckSignals() < 0;
+    return ndx_error_kind() == NDX_OK && !PyErr_Occurred() && ndx_with_nothing_due(handler_raises);
 }
 
 static int add_error(PyObject *module, PyObject **error, const char *name, PyObject *base, const char *doc) {

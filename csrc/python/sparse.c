@@ -1,5 +1,6 @@
 #include "python/sparse.h"
 
+#include "engine/sharing.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"
@@ -7,7 +8,7 @@
 /* ---- Writes ---- */
 
 static bool replace(ndx_handle *handle, ndx_array *x) {
-    if (!x) return false;
+    if (!x || !ndx_settle_due()) return false;
     if (handle->closed) return ndx_owner_fail_closed(handle);
     ndx_scope *payer = ndx_scope_paying ? ndx_scope_serving(ndx_scope_paying) : ndx_scope_root();
     if (!ndx_array_follow(x, payer, ndx_handle_scope(handle))) return false;
