@@ -2,9 +2,11 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import dataclasses
 import gc
 import io
+import itertools
 import math
 import pickle
 import threading
@@ -233,6 +235,33 @@ def test_a_gradient_at_an_edge_is_finite(function, x, want):
     assert_array_equal(gradient_of(function, x), want)
 
 
+def times_itself(x):
+    return x * x
+
+
+@pytest.mark.parametrize("square", [lambda r: r**2, ndx.square, times_itself])
+@pytest.mark.parametrize(
+    ("root", "dtype"),
+    [
+        *((root, dtype) for root in (abs, ndx.linalg.norm) for dtype in ("float32", "complex128")),
+        (lambda v: ndx.hypot(v[0], v[1]), "float64"),
+    ],
+)
+def test_the_square_of_a_root_is_smooth_at_zero(root, dtype, square):
+    gradient = ndx.grad(lambda v: square(root(v)).sum())
+    for point in ([0, 0], [0, 3]):
+        x = ndx.array(point, dtype)
+        assert_array_equal(gradient(x), 2 * x)
+        assert_array_equal(ndx.grad(lambda v: gradient(v).real.sum())(x), [2, 2])
+
+
+def test_a_root_that_is_squared_keeps_its_domain_and_its_other_uses():
+    assert_array_equal(gradient_of(lambda v: ndx.sqrt(v) ** 2, [-1.0, 0.0, 4.0]), [math.nan, 1, 1])
+    assert_array_equal(gradient_of(lambda v: (r := abs(v)) ** 2 + 10 * r, [-1.0, 3.0]), [-12, 16])
+    curvature = ndx.grad(lambda v: ndx.grad(ndx.var)(v)[0].real)
+    assert_array_equal(curvature(ndx.ones(2, "complex128")), [0.5, -0.5])
+
+
 def test_a_zero_gradient_keeps_its_own_derivative():
     assert ndx.grad(ndx.grad(lambda x: ndx.log(x) ** 2))(1.0) == 2
     assert ndx.grad(ndx.grad(ndx.sinc))(0.0).item() == pytest.approx(-(math.pi**2) / 3)
@@ -384,7 +413,36 @@ def test_a_failed_write_records_nothing():
     assert_array_equal(gradient_of(function, [1.0, 2.0]), [2, 2])
 
 
+def test_a_write_that_runs_out_of_memory_leaves_nothing_reading_a_numpy_operand():
+    x = leaf(np.ones(20_000))
+    for n in itertools.count(1):
+        factor = np.full(x.shape, 2.0)
+        with ndx.GradientCollector() as collector:
+            y = x * 1
+            ndx.wait(y)
+            engine.fail_nth_allocation(n)
+            with contextlib.suppress(MemoryError):
+                y *= factor
+            spared = engine.fail_nth_allocation(0)
+            factor[:] = 7
+            collector.backward(y)
+            assert x.grad[0] == y[0].item()
+        if spared:
+            break
+
+
 # ---- Memory ----
+
+
+def test_reading_a_gradient_does_not_keep_its_scope_alive():
+    with ndx.Scope() as outer:
+        manager = ndx.Scope()
+        x = manager.zeros(3)
+        x.attach_gradient()
+        with manager._visit():
+            assert x.grad.tolist() == [0, 0, 0]
+        del manager, x
+        assert outer._children() == []
 
 
 @SIZES

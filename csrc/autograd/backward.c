@@ -189,10 +189,11 @@ static bool ask_host(const stop *s, ndx_array *const *kept) {
     return true;
 }
 
-static bool step_back(stop *s) {
+/* Hands `g` on to the inputs of `s`: by `rule`, unless its action needs more than a rule can do. */
+static bool undo(stop *s, ndx_gradient *rule, ndx_array *g) {
     enum { FEW = 8 };
     ndx_entry *entry = s->entry;
-    ndx_array *few[FEW] = {0}, **kept = few, *g = s->total.value;
+    ndx_array *few[FEW] = {0}, **kept = few;
     if (entry->kept_count > FEW) kept = (ndx_array **)ndx_tmp_alloc(entry->kept_count, sizeof(ndx_array *));
     if (!kept || !fetch_kept(entry, kept)) return false;
     ndx_site site = {.options = entry->options};
@@ -218,10 +219,26 @@ static bool step_back(stop *s) {
         if (!s->inputs[k]) continue;
         ndx_tmp tmp = ndx_tmp_open();
         site.input = s->inputs[k]->total.like;
-        if (!ndx_tmp_end(tmp, ndx_total_add(&s->inputs[k]->total, rules[entry->action](&site, g, k))))
-            return false;
+        if (!ndx_tmp_end(tmp, ndx_total_add(&s->inputs[k]->total, rule(&site, g, k)))) return false;
     }
     return true;
+}
+
+/* The stop of the root that `s` squares, if it does. */
+static stop *squared_root(const stop *s) {
+    if (s->entry->action != NDX_BY_MAP) return NULL;
+    ndx_op op = (ndx_op)s->entry->options[0];
+    stop *root = s->inputs[0];
+    if (op != NDX_OP_square && (op != NDX_OP_multiply || root != s->inputs[1])) return NULL;
+    return !root->target && root->entry->action == NDX_BY_MAP && ndx_is_root((ndx_op)root->entry->options[0])
+               ? root
+               : NULL;
+}
+
+static bool step_back(stop *s) {
+    stop *root = squared_root(s);
+    return root ? undo(root, ndx_grad_squared_root, s->total.value)
+                : undo(s, rules[s->entry->action], s->total.value);
 }
 
 /* ---- The pass ---- */
@@ -245,10 +262,10 @@ static bool travel(const route *r, ndx_ends results, stop *const *ends) {
         if (!plant(ends[k], results.arrays[k])) return false;
     for (int64_t i = r->count - 1; i >= 0; i--) {
         stop *s = &r->stops[i];
-        if (s->target || !s->needed || !(s->total.value || s->parts)) continue;
+        if (s->target || !s->needed) continue;
         if (i % BETWEEN_SIGNALS == BETWEEN_SIGNALS - 1 && !ndx_uninterrupted()) return false;
         ndx_tmp tmp = ndx_tmp_open();
-        if (!ndx_tmp_end(tmp, step_back(s))) return false;
+        if (!ndx_tmp_end(tmp, !(s->total.value || s->parts) || step_back(s))) return false;
         ndx_total_clear(&s->total);
         if (!r->retain && s->entry->tape == r->tape) ndx_entry_spend(s->entry);
     }

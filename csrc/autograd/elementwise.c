@@ -156,11 +156,28 @@ static ndx_gradient *const rules[NDX_OP_COUNT] = {
 #undef NDX_OP
 };
 
-ndx_array *ndx_grad_map(const ndx_site *s, ndx_array *g, int64_t wrt) {
+static ndx_array *apply(ndx_gradient *rule, const ndx_site *s, ndx_array *g, int64_t wrt) {
     ndx_op op = (ndx_op)s->options[0];
     ndx_dtype loop = (ndx_dtype)s->options[1];
     ndx_site cast = *s; /* the rule sees the operands as the kernel did */
     if (s->x && !(cast.x = ndx_astype(s->x, ndx_op_operand_dtype(op, 0, loop)))) return NULL;
     if (s->y && !(cast.y = ndx_astype(s->y, loop))) return NULL;
-    return rules[op](&cast, g, wrt);
+    return rule(&cast, g, wrt);
+}
+
+ndx_array *ndx_grad_map(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    return apply(rules[s->options[0]], s, g, wrt);
+}
+
+/* ---- Squares of roots ---- */
+
+bool ndx_is_root(ndx_op op) { return op == NDX_OP_sqrt || op == NDX_OP_abs || op == NDX_OP_hypot; }
+
+RULE(squared_root) {
+    if (s->options[0] != NDX_OP_sqrt) return ndx_chain(g, times(own(s, wrt), 2));
+    return ndx_chain(g, ndx_where(ndx_isnan(s->z), s->z, ndx_int(1)));
+}
+
+ndx_array *ndx_grad_squared_root(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    return apply(grad_squared_root, s, g, wrt);
 }

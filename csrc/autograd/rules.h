@@ -27,6 +27,11 @@ ndx_gradient ndx_grad_sparse;                              /* sparse.c */
 ndx_gradient ndx_grad_matmul, ndx_grad_inv, ndx_grad_solve, ndx_grad_det, ndx_grad_slogdet, ndx_grad_cholesky,
     ndx_grad_qr, ndx_grad_eigh, ndx_grad_svd; /* linalg.c */
 
+/* A root (sqrt, abs or hypot) has no derivative at 0, though its square has them all. So the two have one
+ * rule (elementwise.c): `s` is the root's site, and `g` the gradient of the square. */
+bool ndx_is_root(ndx_op op);
+ndx_gradient ndx_grad_squared_root;
+
 /* These touch only a part of a total, and so work on it in place (movement.c). */
 bool ndx_grad_gather(const ndx_site *s, ndx_array *g, ndx_total *source);
 /* For a write or a scatter, `region` is the gradient of the target. Each returns that of the value, if it is
