@@ -9,11 +9,13 @@ import copy
 import functools
 import gc
 import io
+import operator
 import os
 import pickle
 import random
 import sys
 
+import large_work
 import numpy as np
 import pytest
 import test_gradient_rules as rules
@@ -41,7 +43,7 @@ def digest(value):
         return [digest(item) for item in value]
     if isinstance(value, io.IOBase | ndx.Scope):
         return None
-    return repr(value)
+    return value.tobytes() if isinstance(value, memoryview) else repr(value)
 
 
 def arrays_in(value):
@@ -101,7 +103,7 @@ def noting(text):
 
 
 def sweep(work, make, trials=3):
-    """`make()` gives fresh arguments for `work`. Work that writes them must make one write, and return None."""
+    """`make()` gives the arguments. Work that writes them must do so in one call, and return None."""
     before, inputs = digest(make()), make()
     engine.allocated_bytes()  # which empties the caches, as before each trial
     result, left = attempt(work, inputs, engine.fail_nth_allocation, NEVER)
@@ -226,29 +228,9 @@ def sweep_each(table, make, trials=3):
 
 
 def test_what_only_a_large_input_does():
-    a = sample((200, 200)) + 100 * np.eye(200)
-    table = {
-        "softmax, as a band": lambda x: ndx.special.softmax(x, -1),
-        "columns": lambda x: (x - x.mean(axis=0)).std(axis=1),
-        "transpose": lambda x: x + x.T,
-        "long chain": lambda x: functools.reduce(lambda y, _: y * 0.5 + x, range(12), x),
-        "sort": lambda x: ndx.sort(x, None),
-        "argsort": lambda x: ndx.argsort(x, None),
-        "partition": lambda x: ndx.argpartition(x, [5, 9000], None),
-        "median": ndx.median,
-        "unique": lambda x: ndx.unique_all(x.round(1)),
-        "isin": lambda x: (ndx.isin(x, x[:30]), ndx.isin(x.astype(int), x[:3].astype(int))),
-        "searchsorted": lambda x: ndx.searchsorted(ndx.arange(-4, 4, 1e-4), x),
-        "bincount": lambda x: ndx.bincount(abs(x).astype(int).ravel(), x.ravel()),
-        "scan": lambda x: x.cumsum(),
-        "mask": lambda x: x[x > 0],
-        "long transform": lambda x: ndx.fft.rfft(x.ravel(), 1 << 17),
-        "prime transform": lambda x: ndx.fft.fft(x.ravel(), 20011),
-        "products": lambda x: (x @ x, x @ x.T, x.reshape(2, -1) @ x.reshape(-1, 2)),
-        "panels": lambda x: (ndx.linalg.solve(x, x), ndx.linalg.cholesky(x), ndx.linalg.slogdet(x)),
-    }
+    x = large_work.operand()
     with threads(3):
-        sweep_each(table, lambda: [ndx.array(a)])
+        sweep_each(large_work.WORK, lambda: [x], 1)
 
 
 # ---- Writes ----
@@ -366,7 +348,7 @@ def test_scopes_and_sharing(either_path):
         "copy": lambda x: copy.deepcopy(x + 1),
         "explain": lambda x: ndx.explain(x.T + x.sum(0)).passes,
         "random": lambda x: ndx.random.default_rng(0).normal(x),
-        "lists": lambda x: ndx.array([x[0], [1, 2, 3, 4, 5]]).tolist(),
+        "lists": lambda x: (ndx.array([x[0], [1, 2, 3, 4, 5]]).tolist(), ndx.array([x.sum(), x.max(), 1])),
     }
     sweep_each(table, lambda: [ndx.array(sample((5, 5)))], 8)
 
@@ -482,3 +464,58 @@ def test_pickles(protocol, either_path):
 
     table = {"in band": lambda x: pickle.loads(pickle.dumps([x.T, x[::2], x.sum()], protocol))}
     sweep_each(table | {"out of band": out_of_band}, lambda: [ndx.array(sample((9, 11)))])
+
+
+# ---- Python's own allocations ----
+
+
+def test_the_binding_bears_a_failure_of_pythons_allocator(either_path):
+    """Only calls that run no Python code and compute nothing in NumPy: those two do not always bear it."""
+    testcapi = pytest.importorskip("_testcapi")
+    core, scope = ndx._core, ndx.Scope()
+    x, a = ndx.array(sample((300, 3))), sample(3)
+    calls = [
+        (operator.add, x, a),
+        (operator.mul, x, [1, 2, 1 << 40]),
+        (operator.matmul, x.T, x),
+        (operator.getitem, x, (slice(1, None), None, [0, 2])),
+        (operator.setitem, x.copy(), (..., 1), 5),
+        (divmod, x, 2.5),
+        (ndx.exp, x),
+        (getattr, x, "shape"),
+        (getattr, x, "uid"),
+        (ndx.NDArray.tolist, x[:5].astype(complex)),
+        (ndx.NDArray.to_numpy, x[1:]),
+        (memoryview, x[2:]),
+        (core.arrays.asarray, a, None),
+        (engine.explain, [x + 1]),
+        (engine.call_trusting, [x], x.__neg__),
+        (core.gradients.open_tape, True),
+        (core.scopes.memory,),
+        (ndx.Scope, "name"),
+        (scope.new_sub_manager,),
+        (scope.add, io.BytesIO()),
+        (list, scope),
+        (repr, scope),
+        (ndx.Scope.system()._largest, 3),
+    ]
+    failures = 0
+
+    def fail_each(call):
+        nonlocal failures
+        function, arguments = call[0], call[1:]
+        for n in range(60):
+            try:
+                testcapi.set_nomemory(n, n + 1)
+                function(*arguments)
+            except MemoryError:
+                failures += 1
+            finally:
+                testcapi.remove_mem_hooks()
+
+    for call in calls:
+        with noting(f"in {call[0]}"):
+            call[0](*call[1:])
+            assert_no_leak(fail_each, call)
+    scope.close()
+    assert failures > len(calls)

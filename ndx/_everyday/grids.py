@@ -115,7 +115,8 @@ def indices(dimensions: Iterable[SupportsIndex], dtype: DTypeLike = int, sparse:
     lengths = as_ints(tuple(dimensions))
     if min(lengths, default=0) < 0:
         raise ValueError("negative dimensions are not allowed")
-    grids = meshgrid(*(arange(n, dtype=dtype) for n in lengths), indexing="ij", sparse=sparse, copy=False)
+    vectors = [arange(n, dtype=dtype) for n in lengths]
+    grids = meshgrid(*vectors, indexing="ij", sparse=sparse, copy=False)
     return grids if sparse else stack(grids) if grids else zeros(0, dtype)
 
 
@@ -169,7 +170,12 @@ def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: i
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
     """A vector of the first `count` items of an iterable, or of all."""
-    return array(np.fromiter(iter, dtype, count))
+    try:
+        return array(np.fromiter(iter, dtype, count))
+    except ValueError as error:
+        if isinstance(error.__cause__, MemoryError):  # NumPy blames any item that could not be computed
+            raise error.__cause__ from None
+        raise
 
 
 # ---- Positions ----

@@ -75,6 +75,8 @@ def read(source: Source, as_djl: bool) -> Iterator[NDArray]:
             try:
                 x = _read_entry(archive, entry, source, end)
             except (ValueError, *_ZIP_ERRORS) as error:
+                if isinstance(error, zlib.error) and str(error).startswith("Error -4 "):  # Z_MEM_ERROR
+                    raise MemoryError(f"no memory to inflate entry {brief(entry.filename)}") from None
                 raise ValueError(
                     f"entry {brief(entry.filename)}: {str(error) or 'it is truncated'}"
                 ) from None
