@@ -347,10 +347,11 @@ def test_scopes_and_sharing(either_path):
         "DLPack": lambda x: (ndx.from_dlpack(x + 1), ndx.from_dlpack(x[::-1]), ndx.from_dlpack(np.ones(3))),
         "copy": lambda x: copy.deepcopy(x + 1),
         "explain": lambda x: ndx.explain(x.T + x.sum(0)).passes,
+        "fromiter": lambda x: ndx.fromiter([x.sum(), x.max()], float),
         "random": lambda x: ndx.random.default_rng(0).normal(x),
         "lists": lambda x: (ndx.array([x[0], [1, 2, 3, 4, 5]]).tolist(), ndx.array([x.sum(), x.max(), 1])),
     }
-    sweep_each(table, lambda: [ndx.array(sample((5, 5)))], 8)
+    sweep_each(table, lambda: [ndx.array(sample((5, 5)))], 30)
 
 
 # ---- Sparse arrays ----

@@ -23,11 +23,16 @@ static const ndx_resource_kind guest_kind = {.release = release};
 
 static guest *guest_of(PyObject *object) {
     if (!guests || PyDict_GET_SIZE(guests) == 0) return NULL;
-    PyObject *key = PyLong_FromVoidPtr(object);
-    PyObject *address = key ? PyDict_GetItem(guests, key) : NULL;
-    if (!key) PyErr_Clear();
-    Py_XDECREF(key);
-    return address ? PyLong_AsVoidPtr(address) : NULL;
+    PyObject *key = PyLong_FromVoidPtr(object), *address;
+    if (key) {
+        address = PyDict_GetItem(guests, key);
+        Py_DECREF(key);
+        return address ? PyLong_AsVoidPtr(address) : NULL;
+    }
+    PyErr_Clear(); /* a search needs no memory */
+    for (Py_ssize_t position = 0; PyDict_Next(guests, &position, &key, &address);)
+        if (PyLong_AsVoidPtr(key) == object) return PyLong_AsVoidPtr(address);
+    return NULL;
 }
 
 /* Frees a guest, and returns its reference to the object. */
@@ -51,8 +56,18 @@ int ndx_guest_add(PyObject *object, ndx_scope *scope) {
     if (!ndx_scope_check_open(scope)) return ndx_raise(), -1;
     guest *self = guest_of(object);
     if (self && self->resource.scope == scope) return 0;
-    if (self) Py_DECREF(dismiss(self));
-    if (!scope->parent) return 0;
+    if (!scope->parent) {
+        if (self) Py_DECREF(dismiss(self));
+        return 0;
+    }
+    if (self) {
+        ndx_scope_retain(scope); /* which may have only this guest's scope to hold it */
+        ndx_link_remove(&self->resource.link);
+        ndx_resource_leave(&self->resource);
+        ndx_resource_join(&self->resource, &guest_kind, scope);
+        ndx_scope_release(scope);
+        return 0;
+    }
     if (!(self = PyMem_Calloc(1, sizeof *self))) return PyErr_NoMemory(), -1;
     self->key = PyLong_FromVoidPtr(object);
     PyObject *address = self->key ? PyLong_FromVoidPtr(self) : NULL;

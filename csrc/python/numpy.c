@@ -111,6 +111,20 @@ static bool integers_fit(PyObject *object, int depth, ndx_dtype dtype) {
     return fits;
 }
 
+/* If a scalar in a list cannot be computed, for lack of memory or after Ctrl-C, NumPy blames the list. */
+static void *conversion_failed(void) {
+    if (!PyErr_ExceptionMatches(PyExc_ValueError)) return ndx_python_failed();
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyObject *cause = error && PyExceptionInstance_Check(error) ? PyException_GetCause(error) : NULL;
+    PyErr_Restore(type, error, traceback);
+    if (PyErr_GivenExceptionMatches(cause, PyExc_MemoryError) ||
+        PyErr_GivenExceptionMatches(cause, PyExc_KeyboardInterrupt))
+        PyErr_Restore(Py_NewRef(Py_TYPE(cause)), Py_NewRef(cause), PyException_GetTraceback(cause));
+    Py_XDECREF(cause);
+    return ndx_python_failed();
+}
+
 /* `literal` says that the caller gave a list, a tuple or a range, which is read straight into `dtype`. */
 static ndx_array *from_steady(PyObject *object, ndx_dtype dtype, bool literal) {
     bool scalar = PyArray_IsScalar(object, Generic);
@@ -128,7 +142,7 @@ static ndx_array *from_steady(PyObject *object, ndx_dtype dtype, bool literal) {
         a = (PyArrayObject *)PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL);
         literal = true;
     }
-    if (!a) return ndx_python_failed();
+    if (!a) return conversion_failed();
     bool may_wrap = PyArray_RUNTIME_VERSION < NPY_2_0_API_VERSION && wanted && PyArray_ISINTEGER(a);
     if ((may_wrap && !integers_fit(object, PyArray_NDIM(a), dtype)) || !dtype_of(PyArray_DESCR(a), &dtype)) {
         Py_DECREF(a);

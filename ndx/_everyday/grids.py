@@ -173,7 +173,8 @@ def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
     try:
         return array(np.fromiter(iter, dtype, count))
     except ValueError as error:
-        if isinstance(error.__cause__, MemoryError):  # NumPy blames any item that could not be computed
+        # NumPy blames an item that could not be computed.
+        if isinstance(error.__cause__, MemoryError | KeyboardInterrupt):
             raise error.__cause__ from None
         raise
 
