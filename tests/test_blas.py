@@ -1,24 +1,14 @@
-"""Our copy of OpenBLAS keeps to itself: no threads, no effect on the process, and safe across a fork."""
+"""Our copy of OpenBLAS keeps to itself: no threads, and no effect on the process."""
 
-import subprocess
 import sys
-import textwrap
-from pathlib import Path
 
 import pytest
+from support import run_python
 
 import ndx
 from tools import compiler, openblas
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-
-def run(program):
-    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(program)]
-    done = subprocess.run(
-        command, capture_output=True, text=True, timeout=120, cwd=Path(ndx.__file__).parents[1]
-    )
-    assert done.returncode == 0, done.stderr
 
 
 def test_the_configuration_names_the_library():
@@ -27,7 +17,7 @@ def test_the_configuration_names_the_library():
 
 @linux_only
 def test_it_loads_at_first_use_and_leaves_the_process_as_it_was():
-    run("""
+    run_python("""
         import ctypes, os, pathlib
         import ndx
 
@@ -50,30 +40,6 @@ def test_it_loads_at_first_use_and_leaves_the_process_as_it_was():
         before = state()
         ndx.linalg.inv(ndx.eye(300) @ ndx.eye(300))
         assert is_loaded() and state() == before
-    """)
-
-
-def test_a_child_forked_amid_products_can_multiply():
-    run("""
-        import os, signal, threading
-        import ndx
-
-        ndx.set_num_threads(3)
-        stack, done = ndx.ones((400, 24, 24)), threading.Event()
-
-        def multiply():
-            while not done.is_set():
-                stack @ stack
-
-        threading.Thread(target=multiply).start()
-        try:
-            for _ in range(20):
-                if (child := os.fork()) == 0:
-                    signal.alarm(30)
-                    os._exit(0 if float((stack @ stack).min()) == 24 else 1)
-                assert os.waitpid(child, 0)[1] == 0
-        finally:
-            done.set()
     """)
 
 

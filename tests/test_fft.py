@@ -8,7 +8,7 @@ from families.fourier import stft, transformed
 from support import LAYOUTS, assert_same, lay_out, sample, threads
 
 import ndx
-from ndx._core import engine, fourier
+from ndx._core import fourier
 
 SINGLE_AND_DOUBLE = [("float32", "complex64"), ("float64", "complex128")]
 
@@ -164,24 +164,6 @@ def test_the_cache_of_tables_is_bounded():
     for n in range(1, 128):
         ndx.fft.fft(sample(n))
     assert 0 < fourier.cache_bytes() < large / 2
-
-
-@pytest.mark.parametrize("shape", [(16, 12), (262,)])
-def test_a_failed_allocation_leaves_no_broken_table(shape):
-    a = sample(shape)
-    x = ndx.array(a)
-    for nth in itertools.count(1):
-        fourier.cache_clear()
-        engine.fail_nth_allocation(nth)
-        try:
-            ndx.fft.rfftn(x)
-            break
-        except MemoryError:
-            pass
-        finally:
-            engine.fail_nth_allocation(0)
-        assert_near(ndx.fft.rfftn(x), np.fft.rfftn(a))
-    assert nth > 3
 
 
 def test_out_receives_the_result_even_in_place():

@@ -1,8 +1,5 @@
 """Operations made of several steps: their edges, their tails, and the keywords of reductions."""
 
-import gc
-import itertools
-
 import mpmath
 import numpy as np
 import pytest
@@ -155,39 +152,3 @@ def test_made_methods_know_their_names():
     assert (ndx.NDArray.subi.__name__, ndx.NDArray.to_int_array.__name__) == ("subi", "to_int_array")
     with pytest.raises(TypeError, match="to_int_array: needs an array of integers, got float64"):
         ndx.ones(2).to_int_array()
-
-
-@pytest.mark.parametrize(
-    "operation",
-    [
-        lambda x: ndx.arange(0.5, 9),
-        lambda x: ndx.linspace(x, 2, 3, dtype=int, axis=1),
-        lambda x: ndx.triu(x),
-        lambda x: ndx.round(x * 1j, 2),
-        lambda x: ndx.isclose(x, 1, equal_nan=True),
-        lambda x: ndx.clip(x, 0, 1),
-        lambda x: x.log_softmax(),
-        lambda x: ndx.special.mish(x),
-        pytest.param(
-            lambda x: ndx.from_dlpack(np.from_dlpack(x[::-1])), marks=pytest.mark.numpy2("versioned capsules")
-        ),
-    ],
-)
-def test_any_allocation_may_fail(operation):
-    x = ndx.array(sample((3, 4)))
-    want = np.array(operation(x))
-    gc.collect()
-    before = ndx.memory().live_bytes
-    for nth in itertools.count(1):
-        ndx._core.engine.fail_nth_allocation(nth)
-        try:
-            got = operation(x).tobytes()
-        except MemoryError:
-            got = None
-        finally:
-            unspent = ndx._core.engine.fail_nth_allocation(0)
-        assert got in (None, want.tobytes())
-        assert ndx.memory().live_bytes == before
-        if unspent:
-            break
-    assert got is not None

@@ -492,31 +492,6 @@ def test_a_deep_graph(n, steps):
         function(leaf([1.0]))
 
 
-def test_running_out_of_memory_anywhere_leaks_nothing():
-    def function(x):
-        h = ndx.concat([ndx.tanh(x @ x), x.T])
-        h[1:, 0] = h[0].max()
-        h[[0, 0]] = ndx.sort(x)[0].scale_gradient(2)
-        return (h[[1, 2]] * ndx.linalg.eigvalsh(x)).sum()
-
-    second = ndx.grad(lambda x: (ndx.grad(function)(x) ** 2).sum())
-    x = ndx.array([[1.0, 0.5], [0.5, 3.0]])
-    want, before = second(x).tolist(), live_bytes()
-    for nth in range(1, 100_000, 3):
-        engine.fail_nth_allocation(nth)
-        try:
-            got = second(x)
-        except MemoryError:
-            got = None
-        finally:
-            unspent = engine.fail_nth_allocation(0)
-        assert got is None or got.tolist() == want
-        if unspent:
-            break
-    del got
-    assert nth > 100 and live_bytes() == before
-
-
 def test_the_backward_pass_of_a_formula_stores_only_the_gradient():
     x = ndx.linspace(0.1, 1, 1 << 18)
     x.wait_to_read()

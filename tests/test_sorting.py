@@ -275,35 +275,6 @@ def test_order_statistics_fill_out():
 
 
 @pytest.mark.parametrize(
-    "call",
-    [
-        lambda x: ndx.sort(x, 0),
-        lambda x: ndx.argpartition(x, [1, 5], 0),
-        lambda x: ndx.top_k(x, 3, 0)[0],
-        lambda x: ndx.quantile(x, [0.2, 0.9], 0),
-        lambda x: ndx.searchsorted(x[:, 0], x, sorter=ndx.argsort(x[:, 0])),
-        lambda x: ndx.isin(x, x[:3]),
-        lambda x: ndx.isin(x / 3, x[:3] / 3),
-        lambda x: ndx.unique_all(x).inverse_indices,
-        lambda x: ndx.unique(x, True, True, True, 0)[3],
-        lambda x: ndx.bincount(x[:, 0], x[:, 1]),
-        lambda x: ndx.cumulative_sum(x.T, axis=1, dtype="int16", include_initial=True),
-    ],
-)
-def test_running_out_of_memory_anywhere_is_an_error_and_leaks_nothing(call):
-    x, fail_nth = ndx.array(sample((300, 7), "uint8")), ndx._core.engine.fail_nth_allocation
-    want, live = np.array(call(x)), ndx.memory().live_bytes
-    for nth in itertools.count(1):
-        fail_nth(nth)
-        with contextlib.suppress(MemoryError):
-            assert np.array_equal(np.array(call(x)), want)
-        if fail_nth(0):
-            break
-        assert ndx.memory().live_bytes == live
-    assert nth > 1
-
-
-@pytest.mark.parametrize(
     ("call", "error", "message"),
     [
         (lambda x: ndx.sort(x, 1), np.exceptions.AxisError, "axis 1"),

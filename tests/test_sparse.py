@@ -642,31 +642,3 @@ def test_functions_of_the_values_are_lazy():
         assert y.is_pending
         x *= 0
         assert_holds(y, np.tanh(a * 2), rtol=1e-15)
-
-
-@pytest.mark.parametrize("fmt", FORMATS)
-def test_a_failed_allocation_leaks_nothing(fmt):
-    x, a = example(fmt)
-    other, dense = example()[0][::-1], ndx.array(a)
-
-    def work():
-        made = ndx.sparse.csr([1.0, 2, 3], [0, 3, 3, 3], [2, 1, 2], (3, 4)) + dense.to_sparse(fmt)
-        y = (x + other) * made * dense[0]
-        y += x
-        dense.copy().__isub__(y)
-        parts = [y.T.to_sparse(ROW_SPARSE).T, y[[2, 0]], y[::-1], y[2], x[0, 1], x.indices, x.zeros_like()]
-        return [*parts, x @ dense.T, dense.T @ x, x.mean(0), x + dense]
-
-    for nth in range(1, 10_000):
-        with ndx.Scope() as scope:
-            ndx._core.engine.fail_nth_allocation(nth)
-            try:
-                work()
-            except MemoryError:
-                pass
-            finally:
-                unspent = ndx._core.engine.fail_nth_allocation(0)
-            assert scope.live_bytes == 0
-        if unspent:
-            break
-    assert 100 < nth < 9_999

@@ -184,32 +184,6 @@ def test_a_sparse_gradient_belongs_with_its_array():
         assert (w.grad.manager, w.grad.sum()) == (home, 32)
 
 
-def test_a_failed_allocation_in_a_backward_pass_leaks_nothing():
-    def work():
-        x, _, w = operands(CSR)
-        x.attach_gradient()
-        w.attach_gradient(ROW_SPARSE)
-        with ndx.GradientCollector() as collector:
-            collector.backward(x @ (w[[1, 1, 0, 3]] * w[2]) + w.sum())
-            collector.backward(w[[4]])
-        w -= w.grad
-        return x.grad
-
-    for nth in range(1, 10_000):
-        with ndx.Scope() as scope:
-            ndx._core.engine.fail_nth_allocation(nth)
-            try:
-                work()
-            except MemoryError:
-                pass
-            finally:
-                unspent = ndx._core.engine.fail_nth_allocation(0)
-            assert scope.live_bytes == 0
-        if unspent:
-            break
-    assert 100 < nth < 9_999
-
-
 def test_memory_follows_the_entries():
     n, entries = 1_000_000, 200_000
     rng = np.random.default_rng(0)

@@ -61,11 +61,9 @@ int ndx_guest_add(PyObject *object, ndx_scope *scope) {
         return 0;
     }
     if (self) {
-        ndx_scope_retain(scope); /* which may have only this guest's scope to hold it */
         ndx_link_remove(&self->resource.link);
         ndx_resource_leave(&self->resource);
         ndx_resource_join(&self->resource, &guest_kind, scope);
-        ndx_scope_release(scope);
         return 0;
     }
     if (!(self = PyMem_Calloc(1, sizeof *self))) return PyErr_NoMemory(), -1;
