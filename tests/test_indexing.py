@@ -348,7 +348,26 @@ def test_masks_of_every_density_and_length(dtype, density):
             assert_same(x[mask], a[mask])
             assert_same(ndx.flatnonzero(mask), np.flatnonzero(mask))
             x[mask] = a[mask] = 1
+            assert_same(x, a)
+            x[mask] = a[mask] = sample(mask.sum(), dtype, seed=1)
         assert_same(x, a)
+
+
+def test_values_and_a_mask_may_lie_in_the_array_that_they_change():
+    for a in (sample(100_000, "bool"), sample(100_000, "int16")):
+        x, mask = ndx.array(a), a > 0
+        count = int(mask.sum())
+        x[x if a.dtype == bool else mask] = x[:count]
+        a[mask] = a[:count].copy()
+        assert_same(x, a)
+
+
+def test_too_few_or_too_many_values_for_a_mask_write_nothing():
+    x = ndx.arange(6)
+    for count in (0, 2, 4):
+        with pytest.raises(ValueError, match=f"{count} values to the 3 elements"):
+            x[x > 2] = ndx.zeros(count)
+    assert_same(x, np.arange(6))
 
 
 def test_any_non_zero_byte_is_true():

@@ -15,13 +15,16 @@ typedef struct {
     const ndx_array *mask;
     int64_t task_size, tasks;
     int64_t *starts;   /* of each task's part of the result, and then its length */
-    const char *items; /* to select from, or NULL for their positions */
+    const char *items; /* to select from, or NULL for their positions; for `unpack`, to store */
     int itemsize;
     char *out;
 } selection;
 
-NDX_INLINE const uint8_t *task_flags(const selection *s, int64_t task, int64_t *n) {
-    *n = ndx_min(s->task_size, s->mask->size - task * s->task_size);
+NDX_INLINE int64_t task_length(const selection *s, int64_t task) {
+    return ndx_min(s->task_size, s->mask->size - task * s->task_size);
+}
+
+NDX_INLINE const uint8_t *task_flags(const selection *s, int64_t task) {
     return (const uint8_t *)ndx_data(s->mask) + task * s->task_size;
 }
 
@@ -32,9 +35,7 @@ static bool run_pass(selection *s, void (*run)(void *, int64_t, int), int64_t co
 static void count_task(void *context, int64_t task, int worker) {
     (void)worker;
     const selection *s = context;
-    int64_t n;
-    const uint8_t *flags = task_flags(s, task, &n);
-    s->starts[task + 1] = NDX_VARIANT(ndx_compress_any).count(flags, n);
+    s->starts[task + 1] = NDX_VARIANT(ndx_compress_any).count(task_flags(s, task), task_length(s, task));
 }
 
 /* Returns the number of elements selected, or -1. */
@@ -53,8 +54,9 @@ static void pack_task(void *context, int64_t task, int worker) {
     (void)worker;
     const selection *s = context;
     const ndx_compress_kernels *kernels = &NDX_VARIANT(ndx_compress_any);
-    int64_t n, first = task * s->task_size, capacity = s->starts[task + 1] - s->starts[task];
-    const uint8_t *flags = task_flags(s, task, &n);
+    int64_t n = task_length(s, task), first = task * s->task_size,
+            capacity = s->starts[task + 1] - s->starts[task];
+    const uint8_t *flags = task_flags(s, task);
     char *out = s->out + s->starts[task] * s->itemsize;
     if (capacity == 0) return;
     int64_t done = s->items
@@ -82,20 +84,27 @@ ndx_array *ndx_flatnonzero(ndx_array *x) {
     return ndx_tmp_close(tmp, pack(x, NULL));
 }
 
+enum { BATCH = 1024 };
+
+/* Lists at most `most` of the positions selected in a batch of the flags of a task, from `start` on. */
+NDX_INLINE int64_t next_positions(const selection *s, int64_t task, int64_t start, int64_t most,
+                                  int64_t *out) {
+    const int64_t n = ndx_min(BATCH, task_length(s, task) - start);
+    return NDX_VARIANT(ndx_compress_any)
+        .positions(out, ndx_min(BATCH, most), task * s->task_size + start, task_flags(s, task) + start, n);
+}
+
 static void coordinates_task(void *context, int64_t task, int worker) {
     (void)worker;
-    enum { BATCH = 1024 };
     const selection *s = context;
     const int last = s->mask->ndim - 1;
     const int64_t *shape = s->mask->shape, width = shape[last], end = s->starts[task + 1];
     const int64_t hits = s->starts[s->tasks];
-    int64_t n, hit = s->starts[task], row_start = 0, row[NDX_MAX_NDIM] = {0}, flat[BATCH];
+    int64_t n = task_length(s, task), hit = s->starts[task], row_start = 0, row[NDX_MAX_NDIM] = {0},
+            flat[BATCH];
     int64_t *out = (int64_t *)s->out;
-    const uint8_t *flags = task_flags(s, task, &n);
     for (int64_t start = 0; start < n && hit < end; start += BATCH) {
-        int64_t found = NDX_VARIANT(ndx_compress_any)
-                            .positions(flat, ndx_min(BATCH, end - hit), task * s->task_size + start,
-                                       flags + start, ndx_min(BATCH, n - start));
+        int64_t found = next_positions(s, task, start, end - hit, flat);
         for (int64_t i = 0; i < found; i++, hit++) {
             if (flat[i] - row_start >= width) {
                 int64_t rest = flat[i] / width;
@@ -188,6 +197,14 @@ ndx_array *ndx_compress(ndx_array *x, int axis, ndx_array *mask) {
     return ndx_tmp_close(tmp, ndx_gather(x, &picks));
 }
 
+/* ---- Assignment through a mask of the target's shape ---- */
+
+/* `x` packed, in memory that a write to `target` will not change. */
+static ndx_array *packed_apart(ndx_array *x, ndx_dtype dtype, ndx_array *target) {
+    if (!(x = ndx_packed(x, dtype)) || !ndx_wait(1, &target)) return NULL;
+    return ndx_may_overlap(x, target) ? ndx_packed(ndx_copy(x), dtype) : x;
+}
+
 typedef struct {
     selection selection;
     int ndim;
@@ -203,16 +220,12 @@ NDX_INLINE void fill_at(const filling *f, const int64_t *positions, int64_t n, i
 
 static void fill_task(void *context, int64_t task, int worker) {
     (void)worker;
-    enum { BATCH = 1024 };
     const filling *f = context;
     const selection *s = &f->selection;
     const int64_t stride = f->ndim == 1 ? f->strides[0] : 1;
-    int64_t n, positions[BATCH];
-    const uint8_t *flags = task_flags(s, task, &n);
+    int64_t n = task_length(s, task), positions[BATCH];
     for (int64_t start = 0; start < n; start += BATCH) {
-        int64_t found = NDX_VARIANT(ndx_compress_any)
-                            .positions(positions, BATCH, task * s->task_size + start, flags + start,
-                                       ndx_min(BATCH, n - start));
+        int64_t found = next_positions(s, task, start, BATCH, positions);
         for (int64_t i = 0; f->ndim > 1 && i < found; i++)
             positions[i] = ndx_flat_offset(f->ndim, f->shape, f->strides, positions[i]);
         switch (s->itemsize) {
@@ -225,8 +238,8 @@ static void fill_task(void *context, int64_t task, int worker) {
     }
 }
 
-/* Stores one value wherever a mask of the target's shape is true. It writes nothing else, not even what is
- * there already, as other threads and processes may be changing that. */
+/* Stores one value wherever the mask is true. It writes nothing else, not even what is there already, as
+ * other threads and processes may be changing that. */
 static bool fill(ndx_array *target, ndx_array *mask, ndx_array *value) {
     int order[NDX_MAX_NDIM];
     ndx_shape axes = {.ndim = target->ndim};
@@ -240,9 +253,7 @@ static bool fill(ndx_array *target, ndx_array *mask, ndx_array *value) {
     value = ndx_packed(ndx_astype(value, target->dtype), target->dtype);
     if (!value) return false;
     ndx_copy_item(f.item, ndx_data(value), ndx_itemsize(value->dtype));
-    mask = ndx_packed(ndx_permute_dims(mask, &axes), NDX_BOOL);
-    if (!mask || !ndx_wait(1, &target)) return false;
-    if (ndx_may_overlap(mask, target)) mask = ndx_packed(ndx_copy(mask), NDX_BOOL);
+    mask = packed_apart(ndx_permute_dims(mask, &axes), NDX_BOOL, target);
     if (!mask || !ndx_write_begin(target)) return false;
 
     const int64_t tasks = ndx_ceil_div(mask->size, ndx_tune.task_size), cost = mask->size / 3;
@@ -251,12 +262,55 @@ static bool fill(ndx_array *target, ndx_array *mask, ndx_array *value) {
     return ndx_parallel(&(ndx_job){fill_task, &f, tasks, ndx_workers(tasks, cost), cost, true});
 }
 
+NDX_INLINE void store_at(char *out, const int64_t *positions, const char *items, int64_t n, int itemsize) {
+    for (int64_t i = 0; i < n; i++) memcpy(out + positions[i] * itemsize, items + i * itemsize, itemsize);
+}
+
+static void unpack_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const selection *s = context;
+    int64_t n = task_length(s, task), hit = s->starts[task], end = s->starts[task + 1], positions[BATCH];
+    for (int64_t start = 0; start < n && hit < end; start += BATCH) {
+        int64_t found = next_positions(s, task, start, end - hit, positions);
+        const char *items = s->items + hit * s->itemsize;
+        switch (s->itemsize) {
+        case 1: store_at(s->out, positions, items, found, 1); break;
+        case 2: store_at(s->out, positions, items, found, 2); break;
+        case 4: store_at(s->out, positions, items, found, 4); break;
+        case 8: store_at(s->out, positions, items, found, 8); break;
+        default: store_at(s->out, positions, items, found, 16);
+        }
+        hit += found;
+    }
+}
+
+/* The reverse of `pack`: stores a vector's elements, in turn, where the mask is true. The target is
+ * contiguous. */
+static bool unpack(ndx_array *target, ndx_array *mask, ndx_array *values) {
+    selection s;
+    values = packed_apart(values, target->dtype, target);
+    mask = values ? packed_apart(mask, NDX_BOOL, target) : NULL;
+    const int64_t count = mask ? count_selected(&s, mask) : -1;
+    if (count < 0) return false;
+    if (count != values->size)
+        return ndx_refuse(NDX_ERR_VALUE,
+                          "shape mismatch: cannot assign %" PRId64 " values to the %" PRId64
+                          " elements where the mask is true",
+                          values->size, count);
+    if (!ndx_write_begin(target)) return false;
+    s.items = ndx_data(values), s.itemsize = ndx_itemsize(target->dtype), s.out = ndx_data(target);
+    const int64_t cost = mask->size / 8 + count;
+    return ndx_parallel(&(ndx_job){unpack_task, &s, s.tasks, ndx_workers(s.tasks, cost), cost, true});
+}
+
 bool ndx_assign_masked(ndx_array *target, int axis, ndx_array *mask, ndx_array *value) {
     if (!target || !mask || !value || !ndx_mask_check(target, axis, mask)) return false;
     ndx_tmp tmp = ndx_tmp_open();
-    if (value->size == 1 && ndx_same_shape(target, mask) &&
-        !ndx_any_recorded(2, (ndx_array *[]){target, value}))
-        return ndx_tmp_end(tmp, fill(target, mask, value));
+    if (ndx_same_shape(target, mask) && !ndx_any_recorded(2, (ndx_array *[]){target, value})) {
+        if (value->size == 1) return ndx_tmp_end(tmp, fill(target, mask, value));
+        if (value->ndim == 1 && target->flags & NDX_CONTIGUOUS)
+            return ndx_tmp_end(tmp, unpack(target, mask, value));
+    }
     ndx_array *positions[NDX_MAX_NDIM];
     ndx_picks picks;
     target = as_picks(target, axis, mask, positions, &picks);
