@@ -375,6 +375,16 @@ def test_products_with_zeros_have_exact_derivatives(function, dtype):
     check_differences(function, [x])
 
 
+@pytest.mark.parametrize("name", ["sqrt", "log", "log1p", "asin", "acos", "atan", "asinh", "acosh", "atanh"])
+def test_on_a_branch_cut_the_gradient_is_that_of_the_side_that_the_zero_names(name):
+    def points(gap):
+        pairs = [(along, side * gap) for along in (-2.5, -0.5, 0.5, 2.5) for side in (1, -1)]
+        return ndx.array([complex(*pair[::way]) for pair in pairs for way in (1, -1)])
+
+    gradient = ndx.grad(lambda z: (ufuncs[name](z) * (1 + 2j)).real.sum())
+    np.testing.assert_allclose(gradient(points(0.0)), gradient(points(1e-12)), rtol=1e-9)
+
+
 def test_a_singular_matrix_has_its_cofactors_for_a_gradient():
     got = ndx.grad(np.linalg.det)(np.array([[1.0, 2.0], [2.0, 4.0]]))
     np.testing.assert_allclose(got, [[4, -2], [-2, 1]], rtol=1e-14)

@@ -14,7 +14,8 @@ static const double PI = 3.14159265358979323846, LN_2 = 0.69314718055994530942,
     RULE(name) { return ndx_through(g, slope); }
 
 static ndx_array *times(ndx_array *x, double c) { return ndx_multiply(x, ndx_float(c)); }
-static ndx_array *plus(ndx_array *x, double c) { return ndx_add(x, ndx_float(c)); }
+/* Subtracting keeps the sign of an imaginary zero, which says on which side of a branch cut `x` lies. */
+static ndx_array *plus(ndx_array *x, double c) { return ndx_subtract(x, ndx_float(-c)); }
 static ndx_array *over(double c, ndx_array *x) { return ndx_divide(ndx_float(c), x); }
 static ndx_array *one_minus(ndx_array *x) { return ndx_subtract(ndx_float(1), x); }
 static ndx_array *is_zero(ndx_array *x) { return ndx_equal(x, ndx_int(0)); }
@@ -95,7 +96,10 @@ RULE(logaddexp) {
 
 /* ---- Angles ---- */
 
-static ndx_array *one_minus_square(ndx_array *x) { return ndx_multiply(one_minus(x), plus(x, 1)); }
+static ndx_array *one_minus_square(ndx_array *x) {
+    bool has_sides = ndx_dtype_is(x->dtype, NDX_COMPLEX);
+    return ndx_multiply(has_sides ? ndx_negative(plus(x, -1)) : one_minus(x), plus(x, 1));
+}
 
 SLOPE(sin, ndx_cos(s->x))
 SLOPE(cos, ndx_negative(ndx_sin(s->x)))
