@@ -87,6 +87,15 @@ def test_pending_work_is_charged_when_it_is_read():
         assert_same(y, np.full(1000, 2.0))
 
 
+def test_a_refusal_is_raised_even_if_the_same_call_goes_on_to_seek_room():
+    with tuned(lazy_size=0), ndx.Scope(limit=8100) as scope:
+        waiting = block() + 1
+        ballast = ndx.empty(8100 - scope.live_bytes, "uint8")
+        with pytest.raises(ndx.BudgetError):
+            waiting.mean()
+        assert waiting.is_pending and not ballast.is_released
+
+
 def test_a_move_is_refused_only_by_the_budgets_that_it_enters():
     with ndx.Scope(limit=8000) as full:
         small, roomy = full.new_sub_manager(limit=100), full.new_sub_manager()

@@ -128,14 +128,20 @@ static bool pending_in_batch(void *context, ndx_stack *nodes) {
     return true;
 }
 
+bool ndx_forgive_lack_of_memory(ndx_error before) {
+    if (before != NDX_OK || (ndx_error_kind() != NDX_ERR_MEMORY && ndx_error_kind() != NDX_ERR_BUDGET))
+        return false;
+    ndx_error_clear();
+    return true;
+}
+
 static bool compute_batch(batch b) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_plan plan = {0};
+    ndx_error before = ndx_error_kind();
     if (!ndx_plan_when_free(&plan, pending_in_batch, &b)) return ndx_tmp_end(tmp, false);
     if (ndx_plan_run(&plan)) return ndx_tmp_end(tmp, true);
-    if (!plan.lavish || (ndx_error_kind() != NDX_ERR_MEMORY && ndx_error_kind() != NDX_ERR_BUDGET))
-        return ndx_tmp_end(tmp, false);
-    ndx_error_clear();
+    if (!plan.lavish || !ndx_forgive_lack_of_memory(before)) return ndx_tmp_end(tmp, false);
     plan.frugal = true;
     return ndx_tmp_end(tmp, ndx_plan_when_free(&plan, pending_in_batch, &b) && ndx_plan_run(&plan));
 }

@@ -19,5 +19,8 @@ bool ndx_plan_run(const ndx_plan *plan);
 bool ndx_compute(int64_t count, ndx_storage *const *storages);
 /* Lets other threads run for a moment. Fails on Ctrl-C, or if this thread is inside a plan itself. */
 bool ndx_pause(void);
+/* Clears the error on record if it is a lack of memory or budget, and says so. `before` is what was on record
+ * when the attempt began: an earlier failure is still to be raised, and stays. */
+bool ndx_forgive_lack_of_memory(ndx_error before);
 
 #endif

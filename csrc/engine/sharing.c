@@ -69,16 +69,11 @@ static bool detach_readers(ndx_storage *storage) {
     return true;
 }
 
-static bool forgive_lack_of_memory(void) {
-    if (ndx_error_kind() != NDX_ERR_MEMORY && ndx_error_kind() != NDX_ERR_BUDGET) return false;
-    ndx_error_clear();
-    return true;
-}
-
 /* Work too large to compute, or interrupted, must neither block the memory nor see it change. */
 static bool release_readers(const ndx_stack *sources, const ndx_storage *except) {
+    ndx_error before = ndx_error_kind();
     if (compute_readers(sources, except)) return true;
-    bool ok = forgive_lack_of_memory();
+    bool ok = ndx_forgive_lack_of_memory(before);
     for (int64_t k = 0; k < sources->count; k++) ok = detach_readers(sources->items[k]) && ok;
     return ok;
 }
@@ -132,7 +127,11 @@ static bool settle_orphans(const ndx_scope *scope) {
                                 ndx_compute(survivors.count, (ndx_storage **)survivors.items));
 }
 
-bool ndx_settle_orphans(const ndx_scope *scope) { return settle_orphans(scope) || forgive_lack_of_memory(); }
+bool ndx_settle_orphans(const ndx_scope *scope) {
+    ndx_error before = ndx_error_kind();
+    return settle_orphans(scope) || ndx_forgive_lack_of_memory(before);
+}
+
 bool ndx_settle_scope(const ndx_scope *scope) { return settle_orphans(scope); }
 
 bool ndx_make_due(ndx_storage *storage) {
