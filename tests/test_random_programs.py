@@ -1,57 +1,19 @@
-"""Laziness, tiles and threads never show in a result."""
+"""Random programs give NumPy's answers and true gradients, with the same bits however they run."""
 
-import os
-
-import numpy as np
 import pytest
-from random_programs import grow, run
-from support import threads, tuned
+from programs.checks import check, program_for, tally
 
-import ndx
-
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "error::numpy.exceptions.ComplexWarning")
-
-PROGRAMS = int(os.environ.get("NDX_TEST_PROGRAMS", "150"))
-SETTINGS = [
-    (1, {}),
-    (1, {"lazy_size": 0, "jit_work": 0}),
-    (
-        3,
-        {
-            "lazy_size": 0,
-            "tile_bytes": 0,
-            "task_size": 100,
-            "cost_scale": 100_000,
-            "stream_bytes": 0,
-            "jit_work": 0,
-        },
-    ),
-    (3, {"lazy_size": 40, "max_steps": 4, "orphan_bytes": 0, "task_size": 3000, "cost_scale": 100_000}),
-]
+# The last few have arrays past the default thresholds.
+SEEDS = [*range(85), *range(100, 185), 88, 90, 94, 98]
 
 
-def bits(array):
-    return array.shape, array.dtype, array.tobytes()
-
-
-def outcomes(program):
-    with ndx.eager():
-        yield run(program, ndx)
-    for count, thresholds in SETTINGS:
-        with threads(count), tuned(**thresholds):
-            yield run(program, ndx)
-
-
-@pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize("batch", range(5))
-def test_the_same_bits_however_a_program_runs_and_numpys_values(batch, exact):
-    for seed in range(batch, PROGRAMS, 5):
-        program = grow(seed, 40, exact)
-        listing = f"seed {seed}:\n" + "\n".join(program)
-        eager, *others = outcomes(program)
-        for other in others:
-            assert [bits(a) for a in other] == [bits(a) for a in eager], listing
-        for got, want in zip(eager, run(program, np), strict=True):
-            assert (got.shape, got.dtype) == (want.shape, want.dtype), listing
-            if exact:
-                assert np.array_equal(got, want), listing
+def test_random_programs_pass_every_check(batch):
+    tally.clear()
+    for seed in SEEDS[batch::5]:
+        try:
+            check(program_for(seed), seed)
+        except Exception as error:
+            error.add_note(f"To shrink it, in tests/: python -m programs --seed {seed}")
+            raise
+    assert tally["gradients measured"] and tally["refusals by a budget"]
