@@ -58,12 +58,17 @@ def composite(operation: Callable[_P, _T]) -> Callable[_P, _T]:
     """Makes an operation of several ndx calls own its result as a single call would.
 
     With no scope entered, a result belongs with the first operand that has an owner. An operation needs this
-    if its result does not flow from its operands in order, as when it fills a fresh array.
+    if its result does not flow from its operands in order, as when it fills a fresh array; or if it can give
+    a scalar, which a capped owner allows, by way of arrays, which it does not.
     """
 
     @functools.wraps(operation)
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         owner = _scopes.inherited_owner((*args, *kwargs.values()) if kwargs else args)
+        home = owner or _scopes.innermost()
+        if home._is_capped:
+            with home.new_sub_manager() as spare:
+                return hand_over(spare, operation(*args, **kwargs), home, False)
         if owner is None:
             return operation(*args, **kwargs)
         with owner._visit():

@@ -14,6 +14,7 @@ from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import products as _products
 from ._output import deliver, deliver_exactly
+from ._ownership import composite
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 from ._ufuncs import multiply
 
@@ -109,6 +110,7 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[Sh
     return _contract("tensordot", a, b, a_axes, b_axes)
 
 
+@composite
 def _sum_over_last(name: str, a: NDArray, b: NDArray, b_axis: int) -> NDArray:
     if a.ndim == 0 or b.ndim == 0:
         return multiply(a, b)
@@ -138,6 +140,7 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> NDArray:
     return _sum_over_last("inner", x, y, y.ndim - 1)
 
 
+@composite
 def vdot(a: ArrayLike, b: ArrayLike, /) -> NDArray:
     """The sum of `conj(a) * b`, with both flattened."""
     x, y = as_array(a), as_array(b)
@@ -152,6 +155,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> NDArray:
     return deliver("outer", multiply(_reshape(x, x.size, 1), _reshape(y, 1, y.size)), out)
 
 
+@composite
 def trace(
     a: ArrayLike,
     offset: SupportsIndex = 0,

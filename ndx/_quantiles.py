@@ -59,6 +59,7 @@ def _unless_nan(result: NDArray, selected: NDArray) -> NDArray:
     return where(_ufuncs.isnan(last), last, result) if selected.dtype.kind in "fc" else result
 
 
+@composite
 def median(
     x: ArrayLike,
     /,

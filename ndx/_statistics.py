@@ -55,6 +55,27 @@ def _initial(value: ArrayLike, dtype: DTypeLike) -> NDArray:
     return initial
 
 
+@composite
+def _accumulated(
+    name: str,
+    x: ArrayLike,
+    axis: Axes,
+    dtype: DTypeLike,
+    out: ArrayLike | None,
+    keepdims: bool,
+    initial: ArrayLike | None,
+    where: ArrayLike,
+) -> NDArray:
+    reduce, combine = (
+        (_reductions.sum, _ufuncs.add) if name == "sum" else (_reductions.prod, _ufuncs.multiply)
+    )
+    x = _masked(x, where, name == "prod")
+    total = reduce(x, axis, keepdims, accumulator_dtype(x, dtype, out))
+    return deliver_cast(
+        name, total if initial is None else combine(total, _initial(initial, total.dtype)), out
+    )
+
+
 def sum(
     x: ArrayLike,
     /,
@@ -68,9 +89,7 @@ def sum(
     """The sum of the elements, accurate along every axis. Bools and small integers widen to 64 bits."""
     if out is None and initial is None and where is True:
         return _reductions.sum(x, axis, keepdims, dtype)
-    x = _masked(x, where, False)
-    total = _reductions.sum(x, axis, keepdims, accumulator_dtype(x, dtype, out))
-    return deliver_cast("sum", total if initial is None else total + _initial(initial, total.dtype), out)
+    return _accumulated("sum", x, axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
@@ -86,14 +105,15 @@ def prod(
     """The product of the elements. Bools and small integers widen to 64 bits."""
     if out is None and initial is None and where is True:
         return _reductions.prod(x, axis, keepdims, dtype)
-    x = _masked(x, where, True)
-    total = _reductions.prod(x, axis, keepdims, accumulator_dtype(x, dtype, out))
-    return deliver_cast("prod", total if initial is None else total * _initial(initial, total.dtype), out)
+    return _accumulated("prod", x, axis, dtype, out, keepdims, initial, where)
 
 
+@composite
 def _masked_mean(
-    x: NDArray, mask: NDArray, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float = 0
+    x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float = 0
 ) -> NDArray:
+    x = _arrays.asarray(x, None)
+    mask = where_mask(x, where)
     if dtype is None:
         dtype = x.dtype if x.dtype.kind in "fc" else "float64"
     total = _reductions.sum(
@@ -117,8 +137,7 @@ def mean(
     if where is True:
         result = _reductions.mean(x, axis, keepdims, dtype)
     else:
-        x = _arrays.asarray(x, None)
-        result = _masked_mean(x, where_mask(x, where), axis, keepdims, dtype)
+        result = _masked_mean(x, where, axis, keepdims, dtype)
     return result if out is None else deliver_cast("mean", result, out)
 
 
@@ -130,6 +149,7 @@ def correction_of(ddof: float, correction: float | None) -> float:
     return correction
 
 
+@composite
 def _masked_var(
     x: ArrayLike,
     where: ArrayLike,
@@ -187,9 +207,8 @@ def std(
     if where is True and mean is None:
         result = _reductions.std(x, axis, keepdims, dtype, correction_of(ddof, correction))
     else:
-        result = _ufuncs.sqrt(
-            _masked_var(x, where, mean, axis, keepdims, dtype, correction_of(ddof, correction))
-        )
+        variance = _masked_var(x, where, mean, axis, keepdims, dtype, correction_of(ddof, correction))
+        result = _ufuncs.sqrt(variance).astype(variance.dtype, copy=False)
     return result if out is None else deliver_cast("std", result, out)
 
 
@@ -276,6 +295,11 @@ def argmin(
     return result if out is None else deliver_cast("argmin", result, out)
 
 
+@composite
+def _masked_truth(every: bool, x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool) -> NDArray:
+    return (_reductions.all if every else _reductions.any)(_masked(x, where, every), axis, keepdims)
+
+
 def any(
     x: ArrayLike,
     /,
@@ -286,7 +310,11 @@ def any(
     where: ArrayLike = True,
 ) -> NDArray:
     """Whether any element is non-zero."""
-    result = _reductions.any(x if where is True else _masked(x, where, False), axis, keepdims)
+    result = (
+        _reductions.any(x, axis, keepdims)
+        if where is True
+        else _masked_truth(False, x, where, axis, keepdims)
+    )
     return result if out is None else deliver_cast("any", result, out)
 
 
@@ -300,7 +328,9 @@ def all(
     where: ArrayLike = True,
 ) -> NDArray:
     """Whether every element is non-zero."""
-    result = _reductions.all(x if where is True else _masked(x, where, True), axis, keepdims)
+    result = (
+        _reductions.all(x, axis, keepdims) if where is True else _masked_truth(True, x, where, axis, keepdims)
+    )
     return result if out is None else deliver_cast("all", result, out)
 
 

@@ -26,6 +26,7 @@ from ._elementwise import where
 from ._gradients import custom_vjp
 from ._indexing import take_along_axis
 from ._manipulation import expand_dims, flip, moveaxis
+from ._ownership import composite
 from ._products import matmul, matrix_transpose, tensordot, vecdot
 from ._sorting import argsort, sort
 from ._typing import ArrayLike, Axes, DTypeLike
@@ -263,6 +264,7 @@ def _thresholds(tolerance: ArrayLike) -> ArrayLike:
     return as_array(tolerance)[..., None]
 
 
+@composite
 def matrix_rank(
     x: ArrayLike, /, tol: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
 ) -> NDArray:
@@ -348,6 +350,7 @@ def lstsq(
     return copy(x), _statistics.sum(_ufuncs.square(abs(excess)), axis=0), rank, s
 
 
+@composite
 def cond(x: ArrayLike, p: _Order = None) -> NDArray:
     """The condition number of each matrix in the norm `p`, by default 2. It is infinite if singular."""
     a = _matrices(x)
@@ -376,6 +379,7 @@ def vector_norm(
     return _vector_norm(x, axis, keepdims, 2 if ord is None else ord)
 
 
+@composite
 def _matrix_norm(
     a: NDArray, order: _Order, rows: SupportsIndex, columns: SupportsIndex, keepdims: bool
 ) -> NDArray:
@@ -416,6 +420,7 @@ def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = F
     return vector_norm(a, axis=axes[0], keepdims=keepdims, ord=ord)
 
 
+@composite
 def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> NDArray:
     """The product of several matrices, in the order that is cheapest. The first and last may be vectors."""
     chain = [as_array(each) for each in arrays]

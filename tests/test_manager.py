@@ -1,5 +1,6 @@
 """DJL's managers, loans and NDList, and MXNet's collectors."""
 
+import contextlib
 import gc
 import weakref
 
@@ -59,6 +60,30 @@ def test_a_capped_managers_array_can_be_read_and_changed_in_place():
     assert (x.item(1), x.to_array()) == (2, [0, 2, 1, 3])
     assert "4 values" in x._repr_html_()
     assert (len(manager), manager.live_bytes) == (1, x.nbytes)
+
+
+SCALARS = """
+    median(m) percentile(m,30) quantile(v,0.3) trace(m) vdot(m,m) inner(v,v) dot(v,v) einsum('ii',m) ptp(m)
+    sum(m,where=mask) prod(m,where=mask) mean(m,where=mask) std(m,where=mask) max(m,initial=0,where=mask)
+    any(m,where=mask) all(m,where=mask) nansum(m) nanprod(m) nanmean(m) nanstd(m) nanmax(m) nanmedian(m)
+    nanargmin(m) nanargmax(m) average(v,weights=v) trapezoid(v) polyval(v,2) corrcoef(v) linalg.det(m)
+    linalg.cond(m) linalg.matrix_rank(m) linalg.norm(m,1) linalg.trace(m) linalg.multi_dot([v,m,v])
+"""
+
+
+@pytest.mark.parametrize("entered", [False, True])
+@pytest.mark.parametrize("call", SCALARS.split())
+def test_a_capped_managers_arrays_still_give_scalars(call, entered):
+    manager = ndx.Manager()
+    m = manager.create([[3.0, 1], [2, 5]])
+    names = {"ndx": ndx, "m": m, "v": m[0], "mask": m > 1}
+    want = eval(f"ndx.{call}", names).item()
+    manager.cap()
+    with manager if entered else contextlib.nullcontext():
+        assert eval(f"ndx.{call}", names).item() == want
+        assert len(manager) == 3
+        with pytest.raises(RuntimeError, match="capped"):
+            ndx.median(m, 0)
 
 
 def test_a_capped_manager_takes_only_loans_and_sub_managers():

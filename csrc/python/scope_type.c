@@ -305,6 +305,10 @@ static PyObject *get_peak_bytes(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromLongLong(SCOPE(self)->peak_bytes);
 }
 
+static PyObject *get_is_capped(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(SCOPE(self)->capped);
+}
+
 static PyObject *get_is_collector(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(SCOPE(self)->parent && ndx_record_of(SCOPE(self))->collector);
 }
@@ -373,6 +377,7 @@ static PyGetSetDef properties[] = {
      NULL},
     {"peak_bytes", get_peak_bytes, NULL, "The most that live_bytes has been.", NULL},
     {"_is_entered", get_is_entered, NULL, "Whether this task is inside a `with` on the scope.", NULL},
+    {"_is_capped", get_is_capped, NULL, "Whether cap() has been called.", NULL},
     {"_is_collector", get_is_collector, NULL, "Whether the scope is one use of a Collector.", NULL},
     {0},
 };

@@ -11,10 +11,11 @@ from .._arguments import as_array
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._creation import asarray
-from .._dtypes import finfo
+from .._dtypes import as_dtype, finfo
 from .._elementwise import where as _where
 from .._indexing import take_along_axis
 from .._output import deliver_cast
+from .._ownership import composite
 from .._quantiles import as_rows, median
 from .._statistics import where_mask
 from .._typing import ArrayLike, Axes, DTypeLike
@@ -42,6 +43,12 @@ def _counted(x: NDArray, where: ArrayLike) -> ArrayLike:
     return x == x if where is True else (x == x) & where_mask(x, where)
 
 
+def _check_dtype(name: str, x: NDArray, dtype: DTypeLike) -> None:
+    if dtype is not None and _is_inexact(x) and as_dtype(dtype).kind not in "fc":
+        raise TypeError(f"{name}: the result can be NaN, which {as_dtype(dtype)} cannot hold")
+
+
+@composite
 def nansum(
     a: ArrayLike,
     axis: Axes = None,
@@ -55,6 +62,7 @@ def nansum(
     return _statistics.sum(_without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
 
 
+@composite
 def nanprod(
     a: ArrayLike,
     axis: Axes = None,
@@ -82,6 +90,7 @@ def nancumprod(
     return _scans.cumprod(_without_nan(a, 1), axis, dtype, out)
 
 
+@composite
 def nanmean(
     a: ArrayLike,
     axis: Axes = None,
@@ -93,9 +102,11 @@ def nanmean(
 ) -> NDArray:
     """The mean of the elements that are not NaN; NaN if there are none."""
     x = as_array(a)
+    _check_dtype("nanmean", x, dtype)
     return _statistics.mean(x, axis, dtype, out, keepdims, where=_counted(x, where))
 
 
+@composite
 def nanvar(
     a: ArrayLike,
     axis: Axes = None,
@@ -110,6 +121,7 @@ def nanvar(
 ) -> NDArray:
     """The variance of the elements that are not NaN; NaN if there are no more of them than `ddof`."""
     x, ddof = as_array(a), _statistics.correction_of(ddof, correction)
+    _check_dtype("nanvar", x, dtype)
     counted = _counted(x, where)
     result = _statistics.var(x, axis, dtype, None, ddof, keepdims, where=counted, mean=mean)
     if ddof > 0 and _is_inexact(x):
@@ -135,6 +147,7 @@ def nanstd(
     return deliver_cast("nanstd", variance.sqrt(), out)
 
 
+@composite
 def _extreme(
     reduce: Callable[..., NDArray],
     loser: float,
@@ -144,10 +157,11 @@ def _extreme(
     initial: ArrayLike | None,
     where: ArrayLike,
 ) -> NDArray:
-    result = reduce(_without_nan(x, loser), axis, None, keepdims, initial, where)
-    if initial is not None or not _is_inexact(x):
+    skips_initial = initial is not None and _is_inexact(x) and isnan(initial)
+    result = reduce(_without_nan(x, loser), axis, None, keepdims, loser if skips_initial else initial, where)
+    if (initial is not None and not skips_initial) or not _is_inexact(x):
         return result
-    return _arrays.as_scalar(_where(isnan(x).all(axis, keepdims=keepdims), math.nan, result))
+    return _arrays.as_scalar(_where(isnan(x).all(axis, keepdims=keepdims, where=where), math.nan, result))
 
 
 def nanmax(
@@ -183,6 +197,7 @@ def _contenders(name: str, a: ArrayLike, axis: SupportsIndex | None, loser: floa
     return _without_nan(x, loser)
 
 
+@composite
 def nanargmax(
     a: ArrayLike, axis: SupportsIndex | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> NDArray:
@@ -190,6 +205,7 @@ def nanargmax(
     return _statistics.argmax(_contenders("nanargmax", a, axis, -math.inf), axis, out, keepdims=keepdims)
 
 
+@composite
 def nanargmin(
     a: ArrayLike, axis: SupportsIndex | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> NDArray:
@@ -197,6 +213,7 @@ def nanargmin(
     return _statistics.argmin(_contenders("nanargmin", a, axis, math.inf), axis, out, keepdims=keepdims)
 
 
+@composite
 def nanmedian(
     a: ArrayLike,
     axis: Axes = None,
@@ -213,7 +230,8 @@ def nanmedian(
         result = median(rows[rows == rows])
     else:
         count = (rows == rows).sum(1, keepdims=True)
-        result = take_along_axis(rows.sorted(), (count - [1, 0]) // 2, 1).mean(1)
+        middle = take_along_axis(rows.sorted(), (count - [1, 0]) // 2, 1)
+        result = _where(count[:, 0] % 2, middle[:, 0], middle.mean(1))  # the sum of one twice can overflow
     return deliver_cast("nanmedian", _arrays.as_scalar(result.reshape(shape)), out)
 
 

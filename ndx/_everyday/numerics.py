@@ -109,6 +109,7 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
     return result
 
 
+@composite
 def polyval(p: ArrayLike, x: ArrayLike) -> NDArray:
     """The polynomial with coefficients `p`, highest power first, at `x`."""
     points = as_array(x)
@@ -180,6 +181,7 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> NDArray:
 # ---- Calculus on samples ----
 
 
+@composite
 def trapezoid(
     y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: SupportsIndex = -1
 ) -> NDArray:

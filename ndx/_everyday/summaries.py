@@ -130,6 +130,7 @@ def cov(
     return divide(centred @ weighted.T.conj(), freedom).squeeze()
 
 
+@composite
 def corrcoef(
     x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike = None
 ) -> NDArray:
