@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 import ndx
@@ -27,13 +27,13 @@ def public_names(space: Any) -> list[str]:
     return sorted(name for name in getattr(space, "__all__", dir(space)) if not name.startswith("_"))
 
 
-def parameters(member: Any) -> str:
+def parameters(member: Any, is_method: bool) -> str:
     if isinstance(member, ndx._core.ufunc):
         return ["(x)", "(x1, x2)", "(condition, x1, x2)"][member.nin - 1]
     if isinstance(member, type) or not callable(member):
         return ""
     try:
-        found = inspect.signature(member).parameters.values()
+        found = list(inspect.signature(member).parameters.values())[is_method:]
     except ValueError:
         return "(...)"
     plain = (type(None), bool, int, float, str, tuple)
@@ -42,9 +42,19 @@ def parameters(member: Any) -> str:
             annotation=p.empty, default=p.default if p.default is p.empty or type(p.default) in plain else ...
         )
         for p in found
-        if p.name != "self"
     ]
     return str(inspect.Signature(shown)).replace("Ellipsis", "...")
+
+
+def takes_self(space: Any, name: str) -> bool:
+    if not isinstance(space, type):
+        return False
+    unbound = (FunctionType, MethodDescriptorType)
+    return isinstance(inspect.getattr_static(space, name), unbound)
+
+
+def escaped(cell: str) -> str:
+    return cell.replace("|", "\\|")
 
 
 def is_numpys(member: Any) -> bool:
@@ -62,11 +72,8 @@ def section(title: str, space: Any, skipped: set[str]) -> Iterator[str]:
             others.append(f"`{name}`")
             continue
         summary = " ".join((inspect.getdoc(member) or "").split("\n\n")[0].split())
-        yield (
-            "| "
-            + " | ".join(cell.replace("|", "\\|") for cell in (f"`{name}{parameters(member)}`", summary))
-            + " |"
-        )
+        cells = f"`{name}{parameters(member, takes_self(space, name))}`", summary
+        yield f"| {' | '.join(map(escaped, cells))} |"
     if others:
         yield f"\nAlso: {', '.join(others)}."
 

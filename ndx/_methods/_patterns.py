@@ -1,35 +1,53 @@
 """Methods that follow one pattern, made from the function that each calls.
 
-A class that uses them is decorated with `name_methods`, so that help and tracebacks show each method's name.
+`name_methods`, on a class that uses them, tells help, tracebacks and pickle each method's name.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
 
 from .. import _bridge
+from .._dtypes import is_foreign
 
 if TYPE_CHECKING:
     from .._core import NDArray
-    from .._typing import ArrayLike
+    from .._typing import ArrayLike, DTypeLike
 
 _Class = TypeVar("_Class", bound=type)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def name_methods(cls: _Class) -> _Class:
     for name, member in vars(cls).items():
         if isinstance(member, FunctionType) and "<locals>" in member.__qualname__:
             member.__name__, member.__qualname__ = name, f"{cls.__name__}.{name}"
+            member.__module__ = cls.__module__
             member.__code__ = member.__code__.replace(co_name=name)
     return cls
 
 
-def in_numpy(function: Callable[..., Any], *args: Any, **options: Any) -> NDArray:
-    """A method's result in a dtype that only NumPy has. Options that are None are left out."""
-    result: NDArray = _bridge.call(function, args, {k: v for k, v in options.items() if v is not None})
-    return result
+def in_any_dtype(function: _Function) -> _Function:
+    """For a function of `x, axis, dtype, ...`. Given a dtype that ndx lacks, NumPy's of that name answers."""
+    name = function.__name__
+
+    def method(self: NDArray, axis: Any = None, dtype: DTypeLike = None, *args: Any, **options: Any) -> Any:
+        if dtype is not None:
+            if isinstance(dtype, bool):  # DJL's place for it
+                raise TypeError(f"{name}: a dtype follows the axis, as in NumPy; write keepdims={dtype}")
+            if is_foreign(dtype):
+                return _bridge.call(getattr(np, name), (self, axis, dtype, *args), options)
+        if args or options:
+            return function(self, axis, dtype, *args, **options)
+        return function(self, axis, dtype)
+
+    method.__doc__ = function.__doc__
+    vars(method)["__wrapped__"] = function  # for its signature
+    return cast(_Function, method)
 
 
 def unary(function: Callable[..., Any]) -> Callable[[NDArray], NDArray]:

@@ -18,7 +18,7 @@ from .._inspection import API_VERSIONS
 from .._ownership import transient
 from .._placement import Device, DeviceLike, check_device
 from .._typing import ArrayLike, DTypeLike
-from ._patterns import in_numpy, name_methods
+from ._patterns import name_methods
 
 _DLPACK_CPU = (1, 0)
 
@@ -109,7 +109,8 @@ class ConversionMethods:
         """
         if _dtypes.is_foreign(dtype):
             _bridge.check_unrecorded(f"a cast to {dtype}", self)
-            return in_numpy(lambda a: a.astype(dtype, order, casting), self)
+            theirs: NDArray = _bridge.call(lambda a: a.astype(dtype, order, casting), (self,), {})
+            return theirs
         if casting != "unsafe" and not _dtypes.can_cast(self, dtype, casting):
             raise TypeError(f"cannot cast {self.dtype} to {_dtypes.as_dtype(dtype)} by the rule {casting!r}")
         order = check_order(order)

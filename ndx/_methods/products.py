@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex
-
 from .. import _products
 from .._arguments import as_array
 from .._core import NDArray
-from .._typing import ArrayLike, Axes, DTypeLike
+from .._typing import ArrayLike, Axes
 from .._ufuncs import maximum
 
 
@@ -40,16 +38,7 @@ class ProductsMethods:
 
         return linalg.inv(self)
 
-    def trace(
-        self: NDArray,
-        offset: SupportsIndex = 0,
-        axis1: SupportsIndex = 0,
-        axis2: SupportsIndex = 1,
-        dtype: DTypeLike = None,
-        out: ArrayLike | None = None,
-    ) -> NDArray:
-        """The sum of a diagonal of the first two axes, or of the two given."""
-        return _products.trace(self, offset, axis1, axis2, dtype, out)
+    trace = _products.trace
 
     def norm(self: NDArray, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
         """`ndx.linalg.vector_norm`: over two axes it is still taken entry by entry."""

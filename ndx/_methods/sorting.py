@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import Literal, SupportsIndex
 
-import numpy as np
-
 from .. import _scans, _sets, _sorting
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._dtypes import is_foreign
 from .._ndlist import NDList
 from .._ownership import composite, transient
 from .._typing import ArrayLike, Axes, DTypeLike
-from ._patterns import in_numpy
+from ._patterns import in_any_dtype, name_methods
 
 
 def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
@@ -23,6 +20,7 @@ def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
         raise ValueError(f"{name}: the array is read-only")
 
 
+@name_methods
 class SortingMethods:
     @transient
     def sort(
@@ -42,17 +40,7 @@ class SortingMethods:
         """A sorted copy; see `ndx.sort`."""
         return _sorting.sort(self, axis)
 
-    def argsort(
-        self: NDArray,
-        axis: SupportsIndex | None = -1,
-        kind: str | None = None,
-        order: None = None,
-        *,
-        descending: bool = False,
-        stable: bool | None = True,
-    ) -> NDArray:
-        """The positions that sort the array; see `ndx.argsort`."""
-        return _sorting.argsort(self, axis, kind, order, descending=descending, stable=stable)
+    argsort = _sorting.argsort
 
     def arg_sort(self: NDArray, axis: SupportsIndex | None = -1, ascending: bool = True) -> NDArray:
         """The positions that sort the array. In either direction, ties keep their order."""
@@ -66,15 +54,7 @@ class SortingMethods:
         _check_in_place("partition", self, axis)
         _arrays.assign(self, _sorting.partition(self, kth, axis, kind, order))
 
-    def argpartition(
-        self: NDArray,
-        kth: ArrayLike,
-        axis: SupportsIndex | None = -1,
-        kind: str = "introselect",
-        order: None = None,
-    ) -> NDArray:
-        """Positions that partition the array; see `ndx.partition`."""
-        return _sorting.argpartition(self, kth, axis, kind, order)
+    argpartition = _sorting.argpartition
 
     def top_k(
         self: NDArray, k: SupportsIndex, axis: SupportsIndex = -1, largest: bool = True, sorted: bool = True
@@ -110,27 +90,8 @@ class SortingMethods:
         """The value below which `q` per cent of the elements lie, interpolated linearly."""
         return _sorting.percentile(self, q, axis, keepdims=keepdims)
 
-    def cumsum(
-        self: NDArray,
-        axis: SupportsIndex | None = None,
-        dtype: DTypeLike = None,
-        out: ArrayLike | None = None,
-    ) -> NDArray:
-        """Running sums along an axis, or of the flattened array."""
-        if dtype is not None and is_foreign(dtype):
-            return in_numpy(np.cumsum, self, axis, dtype, out)
-        return _scans.cumsum(self, axis, dtype, out)
-
-    def cumprod(
-        self: NDArray,
-        axis: SupportsIndex | None = None,
-        dtype: DTypeLike = None,
-        out: ArrayLike | None = None,
-    ) -> NDArray:
-        """Running products along an axis, or of the flattened array."""
-        if dtype is not None and is_foreign(dtype):
-            return in_numpy(np.cumprod, self, axis, dtype, out)
-        return _scans.cumprod(self, axis, dtype, out)
+    cumsum = in_any_dtype(_scans.cumsum)
+    cumprod = in_any_dtype(_scans.cumprod)
 
     def cum_sum(self: NDArray, axis: SupportsIndex | None = None, *, dtype: DTypeLike = None) -> NDArray:
         """DJL's name for `cumsum`."""
