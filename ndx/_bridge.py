@@ -8,6 +8,7 @@ import numpy as np
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import gradients as _gradients
+from ._trees import map_leaves
 
 _CODES = "?bBhHiIlLqQefdFD"
 # These print or compare, as NumPy's assertions do. They write nothing, and return nothing with a gradient.
@@ -21,32 +22,6 @@ def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:
     """Whether ndx can share this NumPy array's memory, and means by it all that its type does."""
     plain = type(array) in (np.ndarray, np.memmap) or isinstance(array, np.generic)
     return plain and array.dtype.char in _CODES and array.dtype.isnative and array.ndim <= 32
-
-
-def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Applies `function` inside tuples, lists, dicts and dataclasses. What does not change is not rebuilt."""
-    if isinstance(tree, tuple | list):
-        items = [map_leaves(function, item) for item in tree]
-        if all(new is old for new, old in zip(items, tree, strict=True)):
-            return tree
-        if isinstance(tree, list):
-            return items
-        return tree._make(items) if hasattr(tree, "_make") else tuple(items)
-    if isinstance(tree, dict):
-        fields = tree
-    elif hasattr(type(tree), "__dataclass_fields__"):
-        fields = {name: getattr(tree, name, None) for name in tree.__dataclass_fields__}
-    else:
-        return function(tree)
-    changed = {key: new for key, old in fields.items() if (new := map_leaves(function, old)) is not old}
-    if not changed:
-        return tree
-    import copy
-
-    result = copy.copy(tree)
-    for key, new in changed.items():
-        (type(tree).__setitem__ if isinstance(tree, dict) else object.__setattr__)(result, key, new)
-    return result
 
 
 def to_numpy(leaf: Any) -> Any:

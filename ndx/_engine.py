@@ -5,18 +5,25 @@ import sys
 
 import numpy as np
 
-from ._core import COMPILER
+from ._core import COMPILER, NDArray
 from ._core import engine as _engine
 from ._core import products as _products
 from ._explain import explain
+from ._trees import leaves
 from ._typing import ArrayLike
 
 __all__ = ["explain", "get_num_threads", "set_num_threads", "show_config", "wait", "wait_all"]
 
 
 def wait(*arrays: ArrayLike) -> None:
-    """Computes the arrays together, so that the work they share is done once."""
-    _engine.wait(arrays)
+    """Computes the arrays together, so that the work they share is done once.
+
+    They may be inside tuples, lists, dicts and dataclasses.
+    """
+    for x in arrays:
+        if type(x) is not NDArray:
+            return _engine.wait(leaves(arrays))
+    return _engine.wait(arrays)
 
 
 def wait_all() -> None:

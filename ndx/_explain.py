@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from ._core import engine as _engine
+from ._trees import leaves
 from ._typing import ArrayLike
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def _describe(elements: int, steps: list[Step]) -> Pass:
 
 def explain(*arrays: ArrayLike) -> Explanation:
     """The passes that `ndx.wait(*arrays)` would run, with the bytes that each reads and writes. Runs none."""
-    plan = _engine.explain(arrays)
+    plan = _engine.explain(leaves(arrays))
     passes = tuple(_describe(*found) for found in plan)
     lines = []
     for number, each in enumerate(passes, 1):

@@ -51,3 +51,15 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     for key, new in changed.items():
         (type(tree).__setitem__ if isinstance(tree, dict) else object.__setattr__)(result, key, new)
     return result
+
+
+def leaves(tree: Any) -> list[Any]:
+    """All that `map_leaves` would apply its function to."""
+    found: list[Any] = []
+
+    def note(leaf: Any) -> Any:
+        found.append(leaf)
+        return leaf
+
+    map_leaves(note, tree)
+    return found
