@@ -3,6 +3,14 @@
 import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from . import _core
+
+if not hasattr(_core, "NDArray"):  # Python found the folder of its stubs
+    raise ImportError(
+        f"{__path__[0]} holds ndx's sources, and its core has not been built there. "
+        "To use an installed ndx, start Python in another folder; to build this one, run `make build`"
+    )
+
 from . import _clients, _methods
 from ._core import NDArray as NDArray
 from ._creation import *

@@ -1,5 +1,7 @@
 """What to say about a name that ndx lacks."""
 
+import importlib
+
 import numpy as np
 
 # Names that NumPy has dropped or is dropping, and other libraries' words for what ndx has.
@@ -14,8 +16,10 @@ _INSTEAD = {
     "asmatrix": "2-d arrays and the operator @", "mat": "2-d arrays and the operator @",
     "matrix": "2-d arrays and the operator @", "bmat": "ndx.block",
     "memmap": "ndx.load, or ndx.asarray(numpy.memmap(...))",
-    "savez": "ndx.save", "savez_compressed": "ndx.save",
+    "NDManager": "ndx.Manager", "NDScope": "ndx.Scope", "ResourceScope": "ndx.Scope", "Tensor": "ndx.NDArray",
+    "NDArrayCollector": "ndx.Collector", "jit": "ndx.fuse", "from_numpy": "ndx.asarray",
 }  # fmt: skip
+_SUBMODULES = ("special", "linalg", "fft", "sparse", "random")
 _IN_NUMPY = frozenset(dir(np))
 
 
@@ -26,4 +30,7 @@ def advice(name: str) -> str:
         return f"{missing}; use {_INSTEAD[name]}"
     if name in _IN_NUMPY:
         return f"{missing}; use numpy.{name}"
-    return missing
+    for home in _SUBMODULES:
+        if name in importlib.import_module(f"ndx.{home}").__all__:
+            return f"{missing}; use ndx.{home}.{name}"
+    return missing  # to which Python adds the nearest spelling
