@@ -52,6 +52,8 @@ def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
     """
     from ._formats import npy, sink
 
+    if isinstance(arr, str | os.PathLike):
+        raise TypeError(f"save: takes the file and then the array, but the array is {arr!r}")
     a = sink.elements_of(arr)
     sink.write(file, ".npy", npy.write(a, keep_fortran=True), a.nbytes)
 

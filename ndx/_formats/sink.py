@@ -31,6 +31,8 @@ def elements_of(x: ArrayLike) -> Elements:
             raise TypeError(
                 f"cannot save a sparse ({x.sparse_format.name}) array; pickle it, or call to_dense() first"
             )
+    elif isinstance(x, np.ndarray) and hasattr(x, "mask"):
+        raise TypeError("cannot save a masked array, whose mask would be lost; save its data and mask apart")
     return _files.peek(x)
 
 
