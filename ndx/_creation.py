@@ -431,6 +431,8 @@ def eye(
     `N` and `M` are NumPy's names for `n_rows` and `n_cols`.
     """
     check_device(device)
+    if (n_rows is not None and N is not None) or (n_cols is not None and M is not None):
+        raise TypeError("eye: a length is given under both of its names")
     n_rows = N if n_rows is None else n_rows
     if n_rows is None:
         raise TypeError("eye: needs a number of rows")

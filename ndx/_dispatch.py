@@ -7,6 +7,7 @@ A recorded array cannot cross the bridge, so there the refusal stands.
 
 import functools
 import sys
+import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -16,7 +17,7 @@ from . import _bridge
 from ._core import NDArray
 from ._core import gradients as _gradients
 from ._core import ufunc as _ufunc
-from ._trees import map_leaves
+from ._trees import leaves, map_leaves
 
 _REFUSALS = (TypeError, ValueError, OverflowError)
 _SCIPY_NAMES = {"expit": "sigmoid"}
@@ -24,6 +25,10 @@ _SCIPY_NAMES = {"expit": "sigmoid"}
 _DESCRIPTIVE = frozenset({np.can_cast, np.common_type, np.result_type})
 # What NumPy's own wrappers pass for a keyword that was not given.
 _NO_VALUE = getattr(np, "_NoValue", object())
+
+# No protocol covers NumPy's shuffle. It swaps the rows of a foreign array as a list's items, and as they
+# are views it overwrites some with others. It warns before it writes, which is the only place to stop it.
+warnings.filterwarnings("error", "you are shuffling a 'NDArray' object", UserWarning)
 
 
 def _with_numpy_dtype(eigen: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,17 +86,10 @@ def _is_unusual(argument: Any) -> bool:
 
 def _is_final(refusal: Exception, *arguments: Any) -> bool:
     """Whether NumPy cannot be asked. The bridge would blame a missing rule for, say, a singular matrix."""
-    recorded: list[bool] = []
-
-    def note(leaf: Any) -> Any:
-        recorded.append(_gradients.is_recorded(leaf))
-        return leaf
-
-    if _gradients.is_recording():
-        map_leaves(note, arguments)
-    if any(recorded):
+    recorded = _gradients.is_recording() and any(map(_gradients.is_recorded, leaves(arguments)))
+    if recorded:
         refusal.add_note("While recording, NumPy can take such a call over only on a stop_gradient().")
-    return any(recorded)
+    return recorded
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:

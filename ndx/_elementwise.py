@@ -58,6 +58,8 @@ def clip(
         if (min is not None and a_min is not None) or (max is not None and a_max is not None):
             raise ValueError("clip: a limit is given under both of its names")
         min, max = min if a_min is None else a_min, max if a_max is None else a_max
+    if dtype is not None:  # the limits apply in that dtype, and may not fit that of x
+        x = ufuncs["copy"](x, dtype=dtype)
     if type(min) is int or type(max) is int:
         x = _arrays.asarray(x, None)
         if x.dtype.kind in "iu":  # a limit that no element can pass need not fit the dtype

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,10 @@ from . import _indexing
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._typing import ArrayLike, DTypeLike
+
+
+def _compared(relation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda flat, other: relation(flat.base.reshape(-1), other)
 
 
 class Flat:
@@ -54,6 +60,10 @@ class Flat:
             _indexing.put(self.base, _arrays.iota(len(span)) * span.step + span.start, value)
         else:
             _indexing.put(self.base, _arrays.iota(len(self))[key], value)
+
+    __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
+    __lt__, __le__ = _compared(operator.lt), _compared(operator.le)
+    __gt__, __ge__ = _compared(operator.gt), _compared(operator.ge)
 
     def copy(self) -> NDArray:
         """The elements as a new vector."""

@@ -13,7 +13,7 @@ from ._core import engine as _engine
 from ._core import gradients as _gradients
 from ._core import sparse as _sparse
 from ._foreign import AdapterBase
-from ._trees import map_leaves
+from ._trees import leaves, map_leaves
 
 __all__ = ["fuse"]
 
@@ -33,15 +33,7 @@ def _can_be_trusted(x: Any) -> bool:
 
 
 def _computed(result: Any) -> Any:
-    found: list[NDArray] = []
-
-    def note(leaf: Any) -> Any:
-        if isinstance(leaf, NDArray) and leaf.is_pending:
-            found.append(leaf)
-        return leaf
-
-    map_leaves(note, result)
-    _engine.wait(found)
+    _engine.wait([x for x in leaves(result) if isinstance(x, NDArray) and x.is_pending])
     return result
 
 
@@ -77,6 +69,9 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         result = _engine.call_trusting(trusted, lambda: _computed(call(*positional, **named)))
         if not wrappers:
             return result
+        for x in wrappers.values():
+            if x.shape != as_numpy[id(x)].shape:  # by `x.shape = ...` or `x.resize(...)`
+                as_numpy[id(x)].shape = x.shape
 
         def unwrap(x: Any) -> Any:
             if _gradients.is_recorded(x) or _sparse.format_of(x):

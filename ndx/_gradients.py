@@ -191,9 +191,8 @@ def _differentiated(
 
         def call(primals: list[Any]) -> Any:
             replaced = dict(zip(positions, primals, strict=True))
-            return function(
-                *[replaced[k] if k in replaced else _lend(x) for k, x in enumerate(args)], **kwargs
-            )
+            positional = [replaced[k] if k in replaced else _lend(x) for k, x in enumerate(args)]
+            return function(*positional, **{name: _lend(x) for name, x in kwargs.items()})
 
         recording = _Recording(call, [args[k] for k in positions])
         try:

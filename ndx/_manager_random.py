@@ -100,6 +100,8 @@ class RandomMethods:
         """Return `0, 1, ..., n - 1` in random order, as int64 by default."""
         if (n := operator.index(n)) < 0:
             raise ValueError(f"random_permutation: n must not be negative, got {n}")
+        if dtype is not None and np.dtype(dtype).kind == "f" and n - 1 > 2 ** (np.finfo(dtype).nmant + 1):
+            raise ValueError(f"random_permutation: {np.dtype(dtype)} cannot tell {n} integers apart")
         order = np.random.permutation(n)
         return self._own(_as_counts("random_permutation", order, "int64" if dtype is None else dtype))
 

@@ -29,6 +29,10 @@ class SparseFormat(enum.Enum):
     CSR = "csr"
     COO = "coo"
 
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ValueError(f"the formats are {', '.join(repr(each.value) for each in cls)}, not {value!r}")
+
 
 FORMATS = tuple(SparseFormat)  # in the order of the core's numbers
 

@@ -119,8 +119,16 @@ static int set_part(PyObject *self, PyObject *value, void *which) {
     return ndx_call_status(&call, part && ndx_assign(part, ndx_from_python_as(value, part->dtype)));
 }
 
+static int set_shape(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    PyObject *done = value ? PyObject_CallMethod(self, "_set_shape", "(O)", value)
+                           : PyErr_Format(PyExc_AttributeError, "cannot delete the shape of an array");
+    if (!done) return -1;
+    Py_DECREF(done);
+    return 0;
+}
+
 static PyGetSetDef attributes[] = {
-    {"shape", get_fact, NULL, "The length of each axis.", (void *)SHAPE},
+    {"shape", get_fact, set_shape, "The length of each axis. Assigning it reshapes in place.", (void *)SHAPE},
     {"strides", get_fact, NULL, "The bytes from one element to the next along each axis.", (void *)STRIDES},
     {"dtype", get_fact, NULL, "The element type, a numpy.dtype.", (void *)DTYPE},
     {"ndim", get_fact, NULL, "The number of axes.", (void *)NDIM},

@@ -9,6 +9,12 @@
 
 enum { MATMUL = NDX_OP_COUNT };
 
+static bool asks_for_priority(PyObject *object) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    return PyObject_HasAttrString(type, "__array_ufunc__") ||
+           PyObject_HasAttrString(type, "__array_priority__");
+}
+
 /* Whether an operator takes `object`, or leaves it to the object's own reflected method. Other libraries'
  * arrays (masked, pandas, Dask) get the first say, except in place, where deferring would rebind the name. */
 static bool takes(PyObject *object, bool in_place) {
@@ -20,9 +26,7 @@ static bool takes(PyObject *object, bool in_place) {
         return true;
     PyObject *type = (PyObject *)Py_TYPE(object);
     if (ndx_is_tensor_type(type)) return true;
-    if (!in_place && (PyObject_HasAttrString(type, "__array_ufunc__") ||
-                      PyObject_HasAttrString(type, "__array_priority__")))
-        return false;
+    if (!in_place && asks_for_priority(object)) return false;
     return PyObject_HasAttrString(type, "__array__") ||
            (PyObject_CheckBuffer(object) && !PyBytes_Check(object));
 }
@@ -123,9 +127,13 @@ static PyObject *compare(PyObject *self, PyObject *other, int relation) {
     static const ndx_op ops[] = {[Py_LT] = NDX_OP_less,    [Py_LE] = NDX_OP_less_equal,
                                  [Py_EQ] = NDX_OP_equal,   [Py_NE] = NDX_OP_not_equal,
                                  [Py_GT] = NDX_OP_greater, [Py_GE] = NDX_OP_greater_equal};
-    if ((relation != Py_EQ && relation != Py_NE) || (other != Py_None && !PyUnicode_Check(other)))
-        return binary((int)ops[relation], self, other);
-    /* As in NumPy, no element equals None or a string. */
+    if (relation != Py_EQ && relation != Py_NE) return binary((int)ops[relation], self, other);
+    if (other != Py_None && !PyUnicode_Check(other)) {
+        if (takes(other, false) || asks_for_priority(other)) return binary((int)ops[relation], self, other);
+        if (Py_TYPE(other)->tp_richcompare != PyBaseObject_Type.tp_richcompare)
+            return PyObject_CallMethod(self, "_compare_each", "Oi", other, relation == Py_EQ);
+    }
+    /* As in NumPy, no element equals None, a string, or an object that has no comparison of its own. */
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
     return ndx_call_finish(
@@ -133,7 +141,13 @@ static PyObject *compare(PyObject *self, PyObject *other, int relation) {
 }
 
 static int contains(PyObject *self, PyObject *value) {
-    if (!takes(value, true)) return 0;
+    if (!takes(value, true)) {
+        PyObject *equal = PyObject_RichCompare(self, value, Py_EQ);
+        if (equal && ndx_is_handle(equal)) Py_SETREF(equal, PyObject_CallMethod(equal, "any", NULL));
+        int found = equal ? PyObject_IsTrue(equal) : -1;
+        Py_XDECREF(equal);
+        return found;
+    }
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
     int found = ndx_any_now(ndx_equal(x, ndx_from_python(value)));

@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
-from .._arguments import as_array, as_ints, as_target, checked_axis
+from .._arguments import as_array, as_ints, as_target, checked_axis, distinct_axes
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
@@ -45,7 +45,9 @@ def ndim(a: ArrayLike) -> int:
 def size(a: ArrayLike, axis: ShapeLike | None = None) -> int:
     """The number of elements, in all or along some axes."""
     lengths = shape(a)
-    return math.prod(lengths if axis is None else [lengths[k] for k in as_ints(axis)])
+    return math.prod(
+        lengths if axis is None else [lengths[k] for k in distinct_axes("size", axis, len(lengths))]
+    )
 
 
 def isscalar(element: object) -> bool:

@@ -16,6 +16,7 @@ from .._core import arrays as _arrays
 from .._core import layout as _layout
 from .._dtypes import is_foreign
 from .._flat import Flat
+from .._manipulation import IF_NEEDED, NEVER
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 from ._patterns import name_methods
@@ -107,6 +108,13 @@ def _as_instance(kind: type[NDArray], view: NDArray) -> NDArray:
     return instance
 
 
+def _check_reshapable(name: str, x: NDArray) -> None:
+    if x.is_sparse:
+        raise TypeError(f"{name}: a sparse array cannot change its shape; call to_dense() first")
+    if x.requires_grad:
+        raise RuntimeError(f"{name}: an array that requires a gradient cannot change its shape; use reshape")
+
+
 def _is_array_type(kind: object) -> bool:
     return isinstance(kind, type) and issubclass(kind, (NDArray, np.ndarray))
 
@@ -174,11 +182,25 @@ class LayoutMethods:
         return view if type in (None, NDArray) else _as_instance(type, view)
 
     @composite
-    def resize(self: NDArray, *new_shape: ShapeLike, refcheck: bool = True) -> None:
+    def _set_shape(self: NDArray, shape: ShapeLike) -> None:
+        """What `x.shape = shape` does."""
+        _check_reshapable("shape", self)
+        view = _arrays.reshape(self, shape, IF_NEEDED)
+        try:
+            view = _arrays.reshape(self, view.shape, NEVER)
+        except ValueError:
+            raise AttributeError(f"the shape {view.shape} needs a copy of this array; use reshape") from None
+        self.intern(view)
+
+    @composite
+    def resize(self: NDArray, *new_shape: ShapeLike | None, refcheck: bool = True) -> None:
         """Changes the shape in place, and cuts the elements short or adds zeros.
 
         If the size changes, the array moves to new memory and its views keep the old.
         """
+        if not new_shape or (len(new_shape) == 1 and new_shape[0] is None):
+            return
+        _check_reshapable("resize", self)
         if not self.flags.forc:
             raise ValueError("resize: the array must be contiguous")
         shape, order = as_ints(new_shape[0] if len(new_shape) == 1 else new_shape), "CF"[self.flags.fnc]

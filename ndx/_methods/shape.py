@@ -53,10 +53,14 @@ class ShapeMethods:
         return _manipulation.ravel(self, order)
 
     def flatten(
-        self: NDArray, start: SupportsIndex | str = 0, end: SupportsIndex = -1, *, order: str | None = "C"
+        self: NDArray,
+        start: SupportsIndex | str | None = 0,
+        end: SupportsIndex = -1,
+        *,
+        order: str | None = "C",
     ) -> NDArray:
         """A copy with the axes from `start` to `end`, inclusive, merged. A string first is the order."""
-        if isinstance(start, str):
+        if start is None or isinstance(start, str):
             return self.flatten(0, end, order=start)
         first, last = checked_axis(start, self.ndim or 1), checked_axis(end, self.ndim or 1)
         if first > last:

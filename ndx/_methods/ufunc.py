@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _bridge, _scans, _statistics, _ufuncs
 from .._arguments import as_array, as_target, checked_axis
-from .._core import NDArray
+from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
 from .._typing import ArrayLike, Axes, DTypeLike
@@ -30,11 +30,19 @@ def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> An
     raise TypeError(f"{function.__name__} has no method {method}")
 
 
+def _named(name: str) -> ufunc:
+    """What a pickle of a function calls."""
+    return ufuncs[name]
+
+
 class UfuncMethods:
     @property
     def nout(self) -> int:
         """The number of results."""
         return 1
+
+    def __reduce__(self: ufunc) -> tuple[Any, ...]:
+        return _named, (self.__name__,)
 
     def reduce(
         self: ufunc,
@@ -69,7 +77,7 @@ class UfuncMethods:
     ) -> NDArray:
         """Every partial result of `reduce`: `add.accumulate(x)` is `cumsum(x, 0)`."""
         x = as_array(array)
-        if self.__name__ in _SCANS and x.ndim:
+        if self.__name__ in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
             return _SCANS[self.__name__](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
         running: NDArray = _by_numpy(self, "accumulate", x, axis, dtype, out)
         return running
