@@ -45,7 +45,9 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
     data: bytes | pickle.PickleBuffer
     # Pickle's Python implementation trips over buffers of under two bytes, whose bytes objects are shared.
     if protocol >= 5 and a.nbytes > 1:
-        data = pickle.PickleBuffer((x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8).data)
+        # No memoryview: before Python 3.13, the collector crashes on one that is exported and in a cycle.
+        raw: Any = (x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8)
+        data = pickle.PickleBuffer(raw)
     else:
         data = a.tobytes(order)
     return _form("dense", x.name, dtype=a.dtype.str, shape=a.shape, order=order, data=data)
@@ -54,12 +56,12 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
 def _dense(*, dtype: str, shape: tuple[int, ...], order: str, data: Any) -> NDArray:
     stored = np.dtype(dtype)
     native = as_dtype(stored.newbyteorder("="))
-    raw = pickle.PickleBuffer(data).raw()
+    raw = np.frombuffer(pickle.PickleBuffer(data).raw(), np.uint8)
     if order not in ("C", "F") or min(shape, default=0) < 0 or math.prod(shape) * stored.itemsize != len(raw):
         raise ValueError(
             f"a pickle's {len(raw)} bytes are no {native} array of shape {shape}, order {order!r}"
         )
-    a = np.frombuffer(raw, stored).reshape(shape, order="F" if order == "F" else "C")
+    a = raw.view(stored).reshape(shape, order="F" if order == "F" else "C")
     # The first two are what data inside a pickle becomes. Anything else came out of band, to be shared.
     if type(data) in (bytes, bytearray):
         x = _files.empty(shape, native, order == "F")

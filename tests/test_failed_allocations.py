@@ -9,6 +9,7 @@ import copy
 import functools
 import gc
 import io
+import itertools
 import operator
 import os
 import pickle
@@ -352,6 +353,18 @@ def test_scopes_and_sharing(either_path):
         "lists": lambda x: (ndx.array([x[0], [1, 2, 3, 4, 5]]).tolist(), ndx.array([x.sum(), x.max(), 1])),
     }
     sweep_each(table, lambda: [ndx.array(sample((5, 5)))], 30)
+
+
+def test_work_that_outlives_a_failed_fuse_does_not_see_later_writes():
+    stored = []
+    fused = ndx.fuse(lambda x: stored.append(x * 2))
+    for n in itertools.count(1):
+        a = np.ones(20_000)
+        _, left = attempt(fused, [a], engine.fail_nth_allocation, n)
+        a[:] = 0
+        assert not stored or stored.pop()[0] == 2
+        if left:
+            break
 
 
 # ---- Sparse arrays ----

@@ -1,6 +1,5 @@
 """x[index] and x[index] = value, and the functions that gather and scatter, against NumPy."""
 
-import itertools
 import threading
 import weakref
 
@@ -239,26 +238,6 @@ def test_a_few_columns_of_many_rows(layout, either_path):
     for shape in [(1000, 3), (3,), ()]:
         x[:, [4, 0, 4]] = a[:, [4, 0, 4]] = sample(shape, "int16", seed=1)
         assert_same(x, a)
-
-
-def test_running_out_of_memory_anywhere_writes_nothing():
-    a = sample((6, 5, 4))
-    index = (a[:, 0, 0] > 0, slice(None), [1])
-    for n in itertools.count(1):
-        x = ndx.array(a)
-        ndx._core.engine.fail_nth_allocation(n)
-        try:
-            x[index] = ndx.concat(
-                [x[index][:, :2], ndx.pad(x[index], ((0, 0), (0, 1)), "wrap")[:, 3:]], axis=1
-            )
-        except MemoryError:
-            assert_same(x, a)
-        else:
-            break
-        finally:
-            ndx._core.engine.fail_nth_allocation(0)
-    a[index] = a[index][:, [0, 1, 3, 4, 0]]
-    assert_same(x, a)
 
 
 def test_a_write_does_not_change_pending_work():

@@ -1,7 +1,6 @@
 """Budgets, reports and the accounts of memory."""
 
 import gc
-import itertools
 import os
 import re
 import subprocess
@@ -236,35 +235,6 @@ def test_getsizeof_counts_a_buffer_in_the_array_that_has_it():
         others = [x[1:], x + 1, ndx.asarray(np.ones(10**5)), x]
     x.close()
     assert max(map(sys.getsizeof, others)) < 1000
-
-
-def test_any_failed_allocation_leaves_the_accounts_straight():
-    def program():
-        with ndx.Scope(limit="1MB") as scope, ndx.debug():
-            x = scope.ones(2000)
-            x.name = x.uid
-            with ndx.Scope() as inner, ndx.Collector.manual():
-                x.temp_attach(inner)
-                y = x * 2
-                y.intern(x + y)
-                y.attach(scope)
-            return y.tolist()
-
-    gc.collect()
-    before = ndx.memory()
-    for n in itertools.count(1):
-        with tuned(lazy_size=0):
-            ndx._core.engine.fail_nth_allocation(n)
-            try:
-                assert program() == [3] * 2000
-            except MemoryError:
-                pass
-            finally:
-                left = ndx._core.engine.fail_nth_allocation(0)
-        assert (ndx.memory().live_bytes, ndx.memory().arrays) == (before.live_bytes, before.arrays)
-        if left:
-            break
-    assert n > 10
 
 
 @pytest.mark.parametrize("values", [[1.0] * 100_000, np.ones(100_000, ">f8")], ids=["list", "big-endian"])

@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import DTYPES, LAYOUTS, assert_same, lay_out, sample
+from support import DTYPES, LAYOUTS, assert_same, lay_out, run_python, sample
 
 import ndx
 
@@ -130,3 +130,20 @@ def test_copies_are_independent_and_keep_names():
     arrays[0][0, 0] = 9
     assert type(shallow) is type(deep) is ndx.NDList and shallow[0] is arrays[0] and deep[0] is deep[2]
     assert deep["w"][0, 0] == single[0, 0] == 0 and single.name == "w" and hash(deep[1]) == hash(1.5)
+
+
+def test_buffers_may_become_garbage_in_a_cycle():
+    run_python("""
+        import gc, pickle, ndx
+        buffers = []
+        frame = pickle.dumps(ndx.ones(9), 5, buffer_callback=buffers.append)
+        cycle = [buffers.pop()]
+        cycle.append(cycle)
+        del cycle
+        gc.collect()
+        try:
+            pickle.loads(frame, buffers=[memoryview(bytearray(8))])
+        except ValueError as error:
+            error.cycle = error
+        gc.collect()
+    """)

@@ -3,8 +3,12 @@
 #include "base/memory.h"
 #include "engine/run.h"
 
+#include <pthread.h>
+
 struct ndx_promise {
     ndx_link link;
+    pthread_t thread;
+    bool lapsed; /* it gives no more trust, but earlier work is still found through it */
     int64_t count;
     struct {
         ndx_storage *storage;
@@ -95,7 +99,7 @@ static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) 
             if (promise->parts[k].cancelled || !share_bytes(other, storage)) continue;
             if (!push_held(aliases, other)) return false;
             promise->parts[k].cancelled = cancel;
-            other->trust -= cancel;
+            other->trust -= cancel && !promise->lapsed;
         }
     }
     return true;
@@ -167,9 +171,24 @@ static size_t promise_bytes(int64_t count) {
     return sizeof(ndx_promise) + (size_t)count * sizeof(((ndx_promise *)0)->parts[0]);
 }
 
+/* In a forked child, the other threads' calls will never end. */
+static void lapse_other_threads(void) {
+    NDX_EACH (link, &promises) {
+        ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
+        if (promise->lapsed || pthread_equal(promise->thread, pthread_self())) continue;
+        promise->lapsed = true;
+        for (int64_t k = 0; k < promise->count; k++)
+            promise->parts[k].storage->trust -= !promise->parts[k].cancelled;
+    }
+}
+
 ndx_promise *ndx_promise_begin(int64_t count, ndx_array *const *arrays) {
+    static bool fork_handled;
+    if (!fork_handled) fork_handled = pthread_atfork(NULL, NULL, lapse_other_threads) == 0;
     ndx_promise *promise = ndx_alloc(promise_bytes(count));
     if (!promise) return NULL;
+    promise->thread = pthread_self();
+    promise->lapsed = false;
     promise->count = count;
     for (int64_t k = 0; k < count; k++) {
         promise->parts[k].storage = ndx_storage_retain(arrays[k]->storage);
@@ -188,8 +207,10 @@ bool ndx_promise_end(ndx_promise *promise) {
     for (int64_t k = 0; k < promise->count; k++) {
         ndx_storage *storage = promise->parts[k].storage;
         storage->trust -= !promise->parts[k].cancelled;
-        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers))
-            ok = push_held(&exposed, storage) && ok;
+        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers) && !push_held(&exposed, storage)) {
+            detach_readers(storage);
+            ok = false;
+        }
         ndx_storage_release(storage);
     }
     ndx_free(promise, promise_bytes(promise->count));
