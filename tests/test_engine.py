@@ -119,10 +119,20 @@ def test_pending_work_does_not_hoard_dropped_arrays():
     assert peak_of(work) <= (32 << 20) + 6 * fresh.nbytes
 
 
-@pytest.mark.parametrize("room", [4, 5, 8])
-@pytest.mark.parametrize("fresh", [lambda: ndx.array(np.ones(N)), lambda: ndx.sort(np.ones(N))])
+@pytest.mark.parametrize("room", [3, 4, 5, 8])
+@pytest.mark.parametrize(
+    "fresh",
+    [
+        lambda: ndx.array(np.ones(N)),
+        lambda: ndx.sort(np.ones(N)),
+        lambda: ndx.cumprod(np.ones(N)),
+        lambda: ndx.concat([np.ones(N // 2)] * 2),
+        lambda: ndx.asarray(np.ones((N, 2))) @ np.full(2, 0.5),
+        lambda: ndx.asarray(np.ones(2))[np.zeros(N, int)],
+    ],
+)
 def test_pending_work_does_not_fill_a_budget_with_dropped_arrays(fresh, room):
-    """Run at once, these need room for three arrays. A sort allocates before pending work can give way."""
+    """Run at once, these need room for three arrays."""
     with ndx.Scope(limit=room * 8 * N + 1000):
         sums = [fresh().sum() for _ in range(20)]
         assert sums == [N] * 20

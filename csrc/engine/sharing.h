@@ -21,6 +21,13 @@ bool ndx_settle_for_export(ndx_storage *storage);
 /* Computes the work that keeps orphans alive, as far as memory allows: those charged to `scope` or below, or
  * all if it is NULL. Fails only on Ctrl-C. */
 bool ndx_settle_orphans(const ndx_scope *scope);
+/* Call before an operation that may allocate at the call. Under a tight budget, it frees the orphans while
+ * there is still room for the results that replace them. Fails only on Ctrl-C. */
+NDX_INLINE bool ndx_make_room(void) {
+    if (NDX_LIKELY(!ndx_orphan_bytes)) return true;
+    const ndx_scope *tight = ndx_scope_short_of(ndx_scope_paying, 2 * ndx_orphan_bytes);
+    return !tight || ndx_settle_orphans(tight);
+}
 /* Computes the pending work that alone keeps alive memory charged to `scope` or below. */
 bool ndx_settle_scope(const ndx_scope *scope);
 

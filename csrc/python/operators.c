@@ -1,4 +1,5 @@
 /* NDArray's operators. */
+#include "engine/sharing.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
@@ -43,7 +44,7 @@ static bool repeats(PyObject *sequence, PyObject *count) {
 
 static ndx_array *apply(int op, ndx_array *x, ndx_array *y) {
     if (!x || !y) return NULL;
-    if (op == MATMUL) return ndx_sparse_matmul(x, y);
+    if (op == MATMUL) return ndx_make_room() ? ndx_sparse_matmul(x, y) : NULL;
     return (x->format | y->format ? ndx_sparse_apply : ndx_apply)((ndx_op)op, (ndx_array *[]){x, y});
 }
 

@@ -1,5 +1,6 @@
 #include "python/primitive.h"
 
+#include "engine/sharing.h"
 #include "python/sparse.h"
 
 static ndx_family *families;
@@ -99,6 +100,7 @@ static PyObject *checked(const ndx_primitive *primitive, const ndx_arg *args, Py
 
 static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
     assert(*primitive->signature != 'e' || args->array);
+    if (!primitive->effect && !ndx_make_room()) return NULL;
     if (*primitive->signature == 'e' && args->array->format) return ndx_wrap(ndx_sparse_map(primitive, args));
     if (primitive->array) return ndx_wrap(primitive->array(args));
     if (primitive->object) return primitive->object(args);

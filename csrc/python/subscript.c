@@ -188,7 +188,7 @@ PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
     if (!x->format && find_element(x, index, &offset))
         return ndx_call_finish(&call, ndx_element_get(x, offset));
     ndx_index items;
-    if (!ndx_index_from_python(index, &items)) return ndx_call_finish(&call, NULL);
+    if (!ndx_index_from_python(index, &items) || !ndx_make_room()) return ndx_call_finish(&call, NULL);
     return ndx_call_finish(&call, (x->format ? ndx_sparse_index : ndx_index_get)(x, &items));
 }
 
