@@ -32,7 +32,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     storage->exports = storage->running = storage->trust = 0;
     storage->device = NDX_CPU;
     storage->embedded = embedded;
-    storage->borrowed = false;
+    storage->borrowed = storage->draft = false;
     storage->release = NULL;
     return storage;
 }

@@ -31,6 +31,7 @@ typedef struct ndx_storage {
     uint8_t device;
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
+    bool draft;              /* see ndx_draft */
     void (*release)(void *); /* foreign memory's hook, or NULL */
     void *release_context;
 } ndx_storage;

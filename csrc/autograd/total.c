@@ -73,14 +73,14 @@ static ndx_array *laid_out(const ndx_array *like, ndx_array *value) {
     ndx_span span = ndx_layout_span(like->ndim, like->shape, like->strides, itemsize);
     ndx_array *room = ndx_zeros(like->dtype, 1, (int64_t[]){ndx_ceil_div(span.high - span.low, itemsize)});
     ndx_array *result = ndx_array_view(room, -span.low, like->dtype, like->ndim, like->shape, like->strides);
-    return ndx_assign(result, value) ? result : NULL;
+    return ndx_assign(ndx_draft(result), value) ? result : NULL;
 }
 
 ndx_array *ndx_total_open(ndx_total *total, const ndx_array *window) {
     if (!total->open && !set(total, laid_out(total->like, total->value ? total->value : ndx_int(0)), true))
         return NULL;
-    return ndx_array_view(total->value, window->offset - total->like->offset, window->dtype, window->ndim,
-                          window->shape, window->strides);
+    return ndx_array_view(ndx_draft(total->value), window->offset - total->like->offset, window->dtype,
+                          window->ndim, window->shape, window->strides);
 }
 
 static ndx_array *permuted(ndx_array *x, const int *order, bool inverse) {

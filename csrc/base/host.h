@@ -22,10 +22,9 @@ extern ndx_host_hooks ndx_host;
 
 /* Looks for Ctrl-C, and fails after it. Anything may happen meanwhile, as when the lock is let go. */
 bool ndx_uninterrupted(void);
-/* The same for each turn of a quick loop that keeps the lock: it looks once in a million. */
+/* The same for each turn of a quick loop that keeps the lock: it looks once in 65,536. */
 NDX_INLINE bool ndx_uninterrupted_at(int64_t turn) {
-    enum { TURNS = 1 << 20 };
-    return NDX_LIKELY(turn % TURNS != TURNS - 1) || ndx_uninterrupted();
+    return NDX_LIKELY((uint16_t)turn != UINT16_MAX) || ndx_uninterrupted();
 }
 
 #endif

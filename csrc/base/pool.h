@@ -16,7 +16,7 @@ typedef struct {
     void (*run)(void *context, int64_t task, int worker);
     void *context;
     int64_t tasks;
-    int workers;      /* from ndx_workers */
+    int workers;      /* from ndx_workers; if it is 1, the tasks run in order */
     int64_t cost;     /* rough nanoseconds on one core; a short job keeps the host's lock */
     bool must_finish; /* not interruptible, as a write in place must not be */
 } ndx_job;
@@ -29,6 +29,13 @@ bool ndx_parallel(const ndx_job *job);
  * true. A signal's handler may run meanwhile, so it must hold no lock, and no other task may be waiting for
  * it. */
 bool ndx_job_cancelled(void);
+/* The same for each turn of a quick loop: it asks once in 65,536. */
+NDX_INLINE bool ndx_job_cancelled_at(int64_t turn) {
+    return NDX_UNLIKELY((uint16_t)turn == UINT16_MAX) && ndx_job_cancelled();
+}
+
+/* memcpy as a job, for any size. If `from` is NULL, it writes zeros. */
+bool ndx_parallel_copy(void *to, const void *from, int64_t nbytes);
 
 int ndx_pool_size(void);
 bool ndx_pool_resize(int64_t threads);

@@ -40,6 +40,9 @@ bool ndx_assign(ndx_array *target, ndx_array *value);
 /* The same, for a value that the caller will not use again. If nothing else holds it, it is computed
  * straight into the target even when it reads the target, as in `a += b`. */
 bool ndx_assign_last(ndx_array *target, ndx_array *value);
+/* Marks a result in the making, until the innermost temporary scope ends. Nobody will see it if the call
+ * fails, so Ctrl-C need not wait for a write to it. Returns `x`; NULL passes through. */
+ndx_array *ndx_draft(ndx_array *x);
 /* Call right before writing through ndx_data(target), with the values to write already computed; it is not
  * needed for an array fresh from ndx_empty. Refuses a read-only array, computes it and the pending work
  * that reads its memory, and counts the write. The memory may be unaligned. */

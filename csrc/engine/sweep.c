@@ -91,7 +91,8 @@ bool ndx_sweep(ndx_machine *m) {
         job.tasks = ndx_ceil_div(pass->size, s.task_size);
     }
     for (int i = 0; i < pass->count; i++)
-        job.must_finish |= ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills;
+        job.must_finish |=
+            ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills && !pass->steps[i].storage->draft;
     job.workers = pass->in_order ? 1 : ndx_workers(job.tasks, job.cost);
     if (s.panel_count && !(s.panels = ndx_tmp_alloc((int64_t)job.workers * s.panel_count, s.panel_bytes)))
         return false;

@@ -114,3 +114,14 @@ bool ndx_assign_last(ndx_array *target, ndx_array *value) {
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_tmp_end(tmp, assign(target, value, true));
 }
+
+static void end_draft(void *storage) {
+    ((ndx_storage *)storage)->draft = false;
+    ndx_storage_release(storage);
+}
+
+ndx_array *ndx_draft(ndx_array *x) {
+    if (!x || x->storage->embedded) return x;
+    x->storage->draft = true;
+    return ndx_tmp_defer(ndx_storage_retain(x->storage), end_draft) ? x : NULL;
+}

@@ -1,5 +1,6 @@
 /* Values to keys and back; see kernels/sort.h. A float's key is its magnitude's bits, with its sign. */
 // variants: i32 i64
+#include "base/pool.h"
 #include "kernels/sort.h"
 #include "kernels/vec.h"
 
@@ -151,6 +152,7 @@ NDX_INLINE int64_t next_special(const char *x, int64_t i, int64_t n, int size, b
                 found |= (vec)(nan ? magnitude > infinity_bits(size) : magnitude == 0);
             }
             if (any((mask)found)) break;
+            if (ndx_job_cancelled_at(i + STRETCH - 1)) return n;
         }
         if (nan ? magnitude_at(x, i, size) > infinity_bits(size) : magnitude_at(x, i, size) == 0) break;
     }
@@ -159,7 +161,7 @@ NDX_INLINE int64_t next_special(const char *x, int64_t i, int64_t n, int size, b
 
 NDX_INLINE void restore_items(char *out, const char *x, int64_t n, int size) {
     for (int nan = 0; nan < 2; nan++)
-        for (int64_t to = 0, from = 0;; to++, from++) {
+        for (int64_t to = 0, from = 0; !ndx_job_cancelled_at(to); to++, from++) {
             if ((to = next_special(out, to, n, size, nan)) == n) break;
             if ((from = next_special(x, from, n, size, nan)) == n) break;
             memcpy(out + to * size, x + from * size, size);

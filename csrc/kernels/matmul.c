@@ -1,5 +1,6 @@
 /* Matrix products of real numbers and bools. Signed integers wrap just as unsigned ones do, and use those. */
 // variants: b8 u8 u16 u32 u64 f32 f64
+#include "base/pool.h"
 #include "kernels/matmul.h"
 #include "kernels/vec.h"
 
@@ -143,6 +144,7 @@ static void by_blocks(const ndx_product *p, const char *a, const char *b, char *
     /* A single row of a uses b once, so reads it in shallow strips that the prefetcher can follow. */
     int64_t depth = p->m == 1 ? 8 : DEPTH;
     for (int64_t l = 0; l < p->k; l += depth) {
+        if (l && l % 1024 == 0 && ndx_job_cancelled()) return;
         for (int64_t j = 0; j < p->n; j += WIDTH) {
             panel part = {b + l * p->b.row_stride + j * p->b.column_stride, p->b.row_stride,
                           ndx_min(depth, p->k - l), ndx_min(WIDTH, p->n - j), l == 0};

@@ -27,8 +27,8 @@ static void count_range(void *context, int64_t task, int worker) {
 
 static void sum_weights(void *context, int64_t task, int worker) {
     counting c = *(counting *)context;
-    (void)task, (void)worker;
-    for (int64_t i = 0; i < c.n; i++) {
+    (void)worker;
+    for (int64_t i = task * COUNTING_TASK, end = ndx_min(c.n, i + COUNTING_TASK); i < end; i++) {
         uint64_t bin = c.x[i];
         if (bin < (uint64_t)c.bins) ((double *)c.tables)[bin] += c.weights[i];
     }
@@ -55,16 +55,18 @@ static ndx_array *count_bins(ndx_array *x, ndx_array *weights, int64_t min_lengt
                   ndx_max(bins, min_length),
                   NULL,
                   0};
-    ndx_job job = {weights ? sum_weights : count_range, &c, weights ? 1 : ndx_ceil_div(c.n, COUNTING_TASK),
-                   .cost = c.n};
-    job.workers = (int)ndx_min(ndx_workers(job.tasks, job.cost), ndx_max(1, c.n / 4 / ndx_max(c.bins, 1)));
+    ndx_job job = {weights ? sum_weights : count_range, &c, ndx_ceil_div(c.n, COUNTING_TASK), .cost = c.n};
+    /* Weights are added in order, as NumPy adds them. */
+    job.workers =
+        weights ? 1
+                : (int)ndx_min(ndx_workers(job.tasks, job.cost), ndx_max(1, c.n / 4 / ndx_max(c.bins, 1)));
     /* The gap keeps workers out of one another's cache lines. */
     c.table_stride = job.workers > 1 ? c.bins + 16 : c.bins;
     ndx_array *tables =
         ndx_empty(weights && c.n ? NDX_F64 : NDX_I64, 2, (int64_t[]){job.workers, c.table_stride});
     if (!tables) return NULL;
-    c.tables = memset(ndx_data(tables), 0, ndx_nbytes(tables));
-    if (c.n && !ndx_parallel(&job)) return NULL;
+    c.tables = ndx_data(tables);
+    if (!ndx_parallel_copy(c.tables, NULL, ndx_nbytes(tables)) || !ndx_parallel(&job)) return NULL;
     if (job.workers == 1) return ndx_select(tables, 0, 0);
     return ndx_sum(ndx_slice(tables, 1, 0, c.bins, 1), ndx_axis_bit(0), false, NDX_I64);
 }

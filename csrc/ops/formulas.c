@@ -42,7 +42,7 @@ static ndx_array *round_real(ndx_array *x, int64_t decimals) {
 }
 
 static ndx_array *round_complex(ndx_array *x, int64_t decimals) {
-    ndx_array *result = ndx_copy_as(x, x->dtype, 'K');
+    ndx_array *result = ndx_draft(ndx_copy_as(x, x->dtype, 'K'));
     if (!result) return NULL;
     result->flags &= (uint8_t)~NDX_SCALAR; /* so that its parts are views */
     if (!ndx_assign(ndx_real(result), round_real(ndx_real(x), decimals))) return NULL;

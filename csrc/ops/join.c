@@ -176,7 +176,7 @@ static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *ar
     if (dtype == NDX_NO_DTYPE) dtype = ndx_result_dtype(count, arrays);
 
     ndx_tmp tmp = ndx_tmp_open();
-    j.result = ndx_array_dense(dtype, shape.ndim, shape.dims, j.order, true);
+    j.result = ndx_draft(ndx_array_dense(dtype, shape.ndim, shape.dims, j.order, true));
     return ndx_tmp_close(tmp, j.result && (j.result->size == 0 || fill(&j, count, arrays)) ? j.result : NULL);
 }
 

@@ -46,7 +46,7 @@ static ndx_array *pad(ndx_array *x, const int64_t *before, const int64_t *after,
         !(values = ndx_broadcast_to(ndx_astype(values, x->dtype), 2, (int64_t[]){ndim, 2})))
         return NULL;
     bool fortran = !(x->flags & NDX_CONTIGUOUS) && ndx_is_fortran(x);
-    ndx_array *result = ndx_array_dense(x->dtype, ndim, shape, fortran ? reversed : NULL, true);
+    ndx_array *result = ndx_draft(ndx_array_dense(x->dtype, ndim, shape, fortran ? reversed : NULL, true));
     if (!result || result->size == 0) return result;
 
     /* The window starts as the original, and grows to the whole axis by axis, so the corners come last. */

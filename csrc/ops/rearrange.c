@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/host.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
 #include "ops/view.h"
@@ -27,7 +28,7 @@ ndx_array *ndx_roll(ndx_array *x, const int64_t *shifts) {
     if (!x) return NULL;
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    ndx_array *result = ndx_array_dense(x->dtype, x->ndim, x->shape, order, true);
+    ndx_array *result = ndx_draft(ndx_array_dense(x->dtype, x->ndim, x->shape, order, true));
     return x->size == 0 || roll_from(result, x, shifts, 0) ? result : NULL;
 }
 
@@ -71,6 +72,7 @@ static ndx_array *repeated_positions(const int64_t *counts, int64_t n) {
     enum { AHEAD = 4 };
     int64_t total = 0;
     for (int64_t i = 0; i < n; i++) {
+        if (!ndx_uninterrupted_at(i)) return NULL;
         if (counts[i] < 0) return ndx_fail(NDX_ERR_VALUE, "repeat: a count is negative: %" PRId64, counts[i]);
         if (__builtin_add_overflow(total, counts[i], &total))
             return ndx_fail(NDX_ERR_VALUE, "repeat: the result is too big");
@@ -83,7 +85,11 @@ static ndx_array *repeated_positions(const int64_t *counts, int64_t n) {
     for (int64_t i = 0; i < n; i++) {
         int64_t count = ndx_max(0, ndx_min(__atomic_load_n(&counts[i], __ATOMIC_RELAXED), total - done));
         for (int k = 0; k < AHEAD; k++) out[done + k] = i;
-        for (int64_t k = AHEAD; k < count; k++) out[done + k] = i;
+        for (int64_t k = AHEAD; k < count; k++) {
+            if (!ndx_uninterrupted_at(done + k)) return NULL;
+            out[done + k] = i;
+        }
+        if (!ndx_uninterrupted_at(i)) return NULL;
         done += count;
     }
     while (done < total) out[done++] = 0;

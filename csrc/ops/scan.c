@@ -10,9 +10,10 @@
 #include "ops/view.h"
 
 enum {
-    CHUNK = 1 << 13, /* elements; with its source it fits in the second-level cache */
-    NARROW = 256,    /* elements in the widest row that is scanned in chunks */
-    BAND = 1024,     /* columns of wider rows that go to one task */
+    CHUNK = 1 << 13,   /* elements; with its source it fits in the second-level cache */
+    STRETCH = 1 << 16, /* elements of a band between looks for Ctrl-C */
+    NARROW = 256,      /* elements in the widest row that is scanned in chunks */
+    BAND = 1024,       /* columns of wider rows that go to one task */
 };
 
 /* `grids` grids of `length` rows, in elements of `size` bytes. A complex number counts as two. */
@@ -30,10 +31,16 @@ static void scan_band(void *context, int64_t task, int worker) {
     const scan *s = context;
     (void)worker;
     int64_t first = task / s->bands * s->task_grids, column = task % s->bands * s->band_width;
-    ndx_scan_grid grid = {s->length, ndx_min(s->band_width, s->width - column), s->width};
-    for (int64_t i = first; i < ndx_min(s->grids, first + s->task_grids); i++)
-        s->kernels->scan(s->out + i * s->out_step + column * s->size, s->x + i * s->x_step + column * s->size,
-                         NULL, grid);
+    int64_t width = ndx_min(s->band_width, s->width - column), most = ndx_ceil_div(STRETCH, width),
+            row_nbytes = s->width * s->size;
+    for (int64_t i = first; i < ndx_min(s->grids, first + s->task_grids); i++) {
+        const char *x = s->x + i * s->x_step + column * s->size;
+        char *out = s->out + i * s->out_step + column * s->size;
+        for (int64_t row = 0; row < s->length && !(row && ndx_job_cancelled()); row += most)
+            s->kernels->scan(out + row * row_nbytes, x + row * row_nbytes,
+                             row ? out + (row - 1) * row_nbytes : NULL,
+                             (ndx_scan_grid){ndx_min(most, s->length - row), width, s->width});
+    }
 }
 
 /* Chunks are taken in order whatever the task's number, so the one waited for is always being worked on. */
@@ -105,7 +112,7 @@ static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool in
     ndx_shape shape = ndx_shape_of(x);
     if (__builtin_add_overflow(x->shape[axis], include_initial, &shape.dims[axis]))
         return ndx_fail(NDX_ERR_VALUE, "an axis is too long to take an initial value");
-    ndx_array *result = ndx_empty(dtype, shape.ndim, shape.dims), *out = result;
+    ndx_array *result = ndx_draft(ndx_empty(dtype, shape.ndim, shape.dims)), *out = result;
     if (result && include_initial) {
         ndx_array *initial = ndx_select(result, axis, 0), *identity = ndx_int(product);
         if (!initial || !identity || !ndx_assign(initial, identity)) return NULL;

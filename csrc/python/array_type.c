@@ -2,6 +2,7 @@
  */
 #include "python/handle.h"
 
+#include "base/host.h"
 #include "engine/engine.h"
 #include "ops/elementwise.h"
 #include "ops/view.h"
@@ -150,11 +151,12 @@ static PyGetSetDef attributes[] = {
 };
 
 /* The depth is that of the axes, so it is bounded. */
-static PyObject *nest(const ndx_array *x, int axis, const char *first) {
+static PyObject *nest(const ndx_array *x, int axis, const char *first, int64_t *made) {
+    if (!ndx_uninterrupted_at(++*made)) return NULL;
     if (axis == x->ndim) return ndx_item_to_python(first, x->dtype);
     PyObject *list = PyList_New(x->shape[axis]);
     for (int64_t i = 0; list && i < x->shape[axis]; i++) {
-        PyObject *item = nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first);
+        PyObject *item = nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first, made);
         if (item)
             PyList_SET_ITEM(list, i, item);
         else
@@ -167,7 +169,7 @@ static PyObject *to_list(PyObject *self, PyObject *unused) {
     (void)unused;
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_readable(ndx_handle_array(self));
-    return ndx_call_return(&call, x ? nest(x, 0, ndx_data(x)) : NULL);
+    return ndx_call_return(&call, x ? nest(x, 0, ndx_data(x), &(int64_t){0}) : NULL);
 }
 
 static PyObject *only_item(PyObject *self, PyObject *unused) {

@@ -2,13 +2,16 @@
  * disturbs neither pending work nor the scopes and collectors that are open. */
 #include "python/primitive.h"
 
+#include "base/pool.h"
 #include "engine/engine.h"
 #include "ops/view.h"
 
 static PyObject *bytes_of(ndx_array *x) {
     if (!x || !(x = ndx_packed(x, x->dtype))) return NULL;
-    PyObject *bytes = PyBytes_FromStringAndSize(ndx_data(x), ndx_nbytes(x));
-    return bytes ? bytes : ndx_python_failed();
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, ndx_nbytes(x));
+    if (!bytes) return ndx_python_failed();
+    if (!ndx_parallel_copy(PyBytes_AS_STRING(bytes), ndx_data(x), ndx_nbytes(x))) Py_CLEAR(bytes);
+    return bytes;
 }
 
 /* (x, fortran) */

@@ -1,5 +1,6 @@
 #include "python/handle.h"
 
+#include "base/host.h"
 #include "sparse/sparse.h"
 
 PyTypeObject *ndx_handle_type;

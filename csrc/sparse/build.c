@@ -1,6 +1,7 @@
 /* Sparse arrays from their parts, and conversion among the formats. */
 #include "sparse/pattern.h"
 
+#include "base/host.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/index/mask.h"
@@ -47,6 +48,7 @@ static bool refuse_position(int64_t position, int axis, int64_t length) {
 static bool fill_pointers(const ndx_csr_pattern *p, const volatile int64_t *given) {
     const int64_t entries = p->pointers[p->rows];
     for (int64_t row = 0, before = 0; row <= p->rows; row++) {
+        if (!ndx_uninterrupted_at(row)) return false;
         int64_t pointer = given[row];
         if (row == 0 && pointer != 0)
             return ndx_refuse(NDX_ERR_VALUE, "indptr must start at 0, not at %lld", (long long)pointer);
@@ -65,6 +67,7 @@ static bool fill_columns(const ndx_csr_pattern *p, const volatile int64_t *given
     bool increasing = true;
     for (int64_t row = 0, entry = 0; row < p->rows; row++)
         for (int64_t before = -1, end = p->pointers[row + 1]; entry < end; entry++) {
+            if (!ndx_uninterrupted_at(entry)) return false;
             int64_t column = given[entry];
             if (column < 0 || column >= length) return refuse_position(column, 1, length);
             increasing &= column > before;
@@ -95,6 +98,7 @@ static bool extend_keys(ndx_array *keys, ndx_array *positions, int axis, int64_t
     const volatile int64_t *given = read_integers("indices", positions, keys->size);
     int64_t *key = ndx_integers(keys);
     for (int64_t k = 0, count = given ? keys->size : 0; k < count; k++) {
+        if (!ndx_uninterrupted_at(k)) return false;
         int64_t position = given[k];
         if (position < 0 || position >= length) return refuse_position(position, axis, length);
         key[k] = (axis ? key[k] * length : 0) + position;
@@ -135,7 +139,7 @@ ndx_array *ndx_sparse_zeros(ndx_format format, ndx_dtype dtype, const ndx_shape 
 /* ---- Conversion ---- */
 
 static ndx_array *to_dense(ndx_array *x) {
-    ndx_array *room[NDX_MAX_NDIM], *dense = ndx_zeros(x->dtype, x->ndim, x->shape);
+    ndx_array *room[NDX_MAX_NDIM], *dense = ndx_draft(ndx_zeros(x->dtype, x->ndim, x->shape));
     ndx_picks picks;
     return dense && ndx_entry_picks(x, room, &picks) && ndx_scatter(dense, &picks, x->values, NDX_SCATTER_SET)
                ? dense
@@ -165,8 +169,10 @@ static ndx_array *split_rows(ndx_array *x, ndx_format format, const ndx_shape *s
     ndx_array *moved = values ? ndx_new_integers(keys->size) : NULL;
     if (!moved) return NULL;
     const int64_t *row = ndx_integers(x), *key = ndx_integers(keys), size = row_size(shape);
-    for (int64_t k = 0; k < keys->size; k++)
+    for (int64_t k = 0; k < keys->size; k++) {
+        if (!ndx_uninterrupted_at(k)) return NULL;
         ndx_integers(moved)[k] = row[key[k] / size] * size + key[k] % size;
+    }
     return ndx_from_sorted(format, shape, moved, values);
 }
 
@@ -177,6 +183,7 @@ static ndx_array *join_rows(ndx_array *x, const ndx_shape *shape) {
     ndx_shape stored = *shape;
     int64_t *row = ndx_integers(rows), last = -1;
     for (int64_t k = 0; k < count; k++) {
+        if (!ndx_uninterrupted_at(k)) return NULL;
         int64_t key = ndx_integers(keys)[k];
         if (last < 0 || key - row[last] * size >= size) row[++last] = key / size;
         ndx_integers(slots)[k] = key + (last - row[last]) * size;

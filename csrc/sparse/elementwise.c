@@ -1,6 +1,7 @@
 /* Elementwise operations. The operands are brought to one pattern, and the dense engine does the rest. */
 #include "sparse/pattern.h"
 
+#include "base/host.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
@@ -21,27 +22,30 @@ typedef struct {
     ndx_array *keys, *places[2];
 } merger;
 
-/* The loops have no branch to mispredict. A store that should not happen is overwritten by the next. */
+/* The loops have no branch to mispredict. A store that should not happen is overwritten by the next.
+ * Each returns the number of keys, or -1 after Ctrl-C. */
 static int64_t unite(const int64_t *a, int64_t m, const int64_t *b, int64_t n, const merger *into) {
     int64_t *out = ndx_integers(into->keys), *left = ndx_integers(into->places[0]),
             *right = ndx_integers(into->places[1]);
     int64_t i = 0, j = 0, count = 0;
     while (i < m && j < n) {
+        if (!ndx_uninterrupted_at(count)) return -1;
         const int64_t x = a[i], y = b[j];
         left[i] = right[j] = count;
         out[count++] = ndx_min(x, y);
         i += x <= y, j += y <= x;
     }
-    for (; i < m; i++) left[i] = count, out[count++] = a[i];
-    for (; j < n; j++) right[j] = count, out[count++] = b[j];
-    return count;
+    for (; i < m && ndx_uninterrupted_at(i); i++) left[i] = count, out[count++] = a[i];
+    for (; i == m && j < n && ndx_uninterrupted_at(j); j++) right[j] = count, out[count++] = b[j];
+    return i == m && j == n ? count : -1;
 }
 
 static int64_t intersect(const int64_t *a, int64_t m, const int64_t *b, int64_t n, const merger *into) {
     int64_t *out = ndx_integers(into->keys), *left = ndx_integers(into->places[0]),
             *right = ndx_integers(into->places[1]);
     int64_t count = 0;
-    for (int64_t i = 0, j = 0; i < m && j < n;) {
+    for (int64_t i = 0, j = 0, turn = 0; i < m && j < n; turn++) {
+        if (!ndx_uninterrupted_at(turn)) return -1;
         const int64_t x = a[i], y = b[j];
         left[count] = i, right[count] = j, out[count] = x;
         count += x == y, i += x <= y, j += y <= x;
@@ -57,7 +61,7 @@ static bool merge(merger *into, const ndx_array *left, const ndx_array *right) {
     if (!into->keys || !into->places[0] || !into->places[1]) return false;
     int64_t count =
         (into->intersects ? intersect : unite)(ndx_integers(left), m, ndx_integers(right), n, into);
-    return (into->keys = ndx_first_integers(into->keys, count));
+    return count >= 0 && (into->keys = ndx_first_integers(into->keys, count));
 }
 
 /* The values of one side, for the merged keys. */

@@ -1,5 +1,7 @@
 #include "sparse/pattern.h"
 
+#include "base/pool.h"
+#include "base/host.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
@@ -33,8 +35,7 @@ ndx_array *ndx_new_integers(int64_t count) { return ndx_empty(NDX_I64, 1, &count
 ndx_array *ndx_first_integers(ndx_array *integers, int64_t count) {
     if (count == integers->size) return integers;
     ndx_array *first = ndx_new_integers(count);
-    if (first) memcpy(ndx_data(first), ndx_data(integers), (size_t)ndx_nbytes(first));
-    return first;
+    return first && ndx_parallel_copy(ndx_data(first), ndx_data(integers), ndx_nbytes(first)) ? first : NULL;
 }
 
 static ndx_array *part(ndx_array *x, int64_t offset, ndx_dtype dtype, int64_t count) {
@@ -77,9 +78,13 @@ NDX_INLINE ndx_array *expand(ndx_array *x, int64_t per_row, int64_t per_column) 
     if (!result) return NULL;
     const ndx_csr_pattern p = ndx_csr_of(x);
     int64_t *out = ndx_integers(result);
-    for (int64_t row = 0, entry = 0; row < p.rows; row++)
-        for (int64_t end = p.pointers[row + 1]; entry < end; entry++)
+    for (int64_t row = 0, entry = 0; row < p.rows; row++) {
+        if (!ndx_uninterrupted_at(row)) return NULL;
+        for (int64_t end = p.pointers[row + 1]; entry < end; entry++) {
+            if (!ndx_uninterrupted_at(entry)) return NULL;
             out[entry] = row * per_row + ndx_column(&p, entry) * per_column;
+        }
+    }
     return result;
 }
 
@@ -89,9 +94,12 @@ static ndx_array *compress(const ndx_array *keys, int64_t rows, int64_t columns)
     assert(!bytes || p.pointers);
     const int64_t *key = ndx_integers(keys), count = keys->size;
     for (int64_t row = 0, entry = 0; bytes && row < rows; row++) {
+        if (!ndx_uninterrupted_at(row)) return NULL;
         p.pointers[row] = entry;
-        for (; entry < count && key[entry] - row * columns < columns; entry++)
+        for (; entry < count && key[entry] - row * columns < columns; entry++) {
+            if (!ndx_uninterrupted_at(entry)) return NULL;
             ndx_set_column(&p, entry, key[entry] - row * columns);
+        }
     }
     return bytes;
 }
@@ -157,7 +165,7 @@ ndx_array *ndx_spread(ndx_array *values, ndx_array *slots, int64_t count) {
     if (!values || !slots) return NULL;
     ndx_shape shape = ndx_shape_of(values);
     shape.dims[0] = count;
-    ndx_array *result = ndx_zeros(values->dtype, shape.ndim, shape.dims);
+    ndx_array *result = ndx_draft(ndx_zeros(values->dtype, shape.ndim, shape.dims));
     ndx_picks picks = {.count = 1, .positions = &slots};
     return ndx_scatter(result, &picks, values, NDX_SCATTER_ADD) ? result : NULL;
 }
@@ -182,6 +190,7 @@ static bool sort_entries(ndx_array **keys, ndx_array **values) {
     int64_t *key = ndx_integers(sorted), *slot = ndx_integers(slots), last = 0;
     const int64_t *source = ndx_integers(order);
     for (int64_t k = 0, count = sorted->size; k < count; k++) {
+        if (!ndx_uninterrupted_at(k)) return false;
         last += key[k] != key[last];
         key[last] = key[k];
         slot[source[k]] = last;

@@ -12,10 +12,11 @@
 #include "sparse/pattern.h"
 
 enum {
-    TASK_WORK = 1 << 15, /* multiplications */
-    LEAST_STEPS = 512,   /* in a task, which bounds the memory for carries */
-    MOST_COPIES = 16,    /* of the result of a transposed product */
-    BAND_NBYTES = 32,    /* from this size of row, adding one costs well over passing it by */
+    TASK_WORK = 1 << 15,    /* multiplications */
+    STRETCH_WORK = 1 << 19, /* multiplications of a longer task between looks for Ctrl-C */
+    LEAST_STEPS = 512,      /* in a task, which bounds the memory for carries */
+    MOST_COPIES = 16,       /* of the result of a transposed product */
+    BAND_NBYTES = 32,       /* from this size of row, adding one costs well over passing it by */
 };
 
 typedef struct {
@@ -35,9 +36,8 @@ static const ndx_sparse_kernels *kernels_for(ndx_dtype dtype) {
     }
 }
 
-static ndx_path_point task_start(const job *j, int64_t task) {
+static ndx_path_point point_at(const job *j, int64_t step) {
     const ndx_csr_pattern *p = &j->operands.pattern;
-    const int64_t step = ndx_min(task * j->task_steps, j->steps);
     int64_t row = 0;
     for (int64_t high = p->rows; row < high;) {
         int64_t middle = row + (high - row) / 2;
@@ -47,6 +47,10 @@ static ndx_path_point task_start(const job *j, int64_t task) {
             high = middle;
     }
     return (ndx_path_point){row, step - row};
+}
+
+static ndx_path_point task_start(const job *j, int64_t task) {
+    return point_at(j, ndx_min(task * j->task_steps, j->steps));
 }
 
 static bool run(void (*task)(void *, int64_t, int), job *j, int64_t tasks) {
@@ -96,7 +100,11 @@ static void distribute_task(void *context, int64_t task, int worker) {
     ndx_sparse_product operands = j->operands;
     operands.right = (char *)operands.right + copy * j->operands.columns * j->row_nbytes;
     memset((char *)operands.right + first * j->row_nbytes, 0, (size_t)(count * j->row_nbytes));
-    j->kernels->distribute(&operands, task_start(j, copy), task_start(j, copy + 1), first, count);
+    const int64_t end = ndx_min((copy + 1) * j->task_steps, j->steps),
+                  stretch = ndx_ceil_div(STRETCH_WORK, operands.width);
+    for (int64_t step = copy * j->task_steps; step < end && !ndx_job_cancelled(); step += stretch)
+        j->kernels->distribute(&operands, point_at(j, step), point_at(j, ndx_min(step + stretch, end)), first,
+                               count);
 }
 
 /* Stretches of the path add into copies of the result, as many as are small beside the entries. */

@@ -37,7 +37,7 @@ static ndx_array *by_scatter(ndx_array *x, ndx_axes axes, ndx_dtype dtype) {
     ndx_array *sums = within ? ndx_sum(x->values, within, false, dtype) : x->values;
     if (picks.count == 0) return sums;
     ndx_shape shape = reduced_shape(x, axes, false);
-    ndx_array *all = ndx_zeros(dtype, shape.ndim, shape.dims);
+    ndx_array *all = ndx_draft(ndx_zeros(dtype, shape.ndim, shape.dims));
     return ndx_scatter(all, &picks, sums, NDX_SCATTER_ADD) ? all : NULL;
 }
 

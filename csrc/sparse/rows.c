@@ -1,6 +1,7 @@
 /* Choosing rows: a new pattern, and the values gathered from where they were. */
 #include "sparse/pattern.h"
 
+#include "base/host.h"
 #include "engine/engine.h"
 #include "ops/index/mask.h"
 #include "ops/index/take.h"
@@ -21,6 +22,7 @@ static run *find_runs(ndx_array *x, ndx_array *positions, int64_t *total) {
     ndx_array *packed = ndx_packed(positions, NDX_I64);
     run *runs = packed ? ndx_tmp_alloc(packed->size, sizeof(run)) : NULL;
     for (int64_t k = 0; runs && k < packed->size; k++) {
+        if (!ndx_uninterrupted_at(k)) return NULL;
         int64_t given = ((const volatile int64_t *)ndx_data(packed))[k],
                 row = given + (given < 0) * x->shape[0];
         if (row < 0 || row >= x->shape[0]) return ndx_fail_position(given, 0, x->shape[0]);
@@ -49,9 +51,11 @@ static ndx_array *take_rows(ndx_array *x, ndx_array *positions) {
     int64_t *source = ndx_integers(sources), *new_key = ndx_integers(pattern);
     const int64_t *key = ndx_integers(x);
     for (int64_t k = 0, place = 0; k < rows; k++) {
+        if (!ndx_uninterrupted_at(k)) return NULL;
         const run r = runs[k];
         if (csr) to.pointers[k] = place;
         for (int64_t entry = r.first; entry < r.first + r.count; source[place++] = entry++) {
+            if (!ndx_uninterrupted_at(place)) return NULL;
             if (csr)
                 ndx_set_column(&to, place, ndx_column(&from, entry));
             else
@@ -92,6 +96,7 @@ static ndx_array *slice_keyed(ndx_array *x, int64_t start, int64_t rows, int64_t
     if (!keys || !sources) return NULL;
     int64_t count = 0;
     for (int64_t entry = first; entry < end; entry++) {
+        if (!ndx_uninterrupted_at(entry)) return NULL;
         int64_t row = key[entry] / stride;
         if ((row - start) % step) continue;
         ndx_integers(keys)[count] = (row - start) / step * stride + key[entry] % stride;

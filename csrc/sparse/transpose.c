@@ -1,6 +1,7 @@
 /* Permuting axes: a new pattern, and the values gathered from where they were. */
 #include "sparse/pattern.h"
 
+#include "base/host.h"
 #include "base/pool.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
@@ -21,7 +22,8 @@ static void count_columns(void *context, int64_t part, int worker) {
     int64_t *counts = t.counts + part * t.to.rows;
     memset(counts, 0, (size_t)t.to.rows * sizeof *counts);
     const int64_t end = ndx_min((part + 1) * t.part_size, t.from.pointers[t.from.rows]);
-    for (int64_t entry = part * t.part_size; entry < end; entry++) counts[ndx_column(&t.from, entry)]++;
+    for (int64_t entry = part * t.part_size; entry < end && !ndx_job_cancelled_at(entry); entry++)
+        counts[ndx_column(&t.from, entry)]++;
 }
 
 static void place_entries(void *context, int64_t part, int worker) {
@@ -31,6 +33,7 @@ static void place_entries(void *context, int64_t part, int worker) {
     const int64_t end = ndx_min(entry + t.part_size, t.from.pointers[t.from.rows]);
     for (int64_t row = ndx_count_below(t.from.pointers, t.from.rows, entry + 1) - 1; entry < end; row++)
         for (int64_t stop = ndx_min(end, t.from.pointers[row + 1]); entry < stop; entry++) {
+            if (ndx_job_cancelled_at(entry)) return;
             __builtin_prefetch(next + ndx_column(&t.from, ndx_min(entry + PREFETCH_DISTANCE, end - 1)));
             int64_t place = next[ndx_column(&t.from, entry)]++;
             t.sources[place] = entry;
@@ -48,6 +51,7 @@ static ndx_array *transpose_csr(ndx_array *x, const ndx_shape *shape) {
     t.sources = ndx_integers(sources);
     if (!ndx_parallel(&(ndx_job){count_columns, &t, parts, parts, cost, false})) return NULL;
     for (int64_t column = 0, place = 0; column < columns; column++) {
+        if (!ndx_uninterrupted_at(column)) return NULL;
         t.to.pointers[column] = place;
         for (int part = 0; part < parts; part++) {
             int64_t count = t.counts[part * columns + column];

@@ -41,7 +41,8 @@ ndx_array *ndx_from_pairs(ndx_array *x) {
         return ndx_fail(NDX_ERR_VALUE, "complex: the last axis must have length 2, got shape %s",
                         NDX_SHAPE_TEXT(x));
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *z = ndx_empty(ndx_complex_dtype_for(x->dtype), x->ndim - 1, x->shape), *parts = parts_of(z);
+    ndx_array *z = ndx_draft(ndx_empty(ndx_complex_dtype_for(x->dtype), x->ndim - 1, x->shape)),
+              *parts = parts_of(z);
     return ndx_mark_scalar(ndx_tmp_close(tmp, parts && ndx_assign(parts, x) ? z : NULL));
 }
 

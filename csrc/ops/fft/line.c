@@ -60,7 +60,8 @@ static void run_task(void *context, int64_t task, int worker) {
 static bool run(progress *p, step s) {
     enum { BLOCKS_IN_TASK = 8, POINTS_IN_TASK = 1 << 14 };
     p->step = s;
-    if (!p->plan->threads) return run_range(p, 0, s.count, 0), true;
+    if (!p->plan->threads)
+        return run_range(p, 0, s.count, 0), s.count < POINTS_IN_TASK || !ndx_job_cancelled();
     bool blocks = s.kind == COLUMNS || s.kind == ROWS;
     p->grain = blocks ? BLOCKS_IN_TASK : POINTS_IN_TASK;
     int64_t tasks = ndx_ceil_div(s.count, p->grain);
@@ -201,17 +202,16 @@ static bool make_filter(ndx_fft_table *table, int64_t n, ndx_dtype dtype) {
     int64_t size = convolution_length(n), itemsize = ndx_itemsize(dtype);
     char *filter = ndx_fft_table_alloc(table, size * itemsize);
     const char *chirp = filter ? ndx_fft_chirp_for(n, dtype) : NULL;
-    if (!chirp) return false;
-    memcpy(filter, chirp, n * itemsize);
-    memset(filter + n * itemsize, 0, (size - n) * itemsize);
-    ndx_fft_line forwards = {n - 1, itemsize, 2}, backwards = {n - 1, -itemsize, 2};
-    const ndx_fft_kernels *kernels = ndx_fft_kernels_for(dtype);
-    kernels->reflect(filter, size, 1, n);
-    kernels->copy(filter + itemsize, &forwards, filter + (size - 1) * itemsize, &backwards, 0, n - 1);
-
     ndx_fft_line line = {size, itemsize, 2};
     ndx_fft_line_plan plan;
-    return ndx_fft_line_prepare(&plan, &(ndx_fft_task){size, line, line, .scale = 1.0 / size}, dtype, 0) &&
+    if (!chirp || !ndx_parallel_copy(filter, chirp, n * itemsize) ||
+        !ndx_parallel_copy(filter + n * itemsize, NULL, (size - n) * itemsize) ||
+        !ndx_fft_line_prepare(&plan, &(ndx_fft_task){size, line, line, .scale = 1.0 / size}, dtype, 0))
+        return false;
+    progress p = {&plan, .scratch = plan.scratch};
+    ndx_fft_line forwards = {n - 1, itemsize, 2}, backwards = {n - 1, -itemsize, 2};
+    return run(&p, (step){REFLECT, n, .to = filter}) &&
+           copy(&p, filter + itemsize, forwards, filter + (size - 1) * itemsize, backwards) &&
            ndx_fft_line_run(&plan, filter, filter, 0);
 }
 

@@ -1,9 +1,12 @@
 #include "ops/index/gather.h"
 
+#include "ops/view.h"
 #include "base/pool.h"
 #include "engine/engine.h"
 #include "engine/tape.h"
 #include "ops/index/transfer.h"
+
+enum { HUGE_BLOCK_TASKS = 32 }; /* a block with the elements of so many tasks is shared out */
 
 static void gather_task(void *context, int64_t task, int worker) {
     (void)worker;
@@ -26,6 +29,26 @@ static void gather_task(void *context, int64_t task, int worker) {
     }
 }
 
+/* A block too large to be one task is copied by the engine, on all threads. */
+static bool gather_by_views(const ndx_transfer *t, ndx_array *x, const ndx_picks *picks, ndx_array *result) {
+    int64_t shape[NDX_MAX_NDIM], strides[2][NDX_MAX_NDIM];
+    int ndim = 0;
+    for (int axis = 0; axis < x->ndim; axis++) {
+        if (axis >= picks->axis && axis < picks->axis + picks->count) continue;
+        strides[NDX_INDEXED][ndim] = x->strides[axis];
+        strides[NDX_LISTED][ndim] =
+            result->strides[axis < picks->axis ? axis : axis + result->ndim - x->ndim];
+        shape[ndim++] = x->shape[axis];
+    }
+    bool ok = ndx_draft(result);
+    for (int64_t i = 0; ok && i < t->offsets.size; i++) {
+        ndx_tmp tmp = ndx_tmp_open();
+        ok = ndx_tmp_end(tmp, ndx_assign(ndx_strided(result, i * t->step, ndim, shape, strides[NDX_LISTED]),
+                                         ndx_strided(x, t->all[i], ndim, shape, strides[NDX_INDEXED])));
+    }
+    return ok;
+}
+
 static ndx_array *gather(ndx_array *x, const ndx_picks *picks) {
     ndx_shape shape;
     ndx_transfer t;
@@ -42,7 +65,9 @@ static ndx_array *gather(ndx_array *x, const ndx_picks *picks) {
     ndx_transfer_lay_out(&t, x, picks, result);
     t.step = t.block_nbytes;
     t.all = NULL;
-    if (t.before.size > 1 && !(t.all = ndx_offsets_all(&t.offsets))) return NULL;
+    bool huge = t.block.size / HUGE_BLOCK_TASKS >= ndx_tune.task_size;
+    if ((t.before.size > 1 || huge) && !(t.all = ndx_offsets_all(&t.offsets))) return NULL;
+    if (huge) return gather_by_views(&t, x, picks, result) ? result : NULL;
     t.task_size = ndx_ceil_div(ndx_tune.task_size, t.block.size);
     if (ndx_transfer_is_narrow(&t)) t.task_size = ndx_round_up(t.task_size, t.offsets.size);
     int64_t blocks = t.before.size * t.offsets.size;

@@ -93,6 +93,23 @@ static void store_blocks(const scattering *s, char *indexed, const int64_t *offs
     }
 }
 
+/* Stores those of `count` blocks from `start` on whose offsets lie in a band. */
+static void store_in_band(const scattering *s, char *indexed, char *listed, int64_t start, int64_t count,
+                          int64_t low, int64_t width) {
+    const ndx_transfer *t = &s->moves;
+    int64_t mine[NDX_OFFSET_BATCH], n = 0;
+    for (int64_t i = start; i < start + count; i++) {
+        mine[n] = i;
+        n += (uint64_t)(t->all[i] - low) < (uint64_t)width;
+    }
+    for (int64_t i = 0; i < n; i++) {
+        if (i + PREFETCH_DISTANCE < n) __builtin_prefetch(indexed + t->all[mine[i + PREFETCH_DISTANCE]]);
+        store_blocks(s, indexed, t->all + mine[i], listed + mine[i] * t->step, 1);
+    }
+}
+
+enum { STRETCH = 1 << 16 }; /* elements between looks for Ctrl-C */
+
 /* A task owns some rows, or within a row a band of destinations. Either way it alone writes its elements,
  * in the order of the positions. */
 static void scatter_task(void *context, int64_t task, int worker) {
@@ -106,23 +123,17 @@ static void scatter_task(void *context, int64_t task, int worker) {
     }
     const int64_t width = ndx_ceil_div(s->reach.high - s->reach.low, s->bands);
     const int64_t low = s->reach.low + task % s->bands * width;
-    for (int64_t row = first; row < end; row++) {
+    const int64_t stretch =
+        s->bands == 1 ? ndx_max(STRETCH / t->block.size, 4 * PREFETCH_DISTANCE) : NDX_OFFSET_BATCH;
+    for (int64_t row = first, work = 0; row < end; row++) {
         char *indexed = ndx_transfer_row(t, NDX_INDEXED, row), *listed = ndx_transfer_row(t, NDX_LISTED, row);
-        if (s->bands == 1) {
-            store_blocks(s, indexed, t->all, listed, t->offsets.size);
-            continue;
-        }
-        for (int64_t start = 0; start < t->offsets.size; start += NDX_OFFSET_BATCH) {
-            int64_t mine[NDX_OFFSET_BATCH], n = 0;
-            for (int64_t i = start; i < ndx_min(start + NDX_OFFSET_BATCH, t->offsets.size); i++) {
-                mine[n] = i;
-                n += (uint64_t)(t->all[i] - low) < (uint64_t)width;
-            }
-            for (int64_t i = 0; i < n; i++) {
-                if (i + PREFETCH_DISTANCE < n)
-                    __builtin_prefetch(indexed + t->all[mine[i + PREFETCH_DISTANCE]]);
-                store_blocks(s, indexed, t->all + mine[i], listed + mine[i] * t->step, 1);
-            }
+        for (int64_t start = 0, n; start < t->offsets.size; start += n) {
+            n = ndx_min(t->offsets.size - start, stretch);
+            if ((work += n * t->block.size) >= STRETCH && (work = 0, ndx_job_cancelled())) return;
+            if (s->bands == 1)
+                store_blocks(s, indexed, t->all + start, listed + start * t->step, n);
+            else
+                store_in_band(s, indexed, listed, start, n, low, width);
         }
     }
 }
@@ -175,7 +186,8 @@ static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value,
     /* Every band reads all the offsets, which pays only if the blocks are much larger than they are. */
     s.bands = rows < workers && t->block_nbytes >= BAND_BLOCK_NBYTES ? workers : 1;
     int64_t tasks = ndx_ceil_div(rows, t->task_size) * s.bands;
-    return ndx_parallel(&(ndx_job){scatter_task, &s, tasks, (int)ndx_min(workers, tasks), cost, true});
+    return ndx_parallel(
+        &(ndx_job){scatter_task, &s, tasks, (int)ndx_min(workers, tasks), cost, !target->storage->draft});
 }
 
 static bool scatter_recorded(ndx_array *const *both, const ndx_picks *picks, ndx_scatter_mode mode) {

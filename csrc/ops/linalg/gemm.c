@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "base/pool.h"
+
 /* BLAS's matrices lie by columns, so it sees one that lies by rows as its transpose. We always ask it for
  * c.T = b.T @ a.T, which leaves c in C order. */
 typedef struct {
@@ -65,16 +67,21 @@ static void multiply(const ndx_blas *blas, const ndx_product *p, bool first, int
 
 void ndx_gemm(const ndx_blas *blas, const ndx_product *p, int itemsize) {
     enum { MAX_DEPTH = 1 << 20 }; /* gemv may copy a vector into a buffer of fixed size */
-    ndx_blas_enter();
-    for (int64_t t = 0; t < p->count; t++) {
-        for (int64_t l = 0; l < p->k; l += MAX_DEPTH) {
+    /* A call cannot be interrupted, so it gets some 20 ms of work. BLAS goes 256 deep at a time in any case.
+     */
+    const int64_t call_bytes = (int64_t)1 << 32,
+                  step_bytes = ndx_max(p->m * p->n, 64 * ndx_max(p->m, p->n)) * itemsize;
+    const int64_t depth = ndx_min(ndx_round_up(call_bytes / step_bytes + 1, 256), MAX_DEPTH);
+    for (int64_t l = 0; l < p->k && !(l && ndx_job_cancelled()); l += depth) {
+        ndx_blas_enter();
+        for (int64_t t = 0; t < p->count; t++) {
             ndx_product part = *p;
-            part.k = ndx_min(MAX_DEPTH, p->k - l);
+            part.k = ndx_min(depth, p->k - l);
             part.a.data += t * p->a.step + l * p->a.column_stride;
             part.b.data += t * p->b.step + l * p->b.row_stride;
             part.c.data += t * p->c.step;
             multiply(blas, &part, l == 0, itemsize);
         }
+        ndx_blas_leave();
     }
-    ndx_blas_leave();
 }

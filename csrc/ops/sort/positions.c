@@ -105,24 +105,27 @@ static bool next_ties(const block *b, int64_t *row, run *rest, run *ties) {
 }
 
 /* Packs and sorts a run of ties again, by the first digit from `digit` on in which they differ. Returns the
- * digit that breaks the ties that remain. */
+ * digit that breaks the ties that remain: none, after Ctrl-C. */
 static int64_t sort_again(const block *b, int64_t *row, run r, int64_t digit) {
     for (; digit < b->digits; digit++) {
         const int64_t *keys = b->keys + digit * b->size;
         int64_t low = INT64_MAX, high = INT64_MIN;
         for (int64_t i = r.start; i < r.end; i++) {
+            if (ndx_job_cancelled_at(i)) return b->digits;
             int64_t key = keys[row[i] & b->position_mask];
             low = ndx_min(low, key), high = ndx_max(high, key);
         }
         if (low == high) continue;
         int drop = bits_to_drop(b, low, high);
         for (int64_t i = r.start; i < r.end; i++) {
+            if (ndx_job_cancelled_at(i)) return b->digits;
             int64_t position = row[i] & b->position_mask;
             row[i] =
                 ((int64_t)(spread(low, keys[position]) >> drop << b->position_bits) | position) ^ INT64_MIN;
         }
-        b->kernels->sort(row, ndx_segment_of(r.start, r.end, 8), &b->wanted);
-        return digit + !drop;
+        return ndx_team_sort_part((ndx_team){true, 1}, b->kernels, row, r.start, r.end, &b->wanted)
+                   ? digit + !drop
+                   : b->digits;
     }
     return digit;
 }
@@ -131,7 +134,8 @@ static int64_t sort_again(const block *b, int64_t *row, run r, int64_t digit) {
 static void break_ties(const block *b, int64_t *row, run whole, int64_t digit) {
     while (digit < b->digits) {
         run rest = whole, ties, longest = {0, 0};
-        while (next_ties(b, row, &rest, &ties)) {
+        for (int64_t from = rest.start; next_ties(b, row, &rest, &ties); from = rest.start) {
+            if (from >> 16 != rest.start >> 16 && ndx_job_cancelled()) return;
             if (2 * (ties.end - ties.start) > whole.end - whole.start)
                 longest = ties;
             else
@@ -206,12 +210,15 @@ static void count_row(void *context, int64_t row, int worker) {
             end = start + b->sort->length;
     int64_t next[COUNTING_RANGE], *words = b->words;
     memset(next, 0, range * sizeof *next);
-    for (int64_t i = start; i < end; i++) next[keys[i] - low]++;
+    for (int64_t i = start; i < end; i++) {
+        if (ndx_job_cancelled_at(i)) return;
+        next[keys[i] - low]++;
+    }
     for (int64_t key = 0, before = start; key < range; key++) {
         int64_t count = next[key];
         next[key] = before, before += count;
     }
-    for (int64_t i = start; i < end; i++) words[next[keys[i] - low]++] = i;
+    for (int64_t i = start; i < end && !ndx_job_cancelled_at(i); i++) words[next[keys[i] - low]++] = i;
 }
 
 /* Writes the results for [from, to) of the kept words. */

@@ -3,6 +3,7 @@
  * pay for that; otherwise each probe is, and a search takes logarithmic time. */
 #include "ops/sets.h"
 
+#include "base/host.h"
 #include "ops/elementwise.h"
 #include "ops/sort.h"
 #include "ops/sort/rows.h"
@@ -158,6 +159,20 @@ static void read_table(void *context, int64_t from, int64_t to) {
     }
 }
 
+static bool encode_members(const ndx_array *members, int64_t *keys, ndx_bounds *bounds) {
+    enum { STRETCH = 1 << 14 };
+    *bounds = (ndx_bounds){INT64_MAX, INT64_MIN};
+    for (int64_t done = 0, n; done < members->size; done += n) {
+        if (done && !ndx_uninterrupted()) return false;
+        n = ndx_min(STRETCH, members->size - done);
+        ndx_encode_digits(keys + done, 0, ndx_data(members) + done * ndx_itemsize(members->dtype), n,
+                          members->dtype, false);
+        ndx_bounds found = ndx_key_kernels_for(8)->bounds(keys + done, n);
+        *bounds = (ndx_bounds){ndx_min(bounds->low, found.low), ndx_max(bounds->high, found.high)};
+    }
+    return true;
+}
+
 /* Keys that lie close together are looked up in a table, and others in sorted order. */
 static ndx_array *find_members(ndx_array *x, ndx_array *members, ndx_dtype dtype) {
     x = ndx_packed(x, dtype);
@@ -165,16 +180,17 @@ static ndx_array *find_members(ndx_array *x, ndx_array *members, ndx_dtype dtype
     if (!members) return NULL;
     if (members->size && ndx_dtype_is(dtype, NDX_BITS)) {
         int64_t *keys = ndx_tmp_alloc(members->size, sizeof *keys);
-        if (!keys) return NULL;
-        ndx_encode_digits(keys, 0, ndx_data(members), members->size, dtype, false);
-        ndx_bounds bounds = ndx_key_kernels_for(8)->bounds(keys, members->size);
+        ndx_bounds bounds;
+        if (!keys || !encode_members(members, keys, &bounds)) return NULL;
         uint64_t spread = (uint64_t)bounds.high - (uint64_t)bounds.low;
         if (spread / 8 < (uint64_t)(x->size + members->size)) {
             char *present = ndx_tmp_alloc((int64_t)spread + 2, 1);
             ndx_array *out = present ? ndx_empty(NDX_BOOL, x->ndim, x->shape) : NULL;
-            if (!out) return NULL;
-            memset(present, 0, spread + 2);
-            for (int64_t i = 0; i < members->size; i++) present[keys[i] - bounds.low] = 1;
+            if (!out || !ndx_parallel_copy(present, NULL, (int64_t)spread + 2)) return NULL;
+            for (int64_t i = 0; i < members->size; i++) {
+                if (!ndx_uninterrupted_at(i)) return NULL;
+                present[keys[i] - bounds.low] = 1;
+            }
             table t = {x, present, bounds.low, spread + 1, ndx_data(out)};
             return ndx_team_each(ndx_whole_team(), read_table, &t, x->size, 2) ? out : NULL;
         }

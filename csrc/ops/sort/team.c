@@ -7,7 +7,8 @@ enum {
     LONG_ROW = 1 << 14,  /* elements from which threads share a row */
     BLOCK = 1 << 11,     /* elements in a block of short rows */
     RANGE = 1 << 14,     /* elements in a task of a pass over a row */
-    MAX_GRAIN = 1 << 22, /* keys in a task, so that Ctrl-C is seen */
+    MAX_GRAIN = 1 << 21, /* keys that a task sorts, so that Ctrl-C is seen */
+    MAX_PIECE = 1 << 24, /* and keys that it splits */
     MAX_SEGMENTS = 256,
     MAX_SHARES = 2 * NDX_MAX_THREADS,
     SORT_COST = 6, /* nanoseconds for a key */
@@ -17,7 +18,10 @@ bool ndx_team_run(ndx_team team, void (*run)(void *, int64_t, int), void *contex
                   int64_t cost) {
     if (!team.alone && tasks)
         return ndx_parallel(&(ndx_job){run, context, tasks, ndx_workers(tasks, cost), cost, false});
-    for (int64_t task = 0; task < tasks; task++) run(context, task, 0);
+    for (int64_t task = 0; task < tasks; task++) {
+        run(context, task, 0);
+        if (cost >= LONG_ROW && ndx_job_cancelled()) return false; /* a shorter step never asks */
+    }
     return true;
 }
 
@@ -122,7 +126,8 @@ static int64_t plan_round(plan *p, int64_t grain, int64_t max_shares) {
     while (count < ndx_min(p->segment_count, MAX_SEGMENTS - p->segment_count) &&
            length_of(&p->segments[count]) > grain)
         total += length_of(&p->segments[count++]);
-    int64_t shares = ndx_min(max_shares, total / LONG_ROW + 1);
+    int64_t shares =
+        ndx_max(ndx_min(max_shares, total / LONG_ROW + 1), ndx_min(total / MAX_PIECE, MAX_SHARES));
     p->cutting_count = count, p->piece_count = 0;
     for (int i = 0; i < count; i++) {
         ndx_segment s = p->segments[i];
@@ -161,15 +166,18 @@ static void sort_segment(void *context, int64_t task, int worker) {
     p->kernels->sort(p->keys, p->segments[task], p->wanted);
 }
 
-static bool sort_long_row(ndx_team team, const ndx_sort_kernels *kernels, char *keys, int64_t n,
-                          const ndx_wanted *wanted) {
+bool ndx_team_sort_part(ndx_team team, const ndx_sort_kernels *kernels, void *keys, int64_t start,
+                        int64_t end, const ndx_wanted *wanted) {
+    const int64_t n = end - start;
+    const ndx_segment whole = ndx_segment_of(start, end, kernels->key_nbytes);
+    if (n < LONG_ROW) return kernels->sort(keys, whole, wanted), true;
     /* A full sort has only one result, so it alone may be cut to suit the team. */
-    bool full = wanted->head >= n;
+    bool full = wanted->head >= end;
     int64_t grain = full ? ndx_min(ndx_max(n / (8 * team.workers), RANGE / 4), MAX_GRAIN) : LONG_ROW;
     int64_t max_shares = !full ? 16 : team.workers > 1 ? 2 * team.workers : 1;
     plan p;
     p.kernels = kernels, p.keys = keys, p.wanted = wanted, p.segment_count = 0;
-    add_segment(&p, ndx_segment_of(0, n, kernels->key_nbytes));
+    add_segment(&p, whole);
     for (int64_t total; (total = plan_round(&p, grain, max_shares));) {
         if (!ndx_team_run(team, split_piece, &p, p.piece_count, total)) return false;
         int64_t strays = finish_round(&p);
@@ -201,10 +209,7 @@ bool ndx_team_sort(ndx_team team, const ndx_sort_kernels *kernels, void *keys, i
             if (!ndx_team_each(team, check_neighbours, &c, length - 1, 1)) return false;
             if (c.in_order) continue;
         }
-        if (length < LONG_ROW)
-            kernels->sort(row, ndx_segment_of(0, length, kernels->key_nbytes), wanted);
-        else if (!sort_long_row(team, kernels, row, length, wanted))
-            return false;
+        if (!ndx_team_sort_part(team, kernels, row, 0, length, wanted)) return false;
     }
     return true;
 }

@@ -26,6 +26,10 @@ bool ndx_team_each(ndx_team team, void (*run)(void *, int64_t from, int64_t to),
 bool ndx_team_sort(ndx_team team, const ndx_sort_kernels *kernels, void *keys, int64_t rows, int64_t length,
                    const ndx_wanted *wanted);
 
+/* Sorts keys[start .. end) of one row. */
+bool ndx_team_sort_part(ndx_team team, const ndx_sort_kernels *kernels, void *keys, int64_t start,
+                        int64_t end, const ndx_wanted *wanted);
+
 /* Hands out rows, none empty, in blocks: a single long row, or short ones that fit in the cache together.
  * `scratch` has `scratch_nbytes` for each element of the block. */
 typedef bool ndx_block_work(void *context, ndx_team team, int64_t first, int64_t rows, void *scratch);
