@@ -1,5 +1,7 @@
 #include "engine/tile.h"
 
+#include "base/sanitizer.h"
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -45,7 +47,9 @@ NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64
     int64_t left;
     const char *first = a->first + ndx_access_locate(a, flat, &left);
     if (left >= n) {
-        if (instruction->limit && instruction->limit - first >= n * a->itemsize + NDX_SLACK) return first;
+        if (!NDX_READ_EXACTLY && instruction->limit &&
+            instruction->limit - first >= n * a->itemsize + NDX_SLACK)
+            return first;
         *splat = ndx_access_step(a) == 0;
         if (*splat) return make_splat(reg, first, a->itemsize);
     }

@@ -1,6 +1,7 @@
 // variants: any
 #include "kernels/compress.h"
 
+#include "base/sanitizer.h"
 #include "kernels/vec.h"
 
 /* The mask is read in words of WORD bits, and items move in groups of GROUP. A group is stored whole and the
@@ -101,7 +102,7 @@ NDX_INLINE int64_t compress(char *out, int64_t capacity, source s, const uint8_t
     for (; i + WORD <= n; i += WORD) {
         uint64_t word = read_word(flags + i);
         int selected = __builtin_popcountll(word);
-        if (selected > GROUP && done + selected + GROUP <= capacity) {
+        if (!NDX_READ_EXACTLY && selected > GROUP && done + selected + GROUP <= capacity) {
             for (int k = 0; k < WORD; k += GROUP, word >>= GROUP) {
                 move_group(out + done * s.itemsize, s, i + k, word & 255);
                 done += __builtin_popcount(word & 255);
@@ -112,7 +113,7 @@ NDX_INLINE int64_t compress(char *out, int64_t capacity, source s, const uint8_t
         }
     }
     for (; i < n && done < capacity; i++) {
-        move_item(out + done * s.itemsize, s, i);
+        if (!NDX_READ_EXACTLY || flags[i]) move_item(out + done * s.itemsize, s, i);
         done += flags[i] != 0;
     }
     return done;
