@@ -230,25 +230,6 @@ def test_running_out_of_memory_leaves_everything_working():
     huge.close()
 
 
-def test_any_one_failed_allocation_is_a_memory_error_and_leaks_nothing(a):
-    x = ndx.array(a.reshape(250, 400))
-    want = np.asarray((x - x.mean(axis=0)).std(axis=1) + ndx.asarray(a[:250]))
-    before = ndx.memory().live_bytes
-    for n in range(1, 10_000):
-        ndx._core.engine.fail_nth_allocation(n)
-        try:
-            got = np.array(((x - x.mean(axis=0)).std(axis=1) + ndx.asarray(a[:250])).to_numpy())
-            assert np.array_equal(got, want)
-        except MemoryError:
-            pass
-        finally:
-            unused = ndx._core.engine.fail_nth_allocation(0)
-        assert ndx.memory().live_bytes == before
-        if unused:
-            break
-    assert 20 < n < 9_999
-
-
 def test_threads_share_pending_work(x, a):
     results = {}
 
@@ -299,54 +280,6 @@ def test_a_signal_stops_a_long_computation_and_the_array_stays_valid(count):
     assert endless.is_pending
     endless.close()  # or a later wait_all might find it
     assert int(ndx.arange(N).sum()) == N * (N - 1) // 2
-
-
-def test_the_pool_starts_late_and_is_rebuilt_after_a_fork():
-    done = in_subprocess(
-        """
-import os, ndx
-count = lambda: len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else None
-idle = count()
-assert ndx.get_num_threads() == 3 and int(ndx.arange(10).sum()) == 45 and count() == idle
-total = lambda: int(ndx.arange(4_000_000).sum())
-assert total() == 7999998000000 and (idle is None or count() == idle + 2)
-pending = ndx.ones(4_000_000).sum()
-if (child := os.fork()) == 0:
-    os._exit(0 if total() == 7999998000000 and pending == 4_000_000 else 1)
-assert os.waitpid(child, 0)[1] == 0 and pending == 4_000_000
-""",
-        NDX_NUM_THREADS="3",
-    )
-    assert done.returncode == 0, done.stderr
-
-
-def test_a_program_ends_cleanly_while_daemon_threads_compute():
-    done = in_subprocess(
-        """
-import sys, threading, time, ndx
-x = ndx.linspace(0, 1, 3_000_000)
-x.wait_to_read()
-def compute():
-    while True:
-        y = x
-        for _ in range(40):
-            y = ndx.sin(y)
-        y.wait_to_read()
-class Last:
-    def __del__(self, x=x, sleep=time.sleep, refusal=RuntimeError):
-        sleep(0.2)
-        try:
-            x[0] = 1
-        except refusal:
-            pass
-sys.last = Last()
-for _ in range(6):
-    threading.Thread(target=compute, daemon=True).start()
-time.sleep(0.2)
-""",
-        NDX_NUM_THREADS="3",
-    )
-    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(("name", "value"), [("NDX_NUM_THREADS", "many"), ("NDX_ISA", "mmx")])

@@ -198,7 +198,7 @@ def accepted(case, shapes, dtypes, layout):
     for shape in shapes:
         for dtype in [dtype for dtype in dtypes if dtype in case.dtypes] or case.dtypes[:1]:
             make = functools.partial(lambda *like: lay_out(sample(*like), layout)[:1], shape, dtype)
-            with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
+            with contextlib.suppress(ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
                 case.run(*make())
                 return make
     raise AssertionError("the case takes none of the inputs")

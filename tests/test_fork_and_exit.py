@@ -62,7 +62,12 @@ def test_a_child_starts_its_own_pool_when_it_needs_one():
         idle = count()
         return ndx.arange(4_000_000).sum() == 7999998000000 and (idle is None or count() == idle + 2)
 
-    in_child(lambda: ndx.arange(10).sum() == 45 and uses_the_pool())
+    def starts_late():
+        idle = count()
+        return ndx.arange(10).sum() == 45 and count() == idle and uses_the_pool()
+
+    in_child(starts_late)
+    assert ndx.get_num_threads() == 3 and ndx.arange(4_000_000).max() == 3_999_999
     pending = ndx.ones(4_000_000).sum()
     in_child(lambda: uses_the_pool() and pending == 4_000_000)
     assert pending.is_pending and pending == 4_000_000

@@ -34,7 +34,19 @@ typedef struct {
     share shares[NDX_MAX_THREADS];
 } progress;
 
-static _Thread_local progress *running; /* the job that this thread is in a task of, unless that is short */
+/* The job that this thread is in a task of, unless that is short. A _Thread_local would have each worker call
+ * malloc, which costs it an arena, and glibc ends the process if that fails. */
+static pthread_key_t running_key;
+static bool keyed;
+
+__attribute__((constructor)) static void make_key(void) {
+    keyed = pthread_key_create(&running_key, NULL) == 0;
+}
+static progress *running(void) { return keyed ? pthread_getspecific(running_key) : NULL; }
+
+static void set_running(progress *p) {
+    if (keyed) pthread_setspecific(running_key, p);
+}
 
 static struct {
     int size, started; /* these three under the host's lock */
@@ -72,32 +84,32 @@ static int64_t take(progress *p, int worker, int *visited) {
 /* Only the caller can see Ctrl-C. The signal's handler may do anything, even run jobs or fork. */
 static void look_if_due(progress *p) {
     if (p->job->must_finish || p->cancelled || now() - p->looked < SIGNAL_TIME) return;
-    progress *outer = running;
-    running = NULL;
+    progress *outer = running();
+    set_running(NULL);
     ndx_host.lock(p->token);
     p->cancelled = !ndx_uninterrupted();
     if (p->workers > 1 && !pool.taken)
         p->cancelled =
             !ndx_refuse(NDX_ERR_RUNTIME, "a signal handler forked, and this work lost its threads");
     p->token = ndx_host.unlock();
-    running = outer;
+    set_running(outer);
     p->looked = now();
 }
 
 bool ndx_job_cancelled(void) {
-    progress *p = running;
+    progress *p = running();
     if (p && pthread_equal(p->caller, pthread_self())) look_if_due(p);
     return p && atomic_load_explicit(&p->cancelled, memory_order_relaxed);
 }
 
 static void work(progress *p, int worker) {
     int visited = 0;
-    running = p;
+    set_running(p);
     for (int64_t task; (task = take(p, worker, &visited)) >= 0;) {
         p->job->run(p->job->context, task, worker);
         if (worker == 0) look_if_due(p);
     }
-    running = NULL;
+    set_running(NULL);
 }
 
 static void *serve(void *argument) {
