@@ -123,6 +123,9 @@ class NDIndex:
         self._items: list[Any] = []
         self.add_indices(*index)
 
+    def __copy__(self) -> NDIndex:
+        return NDIndex()._extend(self._items)
+
     def __repr__(self) -> str:
         def spell(item: object) -> str:
             if not isinstance(item, slice):
@@ -210,14 +213,11 @@ class NDIndex:
         return tuple(resolved)
 
     def __ndx_get__(self, x: NDArray) -> NDArray:
-        index = self._resolve(x)
-        return index._get(x) if isinstance(index, NDIndexFullPick) else x[index]
+        return x[self._resolve(x)]
 
     def __ndx_set__(self, x: NDArray, value: ArrayLike) -> None:
         index = self._resolve(x)
-        if isinstance(index, NDIndexFullPick):
-            index._set(x, value)
-        elif [type(item) for item in self._items] == [_Mask] and _have_shape(x.shape, index[0], value):
+        if [type(item) for item in self._items] == [_Mask] and _have_shape(x.shape, index[0], value):
             x[...] = ufuncs["where"](index[0], _arrays.asarray(value, x.dtype), x)
         else:
             x[index] = value
@@ -227,9 +227,9 @@ def _have_shape(shape: tuple[int, ...], *arrays: Any) -> bool:
     return all((x.shape if isinstance(x, NDArray) else np.shape(_arrays.steady(x))) == shape for x in arrays)
 
 
-def as_ndindex(*index: Any) -> NDIndex:
+def as_ndindex(*index: Any) -> NDIndex | NDIndexFullSlice | NDIndexFullTake | NDIndexFullPick:
     """What the arguments of `NDArray.get` stand for."""
-    if len(index) == 1 and isinstance(index[0], NDIndex):
+    if len(index) == 1 and isinstance(index[0], _WHOLE):
         return index[0]
     if len(index) == 1 and isinstance(index[0], tuple):
         index = index[0]
@@ -289,10 +289,10 @@ class NDIndexFullSlice(NamedTuple):
         # A resolved -1 lies before the first element, where a slice would count it from the end.
         return slice(self.min[axis], None if self.max[axis] < 0 else self.max[axis], self.step[axis])
 
-    def _get(self, x: NDArray) -> NDArray:
+    def __ndx_get__(self, x: NDArray) -> NDArray:
         return x[tuple(map(self._item, range(len(self.shape))))]
 
-    def _set(self, x: NDArray, value: ArrayLike) -> None:
+    def __ndx_set__(self, x: NDArray, value: ArrayLike) -> None:
         x[tuple(map(self._item, range(len(self.shape))))] = value
 
 
@@ -308,10 +308,10 @@ class NDIndexFullTake(NamedTuple):
         found = index._lone_array(_Take, shape)
         return None if found is None else NDIndexFullTake(*found)
 
-    def _get(self, x: NDArray) -> NDArray:
+    def __ndx_get__(self, x: NDArray) -> NDArray:
         return take(x, self.indices, self.axis)
 
-    def _set(self, x: NDArray, value: ArrayLike) -> None:
+    def __ndx_set__(self, x: NDArray, value: ArrayLike) -> None:
         x[(_ALL,) * self.axis + (self.indices,)] = value
 
 
@@ -339,14 +339,14 @@ class NDIndexFullPick(NamedTuple):
             )
         return x, expand_dims(self.indices, self.axis)
 
-    def _get(self, x: NDArray) -> NDArray:
+    def __ndx_get__(self, x: NDArray) -> NDArray:
         return take_along_axis(*self._operands(x), self.axis)
 
-    def _set(self, x: NDArray, value: ArrayLike) -> None:
+    def __ndx_set__(self, x: NDArray, value: ArrayLike) -> None:
         put_along_axis(*self._operands(x), value, self.axis)
 
 
-_RESOLVED = (NDIndexFullSlice, NDIndexFullTake, NDIndexFullPick)
+_WHOLE = (NDIndex, NDIndexFullSlice, NDIndexFullTake, NDIndexFullPick)
 # An NDIndex, a resolved form of one, an index string, a position, an array, or a tuple of such items.
 IndexLike: TypeAlias = Any
 
@@ -356,28 +356,22 @@ class NDArrayIndexer:
 
     def get(self, array: NDArray, index: IndexLike) -> NDArray:
         """The selected elements."""
-        return index._get(array) if isinstance(index, _RESOLVED) else array[as_ndindex(index)]
+        return array[as_ndindex(index)]
 
     def set(self, array: NDArray, index: IndexLike, value: ArrayLike) -> None:
         """Writes `value` to the selected elements. A function is called once, with them, for the value."""
         if callable(value):
             value = value(self.get(array, index))
-        if isinstance(index, _RESOLVED):
-            index._set(array, value)
-        else:
-            array[as_ndindex(index)] = value
+        array[as_ndindex(index)] = value
 
     def set_scalar(self, array: NDArray, index: IndexLike, value: ArrayLike) -> None:
         """Writes one element, which positions and slices alone must select."""
-        resolved = (
-            index
-            if isinstance(index, _RESOLVED)
-            else NDIndexFullSlice.from_index(as_ndindex(index), array.shape)
-        )
+        given = as_ndindex(index)
+        resolved = NDIndexFullSlice.from_index(given, array.shape) if isinstance(given, NDIndex) else given
         if not isinstance(resolved, NDIndexFullSlice):
             raise ValueError("set_scalar: the index may hold only positions and slices")
         if any(n != 1 for n in resolved.shape):
             raise ValueError(
                 f"set_scalar: the index selects shape {resolved.squeezed_shape}, not one element"
             )
-        resolved._set(array, value)
+        array[resolved] = value

@@ -1,5 +1,7 @@
 """NDIndex, its resolved forms, and DJL's methods for getting and setting."""
 
+import copy
+
 import numpy as np
 import pytest
 from support import assert_same, sample
@@ -256,3 +258,24 @@ def test_results_belong_to_the_manager_given_or_else_to_the_arrays():
     with pytest.raises(RuntimeError):
         x[1:]
     owner.close()
+
+
+@pytest.mark.parametrize(
+    ("form", "index"),
+    [
+        (ndx.NDIndexFullSlice, ndx.NDIndex("1, ::2")),
+        (ndx.NDIndexFullTake, ndx.NDIndex(":, {}", [2, 0])),
+        (ndx.NDIndexFullPick, ndx.NDIndex(":").add_pick_dim([2, 0, 1])),
+    ],
+)
+def test_a_resolved_form_is_not_taken_for_a_tuple_of_its_fields(form, index):
+    x, y = ndx.arange(12).reshape(3, 4), ndx.arange(12).reshape(3, 4)
+    resolved = form.from_index(index, x.shape)
+    assert x[resolved].tolist() == x.get(resolved).tolist() == x[index].tolist()
+    x[resolved] = y[index] = -1
+    assert x.tolist() == y.tolist()
+
+
+def test_a_copy_of_an_index_grows_by_itself():
+    index = ndx.NDIndex(":")
+    assert (copy.copy(index).add_indices(1).rank, index.rank) == (2, 1)
