@@ -32,12 +32,13 @@ NOT_OPERATIONS = {
     "test_pointers.py": "from_pointer",
     "test_numpy_names.py": "NDArray.dump NDArray.dumps NDArray.tofile linalg.multi_dot linalg.tensorinv "
     "linalg.tensorsolve",
-    "test_sparse.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
+    "test_sparse_formats.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
     "test_interop.py": "fuse",
     "test_notebook.py": "load_ipython_extension",
     "test_files.py": "load_metadata",
     "test_dtypes.py": "finfo iinfo isdtype",
-    "test_gradients.py": "grad value_and_grad vjp NDArray.attach_gradient "
+    "test_gradient_functions.py": "grad value_and_grad vjp",
+    "test_gradients.py": "NDArray.attach_gradient "
     "NDArray.grad NDArray.requires_grad NDArray.scale_gradient NDArray.stop_gradient",
     "test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
