@@ -10,7 +10,7 @@ C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*'
 # x[mask] loads whole vectors and drops the unselected lanes, which another thread may be writing.
 THREADED_TESTS := -k '(thread or pool or parallel) and not disjoint_masks'
 
-.PHONY: demo build test sanitize lint format dist clean
+.PHONY: demo build test sanitize lint stubs format dist clean
 
 demo: build
 	$(BIN)/python -m ndx
@@ -35,6 +35,10 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	@echo "clang-format --dry-run" && $(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/python -m tools.tidy
+
+# Compares the stubs in ndx/_core with the core as it is built.
+stubs: build $(VENV)/.has-lint
+	$(BIN)/python -m mypy.stubtest --concise --mypy-config-file pyproject.toml ndx._core
 
 format: $(VENV)/.has-lint
 	$(BIN)/ruff format .

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ._core import engine as _engine
 from ._trees import leaves
-from ._typing import ArrayLike
-
-if TYPE_CHECKING:
-    from ._core.engine import Step
+from ._typing import ArrayLike, Step
 
 
 class Pass(NamedTuple):

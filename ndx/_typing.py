@@ -1,4 +1,4 @@
-"""Names for what the public functions accept."""
+"""Names for the types that several modules pass around."""
 
 from collections.abc import Sequence
 from typing import IO, Any, SupportsIndex, TypeAlias
@@ -10,3 +10,5 @@ DTypeLike: TypeAlias = Any
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 Encoded: TypeAlias = "bytes | bytearray | memoryview | IO[bytes]"
+# Of a pass: name, dtype, inputs, constant, the storage's identity, bytes moved, bytes in the storage
+Step: TypeAlias = tuple[str, str, tuple[int, ...], complex, int, int, int]

@@ -1,11 +1,9 @@
 from collections.abc import Callable, Iterable
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
-from .._typing import ArrayLike
+from .._typing import ArrayLike, Step
 
 _T = TypeVar("_T")
-# name, dtype, inputs, constant, the storage's identity, bytes moved, bytes in the storage
-Step: TypeAlias = tuple[str, str, tuple[int, ...], complex, int, int, int]
 
 def wait(arrays: Iterable[ArrayLike], /) -> None: ...
 def wait_all() -> None: ...

@@ -7,10 +7,10 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from .._core.scopes import bytes_text
+from .._typing import Step
 from .markup import ACCENT, FAINT, LINE, ROW, box, card, text
 
 if TYPE_CHECKING:
-    from .._core.engine import Step
     from .._explain import Explanation
 
 _MOST_PASSES = 24
