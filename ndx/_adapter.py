@@ -10,21 +10,21 @@ from __future__ import annotations
 import functools
 import inspect
 import math
-import operator
 import re
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex
 
 import numpy as np
 
 from . import _foreign, _pointers
+from ._arguments import as_ints
 from ._core import ClosedError, NDArray
 from ._core import gradients as _gradients
 from ._core.scopes import Scope
 from ._core.scopes import inherited_owner as _inherited_owner
 from ._dtypes import as_dtype
-from ._typing import DTypeLike
+from ._typing import DTypeLike, ShapeLike
 
 if TYPE_CHECKING:
     _Base = NDArray
@@ -112,8 +112,8 @@ class NDArrayAdapter(_Base):
         return tuple(self._given("shape"))
 
     @shape.setter
-    def shape(self, shape: Iterable[SupportsIndex]) -> None:
-        vars(self)["shape"] = tuple(map(operator.index, shape))
+    def shape(self, shape: ShapeLike) -> None:
+        vars(self)["shape"] = as_ints(shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:

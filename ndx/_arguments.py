@@ -25,16 +25,9 @@ def as_target(name: str, x: Any) -> NDArray:
 
 def as_ints(values: Any) -> tuple[int, ...]:
     """An integer, or a sequence of them, as a tuple."""
-    if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) > 0:
+    if hasattr(values, "__iter__") and getattr(values, "ndim", True):
         return tuple(map(operator.index, values))
     return (operator.index(values),)
-
-
-def lengths_of(shape: ShapeLike) -> tuple[SupportsIndex, ...]:
-    try:
-        return (operator.index(shape),)  # type: ignore[arg-type]
-    except TypeError:
-        return tuple(shape)  # type: ignore[arg-type]
 
 
 def checked_axis(axis: SupportsIndex, ndim: int) -> int:

@@ -10,7 +10,7 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from . import _bridge, _foreign
-from ._arguments import check_order, lengths_of
+from ._arguments import as_ints, check_order
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import ranges as _ranges
@@ -168,7 +168,7 @@ def _make(
         check_device(device)
     if order == "C" or check_order(order, "CF") == "C":
         return make(shape, dtype)
-    return make(lengths_of(shape)[::-1], dtype).T
+    return make(as_ints(shape)[::-1], dtype).T
 
 
 @composite
@@ -182,7 +182,7 @@ def _make_like(
 ) -> NDArray:
     check_device(device)
     model = _arrays.asarray(x, None)
-    lengths = model.shape if shape is None else lengths_of(shape)
+    lengths = model.shape if shape is None else as_ints(shape)
     dtype = model.dtype if dtype is None else dtype
     if stored_as := _sparse.format_of(model):
         if make not in (_arrays.zeros, _arrays.empty):

@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from . import _creation
-from ._arguments import lengths_of
+from ._arguments import as_ints
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import sparse as _sparse
@@ -110,7 +110,7 @@ class CreationMethods:
     def create_row_sparse(self: Any, data: ArrayLike, indices: ArrayLike, shape: ShapeLike) -> NDArray:
         """`ndx.sparse.row_sparse`, with `data` read as by `create`. It may also be flat, as in DJL."""
         with self._owning():
-            values, lengths = _values("create_row_sparse", data), lengths_of(shape)
+            values, lengths = _values("create_row_sparse", data), as_ints(shape)
             if values.ndim == 1:
                 values = _arrays.reshape(values, (len(indices), *lengths[1:]), IF_NEEDED)
             return _sparse.row_sparse(values, indices, lengths)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import SupportsIndex
+
 from .. import _products
 from .._arguments import as_array
 from .._core import NDArray
-from .._typing import ArrayLike, Axes
+from .._typing import ArrayLike, Axes, DTypeLike
 from .._ufuncs import maximum
 
 
@@ -38,7 +40,16 @@ class ProductsMethods:
 
         return linalg.inv(self)
 
-    trace = _products.trace
+    def trace(
+        self: NDArray,
+        offset: SupportsIndex = 0,
+        axis1: SupportsIndex = 0,
+        axis2: SupportsIndex = 1,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+    ) -> NDArray:
+        """The sum of a diagonal of the first two axes, or of the two given."""
+        return _products.trace(self, offset, axis1, axis2, dtype, out)
 
     def norm(self: NDArray, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
         """`ndx.linalg.vector_norm`: over two axes it is still taken entry by entry."""
