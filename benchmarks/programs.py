@@ -28,7 +28,10 @@ def measure(name: str) -> list[float]:
     for results in (program(ndx, *arrays), fused(*inputs)):
         for got, want in zip(as_tuple(results), wanted, strict=True):
             # A value on the edge of a threshold may fall on either side of it.
-            if np.isclose(np.asarray(got), want, rtol=1e-3, atol=1e-4).mean() < 0.9999:
+            if (
+                got.shape != want.shape
+                or np.isclose(np.asarray(got), want, rtol=1e-3, atol=1e-4).mean() < 0.9999
+            ):
                 raise SystemExit(f"{name}: ndx and NumPy disagree")
     return race(
         lambda: program(np, *inputs),
@@ -40,6 +43,8 @@ def measure(name: str) -> list[float]:
 def main(names: list[str]) -> dict[str, float]:
     """Prints a line for each program as it is done. Returns how many times faster ndx ran each."""
     names = names or list(WORKLOADS)
+    if unknown := [name for name in names if name not in WORKLOADS]:
+        raise SystemExit(f"there is no program {unknown[0]!r}; the programs are {', '.join(WORKLOADS)}")
     print(f"{'ms':28}{'NumPy':>9}{'ndx':>9}{'fuse':>9}{'ndx':>9}{'fuse':>9}")
     ratios = []
     for number, name in enumerate(names, 1):

@@ -1,22 +1,38 @@
 """Writes docs/reference.md from the package's signatures and docstrings: `python -m tools.reference`."""
 
 import inspect
+import operator
 from collections.abc import Iterator
+from enum import Enum
 from pathlib import Path
 from types import FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 import ndx
+from ndx._distributions import Distributions
 from ndx._everyday import bridged, shared
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-MODULES = ["linalg", "fft", "special", "random", "sparse", "engines"]
-CLASSES = ["NDArray", "Scope", "Collector", "NDList", "NDIndex", "NDArrayIndexer", "GradientCollector"]
+MODULES = ["linalg", "fft", "special", "random", "sparse", "engines", "lib.stride_tricks"]
+CLASSES = [
+    "NDArray",
+    "Scope",
+    "Collector",
+    "NDList",
+    "NDIndex",
+    "NDArrayIndexer",
+    "GradientCollector",
+    "custom_vjp",
+    "ufunc",
+    "random.Generator",
+]
+SAID_ELSEWHERE = {"NDList": set(dir(list)), "random.Generator": set(dir(Distributions))}
 
 INTRODUCTION = """# Reference
 
-Every public name, with the first paragraph of its docstring; `help(name)` has the rest. Elementwise functions
-also take `out=`, `dtype=` and `where=`. `python -m tools.reference` writes this page.
+Every public name, with the first paragraph of its docstring; `help(name)` has the rest. A function of
+the type `ndx.ufunc`, such as `add` or `exp`, also takes `out=`, `dtype=` and `where=`. A `Generator` also
+has the distributions of `ndx.random`. `python -m tools.reference` writes this page.
 
 The `ndx` namespace is the Array API standard 2025.12, with its `linalg` and `fft` extensions;
 [coming from NumPy](coming-from-numpy.md) has the conformance suite's result.
@@ -27,10 +43,14 @@ def public_names(space: Any) -> list[str]:
     return sorted(name for name in getattr(space, "__all__", dir(space)) if not name.startswith("_"))
 
 
+def is_made_by_calling(kind: type) -> bool:
+    return not issubclass(kind, BaseException | Enum | tuple | ndx.NDArray)
+
+
 def parameters(member: Any, is_method: bool) -> str:
     if isinstance(member, ndx._core.ufunc):
         return ["(x)", "(x1, x2)", "(condition, x1, x2)"][member.nin - 1]
-    if isinstance(member, type) or not callable(member):
+    if not callable(member) or (isinstance(member, type) and not is_made_by_calling(member)):
         return ""
     try:
         found = list(inspect.signature(member).parameters.values())[is_method:]
@@ -93,8 +113,7 @@ def page() -> str:
     )
     lines.append(listing("NumPy's own", "These are NumPy's objects themselves.", shared.__all__))
     for name in MODULES + CLASSES:
-        inherited = set(dir(list)) if name == "NDList" else set()
-        lines += section(f"ndx.{name}", getattr(ndx, name), inherited)
+        lines += section(f"ndx.{name}", operator.attrgetter(name)(ndx), SAID_ELSEWHERE.get(name, set()))
     return "\n".join(lines) + "\n"
 
 

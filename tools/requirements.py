@@ -8,6 +8,8 @@ from pathlib import Path
 def requirements(extra: str) -> list[str]:
     settings = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))
     extras = {"build": [], **settings["project"]["optional-dependencies"]}
+    if extra not in extras:
+        raise SystemExit(f"there is no extra {extra!r}; the extras are {', '.join(extras)}")
     return [*settings["build-system"]["requires"], *extras[extra]]
 
 

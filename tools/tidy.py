@@ -29,10 +29,12 @@ def is_tidy(unit: compiler.Unit) -> bool:
 def main(names: list[str]) -> int:
     wanted = {Path(name).resolve() for name in names}
     units = [unit for unit in one_unit_for_each_source() if not wanted or unit.source.resolve() in wanted]
+    if unknown := wanted - {unit.source.resolve() for unit in units}:
+        raise SystemExit(f"not a C source of the build: {', '.join(sorted(map(str, unknown)))}")
     with ThreadPoolExecutor(compiler.jobs()) as pool:
         tidy = sum(pool.map(is_tidy, units))
     print(f"clang-tidy: {tidy} of {len(units)} sources are clean")
-    return 0 if tidy == len(units) >= max(len(wanted), 1) else 1
+    return 0 if tidy == len(units) > 0 else 1
 
 
 if __name__ == "__main__":
