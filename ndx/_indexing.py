@@ -24,9 +24,17 @@ __all__ = [
 ]
 
 
+def as_positions(indices: ArrayLike) -> NDArray:
+    """Python's integers from 2**63 on are refused: as uint64 they would wrap, and count from the end."""
+    positions = as_array(indices)
+    if not hasattr(indices, "dtype") and positions.dtype == np.uint64 and (positions >= 2**63).any():
+        raise IndexError(f"index {positions.max()} is out of bounds for any axis")
+    return positions
+
+
 def truncated(indices: ArrayLike) -> NDArray:
     """Indices as integers. DJL's methods take floats for them, and truncate."""
-    x = as_array(indices)
+    x = as_positions(indices)
     if x.dtype.kind == "c":
         raise TypeError(f"indices must be real numbers, not {x.dtype}")
     return x if x.dtype.kind in "iu" else _arrays.copy_as(x, np.int64, "K")
@@ -47,7 +55,7 @@ def cropped(x: NDArray, index: NDArray, axis: SupportsIndex) -> NDArray:
 
 
 def _positions(name: str, indices: ArrayLike, length: int, mode: str) -> NDArray:
-    positions = as_array(indices)
+    positions = as_positions(indices)
     if positions.dtype.kind not in "iu":
         # NumPy truncates Python's floats here, but refuses an array of floats.
         if positions.dtype.kind != "b" and positions.size and hasattr(indices, "dtype"):

@@ -259,7 +259,7 @@ def array_split(x: ArrayLike, /, indices_or_sections: Any, axis: SupportsIndex =
         if count <= 0:
             raise ValueError(f"split: the number of sections must be positive, not {count}")
         each, longer = divmod(x.shape[axis], count)
-        indices_or_sections = [i * each + min(i, longer) for i in range(1, count)]
+        indices_or_sections = itertools.accumulate([each + 1] * longer + [each] * (count - longer - 1))
     before = (slice(None),) * axis
     return [x[(*before, slice(*ends))] for ends in itertools.pairwise([0, *indices_or_sections, None])]
 

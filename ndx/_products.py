@@ -9,7 +9,7 @@ from typing import SupportsIndex
 from numpy import can_cast
 
 from . import _manipulation, _statistics
-from ._arguments import as_array, as_ints, distinct_axes
+from ._arguments import as_array, as_ints, checked_axis, distinct_axes
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import products as _products
@@ -103,6 +103,8 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[Sh
         first, second = axes
     else:
         (count,) = as_ints(axes)
+        if count > 0:
+            checked_axis(-count, a.ndim)
         first, second = range(-count, 0), range(count)
     a_axes, b_axes = distinct_axes("tensordot", first, a.ndim), distinct_axes("tensordot", second, b.ndim)
     if len(a_axes) != len(b_axes):

@@ -16,7 +16,7 @@ from .._core import layout as _layout
 from .._creation import arange, asarray, ones, zeros
 from .._dtypes import Casting
 from .._elementwise import where as _where
-from .._indexing import compress, put, take
+from .._indexing import as_positions, compress, put, take
 from .._manipulation import concat, diagonal, flip, moveaxis, split, tile
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
@@ -228,7 +228,7 @@ def _along(a: ArrayLike, axis: SupportsIndex | None) -> tuple[NDArray, int]:
 def _as_index(obj: Any, length: int) -> NDArray:
     if isinstance(obj, slice):
         return arange(*obj.indices(length))
-    index = as_array(obj)
+    index = as_positions(obj)
     return index if index.size or hasattr(obj, "dtype") else index.astype(int)
 
 
