@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from support import assert_same, tuned
+from support import assert_same, run_python, tuned
 
 import ndx
 
@@ -58,6 +58,10 @@ def test_an_interrupt_while_a_shape_is_measured_goes_through():
 
     with pytest.raises(KeyboardInterrupt):
         ndx.NDArray(Lengths())
+
+
+def test_a_sample_of_calls_survive_arguments_that_misbehave():
+    run_python("import misbehaving; misbehaving.main(0.1, every=8)")
 
 
 # ---- Destructors, weak references and release hooks ----

@@ -7,14 +7,10 @@ import zipfile
 
 import numpy as np
 import pytest
+from fuzz import BINARY, JSON, TARGETS, mutated, written
 from support import sample
 
 import ndx
-
-
-def written(save, *args):
-    save(stream := io.BytesIO(), *args)
-    return stream.getvalue()
 
 
 def npy(shape="(2,)", descr="<i2", data=bytes(4)):
@@ -108,15 +104,6 @@ def valid_files():
     }
 
 
-def mutated(data, rng):
-    data = bytearray(data)
-    for _ in range(rng.choice([1, 1, 2, 4])):
-        at, length = rng.randrange(len(data)), rng.choice([1, 1, 1, 2, 4, 8])
-        new = rng.choice([rng.randbytes(length), bytes(rng.choices(b'\0\1\xff\x7f09-,"[]{}()', k=length))])
-        data[at : at + rng.choice([length, length, length, 0, length + 1])] = new
-    return bytes(data)
-
-
 @pytest.mark.parametrize("kind", valid_files())
 def test_truncated_and_mutated_files_give_arrays_or_a_value_error(tmp_path, kind):
     data, rng, loaded = valid_files()[kind], random.Random(kind), 0
@@ -124,7 +111,7 @@ def test_truncated_and_mutated_files_give_arrays_or_a_value_error(tmp_path, kind
         with pytest.raises(ValueError):
             ndx.load(io.BytesIO(data[:length]))
     for turn in range(1500):
-        file = io.BytesIO(mutated(data, rng))
+        file = io.BytesIO(mutated(data, rng, [*BINARY, *JSON]))
         if turn % 4 == 0:
             (path := tmp_path / str(turn)).write_bytes(file.getvalue())
             file = path
@@ -136,3 +123,10 @@ def test_truncated_and_mutated_files_give_arrays_or_a_value_error(tmp_path, kind
             loaded += 1
             assert all(x.dtype.kind == "U" or len(x.tobytes()) == x.nbytes for x in arrays)
     assert 0 < loaded < 1500
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_mutated_input_is_read_as_an_independent_reader_reads_it(name):
+    (check, seeds, tokens), rng = TARGETS[name], random.Random(name)
+    assert all(map(check, seeds := seeds()))
+    assert 0 < sum(check(mutated(rng.choice(seeds), rng, tokens)) for _ in range(1000)) < 1000

@@ -1,9 +1,10 @@
-"""Sizes and positions near overflow, and arrays of more than 2**31 elements."""
+"""Sizes and positions near overflow, and axes of length zero."""
 
 import itertools
 
 import numpy as np
 import pytest
+from support import run_python
 
 import ndx
 
@@ -16,6 +17,10 @@ def test_a_lone_uint64_position_does_not_wrap(position):
             x[index]
         with pytest.raises(IndexError):
             x[index] = 7
+    for use in (x.take, lambda index: x.put(index, 7), lambda index: ndx.delete(x, index)):
+        for index in (position, [position]):
+            with pytest.raises(IndexError):
+                use(index)
     assert x.tolist() == [0, 1, 2]
 
 
@@ -26,6 +31,16 @@ def test_two_python_integers_compare_exactly(name):
         assert getattr(ndx, name)(x, y).item() is getattr(np, name)(x, y, dtype=object)
 
 
-def test_split_refuses_an_unequal_division_before_it_makes_pieces():
+def test_a_vast_count_is_refused_before_any_work_on_it():
+    x = ndx.ones(3)
     with pytest.raises(ValueError, match="no equal division"):
-        ndx.split(ndx.ones(3), 2**62)
+        ndx.split(x, 2**62)
+    with pytest.raises(MemoryError):
+        ndx.array_split(x, 2**62)
+    with pytest.raises(np.exceptions.AxisError):
+        ndx.tensordot(x, x, 2**62)
+
+
+@pytest.mark.numpy2("its answers at the edges")
+def test_a_sample_of_calls_at_the_edges_agree_with_numpy():
+    run_python("import edge_sizes; edge_sizes.main(0.1, every=8)")
