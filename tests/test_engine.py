@@ -264,24 +264,6 @@ def test_a_signal_handler_does_not_take_on_the_work_that_it_interrupts():
         signal.signal(signal.SIGALRM, before)
 
 
-@pytest.mark.parametrize("count", [1, 3])
-def test_a_signal_stops_a_long_computation_and_the_array_stays_valid(count):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    endless = ndx.sin(ndx.arange(1e11)).sum()
-    before = signal.signal(signal.SIGALRM, interrupt)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        with threads(count), pytest.raises(KeyboardInterrupt):
-            ndx.wait(endless)
-    finally:
-        signal.signal(signal.SIGALRM, before)
-    assert endless.is_pending
-    endless.close()  # or a later wait_all might find it
-    assert int(ndx.arange(N).sum()) == N * (N - 1) // 2
-
-
 @pytest.mark.parametrize(("name", "value"), [("NDX_NUM_THREADS", "many"), ("NDX_ISA", "mmx")])
 def test_a_bad_setting_is_named_at_import(name, value):
     assert f"ValueError: {name}={value}" in in_subprocess("import ndx", **{name: value}).stderr

@@ -59,6 +59,8 @@ static struct {
 } pool = {
     .mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
 
+_Atomic bool ndx_pool_looks_always;
+
 static int64_t now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -83,7 +85,8 @@ static int64_t take(progress *p, int worker, int *visited) {
 
 /* Only the caller can see Ctrl-C. The signal's handler may do anything, even run jobs or fork. */
 static void look_if_due(progress *p) {
-    if (p->job->must_finish || p->cancelled || now() - p->looked < SIGNAL_TIME) return;
+    if (p->job->must_finish || p->cancelled || (now() - p->looked < SIGNAL_TIME && !ndx_pool_looks_always))
+        return;
     progress *outer = running();
     set_running(NULL);
     ndx_host.lock(p->token);

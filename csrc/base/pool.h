@@ -34,6 +34,9 @@ NDX_INLINE bool ndx_job_cancelled_at(int64_t turn) {
     return NDX_UNLIKELY((uint16_t)turn == UINT16_MAX) && ndx_job_cancelled();
 }
 
+/* For tests: jobs look for Ctrl-C at every chance, and not by the clock. */
+extern _Atomic bool ndx_pool_looks_always;
+
 /* memcpy as a job, for any size. If `from` is NULL, it writes zeros. */
 bool ndx_parallel_copy(void *to, const void *from, int64_t nbytes);
 

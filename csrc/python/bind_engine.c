@@ -1,4 +1,5 @@
 #include "base/cpu.h"
+#include "base/host.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "engine/engine.h"
@@ -137,6 +138,24 @@ static PyObject *fail_from_nth_allocation(const ndx_arg *a) {
     return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, true));
 }
 
+static bool (*usual_look)(void);
+static int64_t looks_left;
+
+static bool counting_look(void) {
+    if (--looks_left == 0) PyErr_SetInterrupt();
+    return usual_look();
+}
+
+/* Has Ctrl-C come just before the nth look for it; 0 is never. Returns how many looks were still to come. */
+static PyObject *interrupt_nth_look(const ndx_arg *a) {
+    int64_t left = looks_left;
+    if (!usual_look) usual_look = ndx_host.interrupted;
+    looks_left = a[0].integer;
+    ndx_pool_looks_always = looks_left > 0;
+    ndx_host.interrupted = looks_left > 0 ? counting_look : usual_look;
+    return PyLong_FromLongLong(left);
+}
+
 /* Empties the stores of things to reuse, so that the figure changes only with a leak. */
 static PyObject *allocated_bytes(const ndx_arg *a) {
     (void)a;
@@ -158,6 +177,7 @@ static const ndx_primitive primitives[] = {
     {"tune", "ti", .object = tune},
     {"fail_nth_allocation", "i", .object = fail_nth_allocation},
     {"fail_from_nth_allocation", "i", .object = fail_from_nth_allocation},
+    {"interrupt_nth_look", "i", .object = interrupt_nth_look},
     {"allocated_bytes", "", .object = allocated_bytes},
 };
 NDX_FAMILY(engine, primitives)
