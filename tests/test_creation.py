@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_same, sample, tuned
+from support import assert_same, run_python, sample, tuned
 
 import ndx
 
@@ -50,6 +50,19 @@ def test_lists_are_read_as_the_dtype():
     assert_same(ndx.array([2**63 + 1, 1], "uint64"), np.array([2**63 + 1, 1], "uint64"))
     with pytest.raises(OverflowError):
         ndx.array([300], "uint8")
+
+
+def test_listed_integers_must_fit_under_numpys_own_settings():
+    """In a process of its own, since conftest.py makes NumPy 1.26 refuse them too."""
+    run_python(
+        """
+        import ndx, pytest
+        for values in ([300], [[1, -1]], (256,)):
+            with pytest.raises(OverflowError, match="out of bounds for uint8"):
+                ndx.array(values, "uint8")
+        assert ndx.array([[0, 255]], "uint8").tolist() == [[0, 255]]
+        """
+    )
 
 
 @pytest.mark.parametrize("order", "KACF")

@@ -1,6 +1,7 @@
 #include "python/foreign.h"
 
 #include "python/handle.h"
+#include "python/nested.h"
 #include "python/numpy.h"
 
 static PyTypeObject *adapter_type;
@@ -34,14 +35,24 @@ ndx_array *ndx_from_adapter(PyObject *adapter, bool to_write) {
     return x;
 }
 
+static ndx_array *through_numpy(PyObject *object, ndx_dtype dtype) {
+    if (ndx_is_plain_numpy(object)) return ndx_from_numpy(object, dtype, false);
+    PyObject *steady = ndx_steady(object);
+    if (!steady) return ndx_python_failed();
+    bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
+    ndx_array *x = ndx_from_numpy(steady, dtype, literal);
+    Py_DECREF(steady);
+    return x;
+}
+
 ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype) {
     if (ndx_is_plain_numpy(object) || PyList_Check(object) || PyTuple_Check(object) || !share_tensor ||
         !PyObject_HasAttrString(object, "__dlpack__"))
-        return ndx_from_numpy(object, dtype);
+        return through_numpy(object, dtype);
     PyObject *shared = PyObject_CallOneArg(share_tensor, object);
     if (!shared) return ndx_python_failed();
     ndx_array *x =
-        Py_IS_TYPE(shared, ndx_handle_type) ? ndx_handle_array(shared) : ndx_from_numpy(shared, dtype);
+        Py_IS_TYPE(shared, ndx_handle_type) ? ndx_handle_array(shared) : through_numpy(shared, dtype);
     Py_DECREF(shared);
     return x;
 }

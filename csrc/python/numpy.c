@@ -2,7 +2,6 @@
 
 #include "engine/export.h"
 #include "python/handle.h"
-#include "python/nested.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_23_API_VERSION
@@ -98,7 +97,8 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
 static bool integers_fit(PyObject *object, int depth, ndx_dtype dtype) {
     if (PyLong_CheckExact(object)) {
         ndx_tmp tmp = ndx_tmp_open();
-        bool fits = ndx_from_int(object);
+        const ndx_array *number = ndx_from_int(object);
+        bool fits = number && ndx_weak_check(number, dtype);
         ndx_tmp_end(tmp, fits);
         return fits;
     }
@@ -125,8 +125,7 @@ static void *conversion_failed(void) {
     return ndx_python_failed();
 }
 
-/* `literal` says that the caller gave a list, a tuple or a range, which is read straight into `dtype`. */
-static ndx_array *from_steady(PyObject *object, ndx_dtype dtype, bool literal) {
+ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal) {
     bool scalar = PyArray_IsScalar(object, Generic);
     PyArray_Descr *wanted =
         literal && dtype != NDX_NO_DTYPE ? (PyArray_Descr *)ndx_dtype_to_python(dtype) : NULL;
@@ -150,16 +149,6 @@ static ndx_array *from_steady(PyObject *object, ndx_dtype dtype, bool literal) {
     }
     if (scalar) return ndx_mark_scalar(adopt_copy(a, dtype));
     return literal || !PyArray_ISNOTSWAPPED(a) ? adopt_copy(a, dtype) : borrow(a, dtype);
-}
-
-ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype) {
-    if (ndx_is_plain_numpy(object)) return from_steady(object, dtype, false);
-    PyObject *steady = ndx_steady(object);
-    if (!steady) return ndx_python_failed();
-    bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
-    ndx_array *x = from_steady(steady, dtype, literal);
-    Py_DECREF(steady);
-    return x;
 }
 
 /* The capsule's context says whether the export is writable. */
