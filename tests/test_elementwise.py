@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.special
 from extremes import assert_agrees, scattered, special_values
-from support import COMPLEXES, DTYPES, INTEGERS, LAYOUTS, lay_out, sample, tuned
+from support import COMPLEXES, DTYPES, INTEGERS, LAYOUTS, assert_same, lay_out, sample, tuned
 
 import ndx
 
@@ -389,3 +389,9 @@ def test_two_python_integers_compare_exactly_up_to_64_bits():
         for second in values:
             assert bool(ndx.equal(first, second)) == (first == second)
             assert bool(ndx.less(first, second)) == (first < second)
+
+
+@pytest.mark.parametrize("where", [0, 2, 1.5, None, [1, 0], (0.0, 3.0)])
+def test_where_takes_the_truth_of_python_values(where):
+    want = np.add(np.ones(2), 1, out=np.zeros(2), where=where)
+    assert_same(ndx.add(ndx.ones(2), 1, out=ndx.zeros(2), where=where), want)

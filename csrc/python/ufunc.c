@@ -1,6 +1,5 @@
 /* The Python function for each row of the op table. */
 #include "ops/elementwise.h"
-#include "python/numpy.h"
 #include "python/quick.h"
 #include "python/sparse.h"
 
@@ -62,8 +61,8 @@ static ndx_array *apply_as(ndx_op op, ndx_array **args, ndx_dtype dtype) {
 static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_array *out) {
     ndx_dtype dtype;
     if (!ndx_dtype_from_python(o->dtype, &dtype)) return NULL;
-    ndx_array *mask = o->where == Py_True ? NULL : ndx_from_python(o->where);
-    if (mask && mask->dtype != NDX_BOOL)
+    ndx_array *mask = o->where == Py_True ? NULL : ndx_from_python_as(o->where, NDX_BOOL);
+    if (mask && mask->dtype != NDX_BOOL && !(mask->flags & NDX_WEAK))
         return ndx_fail(NDX_ERR_TYPE, "where= must be boolean, not %s", ndx_dtype_name(mask->dtype));
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *result = dtype == NDX_NO_DTYPE ? ndx_apply(op, args) : apply_as(op, args, dtype);
