@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -62,8 +63,9 @@ static bool is_mapped(size_t capacity) { return reuse && capacity >= MAPPED_BYTE
  * would compete for the same cache sets, element for element. */
 static void *map(size_t capacity) {
     static size_t colour;
-    size_t length = capacity + PAGE_BYTES,
-           spare = capacity >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
+    /* The system's pages may be larger than ours, and it unmaps only from the start of one. */
+    size_t length = (size_t)ndx_round_up((int64_t)capacity + PAGE_BYTES, sysconf(_SC_PAGESIZE));
+    size_t spare = capacity >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
     char *start = mmap(NULL, length + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return NULL;
     if (spare) {
