@@ -72,6 +72,10 @@ ndx_array *ndx_int(int64_t value);
 ndx_array *ndx_float(double value);
 /* Makes a weak scalar, fresh from a conversion, an ordinary one. Any other array passes through. */
 ndx_array *ndx_strong(ndx_array *x);
+/* Whether a weak integer lies in the range of an integer `dtype`; true for any other array or dtype. */
+bool ndx_weak_fits(const ndx_array *x, ndx_dtype dtype);
+/* Fails, as NumPy does, if `x` is a Python number that cannot become `dtype`. */
+bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype);
 /* Marks a new result as a scalar if it is 0-d. NULL passes through. */
 ndx_array *ndx_mark_scalar(ndx_array *x);
 

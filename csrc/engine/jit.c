@@ -1,8 +1,8 @@
-/* The loop, for x86-64 with AVX2:
+/* The loop, for x86-64 with AVX2. Its arguments are in rdi (values), rsi (nbytes) and rdx (constants).
  *
- *         mov r8, [rdi + 8 * step]          rdi: values, rsi: nbytes, rdx: constants
- *         xor ecx, ecx                      r8 to r15 hold addresses; any further one is loaded to rax at
- * each use top: vaddps ymm0, ymm0, [r8 + rcx]     each step for `width` vectors, which hides its latency
+ *         xor ecx, ecx
+ *         mov r8, [rdi + 8 * step]        r8 to r15 hold addresses; others go through rax
+ *    top: vaddps ymm0, ymm0, [r8 + rcx]   each step for `width` vectors, to hide its latency
  *         ...
  *         add rcx, 32 * width; cmp rcx, rsi; jl top
  */
@@ -13,6 +13,7 @@
 
 enum { VECTOR_BYTES = 32, REGISTERS = 16, POINTERS = 8, SAVED_FROM = 4, STEP_CODE_BYTES = 320 };
 
+/* Opcodes. */
 enum {
     LOAD = 0x10,
     STORE = 0x11,
@@ -22,9 +23,14 @@ enum {
     XOR = 0x57,
     ADD = 0x58,
     MUL = 0x59,
-    SUB = 0x5C
+    SUB = 0x5C,
+    MIN = 0x5D,
+    DIV = 0x5E,
+    MAX = 0x5F,
+    COMPARE = 0xC2,
+    BLEND = 0x4A,
 };
-enum { MIN = 0x5D, DIV = 0x5E, MAX = 0x5F, COMPARE = 0xC2, BLEND = 0x4A };
+/* Predicates of COMPARE. */
 enum {
     EQUAL = 0,
     UNORDERED = 3,
@@ -61,6 +67,7 @@ static const struct {
 };
 
 #define FOUR(x) x, x, x, x
+/* For floats, then doubles. */
 static const _Alignas(32) uint64_t constants[2][4][4] = {
     {{FOUR(0x8000000080000000)}, {FOUR(0x7FFFFFFF7FFFFFFF)}, {FOUR(0x3F8000003F800000)}},
     {{FOUR(0x8000000000000000)}, {FOUR(0x7FFFFFFFFFFFFFFF)}, {FOUR(0x3FF0000000000000)}},

@@ -1,6 +1,5 @@
 #include "engine/op.h"
 
-#include <math.h>
 #include <stdio.h>
 
 const ndx_op_info ndx_ops[NDX_OP_COUNT] = {
@@ -86,46 +85,6 @@ ndx_dtype ndx_op_result_dtype(ndx_op op, ndx_dtype loop) {
 
 ndx_dtype ndx_op_kernel_dtype(ndx_op op, ndx_dtype loop) {
     return loop == NDX_F16 && !ndx_op_kernels[op][loop] && ndx_op_kernels[op][NDX_F32] ? NDX_F32 : loop;
-}
-
-/* For messages. */
-static long double weak_value(const ndx_array *x) {
-    const void *item = ndx_data(x);
-    if (x->dtype == NDX_F64) return *(const double *)item;
-    return x->dtype == NDX_U64 ? (long double)*(const uint64_t *)item : (long double)*(const int64_t *)item;
-}
-
-bool ndx_weak_fits(const ndx_array *x, ndx_dtype dtype) {
-    if (!(x->flags & NDX_WEAK) || x->dtype == dtype || !ndx_dtype_is(dtype, NDX_INTEGER)) return true;
-    if (x->flags & NDX_HUGE) return false;
-    if (x->dtype != NDX_I64) return x->dtype != NDX_U64;
-    int64_t value = *(const int64_t *)ndx_data(x);
-    int bits = 8 * ndx_itemsize(dtype);
-    if (ndx_dtype_is(dtype, NDX_UNSIGNED)) return value >= 0 && (bits == 64 || value >> bits == 0);
-    return value >> (bits - 1) == 0 || value >> (bits - 1) == -1;
-}
-
-static bool float_fits(double value, ndx_dtype dtype) {
-    bool is_signed = ndx_dtype_is(dtype, NDX_SIGNED);
-    double end = ldexp(1, 8 * ndx_itemsize(dtype) - is_signed);
-    return trunc(value) < end && trunc(value) >= (is_signed ? -end : 0);
-}
-
-bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype) {
-    if (!(x->flags & NDX_WEAK) || x->dtype == dtype || x->dtype == NDX_BOOL) return true;
-    const char *name = ndx_dtype_name(dtype);
-    if (x->dtype == NDX_C128)
-        return ndx_dtype_is(dtype, NDX_COMPLEX | NDX_BOOLEAN) ||
-               ndx_refuse(NDX_ERR_TYPE, "a Python complex number cannot be converted to %s", name);
-    if (!ndx_dtype_is(dtype, NDX_INTEGER)) return true;
-    if (!ndx_weak_fits(x, dtype))
-        return ndx_refuse(NDX_ERR_OVERFLOW, "Python integer %.20Lg out of bounds for %s", weak_value(x),
-                          name);
-    if (x->dtype != NDX_F64) return true;
-    double value = *(const double *)ndx_data(x);
-    if (isnan(value)) return ndx_refuse(NDX_ERR_VALUE, "cannot convert float NaN to %s", name);
-    return float_fits(value, dtype) ||
-           ndx_refuse(NDX_ERR_OVERFLOW, "Python float %g out of bounds for %s", value, name);
 }
 
 void ndx_splat_item(void *to, const void *item, int itemsize) {

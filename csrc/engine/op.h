@@ -76,11 +76,6 @@ ndx_dtype ndx_op_result_dtype(ndx_op op, ndx_dtype loop);
  * operation is the identity there, as floor is for integers. */
 ndx_dtype ndx_op_kernel_dtype(ndx_op op, ndx_dtype loop);
 
-/* Whether a weak integer lies in the range of an integer `dtype`; true for any other array or dtype. */
-bool ndx_weak_fits(const ndx_array *x, ndx_dtype dtype);
-/* Fails, as NumPy does, if `x` is a Python number that cannot become `dtype`. */
-bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype);
-
 /* One element, of any alignment, cast as astype would. */
 void ndx_cast_item(void *to, ndx_dtype to_dtype, const void *from, ndx_dtype from_dtype);
 /* Fills NDX_SLACK bytes with one item, for a kernel's `splat` operand. */

@@ -44,7 +44,7 @@ typedef struct {
 bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted);
 
 /* The pass that computes `roots`, which share a stage and a space; if any reduces, the first does. It may
- * make roots of older nodes. */
+ * make roots of older nodes (trace.c). */
 ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots);
 
 #endif

@@ -47,7 +47,7 @@ typedef struct ndx_pass {
 
 NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
 
-/* Whether two steps that write nothing give the same value, their inputs being numbered alike. */
+/* Whether two steps that write nothing give the same value, their inputs being numbered alike (emit.c). */
 bool ndx_steps_agree(const ndx_step *a, const ndx_step *b);
 
 /* Passes from `first` up to `end` that run together, a few of `rows` rows at a time; often just one pass. */
@@ -57,6 +57,7 @@ typedef struct {
     int64_t rows;
 } ndx_band;
 
+/* The longest band that starts with `first` (band.c). */
 ndx_band ndx_band_from(ndx_pass *first);
 /* All its storages must have their memory. */
 bool ndx_band_run(const ndx_band *band);

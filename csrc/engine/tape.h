@@ -25,10 +25,11 @@
 
 /* What made an array, with the meaning of its options and extras. */
 typedef enum {
-    NDX_BY_LEAF, /* nothing; its gradient's ndx_format; 1 + the one asked for by a sparse array that stores it
-                  */
-    NDX_BY_COPY, /* a copy, cast or broadcast */
-    NDX_BY_MAP,  /* the ndx_op, and the dtype computed in */
+    /* Nothing. The ndx_format of its gradient; and if it is the values of a sparse array, 1 + the format in
+     * which that array wants its gradient, or 0 for its own. */
+    NDX_BY_LEAF,
+    NDX_BY_COPY,     /* a copy, cast or broadcast */
+    NDX_BY_MAP,      /* the ndx_op, and the dtype computed in */
     NDX_BY_REDUCE,   /* the ndx_fold and the axes */
     NDX_BY_VIEW,     /* `window` on the input */
     NDX_BY_WRITE,    /* the second input, stored in `window` on the first */
@@ -40,7 +41,7 @@ typedef enum {
     NDX_BY_SCAN,     /* the axis, whether it starts with the identity, and whether it multiplies */
     NDX_BY_FFT,      /* the ndx_fft_kind, the axis, the points and the scaling */
     NDX_BY_INV,      /* no options */
-    NDX_BY_SOLVE,    /* no options */
+    NDX_BY_SOLVE,    /* whether the right-hand side is a vector */
     NDX_BY_DET,      /* no options */
     NDX_BY_CHOLESKY, /* whether it is upper */
     NDX_BY_SLOGDET,  /* these four: which result it is, then their own options; the extras are all results */
@@ -141,6 +142,7 @@ NDX_INLINE ndx_entry *ndx_entry_of(const ndx_array *x) {
 
 /* The tape that what is made from `entry` would go on; NULL if it does not count in this thread. */
 ndx_tape *ndx_entry_tape(const ndx_entry *entry);
+/* The slow part of ndx_is_recorded, which also sets `noticed` or counts a stray. */
 bool ndx_tape_notice(const ndx_array *x);
 /* Whether a gradient must flow back through `x`, which may be NULL. Whoever asks sees to that. */
 NDX_INLINE bool ndx_is_recorded(const ndx_array *x) {

@@ -3,7 +3,6 @@
 #include "ops/view.h"
 #include "python/handle.h"
 #include "python/nested.h"
-#include "python/numpy.h"
 #include "python/primitive.h"
 #include "python/sparse.h"
 

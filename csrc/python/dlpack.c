@@ -221,13 +221,11 @@ static bool read_layout(const dl_tensor *tensor, int itemsize, int64_t *strides)
 /* A tensor that is refused stays with its capsule, which deletes it. */
 static ndx_array *borrow(PyObject *capsule, const char *used, const dl_tensor *tensor, bool readonly,
                          void (*release)(void *), void *managed) {
-    static _Alignas(
-        NDX_MAX_ITEMSIZE) char nothing[NDX_MAX_ITEMSIZE]; /* an empty tensor may have no address */
     ndx_dtype dtype;
     int64_t strides[NDX_MAX_NDIM];
     if (!read_dtype(tensor, &dtype) || !read_layout(tensor, ndx_itemsize(dtype), strides)) return NULL;
     if (PyCapsule_SetName(capsule, used) < 0) return ndx_python_failed();
-    char *first = tensor->data ? (char *)tensor->data + tensor->byte_offset : nothing;
+    char *first = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
     const int64_t *shape = tensor->ndim ? tensor->shape : strides;
     return ndx_array_foreign(first, dtype, tensor->ndim, shape, strides, readonly, true, release, managed);
 }

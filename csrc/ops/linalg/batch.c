@@ -85,7 +85,7 @@ int ndx_batch_close(ndx_batch *batch, bool ok, ndx_array **out) {
 
 /* ---- Workspace ---- */
 
-bool ndx_batch_load_blas(ndx_batch *batch) { return (batch->blas = ndx_blas_for(batch->dtype)) != NULL; }
+static bool load_blas(ndx_batch *batch) { return (batch->blas = ndx_blas_for(batch->dtype)) != NULL; }
 
 bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call) {
     /* LAPACK sizes and indexes its workspace in 32 bits, and the SVD's can be this long. */
@@ -93,7 +93,7 @@ bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call) {
     if (2 * least * most + 5 * least * least + 256 * least + most > INT_MAX)
         return ndx_refuse(NDX_ERR_VALUE, "a %d x %d matrix is too large for LAPACK's 32-bit sizes", batch->m,
                           batch->n);
-    if (!ndx_batch_load_blas(batch)) return false;
+    if (!load_blas(batch)) return false;
 
     double unused[2] = {0}, work[2] = {0}, real_work = 0;
     int int_work = 0;
@@ -162,7 +162,7 @@ bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight) {
     ndx_job job = {run_task, &p, ndx_ceil_div(batch->count, p.per_task), 1, 0, false};
     job.cost = ndx_job_cost(cost * (double)batch->count);
     if (!batch->in_turn) job.workers = ndx_workers(job.tasks, job.cost);
-    if (!ndx_batch_load_blas(batch) || !(p.scratch = allocate_scratch(batch, job.workers))) return false;
+    if (!load_blas(batch) || !(p.scratch = allocate_scratch(batch, job.workers))) return false;
 
     if (batch->in_turn)
         run_matrices(&p, 0, batch->count, 0);

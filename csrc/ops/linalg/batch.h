@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     ndx_tmp tmp;
-    const ndx_blas *blas; /* set by ndx_batch_load_blas */
+    const ndx_blas *blas; /* set when it is first needed */
     ndx_dtype dtype;      /* float64 or complex128 */
     int itemsize;
     bool is_complex, is_single; /* the latter if results are rounded to single precision */
@@ -42,7 +42,6 @@ typedef struct {
 bool ndx_batch_open(ndx_batch *batch, ndx_array *a, ndx_array *b, bool square);
 /* Adds a result with `ndim` axes, at most 2, after those of the stack. */
 bool ndx_batch_add_result(ndx_batch *batch, ndx_dtype dtype, int ndim, int64_t rows, int64_t columns);
-bool ndx_batch_load_blas(ndx_batch *batch);
 
 /* Calls one LAPACK routine with the workspace lengths in `batch`, and says whether it succeeded. */
 typedef bool ndx_lapack_call(const ndx_batch *batch, const ndx_scratch *scratch);
