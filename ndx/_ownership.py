@@ -65,12 +65,11 @@ def composite(operation: Callable[_P, _T]) -> Callable[_P, _T]:
     @functools.wraps(operation)
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         owner = _scopes.inherited_owner((*args, *kwargs.values()) if kwargs else args)
-        home = owner or _scopes.innermost()
-        if home._is_capped:
-            with home.new_sub_manager() as spare:
-                return hand_over(spare, operation(*args, **kwargs), home, False)
         if owner is None:
             return operation(*args, **kwargs)
+        if owner._is_capped:
+            with owner.new_sub_manager() as spare:
+                return hand_over(spare, operation(*args, **kwargs), owner, False)
         with owner._visit():
             return operation(*args, **kwargs)
 

@@ -99,7 +99,7 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[Sh
     a, b = as_array(x1), as_array(x2)
     first: ShapeLike
     second: ShapeLike
-    if isinstance(axes, Iterable) and getattr(axes, "ndim", 1):
+    if isinstance(axes, Iterable) and getattr(axes, "ndim", True):
         first, second = axes
     else:
         (count,) = as_ints(axes)

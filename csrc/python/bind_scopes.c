@@ -54,9 +54,12 @@ static ndx_scope *first_owner(PyObject *sequence, int depth) {
     return owner;
 }
 
+/* The scope that an operation in Python must attend to: its operands' owner if no scope is entered, and the
+ * entered one if that is capped. Otherwise None. */
 static PyObject *inherited_owner(const ndx_arg *a) {
     if (!is_sequence(a[0].object)) return ndx_fail(NDX_ERR_TYPE, "inherited_owner: needs a list or tuple");
-    ndx_scope *owner = ndx_scope_paying ? NULL : first_owner(a[0].object, 1);
+    ndx_scope *entered = ndx_scope_paying;
+    ndx_scope *owner = !entered ? first_owner(a[0].object, 1) : entered->capped ? entered : NULL;
     return owner ? ndx_scope_to_python(owner) : Py_NewRef(Py_None);
 }
 

@@ -35,15 +35,23 @@ def in_any_dtype(function: _Function) -> _Function:
     """For a function of `x, axis, dtype, ...`. Given a dtype that ndx lacks, NumPy's of that name answers."""
     name = function.__name__
 
-    def method(self: NDArray, axis: Any = None, dtype: DTypeLike = None, *args: Any, **options: Any) -> Any:
-        if dtype is not None:
-            if isinstance(dtype, bool):  # DJL's place for it
-                raise TypeError(f"{name}: a dtype follows the axis, as in NumPy; write keepdims={dtype}")
-            if is_foreign(dtype):
-                return _bridge.call(getattr(np, name), (self, axis, dtype, *args), options)
-        if args or options:
-            return function(self, axis, dtype, *args, **options)
-        return function(self, axis, dtype)
+    def method(
+        self: NDArray,
+        axis: Any = None,
+        dtype: DTypeLike = None,
+        *args: Any,
+        keepdims: Any = None,
+        **more: Any,
+    ) -> Any:
+        if dtype is None and not args and not more:  # unpacking them would slow a tiny sum by a third
+            return function(self, axis) if keepdims is None else function(self, axis, keepdims=keepdims)
+        if isinstance(dtype, bool):  # DJL's place for keepdims
+            raise TypeError(f"{name}: a dtype follows the axis, as in NumPy; write keepdims={dtype}")
+        if keepdims is not None:
+            more["keepdims"] = keepdims
+        if dtype is not None and is_foreign(dtype):
+            return _bridge.call(getattr(np, name), (self, axis, dtype, *args), more)
+        return function(self, axis, dtype, *args, **more)
 
     method.__doc__ = function.__doc__
     vars(method)["__wrapped__"] = function  # for its signature
