@@ -20,10 +20,7 @@ def wait(*arrays: ArrayLike) -> None:
 
     They may be inside tuples, lists, dicts and dataclasses.
     """
-    for x in arrays:
-        if type(x) is not NDArray:
-            return _engine.wait(leaves(arrays))
-    return _engine.wait(arrays)
+    _engine.wait(arrays if len(arrays) == 1 and type(arrays[0]) is NDArray else leaves(arrays))
 
 
 def wait_all() -> None:
