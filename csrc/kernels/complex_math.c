@@ -19,9 +19,14 @@ static bool is_finite(number z) { return isfinite(creal(z)) && isfinite(cimag(z)
 static number complex_log2(number z) { return scaled(clog(z), M_LOG2E); }
 static number complex_log10(number z) { return scaled(clog(z), M_LOG10E); }
 
+/* Near the ends of the range, the whole part of the exponent comes last: a part may be finite though 2^x is
+ * not. */
 static number complex_exp2(number z) {
-    if (!(fabs(creal(z)) < 1000) || !is_finite(z)) return cexp(scaled(z, M_LN2));
-    return scaled(cexp(make(0, cimag(z) * M_LN2)), exp2(creal(z)));
+    double x = creal(z);
+    if (!(fabs(x) < 3000) || !is_finite(z)) return cexp(scaled(z, M_LN2));
+    int whole = fabs(x) < 1000 ? 0 : (int)x;
+    z = scaled(cexp(make(0, cimag(z) * M_LN2)), exp2(x - whole));
+    return whole ? make(ldexp(creal(z), whole), ldexp(cimag(z), whole)) : z;
 }
 
 /* Near 0, the real part is expm1(x) cos y - 2 sin(y / 2) ** 2, which does not cancel against 1. */
@@ -114,7 +119,8 @@ static ndx_map_kernel *real_kernel(ndx_map_kernel *_Atomic *known, const char *n
     if (*known) return *known;
     const ndx_kernel_row *row = NDX_VARIANT(ndx_math_f64).rows;
     while (strcmp(row->name, name) != 0) row++;
-    return *known = row->map;
+    *known = row->map;
+    return row->map;
 }
 
 /* Phases, exp(1j * x), are common enough to be made of the vectorised real functions. */
