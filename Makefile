@@ -10,7 +10,7 @@ C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*'
 # x[mask] loads whole vectors and drops the unselected lanes, which another thread may be writing.
 THREADED_TESTS := -k '(thread or pool or parallel) and not disjoint_masks'
 
-.PHONY: demo build test sanitize lint stubs format dist clean
+.PHONY: demo build test sanitize lint stubs format dist wheel clean
 
 demo: build
 	$(BIN)/python -m ndx
@@ -45,10 +45,14 @@ format: $(VENV)/.has-lint
 	$(BIN)/clang-format -i $(C_FILES)
 
 # An sdist, and a wheel built from it.
-dist: $(VENV)/.has-build
-	$(INSTALL) build
+dist: $(VENV)/.has-dist
 	rm -rf dist
 	$(BIN)/python -m build
+
+# That wheel as one that can be shared, in dist/manylinux: checked for its size and notices, and tried out.
+wheel: dist
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist/manylinux dist/*.whl
+	$(BIN)/python -m tools.check_wheel dist/manylinux/*.whl
 
 clean:
 	rm -rf build dist ndx/lib ndx/*.so compile_commands.json
