@@ -407,11 +407,12 @@ def sweep_rule(function, points):
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_every_gradient_rule(dtype):
+    share = slice(None, None, 1 if TRIALS else 2 if dtype == "float64" else 5)
     with as_if_large() if dtype == "complex128" else contextlib.nullcontext():
-        for name, _ in [row for row in rules.DIFFERENTIABLE if row[1] == dtype]:
+        for name, _ in [row for row in rules.DIFFERENTIABLE if row[1] == dtype][share]:
             with noting(f"in {name}"):
                 sweep_rule(*rules.table_case(name, dtype))
-        for name, _ in [row for row in rules.CASES if row[1] == dtype]:
+        for name, _ in [row for row in rules.CASES if row[1] == dtype][share]:
             function, _, points = rules.case(name, dtype)
             with noting(f"in {name}"):
                 sweep_rule(functools.partial(function, ndx), points)

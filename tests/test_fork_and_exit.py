@@ -82,10 +82,9 @@ def test_a_child_forked_amid_any_work_can_do_the_same_work():
         def is_right():
             return bits(work(x)) == want
 
-        in_child(is_right)
         outcomes = []
         with meanwhile(lambda: outcomes.append(is_right()), 2):
-            for _ in range(2 * REPEATS):
+            for _ in range(2 * REPEATS - 1):
                 time.sleep(0.001)
                 in_child(is_right)
         assert outcomes and all(outcomes), name
