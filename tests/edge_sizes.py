@@ -42,7 +42,9 @@ INTEGER = rf"{ARRAY}|'\w+'|(?<![\w.])(\d+)(?![\w.])"
 DIFFERENCES = [
     # ndx refuses, as docs/coming-from-numpy.md says.
     (str(2**64), "beyond 64 bits|no object arrays|not fit 64 bits|not supported for dtype float64"),
-    (r"\(-\d", "negative dimensions|must not be negative|no array has the shape|edge_order must be"),
+    (r"\(-\d", "negative dimensions|must not be negative|no array has the shape"),
+    ("edge_order", "must be 1 or 2"),
+    (f"uint64|{2**64 - 1}", "out of bounds for any axis|does not fit 64 bits"),
     (r"\d{9}", "gives (Memory|Budget)Error|too large for LAPACK"),
     ("as_strided", "would leave the array's memory"),
     ("where=", "must be an array of bool"),
@@ -52,7 +54,7 @@ DIFFERENCES = [
     # NumPy's integers wrap or overflow.
     ("offset|decimals|ddof|ndmin|range=|logical_|tri[lu]|k=|uint64", "NumPy OverflowError"),
     (r"(ddof|correction|tri|roll).*\d{19}", ""),
-    (r"\d{10}", r"gives AxisError|kth -?\d+ is out of|cannot make an array of|bincount: elements must be"),
+    (r"\d{10}", r"gives AxisError|kth -?\d+ is out of|cannot make an array of"),
     # NumPy refuses what has a meaning.
     (f"{2**64}|uint64", "NumPy (TypeError|UFunc)"),
     ("quantile|percentile", "NumPy ValueError.'zero-size"),
@@ -60,6 +62,8 @@ DIFFERENCES = [
     # The order of a partition, the dtype of an empty factor and the infinities of a product are not fixed.
     (r"partition.*\(0,\)|(eig|eigvals|pinv)\(A\(\(.*\b0\b|matrix_power.*\d{10}", r"gives \[.*NumPy \["),
 ]
+# NumPy writes out of bounds for these, and would crash a later case.
+SPOILS_NUMPY = rf"bincount.*{2**63 - 1}"
 
 
 def integer_variants(source):
@@ -148,7 +152,7 @@ def same(got, want, source):
 def check(plain, source, progress):
     want = None
     is_vast = re.search(r"\d{9}", source)
-    if compared := numpy_has(plain):
+    if compared := numpy_has(plain) and not re.search(SPOILS_NUMPY, source):
         with progress.excusing(0.03):
             want = outcome(np, source, 0.01)
         compared = not isinstance(want, MemoryError | TooSlow)
