@@ -72,6 +72,7 @@ DAMAGED = {
     "leaves a gap": safe({"a": tensor(offsets=[1, 3])}, bytes(3)),
     "follow its last array": safe({"a": tensor()}, bytes(3)),
     "strings to strings": safe({"__metadata__": {"a": 1}}, b""),
+    "lone surrogate": safe({"__metadata__": {"a": "\ud800"}}, b""),
     "version 4 is unknown": RECORD.replace(b"\3", b"\4", 1),
     "'UNKNOWN' is unknown": RECORD.replace(b"\5INT16", b"\7UNKNOWN"),
     "malformed text": RECORD.replace(b"DENSE", "D\U0001f600".encode()),

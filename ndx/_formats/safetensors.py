@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -59,6 +60,8 @@ def read_header(source: Source) -> tuple[dict[str, Any], dict[str, str]]:
     metadata = header.pop(_METADATA, None)
     if metadata is not None and not _is_text_map(metadata):
         raise ValueError(f"its {_METADATA} does not map strings to strings")
+    if metadata and re.search("[\ud800-\udfff]", "".join([*metadata, *metadata.values()])):
+        raise ValueError(f"its {_METADATA} has a lone surrogate, which is no text")
     return header, metadata or {}
 
 
