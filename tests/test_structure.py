@@ -1,7 +1,9 @@
 """The shape of the source: folders keep their order, no files form a circle, and nothing is left unused."""
 
+import ast
 import graphlib
 import importlib
+import importlib.util
 import re
 import shutil
 import subprocess
@@ -114,3 +116,43 @@ def test_nothing_is_exported_and_never_used(symbols):
     homes, needs = symbols
     unneeded = set(homes) - set().union(*needs.values())
     assert [name for name in unneeded if len(re.findall(rf"\b{name}\b", TEXTS[homes[name]])) < 2] == []
+
+
+# ---- The Python package ----
+
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted((ROOT / "ndx").rglob("*.py"))
+}
+
+
+def statements_that_run(node):
+    """Those in functions too, but not those under `if TYPE_CHECKING`."""
+    yield node
+    for_checkers = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
+    for child in node.orelse if for_checkers else ast.iter_child_nodes(node):
+        yield from statements_that_run(child)
+
+
+def imports_of(module):
+    """The package's modules that this one imports, each with the names that it takes from them."""
+    package = module if MODULES[module].stem == "__init__" else module.rpartition(".")[0]
+    for node in statements_that_run(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, "") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            home = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                whole = f"{home}.{alias.name}"
+                yield (whole, "") if whole in MODULES or whole == "ndx._core" else (home, alias.name)
+
+
+def test_no_modules_form_a_circle():
+    uses = {module: {used for used, _ in imports_of(module)} & MODULES.keys() for module in MODULES}
+    assert "ndx._formats.reading" in uses["ndx._files"]  # which a function imports
+    assert circle(uses) == []
+
+
+def test_no_module_imports_a_private_name_of_another():
+    taken = [(module, *each) for module in MODULES for each in imports_of(module) if each[0] in MODULES]
+    assert [(module, used, name) for module, used, name in taken if re.match(r"_[^_]", name)] == []
