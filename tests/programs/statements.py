@@ -159,6 +159,8 @@ class Writer:
         symbol = self.pick(OPERATORS)
         rounds = symbol in ("//", "**") or (symbol in "*/" and ("c" in self.kind(x, y) or other == "1j"))
         tag = "  # close" if rounds else ""
+        if symbol == "**" and self.kind(x) == "b":  # NumPy's dtype depends on the exponent's value
+            tag = "  # own"
         if self.chance(0.1) and symbol not in "<>==" and not ndx.isscalar(self.arrays[x]):
             return f"{x} {symbol}= {other}{tag}"
         return f"{self.new} = ({a}) {symbol} {b}{tag}"
@@ -174,10 +176,12 @@ class Writer:
         call = f"op.{name}({', '.join(operands)}"
         if name == "where" or self.chance(0.75):
             return f"{self.new} = {call}){'' if name == 'where' else tag}"
-        if self.chance(0.2):
+        if self.chance(0.2) and name != "abs":  # NumPy's takes no dtype for complex numbers
             return f"{self.new} = {call}, dtype='{self.pick(self.dtypes)}'){tag}"
         out = self.pick([x, self.partner(x)])
         mask = self.pick(["", f", where={self.partner(x)}.real > 1", f", where={out} != 0"])
+        if mask:  # NumPy 2.4 crashes on a masked comparison of unsigned integers with a negative one
+            call = call.replace(", -1", ", 1")
         return None if ndx.isscalar(self.arrays[out]) else f"{call}, out={out}{mask}){tag}"
 
     def cast(self, x, y):
@@ -321,7 +325,7 @@ class Writer:
             return None
         if "bincount" in name and size > 1e5:
             return None
-        tag = "  # own" if not size < 1e4 else "  # shape" if case.ulps else ""
+        tag = "  # own" if not (size < 1e4 and a.size) else "  # shape" if case.ulps else ""
         return f"{self.new} = case('{name}', {x}{'[...]' * ndx.isscalar(a)}, {self.below(9)}){tag}"
 
     def sparse(self, x, y):
@@ -385,7 +389,7 @@ class Writer:
             f"{chosen} += 1",
             f"{chosen} = {value}{tag}",
             f"xp.copyto({x}, {y}.copy(), where={x}.real > 1)",
-            f"xp.add.at({x}, [0, -1, 0], {x}[-1].copy())",
+            f"xp.add.at({x}, [0, -1, 0], {x}[-1].copy())" if a.flags.writeable else None,
             f"xp.max({x}[None], axis=0, out={x}[::-1])",
             f"{x}.sort(kind='stable')",
             f"{x}.real[...] = {x}.real[::-1] + 1",
