@@ -116,7 +116,9 @@ def audited_step(interpreter, statement):
         return
     assert not raised, f"an error that NumPy lacks: {raised}"
 
-    pairs = {name: (arrays[name], a) for name, a in before.items()} if writes(statement) else {}
+    # The copy of a sparse operand is dense, so it does not see a write to its `data`.
+    changed = [n for n in before if writes(statement) and (not is_sparse(arrays[n]) or n == operands[0])]
+    pairs = {name: (arrays[name], before[name]) for name in changed}
     if target:
         got, want = interpreter.words[target], words[target]
         pairs["the result"] = got, np.asarray(want)
