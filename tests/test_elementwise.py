@@ -1,8 +1,10 @@
 """Every row of the op table against NumPy or SciPy: dtypes, promotion, special values, layouts, lengths."""
 
+import ctypes
 import functools
 import itertools
 import math
+import mmap
 
 import mpmath
 import numpy as np
@@ -395,3 +397,32 @@ def test_two_python_integers_compare_exactly_up_to_64_bits():
 def test_where_takes_the_truth_of_python_values(where):
     want = np.add(np.ones(2), 1, out=np.zeros(2), where=where)
     assert_same(ndx.add(ndx.ones(2), 1, out=ndx.zeros(2), where=where), want)
+
+
+@pytest.mark.parametrize("size", [300, 100_000])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, mask: ndx.add(x, 1, out=x, where=mask),
+        lambda x, mask: ndx.copyto(x, (x + 1)[None], where=mask),
+        lambda x, mask: x.clip(1, 2, out=x, where=mask),
+        lambda x, mask: x.__setitem__(mask, 1),
+    ],
+)
+def test_a_masked_write_does_not_touch_what_it_does_not_choose(write, size):
+    """The elements that are not chosen lie on a page that cannot be written."""
+    page = mmap.PAGESIZE
+    a = np.frombuffer(mmap.mmap(-1, 8 * size + page))[: page // 8 + size]
+    protect = ctypes.CDLL(None).mprotect
+    assert protect(ctypes.c_void_p(a.ctypes.data), ctypes.c_size_t(page), mmap.PROT_READ) == 0
+    chosen = np.arange(a.size) >= page // 8 + 5
+    chosen[-200:-100:3] = False
+    write(ndx.asarray(a), ndx.array(chosen))
+    np.testing.assert_array_equal(a, chosen)
+
+
+def test_a_negative_exponent_is_no_error_where_the_mask_leaves_it_out():
+    exponents, out = ndx.array([2, -1, 3]), ndx.full(3, 7)
+    assert ndx.pow(2, exponents, out=out, where=exponents >= 0).tolist() == [4, 7, 8]
+    with pytest.raises(ValueError, match="negative"):
+        ndx.pow(2, exponents, out=out, where=exponents < 3)

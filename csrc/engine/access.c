@@ -1,5 +1,6 @@
 #include "engine/access.h"
 
+#include "kernels/compress.h"
 #include "kernels/kernels.h"
 
 ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, int64_t *strides) {
@@ -48,4 +49,14 @@ void ndx_access_read(const ndx_access *a, int64_t flat, int64_t n, void *to) {
 
 void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *from) {
     transfer(a, flat, n, (char *)from, false);
+}
+
+void ndx_access_write_where(const ndx_access *a, int64_t flat, int64_t n, const char *from, int64_t step,
+                            const uint8_t *flags) {
+    for (int64_t done = 0, left; done < n; done += left) {
+        char *to = a->first + ndx_access_locate(a, flat + done, &left);
+        left = ndx_min(left, n - done);
+        NDX_VARIANT(ndx_compress_any)
+            .copy(to, ndx_access_step(a), from + done * step, step, a->itemsize, flags + done, left);
+    }
 }

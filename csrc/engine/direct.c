@@ -78,15 +78,24 @@ void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array
     }
 }
 
-void ndx_direct_assign(const ndx_array *target, const ndx_array *value) {
+void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask) {
     const char *from = packed(value, target, NULL, staging->sides[0]);
     from = cast(staging->sides[1], target->dtype, from, value->dtype, target->size);
-    if (target->flags & NDX_CONTIGUOUS) {
+    if (target->flags & NDX_CONTIGUOUS && !mask) {
         memmove(ndx_data(target), from, (size_t)ndx_nbytes(target));
         return;
     }
     if (from == ndx_data(value)) from = memcpy(staging->sides[0], from, (size_t)ndx_nbytes(target));
     dims merged;
-    ndx_access a = access_of(target, target, NULL, &merged);
-    ndx_access_write(&a, 0, target->size, from);
+    ndx_access a;
+    char *flags = staging[1].sides[0];
+    if (mask) {
+        a = access_of(mask, target, NULL, &merged);
+        ndx_access_read(&a, 0, target->size, flags);
+    }
+    a = access_of(target, target, NULL, &merged);
+    if (mask)
+        ndx_access_write_where(&a, 0, target->size, from, a.itemsize, (const uint8_t *)flags);
+    else
+        ndx_access_write(&a, 0, target->size, from);
 }

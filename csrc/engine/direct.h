@@ -10,6 +10,6 @@ enum { NDX_DIRECT_SIZE = 8192 }; /* the most elements */
 /* Fills a fresh `result`, which is dense in `order` (NULL is C). The operands broadcast to it. */
 void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array *result, const int *order);
 /* target[...] = value, which broadcasts to it and may overlap it. */
-void ndx_direct_assign(const ndx_array *target, const ndx_array *value);
+void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask);
 
 #endif

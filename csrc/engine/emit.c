@@ -94,6 +94,7 @@ int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
                                      .storage = node->result,
                                      .fills = true});
     ndx_op op = node->op;
+    if (op == NDX_OP_copy) return cast(e, in[0], node->loop);
     ndx_dtype computed = ndx_op_kernel_dtype(op, node->loop);
     ndx_step step = {.kind = NDX_STEP_MAP,
                      .dtype = ndx_op_result_dtype(op, computed),
@@ -109,11 +110,12 @@ int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
     return cast(e, append(e, &step), node->dtype);
 }
 
-int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value) {
+int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value, const int *in) {
+    bool masked = node->op == NDX_OP_copy && node->arity == 2;
     ndx_step step = {.kind = NDX_STEP_STORE,
                      .dtype = node->dtype,
-                     .arity = 1,
-                     .in = {value},
+                     .arity = 1 + masked,
+                     .in = {value, masked ? in[1] : 0},
                      .storage = node->result,
                      .offset = node->offset,
                      .fills = ndx_node_of(node->result) == node};

@@ -17,6 +17,7 @@ typedef struct {
 int ndx_emit_operand(ndx_emitter *e, const ndx_operand *operand, int64_t offset, const int64_t *strides);
 /* The value of an elementwise node, or the end of a reduction, given the steps of its operands. */
 int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in);
-int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value);
+/* A copy with a second operand is a write, which stores only where that operand is true. */
+int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value, const int *in);
 
 #endif

@@ -40,6 +40,9 @@ bool ndx_assign(ndx_array *target, ndx_array *value);
 /* The same, for a value that the caller will not use again. If nothing else holds it, it is computed
  * straight into the target even when it reads the target, as in `a += b`. */
 bool ndx_assign_last(ndx_array *target, ndx_array *value);
+/* As ndx_assign_last, but only where the bool array `mask`, broadcast, is true. Nothing else is written, not
+ * even with what is there already, as other threads and processes may be changing that. */
+bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask);
 /* Marks a result in the making, until the innermost temporary scope ends. Nobody will see it if the call
  * fails, so Ctrl-C need not wait for a write to it. Returns `x`; NULL passes through. */
 ndx_array *ndx_draft(ndx_array *x);

@@ -111,7 +111,7 @@ static bool tabulate(const ndx_machine *m, ndx_instruction *instruction) {
 static void connect_store(const ndx_machine *m, int i) {
     const ndx_step *step = &m->pass->steps[i];
     ndx_instruction *from = &m->code[step->in[0]];
-    if (!m->code[i].limit) return;
+    if (!m->code[i].limit || step->arity == 2) return;
     m->usage[i].streams = step->fills && !step->reread && step->storage->nbytes >= ndx_tune.stream_bytes;
     if (!m->usage[i].streams && from->step->kind == NDX_STEP_MAP && (step->fills || step->in[0] == i - 1))
         from->store = i;

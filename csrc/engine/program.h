@@ -15,7 +15,7 @@ typedef enum {
     NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `offset` */
     NDX_STEP_MAP,      /* `op` of the inputs; a cast is a copy to another dtype */
     NDX_STEP_LEAVE,    /* the input, for a later pass of the band */
-    NDX_STEP_STORE,    /* the input, to `storage` */
+    NDX_STEP_STORE,    /* the input, to `storage`; with a second input, only where that is true */
     NDX_STEP_FOLD,     /* the input, reduced by `fold` into `storage` */
 } ndx_step_kind;
 

@@ -105,6 +105,16 @@ static void store(const ndx_access *a, bool streams, const char *value, bool spl
     }
 }
 
+static void store_where(const ndx_step *step, const ndx_frame *frame, int64_t flat, int64_t n) {
+    const char *value = frame->values[step->in[0]];
+    const uint8_t *flags = (const uint8_t *)frame->values[step->in[1]];
+    bool splat = frame->splat[step->in[0]];
+    if (!frame->splat[step->in[1]])
+        ndx_access_write_where(&step->access, flat, n, value, splat ? 0 : step->access.itemsize, flags);
+    else if (*flags)
+        store(&step->access, false, value, splat, flat, n);
+}
+
 NDX_INLINE char *on_shelf(const ndx_frame *frame, const ndx_step *step, tile t) {
     return frame->shelf->scratch + step->offset + (t.flat - frame->shelf->origin) * ndx_itemsize(step->dtype);
 }
@@ -195,6 +205,8 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
         } else if (step->kind == NDX_STEP_LEAVE) {
             leave(on_shelf(frame, step, t), values[step->in[0]], frame->splat[step->in[0]],
                   n * ndx_itemsize(step->dtype));
+        } else if (step->kind == NDX_STEP_STORE && step->arity == 2) {
+            store_where(step, frame, flat, n);
         } else if (step->kind == NDX_STEP_STORE) {
             store(&step->access, m->usage[i].streams, values[step->in[0]], frame->splat[step->in[0]], flat,
                   n);

@@ -169,7 +169,8 @@ static bool emit(tracer *t, const ndx_node *node) {
         }
         use->step = ndx_emit_node(&t->e, node, in);
         if (use->step < 0) return false;
-        if (node->notes->root && !node->reduces && ndx_emit_store(&t->e, node, use->step) < 0) return false;
+        if (node->notes->root && !node->reduces && ndx_emit_store(&t->e, node, use->step, in) < 0)
+            return false;
     }
     return true;
 }

@@ -44,10 +44,11 @@ static bool reads_what_it_writes(const ndx_pass *pass) {
 static bool just(void *node, ndx_stack *nodes) { return ndx_stack_push(nodes, node); }
 
 /* Computes `value` into `target`, unless that would read what it has written; then it sets `*conflict`. */
-static bool write_through(ndx_array *target, ndx_array *value, bool *conflict) {
+static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool *conflict) {
     int order[NDX_MAX_NDIM];
     ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
-    ndx_node *node = ndx_node_new(target->ndim, target->shape, order, 1, &value, target->dtype, target);
+    ndx_node *node = ndx_node_new(target->ndim, target->shape, order, mask ? 2 : 1,
+                                  (ndx_array *[]){value, mask}, target->dtype, target);
     if (!node) return false;
     ndx_plan plan = {0};
     bool ok = ndx_plan_when_free(&plan, just, node);
@@ -78,17 +79,25 @@ static bool is_same_view(const ndx_array *x, const ndx_array *y) {
            ndx_same_shape(x, y) && ndx_dims_equal(x->ndim, x->strides, y->strides);
 }
 
-static bool overwrite(ndx_array *target, ndx_array *value, bool last) {
+/* `x` computed, in memory of its own. */
+static ndx_array *set_apart(ndx_array *x) {
+    if (!ndx_is_pending(x)) x = ndx_map(NDX_OP_copy, x->dtype, &x);
+    return ndx_wait(1, &x) ? x : NULL;
+}
+
+/* With no `mask`, it writes every element. */
+static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool last) {
     if (!prepare(target, last && value->refs == 1 ? value->storage : NULL)) return false;
-    if (target->size < ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE) && !ndx_is_pending(value)) {
-        ndx_direct_assign(target, value);
+    if (target->size < ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE) && !ndx_is_pending(value) &&
+        !(mask && ndx_is_pending(mask))) {
+        ndx_direct_assign(target, value, mask);
         return true;
     }
     bool conflict;
-    if (!write_through(target, value, &conflict)) return false;
+    if (!write_through(target, value, mask, &conflict)) return false;
     if (!conflict) return true;
-    if (!ndx_is_pending(value)) value = ndx_map(NDX_OP_copy, value->dtype, &value);
-    return ndx_wait(1, &value) && write_through(target, value, &conflict);
+    if (!(value = set_apart(value)) || (mask && !(mask = set_apart(mask)))) return false;
+    return write_through(target, value, mask, &conflict);
 }
 
 static bool assign(ndx_array *target, ndx_array *value, bool last) {
@@ -98,9 +107,9 @@ static bool assign(ndx_array *target, ndx_array *value, bool last) {
     ndx_array *both[] = {target, value};
     if (!ndx_any_recorded(2, both) || !ndx_dtype_is(target->dtype, NDX_INEXACT) ||
         target->flags & NDX_READONLY)
-        return overwrite(target, value, last);
+        return overwrite(target, value, NULL, last);
     ndx_entry *entry = ndx_record_write(&(ndx_deed){NDX_BY_WRITE, 2, both, .keeps = 0});
-    if (!entry || !overwrite(target, value, last)) return false;
+    if (!entry || !overwrite(target, value, NULL, last)) return false;
     ndx_commit_write(target, entry);
     return true;
 }
@@ -113,6 +122,24 @@ bool ndx_assign(ndx_array *target, ndx_array *value) {
 bool ndx_assign_last(ndx_array *target, ndx_array *value) {
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_tmp_end(tmp, assign(target, value, true));
+}
+
+static bool assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {
+    int64_t strides[NDX_MAX_NDIM];
+    if (!target || !value || !mask || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value)))
+        return false;
+    if (!ndx_broadcast_strides(mask, target->ndim, target->shape, strides))
+        return ndx_refuse(NDX_ERR_VALUE, "could not broadcast a mask of shape %s into shape %s",
+                          NDX_SHAPE_TEXT(mask), NDX_SHAPE_TEXT(target));
+    if (target->size && !ndx_any_recorded(2, (ndx_array *[]){target, value}))
+        return overwrite(target, value, mask, true);
+    /* The tape knows only whole writes. */
+    return assign(target, ndx_map(NDX_OP_where, target->dtype, (ndx_array *[]){mask, value, target}), true);
+}
+
+bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, assign_where(target, value, mask));
 }
 
 static void end_draft(void *storage) {

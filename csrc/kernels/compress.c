@@ -135,4 +135,40 @@ static int64_t positions(int64_t *out, int64_t capacity, int64_t first, const ui
                     n);
 }
 
-const ndx_compress_kernels NDX_EXPORT(ndx_compress) = {count, items, positions};
+NDX_INLINE void copy_chosen(char *to, int64_t to_step, const char *from, int64_t from_step, size_t itemsize,
+                            const uint8_t *flags, int64_t n) {
+    for (; n >= WORD; n -= WORD, flags += WORD, to += WORD * to_step, from += WORD * from_step) {
+        uint64_t word = read_word(flags);
+        if (word == UINT64_MAX && to_step == (int64_t)itemsize && from_step == to_step)
+            memmove(to, from, WORD * itemsize);
+        else
+            for (; word; word &= word - 1) {
+                int64_t i = __builtin_ctzll(word);
+                memmove(to + i * to_step, from + i * from_step, itemsize);
+            }
+    }
+    for (int64_t i = 0; i < n; i++)
+        if (flags[i]) memmove(to + i * to_step, from + i * from_step, itemsize);
+}
+
+/* The usual steps are made constants. */
+NDX_INLINE void copy_sized(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t itemsize,
+                           const uint8_t *flags, int64_t n) {
+    if (to_step == itemsize && from_step == itemsize)
+        copy_chosen(to, itemsize, from, itemsize, (size_t)itemsize, flags, n);
+    else
+        copy_chosen(to, to_step, from, from_step, (size_t)itemsize, flags, n);
+}
+
+static void copy(char *to, int64_t to_step, const char *from, int64_t from_step, int itemsize,
+                 const uint8_t *flags, int64_t n) {
+    switch (itemsize) {
+    case 1: copy_sized(to, to_step, from, from_step, 1, flags, n); break;
+    case 2: copy_sized(to, to_step, from, from_step, 2, flags, n); break;
+    case 4: copy_sized(to, to_step, from, from_step, 4, flags, n); break;
+    case 8: copy_sized(to, to_step, from, from_step, 8, flags, n); break;
+    default: copy_sized(to, to_step, from, from_step, 16, flags, n);
+    }
+}
+
+const ndx_compress_kernels NDX_EXPORT(ndx_compress) = {count, items, positions, copy};

@@ -12,6 +12,9 @@ typedef struct {
                      int64_t n);
     /* The same for the positions `first`, `first` + 1 and so on. */
     int64_t (*positions)(int64_t *out, int64_t capacity, int64_t first, const uint8_t *mask, int64_t n);
+    /* Copies the selected ones of `n` items to the same positions, and touches no others. */
+    void (*copy)(char *to, int64_t to_step, const char *from, int64_t from_step, int itemsize,
+                 const uint8_t *mask, int64_t n);
 } ndx_compress_kernels;
 
 NDX_DECLARE_VARIANTS(const ndx_compress_kernels, ndx_compress_any);

@@ -107,6 +107,10 @@ ndx_array *ndx_astype(ndx_array *x, ndx_dtype dtype) {
 }
 
 bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result) {
+    return ndx_store_result_where(name, out, result, NULL);
+}
+
+bool ndx_store_result_where(const char *name, ndx_array *out, ndx_array *result, ndx_array *mask) {
     int64_t strides[NDX_MAX_NDIM];
     if (!out || !result) return false;
     if (!ndx_casts_same_kind(result->dtype, out->dtype))
@@ -116,5 +120,5 @@ bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result) {
     if (!ndx_broadcast_strides(result, out->ndim, out->shape, strides))
         return ndx_refuse(NDX_ERR_VALUE, "%s: an output of shape %s cannot hold a result of shape %s", name,
                           NDX_SHAPE_TEXT(out), NDX_SHAPE_TEXT(result));
-    return ndx_assign_last(out, result);
+    return mask ? ndx_assign_where(out, result, mask) : ndx_assign_last(out, result);
 }

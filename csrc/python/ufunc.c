@@ -58,21 +58,32 @@ static ndx_array *apply_as(ndx_op op, ndx_array **args, ndx_dtype dtype) {
     return ndx_fail(NDX_ERR_TYPE, "%s cannot give dtype %s", info->name, ndx_dtype_name(dtype));
 }
 
-static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_array *out) {
-    ndx_dtype dtype;
-    if (!ndx_dtype_from_python(o->dtype, &dtype)) return NULL;
-    ndx_array *mask = o->where == Py_True ? NULL : ndx_from_python_as(o->where, NDX_BOOL);
+static ndx_array *mask_from_python(PyObject *object) {
+    ndx_array *mask = ndx_from_python_as(object, NDX_BOOL);
     if (mask && mask->dtype != NDX_BOOL && !(mask->flags & NDX_WEAK))
         return ndx_fail(NDX_ERR_TYPE, "where= must be boolean, not %s", ndx_dtype_name(mask->dtype));
+    return ndx_astype(mask, NDX_BOOL);
+}
+
+/* With no `out`, NumPy leaves what the mask does not choose uninitialised. Here it is computed. */
+static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_array *mask) {
+    ndx_dtype dtype;
+    if (!ndx_dtype_from_python(o->dtype, &dtype)) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *result = dtype == NDX_NO_DTYPE ? ndx_apply(op, args) : apply_as(op, args, dtype);
-    if (result && o->where != Py_True) {
-        /* With no `out`, NumPy leaves the rest uninitialised. A cast that is not allowed fails in the store.
-         */
-        bool keeps = out && ndx_casts_same_kind(result->dtype, out->dtype);
-        result = ndx_where(mask, keeps ? ndx_astype(result, out->dtype) : result, keeps ? out : result);
-    }
-    return ndx_tmp_close(tmp, result);
+    /* A negative exponent is an error only where the mask chooses it. */
+    if (mask && op == NDX_OP_pow && args[1] && ndx_dtype_is(args[1]->dtype, NDX_SIGNED) &&
+        !(args[1]->flags & NDX_WEAK))
+        args[1] = ndx_where(mask, args[1], ndx_int(0));
+    return ndx_tmp_close(tmp, dtype == NDX_NO_DTYPE ? ndx_apply(op, args) : apply_as(op, args, dtype));
+}
+
+static PyObject *call_with(ndx_op op, ndx_array **args, const options *o) {
+    ndx_array *mask = NULL, *out = NULL;
+    if (o->out != Py_None && !(out = ndx_output_from_python(o->out))) return NULL;
+    if (o->where != Py_True && !(mask = mask_from_python(o->where))) return NULL;
+    ndx_array *result = apply_with(op, args, o, mask);
+    if (!out) return ndx_wrap(mask ? ndx_where(mask, result, result) : result);
+    return ndx_store_result_where(ndx_ops[op].name, out, result, mask) ? Py_NewRef(o->out) : NULL;
 }
 
 /* For a call with a sparse operand or output. */
@@ -118,10 +129,7 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     }
     if (NDX_UNLIKELY(sparse)) return ndx_call_return(&call, call_sparse(op, args, &o));
     if (count == info->arity && !names) return ndx_call_finish(&call, ndx_apply(op, args));
-    if (o.out == Py_None) return ndx_call_finish(&call, apply_with(op, args, &o, NULL));
-    ndx_array *out = ndx_output_from_python(o.out);
-    bool ok = out && ndx_store_result(info->name, out, apply_with(op, args, &o, out));
-    return ndx_call_return(&call, ok ? Py_NewRef(o.out) : NULL);
+    return ndx_call_return(&call, call_with(op, args, &o));
 }
 
 static PyObject *describe(PyObject *self) {

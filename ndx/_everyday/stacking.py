@@ -10,12 +10,11 @@ from typing import Any, SupportsIndex, overload
 import numpy as np
 
 from .._arguments import as_array, as_ints, as_target, checked_axis, distinct_axes
-from .._core import NDArray
+from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import layout as _layout
 from .._creation import arange, asarray, ones, zeros
 from .._dtypes import Casting
-from .._elementwise import where as _where
 from .._indexing import as_positions, compress, put, take
 from .._manipulation import concat, diagonal, flip, moveaxis, split, tile
 from .._ownership import composite
@@ -282,12 +281,16 @@ def copyto(dst: NDArray, src: ArrayLike, casting: Casting = "same_kind", where: 
     )
     if not np.can_cast(source, target.dtype, casting):
         raise TypeError(f"copyto: cannot cast from {source} to {target.dtype} under the rule {casting!r}")
-    if where is not True:
-        mask = asarray(where, None if hasattr(where, "dtype") else bool)
-        if mask.dtype.kind != "b":
-            raise TypeError(f"copyto: where must be an array of bool, not of {mask.dtype}")
-        src = _where(mask, asarray(src, target.dtype), target)
-    _arrays.assign(target, src)
+    if where is True:
+        _arrays.assign(target, src)
+        return
+    mask = asarray(where, None if hasattr(where, "dtype") else bool)
+    if mask.dtype.kind != "b":
+        raise TypeError(f"copyto: where must be an array of bool, not of {mask.dtype}")
+    values = asarray(src, target.dtype)
+    while values.ndim > target.ndim and len(values) == 1:
+        values = values[0]
+    ufuncs["copy"](values, out=target, where=mask)
 
 
 # ---- Diagonals ----

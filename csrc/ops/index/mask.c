@@ -205,63 +205,6 @@ static ndx_array *packed_apart(ndx_array *x, ndx_dtype dtype, ndx_array *target)
     return ndx_may_overlap(x, target) ? ndx_packed(ndx_copy(x), dtype) : x;
 }
 
-typedef struct {
-    selection selection;
-    int ndim;
-    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
-    char item[NDX_MAX_ITEMSIZE];
-} filling;
-
-NDX_INLINE void fill_at(const filling *f, const int64_t *positions, int64_t n, int64_t stride, int itemsize) {
-    char *out = f->selection.out, item[NDX_MAX_ITEMSIZE];
-    memcpy(item, f->item, itemsize);
-    for (int64_t i = 0; i < n; i++) memcpy(out + positions[i] * stride, item, itemsize);
-}
-
-static void fill_task(void *context, int64_t task, int worker) {
-    (void)worker;
-    const filling *f = context;
-    const selection *s = &f->selection;
-    const int64_t stride = f->ndim == 1 ? f->strides[0] : 1;
-    int64_t n = task_length(s, task), positions[BATCH];
-    for (int64_t start = 0; start < n; start += BATCH) {
-        int64_t found = next_positions(s, task, start, BATCH, positions);
-        for (int64_t i = 0; f->ndim > 1 && i < found; i++)
-            positions[i] = ndx_flat_offset(f->ndim, f->shape, f->strides, positions[i]);
-        switch (s->itemsize) {
-        case 1: fill_at(f, positions, found, stride, 1); break;
-        case 2: fill_at(f, positions, found, stride, 2); break;
-        case 4: fill_at(f, positions, found, stride, 4); break;
-        case 8: fill_at(f, positions, found, stride, 8); break;
-        default: fill_at(f, positions, found, stride, 16);
-        }
-    }
-}
-
-/* Stores one value wherever the mask is true. It writes nothing else, not even what is there already, as
- * other threads and processes may be changing that. */
-static bool fill(ndx_array *target, ndx_array *mask, ndx_array *value) {
-    int order[NDX_MAX_NDIM];
-    ndx_shape axes = {.ndim = target->ndim};
-    filling f;
-    ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
-    for (int k = 0; k < target->ndim; k++)
-        axes.dims[k] = order[k], f.shape[k] = target->shape[order[k]],
-        f.strides[k] = target->strides[order[k]];
-    f.ndim = ndx_merge_axes(target->ndim, f.shape, 1, (int64_t *[]){f.strides});
-
-    value = ndx_packed(ndx_astype(value, target->dtype), target->dtype);
-    if (!value) return false;
-    ndx_copy_item(f.item, ndx_data(value), ndx_itemsize(value->dtype));
-    mask = packed_apart(ndx_permute_dims(mask, &axes), NDX_BOOL, target);
-    if (!mask || !ndx_write_begin(target)) return false;
-
-    const int64_t tasks = ndx_ceil_div(mask->size, ndx_tune.task_size), cost = mask->size / 3;
-    f.selection = (selection){mask, ndx_tune.task_size, tasks, .itemsize = ndx_itemsize(target->dtype),
-                              .out = ndx_data(target)};
-    return ndx_parallel(&(ndx_job){fill_task, &f, tasks, ndx_workers(tasks, cost), cost, true});
-}
-
 NDX_INLINE void store_at(char *out, const int64_t *positions, const char *items, int64_t n, int itemsize) {
     for (int64_t i = 0; i < n; i++) memcpy(out + positions[i] * itemsize, items + i * itemsize, itemsize);
 }
@@ -307,7 +250,7 @@ bool ndx_assign_masked(ndx_array *target, int axis, ndx_array *mask, ndx_array *
     if (!target || !mask || !value || !ndx_mask_check(target, axis, mask)) return false;
     ndx_tmp tmp = ndx_tmp_open();
     if (ndx_same_shape(target, mask) && !ndx_any_recorded(2, (ndx_array *[]){target, value})) {
-        if (value->size == 1) return ndx_tmp_end(tmp, fill(target, mask, value));
+        if (value->size == 1) return ndx_tmp_end(tmp, ndx_assign_where(target, value, mask));
         if (value->ndim == 1 && target->flags & NDX_CONTIGUOUS)
             return ndx_tmp_end(tmp, unpack(target, mask, value));
     }
