@@ -73,6 +73,7 @@ class RandomMethods:
 
     def random_integer(self, low: int, high: int, shape: ShapeLike, *, dtype: DTypeLike = None) -> NDArray:
         """Draw integers uniformly from `[low, high)`, as int32 by default."""
+        low, high = _arrays.steady((low, high))
         return self._own(np.random.randint(low, high, as_ints(shape), "int32" if dtype is None else dtype))
 
     def random_normal(
@@ -80,7 +81,7 @@ class RandomMethods:
     ) -> NDArray:
         """Draw from the normal distribution of mean `loc` and deviation `scale`, as float32 by default."""
         dtype = _float_dtype("random_normal", dtype)
-        return self._own(np.random.normal(loc, scale, as_ints(shape)), dtype)
+        return self._own(np.random.normal(*_arrays.steady((loc, scale)), as_ints(shape)), dtype)
 
     def truncated_normal(
         self, shape: ShapeLike, *, loc: float = 0, scale: float = 1, dtype: DTypeLike = None

@@ -150,7 +150,7 @@ WRITTEN_OUT = [
         for mode in ("edge", "reflect", "symmetric", "wrap")
     ),
     ("np.add({}, {})", MATRIX, MATRIX),
-    ("np.concatenate({}, {})", LISTS[0], "1"),
+    ("np.concatenate([A((3, 3)), {}], {})", MATRIX, "1"),
     ("ndx.NDArray({})", "(3, 3)"),
     ("ndx.Scope(limit={})", "2"),
     ("ndx.fuse(lambda x, y: (x + 1, y))({}, {})", "np.ones(3)", LISTS[0]),

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import gc
+import io
 import sys
 import weakref
 
@@ -58,6 +59,16 @@ def test_an_interrupt_while_a_shape_is_measured_goes_through():
 
     with pytest.raises(KeyboardInterrupt):
         ndx.NDArray(Lengths())
+
+
+@pytest.mark.parametrize("count", [-1, 10**9])
+def test_a_stream_that_miscounts_gives_no_array(count):
+    class Stream(io.BytesIO):
+        def readinto(self, target):
+            return count if len(target) > 1000 else super().readinto(target)
+
+    with pytest.raises(OSError, match="impossible count"):
+        ndx.NDArray.decode(Stream(ndx.ones(1000).encode()))
 
 
 def test_a_sample_of_calls_survive_arguments_that_misbehave():

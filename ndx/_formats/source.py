@@ -126,6 +126,8 @@ class Source:
             count = self.stream.readinto(target[:_PIECE_BYTES])
             if not count:
                 raise ValueError(f"it is truncated: it ends {len(target)} bytes early")
+            if not 0 < count <= min(len(target), _PIECE_BYTES):
+                raise OSError(f"the stream's readinto() returned the impossible count {count}")
             if self.checksum is not None:
                 self.checksum = zlib.crc32(target[:count], self.checksum)
             self.remaining -= count
