@@ -225,30 +225,6 @@ bool ndx_parallel(const ndx_job *job) {
     return !p.cancelled;
 }
 
-enum { COPY_BYTES = 1 << 20 }; /* in a task */
-
-typedef struct {
-    char *to;
-    const char *from;
-    int64_t nbytes;
-} copying;
-
-static void copy_piece(void *context, int64_t task, int worker) {
-    (void)worker;
-    const copying *c = context;
-    int64_t done = task * COPY_BYTES, nbytes = ndx_min(COPY_BYTES, c->nbytes - done);
-    if (c->from)
-        memcpy(c->to + done, c->from + done, (size_t)nbytes);
-    else
-        memset(c->to + done, 0, (size_t)nbytes);
-}
-
-bool ndx_parallel_copy(void *to, const void *from, int64_t nbytes) {
-    int64_t tasks = ndx_ceil_div(nbytes, COPY_BYTES), cost = nbytes / 16;
-    return ndx_parallel(
-        &(ndx_job){copy_piece, &(copying){to, from, nbytes}, tasks, ndx_workers(tasks, cost), .cost = cost});
-}
-
 int ndx_pool_size(void) {
     if (!pool.size) pool.size = (int)ndx_min(ndx_cpu_count(), NDX_MAX_THREADS);
     return pool.size;

@@ -1,5 +1,6 @@
 #include "ops/bincount.h"
 
+#include "base/bulk.h"
 #include "base/pool.h"
 #include "engine/engine.h"
 #include "ops/reduce.h"

@@ -2,7 +2,7 @@
  * disturbs neither pending work nor the scopes and collectors that are open. */
 #include "python/primitive.h"
 
-#include "base/pool.h"
+#include "base/bulk.h"
 #include "engine/engine.h"
 #include "ops/view.h"
 

@@ -1,6 +1,7 @@
 /* Permuting axes: a new pattern, and the values gathered from where they were. */
 #include "sparse/pattern.h"
 
+#include "base/bulk.h"
 #include "base/host.h"
 #include "base/pool.h"
 #include "ops/elementwise.h"
@@ -49,6 +50,9 @@ static ndx_array *transpose_csr(ndx_array *x, const ndx_shape *shape) {
     ndx_array *sources = bytes ? ndx_new_integers(entries) : NULL;
     if (!sources || !(t.counts = ndx_tmp_alloc(parts * columns, sizeof(int64_t)))) return NULL;
     t.sources = ndx_integers(sources);
+    if (!ndx_parallel_touch(t.sources, ndx_nbytes(sources)) ||
+        !ndx_parallel_touch(ndx_data(bytes), ndx_nbytes(bytes)))
+        return NULL;
     if (!ndx_parallel(&(ndx_job){count_columns, &t, parts, parts, cost, false})) return NULL;
     for (int64_t column = 0, place = 0; column < columns; column++) {
         if (!ndx_uninterrupted_at(column)) return NULL;

@@ -1,5 +1,6 @@
 #include "ops/fft/line.h"
 
+#include "base/bulk.h"
 #include "base/pool.h"
 #include "base/tmp.h"
 
@@ -83,6 +84,11 @@ static bool copy(progress *p, char *to, ndx_fft_line to_line, char *from, ndx_ff
 static bool by_matrix(progress *p, char *to, char *from, bool inverse, double scale) {
     const ndx_fft_matrix *matrix = &p->plan->matrix;
     int lanes = p->plan->kernels->lanes;
+    /* Each block of either step writes all over its target. */
+    int64_t nbytes = p->plan->size / (matrix->real ? 2 : 1) * p->plan->itemsize;
+    if (p->plan->threads &&
+        !(ndx_parallel_touch(p->scratch + p->plan->middle_offset, nbytes) && ndx_parallel_touch(to, nbytes)))
+        return false;
     return run(p,
                (step){COLUMNS, ndx_ceil_div(matrix->across->n, lanes), .from = from, .swap_from = inverse}) &&
            run(p, (step){ROWS, ndx_ceil_div(ndx_fft_needed_rows(matrix), lanes), to, .swap_to = inverse,

@@ -1,18 +1,20 @@
 #include "ops/index/scatter.h"
 
+#include "base/bulk.h"
 #include "base/pool.h"
 #include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/index/transfer.h"
 #include "ops/view.h"
 
-enum { BAND_BLOCK_NBYTES = 64, PREFETCH_DISTANCE = 16 };
+enum { BAND_BLOCK_NBYTES = 64, PREFETCH_DISTANCE = 16, STRETCH = 1 << 16, PAGE_BYTES = 4096 };
 
 typedef struct {
     ndx_transfer moves;
     ndx_scatter_mode mode;
-    ndx_span reach; /* of the offsets */
-    int64_t bands;  /* that it is cut into */
+    ndx_span reach;  /* of the offsets */
+    int64_t bands;   /* that it is cut into */
+    int64_t stretch; /* blocks between looks for Ctrl-C */
 } scattering;
 
 ndx_array *ndx_trim_value(ndx_array *value, int ndim) {
@@ -108,8 +110,6 @@ static void store_in_band(const scattering *s, char *indexed, char *listed, int6
     }
 }
 
-enum { STRETCH = 1 << 16 }; /* elements between looks for Ctrl-C */
-
 /* A task owns some rows, or within a row a band of destinations. Either way it alone writes its elements,
  * in the order of the positions. */
 static void scatter_task(void *context, int64_t task, int worker) {
@@ -123,17 +123,18 @@ static void scatter_task(void *context, int64_t task, int worker) {
     }
     const int64_t width = ndx_ceil_div(s->reach.high - s->reach.low, s->bands);
     const int64_t low = s->reach.low + task % s->bands * width;
-    const int64_t stretch =
-        s->bands == 1 ? ndx_max(STRETCH / t->block.size, 4 * PREFETCH_DISTANCE) : NDX_OFFSET_BATCH;
+    const int64_t most = s->bands == 1 ? s->stretch : ndx_min(s->stretch, NDX_OFFSET_BATCH);
     for (int64_t row = first, work = 0; row < end; row++) {
         char *indexed = ndx_transfer_row(t, NDX_INDEXED, row), *listed = ndx_transfer_row(t, NDX_LISTED, row);
         for (int64_t start = 0, n; start < t->offsets.size; start += n) {
-            n = ndx_min(t->offsets.size - start, stretch);
-            if ((work += n * t->block.size) >= STRETCH && (work = 0, ndx_job_cancelled())) return;
+            n = ndx_min(t->offsets.size - start, most);
             if (s->bands == 1)
                 store_blocks(s, indexed, t->all + start, listed + start * t->step, n);
             else
                 store_in_band(s, indexed, listed, start, n, low, width);
+            if ((work += n) < s->stretch) continue;
+            if (ndx_job_cancelled()) return;
+            work = 0;
         }
     }
 }
@@ -152,6 +153,16 @@ static ndx_array *list_values(ndx_array *target, const ndx_picks *picks, ndx_arr
     }
     value = ndx_reshape(ndx_broadcast_to(value, shape->ndim, shape->dims), ndim, merged, NDX_COPY_IF_NEEDED);
     return value && ndx_wait(1, &value) ? value : NULL;
+}
+
+/* The pages of a large draft may be fresh. If the blocks are too few to reach them all, each may cost a
+ * fault. */
+static bool pace(scattering *s, ndx_storage *target, int64_t blocks) {
+    s->stretch = ndx_max(STRETCH / s->moves.block.size, PREFETCH_DISTANCE);
+    if (!target->draft || target->nbytes < NDX_TOUCHED_BYTES) return true;
+    if (blocks >= target->nbytes / PAGE_BYTES) return ndx_parallel_touch(target->data, target->nbytes);
+    s->stretch = PREFETCH_DISTANCE;
+    return true;
 }
 
 static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value, ndx_scatter_mode mode) {
@@ -180,6 +191,7 @@ static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value,
     s.reach = ndx_layout_span(picks->count, target->shape + picks->axis, target->strides + picks->axis, 1);
 
     const int64_t rows = t->before.size, blocks = rows * t->offsets.size, cost = ndx_transfer_cost(t, blocks);
+    if (!pace(&s, target->storage, blocks)) return false;
     int workers = ndx_workers(blocks, cost);
     if (workers > 1 && ndx_may_overlap_itself(target)) workers = 1;
     t->task_size = workers > 1 ? ndx_ceil_div(ndx_tune.task_size, t->offsets.size * t->block.size) : rows;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "base/bulk.h"
 #include "ops/sort/rows.h"
 #include "ops/sort/team.h"
 
@@ -242,7 +243,8 @@ static bool sort_words(block *b, ndx_team team, int64_t rows) {
     int64_t length = b->sort->length;
     bool full = b->wanted.head >= length;
     if (b->digit == b->digits - 1 && spread(b->low, b->high) < (uint64_t)ndx_min(COUNTING_RANGE, 2 * length))
-        return ndx_team_run(team, count_row, b, rows, 3 * b->size);
+        return (team.alone || ndx_parallel_touch(b->words, b->size * (int64_t)sizeof *b->words)) &&
+               ndx_team_run(team, count_row, b, rows, 3 * b->size);
     b->drop = bits_to_drop(b, b->low, b->high);
     if (!ndx_team_each(team, pack, b, b->size, 1) ||
         !ndx_team_sort(team, b->kernels, b->words, rows, length, &b->wanted))

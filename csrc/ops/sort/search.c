@@ -3,6 +3,7 @@
  * pay for that; otherwise each probe is, and a search takes logarithmic time. */
 #include "ops/sets.h"
 
+#include "base/bulk.h"
 #include "base/host.h"
 #include "ops/elementwise.h"
 #include "ops/sort.h"

@@ -1,0 +1,15 @@
+/* Plain work on memory of any size, as jobs for the pool. Each fails only on Ctrl-C. */
+#ifndef NDX_BASE_BULK_H
+#define NDX_BASE_BULK_H
+
+#include "base/common.h"
+
+/* memcpy. If `from` is NULL, it writes zeros. */
+bool ndx_parallel_copy(void *to, const void *from, int64_t nbytes);
+
+/* Has the system map each page of large private memory, which stays as it is. Call it before a task that
+ * writes all over fresh memory: that would take every page fault in its first moments, deaf to Ctrl-C. */
+bool ndx_parallel_touch(void *memory, int64_t nbytes);
+enum { NDX_TOUCHED_BYTES = 32 << 20 }; /* less is left alone */
+
+#endif
