@@ -121,6 +121,7 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     ndx_call call = ndx_call_open();
     if (!read_options(info, objects, count, names, &o)) return ndx_call_return(&call, NULL);
     bool sparse = ndx_is_sparse(o.out);
+    assert(info->arity <= NDX_MAX_ARITY);
     bool ranked = info->rule == NDX_COMPARE && PyLong_Check(objects[0]) && PyLong_Check(objects[1]);
     if (ranked) rank_integers(objects, args);
     for (int k = 0; k < info->arity && !ranked; k++) {
