@@ -110,9 +110,8 @@ NDX_INLINE void store_transposed(elem *keys, vec *v, int depth) {
     int rows = 1 << depth;
     if (rows >= LANES) {
         UNROLLED for (int step = 0; step < __builtin_ctz(LANES); step++) {
-            UNROLLED for (int i = 0; i < rows; i++) {
-                int bit = 1 << step;
-                if (i & bit) continue;
+            UNROLLED for (int pair = 0; pair < rows / 2; pair++) {
+                int bit = 1 << step, i = pair + (pair & -bit); /* the rows whose number lacks that bit */
                 vec a = v[i], b = v[i + bit];
                 v[i] = SHUFFLE_BY_BIT(a, b, BOTH_CLEAR, bit);
                 v[i + bit] = SHUFFLE_BY_BIT(a, b, BOTH_SET, bit);

@@ -38,7 +38,8 @@ static void before_fork(void) { pthread_rwlock_wrlock(&in_use); }
 
 static void after_fork_in_child(void) {
     pthread_rwlock_init(&in_use, NULL);
-    promised_bytes = cramped_jobs = 0;
+    promised_bytes = 0;
+    cramped_jobs = 0;
 }
 
 /* Beyond the first buffer. */
