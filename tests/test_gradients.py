@@ -12,6 +12,7 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import run_python
 
 import ndx
 from ndx._core import engine
@@ -487,6 +488,23 @@ def test_a_deep_graph(n, steps):
     assert_allclose(gradient_of(function, np.ones(n)), 1.00001**steps, rtol=1e-9)
     with ndx.GradientCollector():
         function(leaf([1.0]))
+
+
+def test_a_chain_of_gradients_that_require_gradients_is_freed_without_a_deep_stack():
+    run_python(
+        """
+        import threading, ndx
+        def chain():
+            first = x = ndx.zeros(2)
+            for _ in range(20_000):
+                x.attach_gradient()
+                x = x.grad
+            del first, x
+            assert ndx.memory().live_bytes == 0
+        threading.stack_size(256 << 10)
+        threading.Thread(target=chain).start()
+        """
+    )
 
 
 def test_the_backward_pass_of_a_formula_stores_only_the_gradient():

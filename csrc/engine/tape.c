@@ -46,7 +46,6 @@ static void bury(ndx_link *dying) {
         empty(entry, dying);
         ndx_array_release(entry->like);
         ndx_array_release(entry->window);
-        ndx_array_release(entry->gradient);
         ndx_free(entry, entry_bytes(entry->arity, entry->kept_count));
     }
 }
@@ -64,11 +63,25 @@ void ndx_entry_release(ndx_entry *entry) {
 static void release_held(void *entry) { ndx_entry_release(entry); }
 ndx_entry *ndx_entry_hold(ndx_entry *entry) { return ndx_tmp_defer(ndx_entry_retain(entry), release_held); }
 
+/* A leaf's gradient goes with its array, and may be a leaf in turn. So leaves queue, by the link that they
+ * need for no tape, and a long chain needs no stack. */
 static void forget(ndx_history *history) {
+    static ndx_link queue = NDX_LIST_INIT(queue);
     ndx_entry *entry = NDX_CONTAINER(history, ndx_entry, history);
-    ndx_array_release(entry->gradient);
-    entry->leaf = entry->gradient = NULL;
-    ndx_entry_release(entry);
+    entry->leaf = NULL;
+    if (!entry->gradient) {
+        ndx_entry_release(entry);
+        return;
+    }
+    bool first = ndx_list_empty(&queue);
+    ndx_list_append(&queue, &entry->link);
+    while (first && !ndx_list_empty(&queue)) {
+        entry = NDX_CONTAINER(queue.next, ndx_entry, link);
+        ndx_array_release(entry->gradient);
+        entry->gradient = NULL;
+        ndx_link_remove(&entry->link);
+        ndx_entry_release(entry);
+    }
 }
 
 /* `x` is no view. */
