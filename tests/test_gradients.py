@@ -399,6 +399,16 @@ def test_an_index_array_can_be_written_after_its_use():
     assert_array_equal(gradient_of(function, [1.0, 2.0, 3.0]), [2, 0, 1])
 
 
+def test_a_leaf_written_over_its_own_memory_is_followed():
+    whole = ndx.ones(3)
+    x = whole[:]
+    x.attach_gradient()
+    with ndx.GradientCollector() as collector:
+        whole[...] = x
+        collector.backward(2 * whole + x)
+    assert_array_equal(x.grad, [3, 3, 3])
+
+
 def test_a_failed_write_records_nothing():
     def function(x):
         h = x * 2

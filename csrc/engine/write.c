@@ -74,9 +74,11 @@ static ndx_array *fit(const ndx_array *target, ndx_array *value) {
                     NDX_SHAPE_TEXT(value), NDX_SHAPE_TEXT(target));
 }
 
+/* The same elements with the same history, so that assigning one to the other changes nothing. */
 static bool is_same_view(const ndx_array *x, const ndx_array *y) {
     return x->storage == y->storage && x->offset == y->offset && x->dtype == y->dtype &&
-           ndx_same_shape(x, y) && ndx_dims_equal(x->ndim, x->strides, y->strides);
+           ndx_same_shape(x, y) && ndx_dims_equal(x->ndim, x->strides, y->strides) &&
+           ndx_entry_of(x) == ndx_entry_of(y);
 }
 
 /* `x` computed, in memory of its own. */
