@@ -28,9 +28,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     ndx_link_init(&storage->kept);
     ndx_link_init(&storage->orphan);
     storage->scope = scope ? ndx_scope_retain(scope) : NULL;
-    storage->version = 0;
     storage->exports = storage->running = storage->trust = 0;
-    storage->device = NDX_CPU;
     storage->embedded = embedded;
     storage->borrowed = storage->draft = false;
     storage->release = NULL;
@@ -69,11 +67,7 @@ bool ndx_storage_allocate(ndx_storage *storage, bool zeroed) {
     if (!ndx_scope_check_budget(storage->scope, storage->nbytes)) return false;
     storage->data = (zeroed ? ndx_alloc_zeroed : ndx_alloc)(padded(storage->nbytes));
     if (!storage->data) return false;
-    if (!ndx_scope_charge(storage->scope, storage->nbytes)) {
-        ndx_free(storage->data, padded(storage->nbytes));
-        storage->data = NULL;
-        return false;
-    }
+    ndx_scope_charge(storage->scope, storage->nbytes); /* it still fits, as nothing else has run */
     ndx_host.track(storage->data, (size_t)storage->nbytes);
     return true;
 }

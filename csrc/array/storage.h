@@ -8,8 +8,6 @@
 #include "base/list.h"
 #include "scope/scope.h"
 
-typedef enum { NDX_CPU } ndx_device;
-
 /* The pending work that will fill a storage. The engine embeds this in its nodes. */
 typedef struct ndx_producer {
     void (*drop)(struct ndx_producer *);
@@ -20,15 +18,13 @@ typedef struct ndx_storage {
     int64_t nbytes;
     ndx_producer *producer; /* non-NULL while pending */
     int64_t holders;
-    ndx_link readers; /* operands of pending work */
-    ndx_link kept;    /* values that the gradient tape keeps in it */
-    ndx_link orphan;  /* in ndx_orphans while only pending work keeps its bytes alive */
-    ndx_scope *scope; /* who pays; NULL for foreign memory, which is free */
-    uint64_t version; /* counts the writes made through ndx */
-    int32_t exports;  /* live writable exports */
-    int32_t running;  /* planned passes that read it */
-    int32_t trust;    /* live promises that only ndx writes it; see engine/sharing.h */
-    uint8_t device;
+    ndx_link readers;        /* operands of pending work */
+    ndx_link kept;           /* values that the gradient tape keeps in it */
+    ndx_link orphan;         /* in ndx_orphans while only pending work keeps its bytes alive */
+    ndx_scope *scope;        /* who pays; NULL for foreign memory, which is free */
+    int32_t exports;         /* live writable exports */
+    int32_t running;         /* planned passes that read it */
+    int32_t trust;           /* live promises that only ndx writes it; see engine/sharing.h */
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
     bool draft;              /* see ndx_draft */
@@ -60,6 +56,7 @@ void ndx_storage_remove_reader(ndx_storage *storage, ndx_link *reader);
 /* Foreign release hooks may run any code, so they wait until the host calls this, between operations. */
 void ndx_storage_run_hooks(void);
 
+/* The computed storages that only pending work keeps alive, and their size. */
 extern ndx_link ndx_orphans;
 extern int64_t ndx_orphan_bytes;
 

@@ -47,8 +47,8 @@ bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask);
  * fails, so Ctrl-C need not wait for a write to it. Returns `x`; NULL passes through. */
 ndx_array *ndx_draft(ndx_array *x);
 /* Call right before writing through ndx_data(target), with the values to write already computed; it is not
- * needed for an array fresh from ndx_empty. Refuses a read-only array, computes it and the pending work
- * that reads its memory, and counts the write. The memory may be unaligned. */
+ * needed for an array fresh from ndx_empty. Refuses a read-only array, and computes it and the pending
+ * work that reads its memory. The memory may be unaligned. */
 bool ndx_write_begin(ndx_array *target);
 
 /* ---- Settings ---- */

@@ -115,7 +115,7 @@ typedef struct {
     ndx_tape *tape;
     bool noticed, leaked;
     bool in_call;
-    const ndx_tape *home; /* the tape that the call began under, whatever has paused it since */
+    ndx_tape *home; /* retained: the tape that the call began under, whatever has paused it since */
 } ndx_recorder;
 
 extern _Thread_local ndx_recorder ndx_recording;

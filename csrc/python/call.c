@@ -64,7 +64,7 @@ PyObject *ndx_raise(void) {
 
 int ndx_call_status(ndx_call *call, bool ok) {
     ndx_tmp_end(call->tmp, true);
-    if (ndx_recording.home) ndx_tape_release((ndx_tape *)ndx_recording.home);
+    if (ndx_recording.home) ndx_tape_release(ndx_recording.home);
     if (ndx_scope_paying) ndx_scope_release(ndx_scope_paying);
     ndx_scope_paying = call->outer_paying;
     ndx_eager = call->outer_eager;
