@@ -193,7 +193,8 @@ ndx_array *ndx_index_get(ndx_array *x, const ndx_index *index) {
 /* Whether `value` is the very view that the plan selects, as in the last step of `a[1:] += b`. */
 static bool is_selection(const plan *p, const ndx_array *target, const ndx_array *value) {
     if (value->storage != target->storage || value->offset != target->offset + p->offset ||
-        value->dtype != target->dtype || value->ndim != p->ndim)
+        value->dtype != target->dtype || value->ndim != p->ndim ||
+        ndx_entry_of(value) != ndx_entry_of(target))
         return false;
     for (int axis = 0; axis < p->ndim; axis++)
         if (value->shape[axis] != p->shape[axis] || value->strides[axis] != p->strides[axis]) return false;
