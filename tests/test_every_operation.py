@@ -26,10 +26,11 @@ NOT_OPERATIONS = {
     "NDArray.close NDArray.intern NDArray.get_resource_nd_arrays",
     "test_memory.py": "debug memory report set_cache_limit trim",
     "test_scope_tasks.py": "eager scoped",
-    "test_engine.py": "wait wait_all explain get_num_threads set_num_threads show_config "
+    "test_engine.py": "wait wait_all explain set_num_threads show_config "
     "NDArray.wait_all NDArray.wait_to_read NDArray.wait_to_write",
     "test_adapter.py": "NDArray.to_string_array",
     "test_pointers.py": "from_pointer",
+    "test_clients.py": "get_num_threads",
     "test_numpy_names.py": "NDArray.dump NDArray.dumps NDArray.tofile linalg.multi_dot linalg.tensorinv "
     "linalg.tensorsolve",
     "test_sparse_formats.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
