@@ -48,7 +48,7 @@ CASES = [
     function("rot90", lambda f, x: [f(x, k) for k in range(4)]),
     function("diagonal", lambda f, x: [f(x), f(x, 1, -1, 0)]),
     function("broadcast_to", lambda f, x: f(x, (2, *x.shape))),
-    function("broadcast_arrays", lambda f, x: f(x, np.ones((2, 1, 1, 1)))),
+    function("broadcast_arrays", lambda f, x: f(x, np.ones((2, 1, 1, 1), "float64"))),
     function("broadcast_shapes", lambda f, x: f(x.shape, (2, 1, 1, 1))),
     function("concat", lambda f, x: each_axis(x, lambda axis: f([x, x, x], axis)), "concatenate"),
     function("concatenate", lambda f, x: f([x, x.T], None)),
