@@ -35,6 +35,11 @@ static bool is_nest(PyObject *object) {
 
 static PyObject *copy_nest(PyObject *object, int depth) {
     if (!is_nest(object)) return Py_NewRef(object);
+    if (PySequence_Size(object) < 0) { /* to NumPy a lone object too, as SciPy's sparse arrays are */
+        if (!PyErr_ExceptionMatches(PyExc_TypeError)) return NULL;
+        PyErr_Clear();
+        return Py_NewRef(object);
+    }
     if (depth == NDX_MAX_NDIM)
         return PyErr_Format(PyExc_ValueError,
                             "an array has at most %d axes, but this sequence is deeper, or holds itself",
