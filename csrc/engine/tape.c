@@ -23,7 +23,7 @@ void ndx_entry_spend(ndx_entry *entry) {
     }
 }
 
-/* The analyser cannot tell that `dying` holds only the links of entries, and is empty again after `bury`.
+/* The analyser cannot tell that these lists hold only the links of entries, and end up empty again.
  * NOLINTBEGIN(clang-analyzer-security.ArrayBound, clang-analyzer-core.StackAddressEscape) */
 
 /* Lets go of all that it holds. Inputs that die of that join `dying`, so that a long chain needs no stack. */
@@ -58,8 +58,6 @@ void ndx_entry_release(ndx_entry *entry) {
     bury(&dying);
 }
 
-/* NOLINTEND(clang-analyzer-security.ArrayBound, clang-analyzer-core.StackAddressEscape) */
-
 static void release_held(void *entry) { ndx_entry_release(entry); }
 ndx_entry *ndx_entry_hold(ndx_entry *entry) { return ndx_tmp_defer(ndx_entry_retain(entry), release_held); }
 
@@ -83,6 +81,8 @@ static void forget(ndx_history *history) {
         ndx_entry_release(entry);
     }
 }
+
+/* NOLINTEND(clang-analyzer-security.ArrayBound, clang-analyzer-core.StackAddressEscape) */
 
 /* `x` is no view. */
 static void set_entry(ndx_array *x, ndx_entry *entry) {
