@@ -3,7 +3,10 @@
 Run as a script with a number of samples, it prints the worst errors that docs/accuracy.md quotes.
 """
 
+import platform
+import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,6 +166,19 @@ def _silent_references():
 def test_error_is_within_two_ulp(name, dtype):
     error, where = worst_error(name, dtype, SAMPLES)
     assert error <= 2, where
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("name", NAMES)
+def test_the_worst_arguments_have_the_published_error(name, dtype):
+    """If a formula has changed, measure it again and bring docs/accuracy.md up to date."""
+    page = (Path(__file__).parents[1] / "docs" / "accuracy.md").read_text(encoding="utf-8")
+    cells = re.search(rf"^## {dtype}$.*?^\| `{name}` \|([^\n]*)", page, re.M | re.S)[1].split("|")
+    is_sse2 = platform.machine() == "x86_64" and ndx._core.engine.chosen_isa() == "baseline"
+    published, where = cells[2:4] if is_sse2 else cells[:2]
+    (error,) = errors_in_ulp(name, [np.array([float(text)], dtype) for text in where.split(",")])
+    assert float(error) == pytest.approx(float(published), abs=0.01)
+    assert error <= 2
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)

@@ -37,7 +37,7 @@ NDX_INLINE pair exp_clamp(pair x) {
 
 NDX_INLINE words exp_rare(vec x) { return beyond(x, EXP_NORMAL); }
 
-/* ULP: 1.13, 1.14. */
+/* ULP: 1.17, 1.14. */
 NDX_INLINE vec exp_formula(vec x, bool careful) {
     exp_parts parts = exp_reduce(careful ? clamp(x, -EXP_FAR, EXP_FAR) : x);
     vec r = parts.r, y = mul_add(mul_add(POLYNOMIAL(r, EXP_POLY), r, splat(1)), r, splat(1));
@@ -46,7 +46,7 @@ NDX_INLINE vec exp_formula(vec x, bool careful) {
 
 NDX_INLINE words exp2_rare(vec x) { return beyond(x, EXPONENT_BIAS - 2); }
 
-/* Here x = k + r exactly, so whole numbers give exact powers. ULP: 1.20, 1.20. */
+/* Here x = k + r exactly, so whole numbers give exact powers. ULP: 1.23, 1.20. */
 NDX_INLINE vec exp2_formula(vec x, bool careful) {
     if (careful) x = clamp(x, -EXPONENT_BIAS - 2 * PRECISION, EXPONENT_BIAS + 2);
     whole k = nearest(x, 1);
@@ -54,7 +54,7 @@ NDX_INLINE vec exp2_formula(vec x, bool careful) {
     return careful ? scale_far(y, k) : scale(y, k);
 }
 
-/* (2^k - 1) + 2^k r + 2^k r^2 P(r), halved on the way so that 2^k cannot overflow. ULP: 1.14, 1.20. */
+/* (2^k - 1) + 2^k r + 2^k r^2 P(r), halved on the way so that 2^k cannot overflow. ULP: 1.23, 1.20. */
 NDX_INLINE vec expm1_formula(vec x) {
     exp_parts parts = exp_reduce(clamp(x, -PRECISION, BY_WIDTH(89, 710)));
     vec r = parts.r, half = scale(splat(0.5), parts.k);

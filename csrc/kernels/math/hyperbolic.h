@@ -20,16 +20,16 @@ NDX_INLINE vec hyperbolic(vec a, bool is_sinh) {
     return y + y;
 }
 
-/* ULP: 1.34, 1.34. */
+/* ULP: 1.45, 1.34. */
 NDX_INLINE vec sinh_formula(vec x) {
     vec a = vec_abs(x);
     return vec_copysign(pick(a < EPSILON, a, hyperbolic(a, true)), x);
 }
 
-/* ULP: 1.37, 1.35. */
+/* ULP: 1.46, 1.35. */
 NDX_INLINE vec cosh_formula(vec x) { return hyperbolic(vec_abs(x), false); }
 
-/* A polynomial below 5/8, and 1 - 2 / (exp(2 |x|) + 1) above. ULP: 1.16, 1.40. */
+/* A polynomial below 5/8, and 1 - 2 / (exp(2 |x|) + 1) above. ULP: 1.20, 1.40. */
 NDX_INLINE vec tanh_formula(vec x) {
     vec a = vec_min(splat(BY_WIDTH(10, 20)), vec_abs(x)), z = a * a;
     vec near = mul_add(a * z, POLYNOMIAL(z, TANH_POLY), a);
@@ -41,7 +41,7 @@ NDX_INLINE vec tanh_formula(vec x) {
     return flip(pick(a >= (elem)0.625, far, near), sign_of(x));
 }
 
-/* log1p(a + a^2 / (1 + sqrt(1 + a^2))) with a = |x|; log(2 a) where a is huge. ULP: 1.06, 1.07. */
+/* log1p(a + a^2 / (1 + sqrt(1 + a^2))) with a = |x|; log(2 a) where a is huge. ULP: 1.14, 1.07. */
 NDX_INLINE vec asinh_formula(vec x) {
     vec a = vec_abs(x), z = a * a;
     mask huge = a > 1 / EPSILON;
@@ -49,7 +49,7 @@ NDX_INLINE vec asinh_formula(vec x) {
     return vec_copysign(pick(a <= LARGEST, total(log1p_fine(sum, only_if(huge, splat(1)))), a), x);
 }
 
-/* log1p(t + sqrt(2 t + t^2)) with t = x - 1; log(2 x) where x is huge. ULP: 1.30, 1.37. */
+/* log1p(t + sqrt(2 t + t^2)) with t = x - 1; log(2 x) where x is huge. ULP: 1.73, 1.37. */
 NDX_INLINE vec acosh_formula(vec x) {
     vec t = x - 1, root = vec_sqrt(mul_add(t, t, t + t));
     mask huge = x > 1 / EPSILON;

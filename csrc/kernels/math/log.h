@@ -62,7 +62,7 @@ NDX_INLINE pair log_finest(log_parts x) {
     return (pair){sum.hi, (head.lo + sum.lo) + small};
 }
 
-/* ULP: 1.49, 1.50. */
+/* ULP: 1.52, 1.50. */
 NDX_INLINE vec log_formula(vec x, bool careful) {
     log_parts parts = log_reduce(x, careful);
     vec y = mul_add(parts.k, splat(LN2[0]), parts.f) + log_tail(parts.f, parts.k * LN2[1]);
@@ -79,10 +79,10 @@ NDX_INLINE vec log_in_base(vec x, const elem of_two[2], const elem of_e[2], bool
     return careful ? log_special(x, y) : y;
 }
 
-/* ULP: 1.08, 0.97. */
+/* ULP: 1.26, 0.97. */
 NDX_INLINE vec log2_formula(vec x, bool careful) { return log_in_base(x, (elem[]){1, 0}, LOG2_E, careful); }
 
-/* ULP: 1.14, 1.01. */
+/* ULP: 1.20, 1.01. */
 NDX_INLINE vec log10_formula(vec x, bool careful) { return log_in_base(x, LOG10_2, LOG10_E, careful); }
 
 /* log(1 + x) + doublings log(2), for finite x > -1. What rounding takes from 1 + x comes back through the
@@ -95,7 +95,7 @@ NDX_INLINE pair log1p_fine(pair x, vec doublings) {
     return log_fine((log_parts){parts.k + doublings, pick(near, x.hi, parts.f)}, lost / sum);
 }
 
-/* ULP: 0.85, 0.88. */
+/* ULP: 0.95, 0.88. */
 NDX_INLINE vec log1p_formula(vec x) {
     return log_special(1 + x, vec_copysign(total(log1p_fine(single(x), splat(-0.0))), x));
 }

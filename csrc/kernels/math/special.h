@@ -5,7 +5,7 @@
 #include "kernels/math/exp.h"
 #include "kernels/math/log.h"
 
-/* A polynomial below 1, and 1 - exp(another) above. ULP: 1.21, 1.09. */
+/* A polynomial below 1, and 1 - exp(another) above. ULP: 1.32, 1.09. */
 NDX_INLINE vec erf_formula(vec x) {
     vec a = vec_min(splat(BY_WIDTH(4, 6)), vec_abs(x));
     vec near = mul_add(a, POLYNOMIAL(a * a, ERF_POLY), a);
@@ -25,14 +25,14 @@ NDX_INLINE vec erfc_tail(vec a) {
     return scale_far(quotient(above, ordered_sum(a + a, splat(1))), k);
 }
 
-/* 1 - erf(x) where |x| < 1/2, and the tail or its mirror image elsewhere. ULP: 1.26, 1.12. */
+/* 1 - erf(x) where |x| < 1/2, and the tail or its mirror image elsewhere. ULP: 1.47, 1.12. */
 NDX_INLINE vec erfc_formula(vec x) {
     pair head = ordered_sum(splat(1), -x);
     vec near = head.hi + neg_mul_add(x, POLYNOMIAL(x * x, ERF_POLY), head.lo), tail = erfc_tail(vec_abs(x));
     return pick(vec_abs(x) < (elem)0.5, near, pick_by_sign(x, 2 - tail, tail));
 }
 
-/* A guess good to a third of the bits, then one step of Halley's method. ULP: 1.23, 1.14. */
+/* A guess good to a third of the bits, then one step of Halley's method. ULP: 1.28, 1.14. */
 NDX_INLINE vec erfinv_formula(vec x) {
     vec a = vec_abs(x), gap = 1 - a;
     vec y = a * POLYNOMIAL(vec_sqrt(vec_abs(log_formula(gap * (1 + a), false))), ERFINV_GUESS_POLY);
@@ -55,7 +55,7 @@ static __attribute__((noinline, unused)) vec gammaln_negative(vec x, vec y) {
 }
 
 /* Stirling's formula from 5/2 up. Below, a polynomial around 2, reached from x < 3/2 by
- * gammaln(x) = gammaln(x + 1) - log(x). The terms that cancel are in two parts. ULP: 0.67, 0.65. */
+ * gammaln(x) = gammaln(x + 1) - log(x). The terms that cancel are in two parts. ULP: 0.72, 0.65. */
 NDX_INLINE vec gammaln_formula(vec x) {
     mask low = x < (elem)1.5, high = x >= (elem)2.5;
     pair logarithm = log_finest(log_reduce(x, true));
@@ -82,7 +82,7 @@ NDX_INLINE pair decay(pair x, bool careful) {
     return careful ? (pair){scale_far(y.hi, k), scale_far(y.lo, k)} : (pair){y.hi * unit, y.lo * unit};
 }
 
-/* With e = exp(-|x|), it is e / (1 + e) for negative x and 1 / (1 + e) for positive. ULP: 0.78, 0.76. */
+/* With e = exp(-|x|), it is e / (1 + e) for negative x and 1 / (1 + e) for positive. ULP: 0.81, 0.76. */
 NDX_INLINE vec sigmoid_formula(vec x, bool careful) {
     pair e = decay(single(-vec_abs(x)), careful), below = ordered_sum(splat(1), e.hi);
     pair above = {pick_by_sign(x, e.hi, splat(1)), pick_by_sign(x, e.lo, splat(0))};

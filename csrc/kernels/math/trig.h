@@ -101,20 +101,20 @@ NDX_INLINE vec sine(words k, vec r) {
     return flip(y, sign_of((vec)(k << (WORD_BITS - 2))));
 }
 
-/* ULP: 1.49, 1.43. */
+/* ULP: 1.56, 1.43. */
 NDX_INLINE vec sin_formula(vec x, bool careful) {
     angle a = angle_reduce(x, false, careful);
     vec y = sine(a.k, a.r.hi);
     return HAS_FMA ? y : pick(x == 0, x, y);
 }
 
-/* ULP: 1.51, 1.52. */
+/* ULP: 1.55, 1.52. */
 NDX_INLINE vec cos_formula(vec x, bool careful) {
     angle a = angle_reduce(x, false, careful);
     return sine(a.k + 1, a.r.hi);
 }
 
-/* sin(r) / cos(r), or -cos(r) / sin(r) for odd k, with each in two parts. ULP: 1.11, 1.09. */
+/* sin(r) / cos(r), or -cos(r) / sin(r) for odd k, with each in two parts. ULP: 1.24, 1.09. */
 NDX_INLINE vec tan_formula(vec x, bool careful) {
     angle a = angle_reduce(vec_abs(x), true, careful);
     vec r = a.r.hi, z = r * r;
@@ -145,14 +145,14 @@ NDX_INLINE vec asin_sum(pair base, vec t, vec z) {
     return head.hi + mul_add(t * z, POLYNOMIAL(z, ASIN_POLY), base.lo + head.lo);
 }
 
-/* ULP: 1.13, 1.19. */
+/* ULP: 1.18, 1.19. */
 NDX_INLINE vec asin_formula(vec x) {
     asin_parts parts = asin_reduce(vec_abs(x));
     pair base = {only_if(parts.far, splat(-HALF_PI[0])), only_if(parts.far, splat(-HALF_PI[1]))};
     return vec_copysign(asin_sum(base, parts.t, parts.z), x);
 }
 
-/* pi/2 - asin(x), with the multiples of pi/2 gathered first. ULP: 1.12, 1.17. */
+/* pi/2 - asin(x), with the multiples of pi/2 gathered first. ULP: 1.14, 1.17. */
 NDX_INLINE vec acos_formula(vec x) {
     asin_parts parts = asin_reduce(vec_abs(x));
     vec quarter_turns = 1 - only_if(parts.far, flip(splat(1), sign_of(x)));
@@ -168,7 +168,7 @@ NDX_INLINE vec atan_sum(vec eighths, vec t) {
 }
 
 /* Turns the point (1, |x|) back by 0, 1 or 2 eighths of a turn. The cuts at 1/2 and 2 make |x| - 1 exact.
- * ULP: 1.38, 1.38. */
+ * ULP: 1.43, 1.38. */
 NDX_INLINE vec atan_formula(vec x) {
     vec a = vec_abs(x), turned = only_if(a > (elem)0.5, splat(1));
     mask steep = a > 2;
