@@ -149,11 +149,22 @@ def same(got, want, source):
     return agree(got, want)
 
 
+@contextlib.contextmanager
+def silenced():
+    """NumPy's LAPACK wrappers print what they refuse, and a sanitizer reports its `as_strided`."""
+    stderr = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    yield
+    os.dup2(stderr, 2)
+    os.close(stderr)
+
+
 def check(plain, source, progress):
     want = None
     is_vast = re.search(r"\d{9}", source)
     if compared := numpy_has(plain) and not re.search(SPOILS_NUMPY, source):
-        with progress.excusing(0.03):
+        with progress.excusing(0.03), silenced():
             want = outcome(np, source, 0.01)
         compared = not isinstance(want, MemoryError | TooSlow)
     # With no answer from NumPy, the work may be real: a pass over 2**56 elements needs no memory.
