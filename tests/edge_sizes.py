@@ -47,7 +47,7 @@ DIFFERENCES = [
     (f"uint64|{2**64 - 1}", "out of bounds for any axis|does not fit 64 bits"),
     (r"\d{9}", "gives (Memory|Budget)Error|too large for LAPACK"),
     ("as_strided", "would leave the array's memory"),
-    ("where=", "must be an array of bool"),
+    ("where=", "must be (an array of )?bool"),
     (r"A\(\(.*\b0\b", r"vector of edges|but out has shape|must be square"),
     (r"(cov|corrcoef)\(A\(\(.*\b0\b", ""),
     ("tensorsolve.*axes", "repeated|list.remove"),
@@ -144,7 +144,8 @@ def numpy_has(source):
 
 
 def same(got, want, source):
-    if re.search(UNPREDICTABLE, source):
+    masked = re.match(r"xp\.(\w+)\(.*where=", source)  # NumPy's ufuncs leave the rest uninitialised
+    if re.search(UNPREDICTABLE, source) or (masked and isinstance(getattr(np, masked[1], None), np.ufunc)):
         got, want = (result[:2] if isinstance(result, list) else result for result in (got, want))
     return agree(got, want)
 
