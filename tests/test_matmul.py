@@ -118,6 +118,20 @@ def test_the_bits_do_not_depend_on_the_number_of_threads(left, right):
             assert_same(x @ y, alone)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("count", [5, 31, 32, 64, 129, 1000, 20_011])
+@pytest.mark.parametrize("length", [2, 15, 16, 63, 64, 65, 700])
+def test_the_windows_of_a_signal_are_multiplied_where_they_lie(dtype, count, length):
+    """The values are small and whole, so that sums are exact in any order."""
+    signal = sample(count + length - 1, "int8").astype(dtype)
+    weights = sample(length, "int8", seed=1).astype(dtype)
+    windows = ndx.lib.stride_tricks.sliding_window_view(ndx.array(signal), length)
+    with ndx.Scope() as scope, threads(3):
+        assert_same(windows @ ndx.array(weights), np.correlate(signal, weights))
+        assert_same(ndx.array(weights)[::-1] @ windows.T, np.convolve(signal, weights, "valid"))
+        assert scope.peak_bytes < 4 * signal.nbytes + 4096
+
+
 def test_dtypes_promote_as_in_numpy():
     for first, second in itertools.product(DTYPES, repeat=2):
         a, b = (sample((3, 4), "uint8") % 5).astype(first), (sample((4, 2), "uint8") % 3).astype(second)

@@ -212,15 +212,64 @@ static bool by_narrow(const ndx_product *p) {
     default: return false;
     }
 }
+
+/* ---- A row of weights that slides along a signal ---- */
+
+/* SPAN vectors of results are summed at once, by strips of STRIP weights, which keeps the chains of rounding
+ * short. Weights that are a vector apart meet the same vectors of the signal, so TAPS of them share the
+ * loads. */
+enum { SPAN = 8, TAPS = 4, STRIP = 64 };
+_Static_assert(STRIP % (TAPS * LANES) == 0, "a strip is whole turns");
+
+NDX_INLINE void add_taps(vec *sums, const char *weights, int64_t stride, const elem *signal, int taps) {
+    vec w[TAPS];
+    UNROLLED for (int tap = 0; tap < taps; tap++) w[tap] = splat(at(weights + tap * LANES * stride));
+    UNROLLED for (int v = 0; v < SPAN + taps - 1; v++) {
+        vec x = load(signal + v * LANES);
+        UNROLLED for (int tap = 0; tap < taps; tap++) {
+            if (v >= tap && v - tap < SPAN) sums[v - tap] = add_product(sums[v - tap], w[tap], x);
+        }
+    }
+}
+
+/* For n >= SPAN * LANES. The last span overlaps the one before, and gives the same bits there. */
+static void by_sliding(const ndx_product *p, const char *a, const char *b, char *c) {
+    const int64_t stride = p->a.column_stride;
+    for (int64_t j = 0, strips = 0; j < p->n; j += SPAN * LANES) {
+        const int64_t first = ndx_min(j, p->n - SPAN * LANES);
+        const elem *signal = (const elem *)b + first;
+        vec totals[SPAN] = {{0}};
+        for (int64_t l = 0; l < p->k;) {
+            if (ndx_job_cancelled_at(strips++)) return;
+            const int64_t end = ndx_min(l + STRIP, p->k);
+            vec sums[SPAN] = {{0}};
+            for (; l + TAPS * LANES <= end; l += TAPS * LANES)
+                for (int64_t i = l; i < l + LANES; i++)
+                    add_taps(sums, a + i * stride, stride, signal + i, TAPS);
+            for (; l < end; l++) add_taps(sums, a + l * stride, stride, signal + l, 1);
+            UNROLLED for (int v = 0; v < SPAN; v++) totals[v] += sums[v];
+        }
+        memcpy((elem *)c + first, totals, sizeof totals);
+    }
+}
 #endif
+
+typedef void method(const ndx_product *p, const char *a, const char *b, char *c);
+
+static method *method_for(const ndx_product *p) {
+#ifdef FLOATING
+    if (ndx_product_slides(p, sizeof(elem)) && p->n >= SPAN * LANES) return by_sliding;
+#endif
+    bool dots = p->n == 1 || p->m * p->n * p->k <= 32 ||
+                (has_long_contiguous_dots(p) && (p->m < ROWS || p->n < LANES));
+    return dots ? by_dots : by_blocks;
+}
 
 void NDX_EXPORT(ndx_product)(const ndx_product *p) {
 #ifdef FLOATING
     if (by_narrow(p)) return;
 #endif
-    bool dots = p->n == 1 || p->m * p->n * p->k <= 32 ||
-                (has_long_contiguous_dots(p) && (p->m < ROWS || p->n < LANES));
+    method *multiply = method_for(p);
     for (int64_t t = 0; t < p->count; t++)
-        (dots ? by_dots : by_blocks)(p, p->a.data + t * p->a.step, p->b.data + t * p->b.step,
-                                     p->c.data + t * p->c.step);
+        multiply(p, p->a.data + t * p->a.step, p->b.data + t * p->b.step, p->c.data + t * p->c.step);
 }

@@ -15,6 +15,12 @@ typedef struct {
 /* Takes any strides, and touches no byte outside the elements. */
 typedef void ndx_product_kernel(const ndx_product *product);
 
+/* Whether a is one row, and b the windows of a signal: each of its rows is the one before, moved on by one.
+ */
+NDX_INLINE bool ndx_product_slides(const ndx_product *p, int itemsize) {
+    return p->m == 1 && p->b.row_stride == itemsize && p->b.column_stride == itemsize;
+}
+
 /* Real floats with k and n up to this have unrolled loops, which beat BLAS however large m is. */
 enum { NDX_NARROW = 4 };
 

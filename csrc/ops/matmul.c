@@ -56,6 +56,8 @@ static double volume(int64_t m, int64_t n, int64_t k) { return (double)m * (doub
 static bool suits_blas(const ndx_product *p, ndx_dtype dtype) {
     if (!ndx_blas_has(dtype)) return false;
     if (ndx_dtype_is(dtype, NDX_COMPLEX)) return volume(p->m, p->n, p->k) > 128;
+    /* BLAS would need a copy of every window. */
+    if (ndx_product_slides(p, ndx_itemsize(dtype))) return false;
     if ((p->n <= NDX_NARROW && p->k <= NDX_NARROW) || (p->m == 1 && p->n == 1)) return false;
     return volume(p->m, p->n, p->k) > (p->m == 1 || p->n == 1 ? 256 : 4096);
 }

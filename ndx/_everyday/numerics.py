@@ -150,6 +150,8 @@ def _slide(x: NDArray, weights: NDArray, mode: str) -> NDArray:
     if mode != "valid" and not isfinite(weights).all():
         inside = sliding_window_view(pad(ones(x.size, bool), margins[mode]), n)
         total = where(inside, windows * weights, 0).sum(1)  # the margins must not meet an infinity
+    elif n > _FEW_WEIGHTS and x.dtype.kind == "f":
+        total = windows @ weights.copy()  # which reads the windows where they lie
     elif n > _FEW_WEIGHTS:
         total = (windows * weights).sum(1, dtype=wide)
     else:
