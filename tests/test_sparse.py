@@ -170,6 +170,31 @@ def test_operators_methods_and_numpy_all_arrive(fmt):
     assert_holds(x.mul(2).sub(x).square().sqrt().neg(), -abs(a), fmt)
 
 
+@pytest.mark.parametrize("fmt", FORMATS)
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_a_stored_negative_zero_keeps_its_sign(fmt, dtype):
+    data = np.array([-0.0, 1, 2], dtype)
+    x = ndx.sparse.coo(data, [[0, 2, 2], [1, 0, 0]], (3, 2)).to_sparse(fmt)
+    assert_same(ndx.signbit(x.to_dense()), [[False, True], [False, False], [False, False]])
+    ones = ndx.ones((3, 2), dtype).to_sparse(fmt)
+    assert_holds(ndx.copysign(ones, x), np.array([[1, -1], [1, 1], [1, 1]], dtype))
+
+
+@pytest.mark.parametrize("columns", [3000, 2**33])
+@pytest.mark.parametrize("fmt", [CSR, COO])
+def test_long_patterns_merge_as_in_scipy(columns, fmt):
+    rng, matrices = np.random.default_rng(0), []
+    for _ in range(2):
+        at = rng.integers(0, 90, 100_000) * 2, columns - 1 - rng.integers(0, 3000, 100_000)
+        matrices.append(sp.coo_array((rng.uniform(1, 2, 100_000), at), (200, columns)).tocsr())
+    x, y = (ndx.array(a).to_sparse(fmt) for a in matrices)
+    for function in (operator.add, operator.mul):
+        with threads(3):
+            got, want = function(x, y).to_sparse(CSR), function(*matrices)
+        for part in ("indptr", "indices", "data"):
+            np.testing.assert_array_equal(getattr(got, part), getattr(want, part))
+
+
 def test_what_is_not_stored_stays_zero_in_a_product():
     x, a = example()
     with np.errstate(all="ignore"):

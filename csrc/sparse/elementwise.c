@@ -1,105 +1,15 @@
 /* Elementwise operations. The operands are brought to one pattern, and the dense engine does the rest. */
 #include "sparse/pattern.h"
 
-#include "base/host.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
-#include "ops/index/take.h"
 #include "ops/reduce.h"
 #include "ops/view.h"
+#include "sparse/align.h"
 
 ndx_array *ndx_sparse_astype(ndx_array *x, ndx_dtype dtype) {
     if (!x || !x->format) return ndx_astype(x, dtype);
     return x->dtype == dtype ? x : ndx_sparse_with(x, ndx_astype(x->values, dtype));
-}
-
-/* ---- One pattern for all ---- */
-
-/* Two lists of keys as one. In a union, places[side] says where each key of that side went. In an
- * intersection, it says where each key came from. */
-typedef struct {
-    bool intersects;
-    ndx_array *keys, *places[2];
-} merger;
-
-/* The loops have no branch to mispredict. A store that should not happen is overwritten by the next.
- * Each returns the number of keys, or -1 after Ctrl-C. */
-static int64_t unite(const int64_t *a, int64_t m, const int64_t *b, int64_t n, const merger *into) {
-    int64_t *out = ndx_integers(into->keys), *left = ndx_integers(into->places[0]),
-            *right = ndx_integers(into->places[1]);
-    int64_t i = 0, j = 0, count = 0;
-    while (i < m && j < n) {
-        if (!ndx_uninterrupted_at(count)) return -1;
-        const int64_t x = a[i], y = b[j];
-        left[i] = right[j] = count;
-        out[count++] = ndx_min(x, y);
-        i += x <= y, j += y <= x;
-    }
-    for (; i < m && ndx_uninterrupted_at(i); i++) left[i] = count, out[count++] = a[i];
-    for (; i == m && j < n && ndx_uninterrupted_at(j); j++) right[j] = count, out[count++] = b[j];
-    return i == m && j == n ? count : -1;
-}
-
-static int64_t intersect(const int64_t *a, int64_t m, const int64_t *b, int64_t n, const merger *into) {
-    int64_t *out = ndx_integers(into->keys), *left = ndx_integers(into->places[0]),
-            *right = ndx_integers(into->places[1]);
-    int64_t count = 0;
-    for (int64_t i = 0, j = 0, turn = 0; i < m && j < n; turn++) {
-        if (!ndx_uninterrupted_at(turn)) return -1;
-        const int64_t x = a[i], y = b[j];
-        left[count] = i, right[count] = j, out[count] = x;
-        count += x == y, i += x <= y, j += y <= x;
-    }
-    return count;
-}
-
-static bool merge(merger *into, const ndx_array *left, const ndx_array *right) {
-    const int64_t m = left->size, n = right->size, fewer = ndx_min(m, n);
-    into->keys = ndx_new_integers(into->intersects ? fewer : m + n);
-    into->places[0] = ndx_new_integers(into->intersects ? fewer : m);
-    into->places[1] = ndx_new_integers(into->intersects ? fewer : n);
-    if (!into->keys || !into->places[0] || !into->places[1]) return false;
-    int64_t count =
-        (into->intersects ? intersect : unite)(ndx_integers(left), m, ndx_integers(right), n, into);
-    return count >= 0 && (into->keys = ndx_first_integers(into->keys, count));
-}
-
-/* The values of one side, for the merged keys. */
-static ndx_array *rekey(const merger *m, int side, ndx_array *values) {
-    if (!values || values->shape[0] == m->keys->size) return values;
-    if (!m->intersects) return ndx_spread(values, m->places[side], m->keys->size);
-    ndx_array *sources = ndx_slice(m->places[side], 0, 0, m->keys->size, 1);
-    return sources ? ndx_take(values, sources, 0) : NULL;
-}
-
-/* Gives the sparse operands one pattern, that of what all store or of what any does. Returns one of them. */
-static ndx_array *align(int arity, ndx_array **args, ndx_array *first, bool intersects) {
-    ndx_format format = first->format;
-    bool aligned = true;
-    for (int k = 0; k < arity; k++) {
-        if (!args[k]->format) continue;
-        aligned &= args[k]->storage == first->storage && args[k]->format == first->format;
-        if (format == NDX_ROW_SPARSE) format = args[k]->format;
-    }
-    if (aligned) return first;
-
-    ndx_array *values[NDX_MAX_ARITY] = {0}, *keys = NULL, *model = NULL;
-    for (int k = 0; k < arity; k++) {
-        if (!args[k]->format) continue;
-        ndx_array *x = args[k]->format == NDX_ROW_SPARSE ? ndx_as_format(args[k], format) : args[k];
-        merger m = {.intersects = intersects, .keys = ndx_keys(x)};
-        if (!m.keys || (keys && !merge(&m, keys, m.keys))) return NULL;
-        for (int earlier = 0; earlier < k; earlier++) values[earlier] = rekey(&m, 0, values[earlier]);
-        values[k] = rekey(&m, 1, x->values);
-        keys = m.keys;
-    }
-    ndx_shape shape = ndx_shape_of(first);
-    for (int k = 0; k < arity; k++) {
-        if (!args[k]->format) continue;
-        model = model ? ndx_sparse_with(model, values[k]) : ndx_from_sorted(format, &shape, keys, values[k]);
-        if (!(args[k] = model)) return NULL;
-    }
-    return model;
 }
 
 /* The elements of `dense` at the entries of `x`. Axes along which it repeats are dropped, not broadcast: the
@@ -119,8 +29,6 @@ static ndx_array *sample(ndx_array *dense, ndx_array *x) {
     dense = ndx_squeeze(dense, repeating);
     return picks.count ? ndx_gather(dense, &picks) : dense;
 }
-
-/* ---- Operations ---- */
 
 static bool check_shapes(ndx_op op, ndx_array *const *args) {
     ndx_shape shape = {0};
@@ -169,8 +77,9 @@ static ndx_array *apply(ndx_op op, ndx_array *const *given) {
         return ndx_apply(
             op, (ndx_array *[]){ndx_as_format(args[0], NDX_DENSE), ndx_as_format(args[1], NDX_DENSE)});
 
-    ndx_array *model =
-        check_keeps_zero(op, args, first) ? align(arity, args, first, op == NDX_OP_multiply) : NULL;
+    ndx_array *model = check_keeps_zero(op, args, first)
+                           ? ndx_sparse_align(arity, args, first, op == NDX_OP_multiply)
+                           : NULL;
     if (!model) return NULL;
     for (int k = 0; k < arity; k++) args[k] = args[k]->format ? args[k]->values : sample(args[k], model);
     return ndx_sparse_with(model, ndx_apply(op, args));

@@ -167,7 +167,19 @@ ndx_array *ndx_spread(ndx_array *values, ndx_array *slots, int64_t count) {
     shape.dims[0] = count;
     ndx_array *result = ndx_draft(ndx_zeros(values->dtype, shape.ndim, shape.dims));
     ndx_picks picks = {.count = 1, .positions = &slots};
-    return ndx_scatter(result, &picks, values, NDX_SCATTER_ADD) ? result : NULL;
+    return ndx_scatter(result, &picks, values, NDX_SCATTER_SET) ? result : NULL;
+}
+
+/* As ndx_spread, where each slot has one value or more. The sums start from -0, which leaves a -0 as it is.
+ */
+static ndx_array *sum_into(ndx_array *values, ndx_array *slots, int64_t count) {
+    ndx_shape shape = ndx_shape_of(values);
+    shape.dims[0] = count;
+    ndx_array *zero = ndx_zeros(values->dtype, 0, NULL);
+    if (ndx_dtype_is(values->dtype, NDX_INEXACT)) zero = ndx_negative(zero);
+    ndx_array *sums = ndx_draft(ndx_full(values->dtype, shape.ndim, shape.dims, zero));
+    ndx_picks picks = {.count = 1, .positions = &slots};
+    return ndx_scatter(sums, &picks, values, NDX_SCATTER_ADD) ? sums : NULL;
 }
 
 static bool increases(const ndx_array *keys) {
@@ -195,7 +207,7 @@ static bool sort_entries(ndx_array **keys, ndx_array **values) {
         key[last] = key[k];
         slot[source[k]] = last;
     }
-    *keys = ndx_first_integers(sorted, last + 1), *values = ndx_spread(*values, slots, last + 1);
+    *keys = ndx_first_integers(sorted, last + 1), *values = sum_into(*values, slots, last + 1);
     return true;
 }
 

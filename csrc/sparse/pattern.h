@@ -62,7 +62,7 @@ ndx_array *ndx_sparse_over(ndx_format format, const ndx_shape *shape, ndx_array 
 ndx_array *ndx_from_sorted(ndx_format format, const ndx_shape *shape, ndx_array *keys, ndx_array *values);
 /* From any keys in range, which it uses up. The values are copied, and summed where keys repeat. */
 ndx_array *ndx_from_keys(ndx_format format, const ndx_shape *shape, ndx_array *keys, ndx_array *values);
-/* `count` entries like those of `values`, all zero but that `values` are added at `slots`. */
+/* `count` entries like those of `values`, all zero but for `values` at `slots`, which are distinct. */
 ndx_array *ndx_spread(ndx_array *values, ndx_array *slots, int64_t count);
 
 #endif
