@@ -245,3 +245,23 @@ def test_a_position_is_in_its_row_while_another_thread_writes(dtype, length):
     finally:
         stop.set()
         writer.join()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", ["nanmax", "nanmin"])
+def test_extremes_that_skip_nan(name, dtype):
+    rng = np.random.default_rng(0)
+    for length, share in itertools.product([1, 2, 3, 4, 7, 17, 70, 256, 1100], [0.1, 0.9, 0.999]):
+        a = sample((41, length), dtype)
+        a[rng.random(a.shape) < 0.1] = -np.inf if name == "nanmax" else np.inf
+        a[rng.random(a.shape) < share] = np.nan
+        for axis in (None, 0, 1):
+            np.testing.assert_array_equal(
+                getattr(ndx, name)(a, axis), getattr(np, name)(a, axis), strict=True
+            )
+
+
+def test_a_skipped_nan_takes_no_share_of_the_gradient():
+    x = ndx.array([[np.nan, 2, 2, 1], [np.nan] * 4, [np.nan, np.nan, -np.inf, np.nan]])
+    got = ndx.grad(lambda x: ndx.nanmax(x, 1).sum())(x)
+    np.testing.assert_array_equal(got, [[0, 0.5, 0.5, 0], [0] * 4, [0, 0, 1, 0]])

@@ -69,8 +69,9 @@ ndx_array *ndx_grad_reduce(const ndx_site *s, ndx_array *g, int64_t wrt) {
     if (fold == NDX_SUM) return unfolded(g, s->input, axes);
     if (fold == NDX_PROD)
         return ndx_through(unfolded(g, s->input, axes), other_products_over(ndx_astype(s->x, dtype), axes));
-    /* Elements that tie for the extreme share the gradient. A NaN is always the extreme. */
-    ndx_array *won = ndx_logical_or(ndx_equal(s->x, unfolded(s->z, s->input, axes)), ndx_isnan(s->x));
+    /* Elements that tie for the extreme share the gradient. A NaN is always the extreme, or never. */
+    ndx_array *won = ndx_equal(s->x, unfolded(s->z, s->input, axes));
+    if (fold == NDX_MAX || fold == NDX_MIN) won = ndx_logical_or(won, ndx_isnan(s->x));
     ndx_array *share = ndx_divide(g, ndx_sum(won, axes, g->ndim == s->input->ndim, dtype));
     return share ? ndx_where(won, unfolded(share, s->input, axes), ndx_int(0)) : NULL;
 }

@@ -47,13 +47,24 @@ typedef struct {
 
 extern const ndx_op_info ndx_ops[NDX_OP_COUNT];
 
-/* The reductions that the engine runs; all others are made of these. */
-typedef enum { NDX_SUM, NDX_PROD, NDX_MAX, NDX_MIN, NDX_ARGMAX, NDX_ARGMIN, NDX_FOLD_COUNT } ndx_fold;
+/* The reductions that the engine runs; all others are made of these. NDX_FMAX and NDX_FMIN, in which
+ * a NaN loses, are only for real floats. */
+typedef enum {
+    NDX_SUM,
+    NDX_PROD,
+    NDX_MAX,
+    NDX_MIN,
+    NDX_FMAX,
+    NDX_FMIN,
+    NDX_ARGMAX,
+    NDX_ARGMIN,
+    NDX_FOLD_COUNT
+} ndx_fold;
 
 NDX_INLINE bool ndx_fold_finds(ndx_fold fold) { return fold >= NDX_ARGMAX; }
 
 typedef struct {
-    ndx_map_kernel *combine; /* with `fold`, for the first four */
+    ndx_map_kernel *combine; /* with `fold`, for all but positions */
     ndx_fold_kernel *fold;
     ndx_find_kernel *find; /* with `beat`, for positions */
     ndx_beat_kernel *beat;

@@ -17,6 +17,15 @@
 
 #define IS_INEXACT (IS_FLOAT || IS_COMPLEX)
 
+/* For loops over the items of a vector, where bytes would make too much code. Clang takes no such limit. */
+#if defined(__clang__) || defined(NDX_SANITIZE)
+#define UNROLLED_BY_4 UNROLLED
+#define UNROLLED_BY_8 UNROLLED
+#else
+#define UNROLLED_BY_4 _Pragma("GCC unroll 4")
+#define UNROLLED_BY_8 _Pragma("GCC unroll 8")
+#endif
+
 typedef vec operation(vec, vec);
 
 /* What describes a reduction. Each is a constant, which inlining dissolves. */
@@ -73,7 +82,7 @@ NDX_INLINE vec fold_row(reduction r, const elem *x, int64_t width, mask keep) {
 /* Takes `count` vectors down to one. The count is a power of two. */
 NDX_INLINE vec pair_down(reduction r, vec *parts, int count) {
     UNROLLED for (; count > 1; count /= 2) {
-        _Pragma("GCC unroll 4") for (int i = 0; i < count / 2; i++) parts[i] =
+        UNROLLED_BY_4 for (int i = 0; i < count / 2; i++) parts[i] =
             pair_up(r.apply, parts[2 * i], parts[2 * i + 1]);
     }
     return parts[0];
@@ -100,15 +109,14 @@ NDX_INLINE void fold_short(reduction r, elem *out, const elem *x, int64_t groups
         vec parts[ITEMS];
         int64_t at = LANES;
         if (width <= LANES) {
-            _Pragma("GCC unroll 8") for (int i = 0; i < ITEMS; i++) parts[i] =
-                load_some(r, x + i * width, keep);
+            UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] = load_some(r, x + i * width, keep);
         } else {
-            _Pragma("GCC unroll 8") for (int i = 0; i < ITEMS; i++) parts[i] = load(x + i * width);
+            UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] = load(x + i * width);
             for (; width - at > LANES; at += LANES) {
-                _Pragma("GCC unroll 8") for (int i = 0; i < ITEMS; i++) parts[i] =
+                UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] =
                     r.merge(parts[i], load(x + i * width + at));
             }
-            _Pragma("GCC unroll 8") for (int i = 0; i < ITEMS; i++) parts[i] =
+            UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] =
                 r.merge(parts[i], load_some(r, x + i * width + at, keep));
         }
         store(out, r.finish(pair_down(r, parts, ITEMS)));
@@ -252,6 +260,14 @@ NDX_INLINE mask nan_lanes(vec x) { return (mask)(x & 0); }
 FOLD_KERNEL(maximum, maximum, maximum, LEAST, plain)
 FOLD_KERNEL(minimum, minimum, minimum, GREATEST, plain)
 
+#if IS_FLOAT
+/* In these a NaN loses, so it is the identity. `larger` and `smaller` give b if a is one. */
+NDX_INLINE vec number_maximum(vec a, vec b) { return pick(b != b, a, larger(a, b)); }
+NDX_INLINE vec number_minimum(vec a, vec b) { return pick(b != b, a, smaller(a, b)); }
+FOLD_KERNEL(fmax, number_maximum, number_maximum, NAN, as_it_is)
+FOLD_KERNEL(fmin, number_minimum, number_minimum, NAN, as_it_is)
+#endif
+
 NDX_INLINE vec load_comparable(const elem *x) { return IS_BOOL ? plain(load(x)) : load(x); }
 
 /* The position of the first element that is `value`, or of the first NaN. There is one within the row, so
@@ -327,6 +343,9 @@ static const ndx_kernel_row rows[] = {
     {"fold_add", .fold = fold_maximum},     {"fold_multiply", .fold = fold_minimum},
 #elif !IS_SIGNED_INTEGER
     {"fold_add", .fold = fold_add},         {"fold_multiply", .fold = fold_multiply},
+#endif
+#if IS_FLOAT
+    {"fold_fmax", .fold = fold_fmax},       {"fold_fmin", .fold = fold_fmin},
 #endif
     {"fold_maximum", .fold = fold_maximum}, {"fold_minimum", .fold = fold_minimum},
     {"find_maximum", .find = find_maximum}, {"find_minimum", .find = find_minimum},

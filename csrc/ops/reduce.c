@@ -47,6 +47,13 @@ static ndx_array *extreme(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepd
     return x ? fold(kind, x, axes, keepdims, x->dtype) : NULL;
 }
 
+static ndx_array *extreme_number(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims) {
+    if (x && !ndx_dtype_is(x->dtype, NDX_FLOAT))
+        return ndx_fail(NDX_ERR_TYPE, "%s: needs real floats, got %s", ndx_fold_names[kind],
+                        ndx_dtype_name(x->dtype));
+    return extreme(kind, x, axes, keepdims);
+}
+
 ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     return total(NDX_SUM, x, axes, keepdims, dtype);
 }
@@ -58,6 +65,12 @@ ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims) {
 }
 ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims) {
     return extreme(NDX_MIN, x, axes, keepdims);
+}
+ndx_array *ndx_nanmax(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return extreme_number(NDX_FMAX, x, axes, keepdims);
+}
+ndx_array *ndx_nanmin(ndx_array *x, ndx_axes axes, bool keepdims) {
+    return extreme_number(NDX_FMIN, x, axes, keepdims);
 }
 ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims) {
     return extreme(NDX_ARGMAX, x, axes, keepdims);

@@ -12,6 +12,9 @@ ndx_array *ndx_var(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, 
 ndx_array *ndx_std(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction);
 ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims);
 ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims);
+/* These two skip NaN, and give it only where there is nothing else. They refuse all but real floats. */
+ndx_array *ndx_nanmax(ndx_array *x, ndx_axes axes, bool keepdims);
+ndx_array *ndx_nanmin(ndx_array *x, ndx_axes axes, bool keepdims);
 ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims);
 ndx_array *ndx_argmin(ndx_array *x, ndx_axes axes, bool keepdims);
 ndx_array *ndx_any(ndx_array *x, ndx_axes axes, bool keepdims);

@@ -10,6 +10,7 @@ from .. import _scans, _statistics
 from .._arguments import as_array
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._core import reductions as _reductions
 from .._creation import asarray
 from .._dtypes import as_dtype, finfo
 from .._elementwise import where as _where
@@ -157,6 +158,8 @@ def _extreme(
     initial: ArrayLike | None,
     where: ArrayLike,
 ) -> NDArray:
+    if x.dtype.kind == "f" and initial is None and where is True:
+        return (_reductions.nanmax if loser < 0 else _reductions.nanmin)(x, axis, keepdims)
     skips_initial = initial is not None and _is_inexact(x) and isnan(initial)
     result = reduce(_without_nan(x, loser), axis, None, keepdims, loser if skips_initial else initial, where)
     if (initial is not None and not skips_initial) or not _is_inexact(x):
