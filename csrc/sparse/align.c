@@ -1,11 +1,9 @@
 #include "sparse/align.h"
 
-#include "base/host.h"
 #include "base/pool.h"
 #include "engine/engine.h"
 #include "ops/creation.h"
 #include "ops/index/mask.h"
-#include "ops/view.h"
 
 /* A pattern of any format, as rows of increasing columns. Keys are the wide columns of a single row. */
 typedef struct {
@@ -25,21 +23,39 @@ static ndx_array *new_holder(const ndx_array *like, int64_t entries) {
     return ndx_csr_new(like->shape[0], like->shape[1], entries, &(ndx_csr_pattern){0});
 }
 
-/* Merges `a` and `b` into `to`, and returns how many entries that makes, or -1 after Ctrl-C. In a union, each
- * side gets a flag for each merged entry: whether it has it. In an intersection, it gets one for each of its
- * own: whether it is kept.
+/* In a union, each side gets a flag for each merged entry: whether it has it. In an intersection, it gets one
+ * for each of its own: whether it is kept.
  *
- * Only the end of a row is a branch to mispredict. So the loop reads one column past the end of a side, and a
- * store that should not happen is overwritten by a later one or goes into the slack. */
-NDX_INLINE int64_t merge_as(bool intersects, bool wide, ndx_csr_pattern a, ndx_csr_pattern b,
-                            ndx_csr_pattern to, bool *a_flags, bool *b_flags) {
+ * A task merges some rows into `loose`, from where they would start if no entries met. Once the tasks before
+ * it have been counted, it moves its part to `tight`. An intersection is a single task. */
+typedef struct {
+    bool intersects;
+    ndx_csr_pattern a, b, loose, tight;
+    bool *loose_flags[2], *tight_flags[2];
+    int64_t task_rows, *starts; /* of each task's part of `tight`, and then its end */
+} merger;
+
+enum { TASK_ENTRIES = 1 << 15, ENTRY_COST = 4 };
+
+NDX_INLINE int64_t first_row(const merger *m, int64_t task) {
+    return ndx_min(task * m->task_rows, m->a.rows);
+}
+NDX_INLINE int64_t loose_start(const merger *m, int64_t row) {
+    return m->a.pointers[row] + m->b.pointers[row];
+}
+
+/* Only the end of a row is a branch to mispredict. So the loop reads one column past the end of a side, and
+ * in an intersection a store that should not happen is overwritten by a later one or goes into the slack. */
+NDX_INLINE void merge_as(bool intersects, bool wide, const merger *m, int64_t task) {
+    ndx_csr_pattern a = m->a, b = m->b, to = m->loose;
     a.wide = b.wide = to.wide = wide;
-    int64_t i = 0, j = 0, count = 0;
-    for (int64_t row = 0, turn = 0; row < to.rows; row++) {
-        if (!ndx_uninterrupted_at(row)) return -1;
+    bool *a_flags = m->loose_flags[0], *b_flags = m->loose_flags[1];
+    const int64_t first = first_row(m, task), end = first_row(m, task + 1);
+    int64_t i = a.pointers[first], j = b.pointers[first], count = i + j;
+    for (int64_t row = first, turn = 0; row < end; row++) {
         to.pointers[row] = count;
         for (const int64_t a_end = a.pointers[row + 1], b_end = b.pointers[row + 1]; i + j < a_end + b_end;) {
-            if (!ndx_uninterrupted_at(turn++)) return -1;
+            if (ndx_job_cancelled_at(turn++)) return;
             /* A side that has ended reads as the greatest number, which is no column. */
             const uint64_t x = (uint64_t)(ndx_column(&a, i) | -(int64_t)(i == a_end));
             const uint64_t y = (uint64_t)(ndx_column(&b, j) | -(int64_t)(j == b_end));
@@ -51,38 +67,61 @@ NDX_INLINE int64_t merge_as(bool intersects, bool wide, ndx_csr_pattern a, ndx_c
             i += x <= y, j += y <= x;
         }
     }
-    return to.pointers[to.rows] = count;
+    m->starts[task + 1] = count - loose_start(m, first);
 }
 
-static int64_t merge_rows(bool intersects, ndx_csr_pattern a, ndx_csr_pattern b, ndx_csr_pattern to,
-                          bool *a_flags, bool *b_flags) {
-    if (to.wide)
-        return intersects ? merge_as(true, true, a, b, to, a_flags, b_flags)
-                          : merge_as(false, true, a, b, to, a_flags, b_flags);
-    return intersects ? merge_as(true, false, a, b, to, a_flags, b_flags)
-                      : merge_as(false, false, a, b, to, a_flags, b_flags);
+static void merge_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const merger *m = context;
+    if (m->intersects)
+        m->a.wide ? merge_as(true, true, m, task) : merge_as(true, false, m, task);
+    else
+        m->a.wide ? merge_as(false, true, m, task) : merge_as(false, false, m, task);
+}
+
+static void tighten_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const merger *m = context;
+    const int64_t first = first_row(m, task), from = loose_start(m, first), to = m->starts[task];
+    const int64_t count = m->starts[task + 1] - to, size = m->a.wide ? 8 : 4;
+    for (int64_t row = first, end = first_row(m, task + 1); row < end; row++)
+        m->tight.pointers[row] = m->loose.pointers[row] - from + to;
+    memcpy((char *)m->tight.columns + to * size, (char *)m->loose.columns + from * size,
+           (size_t)(count * size));
+    for (int side = 0; side < 2 && !m->intersects; side++)
+        memcpy(m->tight_flags[side] + to, m->loose_flags[side] + from, (size_t)count);
+}
+
+static bool new_flags(ndx_array *flags[2], bool *data[2], int64_t a_count, int64_t b_count) {
+    if (!(flags[0] = ndx_empty(NDX_BOOL, 1, &a_count)) || !(flags[1] = ndx_empty(NDX_BOOL, 1, &b_count)))
+        return false;
+    data[0] = (bool *)ndx_data(flags[0]), data[1] = (bool *)ndx_data(flags[1]);
+    return true;
 }
 
 /* Merges the pattern of `x` into `common`, which has its format, and makes the flags of both. */
 static bool merge(bool intersects, pattern *common, ndx_array *x, ndx_array *flags[2]) {
-    pattern sides[] = {*common, {x, .entries = ndx_entry_count(x)}};
-    const int64_t m = sides[0].entries, n = sides[1].entries, most = intersects ? ndx_min(m, n) : m + n;
-    *common = (pattern){new_holder(x, most), .entries = most};
-    for (int side = 0; side < 2; side++)
-        flags[side] = ndx_empty(NDX_BOOL, 1, intersects ? &sides[side].entries : &most);
-    if (!common->holder || !flags[0] || !flags[1]) return false;
-    const int64_t count =
-        merge_rows(intersects, as_rows(&sides[0], x), as_rows(&sides[1], x), as_rows(common, x),
-                   (bool *)ndx_data(flags[0]), (bool *)ndx_data(flags[1]));
-    if (count < 0 || count == most) return count >= 0;
-
-    /* The columns come last, so a pattern with fewer is the start of this one. */
-    ndx_array *exact = new_holder(x, count);
-    if (!exact || !ndx_parallel_copy(ndx_data(exact), ndx_data(common->holder), ndx_nbytes(exact)))
+    pattern a = *common, b = {x, .entries = ndx_entry_count(x)};
+    const int64_t both = a.entries + b.entries, most = intersects ? ndx_min(a.entries, b.entries) : both;
+    pattern loose = {new_holder(x, most), .entries = most};
+    if (!loose.holder) return false;
+    merger m = {intersects, as_rows(&a, x), as_rows(&b, x), .loose = as_rows(&loose, x)};
+    m.task_rows = ndx_max(ndx_ceil_div(m.a.rows, intersects ? 1 : both / TASK_ENTRIES + 1), 1);
+    const int64_t tasks = ndx_ceil_div(m.a.rows, m.task_rows), cost = m.a.rows + both * ENTRY_COST;
+    ndx_job job = {merge_task, &m, tasks, ndx_workers(tasks, cost), .cost = cost};
+    if (!(m.starts = ndx_tmp_alloc(tasks + 1, sizeof *m.starts)) ||
+        !new_flags(flags, m.loose_flags, intersects ? a.entries : both, intersects ? b.entries : both) ||
+        !ndx_parallel(&job))
         return false;
-    *common = (pattern){exact, .entries = count};
-    for (int side = 0; side < 2 && !intersects; side++) flags[side] = ndx_slice(flags[side], 0, 0, count, 1);
-    return flags[0] && flags[1];
+
+    m.starts[0] = 0;
+    for (int64_t task = 0; task < tasks; task++) m.starts[task + 1] += m.starts[task];
+    const int64_t count = m.starts[tasks];
+    *common = (pattern){new_holder(x, count), .entries = count};
+    if (!common->holder || (!intersects && !new_flags(flags, m.tight_flags, count, count))) return false;
+    m.tight = as_rows(common, x);
+    job.run = tighten_task;
+    return ndx_parallel(&job);
 }
 
 /* The values of one side, for the `count` merged entries. */

@@ -243,7 +243,8 @@ static bool unpack(ndx_array *target, ndx_array *mask, ndx_array *values) {
     if (!ndx_write_begin(target)) return false;
     s.items = ndx_data(values), s.itemsize = ndx_itemsize(target->dtype), s.out = ndx_data(target);
     const int64_t cost = mask->size / 8 + count;
-    return ndx_parallel(&(ndx_job){unpack_task, &s, s.tasks, ndx_workers(s.tasks, cost), cost, true});
+    return ndx_parallel(
+        &(ndx_job){unpack_task, &s, s.tasks, ndx_workers(s.tasks, cost), cost, !target->storage->draft});
 }
 
 bool ndx_assign_masked(ndx_array *target, int axis, ndx_array *mask, ndx_array *value) {
