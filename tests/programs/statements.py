@@ -68,13 +68,16 @@ class Writer:
         self.new = f"v{self.below(10)}"
         if len(names) < 2:
             return self.creation(None, None)
-        latest = target_of(interpreter.trace[-1][0])
-        x = latest if latest in names and self.chance(0.6) else self.pick(names)
+        previous = interpreter.trace[-1][0]
+        sort = self.rng.choices(list(self.sorts), self.sorts.values())[0]
+        # Work goes on from the latest result. What may change memory aims at that result's operands.
+        endangers = sort in ("write", "outside", "ownership") and self.chance(0.6)
+        latest = self.pick(operands_of(previous) or [None]) if endangers else target_of(previous)
+        x = latest if latest in names and (endangers or self.chance(0.6)) else self.pick(names)
         if self.chance(0.3):
             self.new = x
         self.shape, self.ndim = self.arrays[x].shape, len(self.arrays[x].shape)
         self.axis = self.below(-self.ndim, self.ndim) if self.ndim else None
-        sort = self.rng.choices(list(self.sorts), self.sorts.values())[0]
         if not is_open(self.arrays[x]):
             sort = self.pick(["operator", "view", "reduction"])
         elif is_sparse(self.arrays[x]) and self.chance(0.7):
@@ -232,7 +235,7 @@ class Writer:
         kept = f"axis={self.pick([-1, -1, self.axis])}, keepdims=True"
         return f"{self.new} = " + self.pick([
             f"{x} - {x}.max({kept})",
-            f"xp.exp(xp.tanh({x})) / xp.exp(xp.tanh({x})).sum({kept})  # own",
+            *[f"(lambda p: p / p.sum({kept}))(xp.exp(xp.sin({x})))  # own"] * 2,
             f"({x} - {x}.mean({kept})) / xp.sqrt({x}.var({kept}) + 1) * {y}  # own",
             f"xp.special.{self.pick(['softmax', 'log_softmax'])}({x}, axis={self.axis})  # own",
             f"xp.special.{self.pick(['gelu', 'relu', 'mish', 'elu'])}({x})  # own",
@@ -389,6 +392,9 @@ class Writer:
             f"{chosen} += 1",
             f"{chosen} = {value}{tag}",
             f"xp.copyto({x}, {y}.copy(), where={x}.real > 1)",
+            f"xp.copyto({x}, {x}[::-1], where={x} != 1)",
+            f"op.add({x}, {x}.T, out={x}, where={x}.T != 1)  # close",
+            f"{x}[{x}[::-1]] = False" if a.dtype.kind == "b" else None,
             f"xp.add.at({x}, [0, -1, 0], {x}[-1].copy())" if a.flags.writeable else None,
             f"xp.max({x}[None], axis=0, out={x}[::-1])",
             f"{x}.sort(kind='stable')",
@@ -431,6 +437,8 @@ class Writer:
             return None
         forms = [
             f"{n} = np.asarray({x})",
+            f"np.asarray({x})[...] = 1",
+            f"np.asarray(memoryview({x}))[...] = 1",
             f"{n} = np.array({x})",
             f"{n} = unaligned(np.array({x}))",
             f"{new} = pickle.loads(pickle.dumps({x}, {self.pick([4, 5])}))  # own",
