@@ -3,12 +3,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= test
-NDX_SANITIZE ?= address,undefined
+NDX_SANITIZE ?= address,undefined thread
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 C_FILES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './build/*')
-# x[mask] loads whole vectors and drops the unselected lanes, which another thread may be writing.
-THREADED_TESTS := -k '(thread or pool or parallel) and not disjoint_masks'
+THREADED_TESTS := -k 'thread or pool or parallel or executor or interrupts or programs or soak'
 
 .PHONY: demo build test sanitize lint stubs format dist wheel clean
 
@@ -22,7 +21,7 @@ build: $(VENV)/.has-build
 test: build $(EXTRAS:%=$(VENV)/.has-%) $(VENV)/.has-ndx
 	$(BIN)/python -m pytest -q $(ARGS)
 
-# The tests under AddressSanitizer and UBSan. With NDX_SANITIZE=thread, the threaded ones under ThreadSanitizer.
+# The tests under AddressSanitizer and UBSan, and then the threaded ones under ThreadSanitizer.
 sanitize: $(NDX_SANITIZE:%=sanitize-%)
 
 sanitize-thread: ARGS ?= $(THREADED_TESTS)

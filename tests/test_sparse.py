@@ -176,6 +176,7 @@ def test_a_stored_negative_zero_keeps_its_sign(fmt, dtype):
     data = np.array([-0.0, 1, 2], dtype)
     x = ndx.sparse.coo(data, [[0, 2, 2], [1, 0, 0]], (3, 2)).to_sparse(fmt)
     assert_same(ndx.signbit(x.to_dense()), [[False, True], [False, False], [False, False]])
+    assert ndx.signbit(x[0, 1])
     ones = ndx.ones((3, 2), dtype).to_sparse(fmt)
     assert_holds(ndx.copysign(ones, x), np.array([[1, -1], [1, 1], [1, 1]], dtype))
 

@@ -169,7 +169,7 @@ def test_sparse_gradients_add_up_and_are_replaced(fmt):
 def test_a_format_that_does_not_fit_attaches_nothing():
     w = ndx.ones(3)
     for fmt in (CSR, "diagonal"):
-        with pytest.raises(ValueError, match=r"two axes|not a valid"):
+        with pytest.raises(ValueError, match=r"two axes|the formats are"):
             w.attach_gradient(fmt)
     assert not w.requires_grad
 

@@ -37,8 +37,6 @@ NDX_INLINE bool ndx_job_cancelled_at(int64_t turn) {
 /* For tests: jobs look for Ctrl-C at every chance, and not by the clock. */
 extern _Atomic bool ndx_pool_looks_always;
 
-bool ndx_parallel_copy(void *to, const void *from, int64_t nbytes);
-
 int ndx_pool_size(void);
 bool ndx_pool_resize(int64_t threads);
 

@@ -1,6 +1,6 @@
 #include "sparse/pattern.h"
 
-#include "base/pool.h"
+#include "base/bulk.h"
 #include "base/host.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"

@@ -74,8 +74,10 @@ static ndx_array *take(ndx_array *x, ndx_array *positions) {
     for (int axis = 1; axis < x->ndim; axis++) shape.dims[shape.ndim++] = x->shape[axis];
     ndx_array *rows = ndx_as_format(take_rows(x, positions), NDX_COO); /* whose keys fit any shape */
     if (!rows) return NULL;
-    return shape.ndim ? ndx_sparse_over(NDX_COO, &shape, rows, rows->values)
-                      : ndx_sum(rows->values, 1, false, x->dtype);
+    if (shape.ndim) return ndx_sparse_over(NDX_COO, &shape, rows, rows->values);
+    if (ndx_entry_count(rows))
+        return ndx_mark_scalar(ndx_copy_as(ndx_select(rows->values, 0, 0), x->dtype, 'C'));
+    return ndx_sum(rows->values, 1, false, x->dtype); /* a zero that has a gradient */
 }
 
 ndx_array *ndx_sparse_take(ndx_array *x, ndx_array *positions, int axis) {
