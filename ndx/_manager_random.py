@@ -81,7 +81,8 @@ class RandomMethods:
     ) -> NDArray:
         """Draw from the normal distribution of mean `loc` and deviation `scale`, as float32 by default."""
         dtype = _float_dtype("random_normal", dtype)
-        return self._own(np.random.normal(*_arrays.steady((loc, scale)), as_ints(shape)), dtype)
+        loc, scale = _arrays.steady((loc, scale))
+        return self._own(np.random.normal(loc, scale, as_ints(shape)), dtype)
 
     def truncated_normal(
         self, shape: ShapeLike, *, loc: float = 0, scale: float = 1, dtype: DTypeLike = None
