@@ -235,7 +235,7 @@ def measure(shared):
     ndx.wait_all()
     ndx.trim()
     gc.collect()
-    sys._clear_type_cache()
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     memory = ndx.memory()
     with open("/proc/self/statm") as pages:
         resident = int(pages.read().split()[1]) * resource.getpagesize() // 1000

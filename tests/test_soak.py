@@ -10,4 +10,4 @@ from support import run_python
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the resident size from /proc")
 def test_mixed_operations_on_four_threads_are_right_and_leak_nothing():
     unbounded = "soak.SLACK['resident kB'] = 10**9" * ("NDX_SANITIZE" in os.environ)  # they reuse no memory
-    run_python(f"import soak\n{unbounded}\nsoak.soak(10_000)")
+    run_python(f"import conftest, soak\n{unbounded}\nsoak.soak(10_000)")  # conftest adapts NumPy 1.26

@@ -394,7 +394,7 @@ class Writer:
             f"xp.copyto({x}, {y}.copy(), where={x}.real > 1)",
             f"xp.copyto({x}, {x}[::-1], where={x} != 1)",
             f"op.add({x}, {x}.T, out={x}, where={x}.T != 1)  # close",
-            f"{x}[{x}[::-1]] = False" if a.dtype.kind == "b" else None,
+            f"{x}[{x}[::-1]] = False  # own" if a.dtype.kind == "b" else None,  # NumPy reads as it writes
             f"xp.add.at({x}, [0, -1, 0], {x}[-1].copy())" if a.flags.writeable else None,
             f"xp.max({x}[None], axis=0, out={x}[::-1])",
             f"{x}.sort(kind='stable')",
