@@ -16,9 +16,9 @@ QUICK = ["-O3", "-march=native", "-fno-trapping-math"]
 
 def build() -> Path:
     program = compiler.folder("") / "sweep"
-    units = [unit for unit in compiler.units() if unit.source.parts[1] in ("base", "kernels")]
+    units = [unit for unit in compiler.units() if unit.source.parts[1] != "python"]
     compiler.compile_stale(units)
-    archive = program.with_suffix(".a")  # so that the linker takes only what the elementwise kernels need
+    archive = program.with_suffix(".a")  # so that the linker takes only what the kernels need
     archive.unlink(missing_ok=True)
     compiler.run(["ar", "rcs", str(archive), *(str(unit.output) for unit in units)])
     inputs = ["tools/sweep.c", str(archive), "-lm"]

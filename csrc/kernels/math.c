@@ -97,7 +97,7 @@ PLAIN(erfc, 1, 2)
 PLAIN(erfinv, 1, 2)
 PLAIN(gammaln, 1, 1)
 GUARDED(sigmoid, 1, 4, exp_rare, 2)
-PLAIN(logaddexp, 2, 2)
+PLAIN(logaddexp, 2, 4)
 PLAIN(xlogy, 2, 4)
 
 static const ndx_kernel_row rows[] = {

@@ -49,11 +49,18 @@ NDX_INLINE vec asinh_formula(vec x) {
     return vec_copysign(pick(a <= LARGEST, total(log1p_fine(sum, only_if(huge, splat(1)))), a), x);
 }
 
-/* log1p(t + sqrt(2 t + t^2)) with t = x - 1; log(2 x) where x is huge. ULP: 1.73, 1.37. */
+/* power / x, or up to an eighth more, for a power of two. It will do for a correction. */
+NDX_INLINE vec rough_quotient(elem power, vec x) { return (vec)(bits_of(power) + bits_of(1) - (words)x); }
+
+/* log1p(t + sqrt(2 t + t^2)) with t = x - 1; log(2 x) where x is huge. The root's rounding is undone, since
+ * it counts double where the result is in the binade below it. ULP: 1.73, 1.37. */
 NDX_INLINE vec acosh_formula(vec x) {
-    vec t = x - 1, root = vec_sqrt(mul_add(t, t, t + t));
+    vec t = x - 1, square = mul_add(t, t, t + t), root = vec_sqrt(square), lost;
     mask huge = x > 1 / EPSILON;
-    vec y = total(log1p_fine(ordered_sum(zero_if(huge, root), t), only_if(huge, splat(1))));
+    pair sum = ordered_sum(zero_if(huge, root), t);
+    sum.lo = mul_add(residual(root, root, square), rough_quotient(0.5, root), sum.lo);
+    log_parts parts = log1p_reduce(sum, only_if(huge, splat(1)), &lost);
+    vec y = total(log_fine(parts, zero_if(huge, lost * rough_quotient(1, 1 + sum.hi))));
     return nan_if(x < 1, pick(x <= LARGEST, y, x));
 }
 

@@ -85,14 +85,20 @@ NDX_INLINE vec log2_formula(vec x, bool careful) { return log_in_base(x, (elem[]
 /* ULP: 1.20, 1.01. */
 NDX_INLINE vec log10_formula(vec x, bool careful) { return log_in_base(x, LOG10_2, LOG10_E, careful); }
 
-/* log(1 + x) + doublings log(2), for finite x > -1. What rounding takes from 1 + x comes back through the
- * derivative; near 0, f is x itself and nothing is lost. */
-NDX_INLINE pair log1p_fine(pair x, vec doublings) {
+/* The parts of 1 + x, for finite x > -1, and what rounding takes from that sum. Near 0, f is x itself. */
+NDX_INLINE log_parts log1p_reduce(pair x, vec doublings, vec *lost) {
     vec sum = 1 + x.hi;
     log_parts parts = log_reduce(sum, false);
     mask near = parts.k == 0;
-    vec lost = zero_if(near, x.hi - (sum - 1)) + x.lo;
-    return log_fine((log_parts){parts.k + doublings, pick(near, x.hi, parts.f)}, lost / sum);
+    *lost = zero_if(near, x.hi - (sum - 1)) + x.lo;
+    return (log_parts){parts.k + doublings, pick(near, x.hi, parts.f)};
+}
+
+/* log(1 + x) + doublings log(2). What the reduction lost comes back through the derivative. */
+NDX_INLINE pair log1p_fine(pair x, vec doublings) {
+    vec lost;
+    log_parts parts = log1p_reduce(x, doublings, &lost);
+    return log_fine(parts, lost / (1 + x.hi));
 }
 
 /* ULP: 0.95, 0.88. */

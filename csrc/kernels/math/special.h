@@ -97,8 +97,8 @@ NDX_INLINE vec logaddexp_formula(vec x, vec y) {
     gap.hi = zero_if(x == y, gap.hi); /* equal infinities */
     gap.lo = zero_if(x == y, gap.lo);
     pair term = log1p_fine(decay(gap, true), splat(-0.0));
-    term = ordered_sum(term.hi, term.lo);
-    return great + term.hi + term.lo;
+    pair sum = exact_sum(great, term.hi);
+    return sum.hi + (vec_min(sum.lo, splat(1)) + term.lo); /* the minimum drops an infinity's NaN */
 }
 
 /* x times a logarithm in two parts. ULP: 1.28, 1.19. */
