@@ -53,7 +53,7 @@ NDX_INLINE vec asinh_formula(vec x) {
 NDX_INLINE vec rough_quotient(elem power, vec x) { return (vec)(bits_of(power) + bits_of(1) - (words)x); }
 
 /* log1p(t + sqrt(2 t + t^2)) with t = x - 1; log(2 x) where x is huge. The root's rounding is undone, since
- * it counts double where the result is in the binade below it. ULP: 1.73, 1.37. */
+ * it counts double where the result is in the binade below it. ULP: 1.28, 1.42. */
 NDX_INLINE vec acosh_formula(vec x) {
     vec t = x - 1, square = mul_add(t, t, t + t), root = vec_sqrt(square), lost;
     mask huge = x > 1 / EPSILON;

@@ -90,7 +90,7 @@ NDX_INLINE vec sigmoid_formula(vec x, bool careful) {
 }
 
 /* The greater plus log1p(exp(-|x - y|)). Where a negative greater cancels that term, the error is in ULP of
- * the greater. ULP: 1.73, 1.51. */
+ * the greater. ULP: 1.54, 1.58. */
 NDX_INLINE vec logaddexp_formula(vec x, vec y) {
     vec great = vec_max(x, y);
     pair gap = exact_sum(vec_min(y, x), -great);

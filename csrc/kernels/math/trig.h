@@ -176,7 +176,7 @@ NDX_INLINE vec atan_formula(vec x) {
     return vec_copysign(atan_sum(turned + only_if(steep, splat(1)), t), x);
 }
 
-/* As atan, for the point (|x|, |y|), and mirrored where x is negative. ULP: 1.49, 1.48. */
+/* As atan, for the point (|x|, |y|), and mirrored where x is negative. ULP: 1.58, 1.57. */
 NDX_INLINE vec atan2_formula(vec y, vec x) {
     vec a = vec_abs(y), b = vec_abs(x), little = vec_min(a, b), great = vec_max(b, a);
     mask diagonal = little + little > great, steep = a > b;
