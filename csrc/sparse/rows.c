@@ -3,10 +3,12 @@
 
 #include "base/host.h"
 #include "engine/engine.h"
+#include "ops/elementwise.h"
 #include "ops/index/mask.h"
 #include "ops/index/take.h"
 #include "ops/ranges.h"
 #include "ops/reduce.h"
+#include "ops/view.h"
 
 static int64_t first_entry(const ndx_array *x, int64_t row) {
     if (x->format == NDX_CSR) return ndx_integers(x)[row];
