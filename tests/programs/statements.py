@@ -254,7 +254,7 @@ class Writer:
         axis = self.axis
         return f"{self.new} = " + self.pick([
             *[f"{x}[{self.selection(x)}]"] * 3,
-            f"xp.take({x}, [0, -1, 0], {axis})",
+            f"xp.take({x}, [0, -1, 0], {axis})" + "  # own" * (0 in self.shape),  # NumPy checks no index then
             f"{x}.reshape(-1)[({y}.real > 1).cumsum() % {self.arrays[x].size}]",
             f"{x}.flat[{self.pick(['1::3', '::-1', '[0, -1]'])}]",
             f"xp.add.outer({x}.reshape(-1)[:9], {y})",
