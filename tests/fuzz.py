@@ -291,8 +291,10 @@ def index_string(data):
     for shape in rng.sample(SHAPES, 3):
         x, a = lay_out(sample(shape, "int16"), rng.choice(["c", "fortran", "strided", "reversed", "pending"]))
         try:
-            want = a[items]
-        except (IndexError, ValueError, OverflowError):
+            # Older NumPy only warns of an index out of bounds, if the result is empty.
+            with warnings.catch_warnings(action="error", category=DeprecationWarning):
+                want = a[items]
+        except (IndexError, ValueError, OverflowError, DeprecationWarning):
             want = None
         if want is None or want.ndim > 32:
             for use in (x.__getitem__, lambda index, x=x: x.set(index, 1)):
