@@ -34,6 +34,7 @@ install_wheels() {
 
 # A copy of the checkout, so that the module in ndx/ stays as it is. Its objects are kept between runs.
 mkdir -p "$work/checkout"
+find "$work/checkout" -mindepth 1 -maxdepth 1 ! -name build -exec rm -r {} +
 tar --create --exclude='./.*' --exclude={./build,./dist,./ndx/lib,'*.so',__pycache__} . | tar --extract -C "$work/checkout"
 cd "$work/checkout"
 
