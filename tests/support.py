@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -100,5 +101,7 @@ def run_python(program, **variables):
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(program)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, check=False)
-    assert (done.returncode, done.stderr) == (0, ""), f"status {done.returncode}\n{done.stderr}"
+    # A sanitizer mentions each vast request that it turns down. That is no report: the caller gets NULL.
+    errors = re.sub(r"==\d+==WARNING: \w+Sanitizer failed to allocate \w+ bytes\n", "", done.stderr)
+    assert (done.returncode, errors) == (0, ""), f"status {done.returncode}\n{done.stderr}"
     return done.stdout

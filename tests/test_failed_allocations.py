@@ -184,7 +184,7 @@ def test_the_sweep_sees_each_kind_of_fault():
         ("result is wrong", lambda x: x[1:]),
         ("inputs changed", spoil),
         ("core leaks", lambda x: leak(x, x.sum())),
-        ("objects leak", lambda x: leak(x, object())),
+        ("objects leak", lambda x: leak(x, object() if sys.getallocatedblocks() else ndx.Scope)),
     ]:
         with pytest.raises(AssertionError, match=complaint):
             sweep(careless(mistake), lambda: [ndx.arange(4)], 20)

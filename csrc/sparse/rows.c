@@ -154,6 +154,14 @@ ndx_array *ndx_sparse_index(ndx_array *x, const ndx_index *index) {
             return ndx_fail_sparse(x, "an index that does more than choose rows");
     if (count == 0) return ndx_to_format(x, x->format);
     ndx_tmp tmp = ndx_tmp_open();
+    if (x->format == NDX_ROW_SPARSE && count == x->ndim && drops_axis(&items[count - 1])) {
+        /* An element of a stored row is read where it lies, since other formats would drop a -0. */
+        ndx_array *row = take_rows(x, ndx_scalar(NDX_I64, &items[0].start));
+        ndx_index within = *index;
+        within.count = count, within.items[0].start = 0;
+        if (!row || ndx_entry_count(row))
+            return ndx_tmp_close(tmp, row ? ndx_index_get(row->values, &within) : NULL);
+    }
     for (int k = 0; x && k < count; k++) x = apply_item(x, &items[k]);
     return ndx_tmp_close(tmp, x);
 }
