@@ -38,12 +38,12 @@ REAL = {
     "degrees": (lambda x: x * 180 / PI, 1),
     "radians": (lambda x: x * PI / 180, 1),
     "elu": (elu, 2),
-    "selu": (lambda x: SELU_SCALE * elu(x, SELU_ALPHA), 4),
+    "selu": (lambda x: SELU_SCALE * elu(x, SELU_ALPHA), 2),
     "soft_plus": (lambda x: np.logaddexp(x, 0), 2),
     "soft_sign": (lambda x: x / (1 + abs(x)), 2),
     "swish": (lambda x: x * sigmoid(x), 2),
-    "mish": (lambda x: x * np.tanh(np.logaddexp(x, 0)), 5),
-    "gelu": (gelu, 3),
+    "mish": (lambda x: x * np.tanh(np.logaddexp(x, 0)), 2),
+    "gelu": (gelu, 2),
 }
 COMPLEX = {
     **{name: (getattr(np, name), 2) for name in ["abs", "multiply", "reciprocal", "sqrt"]},
@@ -57,12 +57,8 @@ COMPLEX = {
 FAMILIES = [(REAL, ["float32", "float64"]), (COMPLEX, ["complex64", "complex128"])]
 
 
-def magnification(name, info, x, y=None):
+def magnification(name, x, y=None):
     """The factor by which a formula magnifies the rounding of one of its steps."""
-    if name in ("swish", "mish"):  # x times a subnormal number
-        return np.where(x < np.log(info.tiny), -x, 1)
-    if name == "gelu":  # the slope of the normal distribution's tail
-        return 1 + np.minimum(x, 0) ** 2
     if name == "exp2":  # an angle's error is relative, and the result's is then absolute
         return 1 + abs(x.imag)
     return 1 + abs(y) * (1 + abs(np.log(x))) if name == "pow" else 1
@@ -81,7 +77,7 @@ def worst_error(name, dtype, count, seed=0):
     arguments, info = arguments_for(name, dtype, count, seed), np.finfo(dtype)
     wide = [a.astype(np.result_type(a, np.longdouble)) for a in arguments]
     want = (REAL | COMPLEX)[name][0](*wide)
-    miss, size, factor = compute(name, *arguments) - want, abs(want), magnification(name, info, *wide)
+    miss, size, factor = compute(name, *arguments) - want, abs(want), magnification(name, *wide)
     ulp = np.ldexp(np.longdouble(1), np.frexp(np.maximum(size, info.tiny))[1] - info.nmant - 1)
     errors = np.maximum(abs(miss.real), abs(miss.imag)) / ulp / factor
     counts = np.isfinite(arguments).all(axis=0) & (size < info.max) & (factor < 1e-3 / info.eps)
@@ -96,6 +92,15 @@ def test_error_is_within_its_bound(name, dtype):
     with np.errstate(all="ignore"):
         error, where = worst_error(name, dtype, 4000)
     assert 0 < error <= (REAL | COMPLEX)[name][1], where
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["swish", "mish", "gelu"])
+def test_a_gate_keeps_its_bits_until_the_result_rounds_to_zero(name, dtype):
+    edge = np.log(np.finfo(dtype).smallest_subnormal)
+    x = ((-np.sqrt(-2 * edge) if name == "gelu" else edge) * np.linspace(0.8, 1.1, 400)).astype(dtype)
+    want = REAL[name][0](x.astype(np.longdouble))
+    assert (abs(compute(name, x) - want) <= 2 * np.spacing(abs(want).astype(dtype))).all()
 
 
 def test_complex_powers_of_two_are_exact_to_the_ends_of_the_range():

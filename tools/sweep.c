@@ -35,6 +35,12 @@ SIMD(sinh) SIMD(cosh) SIMD(tanh) SIMD(asinh) SIMD(acosh) SIMD(atanh)
 }
 NDX_INLINE double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 
+NDX_INLINE double finite_below(double x) { return x < -1000 ? -1000 : x; }
+NDX_INLINE double silu(double x) { return finite_below(x) * sigmoid(x); }
+NDX_INLINE double mish(double x) { return finite_below(x) * tanh(x > 100 ? x : log1p(exp(x))); }
+NDX_INLINE double gelu(double x) { return finite_below(x) * erfc(-x * M_SQRT1_2) / 2; }
+NDX_INLINE double selu(double x) { return 1.0507009873554805 * (x < 0 ? 1.6732632423543772 * expm1(x) : x); }
+
 NDX_INLINE double gammaln(double x) {
     int sign;
     return lgamma_r(x, &sign);
@@ -74,6 +80,7 @@ typedef enum { NEITHER, ODD, EVEN } symmetry;
     X(log, NEITHER, 2) X(log2, NEITHER, 2) X(log10, NEITHER, 2) X(log1p, NEITHER, 2)                         \
     X(sinh, ODD, 2) X(cosh, EVEN, 2) X(tanh, ODD, 2) X(asinh, ODD, 2) X(acosh, NEITHER, 2) X(atanh, ODD, 2)  \
     X(erf, ODD, 2) X(erfc, NEITHER, 2) X(erfinv, ODD, 2) X(gammaln, NEITHER, 2)                              \
+    X(silu, NEITHER, 2) X(mish, NEITHER, 2) X(gelu, NEITHER, 2) X(selu, NEITHER, 2)                          \
     X(sqrt, NEITHER, 0.5) X(reciprocal, ODD, 0.5) X(float16, ODD, 0)                                         \
     X(floor, NEITHER, 0) X(ceil, NEITHER, 0) X(trunc, ODD, 0) X(rint, ODD, 0)
 

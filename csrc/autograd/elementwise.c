@@ -4,7 +4,8 @@
 #include "ops/creation.h"
 
 static const double PI = 3.14159265358979323846, LN_2 = 0.69314718055994530942,
-                    LN_10 = 2.30258509299404568402, TWO_BY_ROOT_PI = 1.12837916709551257390;
+                    LN_10 = 2.30258509299404568402, TWO_BY_ROOT_PI = 1.12837916709551257390,
+                    SQRT_HALF = 0.70710678118654752440;
 
 #define RULE(name)                                                                                           \
     static ndx_array *grad_##name(__attribute__((unused)) const ndx_site *s, ndx_array *g,                   \
@@ -145,6 +146,34 @@ SLOPE(erfc, times(bell(s->x), -TWO_BY_ROOT_PI))
 SLOPE(erfinv, times(ndx_exp(ndx_square(s->z)), 1 / TWO_BY_ROOT_PI))
 SLOPE(gammaln, digamma(s->x))
 SLOPE(sigmoid, ndx_multiply(s->z, one_minus(s->z)))
+
+/* These are x times a gate, so the slope is the gate plus x times the gate's slope. */
+static ndx_array *gated_slope(ndx_array *x, ndx_array *gate, ndx_array *slope) {
+    return ndx_add(gate, ndx_chain(x, slope));
+}
+
+RULE(silu) {
+    ndx_array *gate = ndx_sigmoid(s->x);
+    return ndx_through(g, gated_slope(s->x, gate, ndx_multiply(gate, one_minus(gate))));
+}
+
+RULE(mish) {
+    ndx_array *gate = ndx_tanh(ndx_logaddexp(s->x, ndx_int(0)));
+    return ndx_through(g,
+                       gated_slope(s->x, gate, ndx_multiply(one_minus(ndx_square(gate)), ndx_sigmoid(s->x))));
+}
+
+RULE(gelu) {
+    ndx_array *y = times(s->x, -SQRT_HALF);
+    return ndx_through(
+        g, gated_slope(s->x, times(ndx_erfc(y), 0.5), times(bell(y), SQRT_HALF * TWO_BY_ROOT_PI / 2)));
+}
+
+RULE(selu) {
+    const double scale = 1.0507009873554804934, alpha = 1.6732632423543772848;
+    return ndx_through(
+        g, times(ndx_where(ndx_greater(s->x, ndx_int(0)), ndx_float(1), times(ndx_exp(s->x), alpha)), scale));
+}
 
 RULE(xlogy) {
     if (wrt) return ndx_chain(g, ndx_chain(s->x, ndx_reciprocal(s->y)));

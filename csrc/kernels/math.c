@@ -14,6 +14,7 @@
 #endif
 
 #include "kernels/map.h"
+#include "kernels/math/activation.h"
 #include "kernels/math/hyperbolic.h"
 #include "kernels/math/power.h"
 #include "kernels/math/special.h"
@@ -99,6 +100,10 @@ PLAIN(gammaln, 1, 1)
 GUARDED(sigmoid, 1, 4, exp_rare, 2)
 PLAIN(logaddexp, 2, 4)
 PLAIN(xlogy, 2, 4)
+GUARDED(silu, 1, 4, gate_rare, 2)
+GUARDED(mish, 1, 4, gate_rare, 2)
+PLAIN(gelu, 1, 2)
+PLAIN(selu, 1, 2)
 
 static const ndx_kernel_row rows[] = {
     MAP_ROW(exp),   MAP_ROW(exp2),   MAP_ROW(expm1),   MAP_ROW(log),     MAP_ROW(log2),      MAP_ROW(log10),
@@ -106,5 +111,6 @@ static const ndx_kernel_row rows[] = {
     MAP_ROW(tan),   MAP_ROW(asin),   MAP_ROW(acos),    MAP_ROW(atan),    MAP_ROW(atan2),     MAP_ROW(sinh),
     MAP_ROW(cosh),  MAP_ROW(tanh),   MAP_ROW(asinh),   MAP_ROW(acosh),   MAP_ROW(atanh),     MAP_ROW(erf),
     MAP_ROW(erfc),  MAP_ROW(erfinv), MAP_ROW(gammaln), MAP_ROW(sigmoid), MAP_ROW(logaddexp), MAP_ROW(xlogy),
+    MAP_ROW(silu),  MAP_ROW(mish),   MAP_ROW(gelu),    MAP_ROW(selu),
 };
 EXPORT_TABLE(ndx_math, rows);

@@ -7,10 +7,6 @@
 #include "ops/formulas.h"
 #include "ops/reduce.h"
 
-static const double SQRT_HALF = 0.70710678118654752440;
-/* The fixed point of Klambauer et al., "Self-Normalizing Neural Networks" (2017). */
-static const double SELU_ALPHA = 1.6732632423543772848, SELU_SCALE = 1.0507009873554804934;
-
 /* `x` with its infinities made finite, so that a limit such as -inf * 0 comes out as 0. */
 static ndx_array *tame(ndx_array *x, int bounded) {
     if (!x) return NULL;
@@ -59,17 +55,6 @@ static ndx_array *elu(ndx_array *x, double alpha) {
     return ndx_where(ndx_greater(x, ndx_int(0)), x, ndx_multiply(ndx_expm1(x), ndx_float(alpha)));
 }
 
-static ndx_array *selu(ndx_array *x, double alpha) {
-    return ndx_multiply(elu(x, alpha), ndx_float(SELU_SCALE));
-}
-
-/* x * P(Z < x) for a standard normal Z. The usual 1 + erf(x / sqrt 2) cancels for negative x. */
-static ndx_array *gelu(ndx_array *x, double unused) {
-    (void)unused;
-    ndx_array *below = ndx_multiply(ndx_erfc(ndx_multiply(x, ndx_float(-SQRT_HALF))), ndx_float(0.5));
-    return ndx_multiply(tame(x, NDX_CLIP_LOW), below);
-}
-
 static ndx_array *soft_plus(ndx_array *x, double unused) {
     (void)unused;
     return ndx_logaddexp(x, ndx_int(0));
@@ -82,15 +67,9 @@ static ndx_array *soft_sign(ndx_array *x, double unused) {
 }
 
 static ndx_array *swish(ndx_array *x, double beta) {
-    ndx_array *gate = ndx_sigmoid(beta == 1 ? x : ndx_multiply(x, ndx_float(beta)));
+    if (beta == 1) return ndx_silu(x);
+    ndx_array *gate = ndx_sigmoid(ndx_multiply(x, ndx_float(beta)));
     return ndx_multiply(tame(x, beta > 0 ? NDX_CLIP_LOW : NDX_CLIP_HIGH), gate);
-}
-
-/* tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2), which takes one exponential; it is 1 from x = 20 on. */
-static ndx_array *mish(ndx_array *x, double unused) {
-    (void)unused;
-    ndx_array *e = ndx_exp(ndx_minimum(x, ndx_int(20))), *n = ndx_multiply(e, ndx_add(e, ndx_int(2)));
-    return ndx_multiply(tame(x, NDX_CLIP_LOW), ndx_divide(n, ndx_add(n, ndx_int(2))));
 }
 
 static ndx_array *activate(const char *name, ndx_array *(*formula)(ndx_array *, double), ndx_array *x,
@@ -101,9 +80,12 @@ static ndx_array *activate(const char *name, ndx_array *(*formula)(ndx_array *, 
 
 ndx_array *ndx_leaky_relu(ndx_array *x, double alpha) { return activate("leaky_relu", leaky_relu, x, alpha); }
 ndx_array *ndx_elu(ndx_array *x, double alpha) { return activate("elu", elu, x, alpha); }
-ndx_array *ndx_selu(ndx_array *x) { return activate("selu", selu, x, SELU_ALPHA); }
-ndx_array *ndx_gelu(ndx_array *x) { return activate("gelu", gelu, x, 0); }
 ndx_array *ndx_soft_plus(ndx_array *x) { return activate("soft_plus", soft_plus, x, 0); }
 ndx_array *ndx_soft_sign(ndx_array *x) { return activate("soft_sign", soft_sign, x, 0); }
 ndx_array *ndx_swish(ndx_array *x, double beta) { return activate("swish", swish, x, beta); }
-ndx_array *ndx_mish(ndx_array *x) { return activate("mish", mish, x, 0); }
+
+ndx_array *ndx_activation(ndx_op op, ndx_array *x) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *input = ndx_formula_input(ndx_ops[op].name, x);
+    return ndx_tmp_close(tmp, ndx_formula_output(ndx_apply(op, &input), x));
+}

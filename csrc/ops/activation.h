@@ -5,6 +5,7 @@
 #define NDX_OPS_ACTIVATION_H
 
 #include "array/array.h"
+#include "engine/op.h"
 
 ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes);
 ndx_array *ndx_log_softmax(ndx_array *x, ndx_axes axes);
@@ -13,11 +14,10 @@ ndx_array *ndx_log_softmax(ndx_array *x, ndx_axes axes);
 ndx_array *ndx_relu(ndx_array *x);
 ndx_array *ndx_leaky_relu(ndx_array *x, double alpha);
 ndx_array *ndx_elu(ndx_array *x, double alpha);
-ndx_array *ndx_selu(ndx_array *x);
-ndx_array *ndx_gelu(ndx_array *x);
 ndx_array *ndx_soft_plus(ndx_array *x);
 ndx_array *ndx_soft_sign(ndx_array *x);
 ndx_array *ndx_swish(ndx_array *x, double beta);
-ndx_array *ndx_mish(ndx_array *x);
+/* For those that have a row in the op table: gelu, mish and selu. */
+ndx_array *ndx_activation(ndx_op op, ndx_array *x);
 
 #endif

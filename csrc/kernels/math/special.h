@@ -13,15 +13,20 @@ NDX_INLINE vec erf_formula(vec x) {
     return flip(pick(a >= 1, far, near), sign_of(x));
 }
 
-/* erfc(a) for a >= 1/2: exp(-a^2) (1 + P(t)) / (1 + 2 a), where t maps the half-line into (-1, 1). */
-NDX_INLINE vec erfc_tail(vec a) {
+/* For a >= 1/2, erfc(a) is exp(-a^2) (1 + P(t)) / (1 + 2 a), where t maps the half-line into (-1, 1). This is
+ * the numerator over 2^k, given -a^2. */
+NDX_INLINE pair erfc_numerator(vec a, pair exponent, whole *k) {
     const elem pivot = BY_WIDTH(2, 4);
-    a = vec_min(splat(BY_WIDTH(10.125f, 27.25)), a);
     vec p = POLYNOMIAL((a - pivot) / (a + pivot), ERFC_POLY);
-    whole k;
-    pair bell = exp_fine(exact_product(a, -a), &k);
+    pair bell = exp_fine(exponent, k);
     bell = ordered_sum(bell.hi, bell.lo);
-    pair above = ordered_sum(bell.hi, mul_add(bell.hi, p, bell.lo));
+    return ordered_sum(bell.hi, mul_add(bell.hi, p, bell.lo));
+}
+
+NDX_INLINE vec erfc_tail(vec a) {
+    a = vec_min(splat(BY_WIDTH(10.125f, 27.25)), a);
+    whole k;
+    pair above = erfc_numerator(a, exact_product(a, -a), &k);
     return scale_far(quotient(above, ordered_sum(a + a, splat(1))), k);
 }
 
