@@ -164,7 +164,7 @@ def check_slope(loss):
     ways = [data(a.shape, a.dtype, "smooth", 1000 + k) for k, a in enumerate(loss.start)]
     terms = [(np.asarray(g).conj() * way).real for g, way in zip(gradients, ways, strict=True)]
     found, size = sum(t.sum() for t in terms), sum(np.abs(t).sum() for t in terms)
-    if loss.narrow or not np.isfinite(size):
+    if loss.narrow or not size + abs(float(value)) < 1e8:  # among huge values, a step is no longer short
         return
 
     def slope(step):

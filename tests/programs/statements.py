@@ -392,7 +392,7 @@ class Writer:
             f"{chosen} += 1",
             f"{chosen} = {value}{tag}",
             f"xp.copyto({x}, {y}.copy(), where={x}.real > 1)",
-            f"xp.copyto({x}, {x}[::-1], where={x} != 1)",
+            f"xp.copyto({x}, {x}[::-1], where={x} != 1)" if a.flags.writeable else None,
             f"op.add({x}, {x}.T, out={x}, where={x}.T != 1)  # close",
             f"{x}[{x}[::-1]] = False  # own" if a.dtype.kind == "b" else None,  # NumPy reads as it writes
             f"xp.add.at({x}, [0, -1, 0], {x}[-1].copy())" if a.flags.writeable else None,
