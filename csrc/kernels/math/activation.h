@@ -79,7 +79,7 @@ NDX_INLINE vec selu_formula(vec x) {
     pair fall = plus(exact_sum(unit, splat(-1)), single(unit * parts.exact));
     fall.lo = mul_add(unit, mul_add(r * r, POLYNOMIAL(r, EXPM1_POLY), parts.small), fall.lo);
     vec low = total(pair_product(tidy(fall), TWO_PARTS(1.7580993408473768599402L)));
-    return pick(x < 0, low, x * (elem)1.0507009873554804934);
+    return pick(x < 0, low, mul_add(x, splat((elem)0.0507009873554804934), x));
 }
 
 #endif
