@@ -104,6 +104,7 @@ static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
     if (*primitive->signature == 'e' && args->array->format) return ndx_wrap(ndx_sparse_map(primitive, args));
     if (primitive->array) return ndx_wrap(primitive->array(args));
     if (primitive->object) return primitive->object(args);
+    assert(primitive->effect);
     return primitive->effect(args) ? Py_NewRef(Py_None) : NULL;
 }
 
