@@ -183,6 +183,8 @@ class Writer:
             return f"{self.new} = {call}, dtype='{self.pick(self.dtypes)}'){tag}"
         out = self.pick([x, self.partner(x)])
         mask = self.pick(["", f", where={self.partner(x)}.real > 1", f", where={out} != 0"])
+        if mask and self.kind(out) == "c" and self.kind(x) != "c":  # NumPy can drop parts that it should keep
+            tag = "  # own"
         if mask:  # NumPy 2.4 crashes on a masked comparison of unsigned integers with a negative one
             call = call.replace(", -1", ", 1")
         return None if ndx.isscalar(self.arrays[out]) else f"{call}, out={out}{mask}){tag}"
