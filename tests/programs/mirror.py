@@ -111,6 +111,8 @@ def audited_step(interpreter, statement):
     words = WORDS | before
     try:
         exec(compiled(statement), words)
+    except ZeroDivisionError:  # Python's own, since a float64 of NumPy's is a float
+        return
     except Exception as error:
         assert raised, f"no error, but NumPy raises {error!r}"
         return
@@ -118,6 +120,8 @@ def audited_step(interpreter, statement):
 
     # The copy of a sparse operand is dense, so it does not see a write to its `data`.
     changed = [n for n in before if writes(statement) and (not is_sparse(arrays[n]) or n == operands[0])]
+    if tag:  # a rounding would show in a view of another dtype
+        changed = [n for n in changed if n in operands]
     pairs = {name: (arrays[name], before[name]) for name in changed}
     if target:
         got, want = interpreter.words[target], words[target]

@@ -135,6 +135,8 @@ class Writer:
     def cast_tag(self, name, dtype):
         """C leaves open what a float becomes in an integer that cannot hold it."""
         x = self.arrays.get(name)
+        if is_open(x) and ndx.isscalar(x) and np.dtype(dtype).kind in "iu":
+            return "  # own"  # NumPy refuses to store a scalar that does not fit, though it casts an array
         if x is None or x.dtype.kind not in "fc" or np.dtype(dtype).kind not in "iu" or not is_open(x):
             return ""
         values = viewed(x).real
