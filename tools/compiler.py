@@ -25,6 +25,11 @@ FLAGS = [
     *("-std=c11", "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-strict-aliasing"),
     *("-ffp-contract=off", "-fno-math-errno", "-D_GNU_SOURCE", "-Wall", "-Wextra", f"-I{SOURCES}"),
 ]
+# An operation on tiny arrays is mostly short calls. These spare each a jump, and let a function find all the
+# module's thread-local variables with one look-up.
+CALL_FLAGS = (
+    ["-fno-plt", "-ftls-model=local-dynamic", "-falign-functions=32"] if sys.platform == "linux" else []
+)
 SANITIZED_FLAGS = ["-O1", "-g1", "-fno-omit-frame-pointer", "-DNDX_SANITIZE"]
 
 AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mbmi", "-mbmi2", "-mpopcnt"]
@@ -117,7 +122,7 @@ def variants(source: Path) -> Iterator[tuple[str, str | None, list[str]]]:
     """Each object to make from a source: the suffix of its name, its instruction set, and its flags."""
     line = re.search(r"^// variants: (.+)$", source.read_text(encoding="utf-8"), re.MULTILINE)
     if not line:
-        yield "", None, []
+        yield "", None, CALL_FLAGS
         return
     for name, (isa, (width, isa_flags)) in itertools.product(line[1].split(), ISAS.items()):
         flags = [
@@ -143,7 +148,7 @@ def units(sanitizers: str = "") -> list[Unit]:
         for suffix, isa, flags in variants(source):
             if relative.parts[0] == "python":
                 suffix = f"-{sysconfig.get_config_var('SOABI')}"
-                flags = [f"-isystem{path}" for path in python_includes()]
+                flags = [*flags, *(f"-isystem{path}" for path in python_includes())]
             mode = sanitizers if isa in (None, running) else ""
             output = folder(mode) / f"{relative.with_suffix('')}{suffix}.o"
             found.append(Unit(source, output, FLAGS + mode_flags(mode) + flags))

@@ -163,7 +163,7 @@ void ndx_storage_remove_reader(ndx_storage *storage, ndx_link *reader) {
 
 /* A hook may let go of memory that was borrowed in turn, to any length of chain. Past a depth, the outer
  * calls run what the inner ones would. */
-void ndx_storage_run_hooks(void) {
+static __attribute__((noinline)) void run_hooks(void) {
     enum { MAX_DEPTH = 8 };
     static _Thread_local int depth;
     while (!ndx_list_empty(&hooked) && depth < MAX_DEPTH) {
@@ -175,4 +175,8 @@ void ndx_storage_run_hooks(void) {
         release(context);
         depth--;
     }
+}
+
+void ndx_storage_run_hooks(void) {
+    if (NDX_UNLIKELY(!ndx_list_empty(&hooked))) run_hooks();
 }

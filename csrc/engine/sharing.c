@@ -146,8 +146,7 @@ bool ndx_make_due(ndx_storage *storage) {
     return ok;
 }
 
-bool ndx_settle_due(void) {
-    if (NDX_LIKELY(!due.count)) return true;
+static __attribute__((noinline)) bool settle_due(void) {
     void *taken[MAX_DUE];
     ndx_stack sources = {taken, due.count, MAX_DUE};
     for (int k = 0; k < due.count; k++) taken[k] = due.storages[k];
@@ -156,6 +155,8 @@ bool ndx_settle_due(void) {
     for (int64_t k = 0; k < sources.count; k++) ndx_storage_release(taken[k]);
     return ok;
 }
+
+bool ndx_settle_due(void) { return NDX_LIKELY(!due.count) || settle_due(); }
 
 bool ndx_with_nothing_due(bool (*run)(void)) {
     if (!due.count) return run();
