@@ -1,11 +1,13 @@
 """What the tests share: inputs of every dtype and layout, and comparison with NumPy."""
 
 import contextlib
+import itertools
 import os
 import re
 import subprocess
 import sys
 import textwrap
+import threading
 
 import numpy as np
 
@@ -94,6 +96,26 @@ def threads(count):
         yield
     finally:
         ndx.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def scribbling(write):
+    """Another thread calls `write(turn)` over and over, for as long as the block lasts."""
+    stop = threading.Event()
+
+    def repeat():
+        for turn in itertools.count():
+            write(turn)
+            if stop.is_set():
+                return
+
+    writer = threading.Thread(target=repeat)
+    writer.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        writer.join()
 
 
 def run_python(program, **variables):

@@ -2,12 +2,11 @@
 
 import itertools
 import math
-import threading
 
 import numpy as np
 import pytest
 from extremes import assert_agrees, scattered, special_values
-from support import COMPLEXES, DTYPES, FLOATS, LAYOUTS, lay_out, sample, threads, tuned
+from support import COMPLEXES, DTYPES, FLOATS, LAYOUTS, lay_out, sample, scribbling, threads, tuned
 
 import ndx
 
@@ -229,22 +228,14 @@ def test_the_bits_are_the_same_fused_or_not_and_on_any_number_of_threads(name):
 
 @pytest.mark.parametrize(("dtype", "length"), [("float64", 256), ("int32", 3)])
 def test_a_position_is_in_its_row_while_another_thread_writes(dtype, length):
-    a, stop = np.zeros((500_000 // length, length), dtype), threading.Event()
+    a = np.zeros((500_000 // length, length), dtype)
 
-    def scribble():
-        for turn in itertools.count():
-            a[...] = turn
-            if stop.is_set():
-                return
+    def write(turn):
+        a[...] = turn
 
-    writer = threading.Thread(target=scribble)
-    writer.start()
-    try:
+    with scribbling(write):
         for search in (ndx.argmax, ndx.argmin) * 150:
             assert np.asarray(search(a, 1)).max() < length
-    finally:
-        stop.set()
-        writer.join()
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

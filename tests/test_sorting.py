@@ -2,11 +2,10 @@
 
 import contextlib
 import itertools
-import threading
 
 import numpy as np
 import pytest
-from support import DTYPES, FLOATS, LAYOUTS, assert_same, lay_out, sample, threads
+from support import DTYPES, FLOATS, LAYOUTS, assert_same, lay_out, sample, scribbling, threads
 
 import ndx
 
@@ -173,28 +172,20 @@ def test_sorting_in_place_writes_through_a_view():
 
 
 def test_another_thread_may_change_the_input():
-    a, stop = any_bits(50_000, "float64"), threading.Event()
+    a = any_bits(50_000, "float64")
     sorter, bins = np.arange(a.size), np.zeros(a.size, "int64")
     fillings = [any_bits(a.size, "float64", 1), -np.zeros(a.size), sample(a.size)]
 
-    def scribble():
-        for turn, filling in enumerate(itertools.cycle(fillings)):
-            a[:], sorter[::2], bins[::2] = filling, turn % 2 << 40, turn % 2 << 20
-            if stop.is_set():
-                return
+    def write(turn):
+        a[:], sorter[::2], bins[::2] = fillings[turn % len(fillings)], turn % 2 << 40, turn % 2 << 20
 
-    writer = threading.Thread(target=scribble)
-    writer.start()
-    try:
+    with scribbling(write):
         for _ in range(5):
             assert ndx.sort(a).shape == ndx.partition(a, 9).shape == a.shape
             assert np.array_equal(np.sort(np.asarray(ndx.argsort(a))), np.arange(a.size))
             assert ndx.bincount(bins).sum() <= a.size
             with contextlib.suppress(ValueError):
                 assert ndx.searchsorted(a, a, sorter=sorter).max() <= a.size
-    finally:
-        stop.set()
-        writer.join()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
