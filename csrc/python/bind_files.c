@@ -19,20 +19,35 @@ static void unmap(void *context) {
     ndx_free(file, sizeof *file);
 }
 
-/* (descriptor, nbytes): the start of a file as read-only bytes, owned by the root. Unlike Python's mmap it
- * keeps no descriptor, so a program may map more files than it may hold open. */
+/* (descriptor, nbytes, writable, shared): the start of a file as bytes, owned by the root. Writes reach the
+ * file only if it is shared. Unlike Python's mmap it keeps no descriptor, so a program may map more files
+ * than it may hold open. */
 static PyObject *map(const ndx_arg *a) {
     size_t nbytes = (size_t)a[1].integer;
     mapping *file = ndx_alloc(sizeof *file);
     if (!file) return NULL;
-    *file = (mapping){mmap(NULL, nbytes, PROT_READ, MAP_SHARED, (int)a[0].integer, 0), nbytes};
+    bool writable = a[2].flag;
+    int access = PROT_READ | (writable ? PROT_WRITE : 0), sharing = a[3].flag ? MAP_SHARED : MAP_PRIVATE;
+    *file = (mapping){mmap(NULL, nbytes, access, sharing, (int)a[0].integer, 0), nbytes};
     if (file->start == MAP_FAILED) {
         PyErr_SetFromErrno(PyExc_OSError);
         ndx_free(file, sizeof *file);
         return ndx_python_failed();
     }
     return ndx_wrap_for(
-        ndx_array_foreign(file->start, NDX_U8, 1, &a[1].integer, NULL, true, false, unmap, file), NULL);
+        ndx_array_foreign(file->start, NDX_U8, 1, &a[1].integer, NULL, !writable, writable, unmap, file),
+        NULL);
+}
+
+/* (x): waits until what was written to the mapped file that `x` lies in, if any, is on the disk. */
+static bool flush(const ndx_arg *a) {
+    ndx_array *x = ndx_readable(a[0].array);
+    if (!x) return false;
+    const mapping *file = x->storage->release == unmap ? x->storage->release_context : NULL;
+    if (!file || msync(file->start, file->nbytes, MS_SYNC) == 0) return true;
+    PyErr_SetFromErrno(PyExc_OSError);
+    ndx_python_failed();
+    return false;
 }
 
 /* (descriptor, nbytes): a hint of a file's size to come, which spares ext4 finding room page by page.
@@ -60,7 +75,7 @@ static ndx_array *empty(const ndx_arg *a) {
                            true);
 }
 
-/* (x, offset, shape, dtype, fortran): a read-only array over the storage of `x`. It is no view of `x`. */
+/* (x, offset, shape, dtype, fortran, read_only): an array over the storage of `x`. It is no view of `x`. */
 static ndx_array *carve(const ndx_arg *a) {
     ndx_array *x = ndx_readable(a[0].array);
     const ndx_shape *shape = a[2].shape;
@@ -73,7 +88,7 @@ static ndx_array *carve(const ndx_arg *a) {
     int64_t strides[NDX_MAX_NDIM];
     ndx_dense_strides(shape->ndim, shape->dims, axis_order(shape->ndim, a[4].flag, room), itemsize, strides);
     ndx_array *part = ndx_array_over(x->storage, offset, a[3].dtype, shape->ndim, shape->dims, strides);
-    if (part) part->flags |= NDX_READONLY;
+    if (part) part->flags |= a[5].flag ? NDX_READONLY : x->flags & NDX_READONLY;
     return part;
 }
 
@@ -91,8 +106,8 @@ static PyObject *peek(const ndx_arg *a) {
 }
 
 static const ndx_primitive primitives[] = {
-    {"map", "ii", .object = map},     {"reserve", "ii", .effect = reserve},
-    {"empty", "sdb", .array = empty}, {"carve", "aisdb", .array = carve},
-    {"peek", "a", .object = peek},
+    {"map", "iibb", .object = map},   {"reserve", "ii", .effect = reserve},
+    {"empty", "sdb", .array = empty}, {"carve", "aisdbb", .array = carve},
+    {"peek", "a", .object = peek},    {"flush", "a", .effect = flush},
 };
 NDX_FAMILY(files, primitives)

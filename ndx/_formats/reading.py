@@ -95,7 +95,7 @@ def _stream_source(stream: Any, mmap: bool) -> Source:
     stream.seek(0, os.SEEK_END)
     end = stream.tell()
     stream.seek(start)
-    mapping = _files.map(descriptor, end) if descriptor is not None and end else None
+    mapping = _files.map(descriptor, end, False, True) if descriptor is not None and end else None
     return Source(stream, max(0, end - start), mapping, mmap)
 
 

@@ -153,11 +153,11 @@ class Source:
         self.require(nbytes, f"an array of shape {shape}")
         dtype = np.dtype(np.float32) if bfloat16 else stored.newbyteorder("=")
         if self.mapping is not None and dtype == stored:
-            x = _files.carve(self.mapping, self.stream.tell(), shape, dtype, fortran)
+            x = _files.carve(self.mapping, self.stream.tell(), shape, dtype, fortran, True)
             self._skip(nbytes)
             self.checksum = None
             return x
         x = _files.empty(shape, dtype, fortran)
         if nbytes:
             (self._widen_bfloat16 if bfloat16 else self._fill_elements)(x.to_numpy().ravel("K"), stored)
-        return _files.carve(x, 0, shape, dtype, fortran) if self.read_only else x
+        return _files.carve(x, 0, shape, dtype, fortran, True) if self.read_only else x
