@@ -181,6 +181,14 @@ class NDArrayAdapter(_Base):
         """Unsupported, as the data is the subclass's."""
         self._refuse("intern")
 
+    def resize(self, *new_shape: ShapeLike | None, refcheck: bool = True) -> None:
+        """Unsupported, as the data is the subclass's."""
+        self._refuse("resize")
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        raise AttributeError("an adapter has no lasting address; pass ndx.asarray(adapter)")
+
     @property
     def requires_grad(self) -> bool:
         """False. For a gradient, take `ndx.asarray` of the adapter."""
@@ -330,7 +338,7 @@ def _install() -> frozenset[str]:
             getter = _forward(name, member.__get__)
             forwarded[name] = (
                 property(getter, _forward(name, member.__set__), doc=member.__doc__)
-                if name in ("real", "imag")
+                if name in ("real", "imag", "flat")
                 else _Attribute(getter, member.__doc__)
             )
         elif inspect.isroutine(member) and not isinstance(member, staticmethod | classmethod):

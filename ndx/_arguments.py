@@ -18,6 +18,8 @@ def as_target(name: str, x: Any) -> NDArray:
     """`x`, to be written in place."""
     if not isinstance(x, (NDArray, np.ndarray)):
         raise TypeError(f"{name}: writes to an array, not to a {type(x).__name__}")
+    if isinstance(x, NDArray) and x._is_scalar_value:
+        raise TypeError(f"{name}: writes to an array, not to a scalar")
     if not x.dtype.isnative:
         raise TypeError(f"{name}: cannot write in place to {x.dtype}, whose byte order is foreign")
     return as_array(x)

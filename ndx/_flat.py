@@ -70,4 +70,7 @@ class Flat:
         return self.base.flatten()
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return self.copy().__array__(dtype, copy)
+        vector = self.base.reshape(-1)
+        if self.base._is_scalar_value or not self.base._c_contiguous:  # a write may not reach the array
+            vector.flags.writeable = False
+        return vector.__array__(dtype, copy)

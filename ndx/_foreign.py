@@ -21,12 +21,17 @@ def is_tensor_of(library: str, x: object) -> bool:
 
 
 def _resolve(x: Any, may_copy: bool) -> Any:
-    """`x`, unless it is a PyTorch view whose memory holds the conjugates or negatives of its values."""
+    """`x`, unless it is a PyTorch view whose memory holds the conjugates or negatives of its values.
+
+    That gives a NumPy copy, read-only since a write would not reach the tensor.
+    """
     if not is_tensor_of("torch", x) or not (x.is_conj() or x.is_neg()):
         return x
     if not may_copy:
         raise BufferError("copy=False, but the tensor is a conjugated or negated view")
-    return x.resolve_conj().resolve_neg()
+    values = x.resolve_conj().resolve_neg().numpy()
+    values.flags.writeable = False
+    return values
 
 
 def borrow(x: Any, to_cpu: bool = False, copy: bool | None = None) -> NDArray:
@@ -53,7 +58,8 @@ def share(x: Any, may_copy: bool = True) -> NDArray | np.ndarray[Any, Any]:
         return x
     try:
         if is_tensor_of("torch", x):
-            return np.asarray(_resolve(x, may_copy).numpy())  # the same memory, sooner
+            values = _resolve(x, may_copy)
+            return np.asarray(x.numpy() if values is x else values)  # the same memory, sooner
         return borrow(x, copy=None if may_copy else False)
     except (BufferError, RuntimeError, TypeError, ValueError):  # producers disagree on how to refuse
         if str(getattr(x, "dtype", "")).endswith("bfloat16"):

@@ -25,9 +25,9 @@ __all__ = [
 
 
 def as_positions(indices: ArrayLike) -> NDArray:
-    """Python's integers from 2**63 on are refused: as uint64 they would wrap, and count from the end."""
+    """Numbers and lists from 2**63 on are refused: as uint64 they would wrap, and count from the end."""
     positions = as_array(indices)
-    if not hasattr(indices, "dtype") and positions.dtype == np.uint64 and (positions >= 2**63).any():
+    if positions.dtype == np.uint64 and not getattr(indices, "ndim", 0) and (positions >= 2**63).any():
         raise IndexError(f"index {positions.max()} is out of bounds for any axis")
     return positions
 

@@ -35,7 +35,7 @@ def to_scipy(x: NDArray) -> Any:
         raise TypeError("to_scipy: SciPy's sparse arrays cannot hold float16; cast with astype first")
     compressed = x.ndim == 2 and x.sparse_format is not SparseFormat.COO
     x = x.to_sparse(SparseFormat.CSR if compressed else SparseFormat.COO)
-    data, indices = x.data.to_numpy(), x.indices.to_numpy()
+    data, indices = x.data.to_numpy(), x.indices.copy().to_numpy()
     if compressed:
-        return scipy_sparse.csr_array((data, indices, x.indptr.to_numpy()), shape=x.shape)
+        return scipy_sparse.csr_array((data, indices, x.indptr.copy().to_numpy()), shape=x.shape)
     return scipy_sparse.coo_array((data, tuple(indices)), shape=x.shape)

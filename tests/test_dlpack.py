@@ -108,7 +108,7 @@ def test_imports_that_may_not_be_written_are_read_only():
 def test_what_consumers_mishandle_is_copied_or_refused(layout, reason):
     x, _ = lay_out(sample((3, 4)), layout)
     _capsule, managed = opened(x)
-    assert (managed.flags, managed.strides[:2]) == (IS_COPIED, [4, 1])
+    assert (managed.flags, managed.strides[:2]) == (IS_COPIED | READ_ONLY, [4, 1])
     with pytest.raises(BufferError, match=reason):
         x.__dlpack__(copy=False)
 

@@ -120,12 +120,15 @@ def test_no_write_reaches_the_indices(fmt):
     x, a = ndx.asarray(source).to_sparse(fmt), example()[1]
     given_rows = np.array([0, 2])
     y = ndx.sparse.row_sparse(a[given_rows], given_rows, a.shape)
-    exposed = [given_rows, np.asarray(x.indices), *([np.asarray(x.indptr)] if fmt is CSR else [])]
+    exposed = [given_rows]
     for matrix in (source, x.to_scipy()):
         exposed += [matrix.data, *(matrix.coords if fmt is COO else (matrix.indices, matrix.indptr))]
     for array in exposed:
         array[...] = 2**30
-    x.indices[...] = -(2**30)
+    for part in (x.indices, *([x.indptr] if fmt is CSR else [])):
+        for array in (part, np.asarray(part)):
+            with pytest.raises(ValueError, match="read-only"):
+                array[...] = -(2**30)
     assert_same(x @ np.ones(4), a.sum(1))
     assert_holds(y, a)
 
@@ -133,7 +136,7 @@ def test_no_write_reaches_the_indices(fmt):
 def test_values_are_shared_with_data_alone():
     values = ndx.array([1.0, 2.0])
     x = ndx.sparse.coo(values, [[0, 2]], (3,))
-    others = [x.copy(), x.T, x[:], x.to_sparse(COO), x.with_data(x.data), copy.deepcopy(x), x.real, +x]
+    others = [x.copy(), x.T, x[:], x.to_sparse(COO), x.with_data(x.data), copy.deepcopy(x), +x]
     values[...] = 7
     x.data[0] = 5
     assert_holds(x, np.array([5.0, 0, 2]))

@@ -123,6 +123,11 @@ ndx_array *ndx_mark_scalar(ndx_array *x) {
     return x;
 }
 
+ndx_array *ndx_read_only(ndx_array *x) {
+    if (x) x->flags |= NDX_READONLY;
+    return x;
+}
+
 void ndx_array_release(ndx_array *x) {
     while (x && --x->refs == 0) {
         ndx_array *base = x->base;

@@ -78,6 +78,8 @@ bool ndx_weak_fits(const ndx_array *x, ndx_dtype dtype);
 bool ndx_weak_check(const ndx_array *x, ndx_dtype dtype);
 /* Marks a new result as a scalar if it is 0-d. NULL passes through. */
 ndx_array *ndx_mark_scalar(ndx_array *x);
+/* Marks a new result as read-only. NULL passes through. */
+ndx_array *ndx_read_only(ndx_array *x);
 
 NDX_INLINE ndx_array *ndx_array_retain(ndx_array *x) { return x->refs++, x; }
 void ndx_array_release(ndx_array *x);

@@ -30,7 +30,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     storage->scope = scope ? ndx_scope_retain(scope) : NULL;
     storage->exports = storage->running = storage->trust = 0;
     storage->embedded = embedded;
-    storage->borrowed = storage->draft = false;
+    storage->borrowed = storage->addressed = storage->draft = false;
     storage->release = NULL;
     return storage;
 }

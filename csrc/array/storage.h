@@ -27,6 +27,7 @@ typedef struct ndx_storage {
     int32_t trust;           /* live promises that only ndx writes it; see engine/sharing.h */
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
+    bool addressed;          /* one of its exports never ends */
     bool draft;              /* see ndx_draft */
     void (*release)(void *); /* foreign memory's hook, or NULL */
     void *release_context;

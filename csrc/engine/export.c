@@ -17,3 +17,8 @@ void ndx_export_end(ndx_storage *storage, bool writable) {
     storage->exports -= writable;
     ndx_storage_release(storage);
 }
+
+void ndx_export_for_good(ndx_storage *storage) {
+    storage->exports += !storage->addressed;
+    storage->addressed = true;
+}

@@ -9,5 +9,7 @@
 /* Computes `x` and exports its storage. Refuses an array that is being recorded. */
 bool ndx_export_begin(ndx_array *x, bool writable);
 void ndx_export_end(ndx_storage *storage, bool writable);
+/* Leaves memory that has a writable export exposed for as long as it lasts, as its address is known. */
+void ndx_export_for_good(ndx_storage *storage);
 
 #endif

@@ -9,6 +9,11 @@ static ndx_array *viewable(ndx_array *x) {
     return x && x->flags & NDX_SCALAR ? ndx_convert(x, x->dtype, 0, NULL, NULL) : x;
 }
 
+/* Where NumPy gives a scalar for a 0-d `view` of one. */
+static ndx_array *like_source(const ndx_array *x, ndx_array *view) {
+    return x->flags & NDX_SCALAR ? ndx_mark_scalar(view) : view;
+}
+
 ndx_array *ndx_strided(ndx_array *x, int64_t offset, int ndim, const int64_t *shape, const int64_t *strides) {
     return x ? ndx_array_view(viewable(x), offset, x->dtype, ndim, shape, strides) : NULL;
 }
@@ -54,13 +59,13 @@ ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mo
     int64_t resolved[NDX_MAX_NDIM] = {0}, strides[NDX_MAX_NDIM];
     if (!x || !resolve_shape(x, ndim, shape, resolved)) return NULL;
     if (copy != NDX_COPY_ALWAYS && restride(x, ndim, resolved, strides))
-        return ndx_strided(x, 0, ndim, resolved, strides);
+        return like_source(x, ndx_strided(x, 0, ndim, resolved, strides));
     if (copy == NDX_COPY_NEVER)
         return ndx_fail(NDX_ERR_VALUE, "cannot reshape this array of shape %s into %s without a copy",
                         NDX_SHAPE_TEXT(x), ndx_shape_text(ndim, shape).text);
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *dense = ndx_convert(x, x->dtype, x->ndim, x->shape, NULL);
-    return ndx_tmp_close(tmp, ndx_array_view(dense, 0, x->dtype, ndim, resolved, NULL));
+    return ndx_tmp_close(tmp, like_source(x, ndx_array_view(dense, 0, x->dtype, ndim, resolved, NULL)));
 }
 
 ndx_array *ndx_ravel(ndx_array *x) { return x ? ndx_reshape(x, 1, &x->size, NDX_COPY_IF_NEEDED) : NULL; }
@@ -71,8 +76,7 @@ static ndx_array *permuted(ndx_array *x, const int *order) {
         shape[k] = x->shape[order[k]];
         strides[k] = x->strides[order[k]];
     }
-    ndx_array *view = ndx_strided(x, 0, x->ndim, shape, strides);
-    return x->flags & NDX_SCALAR ? ndx_mark_scalar(view) : view;
+    return like_source(x, ndx_strided(x, 0, x->ndim, shape, strides));
 }
 
 ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
@@ -112,9 +116,7 @@ ndx_array *ndx_broadcast_to(ndx_array *x, int ndim, const int64_t *shape) {
     if (!ndx_broadcast_strides(x, ndim, shape, strides))
         return ndx_fail(NDX_ERR_VALUE, "cannot broadcast an array of shape %s to shape %s", NDX_SHAPE_TEXT(x),
                         ndx_shape_text(ndim, shape).text);
-    ndx_array *view = ndx_strided(x, 0, ndim, shape, strides);
-    if (view) view->flags |= NDX_READONLY;
-    return view;
+    return ndx_read_only(ndx_strided(x, 0, ndim, shape, strides));
 }
 
 ndx_array *ndx_expand_dims(ndx_array *x, int64_t axis) {
@@ -144,7 +146,7 @@ ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes) {
         if (axes & ndx_axis_bit(axis) && x->shape[axis] != 1)
             return ndx_fail(NDX_ERR_VALUE, "cannot squeeze axis %d of shape %s: its length is not 1", axis,
                             NDX_SHAPE_TEXT(x));
-    return x ? without_axes(x, axes, 0) : NULL;
+    return x ? like_source(x, without_axes(x, axes, 0)) : NULL;
 }
 
 ndx_array *ndx_slice(ndx_array *x, int axis, int64_t start, int64_t count, int64_t step) {
@@ -192,11 +194,12 @@ static ndx_array *complex_part(ndx_array *x, int part) {
     ndx_dtype dtype = ndx_real_dtype(x->dtype);
     ndx_array *view = ndx_array_view(viewable(x), (int64_t)part * ndx_itemsize(dtype), dtype, x->ndim,
                                      x->shape, x->strides);
-    return x->flags & NDX_SCALAR ? ndx_mark_scalar(view) : view;
+    return like_source(x, view);
 }
 
 ndx_array *ndx_real(ndx_array *x) {
-    return x && ndx_dtype_is(x->dtype, NDX_COMPLEX) ? complex_part(x, 0) : x;
+    if (!x) return NULL;
+    return ndx_dtype_is(x->dtype, NDX_COMPLEX) ? complex_part(x, 0) : like_source(x, viewable(x));
 }
 
 ndx_array *ndx_imag(ndx_array *x) {

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "ops/elementwise.h"
 #include "ops/view.h"
+#include "python/export.h"
 #include "python/spare.h"
 #include "sparse/sparse.h"
 
@@ -98,7 +99,11 @@ static ndx_array *view_of(ndx_array *x, void *which) {
 
 static ndx_array *sparse_copy_of(ndx_array *x, void *which) {
     view_kind kind = (view_kind)(intptr_t)which;
-    if (kind == REAL || kind == IMAG) return ndx_sparse_with(x, ndx_copy(view_of(x->values, which)));
+    if (kind == REAL && !ndx_dtype_is(x->dtype, NDX_COMPLEX)) return x;
+    if (kind == REAL || kind == IMAG) { /* a write would not reach `x` */
+        ndx_array *part = ndx_read_only(ndx_copy(view_of(x->values, which)));
+        return ndx_read_only(ndx_sparse_with(x, part));
+    }
     if (kind == TRANSPOSE) return ndx_sparse_permute_dims(x, NULL);
     if (x->ndim < 2) return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, not 1");
     ndx_shape axes = {.ndim = x->ndim};
@@ -116,6 +121,8 @@ static int set_part(PyObject *self, PyObject *value, void *which) {
     ndx_call call = ndx_call_open();
     ndx_array *x =
         value ? ndx_handle_array(self) : ndx_fail(NDX_ERR_TYPE, "cannot delete a part of an array");
+    if (x && x->flags & NDX_SCALAR)
+        x = ndx_fail(NDX_ERR_TYPE, "a scalar is a value, and its parts are copies");
     ndx_array *part = view_of(x, which);
     return ndx_call_status(&call, part && ndx_assign(part, ndx_from_python_as(value, part->dtype)));
 }
@@ -181,7 +188,8 @@ static PyMethodDef methods[] = {
     {"tolist", to_list, METH_NOARGS,
      "tolist($self, /)\n--\n\nThe elements as nested lists of Python numbers."},
     {"to_numpy", ndx_handle_to_numpy, METH_NOARGS,
-     "to_numpy($self, /)\n--\n\nA NumPy array that shares this array's memory, and keeps it alive."},
+     "to_numpy($self, /)\n--\n\nA NumPy array that shares this array's memory, and keeps it alive. A scalar "
+     "gives a copy."},
     {"_item", only_item, METH_NOARGS, NULL},
     {0},
 };
@@ -206,6 +214,10 @@ static PyObject *iterate(PyObject *self) {
                                         : PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
 }
 
+/* Buffers name their export, so none comes back here. But NumPy's frombuffer keeps its view, and so needs no
+ * export for life, only if the type has this slot. */
+static void release_buffer(PyObject *Py_UNUSED(self), Py_buffer *Py_UNUSED(view)) {}
+
 int ndx_array_type_install(PyObject *module) {
     static PyMemberDef members[] = {
         {"__weaklistoffset__", T_PYSSIZET, offsetof(ndx_handle, weakrefs), READONLY, NULL}, {0}};
@@ -224,12 +236,13 @@ int ndx_array_type_install(PyObject *module) {
         {Py_mp_subscript, ndx_handle_get},
         {Py_mp_ass_subscript, ndx_handle_set},
         {Py_bf_getbuffer, ndx_handle_get_buffer},
-        {Py_bf_releasebuffer, ndx_handle_release_buffer},
+        {Py_bf_releasebuffer, release_buffer},
     };
     int count = 0;
     while (slots[count].slot) count++;
     for (const PyType_Slot *slot = ndx_operator_slots; slot->slot; slot++) slots[count++] = *slot;
     for (const PyType_Slot *slot = ndx_scalar_slots; slot->slot; slot++) slots[count++] = *slot;
+    if (ndx_export_install() < 0) return -1;
     PyType_Spec spec = {"ndx.NDArray", sizeof(ndx_handle), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
                         slots};
     ndx_handle_type = (PyTypeObject *)PyType_FromSpec(&spec);

@@ -1,7 +1,9 @@
 /* Layouts that the caller chooses, checked against the memory that is there. */
 #include "engine/engine.h"
+#include "engine/export.h"
 #include "engine/tape.h"
 #include "ops/view.h"
+#include "python/export.h"
 #include "python/primitive.h"
 
 /* Whether every element of a layout that starts where `x` does lies in the storage of `x`. */
@@ -94,9 +96,19 @@ static bool set_writeable(const ndx_arg *a) {
     return true;
 }
 
+/* (x): a NumPy view whose address may be kept as a number. As in NumPy, that is good for as long as `x`, or
+ * any other array over the same memory, lives. */
+static PyObject *addressable(const ndx_arg *a) {
+    if (!ndx_is_handle(a[0].object)) return ndx_fail(NDX_ERR_TYPE, "addressable: needs an NDArray");
+    ndx_array *x = ndx_handle_array(a[0].object);
+    ndx_export *export = ndx_export_for_life((ndx_handle *)a[0].object, x);
+    if (export && export->writable && ndx_lends_writable(x)) ndx_export_for_good(x->storage);
+    return ndx_export_to_numpy(export);
+}
+
 static const ndx_primitive primitives[] = {
     {"restride", "adssb", .array = restride},         {"owns_data", "a", .object = owns_data},
     {"is_aligned", "a", .object = is_aligned},        {"base", "a", .object = base},
-    {"set_writeable", "ab", .effect = set_writeable},
+    {"set_writeable", "ab", .effect = set_writeable}, {"addressable", "o", .object = addressable},
 };
 NDX_FAMILY(layout, primitives)

@@ -30,10 +30,10 @@ static ndx_array *to_format(const ndx_arg *a) {
 
 static ndx_array *values(const ndx_arg *a) { return check_sparse(a[0].array) ? a[0].array->values : NULL; }
 static ndx_array *indices(const ndx_arg *a) {
-    return check_sparse(a[0].array) ? ndx_sparse_indices(a[0].array) : NULL;
+    return check_sparse(a[0].array) ? ndx_read_only(ndx_sparse_indices(a[0].array)) : NULL;
 }
 static ndx_array *pointers(const ndx_arg *a) {
-    return a[0].array->format == NDX_CSR ? ndx_sparse_pointers(a[0].array)
+    return a[0].array->format == NDX_CSR ? ndx_read_only(ndx_sparse_pointers(a[0].array))
                                          : ndx_fail(NDX_ERR_TYPE, "only a CSR array has an indptr");
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/export.h"
 #include "ops/elementwise.h"
+#include "python/export.h"
 
 /* ---- The ABI of DLPack 1 ---- */
 
@@ -111,8 +112,6 @@ static void destroy_capsule(PyObject *capsule) {
         end_loan(PyCapsule_GetPointer(capsule, name));
 }
 
-static bool is_writable(const ndx_array *x) { return !(x->flags & (NDX_READONLY | NDX_SCALAR)); }
-
 /* Why consumers cannot be given the layout of a computed array, or NULL. PyTorch aborts on a negative stride.
  */
 static const char *layout_obstacle(const ndx_array *x) {
@@ -146,7 +145,7 @@ static PyObject *lend(ndx_array *x, bool versioned, bool copied) {
     loan *lent = malloc(sizeof *lent + 2 * (size_t)x->ndim * sizeof(int64_t));
     if (!lent) return ndx_fail(NDX_ERR_MEMORY, "__dlpack__: out of memory");
     lent->storage = x->storage;
-    lent->writable = is_writable(x);
+    lent->writable = ndx_lends_writable(x);
     if (!ndx_export_begin(x, lent->writable)) return free(lent), NULL;
 
     dl_tensor tensor = describe(x, lent->layout);
@@ -168,12 +167,14 @@ static PyObject *produce(const ndx_arg *a) {
     bool versioned = a[1].flag, must_copy = a[2].flag, may_copy = a[3].flag;
     if (!must_copy && !ndx_wait(1, &x)) return NULL;
     const char *obstacle = must_copy ? "is to be copied" : layout_obstacle(x);
-    if (!obstacle && !is_writable(x) && (may_copy || !versioned)) obstacle = "is read-only";
+    if (!obstacle && !ndx_lends_writable(x) && (may_copy || !versioned)) obstacle = "is read-only";
     if (!obstacle) return lend(x, versioned, false);
     if (!may_copy) return ndx_fail(NDX_ERR_BUFFER, "__dlpack__: copy=False, but the array %s", obstacle);
     ndx_array *copy = ndx_convert(x, x->dtype, x->ndim, x->shape, NULL);
     if (!copy) return NULL;
     copy->flags &= (uint8_t)~NDX_SCALAR;
+    /* A consumer that expects to share would lose its writes in the copy. */
+    if (!must_copy && !(x->flags & NDX_SCALAR)) ndx_read_only(copy);
     return lend(copy, versioned, true);
 }
 

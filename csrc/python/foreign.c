@@ -58,7 +58,7 @@ ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype) {
 }
 
 /* The view belongs to the fetched array. Those who ask for raw bytes go on using them after they release the
- * view (see buffer.c), which that array would not outlive. */
+ * view (see export.c), which that array would not outlive. */
 static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     view->obj = NULL;
     if (!(flags & PyBUF_FORMAT)) {

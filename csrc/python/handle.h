@@ -8,7 +8,7 @@ typedef struct ndx_handle {
     PyObject_HEAD
     ndx_array *array; /* once closed, good only for its shape and dtype */
     bool closed;
-    struct ndx_raw_export *raw_exports; /* they last as long as the handle; see buffer.c */
+    struct ndx_export *raw_exports; /* they last as long as the handle; see export.h */
     PyObject *weakrefs;
     ndx_ownership ownership;
 } ndx_handle;
@@ -36,9 +36,8 @@ int ndx_ufuncs_install(PyObject *module);     /* ufunc.c */
 /* What array_type.c gathers from other files. */
 PyObject *ndx_handle_get(PyObject *self, PyObject *index);             /* subscript.c */
 int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value);  /* subscript.c */
-int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* buffer.c */
-void ndx_handle_release_buffer(PyObject *self, Py_buffer *view);       /* buffer.c */
-void ndx_handle_end_raw_exports(ndx_handle *handle);                   /* buffer.c */
+int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* export.c */
+void ndx_handle_end_raw_exports(ndx_handle *handle);                   /* export.c */
 PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused);       /* numpy.c */
 PyObject *ndx_handle_item(PyObject *self);                             /* scalar.c: the only element */
 extern const PyType_Slot ndx_operator_slots[];                         /* operators.c; ends with {0} */

@@ -1,7 +1,6 @@
 #include "python/numpy.h"
 
-#include "engine/export.h"
-#include "python/handle.h"
+#include "python/export.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_23_API_VERSION
@@ -151,33 +150,21 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal) {
     return literal || !PyArray_ISNOTSWAPPED(a) ? adopt_copy(a, dtype) : borrow(a, dtype);
 }
 
-/* The capsule's context says whether the export is writable. */
-static void end_export(PyObject *capsule) {
-    ndx_export_end(PyCapsule_GetPointer(capsule, "ndx.memory"), PyCapsule_GetContext(capsule) != NULL);
-    ndx_storage_run_hooks();
-}
-
-static PyObject *share(ndx_array *x) {
-    bool writable = x && !(x->flags & NDX_READONLY);
-    if (!x || !ndx_export_begin(x, writable)) return NULL;
-    PyObject *capsule = PyCapsule_New(x->storage, "ndx.memory", end_export);
-    if (!capsule) {
-        ndx_export_end(x->storage, writable);
-        return NULL;
-    }
-    PyCapsule_SetContext(capsule, writable ? x->storage : NULL);
+PyObject *ndx_export_to_numpy(ndx_export *export) {
+    if (!export) return NULL;
+    const ndx_array *x = export->array;
     PyObject *a = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)ndx_dtype_to_python(x->dtype), x->ndim,
-                                       (npy_intp *)x->shape, (npy_intp *)x->strides, ndx_data(x),
-                                       writable ? NPY_ARRAY_WRITEABLE : 0, NULL);
-    if (!a)
-        Py_DECREF(capsule);
-    else if (PyArray_SetBaseObject((PyArrayObject *)a, capsule) < 0)
-        Py_CLEAR(a);
+                                       (npy_intp *)x->shape, (npy_intp *)x->strides, export->first,
+                                       export->writable ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (a && PyArray_SetBaseObject((PyArrayObject *)a, Py_NewRef(export)) < 0) Py_CLEAR(a);
     return a;
 }
 
 PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused) {
     (void)unused;
     ndx_call call = ndx_call_open();
-    return ndx_call_return(&call, share(ndx_handle_array(self)));
+    ndx_export *export = ndx_export_new(ndx_handle_array(self));
+    PyObject *a = ndx_export_to_numpy(export);
+    Py_XDECREF(export);
+    return ndx_call_return(&call, a);
 }

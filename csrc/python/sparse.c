@@ -19,6 +19,7 @@ static bool replace(ndx_handle *handle, ndx_array *x) {
 }
 
 static bool store_sparse(const char *name, ndx_handle *handle, ndx_array *target, ndx_array *result) {
+    if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
     if (!result->format) return ndx_fail_sparse(target, "holding a dense result");
     if (!(result = ndx_as_format(result, target->format))) return false;
     if (result->storage == target->storage) return ndx_store_result(name, target->values, result->values);

@@ -163,8 +163,15 @@ class LayoutMethods:
 
     @property
     def ctypes(self: NDArray) -> Any:
-        """NumPy's `ctypes` object. Keep it for as long as its pointer is in use, so that ndx knows."""
-        return self.to_numpy().ctypes
+        """NumPy's `ctypes` object. Its address is good while this array lives, even if that is closed."""
+        return _layout.addressable(self).ctypes
+
+    @property
+    def __array_interface__(self: NDArray) -> dict[str, Any]:
+        if self.is_sparse:
+            raise AttributeError("a sparse array has no __array_interface__; call to_dense() first")
+        view = _layout.addressable(self)
+        return view.__array_interface__ | {"__ref": view}  # the key under which NumPy's scalars hold theirs
 
     def view(self: NDArray, dtype: DTypeLike = None, type: Any = None) -> Any:
         """The same bytes as another dtype, or as a subclass of NDArray.
@@ -178,7 +185,8 @@ class LayoutMethods:
         wanted = self.dtype if dtype is None else np.dtype(dtype)
         if is_foreign(wanted) or (type is not None and not issubclass(type, NDArray)):
             return self.to_numpy().view(wanted, type or np.ndarray)
-        view = self[...] if wanted == self.dtype else _reinterpreted(self, wanted)
+        whole = () if self._is_scalar_value else ...
+        view = self[whole] if wanted == self.dtype else _reinterpreted(self, wanted)
         return view if type in (None, NDArray) else _as_instance(type, view)
 
     @composite

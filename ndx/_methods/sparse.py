@@ -50,16 +50,22 @@ class SparseMethods:
     @property
     def data(self: NDArray) -> Any:
         """A sparse array's stored values, which can be written. A dense array's memory, as a memoryview."""
-        return _sparse.values(self) if _sparse.format_of(self) else memoryview(self)
+        if _sparse.format_of(self):
+            return _sparse.values(self)
+        return memoryview(self).toreadonly() if self._is_scalar_value else memoryview(self)
+
+    @data.setter
+    def data(self: NDArray, data: ArrayLike) -> None:
+        _arrays.assign(_sparse.values(_checked(self, "data that can be assigned")), data)
 
     @property
     def indices(self: NDArray) -> NDArray:
-        """An int64 copy of a sparse array's columns (CSR), coordinates by axis (COO) or rows (ROW_SPARSE)."""
+        """A sparse array's columns (CSR), coordinates by axis (COO) or rows (ROW_SPARSE); read-only."""
         return _sparse.indices(_checked(self, "indices"))
 
     @property
     def indptr(self: NDArray) -> NDArray:
-        """An int64 copy of where each row of a CSR array starts in `data`, and where the last one ends."""
+        """Where each row of a CSR array starts in `data`, and where the last one ends; read-only."""
         if self.sparse_format is not SparseFormat.CSR:
             raise AttributeError(f"only a CSR array has an indptr, and this is {self.sparse_format.name}")
         return _sparse.pointers(self)

@@ -201,13 +201,17 @@ static bool is_selection(const plan *p, const ndx_array *target, const ndx_array
     return true;
 }
 
-/* NumPy stores a float scalar in a signed integer as it would Python's float, so a NaN is an error. */
+/* NumPy stores a real scalar in a signed integer as it would Python's number, so a NaN or a value out of
+ * range is an error. */
 static ndx_array *as_stored(ndx_array *value, ndx_dtype dtype) {
-    if ((value->flags & (NDX_SCALAR | NDX_WEAK)) != NDX_SCALAR || !ndx_dtype_is(value->dtype, NDX_FLOAT) ||
-        !ndx_dtype_is(dtype, NDX_SIGNED))
+    if ((value->flags & (NDX_SCALAR | NDX_WEAK)) != NDX_SCALAR || !ndx_dtype_is(dtype, NDX_SIGNED) ||
+        !ndx_dtype_is(value->dtype, NDX_FLOAT | NDX_INTEGER) || ndx_promote(value->dtype, dtype) == dtype)
         return value;
-    const ndx_array *wide = ndx_packed(value, NDX_F64);
-    return wide ? ndx_float(*(const double *)ndx_data(wide)) : NULL;
+    bool real = ndx_dtype_is(value->dtype, NDX_FLOAT);
+    const ndx_array *wide = ndx_packed(value, real ? NDX_F64 : NDX_I64);
+    if (!wide) return NULL;
+    bool beyond = value->dtype == NDX_U64 && *(const int64_t *)ndx_data(wide) < 0;
+    return ndx_weak(beyond ? NDX_U64 : wide->dtype, ndx_data(wide));
 }
 
 static bool assign(ndx_array *target, const ndx_index *index, ndx_array *value) {
