@@ -184,7 +184,10 @@ def files(c, t, k):
     stream, y = io.BytesIO(), c.x * k
     [ndx.savez, lambda file, y: ndx.save_safetensors(file, {"y": y})][k % 2](stream, y)
     stream.seek(0)
-    same(ndx.NDArray.decode(pickle.loads(pickle.dumps(ndx.load(stream)[0])).encode()), k * c.a)
+    same(
+        ndx.NDArray.decode(pickle.loads(pickle.dumps(ndx.load(stream)["y" if k % 2 else "arr_0"])).encode()),
+        k * c.a,
+    )
 
 
 MIXED = [arithmetic] * 6 + [indexing, shared_pending_work, shared_rows, shared_masks, scopes] * 2

@@ -1,8 +1,11 @@
 """A damaged file gives a ValueError that names it and the cause, before any large allocation."""
 
+import gzip
 import io
 import json
+import pickle
 import random
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -46,12 +49,11 @@ DAMAGED = {
     "over the limit of 10000": b"\x93NUMPY\2\0\xff\xff\xff\xff",
     "header is malformed": npy("(2)"),
     "negative": npy("(-2,)"),
-    "33 axes": npy(str((1,) * 33)),
+    "33 axes": RECORD.replace(b"INT16\0\0\0\1", b"INT16\0\0\0\x21"),
+    "npy header is malformed": npy(descr="nothing"),
     "too (big|large)": npy(f"(0, {2**62}, {2**62})"),
     "object array": written(np.save, np.array([None])),
-    "record array": written(np.save, np.zeros(1, "i4,f4")),
-    "string array": npy(descr="<U1"),
-    "bfloat16": npy(descr="<V2"),
+    "pickled data": pickle.dumps([1, 2, 3]),
     "damaged zip": npz(npy())[:-5],
     "entry 'x.npy': it is truncated": npz(HUGE, zipfile.ZIP_DEFLATED),
     "more than its": npz(HUGE, zipfile.ZIP_DEFLATED, file_size=len(HUGE) - 4 + 2**41),
@@ -59,13 +61,16 @@ DAMAGED = {
     "Bad CRC": npz(npy(), zipfile.ZIP_DEFLATED, CRC=1),
     "checksum is wrong": npz(npy(), CRC=1),
     "encrypted": npz(npy(), flag_bits=1),
-    "not in the npy format": npz(b"some other file"),
-    "1 bytes follow its array": npz(npy() + b"\0"),
+    "CRC-32": npz(npy() + b"\0", CRC=1),
+    "checksum": npz(b"some other file", CRC=1),
+    "Invalid data stream": npz(npy(), compress_type=zipfile.ZIP_BZIP2),
+    "compression method": npz(npy(), compress_type=77),
+    "no weight_map": b'{"metadata": {}}',
     "over the limit of 100000000": (10**9).to_bytes(8, "little") + b"{}",
-    "comes twice": safe('{"a": {}, "a": {}}'),
+    "comes twice": safe(json.dumps({"a": tensor(), "b": tensor([0], [2, 2])}).replace('"b"', '"a"')),
     "safetensors header is malformed": safe('{"a":' + "[" * 100_000),
     "needs a dtype": safe({"a": tensor(shape=[2.0])}),
-    "no dtype 'F8_E4M3'": safe({"a": tensor(dtype="F8_E4M3")}),
+    "no dtype 'F4'": safe({"a": tensor([4], dtype="F4")}),
     "cannot lie from byte 0 to 2": safe({"a": tensor(shape=[2**40])}),
     f"the data needs {2**40}": safe({"a": tensor([2**40], [0, 2**40])}),
     "'b' overlaps": safe({"a": tensor(), "b": tensor()}),
@@ -87,7 +92,53 @@ DAMAGED = {
 def test_the_error_names_the_file_and_the_cause(tmp_path, cause):
     (tmp_path / "bad").write_bytes(DAMAGED[cause])
     with ndx.Scope(limit=100), pytest.raises(ValueError, match=f"cannot load '.*/bad': .*{cause}"):
-        ndx.load(tmp_path / "bad")
+        dict(ndx.load(tmp_path / "bad"))
+
+
+@pytest.mark.parametrize("cause", [cause for cause in DAMAGED if cause != "no weight_map"])
+def test_a_stream_of_unknown_length_is_refused_too(cause):
+    packed = io.BytesIO(gzip.compress(DAMAGED[cause]))
+    with gzip.open(packed) as stream, pytest.raises(ValueError, match="cannot load"):
+        dict(ndx.load(stream))
+
+
+def entries(count, description=""):
+    return "{" + ",".join(f'"{number}":{description}' for number in range(count)) + "}"
+
+
+def crowded_zip():
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for number in range(20_000):
+            archive.writestr(str(number), b"")
+    return stream.getvalue()
+
+
+BLOATED = {
+    "lists": lambda: safe('{"a":[' + "[]," * 300_000 + "[]]}"),
+    "objects": lambda: safe(entries(100_000, "{}")),
+    "metadata": lambda: safe('{"__metadata__":' + entries(100_000, '""') + "}", b""),
+    "tensors": lambda: safe(entries(20_000, json.dumps(tensor([0], [0, 0]))), b""),
+    "spaces": lambda: safe("{}" + " " * 8_000_000, b""),
+    "index": lambda: ('{"weight_map":' + entries(100_000, '"a"') + "}").encode(),
+    "zip": crowded_zip,
+    "bytes": lambda: npz(bytes(8_000_000), zipfile.ZIP_DEFLATED),
+    "bzip2": lambda: npz(bytes(8_000_000), zipfile.ZIP_BZIP2),
+    "strings": lambda: npz(npy("(2000000,)", "<U1", bytes(8_000_000)), zipfile.ZIP_DEFLATED),
+    "records": lambda: ndx.NDList([ndx.zeros(0)] * 50_000).encode(),
+}
+
+
+@pytest.mark.parametrize("kind", BLOATED)
+def test_a_bloated_file_is_refused_within_the_budget(tmp_path, kind):
+    (tmp_path / "bad").write_bytes(BLOATED[kind]())
+    tracemalloc.start()
+    try:
+        with ndx.Scope(limit="4MB"), ndx.Scope(), pytest.raises((ValueError, ndx.BudgetError)):
+            dict(ndx.load(tmp_path / "bad"))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4_000_000
 
 
 def valid_files():

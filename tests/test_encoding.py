@@ -11,7 +11,12 @@ from support import DTYPES, assert_same, sample
 import ndx
 
 DJL = pathlib.Path(__file__).parents[2] / "shared" / "data" / "djl"
-ENCODINGS = ["nd_list", "npz", "safetensors"]
+BEYOND_DJL = {
+    "nd_list": ["complex128"],
+    "npz": ["complex64", "complex128"],
+    "safetensors": ["int16", "uint16", "uint32", "uint64", "complex64", "complex128"],
+}
+ENCODINGS = list(BEYOND_DJL)
 
 needs_samples = pytest.mark.skipif(not DJL.is_dir(), reason="the files written by DJL are absent")
 
@@ -49,9 +54,10 @@ def test_each_version_of_the_record_is_read(version):
 
 def test_the_bytes_written_never_change():
     arrays = ndx.NDList(named("w"))
-    header = b'{"w":{"dtype":"I16","shape":[2],"data_offsets":[0,4]}}'
+    header = b'{"w":{"dtype":"I32","shape":[1],"data_offsets":[0,4]}}'
     assert arrays[0].encode() == GOLDEN[3]
     assert arrays.encode() == arrays.get_as_bytes() == b"\0\0\0\1" + GOLDEN[3]
+    arrays = ndx.NDList(named("w", [2**24 + 1], "int32"))
     assert arrays.encode("safetensors") == bytes([len(header)]) + bytes(7) + header + b"\1\0\0\1"
 
 
@@ -68,7 +74,7 @@ def test_what_djl_wrote_is_read_and_written_back_byte_for_byte():
         data, single = (DJL / file).read_bytes(), expected["encoding"] == "array"
         decoded = (ndx.NDArray if single else ndx.NDList).decode(data)
         for got in decoded, ndx.load(DJL / file), ndx.load(DJL / file, mmap=True):
-            assert [described(x) for x in ([got] if single else got)] == expected["arrays"]
+            assert [described(x) for x in ([got] if single else got.values())] == expected["arrays"]
         if expected["version"] == 3 and file not in ("int32_big_endian.nd", "float16_layout.nd"):
             assert decoded.encode() == data
 
@@ -94,10 +100,11 @@ def test_string_arrays_travel_in_records_alone():
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_lists_keep_their_order_and_names(encoding):
-    arrays = ndx.NDList(named(dtype, sample((2, 3), dtype), dtype) for dtype in DTYPES[:-2])
-    arrays += [named(None, [], "int8"), named("last", 5), named(None)]
+    dtypes = [dtype for dtype in DTYPES if dtype not in BEYOND_DJL[encoding]]
+    arrays = ndx.NDList(named(dtype, sample((2, 3), dtype), dtype) for dtype in dtypes)
+    arrays += [named(None, [], "int8"), named("last", 5, "int32"), named(None, dtype="int64")]
     decoded = ndx.NDList.decode(bytearray(arrays.encode(encoding)))
-    assert decoded.keys() == [*DTYPES[:-2], "arr_0", "last", "arr_1"]
+    assert decoded.keys() == [*dtypes, "arr_0", "last", "arr_1"]
     assert decoded[-1].name == ("arr_1" if encoding == "safetensors" else None)
     for got, want in zip(decoded, arrays, strict=True):
         assert_same(got, want)
@@ -122,8 +129,10 @@ def test_only_records_take_the_same_name_twice():
 def test_what_cannot_be_encoded():
     with pytest.raises(TypeError, match="complex128"):
         ndx.array([1j]).encode()
-    with pytest.raises(TypeError, match="complex64"):
-        ndx.NDList(ndx.array([1j], "complex64")).encode("safetensors")
+    for encoding, dtypes in BEYOND_DJL.items():
+        for dtype in dtypes:
+            with pytest.raises(TypeError, match=dtype):
+                ndx.NDList(ndx.ones(2, dtype)).encode(encoding)
     with pytest.raises(ValueError, match="65535"):
         named("é" * 32768).encode()
     with pytest.raises(ValueError, match="under 2 GiB"):

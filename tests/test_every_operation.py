@@ -37,6 +37,7 @@ NOT_OPERATIONS = {
     "test_interop.py": "fuse",
     "test_notebook.py": "load_ipython_extension",
     "test_files.py": "load_metadata",
+    "test_loading.py": "NDArray.flush",
     "test_dtypes.py": "finfo iinfo isdtype",
     "test_gradient_functions.py": "grad value_and_grad vjp",
     "test_gradients.py": "NDArray.attach_gradient "

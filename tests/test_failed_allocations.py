@@ -15,6 +15,7 @@ import os
 import pickle
 import random
 import sys
+from collections.abc import Mapping
 
 import large_work
 import numpy as np
@@ -462,10 +463,14 @@ FORMATS = {
 def test_saving_and_loading(name, tmp_path, either_path):
     path = tmp_path / f"file.{name}"
     sweep(lambda x: FORMATS[name](path, x), lambda: [lay_out(sample((9, 11)), "pending")[0]])
+
+    def whole(found):
+        return dict(found) if isinstance(found, Mapping) else found
+
     table = {
-        "path": lambda: ndx.load(path),
-        "stream": lambda: ndx.load(io.BytesIO(path.read_bytes())),
-        "mapped": lambda: ndx.load(path, mmap=True),
+        "path": lambda: whole(ndx.load(path)),
+        "stream": lambda: whole(ndx.load(io.BytesIO(path.read_bytes()))),
+        "mapped": lambda: whole(ndx.load(path, mmap=True)),
     }
     sweep_each(table, list)
     assert list(tmp_path.iterdir()) == [path]

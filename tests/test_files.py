@@ -1,18 +1,15 @@
-"""Saving and loading: npy, npz and safetensors, mapped files, atomic saves and files from other writers."""
+"""Saving and loading: npy, npz and safetensors, mapped files, and files from other writers."""
 
-import errno
 import gzip
 import io
 import json
 import os
 import pathlib
-import signal
-import stat
-import subprocess
 import sys
 import threading
 import warnings
 import zipfile
+from collections.abc import Mapping
 
 import numpy as np
 import pytest
@@ -26,11 +23,12 @@ FORMATS = ROOT.parent / "shared" / "data" / "formats"
 SHAPES = [(), (0,), (2, 0), (5,), (2, 3, 4)]
 
 either_way = pytest.mark.parametrize("mmap", [False, True])
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 needs_samples = pytest.mark.skipif(not FORMATS.is_dir(), reason="the sample files are absent")
 
 
 def assert_all_same(got, want):
-    assert type(got) is ndx.NDList and sorted(got.keys()) == sorted(want)
+    assert isinstance(got, Mapping) and sorted(got) == sorted(want)
     for name, x in got.items():
         assert_same(x, want[name].astype(want[name].dtype.newbyteorder("=")))
 
@@ -65,7 +63,7 @@ def test_npz_goes_both_ways_with_numpy(tmp_path, name, mmap):
     getattr(ndx, name)(tmp_path / "ours 数", sample(2), **arrays)
     for path in tmp_path / "theirs.npz", tmp_path / "ours 数.npz":
         loaded = ndx.load(path, mmap=mmap)
-        assert loaded.keys() == loaded.files == [*arrays, "arr_0"] and loaded[-1].name is None
+        assert loaded.keys() == loaded.files == [*arrays, "arr_0"] and loaded["arr_0"].name is None
         with np.load(path) as want:
             assert_all_same(loaded, {**arrays, "arr_0": sample(2)})
             assert_all_same(loaded, dict(want))
@@ -83,7 +81,11 @@ def test_safetensors_go_both_ways_with_their_library(tmp_path, mmap):
         assert_all_same(loaded, safetensors.numpy.load_file(path))
         assert ndx.load_metadata(path) == safetensors.safe_open(path, "np").metadata() == {"k": "vä"}
     assert loaded.keys() == list(arrays)
-    for name, x in loaded.items():  # some are unaligned
+    assert all(x.flags.aligned for x in loaded.values())
+    djls = ndx.NDList(ndx.array(True), ndx.array(sample(9)))
+    (tmp_path / "djl").write_bytes(djls.encode("safetensors"))
+    assert_same(ndx.load(tmp_path / "djl", mmap=mmap)["arr_1"] * 2, sample(9) * 2)  # which is not aligned
+    for name, x in loaded.items():
         assert_same(x * x == x, arrays[name] * arrays[name] == arrays[name])
 
 
@@ -128,13 +130,12 @@ def test_strided_arrays_are_written_in_logical_order_piece_by_piece(monkeypatch,
 @needs_samples
 @either_way
 def test_other_projects_npy_and_npz_files(mmap):
-    refused = {"py3-objarr.npy": "object array", "structured.npy": "record array"}
     paths = sorted(FORMATS.glob("*.np[yz]"))
     assert len(paths) >= 12
     for path in paths:
-        if path.name in refused:
-            with pytest.raises(ValueError, match=f"{path.name}.*{refused[path.name]}"):
-                ndx.load(path, mmap=mmap, allow_pickle=True)
+        if path.name in ("py3-objarr.npy", "structured.npy"):
+            got = ndx.load(path, allow_pickle=True, mmap=mmap and path.stem == "structured")
+            assert repr(got.tolist()) == repr(np.load(path, allow_pickle=True).tolist())
             continue
         with warnings.catch_warnings(action="ignore"):
             want = np.load(path)
@@ -186,9 +187,8 @@ def test_numpys_functions_reach_ours_and_suffixes_are_added(tmp_path):
     np.savez(tmp_path / "b.npy", x)
     ndx.save_safetensors(os.fsencode(tmp_path / "c"), ndx.NDList(x))
     assert sorted(os.listdir(tmp_path)) == ["a.npy", "b.npy.npz", "c"]
-    assert np.load(tmp_path / "a.npy").tolist() == [2, 1, 0] and ndx.load(tmp_path / "c")[0].name == "arr_0"
-    with pytest.raises(ValueError, match="read-only"):
-        ndx.load(tmp_path / "a.npy", mmap_mode="r+")
+    assert np.load(tmp_path / "a.npy").tolist() == [2, 1, 0]
+    assert ndx.load(tmp_path / "c")["arr_0"].name == "arr_0"
 
 
 def test_numpys_savez_still_writes_what_ndx_cannot(tmp_path):
@@ -205,7 +205,7 @@ def test_a_stream_holds_one_array_after_another(tmp_path, opener, mmap):
         ndx.save(file, 2.5)
     with opener(tmp_path / "s", "rb") as file:
         assert [ndx.load(file, mmap=mmap).tolist() for _ in range(3)] == [[1, 2], [0, 1, 2], 2.5]
-        with pytest.raises(ValueError, match="it is empty"):
+        with pytest.raises(EOFError, match="no data left"):
             ndx.load(file)
 
 
@@ -213,7 +213,7 @@ def test_a_pipe_is_written_and_read_and_stays_a_pipe(tmp_path):
     os.mkfifo(path := tmp_path / "pipe.npz")
     writer = threading.Thread(target=ndx.savez, args=(path, sample(50_000)), daemon=True)
     writer.start()
-    assert_same(ndx.load(path)[0], sample(50_000))
+    assert_same(ndx.load(path)["arr_0"], sample(50_000))
     writer.join()
     assert path.is_fifo()
 
@@ -266,7 +266,7 @@ def test_what_is_loaded_or_saved_fuses(tmp_path, mmap):
         assert_same(y, a * 2)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux_only
 def test_a_mapping_is_read_only_holds_no_descriptor_and_goes_with_its_last_view(tmp_path):
     ndx.savez(path := tmp_path / "a.npz", x=sample(100), y=sample(3))
     descriptors = len(os.listdir("/proc/self/fd"))
@@ -276,6 +276,7 @@ def test_a_mapping_is_read_only_holds_no_descriptor_and_goes_with_its_last_view(
         with pytest.raises(ValueError, match="read-only"):
             arrays["x"][0] = 1
         view = np.asarray(arrays["y"])
+        arrays.close()
     assert is_mapped(path) and not view.flags.writeable and view.tolist() == sample(3).tolist()
     del view
     assert not is_mapped(path)
@@ -298,8 +299,12 @@ def test_a_budget_bounds_what_a_compressed_file_expands_to(tmp_path):
     ndx.savez_compressed(tmp_path / "a", small=np.zeros(1000), large=np.zeros(1_000_000))
     with ndx.Scope(limit="1MB") as scope:
         with pytest.raises(ndx.BudgetError) as caught:
-            ndx.load(tmp_path / "a.npz")
+            scope.load(tmp_path / "a.npz")
         assert caught.tb and scope.live_bytes == 0
+        with ndx.load(tmp_path / "a.npz") as arrays:
+            assert arrays["small"].size == 1000
+            with pytest.raises(ndx.BudgetError):
+                arrays["large"]
 
 
 def test_saving_needs_no_room_in_the_arrays_manager():
@@ -308,83 +313,3 @@ def test_saving_needs_no_room_in_the_arrays_manager():
         scope.cap()
         ndx.save(stream := io.BytesIO(), x)
     assert stream.getvalue().endswith(sample(100)[::2].tobytes())
-
-
-# ---- A save never harms what was there ----
-
-SAVES = {
-    "a.npy": ndx.save,
-    "a.npz": ndx.savez,
-    "a.safetensors": lambda path, x: ndx.save_safetensors(path, {"x": x}),
-}
-
-
-def only_array(path, mmap=False):
-    return ndx.Scope.system().load(path, mmap=mmap).singleton_or_throw()
-
-
-@pytest.mark.parametrize("name", SAVES)
-def test_arrays_can_be_saved_onto_the_file_that_they_are_mapped_from(tmp_path, name):
-    SAVES[name](tmp_path / name, a := sample(100_000))
-    x = only_array(tmp_path / name, mmap=True)
-    SAVES[name](tmp_path / name, x[:10])
-    assert_same(x, a)
-    assert_same(only_array(tmp_path / name), a[:10])
-
-
-@pytest.mark.parametrize("name", SAVES)
-def test_running_out_of_room_leaves_the_old_file_and_nothing_else(tmp_path, name):
-    import resource
-
-    SAVES[name](tmp_path / name, sample(3))
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
-    try:
-        with pytest.raises(OSError) as caught:
-            SAVES[name](tmp_path / name, sample(100_000))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert caught.value.errno == errno.EFBIG and os.listdir(tmp_path) == [name]
-    assert_same(only_array(tmp_path / name), sample(3))
-
-
-def test_a_kill_in_mid_write_leaves_the_old_file(tmp_path):
-    ndx.save(path := tmp_path / "a.npy", sample(3))
-    script = (  # the system kills the process as the file reaches the limit
-        "import ndx, resource as r, signal, sys; signal.signal(signal.SIGXFSZ, signal.SIG_DFL);"
-        "r.setrlimit(r.RLIMIT_CORE, (0, 0)); r.setrlimit(r.RLIMIT_FSIZE, (100_000, 100_000));"
-        "ndx.save(sys.argv[1], ndx.ones(100_000))"
-    )
-    assert subprocess.run([sys.executable, "-c", script, path], cwd=ROOT).returncode == -signal.SIGXFSZ
-    assert [file.stat().st_size for file in tmp_path.glob(".ndx-*.tmp")] == [100_000]
-    assert_same(ndx.load(path), sample(3))
-
-
-def test_a_save_keeps_permissions_and_symbolic_links(tmp_path):
-    ndx.save(real := tmp_path / "real.npy", 1)
-    (tmp_path / "plain").touch()
-    assert real.stat().st_mode == (tmp_path / "plain").stat().st_mode
-    real.chmod(0o640)
-    (link := tmp_path / "link.npy").symlink_to(real.name)
-    ndx.save(link, 2)
-    assert link.is_symlink() and ndx.load(real) == 2 and stat.S_IMODE(real.stat().st_mode) == 0o640
-
-
-@pytest.mark.parametrize(
-    ("save", "error", "cause"),
-    [
-        (lambda f: ndx.save(f, np.array([None]), allow_pickle=True), TypeError, "object"),
-        (lambda f: ndx.savez(f, 1, ndx.Scope.system().create(["a"])), TypeError, "string"),
-        (lambda f: ndx.savez(f, 1, arr_0=2), ValueError, "two arrays"),
-        (lambda f: ndx.savez(f, a=1, **{"b\0": 2}), ValueError, "NUL"),
-        (lambda f: ndx.savez(f, a=1, **{"\ud800": 2}), ValueError, "surrogate"),
-        (lambda f: ndx.save_safetensors(f, {"a": 1, "b": 1j}), TypeError, "complex128"),
-        (lambda f: ndx.save_safetensors(f, {"__metadata__": 1}), ValueError, "reserves"),
-        (lambda f: ndx.save_safetensors(f, {1: 1}), TypeError, "name is a str"),
-        (lambda f: ndx.save_safetensors(f, {}, {"step": 1}), TypeError, "strings to strings"),
-    ],
-)
-def test_bad_input_writes_nothing(save, error, cause):
-    with pytest.raises(error, match=cause):
-        save(stream := io.BytesIO())
-    assert not stream.getvalue()

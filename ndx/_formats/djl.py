@@ -11,7 +11,7 @@ import numpy as np
 from .._core import NDArray
 from .._dtypes import DTYPES
 from .sink import Piece, elements_of, pieces
-from .source import Layout, Source, brief, check_count, check_rank, check_shape
+from .source import ENTRY_BYTES, Layout, Source, brief, check_count, check_lengths, check_rank, prefixed
 
 MAGIC = b"\0\4NDAR"
 
@@ -38,6 +38,7 @@ def _text(text: str) -> bytes:
 
 def _read_text(source: Source, what: str) -> str:
     data = source.read(int.from_bytes(source.read(2, what), "big"), what)
+    source.spend(len(data), what)
     if data.isascii():
         return data.decode()
     try:
@@ -66,7 +67,7 @@ def _read_name(source: Source) -> str | None:
 def _read_shape(source: Source) -> tuple[int, ...]:
     ndim = _read_int(source, "the rank")
     check_rank(ndim)
-    shape = check_shape(struct.unpack(f">{ndim}q", source.read(8 * ndim, "the shape")))
+    shape = check_lengths(struct.unpack(f">{ndim}q", source.read(8 * ndim, "the shape")))
     if (count := _read_int(source, "the layout")) != ndim:
         raise ValueError(f"the layout names {count} axes, but the shape has {ndim}")
     source.read(2 * ndim, "the layout")
@@ -79,6 +80,7 @@ def _read_strings(source: Source, shape: tuple[int, ...]) -> NDArray:
     if (count := _read_int(source, "the count of strings")) != math.prod(shape):
         raise ValueError(f"{count} strings do not make the shape {shape}")
     source.require(2 * count, f"an array of {count} strings")
+    source.spend(80 * count, f"an array of {count} strings")
     return StringArray([_read_text(source, "a string") for _ in range(count)], shape)
 
 
@@ -89,7 +91,7 @@ def _read_numbers(source: Source, shape: tuple[int, ...], code: str, version: in
     if order not in (b"<", b">"):
         raise ValueError(f"the byte order {order!r} is unknown")
     dtype = _DTYPES[code].newbyteorder("<" if order == b"<" else ">")
-    layout = Layout(shape, dtype, bfloat16=code == "BFLOAT16")
+    layout = Layout(shape, dtype, narrow="BF16" if code == "BFLOAT16" else None)
     if (nbytes := _read_int(source, "the data's length")) != layout.nbytes:
         raise ValueError(f"{nbytes} bytes of {code} do not make the shape {shape}")
     return source.array(layout)
@@ -115,10 +117,10 @@ def read_list(source: Source) -> Iterator[NDArray]:
     count = _read_int(source, "a DJL list")
     check_count(count)
     for position in range(count):
-        try:
-            yield read(source)
-        except ValueError as error:
-            raise ValueError(f"record {position}: {error}") from None
+        source.spend(ENTRY_BYTES, "a DJL list")
+        with prefixed(f"record {position}"):
+            x = read(source)
+        yield x
 
 
 # ---- Writing ----

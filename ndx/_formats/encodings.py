@@ -25,7 +25,7 @@ def encode_array(x: NDArray) -> bytes:
 
 def decode_array(data: Encoded, manager: Scope | None) -> NDArray:
     with _owned_by(manager):
-        return reading.from_bytes(data, djl.read)
+        return reading.from_input(reading.as_stream(data), djl.read)
 
 
 def encode_list(entries: Iterable[tuple[str, NDArray]], encoding: str) -> bytes:
@@ -37,11 +37,15 @@ def encode_list(entries: Iterable[tuple[str, NDArray]], encoding: str) -> bytes:
         return b"".join(safetensors.write(sink.by_name(entries), None, as_djl=True))
     if encoding != "npz":
         raise ValueError(f"encode: the encoding is 'nd_list', 'npz' or 'safetensors', not {encoding!r}")
+    arrays = sink.by_name(entries)
+    for name, a in arrays.items():
+        if a.dtype.kind == "c":
+            raise TypeError(f"DJL reads no {a.dtype}, the dtype of {name!r}, in npz; use ndx.savez")
     stream = io.BytesIO()
-    npz.write(stream, entries, compress=True, keep_fortran=False)  # DJL refuses Fortran order
+    npz.write(stream, arrays, compress=True, keep_fortran=False)  # DJL refuses Fortran order
     return stream.getvalue()
 
 
-def decode_any(data: Encoded, manager: Scope | None) -> NDArray | list[NDArray]:
+def decode_any(data: Encoded, manager: Scope | None) -> list[NDArray]:
     with _owned_by(manager):
-        return reading.from_bytes(data, lambda source: reading.anything(source, as_djl=True))
+        return reading.load_list(reading.as_stream(data), mmap=False, as_djl=True)

@@ -1,4 +1,4 @@
-"""An array as bytes that make it again: DJL's record, and pickle."""
+"""An array as bytes that make it again: DJL's record, pickle, and the file that it is mapped from."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from .._core import NDArray
+from .._core import files as _files
 from .._typing import Encoded
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ class EncodingMethods:
         from .._formats.encodings import decode_array
 
         return decode_array(data, manager)
+
+    def flush(self: NDArray) -> None:
+        """Wait until the writes to a file that `load` mapped are on the disk. For other arrays, nothing."""
+        _files.flush(self)
 
     def __reduce_ex__(self: NDArray, protocol: SupportsIndex, /) -> tuple[Any, ...]:
         from .. import _pickle
