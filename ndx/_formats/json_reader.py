@@ -46,6 +46,8 @@ class JsonReader:
 
     def upcoming(self) -> str:
         """The next character that is not a space, or "" at the end."""
+        if (character := self.text[self._at : self._at + 1]) > " ":
+            return character
         self._at = _SPACE.match(self.text, self._at).end()  # type: ignore[union-attr]
         return self.text[self._at : self._at + 1]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import struct
 import zipfile
 import zlib
@@ -21,6 +22,8 @@ from .streams import FileWindow, MemoryStream
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and of the extra field
 _LEAST_DIRECTORY_ENTRY_BYTES = 46
+_SMALL_BYTES = 1 << 16  # the entries of such a file cannot strain a budget
+_USUAL_HEADER_BYTES = 128
 # Deflate spends at least two bits on 258 bytes. bzip2 and LZMA have no bound that is of use.
 _MOST_EXPANSION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
 _ZIP64_FROM_BYTES = 1 << 30
@@ -70,10 +73,11 @@ class Archive(NpzFile):
         if source.mapping is not None:
             name = getattr(stream, "name", "object")
             stream, owns_stream = MemoryStream(_files.peek(source.mapping), name=name), True
-        stream.seek(0, 2)
+        stream.seek(0, os.SEEK_END)
         self._size: int = stream.tell()
-        most_entries = min(directory_bytes(stream) or 0, self._size) // _LEAST_DIRECTORY_ENTRY_BYTES
-        source.spend(ENTRY_BYTES * most_entries, "the list of a zip file's entries")
+        if self._size > _SMALL_BYTES:
+            most_entries = min(directory_bytes(stream) or 0, self._size) // _LEAST_DIRECTORY_ENTRY_BYTES
+            source.spend(ENTRY_BYTES * most_entries, "the list of a zip file's entries")
         allow_pickle, pickle_kwargs, max_header_size, _ = options or npy.Options()
         with _unzipping("it is a truncated or damaged zip file ({})"):
             super().__init__(
@@ -161,7 +165,7 @@ class Archive(NpzFile):
         options = None
         if self._gives_anything:  # NumPy's attributes may be set at any time
             options = npy.Options(self.allow_pickle, self.pickle_kwargs, self.max_header_size)  # type: ignore[arg-type]
-        if options and source.peek(len(npy.MAGIC)) != npy.MAGIC:
+        if options and not source.peek(_USUAL_HEADER_BYTES).startswith(npy.MAGIC):
             source.spend(2 * entry.file_size, f"entry {brief(entry.filename)}")
             found = source.read(entry.file_size, "its contents")
         else:
@@ -173,8 +177,7 @@ class Archive(NpzFile):
 
 def _verify(source: Source, entry: zipfile.ZipInfo) -> None:
     """Reads to the end of an entry, which is where zipfile compares its checksum too."""
-    source.drain()
-    if source.remaining:
+    if (left := source.remaining) and source.drain() < left:
         raise DamagedZip(f"it is truncated: it ends {source.remaining} bytes early")
     if source.checksum not in (None, entry.CRC):
         raise DamagedZip("its CRC-32 checksum is wrong")

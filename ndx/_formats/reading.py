@@ -100,8 +100,6 @@ class _Input:
             raise ValueError("it holds pickled data, which is not loaded with allow_pickle=False")
         if len(head) < _HEAD_BYTES:
             raise ValueError(f"it is truncated: it has only {len(head)} bytes")
-        if head[8:9] == b"{":  # whose reader will say what is wrong with the length
-            return "safetensors", source
         raise ValueError(f"it is not npy, npz, safetensors or a DJL encoding: it starts with {head!r}")
 
     def mapped(self, source: Source, mode: Mode | None) -> Source:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import math
 import os
@@ -29,6 +28,8 @@ ENTRY_BYTES = 700  # about what the Python objects for one entry of a header tak
 _PIECE_BYTES = 1 << 18
 # Python objects up to this size are not held against a budget, so that one sized for the arrays is enough.
 _FREE_BYTES = 1 << 20
+# Any other stream may have only `read`, or a `readinto` that calls it.
+_IN_PLACE = (io.BufferedReader, io.BufferedRandom, io.BytesIO, FileWindow, MemoryStream)
 
 
 class BadInput(ValueError):
@@ -39,15 +40,18 @@ class EndOfInput(BadInput, EOFError):
     pass
 
 
-@contextlib.contextmanager
-def prefixed(prefix: str) -> Iterator[None]:
-    """Says where in the input a reader's error arose."""
-    try:
-        yield
-    except ValueError as error:
-        if type(error) is not ValueError and not isinstance(error, BadInput):
-            raise
-        raise type(error)(f"{prefix}: {error}") from None
+class prefixed:
+    """Says where in the input a reader's error arose. A generator would cost several times as much."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None and (kind is ValueError or isinstance(error, BadInput)):
+            error.args = (f"{self._prefix}: {error}",)
 
 
 class Layout(NamedTuple):
@@ -110,9 +114,7 @@ class Source:
         self.checksum: int | None = None  # the CRC-32 of what has been read, if it is set to 0 first
         self._ahead = b""  # taken from the stream by `peek`
         self._spent = 0
-        self._reads_in_place = isinstance(
-            stream, io.BufferedReader | io.BufferedRandom | io.BytesIO | FileWindow | MemoryStream
-        )
+        self._reads_in_place = isinstance(stream, _IN_PLACE)
 
     @classmethod
     def of_stream(cls, stream: Any) -> Source:
@@ -159,9 +161,6 @@ class Source:
         """Moves on in a stream that can seek. By 0, it gives back what `peek` took."""
         self.stream.seek(self.tell() + nbytes)
         self._ahead = b""
-        self._count(nbytes)
-
-    def _count(self, nbytes: int) -> None:
         if self.remaining is not None:
             self.remaining -= nbytes
 
@@ -195,14 +194,15 @@ class Source:
         return self._ahead[:nbytes]
 
     def _read_some(self, target: memoryview) -> int:
-        target = target[: _PIECE_BYTES if self.remaining is None else min(_PIECE_BYTES, self.remaining)]
-        if count := min(len(target), len(self._ahead)):
+        if self._ahead:
+            count = min(len(target), len(self._ahead))
             target[:count], self._ahead = self._ahead[:count], self._ahead[count:]
         else:
-            count = self._take(target)
+            count = self._take(target[:_PIECE_BYTES])
         if self.checksum is not None:
             self.checksum = zlib.crc32(target[:count], self.checksum)
-        self._count(count)
+        if self.remaining is not None:
+            self.remaining -= count
         return count
 
     def _fill(self, target: memoryview) -> None:
@@ -213,19 +213,20 @@ class Source:
 
     def pieces(self, nbytes: int = 2**63) -> Iterator[memoryview]:
         """The next `nbytes`, or as many as there are. Each piece lasts until the next is asked for."""
-        room = memoryview(
-            bytearray(min(nbytes, _PIECE_BYTES, _PIECE_BYTES if self.remaining is None else self.remaining))
-        )
+        nbytes = nbytes if self.remaining is None else min(nbytes, self.remaining)
+        room = memoryview(bytearray(min(nbytes, _PIECE_BYTES)))
         while nbytes and (count := self._read_some(room[:nbytes])):
             nbytes -= count
             yield room[:count]
 
     def read(self, nbytes: int, what: str) -> bytes:
         self.require(nbytes, what)
-        data = b"".join(map(bytes, self.pieces(nbytes)))
-        if len(data) < nbytes:
-            raise ValueError(f"it is truncated: {what} needs {nbytes} bytes, but {len(data)} are left")
-        return data
+        if nbytes <= _PIECE_BYTES:
+            room = memoryview(bytearray(nbytes))
+            self._fill(room)
+            return bytes(room)
+        starts = range(0, nbytes, _PIECE_BYTES)
+        return b"".join([self.read(min(_PIECE_BYTES, nbytes - start), what) for start in starts])
 
     def drain(self, nbytes: int = 2**63) -> int:
         """Reads past `nbytes`, or all that is left, and says how many there were."""
