@@ -171,6 +171,22 @@ def test_a_file_that_can_be_written_but_not_replaced(tmp_path, monkeypatch, call
     assert_same(ndx.load(path), sample(3))
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="becomes another user")
+@pytest.mark.parametrize("folder_mode", [0o755, 0o777, 0o1777])
+def test_a_save_onto_anothers_file_keeps_its_owner_and_leaves_nothing(tmp_path, folder_mode):
+    ndx.save(path := tmp_path / "a.npy", 1)
+    path.chmod(0o666)
+    tmp_path.chmod(folder_mode)
+    run_python(f"""
+        import io, os, tempfile, ndx
+        os.chdir({str(tmp_path)!r})
+        ndx.save(io.BytesIO(), 1)  # imports what it needs while it may
+        os.setuid(1234)
+        ndx.save("a.npy", 2)
+    """)
+    assert ndx.load(path) == 2 and path.stat().st_uid == 0 and os.listdir(tmp_path) == ["a.npy"]
+
+
 @linux_only
 def test_a_save_keeps_extended_attributes(tmp_path):
     ndx.save(path := tmp_path / "a.npy", 1)

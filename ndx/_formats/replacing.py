@@ -99,7 +99,10 @@ def _rename(name: str, target: str, must: bool = False) -> bool:
 
 def _exchange(new: IO[bytes], name: str, target: str) -> bool:
     """Overwrites the file at `target` while `new` stands in for it. False if it cannot stand in."""
-    with _spare_name(os.path.dirname(name)) as aside:
+    directory = os.path.dirname(name)
+    if os.stat(directory).st_mode & stat.S_ISVTX and os.stat(target).st_uid != os.geteuid():
+        return False  # a second name for another's file could be made here, but not removed
+    with _spare_name(directory) as aside:
         try:
             os.link(target, aside)
         except OSError:
