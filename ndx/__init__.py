@@ -11,7 +11,9 @@ if not hasattr(_core, "NDArray"):  # Python found the folder of its stubs
         "To use an installed ndx, start Python in another folder; to build this one, run `make build`"
     )
 
-from . import _clients, _methods
+import numpy as _numpy
+
+from . import _clients, _gates, _methods
 from ._core import NDArray as NDArray
 from ._creation import *
 from ._dtypes import *
@@ -37,10 +39,12 @@ from ._ufuncs import *
 __version__ = "0.1.0"
 
 _methods.install()
+_gates.gate_functions(list(globals()), globals(), _numpy)
 
 # These are imported at first use, which keeps `import ndx` quick.
 _SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "sparse", "special", "testing")
 _FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
+_NOT_FROM_NUMPY = ("core", "f2py", "get_include", "test")  # they are about NumPy itself
 _HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_adapter")
 
 if _TYPE_CHECKING:
@@ -80,9 +84,14 @@ else:
         from . import _everyday
         from ._everyday.advice import advice
 
-        if name not in _everyday.__all__:
-            raise AttributeError(advice(name))
-        return globals().setdefault(name, getattr(_everyday, name))
+        if name in _everyday.__all__:
+            found = {"__name__": __name__, name: getattr(_everyday, name)}
+            if name not in _everyday.bridged.__all__:
+                _gates.gate_functions([name], found, _numpy)
+            return globals().setdefault(name, found[name])
+        if name in _numpy.__all__ and name not in _NOT_FROM_NUMPY:
+            return _everyday.bridged.from_numpy(name)
+        raise AttributeError(advice(name))
 
     def __dir__() -> list[str]:
         from . import _everyday

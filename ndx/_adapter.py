@@ -123,7 +123,7 @@ class NDArrayAdapter(_Base):
 
     @dtype.setter
     def dtype(self, dtype: DTypeLike) -> None:
-        vars(self)["dtype"] = as_dtype(dtype)
+        vars(self)["dtype"] = as_dtype(np.dtype(dtype).newbyteorder("="))
 
     def release(self) -> None:
         """Frees what the subclass holds. Override it, but call `close`.
@@ -255,7 +255,7 @@ class NDArrayAdapter(_Base):
         with Scope.system()._visit():
             pin = NDArray.to_numpy(self)  # holds back `release`
             source = self._read()
-            if source.shape != tuple(self.shape) or as_dtype(source.dtype) != self.dtype:
+            if source.shape != tuple(self.shape) or source.dtype.newbyteorder("=") != self.dtype:
                 raise ValueError(f"{self!r} gave data of shape {source.shape} and dtype {source.dtype}")
             # The history of a recorded write would end with the fetched array, and its gradient be lost.
             writable = source.flags.writeable and source.dtype.isnative and not _gradients.is_recording()

@@ -1,6 +1,8 @@
 """Calls NumPy itself on ndx arrays, for what ndx does not compute."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import gradients as _gradients
+from ._core import sparse as _sparse
 from ._trees import map_leaves
 
 _CODES = "?bBhHiIlLqQefdFD"
@@ -15,7 +18,16 @@ _CODES = "?bBhHiIlLqQefdFD"
 _LOOKING = {
     "allclose", "array2string", "array_equal", "array_equiv", "array_repr", "array_str",
     "format_float_positional", "format_float_scientific", "isclose", "savetxt",
+    "eq", "ne", "lt", "le", "gt", "ge",
 }  # fmt: skip
+_DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
+
+ATOMS: frozenset[type] = frozenset({bool, int, float, complex, str, bytes, type(None)})
+
+
+def is_watching() -> bool:
+    """Whether errstate asks to hear of floating-point errors. NumPy's default, and less, mean silence."""
+    return any(mode not in ("ignore", _DEFAULT_ERRSTATE[kind]) for kind, mode in np.geterr().items())
 
 
 def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:
@@ -46,16 +58,33 @@ def _name_of(function: Callable[..., Any]) -> str:
     return f"{owner.__name__}.{name}".removesuffix(".__call__") if isinstance(owner, np.ufunc) else name
 
 
+def _only_looks(function: Callable[..., Any]) -> bool:
+    name = _name_of(function)
+    return name in _LOOKING or name.startswith("assert_")
+
+
+def obstacle(function: Callable[..., Any], arguments: Iterable[Any]) -> str | None:
+    """Why these cannot cross to `function`, if they cannot."""
+    for argument in arguments:
+        if _gradients.is_recorded(argument) and not _only_looks(function):
+            return "While recording, NumPy can take such a call over only on a stop_gradient()."
+        if isinstance(argument, NDArray) and _sparse.format_of(argument):
+            return "NumPy can take such a call over only on a dense array."
+        tensor = hasattr(argument, "__dlpack__") and not isinstance(argument, NDArray | np.ndarray)
+        if tensor and str(getattr(argument, "dtype", "")).endswith("bfloat16"):
+            return "NumPy has no bfloat16 either."  # and would be given PaddlePaddle's as integers
+    return None
+
+
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
     originals: dict[int, tuple[Any, Any]] = {}
 
     def lend(leaf: Any) -> Any:
         if _gradients.is_recorded(leaf):
-            name = _name_of(function)
-            if name in _LOOKING or name.startswith("assert_"):
+            if _only_looks(function):
                 leaf = _gradients.stop_gradient(leaf)
-            check_unrecorded(name, leaf, ", since NumPy computes it")
+            check_unrecorded(_name_of(function), leaf, ", since NumPy computes it")
         view = to_numpy(leaf)
         if isinstance(view, np.ndarray):
             originals[id(view)] = view, leaf
@@ -68,5 +97,20 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
             return leaf
         return _arrays.as_scalar(leaf) if isinstance(leaf, np.generic) else _arrays.asarray(leaf, None)
 
-    with np.errstate(all="ignore"):
-        return map_leaves(adopt, function(*map_leaves(lend, args), **map_leaves(lend, kwargs)))
+    with contextlib.nullcontext() if is_watching() else np.errstate(all="ignore"):
+        result = function(*map_leaves(lend, args, ATOMS), **map_leaves(lend, kwargs, ATOMS))
+    return map_leaves(adopt, result, ATOMS)
+
+
+def over(function: Callable[..., Any]) -> Any:
+    """`function`, run on views of its ndx arguments, with its results as ndx arrays."""
+
+    def bridged(*args: Any, **kwargs: Any) -> Any:
+        return call(function, args, kwargs)
+
+    if isinstance(function, np.ufunc):
+        for name in dir(np.ufunc):
+            if not name.startswith("_"):
+                member = getattr(function, name)
+                setattr(bridged, name, over(member) if callable(member) else member)
+    return functools.update_wrapper(bridged, function, ("__name__", "__doc__"), ())

@@ -27,7 +27,6 @@ __all__ = [
 ]  # fmt: skip
 
 _SAFE = 2**52  # integers within this bound, and their differences, are exact as floats too
-_NO_COPY: dict[str, Any] = {} if np.__version__.startswith("1.") else {"copy": False}
 
 
 # ---- From other data ----
@@ -53,11 +52,11 @@ def _share(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
             obj = (
                 _foreign.share(obj, False)
                 if hasattr(obj, "__dlpack__")
-                else np.asarray(_arrays.steady(obj), **_NO_COPY)
+                else np.asarray(_arrays.steady(obj), copy=False)
             )
         except BufferError as error:
             raise ValueError(f"{refusal}: {error}") from error
-    wanted = as_dtype(obj.dtype if dtype is None else dtype)
+    wanted = as_dtype(obj.dtype.newbyteorder("=") if dtype is None else dtype)
     if obj.dtype != wanted:
         raise ValueError(f"{refusal} to convert {obj.dtype} to {wanted}")
     x = obj if isinstance(obj, NDArray) and obj._is_scalar_value else _arrays.asarray(obj, None)

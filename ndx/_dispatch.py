@@ -1,8 +1,7 @@
 """NumPy's functions, called on ndx arrays: each goes to ndx's own, or else back to NumPy over the bridge.
 
-ndx's functions write nothing when they refuse their arguments. So a call that one refuses, for a keyword or a
-dtype that it lacks, is simply made again over the bridge, where NumPy answers it or raises its own error.
-A recorded array cannot cross the bridge, so there the refusal stands.
+The program asked for NumPy's function, so NumPy also answers where ndx's is the stricter, as it is of an
+integer that would wrap.
 """
 
 import functools
@@ -13,18 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _bridge
+from . import _bridge, _gates
 from ._core import NDArray
-from ._core import gradients as _gradients
 from ._core import ufunc as _ufunc
 from ._trees import leaves, map_leaves
 
-_REFUSALS = (TypeError, ValueError, OverflowError)
 _SCIPY_NAMES = {"expit": "sigmoid"}
 # These look at shapes and dtypes alone. They get stand-ins, so that nothing is computed or exported.
 _DESCRIPTIVE = frozenset({np.can_cast, np.common_type, np.result_type})
-# What NumPy's own wrappers pass for a keyword that was not given.
-_NO_VALUE = getattr(np, "_NoValue", object())
 
 # No protocol covers NumPy's shuffle. It swaps the rows of a foreign array as a list's items, and as they
 # are views it overwrites some with others. It warns before it writes, which is the only place to stop it.
@@ -69,48 +64,40 @@ def _counterpart(function: Any) -> Any:
     return None if own is function or getattr(own, "__wrapped__", None) is function else own
 
 
-def _is_foreign(operand: Any) -> bool:
+def _has_own_handler(operand: Any) -> bool:
     """Whether an operand is another library's array, which decides what a ufunc does with it."""
-    handler = getattr(type(operand), "__array_ufunc__", _is_foreign)
-    return handler not in (_is_foreign, NDArray.__array_ufunc__, np.ndarray.__array_ufunc__)
+    handler = getattr(type(operand), "__array_ufunc__", np.ndarray.__array_ufunc__)
+    return handler not in (NDArray.__array_ufunc__, np.ndarray.__array_ufunc__)
 
 
-def _is_unusual(argument: Any) -> bool:
-    """Whether ndx would take this for something plainer: a subclass, or a foreign byte order."""
-    if isinstance(argument, np.ndarray | np.generic):
-        return not _bridge.is_native(argument)
-    if isinstance(argument, str):
-        return argument.startswith(">")
-    return argument is _NO_VALUE or (isinstance(argument, np.dtype) and not argument.isnative)
-
-
-def _is_final(refusal: Exception, *arguments: Any) -> bool:
-    """Whether NumPy cannot be asked. The bridge would blame a missing rule for, say, a singular matrix."""
-    recorded = _gradients.is_recording() and any(map(_gradients.is_recorded, leaves(arguments)))
-    if recorded:
-        refusal.add_note("While recording, NumPy can take such a call over only on a stop_gradient().")
-    return recorded
+def _answer(own: Any, theirs: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if not own:
+        # The bridge cannot see arrays in every container, and NumPy would send those straight back here.
+        foreign = any(map(_gates.is_foreign, leaves((args, kwargs), _bridge.ATOMS)))
+        return _bridge.call(theirs if foreign else getattr(theirs, "_implementation", theirs), args, kwargs)
+    try:
+        return own(*args, **kwargs)
+    except (ValueError, OverflowError) as refusal:
+        if (answer := _gates.hand_over(theirs, refusal, args, kwargs)) is refusal:
+            del answer
+            raise
+        return answer
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """NDArray.__array_ufunc__."""
-    usual = True
-    for operand in inputs + options.get("out", ()):
-        if type(operand) not in (NDArray, float, int):
-            if _is_foreign(operand):
-                return NotImplemented
-            usual = usual and not _is_unusual(operand)
-    own = _counterpart(ufunc) if usual else None
+    for operand in (*inputs, *options.get("out", ()), options.get("where", 1)):
+        if type(operand) not in (NDArray, float, int) and _has_own_handler(operand):
+            return NotImplemented
+    own = _counterpart(ufunc)
     if method != "__call__":
         # To NumPy, initial=None means that there is no identity.
         own = getattr(own, method, None) if options.get("initial", 0) is not None else None
-    if own and len(options.get("out", ())) < 2:
-        try:
-            return own(*inputs, **({**options, "out": options["out"][0]} if "out" in options else options))
-        except _REFUSALS as refusal:
-            if _is_final(refusal, inputs, options):
-                raise
-    return _bridge.call(getattr(ufunc, method), inputs, options)
+    if len(options.get("out", ())) == 1:
+        options["out"] = options["out"][0]
+    elif "out" in options:
+        own = None
+    return _answer(own, getattr(ufunc, method), inputs, options)
 
 
 def _stand_in(x: Any) -> Any:
@@ -126,22 +113,11 @@ def call_function(
     function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """NDArray.__array_function__."""
-    usual = True
     for kind in types:
-        if not issubclass(kind, NDArray):
-            if not issubclass(kind, np.ndarray):
-                return NotImplemented
-            usual = usual and kind in (np.ndarray, np.memmap)
+        if not issubclass(kind, NDArray | np.ndarray):
+            return NotImplemented
     if function in _DESCRIPTIVE:
         return function(*map(_stand_in, args), **{name: _stand_in(x) for name, x in kwargs.items()})
-    own = _counterpart(function)
-    if own and usual and not any(map(_is_unusual, (*args, *kwargs.values()))):
-        try:
-            return own(*args, **kwargs)
-        except _REFUSALS as refusal:
-            if function is np.empty_like and _is_dask_probe(kwargs.get("dtype")):
-                raise
-            if _is_final(refusal, args, kwargs):
-                raise
-    # The bridge cannot see arrays in every container, and NumPy would send those straight back here.
-    return _bridge.call(getattr(function, "_implementation", function) if usual else function, args, kwargs)
+    if function is np.empty_like and _is_dask_probe(kwargs.get("dtype")):
+        raise TypeError("ndx has no record arrays")
+    return _answer(_counterpart(function), function, args, kwargs)

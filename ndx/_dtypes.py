@@ -64,9 +64,11 @@ _KINDS = {
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     """One of DTYPES, from anything that numpy.dtype takes."""
-    native: np.dtype[Any] = np.dtype(dtype).newbyteorder("=")
+    native: np.dtype[Any] = np.dtype(dtype)
     if native not in DTYPES:
-        raise TypeError(f"ndx has no dtype {native}; it has bool, integers, floats and complex numbers")
+        raise TypeError(
+            f"ndx has no dtype {native}; it has bool, integers, floats and complex numbers in native order"
+        )
     return DTYPES[DTYPES.index(native)]
 
 

@@ -8,7 +8,6 @@ from . import _indexing
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import formulas as _formulas
-from ._core import sparse as _sparse
 from ._dtypes import iinfo
 from ._output import deliver
 from ._typing import ArrayLike, DTypeLike
@@ -111,12 +110,10 @@ def allclose(
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
-    """Whether two arrays have the same shape and values. What is no array of numbers equals nothing."""
+    """Whether two arrays have the same shape and values."""
     try:
         return bool(_formulas.array_equal(a1, a2, equal_nan))
-    except (TypeError, ValueError):
-        if _sparse.format_of(a1) or _sparse.format_of(a2):
-            raise
+    except ValueError:  # a ragged list
         return False
 
 

@@ -1,6 +1,6 @@
 """Walks through tuples, lists, dicts and dataclasses, in which arguments and results hold their arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from typing import Any
 
 from ._core import NDArray
@@ -27,10 +27,15 @@ def reachable(obj: object) -> Iterator[object]:
             waiting += reversed(inside)
 
 
-def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Applies `function` inside tuples, lists, dicts and dataclasses. What does not change is not rebuilt."""
+def map_leaves(function: Callable[[Any], Any], tree: Any, dull: Set[type] = frozenset()) -> Any:
+    """Applies `function` inside tuples, lists, dicts and dataclasses. What does not change is not rebuilt.
+
+    A sequence whose items all have `dull` types is passed over, which is far quicker.
+    """
     if isinstance(tree, tuple | list):
-        items = [map_leaves(function, item) for item in tree]
+        if dull and dull >= set(map(type, tree)):
+            return tree
+        items = [map_leaves(function, item, dull) for item in tree]
         if all(new is old for new, old in zip(items, tree, strict=True)):
             return tree
         if isinstance(tree, list):
@@ -42,7 +47,7 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
         fields = {name: getattr(tree, name, None) for name in tree.__dataclass_fields__}
     else:
         return function(tree)
-    changed = {key: new for key, old in fields.items() if (new := map_leaves(function, old)) is not old}
+    changed = {key: new for key, old in fields.items() if (new := map_leaves(function, old, dull)) is not old}
     if not changed:
         return tree
     import copy
@@ -53,7 +58,7 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     return result
 
 
-def leaves(tree: Any) -> list[Any]:
+def leaves(tree: Any, dull: Set[type] = frozenset()) -> list[Any]:
     """All that `map_leaves` would apply its function to."""
     found: list[Any] = []
 
@@ -61,5 +66,5 @@ def leaves(tree: Any) -> list[Any]:
         found.append(leaf)
         return leaf
 
-    map_leaves(note, tree)
+    map_leaves(note, tree, dull)
     return found

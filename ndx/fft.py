@@ -16,7 +16,7 @@ from typing import Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from . import _manipulation
+from . import _gates, _manipulation
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
@@ -277,3 +277,6 @@ def fftshift(x: ArrayLike, /, axes: Axes = None) -> NDArray:
 def ifftshift(x: ArrayLike, /, axes: Axes = None) -> NDArray:
     """The inverse of `fftshift`, from which it differs on odd lengths."""
     return _shift(x, axes, -1)
+
+
+_gates.gate_functions(__all__, globals(), np.fft)

@@ -1,6 +1,8 @@
-"""The part of `numpy.lib` that programs use: `ndx.lib.stride_tricks`."""
+"""`numpy.lib`: `stride_tricks` is ndx's own, and the rest NumPy's."""
 
 import sys
+
+import numpy as np
 
 from ._everyday import stride_tricks
 
@@ -8,3 +10,9 @@ __all__ = ["stride_tricks"]
 
 # The folder of this name holds OpenBLAS and is no package, so the submodule is registered as os.path is.
 sys.modules[f"{__name__}.stride_tricks"] = stride_tricks
+
+
+def __getattr__(name: str) -> object:
+    if name.startswith("_") or not hasattr(np.lib, name):
+        raise AttributeError(f"module 'ndx.lib' has no attribute {name!r}")
+    return getattr(np.lib, name)

@@ -13,9 +13,10 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex, overload
 
+import numpy as np
 from numpy.linalg import LinAlgError
 
-from . import _manipulation, _products, _statistics, _ufuncs
+from . import _gates, _manipulation, _products, _statistics, _ufuncs
 from ._arguments import as_array
 from ._core import NDArray
 from ._core import linalg as _linalg
@@ -462,3 +463,6 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -
     if x.size != y.size**2 or math.prod(x.shape[y.ndim :]) != y.size:
         raise LinAlgError(f"tensorsolve: shapes {x.shape} and {y.shape} make no square system")
     return solve(x.reshape(y.size, y.size), y.reshape(-1)).reshape(x.shape[y.ndim :])
+
+
+_gates.gate_functions(__all__, globals(), np.linalg)

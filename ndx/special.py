@@ -3,8 +3,10 @@
 All take real input and fuse with the work around them. Single precision stays single.
 """
 
+from . import _gates
 from ._core import NDArray
 from ._core import activation as _activation
+from ._core import ufunc as _ufunc
 from ._core import ufuncs as _ufuncs
 from ._typing import ArrayLike, Axes
 
@@ -75,3 +77,8 @@ def swish(x: ArrayLike, beta: float = 1.0) -> NDArray:
 def mish(x: ArrayLike) -> NDArray:
     """`x * tanh(soft_plus(x))`."""
     return _activation.mish(x)
+
+
+for _name in __all__:
+    if not isinstance(globals()[_name], _ufunc):
+        globals()[_name] = _gates.gated(globals()[_name], None)

@@ -20,3 +20,9 @@ assert_array_less = from_numpy("assert_array_less", numpy.testing)
 assert_array_max_ulp = from_numpy("assert_array_max_ulp", numpy.testing)
 assert_equal = from_numpy("assert_equal", numpy.testing)
 assert_raises = numpy.testing.assert_raises
+
+
+def __getattr__(name: str) -> object:
+    if name not in numpy.testing.__all__:
+        raise AttributeError(f"module 'ndx.testing' has no attribute {name!r}")
+    return getattr(numpy.testing, name)

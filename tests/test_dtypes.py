@@ -57,8 +57,12 @@ def test_numpy_scalars_are_not_weak():
 
 
 @pytest.mark.parametrize("dtype", [object, "U3", "datetime64[s]", [("a", "i4")]])
-def test_other_dtypes_are_refused(dtype):
-    for attempt in (ndx.result_type, lambda d: ndx.zeros(1, d), ndx.zeros(1).to_type):
+def test_other_dtypes_are_numpys(dtype):
+    assert (
+        type(ndx.zeros(1, dtype)) is np.ndarray
+        and ndx.zeros(1, dtype).dtype == ndx.result_type(dtype) == dtype
+    )
+    for attempt in (lambda d: ndx.Manager().zeros(1, d), ndx.zeros(1).to_type):
         with pytest.raises(TypeError):
             attempt(dtype)
 

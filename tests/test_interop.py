@@ -66,8 +66,9 @@ def test_read_only_is_inherited_by_views_and_exports():
     ],
 )
 def test_what_ndx_cannot_hold_is_refused_by_name(bad, error, named):
+    """By what NumPy cannot answer for."""
     with pytest.raises(error, match=named):
-        ndx.asarray(bad)
+        ndx.ones(1).shape_equals(bad)
 
 
 def test_a_destructor_may_use_ndx_while_another_call_fails():
@@ -82,7 +83,7 @@ def test_a_destructor_may_use_ndx_while_another_call_fails():
             return np.array([Witness()])
 
     with pytest.raises(TypeError, match="object"):
-        ndx.asarray(Source())
+        ndx.special.relu(Source())
     assert seen == [6]
 
 

@@ -82,7 +82,7 @@ def test_values_layouts_and_sharing_are_numpys(layout):
         ("pad", (2**62,), ValueError),
         ("pad", (1.5,), TypeError),
         ("pad", ([1, 2, 3],), ValueError),
-        ("pad", (1, "mean"), ValueError),
+        ("pad", (1, "no such mode"), ValueError),
     ],
 )
 def test_bad_arguments_are_refused(name, args, error):

@@ -77,7 +77,7 @@ def test_the_answer_is_numpy_s(source):
         ("assigned(assigned(m, 'requires_grad', True), 'shape', 12)", RuntimeError, "gradient"),
         ("assigned(m, 'requires_grad', True).resize(12)", RuntimeError, "gradient"),
         ("delattr(m, 'shape')", AttributeError, "delete"),
-        ("np.save(m, 'm.npy')", TypeError, "the file and then the array"),
+        ("np.save(m, 'm.npy')", TypeError, "file object and then the data"),
         ("np.softmax", AttributeError, "use ndx.special.softmax"),
         ("np.inv", AttributeError, "use ndx.linalg.inv"),
         ("np.NDManager", AttributeError, "use ndx.Manager"),

@@ -2,6 +2,7 @@
 
 import collections
 import decimal
+import inspect
 import io
 import pickle
 import subprocess
@@ -59,11 +60,13 @@ def test_the_names_load_at_first_use():
 def test_no_name_is_defined_twice():
     names = ndx._everyday.__all__
     assert len(set(names)) == len(names)
-    assert all(getattr(ndx, name) is getattr(ndx._everyday, name) for name in names)
+    assert all(
+        inspect.unwrap(getattr(ndx, name)) is inspect.unwrap(getattr(ndx._everyday, name)) for name in names
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "hint"), [("trapz", "ndx.trapezoid"), ("NaN", "ndx.nan"), ("recarray", "numpy.recarray")]
+    ("name", "hint"), [("trapz", "ndx.trapezoid"), ("NaN", "ndx.nan"), ("get_include", "numpy.get_include")]
 )
 def test_a_missing_name_says_what_to_use(name, hint):
     with pytest.raises(AttributeError, match=f"use {hint}"):

@@ -69,7 +69,7 @@ def parameters(member: Any, is_method: bool) -> str:
 def takes_self(space: Any, name: str) -> bool:
     if not isinstance(space, type):
         return False
-    unbound = (FunctionType, MethodDescriptorType)
+    unbound = (FunctionType, MethodDescriptorType, ndx._core.Gate)
     return isinstance(inspect.getattr_static(space, name), unbound)
 
 

@@ -66,7 +66,7 @@ static ndx_array *pad(const ndx_arg *a) {
     for (int mode = 0; mode < NDX_COUNT(modes); mode++)
         if (strcmp(a[3].text, modes[mode]) == 0)
             return ndx_pad(a[0].array, a[1].shape->dims, a[2].shape->dims, (ndx_pad_mode)mode, a[4].array);
-    return ndx_fail(NDX_ERR_VALUE, "pad: the modes are constant, edge, reflect, symmetric and wrap, not '%s'",
+    return ndx_fail(NDX_ERR_TYPE, "pad: the modes are constant, edge, reflect, symmetric and wrap, not '%s'",
                     a[3].text);
 }
 

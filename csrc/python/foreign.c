@@ -35,8 +35,24 @@ ndx_array *ndx_from_adapter(PyObject *adapter, bool to_write) {
     return x;
 }
 
+/* `__array__` is called here, since NumPy would refuse an ndx array from it. */
+static ndx_array *through_method(PyObject *object, ndx_dtype dtype) {
+    PyObject *array = PyObject_CallMethod(object, "__array__", NULL);
+    if (!array) return ndx_python_failed();
+    ndx_array *x =
+        ndx_is_handle(array) && !ndx_is_adapter(array) ? ndx_handle_array(array)
+        : PyObject_CheckBuffer(array)
+            ? ndx_from_numpy(array, dtype, false)
+            : ndx_fail(NDX_ERR_VALUE, "the __array__ of %s gives no array", Py_TYPE(object)->tp_name);
+    Py_DECREF(array);
+    return x;
+}
+
 static ndx_array *through_numpy(PyObject *object, ndx_dtype dtype) {
     if (ndx_is_plain_numpy(object)) return ndx_from_numpy(object, dtype, false);
+    if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object) && !PyObject_CheckBuffer(object) &&
+        PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array__"))
+        return through_method(object, dtype);
     PyObject *steady = ndx_steady(object);
     if (!steady) return ndx_python_failed();
     bool literal = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);

@@ -2,8 +2,8 @@
 
 #include "python/export.h"
 
-#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
-#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
 static PyArray_Descr *descriptors[NDX_DTYPE_COUNT];
@@ -44,8 +44,13 @@ bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype) {
     *dtype = NDX_NO_DTYPE;
     if (ndx_error_kind()) return false;
     if (object == Py_None) return true;
+    if (PyBool_Check(object)) /* DJL has keepdims where NumPy has the dtype */
+        return ndx_refuse(NDX_ERR_TYPE, "a dtype follows the axis, as in NumPy; write keepdims=%s",
+                          object == Py_True ? "True" : "False");
     if (!PyArray_DescrConverter(object, &descriptor)) return ndx_python_failed();
     bool ok = dtype_of(descriptor, dtype);
+    if (ok && !PyDataType_ISNOTSWAPPED(descriptor))
+        ok = ndx_refuse(NDX_ERR_TYPE, "ndx has no %s in a foreign byte order", ndx_dtype_name(*dtype));
     Py_DECREF(descriptor);
     return ok;
 }
@@ -66,6 +71,14 @@ bool ndx_is_other_numpy(PyObject *object) {
                PyArray_IsScalar(object, LongDouble) || PyArray_IsScalar(object, CLongDouble);
     int type = PyArray_TYPE((PyArrayObject *)object);
     return !PyTypeNum_ISNUMBER(type) || type == NPY_LONGDOUBLE || type == NPY_CLONGDOUBLE;
+}
+
+bool ndx_is_ordinary_numpy(PyObject *object) {
+    if (!PyArray_CheckExact(object))
+        return PyArray_DescrCheck(object) ||
+               (PyArray_IsScalar(object, Generic) && !ndx_is_other_numpy(object));
+    PyArrayObject *a = (PyArrayObject *)object;
+    return !ndx_is_other_numpy(object) && PyArray_ISNOTSWAPPED(a) && PyArray_NDIM(a) <= NDX_MAX_NDIM;
 }
 
 static void release_owner(void *owner) { Py_DECREF((PyObject *)owner); }
@@ -90,24 +103,6 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
     }
     Py_DECREF(a);
     return x;
-}
-
-/* Whether the Python integers in nested lists fit `dtype`. NumPy 2 sees to that itself, but NumPy 1 wraps. */
-static bool integers_fit(PyObject *object, int depth, ndx_dtype dtype) {
-    if (PyLong_CheckExact(object)) {
-        ndx_tmp tmp = ndx_tmp_open();
-        const ndx_array *number = ndx_from_int(object);
-        bool fits = number && ndx_weak_check(number, dtype);
-        ndx_tmp_end(tmp, fits);
-        return fits;
-    }
-    bool nested = depth && (PyList_Check(object) || PyTuple_Check(object)), fits = true;
-    for (Py_ssize_t k = 0; nested && fits && k < PySequence_Fast_GET_SIZE(object); k++) {
-        PyObject *item = Py_NewRef(PySequence_Fast_GET_ITEM(object, k));
-        fits = integers_fit(item, depth - 1, dtype);
-        Py_DECREF(item);
-    }
-    return fits;
 }
 
 /* If a scalar in a list cannot be computed, for lack of memory or after Ctrl-C, NumPy blames the list. */
@@ -141,8 +136,7 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal) {
         literal = true;
     }
     if (!a) return conversion_failed();
-    bool may_wrap = PyArray_RUNTIME_VERSION < NPY_2_0_API_VERSION && wanted && PyArray_ISINTEGER(a);
-    if ((may_wrap && !integers_fit(object, PyArray_NDIM(a), dtype)) || !dtype_of(PyArray_DESCR(a), &dtype)) {
+    if (!dtype_of(PyArray_DESCR(a), &dtype)) {
         Py_DECREF(a);
         return NULL;
     }

@@ -13,6 +13,8 @@ bool ndx_is_native_ndarray(PyObject *object);
 bool ndx_is_numpy_bool(PyObject *object);
 /* An ndarray of a dtype that only NumPy has, or a scalar date, duration or long double. */
 bool ndx_is_other_numpy(PyObject *object);
+/* A dtype; or an ndarray, not of a subclass, or a scalar that ndx can take as it is. */
+bool ndx_is_ordinary_numpy(PyObject *object);
 /* Anything but a handle or a Python number, by way of numpy.asarray. A nest must be steady (nested.h).
  * `literal` says that the caller gave a list, a tuple or a range, which is read straight into `dtype`. */
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal);

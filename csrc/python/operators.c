@@ -4,31 +4,22 @@
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 #include "python/foreign.h"
+#include "python/gate.h"
 #include "python/numpy.h"
 #include "python/quick.h"
 #include "python/sparse.h"
 
-enum { MATMUL = NDX_OP_COUNT };
+enum { MATMUL = NDX_OP_COUNT, DIVMOD };
 
-static bool asks_for_priority(PyObject *object) {
-    PyObject *type = (PyObject *)Py_TYPE(object);
-    return PyObject_HasAttrString(type, "__array_ufunc__") ||
-           PyObject_HasAttrString(type, "__array_priority__");
-}
-
-/* Whether an operator takes `object`, or leaves it to the object's own reflected method. Other libraries'
- * arrays (masked, pandas, Dask) get the first say, except in place, where deferring would rebind the name. */
-static bool takes(PyObject *object, bool in_place) {
+/* Whether ndx reads `object` as an array of numbers. For any other, such as a Fraction, NumPy decides. */
+static bool takes(PyObject *object) {
     if (Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_Check(object))
         return true;
-    if (!in_place && ndx_is_other_numpy(object)) return false;
     if (ndx_is_handle(object) || ndx_is_plain_numpy(object) || PyFloat_Check(object) ||
         PyComplex_Check(object) || PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
         return true;
     PyObject *type = (PyObject *)Py_TYPE(object);
-    if (ndx_is_tensor_type(type)) return true;
-    if (!in_place && asks_for_priority(object)) return false;
-    return PyObject_HasAttrString(type, "__array__") ||
+    return ndx_is_tensor_type(type) || PyObject_HasAttrString(type, "__array__") ||
            (PyObject_CheckBuffer(object) && !PyBytes_Check(object));
 }
 
@@ -48,18 +39,19 @@ static ndx_array *apply(int op, ndx_array *x, ndx_array *y) {
     return (x->format | y->format ? ndx_sparse_apply : ndx_apply)((ndx_op)op, (ndx_array *[]){x, y});
 }
 
-static PyObject *binary(int op, PyObject *left, PyObject *right) {
-    PyObject *quick = op == MATMUL ? NULL : ndx_quick_apply((ndx_op)op, left, right);
-    if (quick) return quick;
-    if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
+static PyObject *compute_binary(int op, PyObject *left, PyObject *right) {
     if (op == NDX_OP_multiply && (repeats(left, right) || repeats(right, left))) Py_RETURN_NOTIMPLEMENTED;
     ndx_call call = ndx_call_open();
+    if (op == DIVMOD) {
+        ndx_array *x = ndx_from_python(left), *y = ndx_from_python(right);
+        return ndx_call_return(&call,
+                               ndx_wrap_all(2, (ndx_array *[]){ndx_floor_divide(x, y), ndx_remainder(x, y)}));
+    }
     ndx_array *x = ndx_operand_from_python(left);
     return ndx_call_finish(&call, apply(op, x, ndx_operand_from_python(right)));
 }
 
-static PyObject *in_place(int op, PyObject *self, PyObject *other) {
-    if (is_scalar(self) || !takes(other, true)) Py_RETURN_NOTIMPLEMENTED;
+static PyObject *compute_in_place(int op, PyObject *self, PyObject *other) {
     ndx_call call = ndx_call_open();
     ndx_array *x = (op == MATMUL ? ndx_handle_array : ndx_handle_any_format)(self);
     ndx_array *y = ndx_operand_from_python(other);
@@ -75,6 +67,30 @@ static PyObject *in_place(int op, PyObject *self, PyObject *other) {
     return ndx_call_return(&call, ok ? Py_NewRef(self) : NULL);
 }
 
+/* `name` is the operator's in the module `operator`. */
+static PyObject *through_gate(const char *name, PyObject *(*compute)(int, PyObject *, PyObject *), int op,
+                              PyObject *left, PyObject *right) {
+    PyObject *args[] = {left, right};
+    ndx_verdict verdict = ndx_gate_inspect(args, 2);
+    if (verdict != NDX_RAISED && !(takes(left) && takes(right))) verdict = NDX_FOREIGN;
+    PyObject *result = verdict == NDX_ADMITTED ? compute(op, left, right) : NULL;
+    if (result) return result;
+    PyObject *gate = PyUnicode_FromString(name);
+    result = gate ? ndx_gate_refer(gate, verdict, args, 2, NULL) : NULL;
+    Py_XDECREF(gate);
+    return result;
+}
+
+static PyObject *binary(const char *name, int op, PyObject *left, PyObject *right) {
+    PyObject *quick = op < MATMUL && ndx_gate_is_quiet() ? ndx_quick_apply((ndx_op)op, left, right) : NULL;
+    return quick ? quick : through_gate(name, compute_binary, op, left, right);
+}
+
+static PyObject *in_place(const char *name, int op, PyObject *self, PyObject *other) {
+    return is_scalar(self) ? Py_NewRef(Py_NotImplemented)
+                           : through_gate(name, compute_in_place, op, self, other);
+}
+
 static PyObject *unary(ndx_op op, PyObject *self) {
     PyObject *quick = ndx_quick_apply(op, self, NULL);
     if (quick) return quick;
@@ -83,40 +99,38 @@ static PyObject *unary(ndx_op op, PyObject *self) {
     return ndx_call_finish(&call, (x && x->format ? ndx_sparse_apply : ndx_apply)(op, &x));
 }
 
-/* The slot's name, and its operation. */
+/* The slot's name, the operator's, and its operation. */
 #define BINARY_OPERATORS(X)                                                                                  \
-    X(add, NDX_OP_add)                                                                                       \
-    X(subtract, NDX_OP_subtract)                                                                             \
-    X(multiply, NDX_OP_multiply)                                                                             \
-    X(true_divide, NDX_OP_divide)                                                                            \
-    X(floor_divide, NDX_OP_floor_divide)                                                                     \
-    X(remainder, NDX_OP_remainder)                                                                           \
-    X(and, NDX_OP_bitwise_and)                                                                               \
-    X(or, NDX_OP_bitwise_or)                                                                                 \
-    X(xor, NDX_OP_bitwise_xor)                                                                               \
-    X(lshift, NDX_OP_bitwise_left_shift)                                                                     \
-    X(rshift, NDX_OP_bitwise_right_shift)                                                                    \
-    X(matrix_multiply, MATMUL)
+    X(add, add, NDX_OP_add)                                                                                  \
+    X(subtract, sub, NDX_OP_subtract)                                                                        \
+    X(multiply, mul, NDX_OP_multiply)                                                                        \
+    X(true_divide, truediv, NDX_OP_divide)                                                                   \
+    X(floor_divide, floordiv, NDX_OP_floor_divide)                                                           \
+    X(remainder, mod, NDX_OP_remainder)                                                                      \
+    X(and, and, NDX_OP_bitwise_and)                                                                          \
+    X(or, or, NDX_OP_bitwise_or)                                                                             \
+    X(xor, xor, NDX_OP_bitwise_xor)                                                                          \
+    X(lshift, lshift, NDX_OP_bitwise_left_shift)                                                             \
+    X(rshift, rshift, NDX_OP_bitwise_right_shift)                                                            \
+    X(matrix_multiply, matmul, MATMUL)
 
-#define DEFINE(name, op)                                                                                     \
-    static PyObject *nb_##name(PyObject *left, PyObject *right) { return binary(op, left, right); }          \
-    static PyObject *nb_inplace_##name(PyObject *self, PyObject *other) { return in_place(op, self, other); }
+#define DEFINE(slot, name, op)                                                                               \
+    static PyObject *nb_##slot(PyObject *x, PyObject *y) { return binary("__" #name "__", op, x, y); }       \
+    static PyObject *nb_inplace_##slot(PyObject *x, PyObject *y) {                                           \
+        return in_place("__i" #name "__", op, x, y);                                                         \
+    }
 BINARY_OPERATORS(DEFINE)
 
 static PyObject *nb_power(PyObject *left, PyObject *right, PyObject *modulus) {
-    return modulus == Py_None ? binary(NDX_OP_pow, left, right) : Py_NewRef(Py_NotImplemented);
+    return modulus == Py_None ? binary("__pow__", NDX_OP_pow, left, right) : Py_NewRef(Py_NotImplemented);
 }
 
 static PyObject *nb_inplace_power(PyObject *self, PyObject *other, PyObject *modulus) {
-    return modulus == Py_None ? in_place(NDX_OP_pow, self, other) : Py_NewRef(Py_NotImplemented);
+    return modulus == Py_None ? in_place("__ipow__", NDX_OP_pow, self, other) : Py_NewRef(Py_NotImplemented);
 }
 
 static PyObject *nb_divmod(PyObject *left, PyObject *right) {
-    if (!takes(left, false) || !takes(right, false)) Py_RETURN_NOTIMPLEMENTED;
-    ndx_call call = ndx_call_open();
-    ndx_array *x = ndx_from_python(left), *y = ndx_from_python(right);
-    return ndx_call_return(&call,
-                           ndx_wrap_all(2, (ndx_array *[]){ndx_floor_divide(x, y), ndx_remainder(x, y)}));
+    return binary("__divmod__", DIVMOD, left, right);
 }
 
 static PyObject *nb_negative(PyObject *self) { return unary(NDX_OP_negative, self); }
@@ -128,13 +142,12 @@ static PyObject *compare(PyObject *self, PyObject *other, int relation) {
     static const ndx_op ops[] = {[Py_LT] = NDX_OP_less,    [Py_LE] = NDX_OP_less_equal,
                                  [Py_EQ] = NDX_OP_equal,   [Py_NE] = NDX_OP_not_equal,
                                  [Py_GT] = NDX_OP_greater, [Py_GE] = NDX_OP_greater_equal};
-    if (relation != Py_EQ && relation != Py_NE) return binary((int)ops[relation], self, other);
-    if (other != Py_None && !PyUnicode_Check(other)) {
-        if (takes(other, false) || asks_for_priority(other)) return binary((int)ops[relation], self, other);
-        if (Py_TYPE(other)->tp_richcompare != PyBaseObject_Type.tp_richcompare)
-            return PyObject_CallMethod(self, "_compare_each", "Oi", other, relation == Py_EQ);
-    }
-    /* As in NumPy, no element equals None, a string, or an object that has no comparison of its own. */
+    static const char *const names[] = {[Py_LT] = "__lt__", [Py_LE] = "__le__", [Py_EQ] = "__eq__",
+                                        [Py_NE] = "__ne__", [Py_GT] = "__gt__", [Py_GE] = "__ge__"};
+    bool inert = (relation == Py_EQ || relation == Py_NE) &&
+                 (other == Py_None || PyUnicode_Check(other) || Py_IS_TYPE(other, &PyBaseObject_Type));
+    if (!inert) return binary(names[relation], (int)ops[relation], self, other);
+    /* As in NumPy, no element equals None, a string or a sentinel. */
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
     return ndx_call_finish(
@@ -142,9 +155,12 @@ static PyObject *compare(PyObject *self, PyObject *other, int relation) {
 }
 
 static int contains(PyObject *self, PyObject *value) {
-    if (!takes(value, true)) {
+    ndx_verdict verdict = ndx_gate_inspect(&value, 1);
+    if (verdict == NDX_RAISED) return -1;
+    if (verdict == NDX_FOREIGN || !takes(value)) {
         PyObject *equal = PyObject_RichCompare(self, value, Py_EQ);
-        if (equal && ndx_is_handle(equal)) Py_SETREF(equal, PyObject_CallMethod(equal, "any", NULL));
+        if (equal && PyObject_HasAttrString(equal, "any"))
+            Py_SETREF(equal, PyObject_CallMethod(equal, "any", NULL));
         int found = equal ? PyObject_IsTrue(equal) : -1;
         Py_XDECREF(equal);
         return found;
@@ -155,9 +171,9 @@ static int contains(PyObject *self, PyObject *value) {
     return ndx_call_status(&call, found >= 0) < 0 ? -1 : found;
 }
 
-#define SLOTS(name, op) {Py_nb_##name, nb_##name}, {Py_nb_inplace_##name, nb_inplace_##name},
+#define SLOTS(slot, name, op) {Py_nb_##slot, nb_##slot}, {Py_nb_inplace_##slot, nb_inplace_##slot},
 const PyType_Slot ndx_operator_slots[] = {
-    BINARY_OPERATORS(SLOTS) SLOTS(power, NDX_OP_pow)
+    BINARY_OPERATORS(SLOTS) SLOTS(power, pow, NDX_OP_pow)
     /* Those with no form in place: */
     {Py_nb_divmod, nb_divmod},
     {Py_nb_negative, nb_negative},

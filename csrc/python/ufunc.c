@@ -1,5 +1,6 @@
 /* The Python function for each row of the op table. */
 #include "ops/elementwise.h"
+#include "python/gate.h"
 #include "python/quick.h"
 #include "python/sparse.h"
 
@@ -108,14 +109,19 @@ static void rank_integers(PyObject *const *objects, ndx_array **args) {
     }
 }
 
-static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag,
-                            PyObject *names) {
-    ndx_op op = ((ufunc *)self)->op;
+/* Whether the result is to be an integer, from Python's integers alone, of which one is beyond int64. */
+static bool needs_large_integers(ndx_op op, PyObject *const *objects, Py_ssize_t count) {
+    int overflow = 0;
+    for (Py_ssize_t k = 0; k < count; k++) {
+        if (!PyLong_Check(objects[k])) return false;
+        if (!overflow) PyLong_AsLongLongAndOverflow(objects[k], &overflow);
+    }
+    return overflow && (ndx_ops[op].rule == NDX_SAME || ndx_ops[op].rule == NDX_NO_BOOL ||
+                        ndx_ops[op].rule == NDX_TO_REAL);
+}
+
+static PyObject *compute(ndx_op op, PyObject *const *objects, Py_ssize_t count, PyObject *names) {
     const ndx_op_info *info = &ndx_ops[op];
-    Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
-    PyObject *quick =
-        count == info->arity && !names ? ndx_quick_apply(op, objects[0], objects[count - 1]) : NULL;
-    if (quick) return quick;
     ndx_array *args[NDX_MAX_ARITY];
     options o;
     ndx_call call = ndx_call_open();
@@ -131,6 +137,19 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     if (NDX_UNLIKELY(sparse)) return ndx_call_return(&call, call_sparse(op, args, &o));
     if (count == info->arity && !names) return ndx_call_finish(&call, ndx_apply(op, args));
     return ndx_call_return(&call, call_with(op, args, &o));
+}
+
+static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag,
+                            PyObject *names) {
+    ndx_op op = ((ufunc *)self)->op;
+    Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
+    bool bare = count == ndx_ops[op].arity && !names && ndx_gate_is_quiet();
+    PyObject *result = bare ? ndx_quick_apply(op, objects[0], objects[count - 1]) : NULL;
+    if (result) return result;
+    ndx_verdict verdict = ndx_gate_inspect(objects, count + (names ? PyTuple_GET_SIZE(names) : 0));
+    if (verdict == NDX_ADMITTED && needs_large_integers(op, objects, count)) verdict = NDX_FOREIGN;
+    result = verdict == NDX_ADMITTED ? compute(op, objects, count, names) : NULL;
+    return result ? result : ndx_gate_refer(self, verdict, objects, count, names);
 }
 
 static PyObject *describe(PyObject *self) {
@@ -166,7 +185,7 @@ int ndx_ufuncs_install(PyObject *module) {
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
                         slots};
     PyObject *type = PyType_FromSpec(&spec), *table = type ? PyDict_New() : NULL;
-    int status = table ? PyModule_AddObjectRef(module, "ufunc", type) : -1;
+    int status = table && ndx_gate_install(module) == 0 ? PyModule_AddObjectRef(module, "ufunc", type) : -1;
     for (int op = 0; status == 0 && op < NDX_OP_COUNT; op++) {
         if (!ndx_ops[op].summary) continue;
         PyObject *function = make((PyTypeObject *)type, op);

@@ -1,11 +1,13 @@
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, Self, final, type_check_only
 
 import numpy as np
 from typing_extensions import disjoint_base
 
 from .._methods import Methods
+from .._methods.gate import GateMethods
 from .._methods.ufunc import UfuncMethods
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 
@@ -24,6 +26,23 @@ class ufunc(UfuncMethods):
     ) -> NDArray: ...
 
 ufuncs: dict[str, ufunc]
+
+@final
+class Gate(GateMethods):
+    __name__: str
+    __qualname__: str
+    _theirs: Any
+    def __new__(cls, function: Callable[..., Any], converts: bool, /) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
+
+def configure_gates(
+    errstate: ContextVar[Any],
+    referee: Callable[..., Any],
+    is_foreign: Callable[[object], bool],
+    is_watching: Callable[[], bool],
+    /,
+) -> None: ...
 
 @disjoint_base
 class NDArray(Methods):

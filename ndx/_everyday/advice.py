@@ -13,9 +13,7 @@ _INSTEAD = {
     "float_": "ndx.float64", "in1d": "ndx.isin", "infty": "ndx.inf", "int": "Python's int",
     "math": "Python's math module", "product": "ndx.prod", "round_": "ndx.round", "row_stack": "ndx.vstack",
     "sometrue": "ndx.any", "tensor": "ndx.array", "trapz": "ndx.trapezoid",
-    "asmatrix": "2-d arrays and the operator @", "mat": "2-d arrays and the operator @",
-    "matrix": "2-d arrays and the operator @", "bmat": "ndx.block",
-    "memmap": "ndx.load, or ndx.asarray(numpy.memmap(...))",
+    "mat": "ndx.asmatrix",
     "NDManager": "ndx.Manager", "NDScope": "ndx.Scope", "ResourceScope": "ndx.Scope", "Tensor": "ndx.NDArray",
     "NDArrayCollector": "ndx.Collector", "jit": "ndx.fuse", "from_numpy": "ndx.asarray",
 }  # fmt: skip

@@ -23,27 +23,18 @@ __all__ = [
     "union1d", "unpackbits", "unwrap", "vander", "vecmat", "vectorize",
 ]  # fmt: skip
 
-_UFUNC_METHODS = ("accumulate", "at", "outer", "reduce", "reduceat")
 
-
-def over_bridge(function: Callable[..., Any]) -> Any:
-    """`function`, run on views of its ndx arguments, with its results as ndx arrays."""
-
-    def bridged(*args: Any, **kwargs: Any) -> Any:
-        return _bridge.call(function, args, kwargs)
-
-    if isinstance(function, np.ufunc):
-        vars(bridged).update({name: over_bridge(getattr(function, name)) for name in _UFUNC_METHODS})
-    return functools.update_wrapper(bridged, function, ("__name__", "__doc__"), ())
-
-
+@functools.cache
 def from_numpy(name: str, home: Any = np) -> Any:
-    """The function of that name in a module of NumPy's, over the bridge."""
+    """What a module of NumPy's has under that name: a function over the bridge, anything else as it is."""
 
     def missing(*args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{name} is computed by NumPy, and NumPy {np.__version__} lacks it")
 
-    bridged = over_bridge(getattr(home, name, missing))
+    theirs = getattr(home, name, missing)
+    if isinstance(theirs, type) or not callable(theirs):
+        return theirs
+    bridged = _bridge.over(theirs)
     bridged.__module__ = home.__name__.replace("numpy", "ndx")
     bridged.__name__ = bridged.__qualname__ = name
     bridged.__doc__ = f"`{home.__name__}.{name}`, computed by NumPy on views of the arguments."
@@ -54,7 +45,7 @@ def vectorize(pyfunc: Callable[..., Any] | None = None, *args: Any, **kwargs: An
     """`numpy.vectorize`: NumPy calls `pyfunc` for each element, and the result is an ndx array."""
     if pyfunc is None:
         return lambda function: vectorize(function, *args, **kwargs)
-    return over_bridge(np.vectorize(pyfunc, *args, **kwargs))
+    return _bridge.over(np.vectorize(pyfunc, *args, **kwargs))
 
 
 apply_along_axis = from_numpy("apply_along_axis")

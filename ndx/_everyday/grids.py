@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
+from .. import _bridge
 from .._arguments import as_array, as_ints, check_order
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -164,14 +165,15 @@ def logspace(
 
 
 def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0) -> NDArray:
-    """A vector that shares the bytes of a buffer, from byte `offset`. Foreign byte order is copied."""
-    return asarray(np.frombuffer(buffer, dtype, count, offset))
+    """A vector that shares the bytes of a buffer, from byte `offset`."""
+    return asarray(np.frombuffer(buffer, dtype, count, offset), dtype)
 
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
     """A vector of the first `count` items of an iterable, or of all."""
     try:
-        return array(np.fromiter(iter, dtype, count))
+        items: Any = np.fromiter(iter, dtype, count)
+        return cast(NDArray, array(items) if _bridge.is_native(items) else items)
     except ValueError as error:
         # NumPy blames an item that could not be computed.
         if isinstance(error.__cause__, MemoryError | KeyboardInterrupt):

@@ -18,6 +18,7 @@ from .._dtypes import Casting
 from .._indexing import as_positions, compress, put, take
 from .._manipulation import concat, diagonal, flip, moveaxis, split, tile
 from .._ownership import composite
+from .._placement import DeviceLike
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
@@ -66,7 +67,17 @@ def isrealobj(x: ArrayLike) -> bool:
 
 # ---- Views ----
 
-asanyarray = asarray
+
+def asanyarray(
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+) -> NDArray:
+    """`asarray`, but a masked array, a matrix or any other subclass of NumPy's array stays what it is."""
+    return asarray(a, dtype, order, device=device, copy=copy)
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None) -> NDArray:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from .. import _gates
 from .._arguments import as_ints, checked_axis
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -48,3 +51,6 @@ def sliding_window_view(
         counts[k] -= length - 1
     strides = [*source.strides, *(source.strides[k] for k in axes)]
     return _layout.restride(source, source.dtype, [*counts, *window], strides, writeable)
+
+
+_gates.gate_functions(__all__, globals(), np.lib.stride_tricks)

@@ -7,19 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
-
-import numpy as np
-
-from .. import _bridge
-from .._dtypes import is_foreign
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from .._core import NDArray
-    from .._typing import ArrayLike, DTypeLike
+    from .._typing import ArrayLike
 
 _Class = TypeVar("_Class", bound=type)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def name_methods(cls: _Class) -> _Class:
@@ -29,33 +23,6 @@ def name_methods(cls: _Class) -> _Class:
             member.__module__ = cls.__module__
             member.__code__ = member.__code__.replace(co_name=name)
     return cls
-
-
-def in_any_dtype(function: _Function) -> _Function:
-    """For a function of `x, axis, dtype, ...`. Given a dtype that ndx lacks, NumPy's of that name answers."""
-    name = function.__name__
-
-    def method(
-        self: NDArray,
-        axis: Any = None,
-        dtype: DTypeLike = None,
-        *args: Any,
-        keepdims: Any = None,
-        **more: Any,
-    ) -> Any:
-        if dtype is None and not args and not more:  # unpacking them would slow a tiny sum by a third
-            return function(self, axis) if keepdims is None else function(self, axis, keepdims=keepdims)
-        if isinstance(dtype, bool):  # DJL's place for keepdims
-            raise TypeError(f"{name}: a dtype follows the axis, as in NumPy; write keepdims={dtype}")
-        if keepdims is not None:
-            more["keepdims"] = keepdims
-        if dtype is not None and is_foreign(dtype):
-            return _bridge.call(getattr(np, name), (self, axis, dtype, *args), more)
-        return function(self, axis, dtype, *args, **more)
-
-    method.__doc__ = function.__doc__
-    vars(method)["__wrapped__"] = function  # for its signature
-    return cast(_Function, method)
 
 
 def unary(function: Callable[..., Any]) -> Callable[[NDArray], NDArray]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _bridge, _dispatch
+from .. import _dispatch
 from .._core import NDArray
 from .._core import engine as _engine
 from .._core import gradients as _gradients
@@ -42,11 +42,6 @@ class ProtocolsMethods:
         if not index:
             return self._item()
         return _flat_item(self, index[0]) if len(index) == 1 != self.ndim else self[index]._item()
-
-    def _compare_each(self: NDArray, other: object, equal: bool) -> Any:
-        """`==` or `!=` with an object, such as a Fraction, that has to be asked about each element."""
-        values = self.stop_gradient() if _gradients.is_recorded(self) else self
-        return _bridge.call(lambda a: a == other if equal else a != other, (values,), {})
 
     def __complex__(self: NDArray) -> complex:
         return complex(self._item() if self.size == 1 and not _gradients.is_recorded(self) else float(self))

@@ -6,16 +6,14 @@ from .. import _statistics
 from .._core import NDArray
 from .._core import activation as _activation
 from .._typing import Axes
-from ._patterns import in_any_dtype, name_methods
 
 
-@name_methods
 class ReductionsMethods:
-    sum = in_any_dtype(_statistics.sum)
-    prod = in_any_dtype(_statistics.prod)
-    mean = in_any_dtype(_statistics.mean)
-    var = in_any_dtype(_statistics.var)
-    std = in_any_dtype(_statistics.std)
+    sum = _statistics.sum
+    prod = _statistics.prod
+    mean = _statistics.mean
+    var = _statistics.var
+    std = _statistics.std
     max = _statistics.max
     min = _statistics.min
     all = _statistics.all

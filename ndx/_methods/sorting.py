@@ -10,7 +10,6 @@ from .._core import arrays as _arrays
 from .._ndlist import NDList
 from .._ownership import composite, transient
 from .._typing import ArrayLike, Axes, DTypeLike
-from ._patterns import in_any_dtype, name_methods
 
 
 def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
@@ -20,7 +19,6 @@ def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
         raise ValueError(f"{name}: the array is read-only")
 
 
-@name_methods
 class SortingMethods:
     @transient
     def sort(
@@ -90,8 +88,8 @@ class SortingMethods:
         """The value below which `q` per cent of the elements lie, interpolated linearly."""
         return _sorting.percentile(self, q, axis, keepdims=keepdims)
 
-    cumsum = in_any_dtype(_scans.cumsum)
-    cumprod = in_any_dtype(_scans.cumprod)
+    cumsum = _scans.cumsum
+    cumprod = _scans.cumprod
 
     def cum_sum(self: NDArray, axis: SupportsIndex | None = None, *, dtype: DTypeLike = None) -> NDArray:
         """DJL's name for `cumsum`."""

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .. import _bridge, _scans, _statistics, _ufuncs
+from .. import _bridge, _scans, _statistics
 from .._arguments import as_array, as_target, checked_axis
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
 from .._typing import ArrayLike, Axes, DTypeLike
+from .gate import numpys_member
 
 if TYPE_CHECKING:
     from .._core import ufunc
@@ -24,10 +25,9 @@ _SCANS = {"add": _scans.cumsum, "multiply": _scans.cumprod}
 
 
 def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> Any:
-    for name in _ufuncs.__all__:  # NumPy 1 knows some only by an older name
-        if getattr(_ufuncs, name) is function and name in vars(np):
-            return _bridge.call(getattr(vars(np)[name], method), args, options)
-    raise TypeError(f"{function.__name__} has no method {method}")
+    if function._theirs is None:
+        raise TypeError(f"{function.__name__} has no method {method}")
+    return _bridge.call(getattr(function._theirs, method), args, options)
 
 
 def _named(name: str) -> ufunc:
@@ -36,6 +36,13 @@ def _named(name: str) -> ufunc:
 
 
 class UfuncMethods:
+    __getattr__ = numpys_member
+
+    @property
+    def _theirs(self: ufunc) -> Any:
+        """NumPy's function of this name, or None."""
+        return vars(np).get(self.__name__)
+
     @property
     def nout(self) -> int:
         """The number of results."""
