@@ -290,8 +290,45 @@ def test_bad_arguments_are_named():
         linalg.norm(np.ones(3), "fro")
     with pytest.raises(ValueError, match="Invalid norm order 3 for matrices"):
         linalg.norm(np.eye(2), 3)
-    with pytest.raises(ValueError, match="32-bit"):
-        linalg.svdvals(ndx.broadcast_to(ndx.array(1.0), (50_000, 50_000)))
+
+
+def reduced_svd(a):
+    return linalg.svd(a, full_matrices=False)
+
+
+def solved_for(sides):
+    return lambda a: ndx._core.linalg.lstsq(a, ndx.empty((*a.shape[:-1], sides), a.dtype), -1.0)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtypes", "accepted", "refused"),
+    [
+        (linalg.eigh, BOTH, (32_766, 32_766), (32_767, 32_767)),
+        (linalg.eigvalsh, BOTH, (10**6, 10**6), (10**8, 10**8)),
+        (linalg.eigvals, BOTH, (10**6, 10**6), (10**8, 10**8)),
+        (linalg.svdvals, BOTH, (10**6, 10**6), (10**8, 10**8)),
+        (linalg.svdvals, BOTH, (2 * 10**9, 3), (2**31, 3)),
+        (linalg.svdvals, BOTH, (3, 2 * 10**9), (3, 2**31)),
+        (reduced_svd, ["float64"], (26_700, 26_700), (26_800, 26_800)),
+        (reduced_svd, ["float64"], (10**6, 23_100), (10**6, 23_200)),
+        (reduced_svd, ["complex128"], (20_700, 10**6), (20_800, 10**6)),
+        (reduced_svd, BOTH, (10**9, 100), (2**31, 100)),
+        (linalg.svd, BOTH, (6 * 10**7, 2), (7 * 10**7, 2)),
+        (linalg.qr, BOTH, (2 * 10**9, 100), (100, 7 * 10**7)),
+        (lambda a: linalg.qr(a, "complete"), BOTH, (6 * 10**7, 2), (7 * 10**7, 2)),
+        (solved_for(1), BOTH, (2 * 10**9, 100), (50_000, 10**6)),
+        (solved_for(10**4), BOTH, (10**6, 10**5), (10**6, 3 * 10**5)),
+    ],
+)
+def test_a_size_is_refused_only_if_the_routines_own_workspace_is_too_long(
+    function, dtypes, accepted, refused
+):
+    """LAPACK is asked for its workspace even if the stack is empty."""
+    for dtype in dtypes:
+        results = function(ndx.empty((0, *accepted), dtype))
+        assert len(results[0] if isinstance(results, tuple) else results) == 0
+        with pytest.raises(ValueError, match="32-bit"):
+            function(ndx.empty((0, *refused), dtype))
 
 
 def test_operands_are_left_as_they_were():

@@ -87,12 +87,13 @@ int ndx_batch_close(ndx_batch *batch, bool ok, ndx_array **out) {
 
 static bool load_blas(ndx_batch *batch) { return (batch->blas = ndx_blas_for(batch->dtype)) != NULL; }
 
-bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call) {
-    /* LAPACK sizes and indexes its workspace in 32 bits, and the SVD's can be this long. */
-    double least = (double)ndx_min(batch->m, batch->n), most = (double)ndx_max(batch->m, batch->n);
-    if (2 * least * most + 5 * least * least + 256 * least + most > INT_MAX)
-        return ndx_refuse(NDX_ERR_VALUE, "a %d x %d matrix is too large for LAPACK's 32-bit sizes", batch->m,
-                          batch->n);
+bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call, double longest) {
+    enum { FIXED_PARTS = 8192 }; /* such as the 65 x 64 block reflector of ormqr */
+    if (longest + FIXED_PARTS > INT_MAX)
+        return ndx_refuse(
+            NDX_ERR_VALUE,
+            "the workspace for this problem with a %d x %d matrix is too large for LAPACK's 32-bit sizes",
+            batch->m, batch->n);
     if (!load_blas(batch)) return false;
 
     double unused[2] = {0}, work[2] = {0}, real_work = 0;

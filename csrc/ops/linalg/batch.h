@@ -45,8 +45,10 @@ bool ndx_batch_add_result(ndx_batch *batch, ndx_dtype dtype, int ndim, int64_t r
 
 /* Calls one LAPACK routine with the workspace lengths in `batch`, and says whether it succeeded. */
 typedef bool ndx_lapack_call(const ndx_batch *batch, const ndx_scratch *scratch);
-/* Asks a routine how much workspace it wants, and lengthens the areas to suit. */
-bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call);
+enum { NDX_LAPACK_BLOCK = 32 }; /* the most columns that ILAENV gives a block of any routine used here */
+/* Asks a routine how much workspace it wants, and lengthens the areas to suit. LAPACK works that out in 32
+ * bits and does not notice an overflow, so `longest` is a bound on it, from the routine's formula. */
+bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call, double longest);
 
 /* Returns NULL, or the message of the LinAlgError to raise. */
 typedef const char *ndx_matrix_task(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch);

@@ -58,7 +58,8 @@ int ndx_eigh(ndx_array *a, bool upper, bool vectors, ndx_array **out) {
               (!vectors || ndx_batch_add_result(&batch, batch.dtype, 2, batch.n, batch.n));
     batch.options = (vectors ? VECTORS : 0) | (upper ? UPPER : 0);
     batch.lengths[NDX_VALUES] = batch.n;
-    ok = ok && ndx_batch_query(&batch, call_eigh) && ndx_batch_run(&batch, eigh_one, 10);
+    double n = batch.n, longest = vectors ? 2 * n * n + 6 * n : (2 + NDX_LAPACK_BLOCK) * n;
+    ok = ok && ndx_batch_query(&batch, call_eigh, longest) && ndx_batch_run(&batch, eigh_one, 10);
     return ndx_batch_close(&batch, ok, out);
 }
 
@@ -120,13 +121,15 @@ int ndx_eig(ndx_array *a, bool vectors, ndx_array **out) {
     batch.lengths[NDX_B] = vectors ? batch.lengths[NDX_A] : 0;
     batch.lengths[NDX_VALUES] = batch.n;
     batch.lengths[NDX_REAL_WORK] = 2 * (int64_t)batch.n;
-    ok = ok && ndx_batch_query(&batch, call_eig) && ndx_batch_run(&batch, eig_one, 30);
+    ok = ok && ndx_batch_query(&batch, call_eig, 5.0 * NDX_LAPACK_BLOCK * batch.n) &&
+         ndx_batch_run(&batch, eig_one, 30);
     return ndx_batch_close(&batch, ok, out);
 }
 
 /* ---- Singular values ---- */
 
 static int least_length(const ndx_batch *batch) { return (int)ndx_min(batch->m, batch->n); }
+static int longer_length(const ndx_batch *batch) { return (int)ndx_max(batch->m, batch->n); }
 
 /* How many singular vectors of this length there are. */
 static int vector_count(const ndx_batch *batch, int length) {
@@ -168,6 +171,22 @@ static const char *svd_one(const ndx_batch *batch, int64_t t, const ndx_scratch 
     return NULL;
 }
 
+/* The query leaves this out; the lengths are from the documentation of zgesdd. A matrix twice as long as it
+ * is wide is always made square first, by a QR factorisation. */
+static double svd_real_work(const ndx_batch *batch) {
+    double least = least_length(batch), most = longer_length(batch);
+    if (!batch->is_complex) return 0;
+    if (batch->options == NDX_FACTORS_NONE) return 7 * least;
+    return least * fmax(5 * least + 7, most >= 2 * least ? 0 : 2 * (most + least) + 1);
+}
+
+static double svd_work_bound(const ndx_batch *batch) {
+    double least = least_length(batch), most = longer_length(batch);
+    double blocks = NDX_LAPACK_BLOCK * (3 * least + (batch->options == NDX_FACTORS_COMPLETE ? most : 0));
+    double squares = batch->options == NDX_FACTORS_NONE ? 0 : most + 1 > least * 11 / 6 ? 4 : 3;
+    return fmax(squares * least * least + 8 * least + blocks, fmax(most, svd_real_work(batch)));
+}
+
 int ndx_svd(ndx_array *a, ndx_factors factors, ndx_array **out) {
     if (ndx_is_recorded(a)) {
         ndx_tape *tape = ndx_tape_pause();
@@ -182,14 +201,12 @@ int ndx_svd(ndx_array *a, ndx_factors factors, ndx_array **out) {
     ok = ok && ndx_batch_add_result(&batch, NDX_F64, 1, 1, least) &&
          (!vectors || (ndx_batch_add_result(&batch, batch.dtype, 2, m, left) &&
                        ndx_batch_add_result(&batch, batch.dtype, 2, right, n))) &&
-         ndx_batch_query(&batch, call_svd);
+         ndx_batch_query(&batch, call_svd, svd_work_bound(&batch));
     if (!ok) return ndx_batch_close(&batch, false, out);
     batch.lengths[NDX_B] = m * left, batch.lengths[NDX_C] = right * n;
     batch.lengths[NDX_VALUES] = least;
-    /* The query leaves these two out; the lengths are from the documentation of zgesdd. */
     batch.lengths[NDX_INT_WORK] = 8 * least;
-    if (batch.is_complex)
-        batch.lengths[NDX_REAL_WORK] = least * (vectors ? ndx_max(5 * least + 7, 2 * (m + n) + 1) : 7);
+    batch.lengths[NDX_REAL_WORK] = (int64_t)svd_real_work(&batch);
     return ndx_batch_close(&batch, ndx_batch_run(&batch, svd_one, 20), out);
 }
 
@@ -199,8 +216,6 @@ typedef struct {
     ndx_batch batch;
     double rcond;
 } least_squares;
-
-static int longer_length(const ndx_batch *batch) { return (int)ndx_max(batch->m, batch->n); }
 
 /* LAPACK needs a right-hand side even to find the rank, which it leaves in area NDX_C. */
 static bool call_lstsq_with(const ndx_batch *batch, const ndx_scratch *s, double rcond) {
@@ -236,6 +251,14 @@ static const char *lstsq_one(const ndx_batch *batch, int64_t t, const ndx_scratc
     return NULL;
 }
 
+/* The tree of gelsd's divide and conquer takes under 300 numbers for each singular value. A wide matrix is
+ * made square in the workspace. */
+static double lstsq_work_bound(const ndx_batch *batch) {
+    double least = least_length(batch), sides = ndx_leading(batch->columns), n = batch->n;
+    double square = n > 1.5 * least ? least * least + n : 0;
+    return 300 * least + 128 * sides + (batch->is_complex ? n : least) * (sides + 1) + square;
+}
+
 int ndx_lstsq(ndx_array *a, ndx_array *b, double rcond, ndx_array **out) {
     least_squares problem = {.rcond = rcond};
     ndx_batch *batch = &problem.batch;
@@ -246,11 +269,7 @@ int ndx_lstsq(ndx_array *a, ndx_array *b, double rcond, ndx_array **out) {
     batch->lengths[NDX_B] = (int64_t)longer_length(batch) * ndx_leading(batch->columns);
     batch->lengths[NDX_C] = 1;
     batch->lengths[NDX_VALUES] = least_length(batch);
-    /* The workspace grows with the right-hand sides too, by up to three times their size. */
-    if (ok && (longer_length(batch) + 64.0) * batch->columns > INT32_MAX / 4.0)
-        ok = ndx_refuse(NDX_ERR_VALUE,
-                        "lstsq: right-hand sides of shape %s are too large for LAPACK's 32-bit sizes",
-                        NDX_SHAPE_TEXT(b));
-    ok = ok && ndx_batch_query(batch, size_lstsq) && ndx_batch_run(batch, lstsq_one, 10);
+    ok = ok && ndx_batch_query(batch, size_lstsq, lstsq_work_bound(batch)) &&
+         ndx_batch_run(batch, lstsq_one, 10);
     return ndx_batch_close(batch, ok, out);
 }

@@ -91,11 +91,12 @@ int ndx_qr(ndx_array *a, ndx_factors factors, ndx_array **out) {
     } else {
         if (factors != NDX_FACTORS_NONE)
             ok = ok && ndx_batch_add_result(&batch, batch.dtype, 2, m, inner) &&
-                 ndx_batch_query(&batch, multiply_reflectors);
+                 ndx_batch_query(&batch, multiply_reflectors, (double)inner * NDX_LAPACK_BLOCK);
         ok = ok && ndx_batch_add_result(&batch, batch.dtype, 2, inner, n);
     }
     batch.lengths[NDX_A] = m * ndx_max(n, inner);
     batch.lengths[NDX_VALUES] = inner;
-    ok = ok && ndx_batch_query(&batch, find_reflectors) && ndx_batch_run(&batch, qr_one, 5);
+    ok = ok && ndx_batch_query(&batch, find_reflectors, (double)n * NDX_LAPACK_BLOCK) &&
+         ndx_batch_run(&batch, qr_one, 5);
     return ndx_batch_close(&batch, ok, out);
 }
