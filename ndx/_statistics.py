@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import SupportsIndex
 
-from . import _ufuncs
+from . import _creation, _ufuncs
+from ._arguments import as_ints, checked_axis
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import formulas as _formulas
@@ -56,6 +57,33 @@ def _initial(value: ArrayLike, dtype: DTypeLike) -> NDArray:
 
 
 @composite
+def _starting_with(initial: NDArray, x: NDArray, axis: Axes) -> NDArray:
+    """`x` with `initial` multiplied into each product's first factor, as without it the rest may overflow."""
+    x, first = _arrays.asarray(x, initial.dtype), _arrays.asarray(True, None)
+    for k in (
+        range(x.ndim) if axis is None or not x.ndim else (checked_axis(k, x.ndim) for k in as_ints(axis))
+    ):
+        first = first & (_creation.arange(x.shape[k]) == 0).reshape(-1, *[1] * (x.ndim - 1 - k))
+    factors: NDArray = ufuncs["where"](first, initial * x, x)
+    return factors
+
+
+@composite
+def _with_signed_zeros(
+    total: NDArray, initial: NDArray, x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool
+) -> NDArray:
+    """The core's sums start from +0. One that starts from -0 stays there if all its terms are -0."""
+    for part in ("real", "imag") if total.dtype.kind == "c" else ("real",):
+        start = getattr(initial, part)
+        if (start == 0) & _ufuncs.signbit(start):
+            signs = _ufuncs.signbit(getattr(_arrays.asarray(x, total.dtype), part))
+            negative = _reductions.all(_masked(signs, where, True), axis, keepdims)
+            sums, total = getattr(total, part), _creation.array(total)
+            setattr(total, part, ufuncs["where"](negative, -(0 - sums), sums))
+    return total
+
+
+@composite
 def _accumulated(
     name: str,
     x: ArrayLike,
@@ -66,14 +94,20 @@ def _accumulated(
     initial: ArrayLike | None,
     where: ArrayLike,
 ) -> NDArray:
-    reduce, combine = (
-        (_reductions.sum, _ufuncs.add) if name == "sum" else (_reductions.prod, _ufuncs.multiply)
-    )
-    x = _masked(x, where, name == "prod")
-    total = reduce(x, axis, keepdims, accumulator_dtype(x, dtype, out))
-    return deliver_cast(
-        name, total if initial is None else combine(total, _initial(initial, total.dtype)), out
-    )
+    values = _masked(x, where, name == "prod")
+    reduce = _reductions.sum if name == "sum" else _reductions.prod
+    total = reduce(values, axis, keepdims, accumulator_dtype(values, dtype, out))
+    if initial is None:
+        return deliver_cast(name, total, out)
+    start, inexact = _initial(initial, total.dtype), total.dtype.kind in "fc"
+    if name == "sum":
+        signed = _with_signed_zeros(total, start, x, where, axis, keepdims) if inexact else total
+        total = _ufuncs.add(signed, start)
+    elif inexact and values.size:
+        total = reduce(_starting_with(start, values, axis), axis, keepdims, total.dtype)
+    else:
+        total = _ufuncs.multiply(total, start)
+    return deliver_cast(name, total, out)
 
 
 def sum(

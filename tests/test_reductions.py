@@ -6,7 +6,18 @@ import math
 import numpy as np
 import pytest
 from extremes import assert_agrees, scattered, special_values
-from support import COMPLEXES, DTYPES, FLOATS, LAYOUTS, lay_out, sample, scribbling, threads, tuned
+from support import (
+    COMPLEXES,
+    DTYPES,
+    FLOATS,
+    LAYOUTS,
+    assert_same,
+    lay_out,
+    sample,
+    scribbling,
+    threads,
+    tuned,
+)
 
 import ndx
 
@@ -256,3 +267,104 @@ def test_a_skipped_nan_takes_no_share_of_the_gradient():
     x = ndx.array([[np.nan, 2, 2, 1], [np.nan] * 4, [np.nan, np.nan, -np.inf, np.nan]])
     got = ndx.grad(lambda x: ndx.nanmax(x, 1).sum())(x)
     np.testing.assert_array_equal(got, [[0, 0.5, 0.5, 0], [0] * 4, [0, 0, 1, 0]])
+
+
+# ---- Products whose parts would leave the range ----
+
+PRODUCT_LENGTHS = [3, 4, 7, 31, 32, 33, 255, 256, 257, 1000, 32_768, 70_001]
+
+
+def along_every_axis(row):
+    """Arrays that hold copies of `row`, each with the axis that they lie along."""
+    yield row, None
+    for kept in (2, 5, 70, 600) if row.size <= 1000 else (2,):
+        rows = np.tile(row, (kept, 1))
+        yield from [(rows, 1), (rows.T.copy(), 0), (rows.T, 0), (np.stack([rows.T] * 2).copy(), 1)]
+
+
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
+@pytest.mark.parametrize("name", ["prod", "nanprod"])
+def test_a_zero_among_finite_factors_gives_zero(name, dtype):
+    info = np.finfo(dtype)
+    for length in PRODUCT_LENGTHS:
+        first, last = np.full((2, length), info.max / 2, dtype)
+        first[0] = last[-1] = 0
+        last[:2] = info.tiny  # NumPy's running product is zero from here
+        for row in first, last:
+            for a, axis in along_every_axis(row):
+                got = getattr(ndx, name)(ndx.array(a), axis=axis)
+                assert got.dtype == dtype and not np.asarray(got).any(), (length, a.shape, axis)
+
+
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
+def test_a_running_product_is_zero_from_its_first_zero(dtype):
+    a = np.full(40, np.finfo(dtype).max / 2, dtype)
+    a[:2], a[30], a[35] = np.finfo(dtype).tiny, 0, np.nan
+    got = np.asarray(ndx.cumprod(ndx.array(a)))
+    assert not got[30:35].any() and np.isnan(got[35:]).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", *COMPLEXES])
+def test_a_product_stays_in_range_wherever_the_running_product_does(dtype):
+    rng, reach = np.random.default_rng(0), np.finfo(dtype).maxexp // 2 - 4
+    for length in PRODUCT_LENGTHS:
+        powers = np.diff(rng.integers(-reach, reach, length), prepend=0)
+        row = np.ldexp(rng.choice([-1.0, 1.0], length), powers).astype(dtype)
+        row[rng.integers(length, size=2)] *= 1.25j if dtype in COMPLEXES else 1.25
+        for a, axis in along_every_axis(row):
+            assert_same(ndx.prod(ndx.array(a), axis=axis), np.prod(a, axis=axis))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("length", [4, 40, 700, 40_000])
+def test_a_product_of_subnormal_and_special_factors(dtype, length):
+    info = np.finfo(dtype)
+    least, huge = info.smallest_subnormal, 2.0 ** (info.maxexp - 1)
+    for factors in [
+        *([huge, 3 * least], [3 * least, 1], [huge, huge], [-least, least], [-0.0, huge]),
+        *([np.inf, -least], [np.inf, 0], [np.nan, 0], [huge, 1.5 * least**0.5, 1.5 * least**0.5]),
+    ]:
+        a = np.ones(length, dtype)
+        a[: len(factors) - 1], a[-1] = factors[:-1], factors[-1]
+        with np.errstate(all="ignore"):
+            assert_agrees(ndx.prod(ndx.array(a)), np.asarray(a.prod()), ulps=1)
+
+
+@pytest.mark.parametrize("shape", [(70_001,), (300, 300), (9000, 3)])
+def test_a_product_has_the_same_bits_beside_a_sum_and_on_any_threads(shape):
+    x = ndx.array(1 + sample(shape) / 1000)
+    with threads(1):
+        apart = [np.asarray(each(ndx.array(np.asarray(x * x)), axis=0)) for each in (ndx.prod, ndx.sum)]
+    with threads(3):
+        squares = x * x
+        together = [squares.prod(axis=0), squares.sum(axis=0)]
+        ndx.wait(together)
+    for got, want in zip(together, apart, strict=True):
+        assert_same(got, want)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), ()])
+def test_the_initial_value_is_a_products_first_factor(dtype, axis):
+    huge = 2.0 ** (np.finfo(dtype).maxexp - 2)
+    a = np.ones((3, 2, 40), dtype)
+    a[0, 0, 1] = a[0, 0, 2] = a[1, 0, 1] = huge
+    for initial, where in itertools.product([0, 1 / huge], [True, np.arange(40) != 0]):
+        with np.errstate(all="ignore"):
+            want = np.prod(a, axis, initial=initial, where=where)
+        got = np.asarray(ndx.prod(ndx.array(a), axis, initial=initial, where=where))
+        assert got.dtype == want.dtype and ((got == want) | ~np.isfinite(want)).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
+@pytest.mark.parametrize("length", [0, 2, 9000])
+def test_a_sum_from_negative_zero_keeps_its_sign_as_numpys_does(dtype, length):
+    a = np.zeros((4, length), dtype)
+    a[:3] = -a[:3]
+    a[1, :2], a[2, :1] = [1, -1][:length], -1
+    zero = np.zeros((), dtype)[()]
+    for initial, where in itertools.product([-zero, zero, -0.0], [True, np.arange(length) > 0]):
+        for values, axis in [(a, 1), (a[0], None), (a[:, :, None].repeat(2, 2).swapaxes(1, 2), 2)]:
+            got = ndx.sum(ndx.array(values), axis, initial=initial, where=where)
+            want = np.sum(values, axis, initial=initial, where=where)
+            assert np.asarray(got).tobytes() == want.tobytes() and got._is_scalar_value == (axis is None)

@@ -2,7 +2,8 @@
  *
  * A line is a row of the kept axes, or as many narrow rows as make it worth a kernel call. The order is a
  * fixed tree: LEAF_LINES lines in sequence, those leaves in pairs, the rows of the line in halves, and
- * last the chunks in halves. So a sum down a column is as accurate as one along a row. */
+ * last the chunks in halves. So a sum down a column is as accurate as one along a row.
+ * Only a product of floats goes row by row, as NumPy's does: in a tree, its parts could overflow. */
 #include "base/pool.h"
 #include "engine/drivers.h"
 #include "engine/engine.h"
@@ -121,6 +122,36 @@ static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64
     }
 }
 
+/* Narrow rows are computed a tile at a time. Each is then a kernel's call, which may spill into the slack. */
+static void multiply_unit(const worker_state *w, int64_t outer, int64_t column, int64_t columns) {
+    const ndx_machine *m = w->d->m;
+    ndx_geometry g = m->pass->geometry;
+    int64_t start = outer * g.folded * g.inner + column;
+    int64_t most = columns == g.inner ? ndx_max(m->tile / columns, 1) : 1;
+    take_line(w, start, columns, 0, true);
+    for (int64_t row = 1, turn = 0, rows; row < g.folded; row += rows) {
+        if (++turn % LEAF_LINES == 0 && ndx_job_cancelled()) return;
+        rows = ndx_min(most, g.folded - row);
+        if (rows == 1) {
+            take_line(w, start + row * g.inner, columns, 0, false);
+            continue;
+        }
+        ndx_tile_run(m, &w->frame, start + row * g.inner, rows * columns, 0);
+        for (int k = 0; k < m->fold_count; k++) {
+            const sink *s = &w->d->sinks[k];
+            const char *x = w->frame.values[m->folds[k]];
+            char *running = level_of(w, k, 0);
+            for (int64_t i = 0; i < rows; i++, x += columns * s->itemsize)
+                s->kernels->combine(running, (const void *[]){running, x}, 0, columns);
+        }
+    }
+    for (int k = 0; k < m->fold_count; k++) {
+        const sink *s = &w->d->sinks[k];
+        memcpy(s->result + (outer * g.inner + column) * s->itemsize, level_of(w, k, 0),
+               (size_t)(columns * s->itemsize));
+    }
+}
+
 /* Positions need no tree: the first extreme is the same in any order. */
 static void find_unit(const worker_state *w, int64_t outer, int64_t column, int64_t columns) {
     const ndx_machine *m = w->d->m;
@@ -151,6 +182,8 @@ static void run_task(void *context, int64_t task, int worker) {
         int64_t columns = ndx_min(d->block, d->m->pass->geometry.inner - column);
         if (d->sinks[0].kernels->beat)
             find_unit(&w, outer, column, columns);
+        else if (d->sinks[0].kernels->scaled)
+            multiply_unit(&w, outer, column, columns);
         else
             fold_unit(&w, outer, unit / d->blocks % d->chunks, column, columns);
     }
@@ -158,19 +191,20 @@ static void run_task(void *context, int64_t task, int worker) {
 }
 
 /* All that decides the order is here, and depends on the geometry alone. */
-static void divide(driver *d, ndx_geometry g, bool finds) {
-    d->line_rows = finds ? 1 : ndx_max(ndx_min(LINE / g.inner, g.folded), 1);
+static void divide(driver *d, ndx_geometry g, bool in_order) {
+    d->line_rows = in_order ? 1 : ndx_max(ndx_min(LINE / g.inner, g.folded), 1);
     d->lines = g.folded / d->line_rows;
-    int64_t share = finds ? ndx_round_up(ndx_ceil_div(g.inner, ndx_ceil_div(4, g.outer)), NDX_WHOLE) : BLOCK;
+    int64_t share =
+        in_order ? ndx_round_up(ndx_ceil_div(g.inner, ndx_ceil_div(4, g.outer)), NDX_WHOLE) : BLOCK;
     d->block = ndx_min(g.inner, ndx_min(share, BLOCK));
     d->blocks = ndx_ceil_div(g.inner, d->block);
-    int64_t wanted = finds ? 1 : ndx_max(ENOUGH_UNITS / (g.outer * d->blocks), 1);
+    int64_t wanted = in_order ? 1 : ndx_max(ENOUGH_UNITS / (g.outer * d->blocks), 1);
     int64_t least = ndx_max(MIN_CHUNK_LINES, CHUNK_SIZE / (d->line_rows * d->block));
     d->chunk_lines = ndx_round_up(ndx_max(ndx_ceil_div(d->lines, wanted), least), LEAF_LINES);
     d->chunks = ndx_ceil_div(d->lines, d->chunk_lines);
     d->units = g.outer * d->chunks * d->blocks;
     d->levels = 1;
-    for (int64_t covered = LEAF_LINES; !finds && covered < ndx_min(d->lines, d->chunk_lines); covered *= 2)
+    for (int64_t covered = LEAF_LINES; !in_order && covered < ndx_min(d->lines, d->chunk_lines); covered *= 2)
         d->levels++;
 }
 
@@ -179,7 +213,8 @@ bool ndx_fold_columns(ndx_machine *m) {
     int64_t results = pass->geometry.outer * pass->geometry.inner;
     driver d = {.m = m, .sinks = ndx_tmp_alloc(m->fold_count, sizeof(sink))};
     if (!d.sinks) return false;
-    divide(&d, pass->geometry, ndx_fold_finds(pass->steps[m->folds[0]].fold));
+    const ndx_step *first = &pass->steps[m->folds[0]];
+    divide(&d, pass->geometry, ndx_fold_finds(first->fold) || ndx_folds[first->fold][first->dtype].scaled);
     int widest = 1;
     for (int k = 0; k < m->fold_count; k++) {
         const ndx_step *step = &pass->steps[m->folds[k]];

@@ -6,9 +6,12 @@
 #include "engine/drivers.h"
 #include "engine/engine.h"
 
+#include <math.h>
+
 enum { CHUNK_LEAVES = NDX_CHUNK / NDX_LEAF };
 
-/* Partial results: values, and for argmax and argmin the positions that they were found at. */
+/* Partial results: values, and for argmax and argmin the positions that they were found at. For a product of
+ * floats, the positions are those of the binary point: the powers of two that the values lack. */
 typedef struct {
     char *values;
     int64_t *positions;
@@ -16,6 +19,7 @@ typedef struct {
 
 typedef struct {
     const ndx_fold_kernels *kernels;
+    ndx_dtype dtype;
     int itemsize;
     partials chunks; /* of all rows: the result itself, if a row is one chunk */
 } sink;
@@ -42,18 +46,33 @@ static partials skip(const sink *s, partials p, int64_t count) {
 static void fold_leaves(const sink *s, partials to, const char *x, int64_t leaves, int64_t length) {
     if (s->kernels->find)
         s->kernels->find(to.values, to.positions, x, leaves, length);
+    else if (s->kernels->scaled && to.positions)
+        s->kernels->scaled(to.values, to.positions, x, leaves, length);
     else
         s->kernels->fold(to.values, x, leaves, length);
+}
+
+static void scale_item(char *item, ndx_dtype dtype, int64_t exponent) {
+    double parts[2];
+    ndx_cast_item(parts, NDX_C128, item, dtype);
+    for (int k = 0; k < 2; k++) parts[k] = scalbln(parts[k], exponent);
+    ndx_cast_item(item, dtype, parts, NDX_C128);
 }
 
 /* Folds up to NDX_LEAF partial results into one, which may lie among them. */
 static void fold_partials(const sink *s, partials to, partials from, int64_t count) {
     _Alignas(16) char value[NDX_MAX_ITEMSIZE];
-    int64_t winner = 0;
-    assert(from.positions || !to.positions);
-    fold_leaves(s, (partials){value, &winner}, from.values, 1, count);
+    int64_t position = 0;
+    assert(from.positions || !(to.positions || s->kernels->scaled));
+    fold_leaves(s, (partials){value, &position}, from.values, 1, count);
+    if (s->kernels->scaled) {
+        for (int64_t k = 0; k < count; k++) position += from.positions[k];
+        if (!to.positions) scale_item(value, s->dtype, position);
+    } else if (to.positions) {
+        position = from.positions[position];
+    }
     if (to.values) ndx_copy_item(to.values, value, s->itemsize);
-    if (to.positions) *to.positions = from.positions[winner];
+    if (to.positions) *to.positions = position;
 }
 
 /* Rows of one leaf each, several to a tile. */
@@ -135,9 +154,10 @@ static void finish_rows(const driver *d, const sink *s, partials result) {
 }
 
 static bool open_sink(const driver *d, const ndx_step *step, sink *s) {
-    *s = (sink){&ndx_folds[step->fold][step->dtype], ndx_itemsize(step->dtype), result_of(step)};
+    *s = (sink){&ndx_folds[step->fold][step->dtype], step->dtype, ndx_itemsize(step->dtype), result_of(step)};
     if (d->row_chunks == 1) return true;
-    if (s->chunks.positions && !(s->chunks.positions = ndx_tmp_alloc(d->chunk_count, sizeof(int64_t))))
+    if ((s->kernels->find || s->kernels->scaled) &&
+        !(s->chunks.positions = ndx_tmp_alloc(d->chunk_count, sizeof(int64_t))))
         return false;
     s->chunks.values = ndx_tmp_alloc(d->chunk_count, (size_t)s->itemsize);
     return s->chunks.values;

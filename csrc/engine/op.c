@@ -41,6 +41,7 @@ void ndx_ops_bind(void) {
             } else {
                 kernels->combine = ndx_op_kernels[combiners[fold]][dtype];
                 kernels->fold = look_up("fold_", name, dtype).fold;
+                if (fold == NDX_PROD) kernels->scaled = look_up("scaled_", name, dtype).scaled;
             }
         }
     }

@@ -68,6 +68,7 @@ typedef struct {
     ndx_fold_kernel *fold;
     ndx_find_kernel *find; /* with `beat`, for positions */
     ndx_beat_kernel *beat;
+    ndx_scaled_kernel *scaled; /* for a product of floats, whose parts could overflow */
 } ndx_fold_kernels;
 
 /* Looks every kernel up, once the instruction set is chosen. */

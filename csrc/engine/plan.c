@@ -30,8 +30,11 @@ static bool is_aligned(const ndx_operand *operand, const ndx_node *from) {
 static bool share_a_pass(const ndx_node *a, const ndx_node *b) {
     if (a->notes->stage != b->notes->stage || !same_space(a, b)) return false;
     if (!a->reduces || !b->reduces) return true;
-    return a->geometry.folded == b->geometry.folded && a->geometry.inner == b->geometry.inner &&
-           (a->geometry.inner == 1 || ndx_fold_finds(a->fold) == ndx_fold_finds(b->fold));
+    if (a->geometry.folded != b->geometry.folded || a->geometry.inner != b->geometry.inner) return false;
+    /* Down columns, positions, products of floats and all the rest each have an order of their own. */
+    return a->geometry.inner == 1 ||
+           (ndx_fold_finds(a->fold) == ndx_fold_finds(b->fold) &&
+            !ndx_folds[a->fold][a->loop].scaled == !ndx_folds[b->fold][b->loop].scaled);
 }
 
 static void find_stages(const ndx_plan *plan) {

@@ -31,7 +31,6 @@ typedef vec operation(vec, vec);
 /* What describes a reduction. Each is a constant, which inlining dissolves. */
 typedef struct {
     operation *apply; /* lane by lane */
-    operation *merge; /* of the vectors of one row: `apply`, unless the order matters */
     elem identity;
     vec (*finish)(vec);
 } reduction;
@@ -55,11 +54,11 @@ NDX_INLINE vec load_some(reduction r, const elem *x, mask keep) {
 enum { TREE = IS_INEXACT && LANES < 4 ? 8 : 4 };
 
 NDX_INLINE vec fold_four(reduction r, const elem *x) {
-    return r.merge(r.merge(load(x), load(x + LANES)), r.merge(load(x + 2 * LANES), load(x + 3 * LANES)));
+    return r.apply(r.apply(load(x), load(x + LANES)), r.apply(load(x + 2 * LANES), load(x + 3 * LANES)));
 }
 
 NDX_INLINE vec fold_tree(reduction r, const elem *x) {
-    return TREE == 4 ? fold_four(r, x) : r.merge(fold_four(r, x), fold_four(r, x + 4 * LANES));
+    return TREE == 4 ? fold_four(r, x) : r.apply(fold_four(r, x), fold_four(r, x + 4 * LANES));
 }
 
 /* Folds a row of `width` lanes into one vector. `keep` marks the lanes of the row in its last vector. */
@@ -70,13 +69,13 @@ NDX_INLINE vec fold_row(reduction r, const elem *x, int64_t width, mask keep) {
     if (width >= TREE * LANES) {
         total = fold_tree(r, x);
         for (x += TREE * LANES; end - x >= TREE * LANES; x += TREE * LANES)
-            total = r.merge(total, fold_tree(r, x));
+            total = r.apply(total, fold_tree(r, x));
         if (x == end) return total;
     } else {
         total = load(x), x += LANES;
     }
-    for (; end - x > LANES; x += LANES) total = r.merge(total, load(x));
-    return r.merge(total, load_some(r, x, keep));
+    for (; end - x > LANES; x += LANES) total = r.apply(total, load(x));
+    return r.apply(total, load_some(r, x, keep));
 }
 
 /* Takes `count` vectors down to one. The count is a power of two. */
@@ -114,10 +113,10 @@ NDX_INLINE void fold_short(reduction r, elem *out, const elem *x, int64_t groups
             UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] = load(x + i * width);
             for (; width - at > LANES; at += LANES) {
                 UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] =
-                    r.merge(parts[i], load(x + i * width + at));
+                    r.apply(parts[i], load(x + i * width + at));
             }
             UNROLLED_BY_8 for (int i = 0; i < ITEMS; i++) parts[i] =
-                r.merge(parts[i], load_some(r, x + i * width + at, keep));
+                r.apply(parts[i], load_some(r, x + i * width + at, keep));
         }
         store(out, r.finish(pair_down(r, parts, ITEMS)));
     }
@@ -164,18 +163,112 @@ NDX_INLINE vec add(vec a, vec b) { return a + b; }
 #if IS_INEXACT
 /* A sum starts from +0, so it is never -0. */
 NDX_INLINE vec plus_zero(vec x) { return x + splat(0); }
-FOLD_KERNEL(add, add, add, 0, plus_zero)
+FOLD_KERNEL(add, add, 0, plus_zero)
 #elif !IS_SIGNED_INTEGER && !IS_BOOL
-FOLD_KERNEL(add, add, add, 0, as_it_is)
-FOLD_KERNEL(multiply, wrapping_product, wrapping_product, 1, as_it_is)
+FOLD_KERNEL(add, add, 0, as_it_is)
+FOLD_KERNEL(multiply, wrapping_product, 1, as_it_is)
 #endif
 
+/* In a tree, the partial products of floats could leave the range where NumPy's running product does not. So
+ * a row is multiplied either in order, or with the exponents kept apart. */
 #if IS_FLOAT
-/* Only neighbours are multiplied, or a row of huge and tiny factors in turn would overflow in one lane. */
+enum {
+    FRACTION_BITS = NDX_ELEM_BYTES == 4 ? 23 : 52,
+    BIAS = NDX_ELEM_BYTES == 4 ? 127 : 1023,
+    SCALED_LENGTH = 32, /* from here, whole vectors repay the splitting */
+};
+
 NDX_INLINE vec multiply(vec a, vec b) { return a * b; }
-NDX_INLINE vec multiply_neighbours(vec a, vec b) { return pair_up(multiply, a, b); }
-FOLD_KERNEL(multiply, multiply, multiply_neighbours, 1, as_it_is)
+
+/* Brings x into [1, 2) by magnitude and adds its power of two to `exponents`. 0, infinity and NaN stay. */
+NDX_INLINE vec split(vec x, uvec *exponents) {
+    const uvec field = (uvec)splat(INFINITY);
+    mask subnormal = (vec)((uvec)x & field) == splat(0);
+    uvec bits = (uvec)(x * pick(subnormal, splat(0x1p64), splat(1))), power = bits & field;
+    *exponents += (power >> FRACTION_BITS) - BIAS - ((uvec)subnormal & 64);
+    mask ordinary = ((vec)power > splat(0)) & ((vec)power < splat(INFINITY));
+    return pick(ordinary, (vec)((bits ^ power) | (uvec)splat(1)), x);
+}
+
+/* A lane takes at most 64 factors of float32, and a double all 256, so neither overflows. */
+NDX_INLINE double scaled_row(const elem *x, int64_t length, int *exponent) {
+    uvec exponents = {0};
+    vec fractions = splat(1);
+    for (; length > LANES; length -= LANES, x += LANES) fractions *= split(load(x), &exponents);
+    fractions *= split(pick(lane_numbers() < (selem)length, load(x), splat(1)), &exponents);
+    double fraction = 1;
+    *exponent = 0;
+    UNROLLED for (int i = 0; i < LANES; i++) fraction *= fractions[i], *exponent += (int)(selem)exponents[i];
+    return fraction;
+}
+
+static void scaled_multiply(void *out, int64_t *exponents, const void *x, int64_t rows, int64_t length) {
+    for (int64_t row = 0; row < rows; row++) {
+        int exponent, more;
+        ((elem *)out)[row] =
+            (elem)frexp(scaled_row((const elem *)x + row * length, length, &exponent), &more);
+        exponents[row] = (int64_t)exponent + more;
+    }
+}
+
+/* Rows side by side, so that their multiplications overlap. */
+NDX_INLINE void multiply_in_order(elem *out, const elem *x, int rows, int64_t length) {
+    elem running[4];
+    UNROLLED for (int row = 0; row < rows; row++) running[row] = x[row * length];
+    for (int64_t i = 1; i < length; i++) {
+        UNROLLED for (int row = 0; row < rows; row++) running[row] *= x[row * length + i];
+    }
+    UNROLLED for (int row = 0; row < rows; row++) out[row] = running[row];
+}
+
+static void fold_multiply(void *to, const void *from, int64_t rows, int64_t length) {
+    const reduction r = {multiply, 1, as_it_is};
+    const elem *x = from;
+    elem *out = to;
+    int64_t row = 0;
+    if (length >= SCALED_LENGTH) {
+        for (int exponent; row < rows; row++) {
+            double fraction = scaled_row(x + row * length, length, &exponent);
+            out[row] = (elem)ldexp(fraction, exponent);
+        }
+    } else if (length == 2) {
+        fold_packed(r, out, x, rows / LANES, 2);
+        row = rows - rows % LANES;
+    } else if (length == 3 && LANES >= 4) {
+        fold_triples(r, out, x, rows / LANES);
+        row = rows - rows % LANES;
+    }
+    for (; rows - row >= 4; row += 4) multiply_in_order(out + row, x + row * length, 4, length);
+    for (; row < rows; row++) multiply_in_order(out + row, x + row * length, 1, length);
+}
 #elif IS_COMPLEX
+/* Takes a power of two out of z if its larger part is outside [1 / limit, limit], and returns the exponent.
+ */
+NDX_INLINE int rescale(double *re, double *im, double limit) {
+    double size = fabs(*re) > fabs(*im) ? fabs(*re) : fabs(*im);
+    int exponent = 0;
+    if (NDX_LIKELY(size <= limit && size >= 1 / limit) || size == 0 || !isfinite(size)) return 0;
+    (void)frexp(size, &exponent);
+    *re = ldexp(*re, -exponent), *im = ldexp(*im, -exponent);
+    return exponent;
+}
+
+static void scaled_multiply(void *out, int64_t *exponents, const void *from, int64_t rows, int64_t length) {
+    const elem *x = from;
+    for (elem *z = out; rows > 0; rows--, z += 2) {
+        double re = 1, im = 0;
+        int64_t exponent = 0;
+        for (const elem *end = x + 2 * length; x < end; x += 2) {
+            double a = x[0], b = x[1];
+            exponent += rescale(&a, &b, 0x1p100) + rescale(&re, &im, 0x1p100);
+            double next = re * a - im * b;
+            im = re * b + im * a, re = next;
+        }
+        *exponents++ = exponent + rescale(&re, &im, 1);
+        z[0] = (elem)re, z[1] = (elem)im;
+    }
+}
+
 /* In order, since not even 1 can pad a row: it would turn an infinity into a NaN. */
 static void fold_multiply(void *out, const void *from, int64_t rows, int64_t length) {
     const elem *x = from;
@@ -257,15 +350,15 @@ NDX_INLINE mask nan_lanes(vec x) { return (mask)(x & 0); }
 #define LEAST ((elem)~GREATEST)
 #endif
 
-FOLD_KERNEL(maximum, maximum, maximum, LEAST, plain)
-FOLD_KERNEL(minimum, minimum, minimum, GREATEST, plain)
+FOLD_KERNEL(maximum, maximum, LEAST, plain)
+FOLD_KERNEL(minimum, minimum, GREATEST, plain)
 
 #if IS_FLOAT
 /* In these a NaN loses, so it is the identity. `larger` and `smaller` give b if a is one. */
 NDX_INLINE vec number_maximum(vec a, vec b) { return pick(b != b, a, larger(a, b)); }
 NDX_INLINE vec number_minimum(vec a, vec b) { return pick(b != b, a, smaller(a, b)); }
-FOLD_KERNEL(fmax, number_maximum, number_maximum, NAN, as_it_is)
-FOLD_KERNEL(fmin, number_minimum, number_minimum, NAN, as_it_is)
+FOLD_KERNEL(fmax, number_maximum, NAN, as_it_is)
+FOLD_KERNEL(fmin, number_minimum, NAN, as_it_is)
 #endif
 
 NDX_INLINE vec load_comparable(const elem *x) { return IS_BOOL ? plain(load(x)) : load(x); }
@@ -340,15 +433,23 @@ static void beat_minimum(void *best, int64_t *positions, const void *x, int64_t 
 
 static const ndx_kernel_row rows[] = {
 #if IS_BOOL
-    {"fold_add", .fold = fold_maximum},     {"fold_multiply", .fold = fold_minimum},
+    {"fold_add", .fold = fold_maximum},
+    {"fold_multiply", .fold = fold_minimum},
 #elif !IS_SIGNED_INTEGER
     {"fold_add", .fold = fold_add},         {"fold_multiply", .fold = fold_multiply},
 #endif
 #if IS_FLOAT
-    {"fold_fmax", .fold = fold_fmax},       {"fold_fmin", .fold = fold_fmin},
+    {"fold_fmax", .fold = fold_fmax},
+    {"fold_fmin", .fold = fold_fmin},
 #endif
-    {"fold_maximum", .fold = fold_maximum}, {"fold_minimum", .fold = fold_minimum},
-    {"find_maximum", .find = find_maximum}, {"find_minimum", .find = find_minimum},
-    {"beat_maximum", .beat = beat_maximum}, {"beat_minimum", .beat = beat_minimum},
+#if IS_INEXACT
+    {"scaled_multiply", .scaled = scaled_multiply},
+#endif
+    {"fold_maximum", .fold = fold_maximum},
+    {"fold_minimum", .fold = fold_minimum},
+    {"find_maximum", .find = find_maximum},
+    {"find_minimum", .find = find_minimum},
+    {"beat_maximum", .beat = beat_maximum},
+    {"beat_minimum", .beat = beat_minimum},
 };
 EXPORT_TABLE(ndx_fold, rows);

@@ -28,13 +28,15 @@ enum { NDX_AHEAD = 8 };
 typedef void ndx_fold_kernel(void *out, const void *x, int64_t rows, int64_t length);
 /* The same for the first extreme of each row, a NaN beating every number: its value and its position. */
 typedef void ndx_find_kernel(void *values, int64_t *positions, const void *x, int64_t rows, int64_t length);
+/* The same for a product of floats, as a value near 1 in size and a power of two, which cannot overflow. */
+typedef void ndx_scaled_kernel(void *values, int64_t *exponents, const void *x, int64_t rows, int64_t length);
 enum { NDX_LEAF = 256 };
 
 /* Where x[i] strictly beats best[i], sets best[i] to it and positions[i] to `position`. Touches exactly n. */
 typedef void ndx_beat_kernel(void *best, int64_t *positions, const void *x, int64_t position, int64_t n);
 
 /* Rows are named after operations ("add"), and: "to_<dtype name>" for casts, "fold_<operation>" for add,
- * multiply, maximum and minimum, "find_" and "beat_" with maximum and minimum. */
+ * multiply, maximum and minimum, "find_" and "beat_" with maximum and minimum, and "scaled_multiply". */
 typedef struct {
     const char *name;
     union {
@@ -42,6 +44,7 @@ typedef struct {
         ndx_fold_kernel *fold;
         ndx_find_kernel *find;
         ndx_beat_kernel *beat;
+        ndx_scaled_kernel *scaled;
     };
 } ndx_kernel_row;
 

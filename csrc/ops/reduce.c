@@ -32,7 +32,12 @@ static ndx_array *fold(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims
     if (x->size && dtype != NDX_F16) return ndx_reduce(kind, x, axes, keepdims, dtype);
     ndx_tmp tmp = ndx_tmp_open();
     if (folded_count(x, axes) == 0) return ndx_tmp_close(tmp, identities(kind, x, axes, keepdims, dtype));
-    ndx_array *result = ndx_reduce(kind, ndx_astype(x, dtype), axes, keepdims, accumulator(dtype));
+    ndx_array *result = ndx_reduce(kind, x = ndx_astype(x, dtype), axes, keepdims, accumulator(dtype));
+    /* Where float16 would have rounded to zero for good, float32 may go on to overflow and then meet a zero.
+     * A sum of x * 0 is zero unless a factor is not finite. */
+    if (kind == NDX_PROD && dtype == NDX_F16)
+        result = ndx_where(ndx_isnan(result),
+                           ndx_reduce(NDX_SUM, ndx_multiply(x, ndx_int(0)), axes, keepdims, NDX_F32), result);
     return ndx_tmp_close(tmp, ndx_fold_finds(kind) ? result : ndx_astype(result, dtype));
 }
 

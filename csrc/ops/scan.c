@@ -7,6 +7,7 @@
 #include "engine/tape.h"
 #include "kernels/scan.h"
 #include "ops/elementwise.h"
+#include "ops/reduce.h"
 #include "ops/view.h"
 
 enum {
@@ -141,7 +142,16 @@ static ndx_array *accumulate(ndx_array *x, int axis, ndx_dtype dtype, bool inclu
 
     if (wide != dtype) x = ndx_astype(x, dtype);
     if (turned) x = ndx_permute_dims(x, &turn);
+    ndx_array *factors = x;
     x = scan_in_order(x, (int)back.dims[axis], wide, include_initial, product);
+    /* As for a product of float16 in reduce.c: only a factor that is not finite may make a NaN. */
+    int spoilt = product && dtype == NDX_F16 ? ndx_any_now(ndx_isnan(x)) : 0;
+    if (spoilt < 0) return ndx_tmp_close(tmp, NULL);
+    if (spoilt) {
+        ndx_array *zeros = ndx_multiply(factors, ndx_int(0));
+        x = ndx_where(ndx_isnan(x), scan_in_order(zeros, (int)back.dims[axis], wide, include_initial, false),
+                      x);
+    }
     if (turned) x = ndx_permute_dims(x, &back);
     return ndx_tmp_close(tmp, ndx_astype(x, dtype));
 }
