@@ -128,6 +128,12 @@ def test_einops(module, name):
     assert_same(got, EINOPS[name](pytest.importorskip("einops"), a), **CLOSE)
 
 
+def test_einops_gives_numpy_its_array():
+    a = sample((2, 3))
+    got = pytest.importorskip("einops").asnumpy(ndx.array(a))
+    assert type(got) is np.ndarray and (got == a).all()
+
+
 def test_einops_einsum():
     einops, a = pytest.importorskip("einops"), sample((2, 6, 4))
     got = einops.einsum(ndx.array(a), ndx.array(a), "b i c, b j c -> b i j")

@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from support import assert_same, sample
+from support import assert_same, run_python, sample
 
 import ndx
 
@@ -169,3 +169,19 @@ def test_a_job_larger_than_the_workers_memory(client):
     assert_same((held * held).sum().compute(), np.int64(count // 1000 * sum(n * n for n in range(1000))))
     assert set(client.scheduler_info()["workers"]) == before  # none was killed for its memory
     assert max(client.run(lambda: ndx.memory().cached_bytes).values()) <= WORKER_BYTES / 16
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int32"])
+def test_percentile(dtype):
+    a = sample(100, dtype)
+    got, want = (da.percentile(da.from_array(x, 30), [0, 25, 90]).compute() for x in (ndx.array(a), a))
+    np.testing.assert_allclose(np.asarray(got), want)
+
+
+def test_chunks_stay_ndx_arrays_under_query_planning():
+    program = """
+        import ndx, dask.array as da
+        total = (da.from_array(ndx.ones((4, 2)), 2) + 1).sum(axis=0).compute()
+        assert isinstance(total, ndx.NDArray) and total.tolist() == [8, 8]
+    """
+    run_python(program, DASK_ARRAY__QUERY_PLANNING="True")

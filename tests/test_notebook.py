@@ -188,6 +188,12 @@ def test_the_cell_magic_frees_what_out_still_names(shell, capsys):
         output.sum()
 
 
+@pytest.mark.parametrize(("ending", "shown"), [(";", False), (" ;  # quiet\n\n", False), ("  # loud;", True)])
+def test_a_semicolon_silences_the_cell_magic(shell, capsys, ending, shown):
+    assert run(shell, "%%ndx_scope\nran = []\nran.append(1) or 6 * 7" + ending) is None
+    assert ("42" in capsys.readouterr().out) == shown and shell.user_ns["ran"] == [1]
+
+
 def test_the_cell_magic_keeps_what_it_is_told_to(shell):
     cell = "%%ndx_scope --keep y --keep z w\nx = ndx.ones(10**6)\ny = x + 1\nz = {'a': [x * 3]}\nw = 4"
     assert run(shell, cell) is None

@@ -6,7 +6,8 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.array.backends import ArrayBackendEntrypoint, array_creation_dispatch
-from dask.array.dispatch import to_numpy_dispatch
+from dask.array.chunk_types import register_chunk_type
+from dask.array.dispatch import percentile_lookup, to_numpy_dispatch
 
 import ndx
 from ndx import NDArray
@@ -38,6 +39,7 @@ def _to_numpy(chunk: NDArray) -> Any:
     return chunk.to_numpy()
 
 
-da.register_chunk_type(NDArray)
+register_chunk_type(NDArray)
+percentile_lookup.register(NDArray, percentile_lookup.dispatch(np.ndarray))
 to_numpy_dispatch.register(NDArray, _to_numpy)
 array_creation_dispatch.register_backend("ndx", Backend())

@@ -9,12 +9,23 @@ from einops._backends import AbstractBackend
 import ndx
 from ndx import NDArray
 
+from .._typing import ArrayLike
+
 
 class Backend(AbstractBackend):  # type: ignore[misc]
     framework_name = "ndx"
 
     def is_appropriate_type(self, tensor: object) -> bool:
         return isinstance(tensor, NDArray)
+
+    def from_numpy(self, x: ArrayLike) -> NDArray:
+        return ndx.asarray(x)
+
+    def to_numpy(self, x: NDArray) -> Any:
+        return x.to_numpy()
+
+    def arange(self, start: int, stop: int) -> NDArray:
+        return ndx.arange(start, stop)
 
     def is_float_type(self, x: NDArray) -> bool:
         return ndx.isdtype(x.dtype, ("real floating", "complex floating"))

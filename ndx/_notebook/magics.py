@@ -47,7 +47,12 @@ def _run(shell: Any, cell: str) -> None:
     source = shell.transform_cell(cell)
     filename = shell.compile.cache(source, shell.execution_count)
     body = shell.transform_ast(shell.compile.ast_parse(source, filename)).body
-    last = [body.pop()] if body and isinstance(body[-1], ast.Expr) else []
+    shown = (
+        body
+        and isinstance(body[-1], ast.Expr)
+        and not shell.displayhook.semicolon_at_end_of_expression(source)
+    )
+    last = [body.pop()] if shown else []
     codes = (
         shell.compile(ast.Module(body, []), filename, "exec"),
         shell.compile(ast.Interactive(last), filename, "single"),
