@@ -1,6 +1,7 @@
 """Arrays with NumPy's numbers that run fused, vectorised and threaded, and whose memory has an owner."""
 
 import importlib as _importlib
+import sys as _sys
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core
@@ -10,6 +11,9 @@ if not hasattr(_core, "NDArray"):  # Python found the folder of its stubs
         f"{__path__[0]} holds ndx's sources, and its core has not been built there. "
         "To use an installed ndx, start Python in another folder; to build this one, run `make build`"
     )
+
+# The core starts once in a process. If ndx is imported anew, Python restores the core but not its families.
+_sys.modules.update({each.__name__: each for each in vars(_core).values() if type(each) is type(_core)})
 
 import numpy as _numpy
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,10 +44,15 @@ bool ndx_isa_choose(const char *name) {
     return ndx_refuse(NDX_ERR_VALUE, "NDX_ISA=%.100s: expected baseline, avx2 or avx512", name);
 }
 
+static FILE *open_in(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
+}
+
 /* Up to two numbers from the start of a file; 0 for each that is not there. */
-static void read_numbers(const char *path, int64_t *first, int64_t *second) {
+static void read_numbers(const char *folder, const char *name, int64_t *first, int64_t *second) {
     char line[64] = "", *rest;
-    FILE *file = fopen(path, "re");
+    FILE *file = open_in(folder, name);
     if (file) {
         if (!fgets(line, sizeof line, file)) line[0] = 0;
         (void)fclose(file);
@@ -55,17 +61,68 @@ static void read_numbers(const char *path, int64_t *first, int64_t *second) {
     if (second) *second = strtoll(rest, NULL, 10);
 }
 
+/* A container may have its own group mounted as the root, and still be told the host's path. This drops the
+ * leading names that the mount does not have. */
+static const char *within_mount(const char *mount, const char *group) {
+    for (size_t length; *group; group += length) {
+        char name[NAME_MAX + 1];
+        length = 1 + strcspn(group + 1, "/");
+        (void)snprintf(name, sizeof name, "%.*s", (int)length - 1, group + 1);
+        FILE *found = open_in(mount, name);
+        if (!found) continue;
+        (void)fclose(found);
+        break;
+    }
+    return group;
+}
+
+/* The processors that a group and all its parents allow, in either version of cgroups. */
+static int64_t least_quota(const char *mount, const char *group) {
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%s%s", mount, within_mount(mount, group));
+    for (int64_t least = INT_MAX, quota, period;; *strrchr(folder, '/') = 0) {
+        read_numbers(folder, "cpu.max", &quota, &period);
+        if (quota <= 0) {
+            read_numbers(folder, "cpu.cfs_quota_us", &quota, NULL);
+            read_numbers(folder, "cpu.cfs_period_us", &period, NULL);
+        }
+        if (quota > 0 && period > 0) least = ndx_min(least, ndx_ceil_div(quota, period));
+        if (strlen(folder) <= strlen(mount)) return least;
+    }
+}
+
+static bool lists_cpu(char *controllers) {
+    for (const char *name; (name = strsep(&controllers, ","));)
+        if (strcmp(name, "cpu") == 0) return true;
+    return false;
+}
+
+/* Each line of the file is "number:controllers:/group". That of version 2 names no controllers. */
+static int64_t cgroup_quota(void) {
+    static const char version_2[] = "/sys/fs/cgroup", version_1[] = "/sys/fs/cgroup/cpu";
+    FILE *file = open_in("/proc/self", "cgroup");
+    if (!file) return ndx_min(least_quota(version_2, ""), least_quota(version_1, ""));
+    int64_t least = INT_MAX;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
+        char *group = line;
+        line[strcspn(line, "\n")] = 0;
+        (void)strsep(&group, ":");
+        char *controllers = strsep(&group, ":");
+        if (!group || *group != '/') continue;
+        if (!*controllers)
+            least = ndx_min(least, least_quota(version_2, group));
+        else if (lists_cpu(controllers))
+            least = ndx_min(least, least_quota(version_1, group));
+    }
+    (void)fclose(file);
+    return least;
+}
+
 int ndx_cpu_count(void) {
-    int64_t count = sysconf(_SC_NPROCESSORS_ONLN), quota, period;
+    int64_t count = sysconf(_SC_NPROCESSORS_ONLN);
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
-    read_numbers("/sys/fs/cgroup/cpu.max", &quota, &period);
-    if (quota <= 0) {
-        read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", &quota, NULL);
-        read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us", &period, NULL);
-    }
-    if (quota > 0 && period > 0) count = ndx_min(count, ndx_ceil_div(quota, period));
-    return (int)ndx_max(count, 1);
+    return (int)ndx_max(ndx_min(count, cgroup_quota()), 1);
 }

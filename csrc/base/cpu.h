@@ -14,7 +14,7 @@ bool ndx_isa_supported(ndx_isa isa);
 /* Takes a name, or NULL or "" for the default. Fails if the name is unknown or the CPU lacks the set. */
 bool ndx_isa_choose(const char *name);
 
-/* The lesser of CPU affinity and the container's quota. */
+/* The lesser of CPU affinity and the quotas of this process's cgroup and its parents. */
 int ndx_cpu_count(void);
 
 /* A kernel file exports `name_baseline`, `name_avx2` and `name_avx512` (see NDX_EXPORT in kernels/vec.h).

@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/host.h"
 
 #include <pthread.h>
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     const ndx_job *job;
     int workers;
+    ndx_float_mode float_mode;
     atomic_bool cancelled;
     pthread_t caller;
     void *token;    /* the caller's own: how to get the host's lock back */
@@ -48,16 +50,22 @@ static void set_running(progress *p) {
     if (keyed) pthread_setspecific(running_key, p);
 }
 
+/* Each worker sleeps on its own condition, so that a job wakes only those that it uses. */
+typedef struct {
+    _Alignas(64) atomic_bool called; /* changed under the pool's mutex */
+    pthread_cond_t bell;
+} seat;
+
+static seat seats[NDX_MAX_THREADS];
+
 static struct {
     int size, started; /* these three under the host's lock */
     bool taken;
     pthread_mutex_t mutex;
-    pthread_cond_t posted, left;
+    pthread_cond_t left;
     progress *current; /* under the mutex: the job that workers may still join */
-    _Atomic uint64_t generation;
     atomic_int inside;
-} pool = {
-    .mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
+} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
 
 _Atomic bool ndx_pool_looks_always;
 
@@ -117,20 +125,21 @@ static void work(progress *p, int worker) {
 
 static void *serve(void *argument) {
     int worker = (int)(intptr_t)argument;
-    for (uint64_t seen = 0;;) {
+    for (seat *own = &seats[worker];;) {
         pthread_mutex_lock(&pool.mutex);
-        while (pool.generation == seen) pthread_cond_wait(&pool.posted, &pool.mutex);
-        seen = pool.generation;
+        while (!own->called) pthread_cond_wait(&own->bell, &pool.mutex);
+        own->called = false;
         progress *p = pool.current && worker < pool.current->workers ? pool.current : NULL;
         if (p) pool.inside++;
         pthread_mutex_unlock(&pool.mutex);
         if (!p) continue;
 
+        ndx_float_mode_swap(p->float_mode);
         work(p, worker);
         pthread_mutex_lock(&pool.mutex);
         if (--pool.inside == 0) pthread_cond_signal(&pool.left);
         pthread_mutex_unlock(&pool.mutex);
-        for (int64_t since = now(); pool.generation == seen && spin(since);) continue;
+        for (int64_t since = now(); !own->called && spin(since);) continue;
     }
     return NULL;
 }
@@ -141,7 +150,6 @@ static void forget_threads(void) {
     pool.taken = false;
     pool.current = NULL;
     pthread_mutex_init(&pool.mutex, NULL);
-    pthread_cond_init(&pool.posted, NULL);
     pthread_cond_init(&pool.left, NULL);
 }
 
@@ -151,10 +159,15 @@ static int start_threads(int wanted) {
     if (pool.started + 1 >= wanted) return wanted;
     if (!fork_handled) fork_handled = pthread_atfork(NULL, NULL, forget_threads) == 0;
     if (!fork_handled) return 1;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* signals are for the host's threads */
+    /* Signals are for the host's threads, but for faults: a blocked one ends the process with no handler run.
+     */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (int k = 0; k < NDX_COUNT(faults); k++) sigdelset(&blocked, faults[k]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     for (pthread_t thread; pool.started + 1 < wanted; pool.started++) {
+        seats[pool.started + 1] = (seat){.bell = PTHREAD_COND_INITIALIZER};
         if (pthread_create(&thread, NULL, serve, (void *)(intptr_t)(pool.started + 1)) != 0) break;
         pthread_detach(thread);
     }
@@ -165,9 +178,9 @@ static int start_threads(int wanted) {
 static void post(progress *p) {
     pthread_mutex_lock(&pool.mutex);
     pool.current = p;
-    pool.generation++;
+    for (int k = 1; k < p->workers; k++) seats[k].called = true;
     pthread_mutex_unlock(&pool.mutex);
-    pthread_cond_broadcast(&pool.posted);
+    for (int k = 1; k < p->workers; k++) pthread_cond_signal(&seats[k].bell);
 }
 
 /* Waits for the workers' last tasks, which may be long ones that ask whether the job is cancelled. */
@@ -213,6 +226,7 @@ bool ndx_parallel(const ndx_job *job) {
     bool helped = p.workers > 1;
     if (helped) {
         pool.taken = true;
+        p.float_mode = ndx_float_mode_now();
         post(&p);
     }
 

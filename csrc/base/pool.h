@@ -2,7 +2,8 @@
  *
  * A job is a number of tasks, taken in any order by the calling thread and the workers. Results must not
  * depend on which thread ran a task, so cut a job into tasks by its shape alone. If another thread's job
- * has the pool, or no worker can be started, the caller runs all its tasks itself. */
+ * has the pool, or no worker can be started, the caller runs all its tasks itself. Workers take on the
+ * caller's floating-point mode. */
 #ifndef NDX_BASE_POOL_H
 #define NDX_BASE_POOL_H
 

@@ -3,6 +3,7 @@
 #include "engine/direct.h"
 #include "engine/engine.h"
 #include "engine/node.h"
+#include "engine/run.h"
 #include "engine/sharing.h"
 
 _Thread_local bool ndx_eager;
@@ -52,7 +53,9 @@ static bool bound_orphans(int64_t size, int64_t itemsize) {
 static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *order, int arity,
                        ndx_array *const *args, ndx_dtype dtype) {
     int64_t behind, itemsize = ndx_max(args[0] ? ndx_itemsize(args[0]->dtype) : 0, 4);
-    if (!bound_orphans(size, itemsize) || !bound_steps(arity, args, &behind)) return NULL;
+    if (!ndx_compute_other_modes(arity, args) || !bound_orphans(size, itemsize) ||
+        !bound_steps(arity, args, &behind))
+        return NULL;
     ndx_node *node = ndx_node_new(ndim, shape, order, arity, args, dtype, NULL);
     if (node) node->steps = behind + 1;
     return node;

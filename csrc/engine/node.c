@@ -52,6 +52,7 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
     node->producer.drop = drop;
     ndx_link_init(&node->pending);
     node->age = ++clock;
+    node->float_mode = ndx_float_mode_now();
     node->reduces = node->claimed = false;
     node->op = NDX_OP_copy;
     node->loop = node->dtype = dtype;

@@ -6,6 +6,7 @@
 #ifndef NDX_ENGINE_NODE_H
 #define NDX_ENGINE_NODE_H
 
+#include "base/float_mode.h"
 #include "engine/op.h"
 
 typedef enum {
@@ -31,8 +32,9 @@ typedef struct {
 
 typedef struct ndx_node {
     ndx_producer producer;
-    ndx_link pending; /* in ndx_pending */
-    uint64_t age;     /* greater than that of every node it reads */
+    ndx_link pending;          /* in ndx_pending */
+    uint64_t age;              /* greater than that of every node it reads */
+    ndx_float_mode float_mode; /* that it was issued in, as were all pending nodes behind it */
     bool reduces;
     ndx_op op;
     ndx_fold fold;

@@ -146,9 +146,36 @@ static bool compute_batch(batch b) {
     return ndx_tmp_end(tmp, ndx_plan_when_free(&plan, pending_in_batch, &b) && ndx_plan_run(&plan));
 }
 
+/* The longest batch from the first of the storages, which is pending, whose work is all of one mode. */
+static batch batch_from(int64_t count, ndx_storage *const *storages, ndx_float_mode mode) {
+    batch b = {1, storages};
+    for (; b.count < ndx_min(count, MAX_WANTED); b.count++)
+        if (storages[b.count]->producer && ndx_node_of(storages[b.count])->float_mode != mode) break;
+    return b;
+}
+
 bool ndx_compute(int64_t count, ndx_storage *const *storages) {
-    for (int64_t done = 0; done < count; done += MAX_WANTED)
-        if (!compute_batch((batch){ndx_min(MAX_WANTED, count - done), storages + done})) return false;
+    for (int64_t done = 0; done < count;) {
+        const ndx_node *first = ndx_node_of(storages[done]);
+        if (!first) {
+            done++;
+            continue;
+        }
+        batch b = batch_from(count - done, storages + done, first->float_mode);
+        ndx_float_mode own = ndx_float_mode_swap(first->float_mode);
+        bool ok = compute_batch(b);
+        ndx_float_mode_swap(own);
+        if (!ok) return false;
+        done += b.count;
+    }
+    return true;
+}
+
+bool ndx_compute_other_modes(int count, ndx_array *const *arrays) {
+    for (int k = 0; k < count; k++) {
+        const ndx_node *node = arrays[k] ? ndx_node_of(arrays[k]->storage) : NULL;
+        if (node && node->float_mode != ndx_float_mode_now() && !ndx_wait(1, &arrays[k])) return false;
+    }
     return true;
 }
 

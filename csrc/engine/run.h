@@ -17,6 +17,9 @@ bool ndx_plan_run(const ndx_plan *plan);
 
 /* Computes those of the storages that are pending. The caller holds them. */
 bool ndx_compute(int64_t count, ndx_storage *const *storages);
+/* Computes those of the arrays, which may be NULL, that were issued in another floating-point mode than this
+ * thread's. Call it before making a node of them, as a plan runs in one mode. */
+bool ndx_compute_other_modes(int count, ndx_array *const *arrays);
 /* Lets other threads run for a moment. Fails on Ctrl-C, or if this thread is inside a plan itself. */
 bool ndx_pause(void);
 /* Clears the error on record if it is a lack of memory or budget, and says so. `before` is what was on record

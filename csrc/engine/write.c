@@ -43,6 +43,7 @@ static bool just(void *node, ndx_stack *nodes) { return ndx_stack_push(nodes, no
 /* Computes `value` into `target`, unless that would read what it has written; then it sets `*conflict`. */
 static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool *conflict) {
     int order[NDX_MAX_NDIM];
+    if (!ndx_compute_other_modes(2, (ndx_array *[]){value, mask})) return false;
     ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
     ndx_node *node = ndx_node_new(target->ndim, target->shape, order, mask ? 2 : 1,
                                   (ndx_array *[]){value, mask}, target->dtype, target);

@@ -65,7 +65,8 @@ class _Finder:
 
 
 def install() -> None:
-    sys.meta_path.insert(0, _Finder())
+    # An earlier import of ndx may have left its finder.
+    sys.meta_path[:] = [_Finder(), *(each for each in sys.meta_path if type(each).__module__ != __name__)]
     for library in _GLUE:
         if sys.modules.get(library):
             _introduce(library)
