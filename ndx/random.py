@@ -109,6 +109,8 @@ class Generator(Distributions):
             fresh = _arrays.empty(size, dtype)
             getattr(self._source, name)(dtype=dtype, out=np.asarray(fresh), **keywords)
             return fresh
+        if out is not None and not isinstance(out, NDArray | np.ndarray):  # NumPy would read it as one
+            raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
         return self._draw(name, size=size, dtype=dtype, out=out, **keywords)
 
     def random(self, size: Size = None, dtype: DTypeLike = np.float64, out: ArrayLike = None) -> Drawn:

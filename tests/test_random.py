@@ -186,6 +186,8 @@ def test_out_is_filled_after_its_pending_readers():
         ours.standard_gamma([1.0, 2.0], 3)
     with pytest.raises(ValueError, match="size"):
         ours.random(5, out=x)
+    with pytest.raises(TypeError, match="out must be an array"):
+        ours.random(out=0.5)
 
 
 @pytest.mark.parametrize("kind", ["default_rng", "RandomState"])
