@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
@@ -20,6 +21,10 @@ from ._outlines import flattened, leaves_of, matching, refilled, split_arrays
 from ._typing import ArrayLike
 
 __all__ = ["GradientCollector", "custom_vjp", "grad", "value_and_grad", "vjp"]
+
+# When this thread or task last zeroed the gradients. An older one goes as it is read here, so that those
+# which other threads and tasks are about to use stay.
+zeroed_at = ContextVar("ndx.zeroed_at", default=0)
 
 
 class GradientCollector:
@@ -63,7 +68,8 @@ class GradientCollector:
         _gradients.backward(self._tape, y, 1 if seed is None else seed, retain_graph)
 
     def zero_gradients(self) -> None:
-        """Sets to zero the gradient of every array that this collector's backward passes have reached."""
+        """Sets to zero the gradient of every array, but for those that only other threads and tasks read."""
+        zeroed_at.set(_gradients.now())
         if self._tape is not None:
             _gradients.zero_gradients(self._tape)
 
@@ -256,6 +262,13 @@ def vjp(function: Callable[..., Any], /, *primals: Any) -> tuple[Any, Callable[[
 
 
 # ---- Rules of one's own ----
+
+
+def with_derivatives_of(formula: NDArray, value: NDArray) -> NDArray:
+    """`value`, with the gradient of `formula`, which is finite and equal to it but for rounding."""
+    if not _gradients.is_recorded(formula):
+        return value
+    return value.stop_gradient() - (formula.stop_gradient() - formula)
 
 
 class custom_vjp:

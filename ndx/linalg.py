@@ -19,6 +19,7 @@ from numpy.linalg import LinAlgError
 from . import _gates, _manipulation, _products, _statistics, _ufuncs
 from ._arguments import as_array
 from ._core import NDArray
+from ._core import gradients as _gradients
 from ._core import linalg as _linalg
 from ._core.products import vector_norm as _vector_norm
 from ._creation import copy, eye, zeros_like
@@ -254,7 +255,8 @@ def svd(
     order = flip(argsort(abs(values)), -1)
     values = take_along_axis(values, order)
     u = take_along_axis(vectors, order[..., None, :])
-    return SVDResult(u, abs(values), _adjoint(where(values[..., None, :] < 0, -u, u)))
+    signs = where(values < 0, -1, 1).astype(values.dtype)  # unlike abs, they keep the gradient at 0
+    return SVDResult(u, values * signs + 0.0, _adjoint(u * signs[..., None, :]))
 
 
 # ---- What follows from the singular values ----
@@ -301,11 +303,17 @@ def pinv(
     if rcond is not None and rtol is not _ABSENT:
         raise ValueError("`rtol` and `rcond` can't be both set.")
     a = _matrices(x)
-    if rcond is None and (rtol is _ABSENT or rtol is None):
-        rounding = 1e-15 if rtol is _ABSENT else max(a.shape[-2:]) * _epsilon(a)
-        inverse: NDArray = _pinv_at_its_rank(a, cutoff=rounding, hermitian=hermitian)
-        return inverse
-    return _pinv_by_svd(a, cutoff=rtol if rcond is None else rcond, hermitian=hermitian)
+    rounding = max(a.shape[-2:]) * _epsilon(a)
+    cutoff = rcond if rcond is not None else 1e-15 if rtol is _ABSENT else rounding if rtol is None else rtol
+    if not _gradients.is_recorded(a):
+        return _pinv_by_svd(a, cutoff=cutoff, hermitian=hermitian)
+    bare, cutoff = a.stop_gradient(), _gradients.stop_gradient(cutoff)
+    s = svd(bare, compute_uv=False, hermitian=hermitian)
+    truncated = (s > s[..., :1] * max(rounding, 1e-15)) & (s <= s[..., :1] * _thresholds(cutoff))
+    lopsided = hermitian and (abs(bare - _adjoint(bare)) > s[..., :1, None] * _epsilon(a) ** 0.5).any()
+    invert = _pinv_by_svd if lopsided or truncated.any() else _pinv_at_its_rank
+    inverse: NDArray = invert(a, cutoff=cutoff, hermitian=hermitian)
+    return inverse
 
 
 def _pinv_by_svd(a: NDArray, *, cutoff: ArrayLike, hermitian: bool) -> NDArray:
@@ -314,7 +322,7 @@ def _pinv_by_svd(a: NDArray, *, cutoff: ArrayLike, hermitian: bool) -> NDArray:
     return _adjoint(vh) @ (inverted[..., None] * _adjoint(u))
 
 
-def _pinv_forward(a: NDArray, *, cutoff: float, hermitian: bool) -> tuple[NDArray, Any]:
+def _pinv_forward(a: NDArray, *, cutoff: ArrayLike, hermitian: bool) -> tuple[NDArray, Any]:
     inverse = _pinv_at_its_rank(a, cutoff=cutoff, hermitian=hermitian)
     return inverse, (a, inverse, hermitian)
 
@@ -327,7 +335,7 @@ def _pinv_backward(residuals: tuple[NDArray, NDArray, bool], seed: NDArray) -> N
 
 
 # Singular vectors have no derivative where singular values are equal, but the pseudo-inverse has. This rule
-# is for a constant rank, so it holds only when what is cut off is rounding error.
+# is for a constant rank, so it holds only when what is cut off is rounding error, and all of `a` counts.
 _pinv_at_its_rank = custom_vjp(_pinv_by_svd)
 _pinv_at_its_rank.defvjp(_pinv_forward, _pinv_backward)
 

@@ -33,12 +33,15 @@ def test_a_gradient_has_the_form_of_its_argument():
     assert (got["pair"][0], got["pair"][1][0].tolist()) == (900, [0, 0, 0])
 
 
-def test_a_loaded_checkpoint_and_its_gradient_are_indexed_by_name():
+@pytest.mark.parametrize(
+    ("load", "kind"), [(ndx.load, dict), (lambda file: ndx.Scope.system().load(file), ndx.NDList)]
+)
+def test_a_loaded_checkpoint_and_its_gradient_are_indexed_by_name(load, kind):
     file = io.BytesIO()
     ndx.save_safetensors(file, {"w": np.array([1.0, 2.0]), "b": np.array(3.0)})
     file.seek(0)
-    gradient = ndx.grad(lambda p: (p["w"] * p["b"]).sum())(ndx.load(file))
-    assert type(gradient) is ndx.NDList
+    gradient = ndx.grad(lambda p: (p["w"] * p["b"]).sum())(load(file))
+    assert type(gradient) is kind
     assert {name: g.tolist() for name, g in gradient.items()} == {"w": [3, 3], "b": 3}
 
 

@@ -33,6 +33,18 @@ def gradient_of(function, values):
     return np.asarray(x.grad)
 
 
+def in_a_thread(function):
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+def in_a_task(function):
+    async def run():
+        return function()
+
+    return asyncio.run(run())
+
+
 def live_bytes():
     gc.collect()
     return ndx.memory().live_bytes
@@ -66,8 +78,40 @@ def test_gradients_add_up_in_a_collector_and_are_replaced_in_the_next(n):
     with ndx.GradientCollector() as collector:
         collector.backward(-x)
     assert_array_equal(x.grad, np.full(n, -1))
+    assert unreached.grad.tolist() == [n]
     collector.zero_gradients()
-    assert (x.grad.any().item(), unreached.grad.tolist()) == (False, [n])
+    assert (x.grad.any().item(), unreached.grad.tolist()) == (False, [0])
+
+
+@pytest.mark.parametrize("sparse_format", [None, "row_sparse"])
+def test_zero_gradients_reaches_what_earlier_collectors_and_assignments_left(sparse_format):
+    always, once, by_hand = leaf([1.0]), leaf([1.0]), leaf([1.0])
+    once.attach_gradient(sparse_format)
+    by_hand.grad = 5
+    for step in range(3):
+        with ndx.GradientCollector() as collector:
+            collector.zero_gradients()
+            collector.backward(always if step else always + once)
+        assert (always.grad.item(), once.grad.to_dense().item(), by_hand.grad.item()) == (1, not step, 0)
+    by_hand.grad[0] = 7
+    assert by_hand.grad.item() == 7
+
+
+def test_zero_gradients_leaves_other_threads_and_tasks_theirs():
+    async def train(k):
+        x = leaf([1.0])
+        with ndx.GradientCollector() as collector:
+            collector.zero_gradients()
+            collector.backward(x * k)
+        await asyncio.sleep(0)
+        assert x.grad.item() == k
+        return x
+
+    async def main():
+        return await asyncio.gather(train(2), train(3))
+
+    models = [*asyncio.run(main()), *(in_a_thread(lambda k=k: asyncio.run(train(k))) for k in (4, 5))]
+    assert [x.grad.item() for x in models] == [2, 3, 4, 5]
 
 
 def test_gradients_share_memory_with_nothing_and_can_be_written():
@@ -209,6 +253,83 @@ def test_a_function_cannot_lose_its_gradient_in_another_thread_or_task(place, n)
     assert_array_equal(meant(np.full(n, 3.0)), np.full(n, 9))
 
 
+def collected_apart(w):
+    with ndx.GradientCollector():
+        return w * 3
+
+
+def written_apart(write):
+    def work(w):
+        h = ndx.zeros(w.shape)
+        write(h, w)
+        return h
+
+    return work
+
+
+@SIZES
+@pytest.mark.parametrize("elsewhere", [in_a_thread, in_a_task])
+@pytest.mark.parametrize("of_leaf", [True, False])
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda w: ndx.exp(w * 3).sum(),
+        lambda w: w[0],
+        lambda w: w[[0, 1]][1:],
+        lambda w: np.sort(w)[::-1] @ np.ones(w.shape),
+        lambda w: ndx.stack([w, w]).T.copy(),
+        lambda w: ndx.linalg.svd(w[:4].reshape(2, 2)).U,
+        lambda w: ndx.grad(lambda x: (x * w).sum())(1.0),
+        lambda w: ndx.value_and_grad(lambda x: (x * w).sum())(1.0)[0],
+        collected_apart,
+        written_apart(lambda h, w: h.__setitem__(slice(1, None), w[1:])),
+        written_apart(lambda h, w: h.__setitem__(0, w[1])),
+        written_apart(lambda h, w: h.__setitem__([1, 0], w[:2])),
+        written_apart(lambda h, w: ndx.add(w, 1, out=h)),
+    ],
+)
+def test_a_collector_refuses_what_another_thread_or_task_computed(work, of_leaf, elsewhere, n):
+    w = leaf(np.linspace(1, 2, n))
+    with ndx.GradientCollector() as collector:
+        x = w if of_leaf else w * 2
+        part = elsewhere(lambda: work(x))
+        with pytest.raises(RuntimeError, match="another thread"):
+            collector.backward(w.sum() + elsewhere(lambda: part + 1).sum())
+        with pytest.raises(RuntimeError, match="another thread"):
+            collector.backward(w.sum() + part.sum())
+        if of_leaf:
+            with pytest.raises(RuntimeError, match="stop_gradient"):
+                float(part.sum())
+    with ndx.GradientCollector() as collector:  # to a later one it is a constant
+        collector.backward(w.sum() + part.sum() + elsewhere(lambda: part + 1).sum())
+    assert_array_equal(w.grad, np.ones(n))
+
+
+@pytest.mark.parametrize("elsewhere", [in_a_thread, in_a_task])
+def test_another_thread_or_task_may_evaluate_a_model_that_is_in_training(elsewhere):
+    w = leaf([1.0, 2.0])
+    with ndx.GradientCollector() as collector:
+        h = w * 2
+        score = elsewhere(lambda: (w * 3).sum())
+        assert (str(score), score > 8, elsewhere(lambda: float(w.sum()))) == ("9.0", True, 3)
+        bare = elsewhere(lambda: h.stop_gradient() + w.stop_gradient())
+        collector.backward(h * bare + score.stop_gradient() + elsewhere(lambda: w[:]))
+        elsewhere(lambda: float(h[0]))
+        with pytest.raises(RuntimeError, match="another thread"):
+            collector.backward(w * 1)
+    assert w.grad.tolist() == [7, 13]
+
+
+def test_a_rule_that_reads_a_recorded_array_is_no_other_thread():
+    w, same = leaf([3.0]), ndx.custom_vjp(ndx.copy)
+    with ndx.GradientCollector() as collector:
+        h = w * 2
+        same.defvjp(lambda x: (x, None), lambda _, g: g * h * w)
+        for _ in range(2):
+            collector.backward(same(w))
+    assert w.grad.item() == 36
+
+
 # ---- Edges of the domain ----
 
 
@@ -251,6 +372,64 @@ def test_the_square_of_a_root_is_smooth_at_zero(root, dtype, square):
         x = ndx.array(point, dtype)
         assert_array_equal(gradient(x), 2 * x)
         assert_array_equal(ndx.grad(lambda v: gradient(v).real.sum())(x), [2, 2])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_magnitude_times_its_twin_is_smooth_at_zero(dtype):
+    gradient, x = ndx.grad(lambda z: (abs(z) * abs(z)).sum()), ndx.array([0, 3], dtype)
+    assert_array_equal(gradient(x), 2 * x)
+    assert_array_equal(ndx.grad(lambda z: gradient(z).real.sum())(x), [2, 2])
+    assert ndx.grad(lambda x: ndx.sqrt(x) * ndx.sqrt(x))(0.0) == 1
+
+
+@pytest.mark.parametrize(
+    "flattened",
+    [
+        lambda root, x: (2 * root(x)) ** 2,
+        lambda root, x: root(x)[None][0].astype("float32") ** 2,
+        lambda root, x: root(x) * root(x * 1),
+        lambda root, x: root(x) ** np.float64(2),
+        lambda root, x: ndx.cos(root(x)),
+        lambda root, x: ndx.cosh(-root(x) / 3),
+        lambda root, x: ndx.sinc(root(x)),
+    ],
+)
+def test_a_limit_at_a_root_that_the_rules_cannot_find_is_nan(flattened):
+    def slope(root, chosen=True):
+        return ndx.grad(lambda x: ndx.where(chosen, flattened(root, x), 0).sum())
+
+    for steep in (ndx.sqrt, lambda x: x**0.25, ndx.cbrt, lambda x: ndx.acos(1 - x)):
+        assert ndx.isnan(slope(steep)(0.0))
+        assert slope(steep, chosen=False)(0.0) == 0
+    for cornered in (abs, lambda x: abs(x * 1j), ndx.linalg.norm, lambda x: ndx.hypot(x, x)):
+        assert slope(cornered)(0.0) == 0
+        assert ndx.isnan(ndx.grad(slope(cornered))(0.0))
+        assert ndx.grad(slope(cornered, chosen=False))(0.0) == 0
+
+
+@pytest.mark.parametrize("scale", [lambda r: r, lambda r: math.sqrt(3) * r / 2])
+def test_so_is_one_where_slopes_cancel(scale):
+    def slope(root):
+        return ndx.grad(lambda x: (1 + (r := scale(root(x)))) * ndx.exp(-r))
+
+    assert ndx.isnan(slope(ndx.sqrt)(0.0))
+    for cornered in (abs, ndx.linalg.norm, lambda x: ndx.hypot(x, x)):
+        assert slope(cornered)(0.0) == 0
+        assert ndx.isnan(ndx.grad(slope(cornered))(0.0))
+    assert ndx.grad(lambda x: (r := scale(ndx.sqrt(x))) - r)(1.0) == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "want"),
+    [
+        (lambda x: ndx.where(abs(x) < 1, x * x / 2, abs(x) - 0.5), 1),
+        (lambda x: abs(x) ** 3, 0),
+        (lambda x: abs(x) ** 2.5, 0),
+        (lambda x: 3 * abs(x), 0),
+    ],
+)
+def test_other_curvatures_at_a_corner_are_finite(function, want):
+    assert ndx.grad(ndx.grad(function))(0.0) == want
 
 
 def test_a_root_that_is_squared_keeps_its_domain_and_its_other_uses():
@@ -387,6 +566,70 @@ def test_writes_while_recording(n):
     x = np.linspace(0, 1, n)
     want = 2 * np.exp(2 * x) + np.where(np.arange(n) > 0, 2 * (np.exp(x) + 1), 1)
     assert_allclose(gradient_of(function, x), want, rtol=1e-14)
+
+
+@SIZES
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda a, x: np.copyto(a, x),
+        lambda a, x: np.add.at(a[::-1], [0, 0], x[:2]),
+        lambda a, x: ndx.sum(x, out=a[0, ...]),
+        lambda a, x: ndx.asarray(a).__setitem__(0, x[0]),
+        lambda a, x: ndx.asarray(a[1:]).__iadd__(x[1:]),
+        lambda a, x: ndx.from_dlpack(a).__setitem__(x > 0, x),
+    ],
+)
+def test_a_recorded_value_is_not_written_where_numpy_can_read_it(write, n):
+    a = np.zeros(n)
+    with pytest.raises(RuntimeError, match="NumPy array"):
+        gradient_of(lambda x: write(a, x), np.ones(n))
+    assert not a.any()
+
+
+def test_nor_while_numpy_has_a_view_of_an_ndx_array():
+    def function(x):
+        h = ndx.zeros(2)
+        view = np.asarray(h)
+        with pytest.raises(RuntimeError, match="NumPy array"):
+            h[:] = x
+        del view
+        h[:] = x
+        return h
+
+    assert_array_equal(gradient_of(function, [1.0, 2.0]), [1, 1])
+
+
+@pytest.mark.parametrize("make", [lambda: ndx.asarray(np.ones(6)[::2]), lambda: ndx.i0(ndx.zeros(3))])
+def test_memory_that_numpy_has_handed_over_takes_recorded_values(make):
+    assert_array_equal(gradient_of(lambda x: make().__imul__(x), [1.0, 2.0, 3.0]), [1, 1, 1])
+
+
+def test_the_parts_of_complex_numbers_are_followed_through_a_view_as_floats():
+    def function(x):
+        z = ndx.zeros(2, "complex128")
+        parts = z.view("float64")
+        z += x * (1 + 2j)
+        parts[1] = x[1] ** 2
+        return parts.sum() + z.imag.sum()
+
+    assert_array_equal(gradient_of(function, [1.0, 3.0]), [1, 17])
+
+
+@pytest.mark.parametrize("dtype", ["complex128", "float32", "int64"])
+@pytest.mark.parametrize(
+    "use", [lambda raw: raw * 1.0, lambda raw: raw.fill(0), lambda raw: raw.__setitem__([0], 0)]
+)
+def test_a_view_of_raw_bytes_that_was_made_earlier_hides_no_gradient(use, dtype):
+    def function(x):
+        h = ndx.zeros(2)
+        raw = h.view(dtype)
+        h += x
+        with pytest.raises(RuntimeError, match="raw bytes|no gradient rule"):
+            use(raw)
+        return h
+
+    assert_array_equal(gradient_of(function, [1.0, 2.0]), [1, 1])
 
 
 def test_an_index_array_can_be_written_after_its_use():

@@ -109,7 +109,8 @@ ndx_array *ndx_grad_scan(const ndx_site *s, ndx_array *g, int64_t wrt) {
     if (!s->options[2]) return sums_from(g, axis);
     ndx_array *x = ndx_conjugated(ndx_astype(s->x, g->dtype));
     ndx_array *z = ndx_conjugated(ndx_slice(s->z, axis, first, length, 1));
-    int vanishes = ndx_any_now(ndx_equal(z, ndx_int(0)));
+    /* The quotient is accurate, but its own derivatives cancel where x is small. */
+    int vanishes = ndx_is_recorded(x) ? 1 : ndx_any_now(ndx_equal(z, ndx_int(0)));
     if (vanishes < 0) return NULL;
     if (!vanishes) return ndx_chain(sums_from(ndx_chain(g, z), axis), ndx_reciprocal(x));
     return ndx_chain(products_before(x, axis), weighted_sums_from(g, x, axis));

@@ -22,6 +22,11 @@ typedef struct stop {
     ndx_total *parts;  /* for NDX_BY_HOST, one for each result */
     ndx_format format; /* of a leaf's gradient; if sparse, it has `lookups` beside its total */
     ndx_lookup *lookups;
+    ndx_total
+        used; /* not zero in the elements that were read, if `in_part`; or a root's that got a gradient */
+    int64_t readers;
+    ndx_steepness steepness;
+    bool in_part; /* it is a factorisation's vectors, which only views and gathers read */
     bool target, needed;
 } stop;
 
@@ -45,13 +50,50 @@ static bool reach(ndx_entry *entry, uint64_t walk, uint64_t oldest, ndx_stack *f
     return ndx_stack_push(found, entry);
 }
 
+static bool refuse_stray(void) {
+    return ndx_refuse(
+        NDX_ERR_RUNTIME,
+        "another thread or asyncio task used an array that is being recorded, where no gradient can "
+        "follow it. Do that work in the collector's own thread, or use stop_gradient()");
+}
+
 static void release_route(void *object) {
     const route *r = object;
     for (stop *s = r->stops; s < r->stops + r->count; s++) {
         for (int64_t k = 0; s->parts && k < s->entry->options[0]; k++) ndx_total_clear(&s->parts[k]);
         ndx_total_clear(&s->total);
+        ndx_total_clear(&s->used);
         ndx_lookups_clear(&s->lookups);
         ndx_entry_release(s->entry);
+    }
+}
+
+/* Whether the operation is 0 only where its first recorded operand is, and no flatter there. */
+static bool scales(const ndx_entry *entry) {
+    ndx_op op = (ndx_op)entry->options[0];
+    if (entry->action != NDX_BY_MAP)
+        return entry->action == NDX_BY_COPY || entry->action == NDX_BY_VIEW || entry->action == NDX_BY_GATHER;
+    return op == NDX_OP_copy || op == NDX_OP_positive || op == NDX_OP_negative || op == NDX_OP_conj ||
+           op == NDX_OP_divide || (op == NDX_OP_multiply && !(entry->inputs[0] && entry->inputs[1]));
+}
+
+static ndx_steepness steepness_of(const stop *s) { return s ? s->steepness : NDX_SMOOTH; }
+
+/* Works out what the rules must know of the operations on either side of `s`, whose inputs are linked. */
+static void survey(stop *s) {
+    const ndx_entry *entry = s->entry;
+    s->in_part = (entry->action == NDX_BY_EIGH || entry->action == NDX_BY_SVD) && entry->options[0];
+    for (int64_t k = 0; k < entry->arity; k++) {
+        if (!s->inputs[k]) continue;
+        s->inputs[k]->readers++;
+        if (entry->action != NDX_BY_VIEW && entry->action != NDX_BY_GATHER) s->inputs[k]->in_part = false;
+    }
+    if (scales(entry)) {
+        bool second = entry->arity > 1 && !entry->inputs[0] && entry->options[0] == NDX_OP_multiply;
+        s->steepness = steepness_of(s->inputs[second]);
+    } else if (entry->action == NDX_BY_MAP) {
+        s->steepness = ndx_steepness_after((ndx_op)entry->options[0], steepness_of(s->inputs[0]),
+                                           entry->kept_count ? entry->kept[1].array : NULL);
     }
 }
 
@@ -72,6 +114,8 @@ static bool link_stops(route *r, uint64_t walk) {
         if (leads_on && s->entry->spent)
             return ndx_refuse(NDX_ERR_RUNTIME, "an earlier backward pass has released the values that this "
                                                "one needs; give that one retain_graph=True");
+        if (r->tape == r->tape->collector && ndx_entry_eludes(s->entry, r->tape)) return refuse_stray();
+        if (leads_on) survey(s);
         if (!leads_on || s->entry->action != NDX_BY_HOST) continue;
         int64_t count = s->entry->options[0];
         if (!(s->parts = ndx_tmp_alloc(count, sizeof(ndx_total)))) return false;
@@ -101,8 +145,8 @@ static bool find_route(route *r, ndx_ends results, ndx_ends sources, stop **ends
     for (; r->count < found.count; r->count++) {
         ndx_entry *entry = ndx_entry_retain(found.items[r->count]);
         entry->place = r->count;
-        r->stops[r->count] =
-            (stop){entry, .total.like = entry->like, .target = !sources.count && entry->leaf};
+        r->stops[r->count] = (stop){entry, .total.like = entry->like, .used.like = entry->like,
+                                    .target = !sources.count && entry->leaf};
         if (r->stops[r->count].target) r->stops[r->count].format = (ndx_format)entry->options[0];
     }
     for (int64_t k = 0; k < results.count; k++) *ends++ = &r->stops[results.entries[k]->place];
@@ -141,14 +185,20 @@ static bool fetch_kept(ndx_entry *entry, ndx_array **kept) {
     return true;
 }
 
+static ndx_array *ones_like(const ndx_array *g) {
+    return g ? ndx_full(g->dtype, g->ndim, g->shape, ndx_int(1)) : NULL;
+}
+
 static bool undo_view(stop *source, const ndx_array *window, ndx_array *g) {
     const ndx_array *like = source->total.like;
+    if (source->in_part && !ndx_total_add_view(&source->used, window, ones_like(g))) return false;
     if (source->format && ndx_shows_rows(window, like))
         return ndx_lookup_add(&source->lookups, like, ndx_rows_shown(window, like), g);
     return ndx_total_add_view(&source->total, window, g);
 }
 
 static bool undo_gather(stop *source, const ndx_site *site, ndx_array *g) {
+    if (source->in_part && !ndx_grad_gather(site, ones_like(g), &source->used)) return false;
     if (source->format && site->options[0] == 0 && site->extra_count == 1)
         return ndx_lookup_add(&source->lookups, source->total.like, site->extras[0], g);
     return ndx_grad_gather(site, g, &source->total);
@@ -189,6 +239,15 @@ static bool ask_host(const stop *s, ndx_array *const *kept) {
     return true;
 }
 
+/* Where the gradients from several readers of a root meet, they may cancel. Its rule is told where any came.
+ */
+static bool hand_on(const stop *s, stop *input, ndx_array *g) {
+    if (!ndx_total_add(&input->total, g)) return false;
+    ndx_array *came = input->steepness && s->steepness && scales(s->entry) ? s->used.value : NULL;
+    if (!came && !(input->steepness && input->readers > 1)) return true;
+    return ndx_total_add(&input->used, ndx_astype(ndx_not_equal(came ? came : g, ndx_int(0)), g->dtype));
+}
+
 /* Hands `g` on to the inputs of `s`: by `rule`, unless its action needs more than a rule can do. */
 static bool undo(stop *s, ndx_gradient *rule, ndx_array *g) {
     enum { FEW = 8 };
@@ -196,7 +255,8 @@ static bool undo(stop *s, ndx_gradient *rule, ndx_array *g) {
     ndx_array *few[FEW] = {0}, **kept = few;
     if (entry->kept_count > FEW) kept = (ndx_array **)ndx_tmp_alloc(entry->kept_count, sizeof(ndx_array *));
     if (!kept || !fetch_kept(entry, kept)) return false;
-    ndx_site site = {.options = entry->options};
+    ndx_site site = {.options = entry->options, .used = s->in_part || s->steepness ? s->used.value : NULL};
+    for (int64_t k = 0; k < entry->arity && k < 2; k++) site.steepness[k] = steepness_of(s->inputs[k]);
     if (entry->kept_count) {
         assert(entry->arity >= 0 && entry->arity < entry->kept_count);
         site.x = kept[0], site.y = entry->arity > 1 ? kept[1] : NULL, site.z = kept[entry->arity];
@@ -219,9 +279,16 @@ static bool undo(stop *s, ndx_gradient *rule, ndx_array *g) {
         if (!s->inputs[k]) continue;
         ndx_tmp tmp = ndx_tmp_open();
         site.input = s->inputs[k]->total.like;
-        if (!ndx_tmp_end(tmp, ndx_total_add(&s->inputs[k]->total, rule(&site, g, k)))) return false;
+        if (!ndx_tmp_end(tmp, hand_on(s, s->inputs[k], rule(&site, g, k)))) return false;
     }
     return true;
+}
+
+/* Whether two stops are one, or the same function of one array. */
+static bool are_twins(const stop *a, const stop *b) {
+    const ndx_entry *x = a->entry, *y = b->entry;
+    return a == b || (!b->target && x->action == y->action && x->arity == 1 && a->inputs[0] == b->inputs[0] &&
+                      memcmp(x->options, y->options, sizeof x->options) == 0);
 }
 
 /* The stop of the root that `s` squares, if it does. */
@@ -229,7 +296,9 @@ static stop *squared_root(const stop *s) {
     if (s->entry->action != NDX_BY_MAP) return NULL;
     ndx_op op = (ndx_op)s->entry->options[0];
     stop *root = s->inputs[0];
-    if (op != NDX_OP_square && (op != NDX_OP_multiply || root != s->inputs[1])) return NULL;
+    if (op != NDX_OP_square &&
+        !(op == NDX_OP_multiply && root && s->inputs[1] && are_twins(root, s->inputs[1])))
+        return NULL;
     return !root->target && root->entry->action == NDX_BY_MAP && ndx_is_root((ndx_op)root->entry->options[0])
                ? root
                : NULL;
@@ -246,6 +315,7 @@ static bool step_back(stop *s) {
 static bool plant(stop *s, ndx_array *seed) {
     const ndx_array *like = s->total.like;
     if (!seed) return false;
+    s->in_part = false;
     if (seed->ndim && !ndx_same_shape(seed, like))
         return ndx_refuse(NDX_ERR_VALUE, "a seed of shape %s does not fit a result of shape %s",
                           NDX_SHAPE_TEXT(seed), NDX_SHAPE_TEXT(like));
@@ -267,6 +337,7 @@ static bool travel(const route *r, ndx_ends results, stop *const *ends) {
         ndx_tmp tmp = ndx_tmp_open();
         if (!ndx_tmp_end(tmp, !(s->total.value || s->parts) || step_back(s))) return false;
         ndx_total_clear(&s->total);
+        if (s->used.value) ndx_total_clear(&s->used);
         if (!r->retain && s->entry->tape == r->tape) ndx_entry_spend(s->entry);
     }
     return true;
@@ -309,6 +380,7 @@ static ndx_scope *scope_of(const ndx_entry *leaf) {
 
 static void set_gradient(ndx_entry *leaf, ndx_array *g) {
     ndx_array *old = leaf->gradient;
+    if (g != old) leaf->given = ndx_tape_now();
     leaf->gradient = g && leaf->leaf ? ndx_array_retain(g) : NULL;
     ndx_array_release(old);
 }
@@ -331,7 +403,8 @@ ndx_array *ndx_leaf_set_gradient(ndx_entry *leaf, ndx_array *g) {
     return NULL;
 }
 
-ndx_array *ndx_leaf_gradient(ndx_entry *leaf) {
+ndx_array *ndx_leaf_gradient(ndx_entry *leaf, uint64_t zeroed_at) {
+    if (leaf->given < zeroed_at) set_gradient(leaf, NULL);
     return ndx_leaf_set_gradient(leaf, leaf->gradient ? ndx_array_hold(leaf->gradient) : zero_gradient(leaf));
 }
 
@@ -393,6 +466,7 @@ static ndx_entry *start_of(ndx_tape *collector, ndx_array *y) {
 
 bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retain) {
     if (!y || !seed || !check_open(collector)) return false;
+    if (collector->strays) return refuse_stray();
     ndx_tmp tmp = ndx_tmp_open();
     ndx_entry *start = start_of(collector, y);
     ndx_tape *current = step_outside(collector);
@@ -401,6 +475,7 @@ bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retai
     stop *end;
     bool ok = start && find_route(&r, results, (ndx_ends){0}, &end) && travel(&r, results, &end) &&
               deliver(collector, &r, y);
+    collector->strays = 0; /* the host's rules run outside the tape, and may read what it recorded */
     ndx_recording.tape = current;
     return ndx_tmp_end(tmp, ok);
 }

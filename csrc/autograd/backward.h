@@ -12,8 +12,9 @@
 /* Gives the leaves behind `y` their gradients, computed. `seed` is a number, or has the shape of `y`. */
 bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retain);
 void ndx_zero_gradients(ndx_tape *collector);
-/* The gradient of a leaf, in the leaf's scope. Writing it changes the leaf's. */
-ndx_array *ndx_leaf_gradient(ndx_entry *leaf);
+/* The gradient of a leaf, in the leaf's scope. Writing it changes the leaf's. One that it got before
+ * `zeroed_at` gives way to zeros. */
+ndx_array *ndx_leaf_gradient(ndx_entry *leaf, uint64_t zeroed_at);
 /* Makes `g`, which is new and has the leaf's shape, dtype and format, its gradient. Returns it. */
 ndx_array *ndx_leaf_set_gradient(ndx_entry *leaf, ndx_array *g);
 

@@ -1,6 +1,8 @@
 /* The rules in the op table's gradient column. The result is z, of operands x and y. */
 #include "autograd/rules.h"
 
+#include <math.h>
+
 #include "ops/creation.h"
 
 static const double PI = 3.14159265358979323846, LN_2 = 0.69314718055994530942,
@@ -50,11 +52,13 @@ RULE(pow) {
 RULE(abs) { return ndx_chain(g, ndx_sign(s->x)); }
 RULE(nextafter) { return wrt ? grad_flat(s, g, wrt) : g; }
 
-/* A complex sign turns with the part of a change that is across it. */
+/* A complex sign turns with the part of a change that is across it. At 0 a NaN passes, as the curvature that
+ * `abs` has there is not known. */
 RULE(sign) {
-    if (!is_complex(s)) return grad_flat(s, g, wrt);
+    ndx_array *unknown = ndx_where(ndx_logical_and(is_zero(s->x), ndx_isnan(g)), g, ndx_int(0));
+    if (!is_complex(s)) return unknown;
     ndx_array *across = ndx_subtract(g, ndx_chain(ndx_conj(g), ndx_square(ndx_sign(s->x))));
-    return ndx_chain(across, ndx_where(is_zero(s->x), ndx_int(0), over(0.5, ndx_abs(s->x))));
+    return ndx_where(is_zero(s->x), unknown, ndx_chain(across, over(0.5, ndx_abs(s->x))));
 }
 
 RULE(copysign) {
@@ -98,8 +102,12 @@ RULE(logaddexp) {
 /* ---- Angles ---- */
 
 static ndx_array *one_minus_square(ndx_array *x) {
+    if (!x) return NULL;
     bool has_sides = ndx_dtype_is(x->dtype, NDX_COMPLEX);
-    return ndx_multiply(has_sides ? ndx_negative(plus(x, -1)) : one_minus(x), plus(x, 1));
+    ndx_array *product = ndx_multiply(has_sides ? ndx_negative(plus(x, -1)) : one_minus(x), plus(x, 1));
+    if (!ndx_is_recorded(x)) return product;
+    /* Near 0 the slopes of the two factors cancel. */
+    return ndx_where(ndx_less(ndx_abs(x), ndx_float(0.5)), one_minus(ndx_square(x)), product);
 }
 
 SLOPE(sin, ndx_cos(s->x))
@@ -198,11 +206,45 @@ static ndx_array *apply(ndx_gradient *rule, const ndx_site *s, ndx_array *g, int
     return rule(&cast, g, wrt);
 }
 
-ndx_array *ndx_grad_map(const ndx_site *s, ndx_array *g, int64_t wrt) {
-    return apply(rules[s->options[0]], s, g, wrt);
+/* ---- Roots at 0 ---- */
+
+ndx_steepness ndx_steepness_after(ndx_op op, ndx_steepness first, const ndx_array *second) {
+    if (ndx_is_root(op) || op == NDX_OP_acos || op == NDX_OP_acosh)
+        return first == NDX_ANY_ROOT || (first && op == NDX_OP_sqrt) ? NDX_ANY_ROOT : NDX_SQUARE_ROOT;
+    if (op == NDX_OP_cbrt || (op == NDX_OP_square && first == NDX_ANY_ROOT)) return NDX_ANY_ROOT;
+    if (op != NDX_OP_pow || !second || second->size != 1 || ndx_is_pending(second)) return NDX_SMOOTH;
+    double exponent;
+    ndx_cast_item(&exponent, NDX_F64, ndx_data(second), second->dtype);
+    return exponent > 0 && exponent < 1 ? NDX_ANY_ROOT : NDX_SMOOTH;
 }
 
-/* ---- Squares of roots ---- */
+/* Whether the operation is flat at a root's 0, so that the slope of the two together is a limit. */
+static bool flattens_root(const ndx_site *s, int64_t wrt) {
+    ndx_op op = (ndx_op)s->options[0];
+    if (op == NDX_OP_multiply) return s->steepness[0] && s->steepness[1];
+    return s->steepness[0] && !wrt &&
+           (op == NDX_OP_square || op == NDX_OP_cos || op == NDX_OP_cosh || op == NDX_OP_pow);
+}
+
+/* So is a sum of slopes that cancel at its 0. */
+static ndx_array *unless_cancelled(const ndx_site *s, ndx_array *g) {
+    ndx_array *at_zero = is_zero(s->z ? s->z : s->y ? ndx_hypot(s->x, s->y) : s->x);
+    return ndx_where(ndx_logical_and(ndx_logical_and(at_zero, s->used), is_zero(g)), ndx_float(NAN), g);
+}
+
+/* There the gradient is NaN and not 0. A zero slope further back, such as a norm's, still absorbs it. */
+ndx_array *ndx_grad_map(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    if (s->used && ndx_is_root((ndx_op)s->options[0]) && !(g = unless_cancelled(s, g))) return NULL;
+    ndx_array *found = apply(rules[s->options[0]], s, g, wrt);
+    if (!flattens_root(s, wrt)) return found;
+    ndx_array *lost = ndx_logical_and(is_zero(s->x), ndx_logical_and(is_zero(found), g));
+    if (s->options[0] == NDX_OP_pow) {
+        lost = ndx_logical_and(lost, s->y);
+        if (s->steepness[0] == NDX_SQUARE_ROOT)
+            lost = ndx_logical_and(lost, ndx_less_equal(s->y, ndx_int(2)));
+    }
+    return ndx_where(lost, ndx_float(NAN), found);
+}
 
 bool ndx_is_root(ndx_op op) { return op == NDX_OP_sqrt || op == NDX_OP_abs || op == NDX_OP_hypot; }
 

@@ -5,9 +5,11 @@
  * algorithms" (2020); Townsend, "Differentiating the singular value decomposition" (2016); and Wan and Zhang,
  * "Automatic differentiation for complex valued SVD" (2019).
  *
- * A rule is linear in g, so each result of a factorisation has its own. Where one triangle of a Hermitian
- * matrix is read, the gradient is the Hermitian one. */
+ * A rule is linear in g, so each result of a factorisation has its own. */
 #include "autograd/rules.h"
+
+#include <float.h>
+#include <math.h>
 
 #include "ops/creation.h"
 #include "ops/join.h"
@@ -43,9 +45,56 @@ static ndx_array *with_diagonal(ndx_array *a, ndx_array *diagonal) {
     return a ? ndx_where(ndx_eye(row_count(a), row_count(a), 0, NDX_BOOL), diagonal, a) : NULL;
 }
 
-/* 1 / (v[j] - v[i]), and 0 on the diagonal. */
-static ndx_array *inverse_gaps(ndx_array *v) {
-    return with_diagonal(ndx_reciprocal(ndx_subtract(as_row(v), as_column(v))), ndx_int(0));
+static ndx_array *largest(ndx_array *a) {
+    return a ? ndx_amax(ndx_abs(a), ndx_axis_bit(a->ndim - 2) | ndx_axis_bit(a->ndim - 1), true) : NULL;
+}
+
+static double epsilon(const ndx_array *x) {
+    return ndx_real_dtype(x->dtype) == NDX_F32 ? FLT_EPSILON : DBL_EPSILON;
+}
+
+/* ---- Equal eigenvalues and singular values ----
+ *
+ * Their vectors have no derivative. A loss may have one, as a function of the matrix has, but it is a limit
+ * of 0 / 0 that the gradients of the values and the vectors do not determine, even where those are all 0. So
+ * it is NaN if the loss so much as reads one of those vectors. */
+
+/* The size of the rounding errors in the values of each matrix. */
+static ndx_array *noise(ndx_array *v) {
+    if (!v || !v->size) return v;
+    return ndx_multiply(ndx_amax(ndx_abs(v), ndx_axis_bit(v->ndim - 1), true), ndx_float(16 * epsilon(v)));
+}
+
+static ndx_array *gaps(ndx_array *v) { return ndx_subtract(as_row(v), as_column(v)); }
+
+/* Whether v[j] - v[i] is within `slack` and so many times their size. */
+static ndx_array *ties(ndx_array *v, double relative, ndx_array *slack) {
+    ndx_array *reach = ndx_add(slack, ndx_multiply(ndx_abs(v), ndx_float(relative)));
+    return ndx_less_equal(ndx_abs(gaps(v)), ndx_maximum(as_row(reach), as_column(reach)));
+}
+
+/* Equal values share their gradients, as in a maximum, so that the choice of their vectors does not matter.
+ */
+static ndx_array *shared(ndx_array *g, ndx_array *v) {
+    ndx_array *tied = ties(v, 16 * epsilon(v), ndx_int(0));
+    if (!tied) return NULL;
+    ndx_axes last = ndx_axis_bit(tied->ndim - 1);
+    return ndx_divide(ndx_sum(ndx_where(tied, as_row(g), ndx_int(0)), last, false, g->dtype),
+                      ndx_sum(tied, last, false, g->dtype));
+}
+
+/* For each of the first k columns, or rows, of the vectors: NaN if it was read, else 0. */
+static ndx_array *doubts(const ndx_site *s, ndx_array *v, bool rows) {
+    if (!v || !s->used) return v ? ndx_full(v->dtype, v->ndim, v->shape, ndx_float(NAN)) : NULL;
+    ndx_array *read = ndx_any(s->used, ndx_axis_bit(s->used->ndim - (rows ? 1 : 2)), false);
+    return ndx_where(first_columns(read, column_count(v)), ndx_astype(ndx_float(NAN), v->dtype), ndx_int(0));
+}
+
+/* 1 / (v[j] - v[i]), and 0 on the diagonal. A gap counts if it keeps a quarter of the digits. */
+static ndx_array *inverse_gaps(ndx_array *v, ndx_array *doubt) {
+    ndx_array *tied = ties(v, pow(epsilon(v), 0.75), noise(v));
+    return with_diagonal(ndx_where(tied, ndx_add(as_row(doubt), as_column(doubt)), ndx_reciprocal(gaps(v))),
+                         ndx_int(0));
 }
 
 /* ---- Products and elimination ---- */
@@ -79,11 +128,20 @@ ndx_array *ndx_grad_solve(const ndx_site *s, ndx_array *g, int64_t wrt) {
     return ndx_negative(ndx_matmul(g, adjoint(vector ? as_column(s->z) : s->z)));
 }
 
+/* Whether the derivatives of det(a) inv(a) would cancel in more than half of their digits: 1, 0 or -1. */
+static int nearly_singular(ndx_array *a, ndx_array *inverse) {
+    if (!inverse || !a->size) return inverse ? 0 : -1;
+    ndx_array *condition = ndx_multiply(largest(a), largest(inverse));
+    return ndx_any_now(ndx_greater(condition, ndx_float(1 / sqrt(epsilon(a)))));
+}
+
 /* The cofactors are det(a) inv(a).T, or for a singular matrix they follow from its SVD. */
 ndx_array *ndx_grad_det(const ndx_site *s, ndx_array *g, int64_t wrt) {
     (void)wrt;
     int singular = ndx_any_now(ndx_equal(s->z, ndx_int(0)));
-    if (!singular) return ndx_chain(per_matrix(ndx_through(g, s->z)), adjoint(ndx_inv(s->x, false)));
+    ndx_array *inverse = singular ? NULL : ndx_inv(s->x, false);
+    if (!singular && ndx_is_recorded(s->x)) singular = nearly_singular(s->x, inverse);
+    if (!singular) return ndx_chain(per_matrix(ndx_through(g, s->z)), adjoint(inverse));
     ndx_array *f[NDX_MAX_RESULTS];
     if (singular < 0 || !ndx_svd(s->x, NDX_FACTORS_REDUCED, f)) return NULL;
     g = per_matrix(ndx_through(g, ndx_multiply(ndx_det(f[1]), ndx_det(f[2]))));
@@ -112,12 +170,22 @@ ndx_array *ndx_grad_slogdet(const ndx_site *s, ndx_array *g, int64_t wrt) {
 
 /* ---- Factorisations ---- */
 
+/* `g` is the gradient among Hermitian matrices, and stands if `a` is one. Of any other `a`, only a triangle
+ * counts. */
+static ndx_array *as_read(ndx_array *g, ndx_array *a, bool upper) {
+    if (!g || !a->size) return g;
+    ndx_array *hermitian =
+        ndx_less_equal(largest(skew(a)), ndx_multiply(largest(a), ndx_float(sqrt(epsilon(a)))));
+    ndx_array *folded = ndx_multiply(upper ? ndx_triu(g, 1) : ndx_tril(g, -1), ndx_int(2));
+    return ndx_where(hermitian, g, with_diagonal(folded, g));
+}
+
 ndx_array *ndx_grad_cholesky(const ndx_site *s, ndx_array *g, int64_t wrt) {
     (void)wrt;
     bool upper = s->options[0];
     ndx_array *u = upper ? s->z : adjoint(s->z), *p = ndx_matmul(u, upper ? adjoint(g) : g);
     p = half(ndx_add(ndx_tril(p, 0), adjoint(ndx_tril(p, -1))));
-    return over_adjoint(ndx_solve(u, p), u);
+    return as_read(over_adjoint(ndx_solve(u, p), u), s->x, upper);
 }
 
 static ndx_factors with_vectors(int64_t factors) {
@@ -161,20 +229,25 @@ ndx_array *ndx_grad_eigh(const ndx_site *s, ndx_array *g, int64_t wrt) {
     ndx_array *f[NDX_MAX_RESULTS];
     if (!recall(s, 2, f) && !ndx_eigh(s->x, s->options[1], true, f)) return NULL;
     ndx_array *v = f[1];
-    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(v, as_row(g)), adjoint(v));
-    return product(v, ndx_chain(half(skew(ndx_matmul(adjoint(v), g))), inverse_gaps(f[0])), adjoint(v));
+    if (s->options[0] == 0)
+        return as_read(ndx_matmul(ndx_multiply(v, as_row(shared(g, f[0]))), adjoint(v)), s->x, s->options[1]);
+    ndx_array *turn =
+        ndx_multiply(half(skew(ndx_matmul(adjoint(v), g))), inverse_gaps(f[0], doubts(s, f[0], false)));
+    return as_read(product(v, turn, adjoint(v)), s->x, s->options[1]);
 }
 
 /* For the left vectors u of u diag(values) vh. The phase of a complex pair is counted on one side only. */
 static ndx_array *grad_left_vectors(ndx_array *g, ndx_array *u, ndx_array *values, ndx_array *vh,
-                                    bool phase) {
-    ndx_array *within = ndx_matmul(adjoint(u), g), *turn = skew(within),
-              *inverse = as_row(ndx_reciprocal(values));
-    ndx_array *core = ndx_chain(turn, ndx_chain(as_row(values), inverse_gaps(ndx_square(values))));
-    if (phase) core = with_diagonal(core, ndx_chain(half(turn), inverse));
+                                    ndx_array *doubt, bool phase) {
+    ndx_array *within = ndx_matmul(adjoint(u), g), *turn = skew(within);
+    ndx_array *inverse =
+        as_row(ndx_where(ndx_less_equal(values, noise(values)), doubt, ndx_reciprocal(values)));
+    ndx_array *portion = ndx_divide(as_row(values), ndx_add(as_row(values), as_column(values)));
+    ndx_array *core = ndx_multiply(turn, ndx_chain(portion, inverse_gaps(values, doubt)));
+    if (phase) core = with_diagonal(core, ndx_multiply(half(turn), inverse));
     ndx_array *left = ndx_matmul(u, core);
     if (left && row_count(u) > column_count(u))
-        left = ndx_add(left, ndx_chain(ndx_subtract(g, ndx_matmul(u, within)), inverse));
+        left = ndx_add(left, ndx_multiply(ndx_subtract(g, ndx_matmul(u, within)), inverse));
     return ndx_matmul(left, vh);
 }
 
@@ -184,10 +257,11 @@ ndx_array *ndx_grad_svd(const ndx_site *s, ndx_array *g, int64_t wrt) {
     if (!recall(s, 3, f) && !ndx_svd(s->x, with_vectors(s->options[1]), f)) return NULL;
     int64_t k = ndx_min(row_count(s->x), column_count(s->x));
     ndx_array *u = first_columns(f[1], k), *vh = first_rows(f[2], k);
-    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(u, as_row(g)), vh);
+    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(u, as_row(shared(g, f[0]))), vh);
+    ndx_array *doubt = doubts(s, f[0], s->options[0] == 2);
     if (s->options[0] == 1)
-        return grad_left_vectors(determined_columns("svd", g, k), u, f[0], vh,
+        return grad_left_vectors(determined_columns("svd", g, k), u, f[0], vh, doubt,
                                  ndx_dtype_is(g->dtype, NDX_COMPLEX));
-    return adjoint(
-        grad_left_vectors(determined_columns("svd", adjoint(g), k), adjoint(vh), f[0], adjoint(u), false));
+    return adjoint(grad_left_vectors(determined_columns("svd", adjoint(g), k), adjoint(vh), f[0], adjoint(u),
+                                     doubt, false));
 }

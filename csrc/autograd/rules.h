@@ -9,13 +9,23 @@
 #include "engine/tape.h"
 #include "ops/elementwise.h"
 
+/* How a value leaves 0. A root leaves it at a corner or with an infinite slope, which a zero slope after it
+ * does not simply undo: the square of a square root is a line. */
+typedef enum { NDX_SMOOTH, NDX_SQUARE_ROOT, NDX_ANY_ROOT } ndx_steepness;
+/* That of the result of `op`, given that of its first operand, and its second if that was kept. */
+ndx_steepness ndx_steepness_after(ndx_op op, ndx_steepness first, const ndx_array *second);
+
 /* An entry as a rule sees it. What was not kept is NULL. */
 typedef struct {
     const int64_t *options;
     ndx_array *x, *y, *z; /* the first two operands, and the result */
     int64_t extra_count;
     ndx_array *const *extras;
-    const ndx_array *input; /* a husk of the operand in question */
+    const ndx_array *input;     /* a husk of the operand in question */
+    ndx_steepness steepness[2]; /* of x and y */
+    /* Of a factorisation's vectors, or of a root with several readers: 0 where nothing used the result. NULL
+     * if that is not known. */
+    ndx_array *used;
 } ndx_site;
 
 typedef ndx_array *ndx_gradient(const ndx_site *s, ndx_array *g, int64_t wrt);

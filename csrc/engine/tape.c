@@ -6,6 +6,14 @@
 
 _Thread_local ndx_recorder ndx_recording;
 int64_t ndx_open_tapes;
+static int64_t open_collectors;
+
+uint64_t ndx_tape_now(void) {
+    static uint64_t clock;
+    return ++clock;
+}
+
+static uint64_t later(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
 /* ---- An entry's life ---- */
 
@@ -114,13 +122,13 @@ static ndx_entry *create(ndx_action action, const ndx_array *like, int64_t arity
 
 /* Puts an entry whose inputs are set on the outermost of their tapes, or else on this thread's. */
 static ndx_entry *enter(ndx_entry *entry) {
-    static uint64_t clock;
     ndx_tape *tape = ndx_recording.tape;
     for (int64_t k = 0; k < entry->arity; k++) {
         ndx_tape *other = ndx_entry_tape(entry->inputs[k]);
         if (other && other->serial < tape->serial) tape = other;
     }
-    entry->age = ++clock;
+    entry->age = ndx_tape_now();
+    entry->tie = tape == tape->collector ? entry->age : ndx_recording.tie;
     if (tape->closed) return entry;
     entry->tape = tape;
     ndx_list_append(&tape->entries, &entry->link);
@@ -130,17 +138,17 @@ static ndx_entry *enter(ndx_entry *entry) {
 /* ---- Tapes ---- */
 
 ndx_tape *ndx_tape_open(bool collects) {
-    static uint64_t serials;
     ndx_tape *parent = ndx_recording.tape, *collector = parent ? parent->collector : NULL;
     if (collects && collector && !collector->closed)
         return ndx_fail(NDX_ERR_RUNTIME, "a GradientCollector is already recording in this thread or task; "
                                          "for higher derivatives, nest ndx.grad");
     ndx_tape *tape = ndx_alloc(sizeof *tape);
     if (!tape) return NULL;
-    *tape = (ndx_tape){.refs = 1, .serial = ++serials, .parent = ndx_tape_retain(parent)};
+    *tape = (ndx_tape){.refs = 1, .serial = ndx_tape_now(), .parent = ndx_tape_retain(parent)};
     tape->collector = collects ? tape : collector;
     ndx_link_init(&tape->entries);
     ndx_open_tapes++;
+    open_collectors += collects;
     return tape;
 }
 
@@ -148,6 +156,7 @@ void ndx_tape_close(ndx_tape *tape) {
     if (tape->closed) return;
     tape->closed = true;
     ndx_open_tapes--;
+    open_collectors -= tape == tape->collector;
     ndx_link dying = NDX_LIST_INIT(dying);
     while (!ndx_list_empty(&tape->entries)) empty(NDX_CONTAINER(tape->entries.prev, ndx_entry, link), &dying);
     bury(&dying); /* NOLINT(clang-analyzer-core.StackAddressEscape): it leaves nothing in the list */
@@ -175,16 +184,42 @@ bool ndx_tape_encloses(const ndx_tape *tape, const ndx_tape *inner) {
 ndx_tape *ndx_entry_tape(const ndx_entry *entry) {
     const ndx_tape *own = entry ? ndx_recording.tape : NULL;
     if (!own) return NULL;
-    ndx_tape *tape = entry->action == NDX_BY_LEAF ? own->collector : entry->tape;
-    return ndx_tape_encloses(tape, own) && !tape->closed ? tape : NULL;
+    bool collected =
+        own->collector && (entry->action == NDX_BY_LEAF || ndx_entry_eludes(entry, own->collector));
+    ndx_tape *tape = collected ? own->collector : entry->tape;
+    return tape && ndx_tape_encloses(tape, own) && !tape->closed ? tape : NULL;
+}
+
+/* For the sake of the tapes that this call is not under. */
+static void note_use(const ndx_entry *entry) {
+    ndx_tape *home = ndx_recording.home;
+    if (entry->tape && !ndx_tape_encloses(entry->tape, home)) entry->tape->strays++;
+    if (!open_collectors || (home && home->collector)) return;
+    ndx_recording.tie = later(ndx_recording.tie, entry->action == NDX_BY_LEAF ? ndx_tape_now() : entry->tie);
+    if (home) home->tie = later(home->tie, ndx_recording.tie);
 }
 
 bool ndx_tape_notice(const ndx_array *x) {
     const ndx_entry *entry = ndx_entry_of(x);
-    if (ndx_entry_tape(entry)) return ndx_recording.noticed = true;
-    if (entry && entry->tape && ndx_recording.in_call && !ndx_tape_encloses(entry->tape, ndx_recording.home))
-        entry->tape->strays++;
-    return false;
+    if (!entry) return false;
+    const ndx_tape *tape = entry->tape;
+    if (tape && tape == ndx_recording.tape && (tape->collector || !open_collectors)) /* the usual case */
+        return ndx_recording.noticed = true;
+    if (ndx_recording.in_call) note_use(entry);
+    return ndx_entry_tape(entry) && (ndx_recording.noticed = true);
+}
+
+bool ndx_tape_tie(ndx_array *x) {
+    if (!ndx_recording.tie || !ndx_dtype_is(x->dtype, NDX_INEXACT)) return true;
+    const ndx_entry *old = ndx_entry_of(x);
+    if (old && (old->tape || old->action == NDX_BY_LEAF || old->tie >= ndx_recording.tie)) return true;
+    if (x->base) x = x->base; /* or a sparse array's values */
+    ndx_entry *entry = create(NDX_BY_COPY, x, 0, 0);
+    if (!entry) return false;
+    entry->age = ndx_tape_now();
+    entry->tie = ndx_recording.tie;
+    set_entry(x, entry);
+    return true;
 }
 
 bool ndx_check_unrecorded(const ndx_array *x, const char *what) {
@@ -237,8 +272,14 @@ bool ndx_tape_preserve(ndx_storage *storage) {
 
 /* ---- Recording ---- */
 
+static void *refuse_raw(void) {
+    return ndx_fail(NDX_ERR_RUNTIME,
+                    "no gradient can follow a view of an array's raw bytes: use astype, or stop_gradient()");
+}
+
 ndx_entry *ndx_entry_for(ndx_array *x) {
     if (!x->base) return ndx_entry_hold(ndx_entry_of(x));
+    if (ndx_is_raw(x)) return refuse_raw();
     ndx_entry *entry = create(NDX_BY_VIEW, x, 1, 0);
     if (!entry || !(entry->window = layout_of(x))) return NULL;
     /* The view may repeat elements or skip many, but its gradient is an ordinary array. */
@@ -329,15 +370,21 @@ static bool covers(const ndx_array *x, const ndx_array *base) {
            ndx_dims_equal(x->ndim, x->strides, base->strides);
 }
 
+static bool always(const ndx_storage *storage) { return (void)storage, true; }
+bool (*ndx_owner_can_read)(const ndx_storage *) = always;
+
 static ndx_entry *entry_for_write(const ndx_deed *deed) {
     ndx_array *target = deed->operands[0], *base = target->base ? target->base : target;
     if (ndx_leaf_of(base))
         return ndx_fail(NDX_ERR_RUNTIME, "cannot write an array that requires a gradient while recording: "
                                          "update it after the collector ends, or write a copy");
-    if (base->flags & NDX_ON_LOAN)
-        return ndx_fail(NDX_ERR_RUNTIME,
-                        "cannot write a recorded value into a NumPy array, where its gradient would be lost: "
-                        "write `a = a + x` for `a += x`, or use stop_gradient()");
+    if (base->storage->exports || (base->storage->borrowed && ndx_owner_can_read(base->storage)))
+        return ndx_fail(
+            NDX_ERR_RUNTIME,
+            "cannot write a recorded value into a NumPy array, or other memory that ndx shares, where its "
+            "gradient would be lost: write `a = a + x` for `a += x`, make the array with ndx.array or "
+            "ndx.zeros, or use stop_gradient()");
+    if (ndx_is_raw(target)) return refuse_raw();
     if (ndx_may_overlap_itself(base) || ndx_may_overlap_itself(target))
         return ndx_fail(NDX_ERR_RUNTIME, "cannot record a write to an array whose elements share memory");
     if (deed->action == NDX_BY_WRITE && covers(target, base) && ndx_is_recorded(deed->operands[1]))
@@ -352,6 +399,11 @@ static ndx_entry *entry_for_write(const ndx_deed *deed) {
 ndx_entry *ndx_record_write(const ndx_deed *deed) {
     ndx_entry *entry = entry_for_write(deed);
     return entry && ndx_settle_due() ? entry : NULL;
+}
+
+bool ndx_tape_admit_write(ndx_array *target) {
+    if (ndx_is_raw(target) && ndx_is_recorded(target)) return refuse_raw();
+    return ndx_tape_tie(target) && ndx_tape_preserve(target->storage);
 }
 
 void ndx_commit_write(ndx_array *target, ndx_entry *entry) {

@@ -8,6 +8,10 @@
  * tape is this thread's or encloses it. So an inner backward pass, run under the enclosing tape, is recorded
  * exactly where it depends on what that tape watches. Closing a tape empties its entries.
  *
+ * What a thread computes from a leaf while only others collect is not recorded, since it may have nothing to
+ * do with them. But it gets an entry that leads nowhere, and says when that was. A collector that was open
+ * then counts the entry as recorded, and cannot go back through it.
+ *
  * A value that a rule will need is kept without a copy, until its memory is written or exported.
  *
  * An operation made of other operations needs nothing from here. One that reads bytes records itself:
@@ -78,6 +82,7 @@ typedef struct ndx_entry {
     struct ndx_tape *tape; /* NULL in a leaf, and once the tape has closed */
     ndx_link link;         /* in the tape */
     uint64_t age;          /* greater than that of its inputs */
+    uint64_t tie;          /* the latest time at which it took from a leaf, with a collector open; or 0 */
     uint64_t visit;        /* the last walk that reached it, and its place in that */
     int64_t place;
 
@@ -89,6 +94,7 @@ typedef struct ndx_entry {
     ndx_array *leaf;     /* of a leaf: its array, not retained; NULL once that has gone */
     ndx_array *gradient; /* of a leaf; NULL is zeros */
     uint64_t collector;  /* of a leaf: the serial of the last tape to reach it */
+    uint64_t given;      /* of a leaf: when it got its gradient */
 
     int64_t arity, kept_count;
     ndx_kept *kept;             /* the operands, the result, the extras */
@@ -97,7 +103,8 @@ typedef struct ndx_entry {
 
 typedef struct ndx_tape {
     int64_t refs;
-    uint64_t serial;
+    uint64_t serial; /* when it was opened */
+    uint64_t tie;    /* the latest of the calls under it */
     bool closed;
     int64_t strays; /* how often a thread or task that is not inside it has used what it recorded */
     struct ndx_tape *parent;
@@ -115,12 +122,15 @@ typedef struct {
     ndx_tape *tape;
     bool noticed, leaked;
     bool in_call;
+    uint64_t tie;   /* the latest of the arrays that it has used, if it is under no collector */
     ndx_tape *home; /* retained: the tape that the call began under, whatever has paused it since */
 } ndx_recorder;
 
 extern _Thread_local ndx_recorder ndx_recording;
 /* In all threads. While it is 0, operations look no further. */
 extern int64_t ndx_open_tapes;
+/* The time, for ages, serials and ties: a new number, greater than all before it. */
+uint64_t ndx_tape_now(void);
 
 /* ---- Tapes ---- */
 
@@ -140,9 +150,18 @@ NDX_INLINE ndx_entry *ndx_entry_of(const ndx_array *x) {
     return history ? NDX_CONTAINER(history, ndx_entry, history) : NULL;
 }
 
+/* Whether `x` is a view that reads the bytes of its base as other numbers, where no gradient can follow. */
+NDX_INLINE bool ndx_is_raw(const ndx_array *x) {
+    return x->base && x->dtype != x->base->dtype && x->dtype != ndx_real_dtype(x->base->dtype);
+}
+
 /* The tape that what is made from `entry` would go on; NULL if it does not count in this thread. */
 ndx_tape *ndx_entry_tape(const ndx_entry *entry);
-/* The slow part of ndx_is_recorded, which also sets `noticed` or counts a stray. */
+/* Whether it was made from a leaf while `collector` was open, but out of its sight. */
+NDX_INLINE bool ndx_entry_eludes(const ndx_entry *entry, const ndx_tape *collector) {
+    return entry->tape != collector && entry->tie > collector->serial;
+}
+/* The slow part of ndx_is_recorded, which also sets `noticed` and `tie`, and counts strays. */
 bool ndx_tape_notice(const ndx_array *x);
 /* Whether a gradient must flow back through `x`, which may be NULL. Whoever asks sees to that. */
 NDX_INLINE bool ndx_is_recorded(const ndx_array *x) {
@@ -157,6 +176,9 @@ NDX_INLINE bool ndx_any_recorded(int64_t count, ndx_array *const *arrays) {
 /* Records that `result`, which is new, came of `deed`. Returns it, or an array just like it. */
 ndx_array *ndx_record(ndx_array *result, const ndx_deed *deed);
 
+/* Gives `x`, a result of this call or the target of its write, the call's tie if it has one. */
+bool ndx_tape_tie(ndx_array *x);
+
 /* Stops recording, and returns the tape to resume. */
 ndx_tape *ndx_tape_pause(void);
 /* Records `result` as ndx_record does; with no `deed` it is a constant. */
@@ -169,8 +191,13 @@ int ndx_tape_resume_all(ndx_tape *tape, int count, ndx_array **results, ndx_deed
 ndx_entry *ndx_record_write(const ndx_deed *deed);
 void ndx_commit_write(ndx_array *target, ndx_entry *entry);
 
+/* Whether the owner of borrowed memory can still read it. The host may know better than to say always. */
+extern bool (*ndx_owner_can_read)(const ndx_storage *storage);
+
 /* Gives the values kept in `storage` memory of their own. Call it before settling the storage for a write. */
 bool ndx_tape_preserve(ndx_storage *storage);
+/* All that must come before any write while a tape is open, which includes that. */
+bool ndx_tape_admit_write(ndx_array *target);
 /* Fails if `x` is recorded, since it is about to become `what`, which no gradient can follow. */
 bool ndx_check_unrecorded(const ndx_array *x, const char *what);
 

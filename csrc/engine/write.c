@@ -7,7 +7,7 @@
 
 static bool prepare(ndx_array *target, const ndx_storage *except) {
     if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
-    if (NDX_UNLIKELY(ndx_open_tapes) && !ndx_tape_preserve(target->storage)) return false;
+    if (NDX_UNLIKELY(ndx_open_tapes) && !ndx_tape_admit_write(target)) return false;
     return (!ndx_is_pending(target) || ndx_wait(1, &target)) && ndx_settle(target->storage, except);
 }
 

@@ -65,6 +65,7 @@ static PyObject *is_recorded(const ndx_arg *a) {
 }
 
 static ndx_array *stop_gradient(const ndx_arg *a) {
+    ndx_recording.in_call = false; /* in whatever thread, this is no use that a tape should hear of */
     ndx_tape *tape = ndx_tape_pause();
     return ndx_tape_resume(tape, ndx_copy_as(a[0].array, a[0].array->dtype, 'K'), NULL);
 }
@@ -91,14 +92,15 @@ static bool set_requires_grad(const ndx_arg *a) {
     return true;
 }
 
-/* A gradient belongs where its array does, whatever scope has been entered. */
+/* (x, when the caller last zeroed gradients). A gradient belongs where its array does, whatever scope has
+ * been entered. */
 static PyObject *gradient_of(const ndx_arg *a) {
     ndx_array *x = handle_array(a[0].object);
     if (!x || !ndx_leaf_of(ndx_stored(x))) return x ? Py_NewRef(Py_None) : NULL;
     ndx_scope *owner = ndx_owner_of((ndx_handle *)a[0].object);
     ndx_call_charge(owner ? owner : ndx_scope_root());
     ndx_entry *leaf = ndx_entry_hold(ndx_leaf_of(ndx_stored(x)));
-    ndx_array *g = leaf ? ndx_leaf_gradient(leaf) : NULL;
+    ndx_array *g = leaf ? ndx_leaf_gradient(leaf, (uint64_t)a[1].integer) : NULL;
     if (!x->format || !g) return ndx_wrap(g);
     g = ndx_sparse_with(x, ndx_as_format(g, NDX_DENSE));
     return ndx_wrap(leaf->options[1] ? ndx_as_format(g, (ndx_format)(leaf->options[1] - 1)) : g);
@@ -144,6 +146,8 @@ static bool zero_gradients(const ndx_arg *a) {
     return tape;
 }
 
+static PyObject *now(const ndx_arg *Py_UNUSED(a)) { return PyLong_FromUnsignedLongLong(ndx_tape_now()); }
+
 /* ---- Functions ---- */
 
 /* A copy of `x` that this thread's tape follows. */
@@ -184,6 +188,7 @@ static PyObject *pull_back(const ndx_arg *a) {
     if (results.count != a[2].arrays.count) return ndx_fail(NDX_ERR_VALUE, "needs one seed for each result");
     sources.arrays = (ndx_array **)ndx_tmp_alloc(sources.count, sizeof(ndx_array *));
     bool ok = sources.arrays && ndx_pull_back(tape, results, sources, a[4].flag);
+    if (tape->tie > ndx_recording.tie) ndx_recording.tie = tape->tie;
     return ok ? ndx_wrap_all(sources.count, sources.arrays) : NULL;
 }
 
@@ -270,11 +275,12 @@ static const ndx_primitive primitives[] = {
     {"stop_gradient", "e", .array = stop_gradient},
     {"requires_grad", "o", .object = requires_grad},
     {"set_requires_grad", "ob", .effect = set_requires_grad},
-    {"gradient_of", "o", .object = gradient_of},
+    {"gradient_of", "oi", .object = gradient_of},
     {"set_gradient_format", "Ai", .effect = set_gradient_format},
     {"replace_gradient", "aA", .effect = replace_gradient},
     {"backward", "oawb", .effect = backward},
     {"zero_gradients", "o", .effect = zero_gradients},
+    {"now", "", .object = now},
     {"watch", "a", .array = watch},
     {"entry_of", "a", .object = entry_of},
     {"pull_back", "oolob", .object = pull_back},

@@ -20,9 +20,9 @@ static bool stays_inside(const ndx_array *x, int itemsize, const ndx_shape *shap
     return below >= 0 && above >= 0;
 }
 
-/* Whether a gradient can follow `view` of `x`: it must have whole elements, within the array that it views.
+/* Whether `view` can share the history of the array that it views: it must have whole elements, within that.
  */
-static bool keeps_elements(const ndx_array *x, const ndx_array *view) {
+static bool keeps_elements(const ndx_array *view) {
     const ndx_array *whole = view->base;
     int itemsize = ndx_itemsize(view->dtype);
     for (int axis = 0; axis < view->ndim; axis++)
@@ -30,14 +30,13 @@ static bool keeps_elements(const ndx_array *x, const ndx_array *view) {
     ndx_span part = ndx_layout_span(view->ndim, view->shape, view->strides, itemsize);
     ndx_span all = ndx_layout_span(whole->ndim, whole->shape, whole->strides, ndx_itemsize(whole->dtype));
     int64_t shift = view->offset - whole->offset;
-    return view->dtype == x->dtype &&
+    return shift % itemsize == 0 &&
            (!view->size || (shift + part.low >= all.low && shift + part.high <= all.high));
 }
 
 /* The same view, of a twin of its base that has no history. */
 static ndx_array *without_history(const ndx_array *view) {
     const ndx_array *whole = view->base;
-    if (!ndx_check_unrecorded(view, "a view of its raw bytes")) return NULL;
     ndx_array *twin = ndx_array_over(whole->storage, whole->offset, whole->dtype, whole->ndim, whole->shape,
                                      whole->strides);
     if (twin) twin->flags |= view->flags & NDX_READONLY;
@@ -68,7 +67,10 @@ static ndx_array *restride(const ndx_arg *a) {
                         ndx_shape_text(shape->ndim, shape->dims).text,
                         ndx_shape_text(shape->ndim, strides).text);
     ndx_array *view = ndx_array_view(x, 0, dtype, shape->ndim, shape->dims, strides);
-    if (view && !keeps_elements(x, view)) view = without_history(view);
+    if (!view) return NULL;
+    bool whole = keeps_elements(view);
+    if ((!whole || ndx_is_raw(view)) && !ndx_check_unrecorded(view, "a view of its raw bytes")) return NULL;
+    if (!whole) view = without_history(view);
     if (view && !a[4].flag) view->flags |= NDX_READONLY;
     return view;
 }

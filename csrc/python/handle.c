@@ -1,6 +1,7 @@
 #include "python/handle.h"
 
 #include "base/host.h"
+#include "engine/tape.h"
 #include "sparse/sparse.h"
 
 PyTypeObject *ndx_handle_type;
@@ -16,7 +17,7 @@ static PyObject *attach(PyObject *self, ndx_array *x, ndx_scope *scope) {
 }
 
 PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope) {
-    if (!x || !ndx_strong(x)) return NULL;
+    if (!x || !ndx_strong(x) || (NDX_UNLIKELY(ndx_open_tapes) && !ndx_tape_tie(x))) return NULL;
     ndx_handle *handle = PyObject_New(ndx_handle, ndx_handle_type);
     if (handle) { /* field by field, as clearing the whole takes a slow string instruction */
         handle->closed = false;

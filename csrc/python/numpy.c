@@ -1,5 +1,6 @@
 #include "python/numpy.h"
 
+#include "engine/tape.h"
 #include "python/export.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
@@ -8,11 +9,14 @@
 
 static PyArray_Descr *descriptors[NDX_DTYPE_COUNT];
 
+static bool owner_can_read(const ndx_storage *storage);
+
 int ndx_numpy_import(void) {
     static const int numbers[NDX_DTYPE_COUNT] = {
         NPY_BOOL,  NPY_INT8,   NPY_UINT8,   NPY_INT16,   NPY_UINT16,  NPY_INT32,     NPY_UINT32,
         NPY_INT64, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
     if (PyArray_ImportNumPyAPI() < 0) return -1;
+    ndx_owner_can_read = owner_can_read;
     for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++)
         if (!(descriptors[dtype] = PyArray_DescrFromType(numbers[dtype]))) return -1;
     return 0;
@@ -82,6 +86,15 @@ bool ndx_is_ordinary_numpy(PyObject *object) {
 }
 
 static void release_owner(void *owner) { Py_DECREF((PyObject *)owner); }
+
+/* Not if ndx has the only way to the memory, as to a result of NumPy's that it has taken over. */
+static bool owner_can_read(const ndx_storage *storage) {
+    PyObject *owner = storage->release == release_owner ? storage->release_context : NULL;
+    for (; owner && PyArray_CheckExact(owner) && Py_REFCNT(owner) == 1;
+         owner = PyArray_BASE((PyArrayObject *)owner))
+        if (PyArray_CHKFLAGS((PyArrayObject *)owner, NPY_ARRAY_OWNDATA)) return false;
+    return true;
+}
 
 /* Takes the reference to `a`. */
 static ndx_array *borrow(PyArrayObject *a, ndx_dtype dtype) {

@@ -49,12 +49,7 @@ ndx_array *ndx_from_python(PyObject *object) { return ndx_from_python_as(object,
 
 ndx_array *ndx_output_from_python(PyObject *object) {
     if (ndx_is_adapter(object)) return ndx_from_adapter(object, true);
-    if (ndx_is_handle(object)) return ndx_from_python(object);
-    if (ndx_is_native_ndarray(object)) {
-        ndx_array *x = ndx_from_python(object);
-        if (x) x->flags |= NDX_ON_LOAN;
-        return x;
-    }
+    if (ndx_is_handle(object) || ndx_is_native_ndarray(object)) return ndx_from_python(object);
     return ndx_fail(NDX_ERR_TYPE, "out must be an NDArray or a NumPy array in native byte order, not %s",
                     Py_TYPE(object)->tp_name);
 }

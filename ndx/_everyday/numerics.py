@@ -9,8 +9,10 @@ from typing import Any, SupportsIndex
 from .._arguments import as_array, checked_axis, distinct_axes
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._core import gradients as _gradients
 from .._creation import asarray, empty_like, ones, zeros_like
 from .._elementwise import where
+from .._gradients import with_derivatives_of
 from .._manipulation import moveaxis, pad
 from .._output import deliver
 from .._ownership import composite
@@ -70,10 +72,20 @@ def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None) -> 
     return deliver("heaviside", _arrays.as_scalar(steps), out)
 
 
+# Of sin(y) / y in y ** 2, the highest power first. Below 1, the next term is lost in four derivatives.
+_SINC_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1)]
+
+
 def sinc(x: ArrayLike) -> NDArray:
     """`sin(pi * x) / (pi * x)`, which is 1 at zero."""
     y = as_array(x) * math.pi
-    return _arrays.as_scalar(where(y == 0, 1 - y * y / 6, sin(y) / y))  # the series has the curvature at 0
+    value = where(y == 0, 1, sin(y) / y)
+    if _gradients.is_recorded(y):
+        # The derivatives of the quotient cancel near 0. There the value takes those of its series.
+        near = abs(y) < 1
+        series = polyval(asarray(_SINC_SERIES, y.dtype), where(near, y * y, 0))
+        value = where(near, with_derivatives_of(series, value), value)
+    return _arrays.as_scalar(value)
 
 
 def isposinf(x: ArrayLike, out: ArrayLike | None = None) -> NDArray:
@@ -206,7 +218,8 @@ def _gaps(spacing: ArrayLike, length: int) -> Any:
     if points.shape != (length,):
         raise ValueError(f"gradient: coordinates of shape {points.shape} do not fit an axis of {length}")
     gaps = diff(points.astype(float) if points.dtype.kind in "iu" else points)
-    return gaps[0] if (gaps == gaps[0]).all() else gaps
+    # Even gaps still depend on each of the coordinates.
+    return gaps[0] if not _gradients.is_recorded(gaps) and (gaps == gaps[0]).all() else gaps
 
 
 def _one_sided(f: NDArray, near: Any, far: Any, order: int) -> ArrayLike:

@@ -13,6 +13,7 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._creation import asarray, linspace
 from .._elementwise import where
+from .._gradients import with_derivatives_of
 from .._manipulation import concat, diagonal, expand_dims, permute_dims, stack
 from .._ownership import composite
 from .._sets import bincount
@@ -140,7 +141,8 @@ def corrcoef(
         return c / c
     deviations = diagonal(c).real.sqrt()
     c = c / deviations[:, None] / deviations
-    return c.clip(-1, 1) if c.dtype.kind == "f" else c.real.clip(-1, 1) + 1j * c.imag.clip(-1, 1)
+    within = c.clip(-1, 1) if c.dtype.kind == "f" else c.real.clip(-1, 1) + 1j * c.imag.clip(-1, 1)
+    return with_derivatives_of(c, within)  # only rounding errors are clipped
 
 
 # ---- Histograms ----

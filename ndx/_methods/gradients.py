@@ -6,7 +6,7 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
-from .._gradients import at_entries
+from .._gradients import at_entries, zeroed_at
 from .._placement import SparseFormat, format_number
 from .._typing import ArrayLike
 
@@ -35,11 +35,11 @@ class GradientsMethods:
     @property
     def grad(self: NDArray) -> NDArray | None:
         """The gradient, of this array's shape and dtype: zeros at first, None unless `requires_grad`."""
-        return _gradients.gradient_of(self)
+        return _gradients.gradient_of(self, zeroed_at.get())
 
     @grad.setter
     def grad(self: NDArray, value: ArrayLike) -> None:
-        gradient = _gradients.gradient_of(self)
+        gradient = _gradients.gradient_of(self, zeroed_at.get())
         if gradient is None:
             raise RuntimeError("this array has no gradient to set: call attach_gradient() first")
         if self.is_sparse:

@@ -18,8 +18,9 @@ static const char *cholesky_one(const ndx_batch *batch, int64_t t, const ndx_scr
 ndx_array *ndx_cholesky(ndx_array *a, bool upper) {
     if (ndx_is_recorded(a)) {
         ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, ndx_cholesky(a, upper),
-                               &(ndx_deed){NDX_BY_CHOLESKY, 1, &a, NDX_KEEP_RESULT, .options = {upper}});
+        return ndx_tape_resume(
+            tape, ndx_cholesky(a, upper),
+            &(ndx_deed){NDX_BY_CHOLESKY, 1, &a, NDX_KEEP_X | NDX_KEEP_RESULT, .options = {upper}});
     }
     ndx_batch batch;
     bool ok =
