@@ -108,6 +108,10 @@ def put(x: NDArray, /, indices: ArrayLike, values: ArrayLike, mode: str = "raise
 
     A position out of range raises IndexError and nothing is written, unless `mode` is "wrap" or "clip".
     """
+    if isinstance(x, NDArray) and x._is_scalar_value:  # its flat view is of a copy
+        put(whole := x[...], indices, values, mode)
+        x[...] = whole
+        return
     x = as_target("put", x)
     _indexing.put(x, _positions("put", indices, x.size, mode), values)
 

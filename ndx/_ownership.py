@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import gc
 import math
 import operator
 import os
 import re
 from collections.abc import Callable
+from types import FrameType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, ParamSpec, SupportsIndex, TypeAlias, TypeVar
 
 from ._core import NDArray
@@ -45,6 +47,21 @@ def parse_limit(limit: Limit) -> int:
     if not nbytes >= 0:
         raise ValueError(f"a limit must be zero or more, not {limit}")
     return math.floor(min(nbytes, _MOST_BYTES))
+
+
+def referents(obj: object) -> list[object]:
+    """`obj` and all that it refers to, short of what belongs to the program: modules, classes and frames."""
+    found, seen = [obj], {id(obj)}
+    for item in found:
+        if type(item) is FunctionType:
+            inside: list[object] = [item.__closure__, item.__defaults__, item.__kwdefaults__]
+        else:
+            inside = [] if issubclass(type(item), (type, ModuleType, FrameType)) else gc.get_referents(item)
+        for each in inside:
+            if id(each) not in seen:
+                seen.add(id(each))
+                found.append(each)
+    return found
 
 
 def hand_over(scope: Scope, obj: _T, heir: Scope, deep: bool) -> _T:

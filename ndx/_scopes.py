@@ -6,16 +6,17 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
 from ._collectors import Collector
-from ._core import TRACEMALLOC_DOMAIN, BudgetError, ClosedError
+from ._core import TRACEMALLOC_DOMAIN, BudgetError, ClosedError, NDArray
 from ._core import scopes as _scopes
 from ._core.scopes import Scope
 from ._files import FileMethods
 from ._manager import CreationMethods
 from ._manager_random import RandomMethods
 from ._ndlist import NDList
-from ._ownership import Limit, hand_over, parse_limit
+from ._ownership import Limit, parse_limit, referents
 from ._report import report_on
 from ._scoped import scoped
+from ._trees import reachable
 
 __all__ = [
     "TRACEMALLOC_DOMAIN",
@@ -46,11 +47,19 @@ class ScopeMethods:
     __slots__ = ()
 
     def keep(self: Any, obj: _T, /) -> _T:
-        """Move the arrays in `obj` that this scope owns to its parent, and return `obj`.
+        """Make the arrays in `obj` outlive this scope, and return `obj`.
 
-        It looks inside tuples, lists, dicts and dataclasses, to any depth. Objects given to `add` move too.
+        Those that would close with it move to its parent, wherever in `obj` they are: in containers, in
+        attributes or in a closure. Objects given to `add` move too. A closed array raises `ClosedError`.
         """
-        return hand_over(self, obj, self.parent or self, False)
+        lone = type(obj) is NDArray
+        for item in (obj,) if lone else reachable(obj):
+            if isinstance(item, NDArray) and item.is_released:
+                raise ClosedError(item._closed_reason)
+        if (parent := self.parent) is not None:
+            for item in (obj,) if lone else referents(obj):
+                self._hand_over(item, parent, True)
+        return obj
 
     def report(self: Any, largest: int = 5) -> str:
         """This scope and those below it as text: live and peak bytes, and the `largest` arrays of each.

@@ -151,10 +151,8 @@ def test_a_scalar_reaches_numpy_as_a_writable_copy(dtype):
 @pytest.mark.parametrize(
     "write",
     [
-        lambda s: s.put(0, 5),
         lambda s: ndx.copyto(s, 5),
         lambda s: ndx.add.at(s, (), 5),
-        lambda s: s.flat.__setitem__(slice(None), 5),
         lambda s: setattr(s, "real", 5),
         lambda s: setattr(s, "imag", 5),
         lambda s: io.BytesIO(bytes(16)).readinto(s),
@@ -166,6 +164,13 @@ def test_a_write_that_would_reach_only_a_copy_of_a_scalar_is_refused(write):
     with pytest.raises(TypeError):
         write(s)
     assert s == 1 + 2j
+
+
+def test_a_write_by_flat_position_reaches_a_scalar():
+    s = ndx.ones(2).sum()
+    assert s.put(0, 5) == 5
+    s.flat[:] = 6
+    assert s == 6
 
 
 @pytest.mark.parametrize(
@@ -205,12 +210,24 @@ def test_a_huge_unsigned_position_does_not_count_from_the_end():
 def test_a_copy_that_stands_in_for_a_view_is_read_only():
     x = ndx.arange(6.0).reshape(2, 3)
     parts = (x * 1j).to_sparse("csr")
-    for copy in (np.from_dlpack(x[::-1]), np.asarray(x.T.flat), parts.imag.data, parts.real.data):
+    for copy in (
+        np.from_dlpack(x[::-1]),
+        np.asarray(x.T.flat),
+        parts.imag.data,
+        parts.real.data,
+        x.sum().real,
+    ):
         with pytest.raises(ValueError, match="read-only"):
             copy[...] = 0
     part = parts.imag
     with pytest.raises(ValueError, match="read-only"):
         part += (x + 1).to_sparse("csr")
+
+
+def test_nan_to_num_in_place_reaches_an_array_of_the_other_byte_order():
+    a = np.array([1.0, np.nan], np.dtype(float).newbyteorder())
+    ndx.nan_to_num(a, copy=False)
+    assert a.tolist() == [1, 0]
 
 
 def test_a_conjugated_tensor_is_read_only():

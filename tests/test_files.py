@@ -262,7 +262,7 @@ def test_what_is_loaded_or_saved_fuses(tmp_path, mmap):
         assert list(map(id, scope)) == [id(x)] and scope.peak_bytes == (0 if mmap else a.nbytes)
         y = x * 2
         x.close()
-        assert y.is_pending and reader.is_pending and (saved + 1).is_pending
+        assert y.is_pending != mmap and reader.is_pending and (saved + 1).is_pending
         assert_same(y, a * 2)
 
 

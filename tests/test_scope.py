@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import gc
 import sys
+import types
 import weakref
 
 import numpy as np
@@ -268,6 +269,57 @@ def test_keep_moves_only_what_the_scope_owns():
     with ndx.Scope(), ndx.Scope() as scope:
         scope.keep((free, theirs, 5))
     assert (free.manager, theirs.manager) == (SYSTEM, other)
+
+
+def test_keep_saves_what_would_close_with_the_scope_from_below_or_on_loan():
+    borrower = ndx.Manager()
+    with ndx.Scope() as top:
+        with ndx.Scope() as outer:
+            lent, childs = block(), outer.new_sub_manager().ones(3)
+            lent.temp_attach(borrower)
+            with ndx.Scope():
+                kept = outer.keep([block(), lent, childs])
+        borrower.close()
+        assert [x.manager for x in kept] == [top] * 3
+
+
+class Slotted:
+    __slots__ = ("x",)
+
+    def __init__(self, x):
+        self.x = x
+
+    def get(self):
+        return self.x
+
+
+@pytest.mark.parametrize(
+    "hide",
+    [
+        Slotted,
+        lambda x: types.SimpleNamespace(inner=[Slotted(x)]),
+        lambda x: collections.deque([x]),
+        lambda x: {"x": x}.values(),
+        lambda x: (each for each in [x]),
+        lambda x: lambda: x,
+        lambda x: Slotted(x).get,
+        lambda x: x.flat,
+    ],
+)
+def test_keep_finds_an_array_wherever_an_object_holds_it(hide):
+    with ndx.Scope() as scope:
+        x, other = block(), block()
+        scope.keep(hide(x))
+    assert not x.is_released and other.is_released
+
+
+def test_keep_refuses_a_closed_array_and_moves_nothing():
+    with ndx.Scope() as scope:
+        x, closed = block(), block()
+        closed.close()
+        with pytest.raises(ndx.ClosedError):
+            scope.keep([x, closed])
+        assert x.manager is scope
 
 
 def test_keep_after_closing_raises():

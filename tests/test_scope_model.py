@@ -238,7 +238,8 @@ class Machine:
     def do_keep(self):
         x = self.pick_array(is_open=True)
         scope = x.owner if self.rng.random() < 0.8 else self.pick_owner()
-        to = (scope.parent or scope) if scope is x.owner else x.owner
+        depends = any(owner.is_open and scope in owner.chain() for owner in (x.owner, *x.lenders))
+        to = scope.parent if depends and scope.parent else x.owner
         self.move(x, to, lambda: scope.real.keep({"key": [x.real]}))
 
     def do_attach(self):

@@ -7,7 +7,8 @@
 enum { EMBEDDED_BYTES = 512, HEADER_BYTES = (sizeof(ndx_storage) + 15) / 16 * 16 };
 
 ndx_link ndx_orphans = NDX_LIST_INIT(ndx_orphans);
-int64_t ndx_orphan_bytes;
+int64_t ndx_orphan_bytes, ndx_orphan_drift;
+bool (*ndx_storage_growing)(int64_t nbytes);
 
 /* Dead storages wait in these by their `orphan` link: for their producer to be dropped, and for their hook.
  */
@@ -30,7 +31,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     storage->scope = scope ? ndx_scope_retain(scope) : NULL;
     storage->exports = storage->running = storage->trust = 0;
     storage->embedded = embedded;
-    storage->borrowed = storage->addressed = storage->draft = false;
+    storage->borrowed = storage->mapped = storage->overdue = storage->addressed = storage->draft = false;
     storage->release = NULL;
     return storage;
 }
@@ -40,6 +41,7 @@ ndx_storage *ndx_storage_unallocated(int64_t nbytes) { return create(nbytes, fal
 ndx_storage *ndx_storage_new(int64_t nbytes) {
     ndx_scope *scope = payer();
     if (nbytes > EMBEDDED_BYTES) {
+        if (ndx_orphan_bytes && ndx_storage_growing && !ndx_storage_growing(nbytes)) return NULL;
         ndx_storage *storage = create(nbytes, false, scope);
         if (!storage || ndx_storage_allocate(storage, false)) return storage;
         ndx_storage_release(storage);
@@ -137,13 +139,17 @@ ndx_storage *ndx_storage_retain(ndx_storage *storage) {
     return storage;
 }
 
+static void drift_by(int64_t nbytes) { ndx_orphan_drift += ndx_min(nbytes, INT64_MAX - ndx_orphan_drift); }
+
 void ndx_storage_release(ndx_storage *storage) {
     if (--storage->holders) return;
+    if (storage->producer && ndx_orphan_bytes) drift_by(storage->nbytes);
     if (ndx_list_empty(&storage->readers)) {
         die(storage);
-    } else if (!storage->producer) {
+    } else if (!storage->producer && !storage->mapped) {
         ndx_list_append(&ndx_orphans, &storage->orphan);
         ndx_orphan_bytes += storage->nbytes;
+        drift_by(storage->nbytes);
     }
 }
 

@@ -27,6 +27,8 @@ typedef struct ndx_storage {
     int32_t trust;           /* live promises that only ndx writes it; see engine/sharing.h */
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
+    bool mapped;             /* foreign, and backed by a file, so never an orphan */
+    bool overdue;            /* its work was due, and did not fit; see engine/seal.h */
     bool addressed;          /* one of its exports never ends */
     bool draft;              /* see ndx_draft */
     void (*release)(void *); /* foreign memory's hook, or NULL */
@@ -37,7 +39,7 @@ typedef struct ndx_storage {
 ndx_storage *ndx_storage_new(int64_t nbytes);
 ndx_storage *ndx_storage_unallocated(int64_t nbytes);
 /* `release` runs exactly once, from ndx_storage_run_hooks; but not at all if this call fails.
- * `borrowed` is false only for memory that nobody writes, such as a file mapped read-only. */
+ * `borrowed` is false only for memory that nobody writes. */
 ndx_storage *ndx_storage_foreign(void *data, int64_t nbytes, bool borrowed, void (*release)(void *),
                                  void *context);
 
@@ -60,5 +62,9 @@ void ndx_storage_run_hooks(void);
 /* The computed storages that only pending work keeps alive, and their size. */
 extern ndx_link ndx_orphans;
 extern int64_t ndx_orphan_bytes;
+/* Grows by each new orphan, and by each pending result that is dropped while there are orphans. */
+extern int64_t ndx_orphan_drift;
+/* If set, ndx_storage_new calls it before it takes a buffer while there are orphans. It may compute. */
+extern bool (*ndx_storage_growing)(int64_t nbytes);
 
 #endif

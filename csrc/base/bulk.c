@@ -2,7 +2,10 @@
 
 #include "base/pool.h"
 
-enum { TASK_BYTES = 1 << 20, LEAST_PAGE_BYTES = 4096 };
+#include <errno.h>
+#include <unistd.h>
+
+enum { TASK_BYTES = NDX_CHECKSUM_BYTES, LEAST_PAGE_BYTES = 4096 };
 
 typedef struct {
     char *to;
@@ -27,6 +30,41 @@ static void copy(void *context, int64_t task, int worker) {
 
 bool ndx_parallel_copy(void *to, const void *from, int64_t nbytes) {
     return run(copy, (bulk){to, from, nbytes});
+}
+
+/* One-to-one in each argument, so a change of one word always shows. The odd constants are the fractions of
+ * the golden ratio and of the root of 3. */
+static uint64_t mix(uint64_t sum, uint64_t word) {
+    sum += (word ^ word >> 32) * 0x9E3779B97F4A7C15;
+    return (sum << 29 | sum >> 35) * 0xBB67AE8584CAA73B;
+}
+
+static void checksum(void *context, int64_t task, int worker) {
+    (void)worker;
+    const bulk *b = context;
+    const char *at = b->from + task * TASK_BYTES;
+    int64_t left = ndx_min(TASK_BYTES, b->nbytes - task * TASK_BYTES);
+    uint64_t lanes[4] = {1, 2, 3, 4}, word;
+    for (; left >= 32; left -= 32)
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++, at += 8) memcpy(&word, at, 8), lanes[k] = mix(lanes[k], word);
+    uint64_t sum = mix(mix(mix(lanes[0], lanes[1]), lanes[2]), lanes[3]);
+    while (left--) sum = mix(sum, (uint8_t)*at++);
+    memcpy(b->to + task * 8, &sum, 8);
+}
+
+bool ndx_parallel_checksums(const void *memory, int64_t nbytes, uint64_t *sums) {
+    return run(checksum, (bulk){(char *)sums, memory, nbytes});
+}
+
+/* A system call reports a bad address, where a load would raise SIGBUS. */
+bool ndx_is_backed(const void *byte) {
+    int ends[2];
+    if (pipe(ends) != 0) return true;
+    bool faults = write(ends[1], byte, 1) < 0 && errno == EFAULT;
+    close(ends[0]);
+    close(ends[1]);
+    return !faults;
 }
 
 static void touch(void *context, int64_t task, int worker) {

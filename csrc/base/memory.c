@@ -15,6 +15,9 @@ enum {
     SMALL_STEP = 32,
     SMALL_KEPT = 64, /* free blocks of each size */
     MAPPED_BYTES = 256 << 10,
+    UNTRIMMED_BYTES = 8 << 20,
+    SLIGHT_BYTES = 32 << 10, /* a smaller buffer in the cache pins much more than its size, in whole pages */
+    SLIGHT_SHARE = 16,       /* so those get only this part of it */
     PAGE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
     CLASSES_PER_DOUBLING = 8,
@@ -37,8 +40,9 @@ typedef struct {
     size_t capacity;
 } cached;
 
-static ndx_link classes[64 * CLASSES_PER_DOUBLING], ages = NDX_LIST_INIT(ages);
-static int64_t cache_bytes, cache_limit = 256 << 20, allocated_bytes;
+static ndx_link classes[64 * CLASSES_PER_DOUBLING], ages = NDX_LIST_INIT(ages),
+                                                    slights = NDX_LIST_INIT(slights);
+static int64_t cache_bytes, slight_bytes, cache_limit = 256 << 20, allocated_bytes;
 
 int64_t ndx_fault_in;
 static bool fault_lasts;
@@ -81,34 +85,60 @@ static void *map(size_t capacity) {
     return start + colour;
 }
 
+/* glibc gives the system back only the top of its heap, unless it is asked. Asking visits every free block,
+ * so it waits until enough have come together since the last time. */
+static int64_t heap_bytes, heap_high; /* that we have of malloc's, and the most since the last trim */
+
+static void trim_heap(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+    heap_high = heap_bytes;
+}
+
+static void *taken(void *block, size_t capacity) {
+    if (block) heap_high = ndx_max(heap_high, heap_bytes += (int64_t)capacity);
+    return block;
+}
+
+static void to_heap(void *block, size_t capacity) {
+    free(block);
+    heap_bytes -= (int64_t)capacity;
+    if (heap_high - heap_bytes > ndx_max(UNTRIMMED_BYTES, heap_bytes / 16)) trim_heap();
+}
+
 static void *obtain(size_t capacity) {
     if (is_mapped(capacity)) return map(capacity);
     void *block;
-    return posix_memalign(&block, 64, capacity) == 0 ? block : NULL;
+    return posix_memalign(&block, 64, capacity) == 0 ? taken(block, capacity) : NULL;
 }
 
 static void give_back(void *block, size_t capacity) {
     if (is_mapped(capacity))
         munmap((char *)block - (uintptr_t)block % PAGE_BYTES, capacity + PAGE_BYTES);
     else
-        free(block);
+        to_heap(block, capacity);
 }
 
 static void *uncache(cached *buffer) {
     ndx_link_remove(&buffer->by_class);
     ndx_link_remove(&buffer->by_age);
     cache_bytes -= (int64_t)buffer->capacity;
+    if (buffer->capacity < SLIGHT_BYTES) slight_bytes -= (int64_t)buffer->capacity;
     return buffer;
 }
 
+static void evict_oldest(ndx_link *list) {
+    cached *oldest = NDX_CONTAINER(list->next, cached, by_age);
+    size_t capacity = oldest->capacity;
+    uncache(oldest);
+    assert(list->next != &oldest->by_age);
+    give_back(oldest, capacity);
+}
+
 static void shrink_cache(int64_t nbytes) {
-    while (cache_bytes > nbytes) {
-        cached *oldest = NDX_CONTAINER(ages.next, cached, by_age);
-        size_t capacity = oldest->capacity;
-        uncache(oldest);
-        assert(ages.next != &oldest->by_age);
-        give_back(oldest, capacity);
-    }
+    while (slight_bytes > cache_limit / SLIGHT_SHARE) evict_oldest(&slights);
+    while (cache_bytes > nbytes) evict_oldest(ndx_list_empty(&ages) ? &slights : &ages);
 }
 
 static void *out_of_memory(size_t nbytes) {
@@ -144,14 +174,14 @@ static void keep_small(void *block, size_t class) {
 static void *alloc_small_run(size_t nbytes) {
     size_t class = nbytes / SMALL_STEP, capacity = reuse ? (class + 1) * SMALL_STEP : nbytes;
     for (void *spare; reuse && small[class].count < SMALL_KEPT / 2 && (spare = malloc(capacity));)
-        keep_small(spare, class);
+        keep_small(taken(spare, capacity), class);
     void *block = malloc(capacity);
     if (!block) {
         shrink_cache(0);
         if (!(block = malloc(capacity))) return out_of_memory(nbytes);
     }
     allocated_bytes += (int64_t)nbytes;
-    return block;
+    return taken(block, capacity);
 }
 
 void *ndx_alloc(size_t nbytes) {
@@ -177,14 +207,15 @@ void *ndx_alloc_zeroed(size_t nbytes) {
 static void free_large(void *block, size_t nbytes) {
     size_t capacity = capacity_for(nbytes);
     if (!reuse || (int64_t)capacity > cache_limit) {
-        give_back(block, capacity);
+        give_back(block, reuse ? capacity : nbytes);
         return;
     }
     shrink_cache(cache_limit - (int64_t)capacity);
     cached *buffer = block;
     buffer->capacity = capacity;
     ndx_list_append(class_of(capacity), &buffer->by_class);
-    ndx_list_append(&ages, &buffer->by_age);
+    ndx_list_append(capacity < SLIGHT_BYTES ? &slights : &ages, &buffer->by_age);
+    if (capacity < SLIGHT_BYTES) slight_bytes += (int64_t)capacity;
     cache_bytes += (int64_t)capacity;
 }
 
@@ -197,7 +228,7 @@ void ndx_free(void *block, size_t nbytes) {
     } else if (reuse && small[class].count < SMALL_KEPT) {
         keep_small(block, class);
     } else {
-        free(block);
+        to_heap(block, reuse ? (class + 1) * SMALL_STEP : nbytes);
     }
 }
 
@@ -212,9 +243,7 @@ void ndx_cache_set_limit(int64_t nbytes) {
 int64_t ndx_cache_trim(void) {
     int64_t nbytes = cache_bytes;
     shrink_cache(0);
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    trim_heap();
     return nbytes;
 }
 

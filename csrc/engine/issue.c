@@ -38,11 +38,9 @@ static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
     return ndx_wait(count, args);
 }
 
-/* Computes the work that alone keeps too much memory alive, before more is issued on `size` elements. */
+/* Computes the work that alone keeps alive too much of a budget, before more is issued on `size` elements. */
 static bool bound_orphans(int64_t size, int64_t itemsize) {
     if (!ndx_orphan_bytes) return true;
-    /* `x = x * 2` orphans an array that the work cannot do without, so the bound allows for two. */
-    if ((ndx_orphan_bytes - ndx_tune.orphan_bytes) / (2 * itemsize) > size) return ndx_settle_orphans(NULL);
     /* A budget must keep room for the result that frees them, and for this work's operand and result. */
     const ndx_scope *tight =
         ndx_scope_short_of(ndx_scope_paying, 3 * itemsize * ndx_min(size, INT64_MAX / 64));
@@ -69,7 +67,7 @@ static ndx_array *issue(ndx_node *node, ndx_array *result) {
     ndx_storage *exposed[NDX_MAX_ARITY];
     int count = 0;
     for (int k = 0; k < node->arity; k++)
-        if (node->operands[k].storage && ndx_is_exposed(node->operands[k].storage))
+        if (node->operands[k].storage && ndx_makes_due(node->operands[k].storage))
             exposed[count++] = node->operands[k].storage;
     while (count)
         if (!ndx_make_due(exposed[--count])) return NULL;

@@ -1,7 +1,7 @@
 #include "engine/run.h"
 
 #include "base/host.h"
-#include "engine/engine.h"
+#include "engine/seal.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -71,6 +71,8 @@ static bool run_band(const ndx_band *band) {
     for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
         for (int i = 0; i < pass->count; i++)
             if (pass->steps[i].fills && !ndx_storage_allocate(pass->steps[i].storage, clears)) return false;
+    for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
+        if (!ndx_check_seals(pass)) return false;
     return clears || ndx_band_run(band);
 }
 
@@ -174,27 +176,8 @@ bool ndx_compute(int64_t count, ndx_storage *const *storages) {
 bool ndx_compute_other_modes(int count, ndx_array *const *arrays) {
     for (int k = 0; k < count; k++) {
         const ndx_node *node = arrays[k] ? ndx_node_of(arrays[k]->storage) : NULL;
-        if (node && node->float_mode != ndx_float_mode_now() && !ndx_wait(1, &arrays[k])) return false;
+        if (node && node->float_mode != ndx_float_mode_now() && !ndx_compute(1, &arrays[k]->storage))
+            return false;
     }
     return true;
-}
-
-bool ndx_wait(int64_t count, ndx_array *const *arrays) {
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_stack pending = {0};
-    for (int64_t k = 0; k < count; k++)
-        if (!arrays[k] || (ndx_is_pending(arrays[k]) && !ndx_stack_push(&pending, arrays[k]->storage)))
-            return ndx_tmp_end(tmp, false);
-    return !pending.count || ndx_tmp_end(tmp, ndx_compute(pending.count, (ndx_storage **)pending.items));
-}
-
-bool ndx_wait_all(void) {
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_stack held = {0};
-    NDX_EACH (link, &ndx_pending) {
-        ndx_storage *result = NDX_CONTAINER(link, ndx_node, pending)->result;
-        if (result->holders && !(ndx_storage_hold(result) && ndx_stack_push(&held, result)))
-            return ndx_tmp_end(tmp, false);
-    }
-    return ndx_tmp_end(tmp, ndx_compute(held.count, (ndx_storage **)held.items));
 }

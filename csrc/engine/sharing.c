@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "engine/run.h"
+#include "engine/seal.h"
 
 #include <pthread.h>
 
@@ -29,32 +30,12 @@ static bool push_held(ndx_stack *stack, ndx_storage *storage) {
     return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
 }
 
-/* Finds the nearest results downstream of `sources` that someone holds. With them computed, what lies between
- * has no reader and goes, so temporaries still take no memory. */
-static bool find_survivors(const ndx_stack *sources, const ndx_storage *except, ndx_stack *survivors) {
-    uint64_t walk = ndx_walk_begin();
-    ndx_stack between = {0};
-    for (int64_t next = 0; next < sources->count + between.count; next++) {
-        ndx_storage *storage =
-            next < sources->count ? sources->items[next] : between.items[next - sources->count];
-        NDX_EACH (link, &storage->readers) {
-            ndx_node *node = NDX_CONTAINER(link, ndx_operand, reader)->node;
-            if (node->visit == walk || ndx_node_of(node->result) != node) continue;
-            node->visit = walk;
-            bool held = node->result->holders > (node->result == except);
-            if (!(held ? push_held(survivors, node->result) : ndx_stack_push(&between, node->result)))
-                return false;
-        }
-    }
-    return true;
-}
-
 /* Other threads may add readers meanwhile, but those come after this call as well as before it. */
 static bool compute_readers(const ndx_stack *sources, const ndx_storage *except) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack survivors = {0};
-    return ndx_tmp_end(tmp, find_survivors(sources, except, &survivors) &&
-                                ndx_compute(survivors.count, (ndx_storage **)survivors.items));
+    return ndx_tmp_end(tmp, ndx_find_survivors(sources, except, &survivors) &&
+                                ndx_compute_sparingly(survivors.count, (ndx_storage **)survivors.items));
 }
 
 /* Gives the pending readers a copy of the memory to read. */
@@ -118,26 +99,6 @@ static bool settle(ndx_storage *storage, const ndx_storage *except, bool cancel_
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except) { return settle(storage, except, false); }
 bool ndx_settle_for_export(ndx_storage *storage) { return settle(storage, NULL, true); }
 
-static bool settle_orphans(const ndx_scope *scope) {
-    if (ndx_list_empty(&ndx_orphans)) return true;
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_stack orphans = {0}, survivors = {0};
-    NDX_EACH (link, &ndx_orphans) {
-        ndx_storage *orphan = NDX_CONTAINER(link, ndx_storage, orphan);
-        if (scope && !(orphan->scope && ndx_scope_within(orphan->scope, scope))) continue;
-        if (!ndx_stack_push(&orphans, orphan)) return ndx_tmp_end(tmp, false);
-    }
-    return ndx_tmp_end(tmp, find_survivors(&orphans, NULL, &survivors) &&
-                                ndx_compute(survivors.count, (ndx_storage **)survivors.items));
-}
-
-bool ndx_settle_orphans(const ndx_scope *scope) {
-    ndx_error before = ndx_error_kind();
-    return settle_orphans(scope) || ndx_forgive_lack_of_memory(before);
-}
-
-bool ndx_settle_scope(const ndx_scope *scope) { return settle_orphans(scope); }
-
 bool ndx_make_due(ndx_storage *storage) {
     for (int k = 0; k < due.count; k++)
         if (due.storages[k] == storage) return true;
@@ -146,12 +107,42 @@ bool ndx_make_due(ndx_storage *storage) {
     return ok;
 }
 
+/* Computes each result that fits, and leaves the others overdue, reading nothing that can change unseen. */
+static bool put_off(const ndx_stack *sources) {
+    ndx_stack survivors = {0};
+    if (!ndx_find_survivors(sources, NULL, &survivors)) return false;
+    for (int64_t k = 0; k < survivors.count; k++) {
+        ndx_storage *result = survivors.items[k];
+        if (result->overdue || ndx_compute(1, &result)) continue;
+        if (!ndx_forgive_lack_of_memory(NDX_OK)) return false;
+        result->overdue = true;
+    }
+    for (int64_t k = 0; k < sources->count; k++) {
+        ndx_storage *source = sources->items[k];
+        if (ndx_is_exposed(source) && !(source->mapped ? ndx_seal_readers : detach_readers)(source))
+            return false;
+    }
+    return true;
+}
+
+static bool compute_or_put_off(const ndx_stack *sources) {
+    ndx_error before = ndx_error_kind();
+    if (compute_readers(sources, NULL)) return true;
+    bool of_a_file = false;
+    for (int64_t k = 0; k < sources->count; k++) {
+        const ndx_storage *source = sources->items[k];
+        of_a_file |= source->mapped || source->overdue;
+    }
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, of_a_file && ndx_forgive_lack_of_memory(before) && put_off(sources));
+}
+
 static __attribute__((noinline)) bool settle_due(void) {
     void *taken[MAX_DUE];
     ndx_stack sources = {taken, due.count, MAX_DUE};
     for (int k = 0; k < due.count; k++) taken[k] = due.storages[k];
     due.count = 0;
-    bool ok = compute_readers(&sources, NULL);
+    bool ok = compute_or_put_off(&sources);
     for (int64_t k = 0; k < sources.count; k++) ndx_storage_release(taken[k]);
     return ok;
 }

@@ -6,7 +6,7 @@
 #ifndef NDX_ENGINE_SHARING_H
 #define NDX_ENGINE_SHARING_H
 
-#include "array/array.h"
+#include "engine/orphans.h"
 
 /* Whether a write plainly has nothing to wait for. */
 NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
@@ -18,28 +18,21 @@ NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except);
 /* The same for memory that outside code is about to get, which also cancels the promises on it. */
 bool ndx_settle_for_export(ndx_storage *storage);
-/* Computes the work that keeps orphans alive, as far as memory allows: those charged to `scope` or below, or
- * all if it is NULL. Fails only on Ctrl-C. */
-bool ndx_settle_orphans(const ndx_scope *scope);
-/* Call before an operation that may allocate at the call. Under a tight budget, it frees the orphans while
- * there is still room for the results that replace them. Fails only on Ctrl-C. */
-NDX_INLINE bool ndx_make_room(void) {
-    if (NDX_LIKELY(!ndx_orphan_bytes)) return true;
-    const ndx_scope *tight = ndx_scope_short_of(ndx_scope_paying, 2 * ndx_orphan_bytes);
-    return !tight || ndx_settle_orphans(tight);
-}
-/* Computes the pending work that alone keeps alive memory charged to `scope` or below. */
-bool ndx_settle_scope(const ndx_scope *scope);
 
 /* Whether outside code may write the memory at any moment. */
 NDX_INLINE bool ndx_is_exposed(const ndx_storage *storage) {
     return (storage->borrowed || storage->exports) && !storage->trust;
 }
-/* Notes that work was just issued on exposed memory. */
+/* Whether work that reads it must run by the end of the call. */
+NDX_INLINE bool ndx_makes_due(const ndx_storage *storage) {
+    return storage->producer ? storage->overdue : ndx_is_exposed(storage);
+}
+/* Notes that work was just issued on such a storage. */
 bool ndx_make_due(ndx_storage *storage);
 /* Computes the work that this thread issued on memory which outside code can write. The binding calls it
  * at the end of every call, after the call's temporaries have gone. If it fails, the work stays pending
- * and must be dropped; so call it before storing such work anywhere but in the call's result. */
+ * and must be dropped; so call it before storing such work anywhere but in the call's result. Work on a
+ * mapped file that does not fit is sealed instead (seal.h). */
 bool ndx_settle_due(void);
 /* Runs the host's code in the middle of a call, whose due work is none of that code's business. */
 bool ndx_with_nothing_due(bool (*run)(void));

@@ -7,7 +7,7 @@
 typedef struct {
     int64_t lazy_size;    /* elements from which work is deferred */
     int64_t max_steps;    /* pending steps behind one array */
-    int64_t orphan_bytes; /* bytes that only pending work may keep alive */
+    int64_t orphan_bytes; /* bytes that only pending work may keep alive; see orphans.h */
     int64_t tile_bytes;   /* of all a program's registers together */
     int64_t task_size;    /* elements in one task of the pool */
     int64_t stream_bytes; /* results from this size are written past the cache */

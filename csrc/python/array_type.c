@@ -25,7 +25,7 @@ static void dealloc(PyObject *self) {
         type->tp_free(self);
     }
     Py_DECREF(type);
-    ndx_storage_run_hooks();
+    ndx_after_death();
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
@@ -114,7 +114,9 @@ static ndx_array *sparse_copy_of(ndx_array *x, void *which) {
 static PyObject *get_view(PyObject *self, void *which) {
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_any_format(self);
-    return ndx_call_return(&call, ndx_rewrap(self, (x && x->format ? sparse_copy_of : view_of)(x, which)));
+    ndx_array *view = (x && x->format ? sparse_copy_of : view_of)(x, which);
+    if (x && x->flags & NDX_SCALAR) ndx_read_only(view); /* it is of a copy */
+    return ndx_call_return(&call, ndx_rewrap(self, view));
 }
 
 static int set_part(PyObject *self, PyObject *value, void *which) {

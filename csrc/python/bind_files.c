@@ -34,9 +34,10 @@ static PyObject *map(const ndx_arg *a) {
         ndx_free(file, sizeof *file);
         return ndx_python_failed();
     }
-    return ndx_wrap_for(
-        ndx_array_foreign(file->start, NDX_U8, 1, &a[1].integer, NULL, !writable, writable, unmap, file),
-        NULL);
+    ndx_array *bytes =
+        ndx_array_foreign(file->start, NDX_U8, 1, &a[1].integer, NULL, !writable, true, unmap, file);
+    if (bytes) bytes->storage->mapped = true;
+    return ndx_wrap_for(bytes, NULL);
 }
 
 /* (x): waits until what was written to the mapped file that `x` lies in, if any, is on the disk. */

@@ -71,6 +71,7 @@ int ndx_call_status(ndx_call *call, bool ok) {
     ndx_recording = call->outer_recording;
     ndx_recording.noticed = true; /* a call that calls back into Python has its work checked there */
     ok = ndx_settle_due() && ok && ndx_error_kind() == NDX_OK;
+    if (NDX_UNLIKELY(ndx_orphans_need_weighing()) && ok) ok = ndx_weigh_orphans();
     if (!ok) ndx_raise();
     ndx_storage_run_hooks();
     ndx_error_swap(call->outer_error);
@@ -81,4 +82,31 @@ PyObject *ndx_call_return(ndx_call *call, PyObject *result) {
     if (ndx_call_status(call, result) == 0) return result;
     Py_XDECREF(result);
     return NULL;
+}
+
+static int raise_again(void *error) {
+    PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_DECREF(error);
+    return -1;
+}
+
+/* A destructor cannot raise, so what a signal's handler raises meanwhile comes at the next instruction. */
+static __attribute__((noinline)) void weigh_orphans(void) {
+    PyObject *outer[3], *own[3];
+    PyErr_Fetch(&outer[0], &outer[1], &outer[2]);
+    ndx_call call = ndx_call_open();
+    if (ndx_call_status(&call, true) < 0) {
+        PyErr_Fetch(&own[0], &own[1], &own[2]);
+        PyErr_NormalizeException(&own[0], &own[1], &own[2]);
+        if (Py_AddPendingCall(raise_again, own[1]) < 0) Py_DECREF(own[1]);
+        Py_DECREF(own[0]);
+        Py_XDECREF(own[2]);
+    }
+    PyErr_Restore(outer[0], outer[1], outer[2]);
+}
+
+void ndx_after_death(void) {
+    ndx_storage_run_hooks();
+    if (NDX_UNLIKELY(ndx_orphans_need_weighing()) && !ndx_recording.in_call && Py_IsInitialized())
+        weigh_orphans();
 }

@@ -3,13 +3,13 @@
 
 #include "engine/export.h"
 
-static PyTypeObject *export_type;
+PyTypeObject *ndx_export_type;
 
 ndx_export *ndx_export_new(ndx_array *x) {
     if (!x) return NULL;
     bool scalar = x->flags & NDX_SCALAR, writable = scalar || !(x->flags & NDX_READONLY);
     if (!ndx_export_begin(x, writable && !scalar)) return NULL;
-    ndx_export *export = PyObject_New(ndx_export, export_type);
+    ndx_export *export = PyObject_New(ndx_export, ndx_export_type);
     if (!export) return ndx_export_end(x->storage, writable && !scalar), ndx_python_failed();
     export->array = ndx_array_retain(x);
     export->first = scalar ? export->item : ndx_data(x);
@@ -24,8 +24,8 @@ static void dealloc(PyObject *self) {
     ndx_export_end(export->array->storage, export->writable && export->first != export->item);
     ndx_array_release(export->array);
     PyObject_Free(self);
-    Py_DECREF(export_type);
-    ndx_storage_run_hooks();
+    Py_DECREF(ndx_export_type);
+    ndx_after_death();
 }
 
 static bool stands_for(const ndx_export *export, const ndx_array *x) {
@@ -126,5 +126,5 @@ int ndx_export_install(void) {
                            {0}};
     PyType_Spec spec = {"ndx.Export", sizeof(ndx_export), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-    return (export_type = (PyTypeObject *)PyType_FromSpec(&spec)) ? 0 : -1;
+    return (ndx_export_type = (PyTypeObject *)PyType_FromSpec(&spec)) ? 0 : -1;
 }

@@ -15,6 +15,8 @@ typedef struct ndx_export {
     _Alignas(16) char item[NDX_MAX_ITEMSIZE]; /* a scalar lends this copy, and never its own memory */
 } ndx_export;
 
+extern PyTypeObject *ndx_export_type;
+
 /* Whether outside code may write the array's own memory. */
 NDX_INLINE bool ndx_lends_writable(const ndx_array *x) { return !(x->flags & (NDX_READONLY | NDX_SCALAR)); }
 

@@ -61,6 +61,7 @@ static int install(PyObject *module) {
         return -1;
     if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
     ndx_ops_bind();
+    ndx_storage_growing = ndx_orphans_give_way;
     ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
     if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
         ndx_families_install(module) < 0 || install_scopes(module) < 0)

@@ -96,11 +96,30 @@ static bool owner_can_read(const ndx_storage *storage) {
     return true;
 }
 
+/* A memoryview that has been released still names an object that may have gone. */
+static PyObject *viewed_by(PyObject *view) {
+    PyObject *owner = PyObject_GetAttrString(view, "obj");
+    if (!owner) PyErr_Clear();
+    Py_XDECREF(owner); /* the view holds it */
+    return owner;
+}
+
+/* Whether the memory is that of an mmap.mmap, as a numpy.memmap's is, or of a file that we have mapped. */
+static bool is_mapped(PyObject *owner) {
+    while (owner && (PyArray_Check(owner) || PyMemoryView_Check(owner)))
+        owner = PyArray_Check(owner) ? PyArray_BASE((PyArrayObject *)owner) : viewed_by(owner);
+    if (!owner) return false;
+    if (Py_IS_TYPE(owner, ndx_export_type)) return ((ndx_export *)owner)->array->storage->mapped;
+    return !strcmp(Py_TYPE(owner)->tp_name, "mmap.mmap");
+}
+
 /* Takes the reference to `a`. */
 static ndx_array *borrow(PyArrayObject *a, ndx_dtype dtype) {
-    return ndx_array_foreign(PyArray_DATA(a), dtype, PyArray_NDIM(a), (const int64_t *)PyArray_DIMS(a),
-                             (const int64_t *)PyArray_STRIDES(a), !PyArray_ISWRITEABLE(a), true,
-                             release_owner, a);
+    ndx_array *x = ndx_array_foreign(PyArray_DATA(a), dtype, PyArray_NDIM(a),
+                                     (const int64_t *)PyArray_DIMS(a), (const int64_t *)PyArray_STRIDES(a),
+                                     !PyArray_ISWRITEABLE(a), true, release_owner, a);
+    if (x) x->storage->mapped = is_mapped(PyArray_BASE(a));
+    return x;
 }
 
 /* Takes the reference to `a`, which nobody else needs to share. */

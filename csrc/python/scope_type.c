@@ -189,9 +189,11 @@ static PyObject *hand_over(PyObject *self, PyObject *const *args, Py_ssize_t nar
     ndx_handle *handle = ndx_is_handle(object) ? (ndx_handle *)object : NULL;
     ndx_scope *from = handle ? handle->ownership.resource.scope : ndx_guest_scope(object);
     ndx_scope *to = ndx_scope_serving(SCOPE(heir));
-    if (!from ||
-        !(deep ? ndx_scope_is_open(from) && ndx_scope_within(from, SCOPE(self)) : from == SCOPE(self)))
-        Py_RETURN_NONE;
+    if (!from) Py_RETURN_NONE;
+    bool below = deep && ndx_scope_is_open(from) &&
+                 (handle ? ndx_resource_depends_on(&handle->ownership.resource, SCOPE(self))
+                         : ndx_scope_within(from, SCOPE(self)));
+    if (!(deep ? below : from == SCOPE(self))) Py_RETURN_NONE;
     if (handle) return ndx_handle_attach(handle, to) ? Py_NewRef(Py_None) : ndx_raise();
     return ndx_guest_add(object, to) < 0 ? NULL : Py_NewRef(Py_None);
 }
@@ -360,7 +362,8 @@ static PyMethodDef methods[] = {
     {"_owning", owning, METH_NOARGS, "The same as _visit, but raises if the scope is closed."},
     {"_hand_over", _PyCFunction_CAST(hand_over), METH_FASTCALL,
      "_hand_over($self, obj, heir, deep, /)\n--\n\n"
-     "Moves an array or added object to `heir`, if this scope or, with `deep`, a descendant owns it."},
+     "Moves an array or added object to `heir`, if this scope owns it; with `deep`, if this scope or a "
+     "descendant owns it or has lent it."},
     {"_children", children, METH_NOARGS, "The open children, oldest first."},
     {"_largest", largest, METH_O, "A line for each of so many of the scope's own largest arrays."},
     {"_collect_into", collect_into, METH_O,

@@ -143,6 +143,12 @@ bool ndx_resource_return(ndx_resource *resource, ndx_scope *to) {
     return move_keeping(resource, to, loan ? loan->earlier : NULL);
 }
 
+bool ndx_resource_depends_on(const ndx_resource *resource, const ndx_scope *scope) {
+    for (const ndx_loan *loan = resource->loans; loan; loan = loan->earlier)
+        if (ndx_scope_is_open(loan->lender) && ndx_scope_within(loan->lender, scope)) return true;
+    return resource->scope && ndx_scope_within(resource->scope, scope);
+}
+
 /* ---- Closing ---- */
 
 /* A loan goes back through the lenders that close together with its holder, whatever their order. */

@@ -107,6 +107,9 @@ bool ndx_resource_lend(ndx_resource *resource, ndx_scope *to);
 /* Ends the latest loan from `to`, and those made since. If there is none, this is a move. */
 bool ndx_resource_return(ndx_resource *resource, ndx_scope *to);
 
+/* Whether the closing of `scope` would release the resource, at once or when its loans end. */
+bool ndx_resource_depends_on(const ndx_resource *resource, const ndx_scope *scope);
+
 /* ---- Descriptions (describe.c) ---- */
 
 __attribute__((format(printf, 1, 2))) ndx_label ndx_label_format(const char *format, ...);

@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable
 from typing import SupportsIndex
 
+import numpy as np
+
 from .. import _scans, _statistics
 from .._arguments import as_array
 from .._core import NDArray
@@ -260,4 +262,6 @@ def nan_to_num(
         else:
             for part in (values.real, values.imag)[: 1 + (values.dtype.kind == "c")]:
                 part[...] = finite(part)
+        if not copy and isinstance(x, np.ndarray) and not x.dtype.isnative:  # it could not be shared
+            x[...] = values
     return _arrays.as_scalar(values)

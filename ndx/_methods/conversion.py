@@ -221,8 +221,8 @@ class ConversionMethods:
     ) -> Any:
         """A DLPack capsule that shares this array's memory, where consumers can be trusted with it.
 
-        An array that is read-only, unaligned or has a negative stride is copied. Under `copy=False` those
-        raise BufferError, except that a read-only array is shared if the capsule is new enough to say so.
+        An array that is read-only, unaligned or has a negative stride gives a read-only copy. Under
+        `copy=False` those raise BufferError, but a read-only array is shared if the capsule can say so.
         """
         if stream is not None:
             raise ValueError("__dlpack__: the CPU has no streams, so stream must be None")

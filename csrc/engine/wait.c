@@ -1,0 +1,25 @@
+/* Reads, which compute what is pending. */
+#include "engine/engine.h"
+#include "engine/node.h"
+#include "engine/orphans.h"
+
+bool ndx_wait(int64_t count, ndx_array *const *arrays) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack pending = {0};
+    for (int64_t k = 0; k < count; k++)
+        if (!arrays[k] || (ndx_is_pending(arrays[k]) && !ndx_stack_push(&pending, arrays[k]->storage)))
+            return ndx_tmp_end(tmp, false);
+    return !pending.count ||
+           ndx_tmp_end(tmp, ndx_compute_sparingly(pending.count, (ndx_storage **)pending.items));
+}
+
+bool ndx_wait_all(void) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack held = {0};
+    NDX_EACH (link, &ndx_pending) {
+        ndx_storage *result = NDX_CONTAINER(link, ndx_node, pending)->result;
+        if (result->holders && !(ndx_storage_hold(result) && ndx_stack_push(&held, result)))
+            return ndx_tmp_end(tmp, false);
+    }
+    return ndx_tmp_end(tmp, ndx_compute_sparingly(held.count, (ndx_storage **)held.items));
+}
