@@ -18,7 +18,6 @@ enum {
     NDX_SCALAR = 4,     /* 0-d, where NumPy gives a scalar: a value that shares with nothing */
     NDX_WEAK = 8,       /* a Python number, whose kind alone counts in promotion */
     NDX_HUGE = 16,      /* a weak integer beyond 64 bits, held as float64 */
-    NDX_ON_LOAN = 32,   /* the host's own array, wrapped only to be written */
 };
 
 /* Only sparse/ and the binding ever see an array that is not dense. */
