@@ -180,25 +180,39 @@ enum {
 
 NDX_INLINE vec multiply(vec a, vec b) { return a * b; }
 
-/* Brings x into [1, 2) by magnitude and adds its power of two to `exponents`. 0, infinity and NaN stay. */
-NDX_INLINE vec split(vec x, uvec *exponents) {
+/* Products lane by lane: of fractions in [1, 2) and of powers of two. */
+typedef struct {
+    vec fractions;
+    uvec exponents;
+    vec least, greatest; /* of the factors' powers of two, which are 0 or infinite unless they are normal */
+} scaled;
+
+/* With `care` it is right for any factor: 0, infinity and NaN count as fractions. */
+NDX_INLINE void take_factors(scaled *s, vec x, bool care) {
     const uvec field = (uvec)splat(INFINITY);
-    mask subnormal = (vec)((uvec)x & field) == splat(0);
-    uvec bits = (uvec)(x * pick(subnormal, splat(0x1p64), splat(1))), power = bits & field;
-    *exponents += (power >> FRACTION_BITS) - BIAS - ((uvec)subnormal & 64);
-    mask ordinary = ((vec)power > splat(0)) & ((vec)power < splat(INFINITY));
-    return pick(ordinary, (vec)((bits ^ power) | (uvec)splat(1)), x);
+    mask subnormal = ((vec)((uvec)x & field) == splat(0)) & -(selem)care;
+    uvec bits = (uvec)(care ? x * pick(subnormal, splat(0x1p64), splat(1)) : x);
+    vec power = (vec)(bits & field), fraction = (vec)((bits & ~field) | (uvec)splat(1));
+    s->fractions *= care ? pick((power > splat(0)) & (power < splat(INFINITY)), fraction, x) : fraction;
+    s->exponents += ((uvec)power >> FRACTION_BITS) - BIAS - ((uvec)subnormal & 64);
+    s->least = smaller(s->least, power), s->greatest = larger(s->greatest, power);
+}
+
+NDX_INLINE scaled scaled_lanes(const elem *x, int64_t length, bool care) {
+    scaled s = {splat(1), {0}, splat(1), splat(1)};
+    for (; length > LANES; length -= LANES, x += LANES) take_factors(&s, load(x), care);
+    take_factors(&s, pick(lane_numbers() < (selem)length, load(x), splat(1)), care);
+    return s;
 }
 
 /* A lane takes at most 64 factors of float32, and a double all 256, so neither overflows. */
 NDX_INLINE double scaled_row(const elem *x, int64_t length, int *exponent) {
-    uvec exponents = {0};
-    vec fractions = splat(1);
-    for (; length > LANES; length -= LANES, x += LANES) fractions *= split(load(x), &exponents);
-    fractions *= split(pick(lane_numbers() < (selem)length, load(x), splat(1)), &exponents);
+    scaled s = scaled_lanes(x, length, false);
+    if (any((s.least == splat(0)) | (s.greatest == splat(INFINITY)))) s = scaled_lanes(x, length, true);
     double fraction = 1;
     *exponent = 0;
-    UNROLLED for (int i = 0; i < LANES; i++) fraction *= fractions[i], *exponent += (int)(selem)exponents[i];
+    UNROLLED for (int i = 0; i < LANES; i++) fraction *= s.fractions[i],
+        *exponent += (int)(selem)s.exponents[i];
     return fraction;
 }
 
