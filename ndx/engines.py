@@ -23,7 +23,7 @@ class TensorAdapter(NDArrayAdapter):
                 "ndx.asarray takes any array"
             )
         self._tensor = tensor
-        self.dtype = self.__array__().dtype
+        self.dtype = _foreign.share(tensor.detach(), may_copy=True).dtype
 
     @property
     def tensor(self) -> Any:
@@ -40,7 +40,7 @@ class TensorAdapter(NDArrayAdapter):
     _last_shape: tuple[int, ...] = ()
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        shared = np.asarray(_foreign.share(self._tensor.detach(), may_copy=copy is not False))
+        shared = np.asarray(_foreign.share(self._tensor, may_copy=copy is not False))
         return shared.astype(shared.dtype if dtype is None else dtype, copy=bool(copy))
 
     def release(self) -> None:
@@ -51,6 +51,6 @@ class TensorAdapter(NDArrayAdapter):
 def wrap(tensor: Any, /) -> TensorAdapter:
     """An adapter over a PaddlePaddle or PyTorch tensor on the CPU, which joins a scope like a new array.
 
-    What ndx computes from it, or writes to it, is outside the other engine's gradients.
+    ndx neither reads nor writes it while it requires a gradient, which that would lose.
     """
     return TensorAdapter(tensor)

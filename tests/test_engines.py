@@ -209,7 +209,8 @@ def test_a_wrapped_tensor_is_an_array_with_an_owner(mutable):
     assert (x.shape, x.is_released) == ((3, 4), True)
     with pytest.raises(ndx.ClosedError):
         _ = x.tensor
-    assert ndx.engines.wrap(mutable.with_gradient()).sum().item() == 2
+    with pytest.raises((BufferError, RuntimeError), match="detach"):
+        ndx.engines.wrap(mutable.with_gradient()).sum()
     with pytest.raises(TypeError, match="bfloat16"):
         ndx.engines.wrap(mutable.bfloat16())
 
