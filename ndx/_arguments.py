@@ -5,13 +5,15 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from ._core import NDArray
+from ._core import SCALAR_TYPES, NDArray
 from ._core import arrays as _arrays
 from ._typing import ArrayLike, ShapeLike
 
+PLAIN_TYPES = frozenset({NDArray, *SCALAR_TYPES.values()})  # as against adapters and other subclasses
+
 
 def as_array(x: ArrayLike) -> NDArray:
-    return x if type(x) is NDArray else _arrays.asarray(x, None)
+    return x if type(x) in PLAIN_TYPES else _arrays.asarray(x, None)
 
 
 def as_target(name: str, x: Any) -> NDArray:

@@ -5,7 +5,8 @@ import sys
 
 import numpy as np
 
-from ._core import COMPILER, NDArray
+from ._arguments import PLAIN_TYPES
+from ._core import COMPILER
 from ._core import engine as _engine
 from ._core import products as _products
 from ._explain import explain
@@ -20,7 +21,7 @@ def wait(*arrays: ArrayLike) -> None:
 
     They may be inside tuples, lists, dicts and dataclasses.
     """
-    _engine.wait(arrays if len(arrays) == 1 and type(arrays[0]) is NDArray else leaves(arrays))
+    _engine.wait(arrays if len(arrays) == 1 and type(arrays[0]) in PLAIN_TYPES else leaves(arrays))
 
 
 def wait_all() -> None:

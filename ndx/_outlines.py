@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ._arguments import PLAIN_TYPES
 from ._core import NDArray
 from ._ndlist import NDList
 from ._trees import map_leaves
@@ -30,7 +31,7 @@ def _named(items: list[Any], names: list[str | None]) -> list[Any]:
 def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     """Applies `function` to all but the Nones in tuples, lists, dicts and dataclasses."""
     kind = type(tree)
-    if kind is NDArray or tree is ...:
+    if kind in PLAIN_TYPES or tree is ...:
         return function(tree)
     if kind is list or kind is tuple:
         return kind([_mapped(function, item) for item in tree])

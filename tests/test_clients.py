@@ -103,7 +103,7 @@ if __name__ == "__main__":
         results = pool.map_async(work, [ndx.array(a) + 0 for a in inputs]).get(60)
     for a, result in zip(inputs, results):
         for got, want in zip(result, (np.exp(a), a @ a, 10**6 * (10**6 - 1))):
-            assert type(got) is ndx.NDArray and np.allclose(np.asarray(got), want, rtol=1e-12)
+            assert isinstance(got, ndx.NDArray) and np.allclose(np.asarray(got), want, rtol=1e-12)
     print(len(results))
 """)
     job = str(tmp_path / "job.py")

@@ -248,5 +248,7 @@ int ndx_array_type_install(PyObject *module) {
     PyType_Spec spec = {"ndx.NDArray", sizeof(ndx_handle), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
                         slots};
     ndx_handle_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return PyModule_AddObjectRef(module, "NDArray", (PyObject *)ndx_handle_type);
+    ndx_plain_destructor = dealloc;
+    if (PyModule_AddObjectRef(module, "NDArray", (PyObject *)ndx_handle_type) < 0) return -1;
+    return ndx_scalar_types_install(module);
 }

@@ -20,7 +20,7 @@ bool ndx_is_adapter(PyObject *object) { return adapter_type && PyObject_TypeChec
 
 static PyObject *fetch(PyObject *adapter, bool to_write) {
     PyObject *data = PyObject_CallMethod(adapter, to_write ? "_fetch_to_write" : "_fetch", NULL);
-    if (!data || Py_IS_TYPE(data, ndx_handle_type)) return data;
+    if (!data || ndx_is_plain_handle(data)) return data;
     Py_DECREF(data);
     return PyErr_Format(PyExc_TypeError, "%s did not give its data as an NDArray", Py_TYPE(adapter)->tp_name);
 }
@@ -67,8 +67,7 @@ ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype) {
         return through_numpy(object, dtype);
     PyObject *shared = PyObject_CallOneArg(share_tensor, object);
     if (!shared) return ndx_python_failed();
-    ndx_array *x =
-        Py_IS_TYPE(shared, ndx_handle_type) ? ndx_handle_array(shared) : through_numpy(shared, dtype);
+    ndx_array *x = ndx_is_plain_handle(shared) ? ndx_handle_array(shared) : through_numpy(shared, dtype);
     Py_DECREF(shared);
     return x;
 }

@@ -42,7 +42,7 @@ static ndx_verdict inspect_errstate(void) {
 /* ---- Arguments ---- */
 
 NDX_INLINE bool is_commonest(PyObject *object) {
-    return Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
+    return ndx_is_plain_handle(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
            object == Py_None || PyBool_Check(object);
 }
 

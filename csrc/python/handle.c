@@ -4,7 +4,8 @@
 #include "engine/tape.h"
 #include "sparse/sparse.h"
 
-PyTypeObject *ndx_handle_type;
+PyTypeObject *ndx_handle_type, *ndx_scalar_types[NDX_DTYPE_COUNT];
+destructor ndx_plain_destructor;
 
 static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
 
@@ -18,7 +19,8 @@ static PyObject *attach(PyObject *self, ndx_array *x, ndx_scope *scope) {
 
 PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope) {
     if (!x || !ndx_strong(x) || (NDX_UNLIKELY(ndx_open_tapes) && !ndx_tape_tie(x))) return NULL;
-    ndx_handle *handle = PyObject_New(ndx_handle, ndx_handle_type);
+    ndx_handle *handle =
+        PyObject_New(ndx_handle, x->flags & NDX_SCALAR ? ndx_scalar_types[x->dtype] : ndx_handle_type);
     if (handle) { /* field by field, as clearing the whole takes a slow string instruction */
         handle->closed = false;
         handle->raw_exports = NULL;

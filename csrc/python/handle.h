@@ -16,7 +16,17 @@ typedef struct ndx_handle {
 /* A heap type that can be subclassed, and that ndx/ adds methods to. */
 extern PyTypeObject *ndx_handle_type;
 
-NDX_INLINE bool ndx_is_handle(PyObject *object) { return PyObject_TypeCheck(object, ndx_handle_type); }
+/* Its subtypes for arrays with NDX_SCALAR (scalar_type.c). They alone share its destructor. */
+extern PyTypeObject *ndx_scalar_types[NDX_DTYPE_COUNT];
+extern destructor ndx_plain_destructor;
+
+/* Whether this is an array or a scalar of ndx's own, and not of a subclass such as an adapter. */
+NDX_INLINE bool ndx_is_plain_handle(PyObject *object) {
+    return Py_TYPE(object)->tp_dealloc == ndx_plain_destructor;
+}
+NDX_INLINE bool ndx_is_handle(PyObject *object) {
+    return ndx_is_plain_handle(object) || PyType_IsSubtype(Py_TYPE(object), ndx_handle_type);
+}
 
 /* The handle's array, held until the call ends, or NULL with ClosedError. Only inside a call. The first
  * refuses a sparse array, so that code for dense ones never sees one. */
@@ -30,8 +40,9 @@ PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
 /* A new handle of a subclass, as ndx_wrap makes. */
 PyObject *ndx_wrap_as(PyTypeObject *type, ndx_array *x);
 
-int ndx_array_type_install(PyObject *module); /* array_type.c: makes ndx_handle_type */
-int ndx_ufuncs_install(PyObject *module);     /* ufunc.c */
+int ndx_array_type_install(PyObject *module);   /* array_type.c: makes ndx_handle_type */
+int ndx_scalar_types_install(PyObject *module); /* scalar_type.c */
+int ndx_ufuncs_install(PyObject *module);       /* ufunc.c */
 
 /* What array_type.c gathers from other files. */
 PyObject *ndx_handle_get(PyObject *self, PyObject *index);             /* subscript.c */

@@ -34,7 +34,7 @@ static ndx_array *stacked(PyObject *object, ndx_dtype dtype, int depth) {
 
 ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype) {
     if (ndx_error_kind()) return NULL;
-    if (Py_IS_TYPE(object, ndx_handle_type)) return ndx_handle_array(object);
+    if (ndx_is_plain_handle(object)) return ndx_handle_array(object);
     if (PyFloat_CheckExact(object)) return ndx_float(PyFloat_AS_DOUBLE(object));
     if (PyBool_Check(object)) return ndx_weak(NDX_BOOL, &(uint8_t){object == Py_True});
     if (PyLong_Check(object)) return ndx_from_int(object);

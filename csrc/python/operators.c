@@ -13,8 +13,7 @@ enum { MATMUL = NDX_OP_COUNT, DIVMOD };
 
 /* Whether ndx reads `object` as an array of numbers. For any other, such as a Fraction, NumPy decides. */
 static bool takes(PyObject *object) {
-    if (Py_IS_TYPE(object, ndx_handle_type) || PyFloat_CheckExact(object) || PyLong_Check(object))
-        return true;
+    if (ndx_is_plain_handle(object) || PyFloat_CheckExact(object) || PyLong_Check(object)) return true;
     if (ndx_is_handle(object) || ndx_is_plain_numpy(object) || PyFloat_Check(object) ||
         PyComplex_Check(object) || PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object))
         return true;

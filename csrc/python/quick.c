@@ -8,7 +8,7 @@ enum { MAX_SIZE = 128 }; /* no larger result is ever a spare, but for bools */
 
 /* The array of a handle that a kernel can read where it lies, or NULL. */
 NDX_INLINE const ndx_array *plain_array(PyObject *object) {
-    if (!Py_IS_TYPE(object, ndx_handle_type) || ((ndx_handle *)object)->closed) return NULL;
+    if (!ndx_is_plain_handle(object) || ((ndx_handle *)object)->closed) return NULL;
     const ndx_array *x = ((ndx_handle *)object)->array;
     bool plain = x->size <= MAX_SIZE && x->size && x->flags & NDX_CONTIGUOUS && x->format == NDX_DENSE &&
                  x->storage->scope && !ndx_is_pending(x) && (x->offset & (ndx_itemsize(x->dtype) - 1)) == 0;

@@ -19,7 +19,7 @@ static bool is_reusable(const ndx_handle *handle) {
     const ndx_array *x = handle->array;
     if (!reuse || x->flags != (x->ndim ? NDX_CONTIGUOUS : NDX_SCALAR | NDX_CONTIGUOUS) || x->refs > 1 ||
         x->base || x->history || x->format != NDX_DENSE || handle->closed ||
-        !Py_IS_TYPE(handle, ndx_handle_type))
+        !ndx_is_plain_handle((PyObject *)handle))
         return false;
     const ndx_storage *storage = x->storage;
     return storage->embedded && storage->nbytes == ndx_nbytes(x) && storage->holders == 1 &&
@@ -57,7 +57,7 @@ static ndx_handle *revive(pile *p, int k, ndx_scope *scope) {
     if (!ndx_scope_charge(scope, handle->array->storage->nbytes)) return ndx_error_clear(), NULL;
     p->handles[k] = p->handles[--p->count];
     handle->array->storage->scope = ndx_scope_retain(scope);
-    return (ndx_handle *)PyObject_Init((PyObject *)handle, ndx_handle_type);
+    return (ndx_handle *)PyObject_Init((PyObject *)handle, Py_TYPE(handle));
 }
 
 PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, ndx_scope *scope) {

@@ -8,12 +8,12 @@
 
 /* A sparse array is never of a subclass, which could only get one through intern. */
 NDX_INLINE bool ndx_is_sparse(PyObject *object) {
-    return Py_IS_TYPE(object, ndx_handle_type) && NDX_UNLIKELY(((ndx_handle *)object)->array->format);
+    return ndx_is_plain_handle(object) && NDX_UNLIKELY(((ndx_handle *)object)->array->format);
 }
 
 /* As ndx_from_python, but the array may have any format. */
 NDX_INLINE ndx_array *ndx_operand_from_python(PyObject *object) {
-    if (!Py_IS_TYPE(object, ndx_handle_type)) return ndx_from_python(object);
+    if (!ndx_is_plain_handle(object)) return ndx_from_python(object);
     return ndx_error_kind() ? NULL : ndx_handle_any_format(object);
 }
 

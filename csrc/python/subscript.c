@@ -140,7 +140,7 @@ NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
         real = (double)integer;
     } else if (PyFloat_CheckExact(value)) {
         real = PyFloat_AS_DOUBLE(value);
-    } else if (Py_IS_TYPE(value, ndx_handle_type)) {
+    } else if (ndx_is_plain_handle(value)) {
         const ndx_array *x = ((ndx_handle *)value)->array;
         if (((ndx_handle *)value)->closed || x->ndim > 0 || x->dtype != dtype || ndx_is_pending(x))
             return false;

@@ -13,6 +13,8 @@ from dask.sizeof import sizeof
 import ndx
 from ndx import NDArray
 
+from .._arguments import PLAIN_TYPES
+
 # Dask cannot spill ndx's cache of freed buffers, so the cache gets only this part of a worker's memory.
 _CACHE_SHARE = 1 / 16
 _fitted: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -37,7 +39,7 @@ def _size(x: NDArray) -> int:
     _fit_cache_to_worker()
     if x.is_released:
         return 0
-    if x.is_sparse or type(x) is not NDArray:
+    if x.is_sparse or type(x) not in PLAIN_TYPES:
         return x.nbytes
     if x.is_pending:
         ndx.wait(x)

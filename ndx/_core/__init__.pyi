@@ -12,6 +12,7 @@ from .._methods.ufunc import UfuncMethods
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 
 COMPILER: str
+SCALAR_TYPES: dict[str, Any]
 TRACEMALLOC_DOMAIN: int
 
 class ClosedError(RuntimeError): ...

@@ -8,6 +8,7 @@ from types import FunctionType
 import numpy as np
 
 from .. import _core, _gates
+from . import scalars
 from .arithmetic import ArithmeticMethods
 from .conversion import ConversionMethods
 from .display import DisplayMethods
@@ -60,6 +61,7 @@ def install() -> None:
         for name, member in vars(family).items():
             if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
                 setattr(homes.get(family, _core.NDArray), name, member)
+    scalars.install()
     shared = [
         name
         for name, member in vars(_core.NDArray).items()

@@ -20,7 +20,7 @@ class DisplayMethods:
         """A view for notebooks, or None where the text of `repr` serves better."""
         from .._notebook.array_view import array_html
 
-        if type(self) is not NDArray or self._is_scalar_value or self.is_sparse:
+        if type(self) is not NDArray or self.is_sparse:
             return None
         try:
             return array_html(self)

@@ -69,6 +69,14 @@ class ProtocolsMethods:
         """Just above NumPy's. Dask reads it to choose whose function combines two chunks."""
         return 1.0
 
+    @property
+    def _typ(self: NDArray) -> str | None:
+        """pandas knows its own containers by this, and unwraps one of this name by `to_numpy`.
+
+        It would read any other mask as the positions 0 and 1, and fill a column with a scalar as an object.
+        """
+        return "npy_extension" if self.ndim == 0 or self.dtype == bool else None
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
         return _dispatch.call_ufunc(ufunc, method, inputs, options)
 

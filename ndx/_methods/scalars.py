@@ -1,0 +1,90 @@
+"""What makes a scalar a number to Python: the methods of its type, and its place in `numbers`.
+
+The kinds are NumPy's: a bool is no number, and no scalar is an `int` or a `float`.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._core import NDArray
+from .._core import arrays as _arrays
+
+
+class _Scalar:
+    def __new__(cls: Any, value: Any = 0, /) -> Any:
+        """`value` as a scalar of this type, as `statistics` asks. A mean of integers may need a float."""
+        dtype = cls.dtype
+        if isinstance(value, numbers.Rational) and not isinstance(value, numbers.Integral):
+            whole = dtype.kind in "iu" and value.denominator == 1
+            value, dtype = (
+                (int(value.numerator), dtype) if whole else (float(value), np.result_type(dtype, 0.0))
+            )
+        x = _arrays.asarray(value if isinstance(value, NDArray) else dtype.type(value), dtype)
+        return x if x.ndim else _arrays.as_scalar(x)
+
+    def __conform__(self: NDArray, protocol: object) -> Any:
+        """What sqlite3 stores, where it would take the bytes of any buffer as a blob."""
+        if getattr(protocol, "__module__", None) != "sqlite3":
+            return None
+        return float(self) if self.dtype.kind == "f" else self._item()
+
+
+class _Real:
+    def __floor__(self: NDArray) -> int:
+        whole: int = math.floor(self._item())
+        return whole
+
+    def __ceil__(self: NDArray) -> int:
+        whole: int = math.ceil(self._item())
+        return whole
+
+    def is_integer(self: NDArray) -> bool:
+        """Whether this is a whole number."""
+        return float(self._item()).is_integer()
+
+    def as_integer_ratio(self: NDArray) -> tuple[int, int]:
+        """The numerator and denominator of this number, exactly."""
+        return (float(self) if self.dtype.kind == "f" else int(self)).as_integer_ratio()
+
+
+class _Floating:
+    def hex(self: NDArray) -> str:
+        """This number in hexadecimal, as `float.hex` gives it."""
+        return float(self).hex()
+
+
+class _Integer:
+    numerator = property(int, doc="This number, as an `int`.")
+    denominator = property(lambda _: 1, doc="1.")
+
+    def bit_count(self: NDArray) -> int:
+        """The number of ones in the binary digits of the magnitude."""
+        return int(self).bit_count()
+
+
+_KINDS: dict[str, tuple[Any, tuple[type, ...]]] = {
+    "b": (None, ()),
+    "i": (numbers.Integral, (_Real, _Integer)),
+    "u": (numbers.Integral, (_Real, _Integer)),
+    "f": (numbers.Real, (_Real, _Floating)),
+    "c": (numbers.Complex, ()),
+}
+
+
+def install() -> None:
+    for name, kind in _core.SCALAR_TYPES.items():
+        tower, families = _KINDS[np.dtype(name).kind]
+        members = {key: each for family in (_Scalar, *families) for key, each in vars(family).items()}
+        for key, member in members.items():
+            if hasattr(member, "__get__") and key not in ("__dict__", "__weakref__"):
+                setattr(kind, key, member)
+        kind.dtype, kind.__module__ = np.dtype(name), __name__
+        globals()[kind.__name__] = kind  # where pickle looks for it
+        if tower:
+            tower.register(kind)
