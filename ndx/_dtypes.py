@@ -67,7 +67,7 @@ def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     native: np.dtype[Any] = np.dtype(dtype)
     if native not in DTYPES:
         raise TypeError(
-            f"ndx has no dtype {native}; it has bool, integers, floats and complex numbers in native order"
+            f"ndx has no dtype {native}; it has bool, integers, floats and complex, in native byte order"
         )
     return DTYPES[DTYPES.index(native)]
 

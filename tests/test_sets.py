@@ -86,7 +86,7 @@ def test_bincount(n, bins, count):
         (lambda: ndx.bincount([1, -2]), ValueError, "-2"),
         (lambda: ndx.bincount([2**63 - 1]), ValueError, "elements must"),
         (lambda: ndx.bincount([2**55]), MemoryError, ""),
-        (lambda: ndx.bincount([1.5]), TypeError, "integers"),
+        (lambda: ndx.bincount(ndx.array([1.5])), TypeError, "integers"),
         (lambda: ndx.bincount([[1]]), ValueError, "1-d"),
         (lambda: ndx.bincount([1], [1, 2]), ValueError, "weights"),
         (lambda: ndx.bincount([1], [1j]), TypeError, "real"),

@@ -86,7 +86,7 @@ def test_every_pickled_public_name_is_what_has_that_name_today():
     names = unpickled("names.pickle")
     assert len(names) == 1018
     for path, got in names.items():
-        want = contents.find(path)
+        want = contents.find("asarray" if path == "asanyarray" else path)  # which it was another name for
         if isinstance(getattr(want, "__self__", None), ndx.random.RandomState):  # with a copy of the state
             assert (type(got.__self__), got.__func__) == (type(want.__self__), want.__func__), path
         elif path in ("c_", "r_", "mgrid", "ogrid", "s_", "index_exp"):

@@ -9,11 +9,12 @@ from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
-from .. import _bridge
+from .. import _bridge, _gates
 from .._arguments import as_array, as_ints, check_order
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._creation import arange, array, as_number, asarray, linspace, meshgrid, tri, zeros
+from .._dtypes import is_foreign
 from .._manipulation import broadcast_arrays, concat, expand_dims, stack
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
@@ -79,15 +80,17 @@ class Joiner:
     def __init__(self, *settings: int) -> None:
         self._settings = settings
 
-    def __getitem__(self, key: Any) -> NDArray:
+    def _joined(self, key: Any) -> NDArray:
         items, settings = list(key) if isinstance(key, tuple) else [key], self._settings
         if items and isinstance(items[0], str):
             try:
                 given = tuple(map(int, items[0].split(",")))
             except ValueError:
-                raise ValueError(f'{items[0]!r} is not of the form "axis,rank,place"') from None
+                raise TypeError(f'{items[0]!r} is not of the form "axis,rank,place"') from None
             items, settings = items[1:], (given + settings[len(given) :])[:3]
         return _join(*settings, *items)
+
+    __getitem__ = _gates.gated(_joined, lambda self, key: (np.c_ if self._settings[0] else np.r_)[key])
 
 
 @composite
@@ -125,7 +128,8 @@ def fromfunction(
     function: Callable[..., Any], shape: Iterable[SupportsIndex], *, dtype: DTypeLike = float, **kwargs: Any
 ) -> Any:
     """What `function` makes of the coordinates of a shape, given an array for each axis."""
-    return function(*indices(shape, dtype), **kwargs)
+    make = np.indices if is_foreign(dtype) else indices
+    return function(*make(tuple(map(operator.index, shape)), dtype), **kwargs)
 
 
 @composite
