@@ -81,7 +81,7 @@ def check_peer(torch, function, peer, points):
 
 # ---- The op table ----
 
-TABLE = (pathlib.Path(__file__).parents[1] / "csrc/engine/ops.def").read_text()
+TABLE = (pathlib.Path(__file__).parents[1] / "csrc/engine/table/ops.def").read_text()
 ROWS = re.findall(r"^NDX_OP\((\w+), \d, (\w+), (\w+),.*\"\)$", TABLE, re.MULTILINE)
 DIFFERENTIABLE = [
     (name, dtype)

@@ -24,11 +24,11 @@ typedef struct ndx_storage {
     ndx_scope *scope;        /* who pays; NULL for foreign memory, which is free */
     int32_t exports;         /* live writable exports */
     int32_t running;         /* planned passes that read it */
-    int32_t trust;           /* live promises that only ndx writes it; see engine/sharing.h */
+    int32_t trust;           /* live promises that only ndx writes it; see engine/run/sharing.h */
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
     bool mapped;             /* foreign, and backed by a file, so never an orphan */
-    bool overdue;            /* its work was due, and did not fit; see engine/seal.h */
+    bool overdue;            /* its work was due, and did not fit; see engine/run/seal.h */
     bool addressed;          /* one of its exports never ends */
     bool draft;              /* see ndx_draft */
     void (*release)(void *); /* foreign memory's hook, or NULL */

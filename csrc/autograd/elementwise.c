@@ -193,7 +193,7 @@ RULE(xlogy) {
 
 static ndx_gradient *const rules[NDX_OP_COUNT] = {
 #define NDX_OP(name, arity, accepts, rule, cost, gradient, ...) [NDX_OP_##name] = (gradient),
-#include "engine/ops.def"
+#include "engine/table/ops.def"
 #undef NDX_OP
 };
 

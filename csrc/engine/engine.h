@@ -5,8 +5,8 @@
 #ifndef NDX_ENGINE_ENGINE_H
 #define NDX_ENGINE_ENGINE_H
 
-#include "engine/op.h"
-#include "engine/tuning.h"
+#include "engine/table/op.h"
+#include "engine/table/tuning.h"
 
 /* ---- Work ---- */
 

@@ -1,7 +1,7 @@
 #include "engine/export.h"
 
 #include "engine/engine.h"
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "engine/tape.h"
 
 bool ndx_export_begin(ndx_array *x, bool writable) {

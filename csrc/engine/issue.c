@@ -1,10 +1,10 @@
 #include "engine/issue.h"
 
-#include "engine/direct.h"
+#include "engine/cpu/direct.h"
 #include "engine/engine.h"
-#include "engine/node.h"
-#include "engine/run.h"
-#include "engine/sharing.h"
+#include "engine/graph/node.h"
+#include "engine/run/run.h"
+#include "engine/run/sharing.h"
 
 _Thread_local bool ndx_eager;
 

@@ -5,7 +5,7 @@
 #ifndef NDX_ENGINE_ISSUE_H
 #define NDX_ENGINE_ISSUE_H
 
-#include "engine/op.h"
+#include "engine/table/op.h"
 
 ndx_array *ndx_issue_map(ndx_op op, ndx_dtype loop, ndx_array *const *args);
 ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);

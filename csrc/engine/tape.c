@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "engine/issue.h"
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 
 _Thread_local ndx_recorder ndx_recording;
 int64_t ndx_open_tapes;

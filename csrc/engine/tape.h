@@ -25,7 +25,7 @@
 #ifndef NDX_ENGINE_TAPE_H
 #define NDX_ENGINE_TAPE_H
 
-#include "engine/op.h"
+#include "engine/table/op.h"
 
 /* What made an array, with the meaning of its options and extras. */
 typedef enum {

@@ -1,7 +1,7 @@
 /* Reads, which compute what is pending. */
 #include "engine/engine.h"
-#include "engine/node.h"
-#include "engine/orphans.h"
+#include "engine/graph/node.h"
+#include "engine/run/orphans.h"
 
 bool ndx_wait(int64_t count, ndx_array *const *arrays) {
     ndx_tmp tmp = ndx_tmp_open();

@@ -1,8 +1,8 @@
 /* The way in for writes. A write is never deferred. */
-#include "engine/direct.h"
+#include "engine/cpu/direct.h"
 #include "engine/engine.h"
-#include "engine/run.h"
-#include "engine/sharing.h"
+#include "engine/run/run.h"
+#include "engine/run/sharing.h"
 #include "engine/tape.h"
 
 static bool prepare(ndx_array *target, const ndx_storage *except) {

@@ -5,7 +5,7 @@
 #define NDX_OPS_ACTIVATION_H
 
 #include "array/array.h"
-#include "engine/op.h"
+#include "engine/table/op.h"
 
 ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes);
 ndx_array *ndx_log_softmax(ndx_array *x, ndx_axes axes);

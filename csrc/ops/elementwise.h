@@ -1,5 +1,5 @@
 /* Elementwise operations with NumPy's promotion and checks: ndx_add(x, y) and so on, one for each row of
- * engine/ops.def. Like every operation, each returns NULL when given NULL. */
+ * engine/table/ops.def. Like every operation, each returns NULL when given NULL. */
 #ifndef NDX_OPS_ELEMENTWISE_H
 #define NDX_OPS_ELEMENTWISE_H
 
@@ -17,7 +17,7 @@ ndx_array *ndx_apply(ndx_op op, ndx_array *const *args);
     NDX_INLINE ndx_array *ndx_##name(NDX_PARAMS_##arity) {                                                   \
         return ndx_apply(NDX_OP_##name, (ndx_array *[NDX_MAX_ARITY]){NDX_ARGS_##arity});                     \
     }
-#include "engine/ops.def"
+#include "engine/table/ops.def"
 #undef NDX_OP
 
 /* `x` itself if it has the dtype and is not weak, else a cast copy in the same order in memory. A weak

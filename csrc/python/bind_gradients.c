@@ -2,7 +2,7 @@
 #include "python/primitive.h"
 
 #include "autograd/backward.h"
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"
 #include "python/sparse.h"

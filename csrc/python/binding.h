@@ -34,7 +34,7 @@ PyObject *ndx_call_return(ndx_call *call, PyObject *result);
 /* Ends the call with 0, or raises and gives -1. */
 int ndx_call_status(ndx_call *call, bool ok);
 /* Ends a destructor that has let go of memory: runs the release hooks, and computes the work that now keeps
- * too much alive (engine/orphans.h). */
+ * too much alive (engine/run/orphans.h). */
 void ndx_after_death(void);
 /* Raises the core's recorded error, unless Python has one set, and clears the record. Returns NULL. */
 PyObject *ndx_raise(void);

@@ -1,5 +1,5 @@
 #include "engine/engine.h"
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "python/owner.h"
 
 PyObject *ndx_ClosedError, *ndx_BudgetError;

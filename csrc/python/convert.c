@@ -1,5 +1,5 @@
 /* Python's own values, to and from the core's. */
-#include "engine/op.h"
+#include "engine/table/op.h"
 #include "python/binding.h"
 
 ndx_array *ndx_from_int(PyObject *object) {

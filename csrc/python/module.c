@@ -1,8 +1,8 @@
 /* ndx._core: gives the core its hooks, and Python the types and primitives. */
 #include "base/cpu.h"
 #include "base/host.h"
-#include "engine/op.h"
-#include "engine/sharing.h"
+#include "engine/table/op.h"
+#include "engine/run/sharing.h"
 #include "python/numpy.h"
 #include "python/primitive.h"
 #include "python/scopes.h"

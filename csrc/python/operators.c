@@ -1,5 +1,5 @@
 /* NDArray's operators. */
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"

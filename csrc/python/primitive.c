@@ -1,6 +1,6 @@
 #include "python/primitive.h"
 
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "python/sparse.h"
 
 static ndx_family *families;

@@ -3,7 +3,7 @@
 #ifndef NDX_PYTHON_QUICK_H
 #define NDX_PYTHON_QUICK_H
 
-#include "engine/op.h"
+#include "engine/table/op.h"
 #include "python/binding.h"
 
 /* `right` is ignored if `op` takes one operand. NULL, with no error, if the general path must do it. */

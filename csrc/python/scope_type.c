@@ -3,7 +3,7 @@
 
 #include <structmember.h>
 
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 
 typedef struct {
     PyObject_HEAD

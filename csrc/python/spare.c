@@ -1,6 +1,6 @@
 #include "python/spare.h"
 
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 
 #ifdef NDX_SANITIZE /* reuse would hide mistakes from the sanitizers */
 static const bool reuse = false;

@@ -1,6 +1,6 @@
 #include "python/sparse.h"
 
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"

@@ -3,7 +3,7 @@
 #include "python/subscript.h"
 
 #include "engine/engine.h"
-#include "engine/sharing.h"
+#include "engine/run/sharing.h"
 #include "ops/view.h"
 #include "python/numpy.h"
 #include "python/spare.h"

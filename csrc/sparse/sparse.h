@@ -10,7 +10,7 @@
 #ifndef NDX_SPARSE_SPARSE_H
 #define NDX_SPARSE_SPARSE_H
 
-#include "engine/op.h"
+#include "engine/table/op.h"
 #include "ops/index/index.h"
 
 const char *ndx_format_name(ndx_format format);

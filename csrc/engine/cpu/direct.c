@@ -1,0 +1,101 @@
+#include "engine/cpu/direct.h"
+
+#include "engine/program/access.h"
+
+/* Two buffers for each operand, to cast between. The host's lock guards them. */
+typedef struct {
+    _Alignas(64) char sides[2][NDX_DIRECT_SIZE * NDX_MAX_ITEMSIZE + 2 * NDX_SLACK];
+} buffers;
+static buffers staging[NDX_MAX_ARITY];
+
+typedef struct {
+    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+} dims;
+
+/* `x`, broadcast to the shape of `like`, with its axes in `order`. */
+static ndx_access access_of(const ndx_array *x, const ndx_array *like, const int *order, dims *room) {
+    for (int k = 0; k < like->ndim; k++) {
+        int axis = order ? order[k] : k, own = axis - (like->ndim - x->ndim);
+        room->shape[k] = like->shape[axis];
+        room->strides[k] = own < 0 || x->shape[own] == 1 ? 0 : x->strides[own];
+    }
+    return ndx_access_make(ndx_data(x), ndx_itemsize(x->dtype), like->ndim, room->shape, room->strides);
+}
+
+static const char *cast(char *to, ndx_dtype to_dtype, const char *from, ndx_dtype from_dtype, int64_t n) {
+    if (from_dtype == to_dtype) return from;
+    ndx_cast_kernels[from_dtype][to_dtype](to, (const void *[]){from}, 0, n);
+    return to;
+}
+
+/* The elements of `x` as a kernel reads them: in `room`, or where they are if they lie right. */
+static const char *packed(const ndx_array *x, const ndx_array *like, const int *order, char *room) {
+    if (!order && x->size == like->size && x->flags & NDX_CONTIGUOUS && x->storage->scope &&
+        (x->offset & (ndx_dtypes[x->dtype].alignment - 1)) == 0)
+        return ndx_data(x);
+    dims merged;
+    ndx_access a = access_of(x, like, order, &merged);
+    ndx_access_read(&a, 0, like->size, room);
+    return room;
+}
+
+void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array *result, const int *order) {
+    ndx_dtype computed = ndx_op_kernel_dtype(op, loop);
+    ndx_map_kernel *kernel = ndx_op_kernels[op][computed];
+    int64_t n = result->size;
+    char *out = ndx_data(result);
+    if (!kernel) {
+        const char *from = packed(args[0], result, order, args[0]->dtype == loop ? out : staging->sides[0]);
+        from = cast(out, loop, from, args[0]->dtype, n);
+        if (from != out) memcpy(out, from, (size_t)ndx_nbytes(result));
+        return;
+    }
+    const void *in[NDX_MAX_ARITY];
+    unsigned splat = 0;
+    for (int k = 0; k < ndx_ops[op].arity; k++) {
+        const ndx_array *x = args[k];
+        ndx_dtype wanted = ndx_op_operand_dtype(op, k, loop), last = ndx_op_operand_dtype(op, k, computed);
+        char *first = staging[k].sides[0], *second = staging[k].sides[1];
+        if (x->size == 1) {
+            const char *item = ndx_data(x);
+            if (x->dtype != wanted) ndx_cast_item(second, wanted, item, x->dtype), item = second;
+            if (wanted != last) ndx_cast_item(second, last, item, wanted), item = second;
+            ndx_splat_item(first, item, ndx_itemsize(last));
+            in[k] = first;
+            splat |= 1U << k;
+        } else {
+            const char *value = cast(second, wanted, packed(x, result, order, first), x->dtype, n);
+            in[k] = cast(value == second ? first : second, last, value, wanted, n);
+        }
+    }
+    ndx_dtype made = ndx_op_result_dtype(op, computed);
+    if (made == result->dtype) {
+        kernel(out, in, splat, n);
+    } else {
+        char *spare = staging[NDX_MAX_ARITY - 1].sides[0]; /* float16 has its own kernel for "where" */
+        kernel(spare, in, splat, n);
+        cast(out, result->dtype, spare, made, n);
+    }
+}
+
+void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask) {
+    const char *from = packed(value, target, NULL, staging->sides[0]);
+    from = cast(staging->sides[1], target->dtype, from, value->dtype, target->size);
+    if (target->flags & NDX_CONTIGUOUS && !mask) {
+        memmove(ndx_data(target), from, (size_t)ndx_nbytes(target));
+        return;
+    }
+    if (from == ndx_data(value)) from = memcpy(staging->sides[0], from, (size_t)ndx_nbytes(target));
+    dims merged;
+    ndx_access a;
+    char *flags = staging[1].sides[0];
+    if (mask) {
+        a = access_of(mask, target, NULL, &merged);
+        ndx_access_read(&a, 0, target->size, flags);
+    }
+    a = access_of(target, target, NULL, &merged);
+    if (mask)
+        ndx_access_write_where(&a, 0, target->size, from, a.itemsize, (const uint8_t *)flags);
+    else
+        ndx_access_write(&a, 0, target->size, from);
+}

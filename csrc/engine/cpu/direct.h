@@ -1,0 +1,15 @@
+/* The shortest path: one small operation on computed operands, with no node and no plan. It calls the same
+ * kernels as a pass would, so the bits are the same. It keeps the host's lock, and cannot fail. */
+#ifndef NDX_ENGINE_DIRECT_H
+#define NDX_ENGINE_DIRECT_H
+
+#include "engine/table/op.h"
+
+enum { NDX_DIRECT_SIZE = 8192 }; /* the most elements */
+
+/* Fills a fresh `result`, which is dense in `order` (NULL is C). The operands broadcast to it. */
+void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array *result, const int *order);
+/* target[...] = value, which broadcasts to it and may overlap it. */
+void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask);
+
+#endif

@@ -1,0 +1,100 @@
+/* Drives a pass that only stores: any tiles, in any order, give the same result. */
+#include "base/pool.h"
+#include "engine/cpu/drivers.h"
+#include "engine/table/tuning.h"
+
+/* An operand that lies across the rows would use one element of each cache line that it fetches. So such a
+ * pass goes by blocks, and each of those operands is transposed into a panel a block at a time. */
+enum { PANEL_ROWS = 64, PANEL_COLUMNS = 256, MAX_PANELS = 4, MIN_PANEL_ROWS = 8, CROSSING_STRIDE = 128 };
+
+typedef struct {
+    const ndx_machine *m;
+    int64_t task_size;
+    int panel_count, panel_steps[MAX_PANELS];
+    int64_t rows, columns; /* of each matrix in the pass's space, if there are panels */
+    char *panels;          /* for each worker and operand */
+    size_t panel_bytes;
+} sweep;
+
+void ndx_sweep_range(const ndx_machine *m, int worker, int64_t flat, int64_t end) {
+    ndx_frame frame = ndx_machine_frame(m, worker);
+    for (int64_t n, row_left = m->row - flat % m->row; flat < end; flat += n) {
+        n = ndx_min(ndx_min(m->tile, end - flat), row_left);
+        ndx_tile_run(m, &frame, flat, n, end);
+        row_left = row_left == n ? m->row : row_left - n;
+    }
+}
+
+static void run_range(void *context, int64_t task, int worker) {
+    const sweep *s = context;
+    int64_t flat = task * s->task_size;
+    ndx_sweep_range(s->m, worker, flat, flat + ndx_min(s->task_size, s->m->pass->size - flat));
+    ndx_tile_flush();
+}
+
+static void run_block(void *context, int64_t task, int worker) {
+    const sweep *s = context;
+    ndx_frame frame = ndx_machine_frame(s->m, worker);
+    int64_t across = ndx_ceil_div(s->columns, PANEL_COLUMNS), down = ndx_ceil_div(s->rows, PANEL_ROWS);
+    int64_t column = task % across * PANEL_COLUMNS, row = task / across % down * PANEL_ROWS;
+    int64_t columns = ndx_min(PANEL_COLUMNS, s->columns - column), rows = ndx_min(PANEL_ROWS, s->rows - row);
+    int64_t flat = (task / across / down * s->rows + row) * s->columns + column, unused;
+    ndx_grid panels[MAX_PANELS];
+    for (int k = 0; k < s->panel_count; k++) {
+        const ndx_access *a = &s->m->pass->steps[s->panel_steps[k]].access;
+        panels[k] = (ndx_grid){s->panels + (size_t)(worker * s->panel_count + k) * s->panel_bytes,
+                               PANEL_COLUMNS * a->itemsize + 64, a->itemsize};
+        ndx_grid from = {a->first + ndx_access_locate(a, flat, &unused), a->strides[a->ndim - 2],
+                         ndx_access_step(a)};
+        ndx_copy_grid(panels[k], from, rows, columns, a->itemsize);
+    }
+    for (int64_t r = 0; r < rows; r++) {
+        for (int k = 0; k < s->panel_count; k++)
+            frame.values[s->panel_steps[k]] = panels[k].data + r * panels[k].row_stride;
+        ndx_tile_run(s->m, &frame, flat + r * s->columns, columns, 0);
+    }
+    ndx_tile_flush();
+}
+
+static void find_panels(sweep *s) {
+    const ndx_pass *pass = s->m->pass;
+    for (int i = 0; i < pass->count && s->panel_count < MAX_PANELS; i++) {
+        const ndx_access *a = &pass->steps[i].access;
+        if (pass->steps[i].kind != NDX_STEP_LOAD || a->ndim < 2 || s->m->code[i].table) continue;
+        int64_t rows = a->shape[a->ndim - 2], columns = ndx_access_run(a);
+        bool crosses = ndx_magnitude(ndx_access_step(a)) >= CROSSING_STRIDE && columns >= NDX_WHOLE &&
+                       ndx_magnitude(a->strides[a->ndim - 2]) == a->itemsize && rows >= MIN_PANEL_ROWS;
+        if (!crosses || (s->panel_count && (rows != s->rows || columns != s->columns))) continue;
+        s->rows = rows;
+        s->columns = columns;
+        s->panel_bytes =
+            (size_t)ndx_max((int64_t)s->panel_bytes, PANEL_ROWS * (PANEL_COLUMNS * a->itemsize + 64L));
+        s->panel_steps[s->panel_count++] = i;
+        s->m->code[i].panelled = true;
+    }
+}
+
+bool ndx_sweep(ndx_machine *m) {
+    const ndx_pass *pass = m->pass;
+    sweep s = {.m = m};
+    ndx_job job = {.run = run_range, .context = &s, .cost = m->cost};
+    if (!pass->in_order) find_panels(&s);
+    if (s.panel_count) {
+        job.run = run_block;
+        job.tasks = pass->size / s.rows / s.columns * ndx_ceil_div(s.rows, PANEL_ROWS) *
+                    ndx_ceil_div(s.columns, PANEL_COLUMNS);
+    } else {
+        /* Short passes get more, shorter tasks, so that the threads finish together. */
+        int64_t task_size = ndx_min(ndx_tune.task_size, pass->size / (4 * (int64_t)ndx_pool_size()) + 1);
+        s.task_size =
+            ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size ? m->row : m->tile);
+        job.tasks = ndx_ceil_div(pass->size, s.task_size);
+    }
+    for (int i = 0; i < pass->count; i++)
+        job.must_finish |=
+            ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills && !pass->steps[i].storage->draft;
+    job.workers = pass->in_order ? 1 : ndx_workers(job.tasks, job.cost);
+    if (s.panel_count && !(s.panels = ndx_tmp_alloc((int64_t)job.workers * s.panel_count, s.panel_bytes)))
+        return false;
+    return ndx_machine_staff(m, job.workers) && ndx_parallel(&job);
+}

@@ -1,0 +1,219 @@
+#include "engine/cpu/tile.h"
+
+#include "base/sanitizer.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+/* Copies without first reading the target into the cache. */
+static void stream(char *to, const char *from, size_t nbytes) {
+#ifdef __SSE2__
+    size_t lead = -(uintptr_t)to % 16;
+    if (nbytes >= 256) {
+        if (lead) memcpy(to, from, lead);
+        size_t done = lead;
+#pragma GCC unroll 4
+        for (; done + 16 <= nbytes; done += 16)
+            _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
+        if (done < nbytes) memcpy(to + done, from + done, nbytes - done);
+        return;
+    }
+#endif
+    memcpy(to, from, nbytes);
+}
+
+void ndx_tile_flush(void) {
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+}
+
+/* Spreads a splat over n elements of a register, or of any memory with slack. */
+static const char *spread(char *to, const char *splat, int64_t nbytes) {
+    for (int64_t done = 0; done < nbytes; done += NDX_SLACK) memcpy(to + done, splat, NDX_SLACK);
+    return to;
+}
+
+static const char *make_splat(char *reg, const char *item, int itemsize) {
+    ndx_splat_item(reg - NDX_SLACK, item, itemsize);
+    return reg - NDX_SLACK;
+}
+
+NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64_t flat, int64_t n,
+                            uint8_t *splat) {
+    const ndx_access *a = &instruction->step->access;
+    if (instruction->table) return instruction->table + flat % instruction->period * a->itemsize;
+    int64_t left;
+    const char *first = a->first + ndx_access_locate(a, flat, &left);
+    if (left >= n) {
+        if (!NDX_READ_EXACTLY && instruction->limit &&
+            instruction->limit - first >= n * a->itemsize + NDX_SLACK)
+            return first;
+        *splat = ndx_access_step(a) == 0;
+        if (*splat) return make_splat(reg, first, a->itemsize);
+    }
+    ndx_access_read(a, flat, n, reg);
+    return reg;
+}
+
+static void count_up(const ndx_step *step, int64_t *to, int64_t flat, int64_t n) {
+    typedef int64_t pair __attribute__((vector_size(16)));
+    int64_t stride = ndx_access_step(&step->access);
+    for (int64_t done = 0, left; done < n; done += left) {
+        int64_t value = step->offset + ndx_access_locate(&step->access, flat + done, &left);
+        pair values = {value, value + stride};
+        left = ndx_min(left, n - done);
+        for (int64_t i = 0; i < left; i += 2, values += 2 * stride)
+            memcpy(to + done + i, &values, sizeof values);
+    }
+}
+
+typedef struct {
+    int64_t flat, n, owned;
+} tile;
+
+/* Where a kernel may write a tile of a store's memory itself, or NULL. */
+NDX_INLINE char *direct_target(const ndx_step *store, tile t, int64_t size) {
+    int64_t left, end = t.flat + t.n;
+    char *first = store->access.first + ndx_access_locate(&store->access, t.flat, &left);
+    bool may_spill = store->fills && (end == size || (t.owned - end) * store->access.itemsize >= NDX_SLACK);
+    return left >= t.n && (t.n % NDX_WHOLE == 0 || may_spill) ? first : NULL;
+}
+
+static void put(const ndx_access *a, bool streams, const char *value, int64_t flat, int64_t n) {
+    int64_t left;
+    char *first = a->first + ndx_access_locate(a, flat, &left);
+    if (first == value) return; /* it was computed in place */
+    if (streams)
+        stream(first, value, (size_t)(n * a->itemsize));
+    else
+        ndx_access_write(a, flat, n, value);
+}
+
+static void store(const ndx_access *a, bool streams, const char *value, bool splat, int64_t flat, int64_t n) {
+    if (splat) {
+        _Alignas(64) char items[2048];
+        int64_t most = (int64_t)sizeof items / a->itemsize;
+        int64_t nbytes = ndx_min(n, most) * a->itemsize;
+        assert(nbytes > 0);
+        spread(items, value, nbytes);
+        for (int64_t done = 0; done < n; done += most)
+            put(a, streams, items, flat + done, ndx_min(most, n - done));
+    } else {
+        put(a, streams, value, flat, n);
+    }
+}
+
+static void store_where(const ndx_step *step, const ndx_frame *frame, int64_t flat, int64_t n) {
+    const char *value = frame->values[step->in[0]];
+    const uint8_t *flags = (const uint8_t *)frame->values[step->in[1]];
+    bool splat = frame->splat[step->in[0]];
+    if (!frame->splat[step->in[1]])
+        ndx_access_write_where(&step->access, flat, n, value, splat ? 0 : step->access.itemsize, flags);
+    else if (*flags)
+        store(&step->access, false, value, splat, flat, n);
+}
+
+NDX_INLINE char *on_shelf(const ndx_frame *frame, const ndx_step *step, tile t) {
+    return frame->shelf->scratch + step->offset + (t.flat - frame->shelf->origin) * ndx_itemsize(step->dtype);
+}
+
+static void leave(char *to, const char *value, bool splat, int64_t nbytes) {
+    if (splat)
+        spread(to, value, nbytes);
+    else if (to != value)
+        memcpy(to, value, (size_t)nbytes);
+}
+
+/* Where step i computes its tile. */
+NDX_INLINE char *target_of(const ndx_machine *m, const ndx_frame *frame, int i, tile t) {
+    const ndx_instruction *instruction = &m->code[i];
+    if (instruction->store < 0) return frame->base + instruction->reg;
+    const ndx_step *taker = m->code[instruction->store].step;
+    char *direct =
+        taker->kind == NDX_STEP_LEAVE ? on_shelf(frame, taker, t) : direct_target(taker, t, m->pass->size);
+    return direct ? direct : frame->base + instruction->reg;
+}
+
+/* Points the outputs that stream at their stores' memory. False if any of that is not fit for it. */
+static bool aim_streams(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
+    for (int k = 0; k < loop->output_count; k++) {
+        int store = ndx_streaming_store(m->pass, m->usage, loop->outputs[k]);
+        if (store < 0) continue;
+        const char *target = direct_target(m->code[store].step, t, m->pass->size);
+        if (!target || (uintptr_t)target % NDX_STREAM_ALIGNMENT || t.n % NDX_WHOLE) return false;
+        frame->values[loop->outputs[k]] = target;
+    }
+    return true;
+}
+
+NDX_INLINE bool run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
+    for (int k = 0; k < loop->input_count; k++)
+        if (frame->splat[loop->inputs[k]] != m->usage[loop->inputs[k]].splat) return false;
+    for (int k = 0; k < loop->output_count; k++) {
+        frame->values[loop->outputs[k]] = target_of(m, frame, loop->outputs[k], t);
+        frame->splat[loop->outputs[k]] = false;
+    }
+    (loop->stream && aim_streams(m, frame, loop, t) ? loop->stream : loop->run)(
+        frame->values, t.n * loop->itemsize, loop->constants);
+    return true;
+}
+
+NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, tile t, uint8_t *splat) {
+    const ndx_step *step = m->code[i].step;
+    const ndx_access *ahead = m->code[i].ahead;
+    const void *in[NDX_MAX_ARITY + 1];
+    unsigned repeated = 0;
+    for (int k = 0; k < step->arity; k++) {
+        in[k] = frame->values[step->in[k]];
+        repeated |= (unsigned)frame->splat[step->in[k]] << k;
+    }
+    *splat = repeated == (1U << step->arity) - 1;
+    char *out = *splat ? frame->base + m->code[i].reg : target_of(m, frame, i, t);
+    int64_t unused;
+    if (ahead)
+        in[step->arity] =
+            ahead->first +
+            ndx_access_locate(ahead, ndx_min(t.flat + m->lookahead, m->pass->size - t.n), &unused);
+    step->kernel(out, in, repeated | (ahead ? NDX_AHEAD : 0), *splat ? 1 : t.n);
+    return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
+}
+
+void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned) {
+    const char **values = frame->values;
+    tile t = {flat, n, owned};
+    for (int i = 0, count = m->pass->count; i < count; i++) {
+        const ndx_instruction *instruction = &m->code[i];
+        const ndx_step *step = instruction->step;
+        char *reg = frame->base + instruction->reg;
+        uint8_t splat = false;
+        if (step->kind == NDX_STEP_CONSTANT) {
+            values[i] = instruction->table;
+            splat = true;
+        } else if (instruction->loop && run_loop(m, frame, instruction->loop, t)) {
+            i = instruction->loop->end - 1;
+        } else if (step->kind == NDX_STEP_MAP) {
+            values[i] = map(m, frame, i, t, &splat);
+        } else if (step->kind == NDX_STEP_LOAD) {
+            if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
+        } else if (step->kind == NDX_STEP_INDEX) {
+            count_up(step, (int64_t *)reg, flat, n);
+            values[i] = reg;
+        } else if (step->kind == NDX_STEP_COLLECT) {
+            values[i] = on_shelf(frame, step, t);
+        } else if (step->kind == NDX_STEP_LEAVE) {
+            leave(on_shelf(frame, step, t), values[step->in[0]], frame->splat[step->in[0]],
+                  n * ndx_itemsize(step->dtype));
+        } else if (step->kind == NDX_STEP_STORE && step->arity == 2) {
+            store_where(step, frame, flat, n);
+        } else if (step->kind == NDX_STEP_STORE) {
+            store(&step->access, m->usage[i].streams, values[step->in[0]], frame->splat[step->in[0]], flat,
+                  n);
+        } else {
+            const char *value = values[step->in[0]];
+            values[i] = frame->splat[step->in[0]] ? spread(reg, value, n * ndx_itemsize(step->dtype)) : value;
+        }
+        frame->splat[i] = splat;
+    }
+}

@@ -1,0 +1,116 @@
+#include "engine/graph/node.h"
+
+#include "base/memory.h"
+
+ndx_link ndx_pending = NDX_LIST_INIT(ndx_pending);
+
+static size_t node_bytes(int ndim, int arity) {
+    return sizeof(ndx_node) + (size_t)ndim * (size_t)(2 + arity) * sizeof(int64_t);
+}
+
+static void drop(ndx_producer *producer) { ndx_node_free(NDX_CONTAINER(producer, ndx_node, producer)); }
+
+/* The strides of `x`, broadcast to `ndim` axes, along the node's `axes`. Returns whether any is not 0. */
+static bool take_strides(const ndx_node *node, const int *axes, int ndim, const ndx_array *x,
+                         int64_t *strides) {
+    bool varies = false;
+    for (int k = 0; k < node->ndim; k++) {
+        int axis = axes[k] - (ndim - x->ndim);
+        strides[k] = axis < 0 || x->shape[axis] == 1 ? 0 : x->strides[axis];
+        varies |= strides[k] != 0;
+    }
+    return varies;
+}
+
+static void set_operand(ndx_node *node, ndx_operand *operand, const int *axes, int ndim, const ndx_array *x) {
+    operand->node = node;
+    operand->storage = NULL;
+    operand->offset = 0;
+    operand->dtype = x ? x->dtype : NDX_I64;
+    if (!x) {
+        operand->source = NDX_FROM_INDEX;
+        ndx_dense_strides(node->ndim, node->shape, NULL, 1, operand->strides);
+    } else if (!take_strides(node, axes, ndim, x, operand->strides) && !ndx_is_pending(x)) {
+        operand->source = NDX_FROM_CONSTANT;
+        ndx_copy_item(operand->constant, ndx_data(x), ndx_itemsize(x->dtype));
+    } else {
+        operand->source = NDX_FROM_STORAGE;
+        operand->storage = x->storage;
+        operand->offset = x->offset;
+        ndx_storage_add_reader(x->storage, &operand->reader);
+    }
+}
+
+ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int arity, ndx_array *const *args,
+                       ndx_dtype dtype, const ndx_array *target) {
+    static uint64_t clock;
+    int axes[NDX_MAX_NDIM], count = 0;
+    for (int k = 0; k < ndim; k++)
+        if (shape[order ? order[k] : k] != 1) axes[count++] = order ? order[k] : k;
+    ndx_node *node = ndx_alloc(node_bytes(count, arity));
+    if (!node) return NULL;
+    node->producer.drop = drop;
+    ndx_link_init(&node->pending);
+    node->age = ++clock;
+    node->float_mode = ndx_float_mode_now();
+    node->reduces = node->claimed = false;
+    node->op = NDX_OP_copy;
+    node->loop = node->dtype = dtype;
+    node->result = target ? target->storage : NULL;
+    node->offset = target ? target->offset : 0;
+    node->strides = node->shape + count;
+    node->arity = arity;
+    node->ndim = count;
+    node->size = node->steps = 1;
+    node->spent = 0;
+    node->visit = 0;
+    for (int k = 0; k < count; k++) node->size *= node->shape[k] = shape[axes[k]];
+    if (target)
+        take_strides(node, axes, ndim, target, node->strides);
+    else
+        ndx_dense_strides(count, node->shape, NULL, node->size ? ndx_itemsize(dtype) : 0, node->strides);
+    for (int k = 0; k < arity; k++) {
+        node->operands[k].strides = node->strides + (ptrdiff_t)(k + 1) * count;
+        assert(node->ndim == count);
+        set_operand(node, &node->operands[k], axes, ndim, args[k]);
+    }
+    return node;
+}
+
+void ndx_node_attach(ndx_node *node, ndx_storage *storage) {
+    node->result = storage;
+    storage->producer = &node->producer;
+    ndx_list_append(&ndx_pending, &node->pending);
+}
+
+void ndx_node_free(ndx_node *node) {
+    if (ndx_node_of(node->result) == node) node->result->producer = NULL;
+    ndx_link_remove(&node->pending);
+    for (int k = 0; k < node->arity; k++)
+        if (node->operands[k].storage)
+            ndx_storage_remove_reader(node->operands[k].storage, &node->operands[k].reader);
+    ndx_free(node, node_bytes(node->ndim, node->arity));
+}
+
+uint64_t ndx_walk_begin(void) {
+    static uint64_t walks;
+    return ++walks;
+}
+
+static bool reach(ndx_node *node, uint64_t walk, ndx_stack *found) {
+    if (!node || node->visit == walk) return true;
+    node->visit = walk;
+    return ndx_stack_push(found, node);
+}
+
+bool ndx_nodes_behind(int64_t count, ndx_node *const *nodes, ndx_stack *found) {
+    uint64_t walk = ndx_walk_begin();
+    for (int64_t k = 0; k < count; k++)
+        if (!reach(nodes[k], walk, found)) return false;
+    for (int64_t next = 0; next < found->count; next++) {
+        const ndx_node *node = found->items[next];
+        for (int k = 0; k < node->arity; k++)
+            if (!reach(ndx_node_of(node->operands[k].storage), walk, found)) return false;
+    }
+    return true;
+}

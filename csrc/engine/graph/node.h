@@ -1,0 +1,80 @@
+/* The pending graph. A node is one operation that has been issued and has not run.
+ *
+ * It iterates over its own space: the axes longer than 1, outermost first, so that an elementwise result is
+ * dense in it. Its operands are layouts in that space over storages, which may be pending in turn; a view of
+ * pending work therefore needs no node. A node belongs to the storage that it will fill. */
+#ifndef NDX_ENGINE_NODE_H
+#define NDX_ENGINE_NODE_H
+
+#include "base/float_mode.h"
+#include "engine/table/op.h"
+
+typedef enum {
+    NDX_FROM_STORAGE,
+    NDX_FROM_CONSTANT,
+    NDX_FROM_INDEX, /* the value is the offset itself */
+} ndx_source;
+
+typedef struct {
+    ndx_link reader; /* in its storage's list */
+    struct ndx_node *node;
+    ndx_source source;
+    ndx_dtype dtype;
+    ndx_storage *storage;
+    int64_t offset, *strides;
+    char constant[NDX_MAX_ITEMSIZE];
+} ndx_operand;
+
+/* A reduction's space is [outer kept axes][folded axes][inner kept axes]; these are their sizes. */
+typedef struct {
+    int64_t outer, folded, inner;
+} ndx_geometry;
+
+typedef struct ndx_node {
+    ndx_producer producer;
+    ndx_link pending;          /* in ndx_pending */
+    uint64_t age;              /* greater than that of every node it reads */
+    ndx_float_mode float_mode; /* that it was issued in, as were all pending nodes behind it */
+    bool reduces;
+    ndx_op op;
+    ndx_fold fold;
+    ndx_geometry geometry;
+    ndx_dtype loop, dtype; /* computed in, and of the result */
+
+    ndx_storage *result;
+    int64_t offset, *strides; /* of an elementwise result; not dense only for a write */
+    int arity, ndim;
+    ndx_operand operands[NDX_MAX_ARITY];
+
+    int64_t size;
+    int64_t steps; /* at least as many as the pending nodes behind it, itself included */
+    int64_t spent; /* elements computed so far on behalf of other results, without being stored */
+    bool claimed;  /* a running plan will store it */
+
+    uint64_t visit;         /* the last walk that reached it */
+    struct ndx_note *notes; /* the planner's, valid during its walk */
+    int64_t shape[];
+} ndx_node;
+
+extern ndx_link ndx_pending;
+
+NDX_INLINE ndx_node *ndx_node_of(const ndx_storage *storage) {
+    return storage && storage->producer ? NDX_CONTAINER(storage->producer, ndx_node, producer) : NULL;
+}
+
+/* A node over the axes of `shape` in `order` (NULL is C), with an operand for each of `args`, which must
+ * broadcast to it. A NULL operand is the flat index of a 1-d space. Its result is dense unless `target`
+ * is given. The caller says what it computes, and attaches or frees it. */
+ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int arity, ndx_array *const *args,
+                       ndx_dtype dtype, const ndx_array *target);
+/* Makes `storage` pending on `node`. */
+void ndx_node_attach(ndx_node *node, ndx_storage *storage);
+/* Its result, if attached, stops being pending. */
+void ndx_node_free(ndx_node *node);
+
+/* A number for `visit` that no node has yet. */
+uint64_t ndx_walk_begin(void);
+/* Pushes the `count` nodes and all pending nodes behind them, once each. */
+bool ndx_nodes_behind(int64_t count, ndx_node *const *nodes, ndx_stack *found);
+
+#endif

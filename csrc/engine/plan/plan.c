@@ -1,0 +1,161 @@
+#include "engine/plan/plan.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_GROUP = 16,   /* roots that start a pass together; more streams than this defeat the prefetcher */
+    CHEAP = 3,        /* work up to this cost is quicker to repeat than to store and load */
+    MAX_PASSES = 2,   /* that compute one node in one plan */
+    CHEAP_PASSES = 8, /* the same for cheap work, also over several plans */
+    BROADCAST = 4,    /* an operand this many times smaller than its reader is stored, unless it is free */
+    MAX_COST = 1 << 20,
+};
+
+static int by_age(const void *a, const void *b) {
+    uint64_t x = (*(ndx_node *const *)a)->age, y = (*(ndx_node *const *)b)->age;
+    return (x > y) - (x < y);
+}
+
+static ndx_node *operand_node(const ndx_node *node, int k) { return ndx_node_of(node->operands[k].storage); }
+
+static bool same_space(const ndx_node *a, const ndx_node *b) {
+    return a->ndim == b->ndim && ndx_dims_equal(a->ndim, a->shape, b->shape);
+}
+
+static bool is_aligned(const ndx_operand *operand, const ndx_node *from) {
+    return !from->reduces && operand->dtype == from->dtype && operand->offset == 0 &&
+           same_space(operand->node, from) && ndx_dims_equal(from->ndim, operand->strides, from->strides);
+}
+
+static bool share_a_pass(const ndx_node *a, const ndx_node *b) {
+    if (a->notes->stage != b->notes->stage || !same_space(a, b)) return false;
+    if (!a->reduces || !b->reduces) return true;
+    if (a->geometry.folded != b->geometry.folded || a->geometry.inner != b->geometry.inner) return false;
+    /* Down columns, positions, products of floats and all the rest each have an order of their own. */
+    return a->geometry.inner == 1 ||
+           (ndx_fold_finds(a->fold) == ndx_fold_finds(b->fold) &&
+            !ndx_folds[a->fold][a->loop].scaled == !ndx_folds[b->fold][b->loop].scaled);
+}
+
+static void find_stages(const ndx_plan *plan) {
+    for (int i = 0; i < plan->count; i++) {
+        const ndx_node *node = plan->nodes[i];
+        for (int k = 0; k < node->arity; k++) {
+            const ndx_node *from = operand_node(node, k);
+            if (!from) continue;
+            from->notes->readers++;
+            int stage = from->notes->stage + !is_aligned(&node->operands[k], from);
+            if (stage > node->notes->stage) node->notes->stage = stage;
+        }
+    }
+}
+
+/* Whether the node will still be pending, and wanted by someone, once this plan has run. */
+static bool survives(const ndx_node *node) {
+    int readers = 0;
+    if (node->result->holders) return true;
+    NDX_EACH (link, &node->result->readers) {
+        if (++readers > node->notes->readers) return true;
+    }
+    return false;
+}
+
+/* Costs each node, and stores a survivor whose work earlier plans have done already. */
+static void store_repeated_work(ndx_plan *plan) {
+    for (int i = 0; i < plan->count; i++) {
+        const ndx_node *node = plan->nodes[i];
+        ndx_note *note = node->notes;
+        int64_t cost = ndx_ops[node->op].cost;
+        note->repeated = node->spent >= node->size;
+        for (int k = 0; k < node->arity; k++) {
+            const ndx_node *from = operand_node(node, k);
+            if (!from || from->notes->root || (k > 0 && from == operand_node(node, k - 1))) continue;
+            if (from->size < node->size / BROADCAST) continue;
+            cost += from->notes->cost;
+            note->repeated |= from->notes->repeated;
+        }
+        note->cost = (int)ndx_min(cost, MAX_COST);
+        if (note->root || plan->frugal || !note->repeated || cost == 0) continue;
+        note->root = (cost > CHEAP || node->spent / CHEAP_PASSES >= node->size) && survives(node);
+        plan->lavish |= note->root;
+    }
+}
+
+/* Counts the passes that need each node, from the readers back, and stores one that too many need. */
+static void store_shared_work(ndx_plan *plan) {
+    for (int i = plan->count - 1; i >= 0; i--) {
+        const ndx_node *node = plan->nodes[i];
+        ndx_note *note = node->notes;
+        if (!note->root && note->cost && note->passes > (note->cost > CHEAP ? MAX_PASSES : CHEAP_PASSES))
+            note->root = plan->lavish = true;
+        if (note->root) {
+            note->sink = node;
+            note->passes = 1;
+        }
+        for (int k = 0; k < node->arity; k++) {
+            const ndx_node *from = operand_node(node, k);
+            if (!from) continue;
+            const ndx_node *sink = from->notes->sink;
+            bool counted = sink == note->sink || (sink && sink->notes->root && note->sink->notes->root &&
+                                                  share_a_pass(sink, note->sink));
+            if (counted) continue;
+            from->notes->sink = sink ? from : note->sink;
+            from->notes->passes += note->passes;
+        }
+    }
+}
+
+/* Plans the reductions of a stage, or its other roots, and links the passes in at `*place`. */
+static bool plan_roots(ndx_plan *plan, int stage, bool reductions, ndx_pass ***place) {
+    for (int i = plan->count - 1; i >= 0; i--) {
+        ndx_node *group[MAX_GROUP], *first = plan->nodes[i];
+        const ndx_note *note = first->notes;
+        if (!note->root || note->stored || note->stage != stage || first->reduces != reductions) continue;
+        int count = 1;
+        group[0] = first;
+        for (int j = reductions ? plan->count - 1 : i; j >= 0 && count < MAX_GROUP; j--) {
+            ndx_node *node = plan->nodes[j];
+            if (j != i && node->notes->root && !node->notes->stored && share_a_pass(first, node))
+                group[count++] = node;
+        }
+        ndx_pass *pass = ndx_trace(plan, count, group);
+        if (!pass) return false;
+        pass->next = **place;
+        **place = pass;
+        *place = &pass->next;
+    }
+    return true;
+}
+
+bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
+    ndx_stack found = {0};
+    if (!ndx_nodes_behind(count, wanted, &found)) return false;
+    plan->nodes = (ndx_node **)found.items;
+    plan->count = (int)found.count;
+    if (plan->count > 1) qsort((void *)plan->nodes, (size_t)plan->count, sizeof(ndx_node *), by_age);
+    ndx_note *notes = ndx_arena_alloc(&plan->arena, plan->count, sizeof(ndx_note));
+    if (!notes) return false;
+    for (int i = 0; i < plan->count; i++) {
+        notes[i] = (ndx_note){.position = i, .root = plan->nodes[i]->reduces};
+        plan->nodes[i]->notes = &notes[i];
+        plan->blocked |= plan->nodes[i]->claimed && !plan->dry;
+    }
+    if (plan->blocked) return true;
+
+    int last_stage = 0;
+    find_stages(plan);
+    for (int64_t k = 0; k < count; k++) {
+        wanted[k]->notes->root = true;
+        last_stage = (int)ndx_max(last_stage, wanted[k]->notes->stage);
+    }
+    store_repeated_work(plan);
+    if (!plan->frugal) store_shared_work(plan);
+
+    /* Last stage first, since tracing a pass can add roots to earlier ones. Within a stage reductions go
+     * first: they take along the other roots of their space. */
+    for (int stage = last_stage; stage >= 0; stage--) {
+        ndx_pass **place = &plan->passes;
+        if (!plan_roots(plan, stage, true, &place) || !plan_roots(plan, stage, false, &place)) return false;
+    }
+    return true;
+}

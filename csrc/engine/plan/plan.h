@@ -1,0 +1,50 @@
+/* The planner turns the pending graph behind some wanted nodes into passes.
+ *
+ * A node that is stored is a root: the wanted ones, reductions, and those that would cost too much to
+ * compute again. Every other node is fused into the passes that read it.
+ *
+ * An edge is aligned if the reader takes the result element for element, in the same space. A node's stage is
+ * the most edges that are not aligned on any path behind it. So nodes of one stage meet only through
+ * registers, and its roots can share a pass; and a node of a lower stage can always be stored first.
+ *
+ * Planning keeps the host's lock and changes no value. A plan lives in the innermost temporary scope. */
+#ifndef NDX_ENGINE_PLAN_H
+#define NDX_ENGINE_PLAN_H
+
+#include "engine/plan/arena.h"
+#include "engine/program/program.h"
+
+/* What the planner knows of a node. */
+typedef struct ndx_note {
+    int position; /* in the plan's nodes */
+    int stage;
+    int cost;    /* of an element, with the unstored work behind it */
+    int readers; /* operands in this plan that read it */
+    bool root;
+    bool repeated;          /* it, or unstored work behind it, has been computed before */
+    const ndx_node *sink;   /* stands for the passes that need it */
+    int passes;             /* about how many there are */
+    const ndx_pass *stored; /* the pass that stores it, once there is one */
+    struct ndx_use *uses;   /* the ways that the pass being traced reads it */
+} ndx_note;
+
+typedef struct {
+    bool frugal; /* store nothing just to save time, as memory is short */
+    bool dry;    /* it will not run */
+
+    ndx_node **nodes; /* oldest first */
+    int count;
+    bool blocked;     /* another plan has claimed one of them, and there are no passes */
+    bool lavish;      /* it stores something that a frugal plan would not */
+    ndx_pass *passes; /* in the order to run them */
+    ndx_arena arena;
+} ndx_plan;
+
+/* `plan` starts zeroed but for its options. The wanted nodes may repeat. */
+bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted);
+
+/* The pass that computes `roots`, which share a stage and a space; if any reduces, the first does. It may
+ * make roots of older nodes (trace.c). */
+ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots);
+
+#endif

@@ -1,0 +1,62 @@
+#include "engine/program/access.h"
+
+#include "kernels/compress.h"
+#include "kernels/kernels.h"
+
+ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, int64_t *strides) {
+    ndim = ndx_merge_axes(ndim, shape, 1, &strides);
+    if (ndim == 0) {
+        shape[0] = 1;
+        strides[0] = itemsize;
+    }
+    return (ndx_access){first, itemsize, ndim ? ndim : 1, shape, strides};
+}
+
+/* Cuts the range into the largest grids over the last two axes. Only its start takes divisions. */
+NDX_INLINE void transfer(const ndx_access *a, int64_t flat, int64_t n, char *dense, bool reading) {
+    int last = a->ndim - 1;
+    assert(last >= 0 && last < NDX_MAX_NDIM);
+    int64_t at[NDX_MAX_NDIM], run = a->shape[last];
+    ndx_grid strided = {a->first, last ? a->strides[last - 1] : 0, a->strides[last]};
+    for (int axis = last; axis >= 0; axis--) {
+        at[axis] = axis ? flat % a->shape[axis] : flat;
+        flat = axis ? flat / a->shape[axis] : 0;
+        strided.data += at[axis] * a->strides[axis];
+    }
+    while (n > 0) {
+        int64_t columns = ndx_min(run - at[last], n), rows = 1;
+        if (last && columns == run) rows = a->shape[last - 1] - at[last - 1];
+        if (rows * columns > n) rows = n / run;
+        ndx_grid packed = {dense, columns * a->itemsize, a->itemsize};
+        ndx_copy_grid(reading ? packed : strided, reading ? strided : packed, rows, columns, a->itemsize);
+        dense += rows * packed.row_stride;
+        n -= rows * columns;
+        if (n == 0 || !last) break;
+        strided.data += rows * strided.row_stride - at[last] * strided.column_stride;
+        at[last] = 0;
+        at[last - 1] += rows;
+        for (int axis = last - 1; axis > 0 && at[axis] == a->shape[axis]; axis--) {
+            strided.data += a->strides[axis - 1] - at[axis] * a->strides[axis];
+            at[axis] = 0;
+            at[axis - 1]++;
+        }
+    }
+}
+
+void ndx_access_read(const ndx_access *a, int64_t flat, int64_t n, void *to) {
+    transfer(a, flat, n, to, true);
+}
+
+void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *from) {
+    transfer(a, flat, n, (char *)from, false);
+}
+
+void ndx_access_write_where(const ndx_access *a, int64_t flat, int64_t n, const char *from, int64_t step,
+                            const uint8_t *flags) {
+    for (int64_t done = 0, left; done < n; done += left) {
+        char *to = a->first + ndx_access_locate(a, flat + done, &left);
+        left = ndx_min(left, n - done);
+        NDX_VARIANT(ndx_compress_any)
+            .copy(to, ndx_access_step(a), from + done * step, step, a->itemsize, flags + done, left);
+    }
+}

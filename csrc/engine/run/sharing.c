@@ -1,0 +1,210 @@
+#include "engine/run/sharing.h"
+
+#include "base/memory.h"
+#include "engine/run/run.h"
+#include "engine/run/seal.h"
+
+#include <pthread.h>
+
+struct ndx_promise {
+    ndx_link link;
+    pthread_t thread;
+    bool lapsed; /* it gives no more trust, but earlier work is still found through it */
+    int64_t count;
+    struct {
+        ndx_storage *storage;
+        bool cancelled;
+    } parts[];
+};
+
+static ndx_link promises = NDX_LIST_INIT(promises);
+
+enum { MAX_DUE = 16 };
+typedef struct {
+    int count;
+    ndx_storage *storages[MAX_DUE];
+} due_list;
+static _Thread_local due_list due;
+
+static bool push_held(ndx_stack *stack, ndx_storage *storage) {
+    return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
+}
+
+/* Other threads may add readers meanwhile, but those come after this call as well as before it. */
+static bool compute_readers(const ndx_stack *sources, const ndx_storage *except) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack survivors = {0};
+    return ndx_tmp_end(tmp, ndx_find_survivors(sources, except, &survivors) &&
+                                ndx_compute_sparingly(survivors.count, (ndx_storage **)survivors.items));
+}
+
+/* Gives the pending readers a copy of the memory to read. */
+static bool detach_readers(ndx_storage *storage) {
+    if (ndx_list_empty(&storage->readers)) return true;
+    ndx_storage *copy = ndx_storage_new(storage->nbytes);
+    if (!copy) return false;
+    memcpy(copy->data, storage->data, (size_t)storage->nbytes);
+    while (!ndx_list_empty(&storage->readers)) {
+        ndx_operand *operand = NDX_CONTAINER(storage->readers.next, ndx_operand, reader);
+        ndx_storage_remove_reader(storage, &operand->reader);
+        ndx_storage_add_reader(copy, &operand->reader);
+        operand->storage = copy;
+    }
+    ndx_storage_release(copy);
+    return true;
+}
+
+/* Work too large to compute, or interrupted, must neither block the memory nor see it change. */
+static bool release_readers(const ndx_stack *sources, const ndx_storage *except) {
+    ndx_error before = ndx_error_kind();
+    if (compute_readers(sources, except)) return true;
+    bool ok = ndx_forgive_lack_of_memory(before);
+    for (int64_t k = 0; k < sources->count; k++) ok = detach_readers(sources->items[k]) && ok;
+    return ok;
+}
+
+static bool share_bytes(const ndx_storage *a, const ndx_storage *b) {
+    return a == b || (a->data && b->data &&
+                      ndx_spans_meet(a->data, (ndx_span){0, a->nbytes}, b->data, (ndx_span){0, b->nbytes}));
+}
+
+/* Pushes `storage` and all others that may have pending readers of its bytes. */
+static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) {
+    if (!push_held(aliases, storage)) return false;
+    for (int k = 0; k < due.count; k++)
+        if (share_bytes(due.storages[k], storage) && !push_held(aliases, due.storages[k])) return false;
+    NDX_EACH (link, &promises) {
+        ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
+        for (int64_t k = 0; k < promise->count; k++) {
+            ndx_storage *other = promise->parts[k].storage;
+            if (promise->parts[k].cancelled || !share_bytes(other, storage)) continue;
+            if (!push_held(aliases, other)) return false;
+            promise->parts[k].cancelled = cancel;
+            other->trust -= cancel && !promise->lapsed;
+        }
+    }
+    return true;
+}
+
+static bool settle(ndx_storage *storage, const ndx_storage *except, bool cancel_promises) {
+    if (ndx_is_settled(storage)) return true;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack aliases = {0};
+    bool ok = find_aliases(storage, cancel_promises, &aliases) && release_readers(&aliases, except);
+    for (int64_t k = 0; ok && k < aliases.count; k++)
+        while (ok && ((ndx_storage *)aliases.items[k])->running) ok = ndx_pause();
+    return ndx_tmp_end(tmp, ok);
+}
+
+bool ndx_settle(ndx_storage *storage, const ndx_storage *except) { return settle(storage, except, false); }
+bool ndx_settle_for_export(ndx_storage *storage) { return settle(storage, NULL, true); }
+
+bool ndx_make_due(ndx_storage *storage) {
+    for (int k = 0; k < due.count; k++)
+        if (due.storages[k] == storage) return true;
+    bool ok = due.count < MAX_DUE || ndx_settle_due();
+    due.storages[due.count++] = ndx_storage_retain(storage);
+    return ok;
+}
+
+/* Computes each result that fits, and leaves the others overdue, reading nothing that can change unseen. */
+static bool put_off(const ndx_stack *sources) {
+    ndx_stack survivors = {0};
+    if (!ndx_find_survivors(sources, NULL, &survivors)) return false;
+    for (int64_t k = 0; k < survivors.count; k++) {
+        ndx_storage *result = survivors.items[k];
+        if (result->overdue || ndx_compute(1, &result)) continue;
+        if (!ndx_forgive_lack_of_memory(NDX_OK)) return false;
+        result->overdue = true;
+    }
+    for (int64_t k = 0; k < sources->count; k++) {
+        ndx_storage *source = sources->items[k];
+        if (ndx_is_exposed(source) && !(source->mapped ? ndx_seal_readers : detach_readers)(source))
+            return false;
+    }
+    return true;
+}
+
+static bool compute_or_put_off(const ndx_stack *sources) {
+    ndx_error before = ndx_error_kind();
+    if (compute_readers(sources, NULL)) return true;
+    bool of_a_file = false;
+    for (int64_t k = 0; k < sources->count; k++) {
+        const ndx_storage *source = sources->items[k];
+        of_a_file |= source->mapped || source->overdue;
+    }
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, of_a_file && ndx_forgive_lack_of_memory(before) && put_off(sources));
+}
+
+static __attribute__((noinline)) bool settle_due(void) {
+    void *taken[MAX_DUE];
+    ndx_stack sources = {taken, due.count, MAX_DUE};
+    for (int k = 0; k < due.count; k++) taken[k] = due.storages[k];
+    due.count = 0;
+    bool ok = compute_or_put_off(&sources);
+    for (int64_t k = 0; k < sources.count; k++) ndx_storage_release(taken[k]);
+    return ok;
+}
+
+bool ndx_settle_due(void) { return NDX_LIKELY(!due.count) || settle_due(); }
+
+bool ndx_with_nothing_due(bool (*run)(void)) {
+    if (!due.count) return run();
+    due_list outer = due;
+    due.count = 0;
+    bool answer = run();
+    assert(!due.count); /* every call settles its own */
+    due = outer;
+    return answer;
+}
+
+static size_t promise_bytes(int64_t count) {
+    return sizeof(ndx_promise) + (size_t)count * sizeof(((ndx_promise *)0)->parts[0]);
+}
+
+/* In a forked child, the other threads' calls will never end. */
+static void lapse_other_threads(void) {
+    NDX_EACH (link, &promises) {
+        ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
+        if (promise->lapsed || pthread_equal(promise->thread, pthread_self())) continue;
+        promise->lapsed = true;
+        for (int64_t k = 0; k < promise->count; k++)
+            promise->parts[k].storage->trust -= !promise->parts[k].cancelled;
+    }
+}
+
+ndx_promise *ndx_promise_begin(int64_t count, ndx_array *const *arrays) {
+    static bool fork_handled;
+    if (!fork_handled) fork_handled = pthread_atfork(NULL, NULL, lapse_other_threads) == 0;
+    ndx_promise *promise = ndx_alloc(promise_bytes(count));
+    if (!promise) return NULL;
+    promise->thread = pthread_self();
+    promise->lapsed = false;
+    promise->count = count;
+    for (int64_t k = 0; k < count; k++) {
+        promise->parts[k].storage = ndx_storage_retain(arrays[k]->storage);
+        promise->parts[k].cancelled = false;
+        arrays[k]->storage->trust++;
+    }
+    ndx_list_append(&promises, &promise->link);
+    return promise;
+}
+
+bool ndx_promise_end(ndx_promise *promise) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack exposed = {0};
+    bool ok = true;
+    ndx_link_remove(&promise->link);
+    for (int64_t k = 0; k < promise->count; k++) {
+        ndx_storage *storage = promise->parts[k].storage;
+        storage->trust -= !promise->parts[k].cancelled;
+        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers) && !push_held(&exposed, storage)) {
+            detach_readers(storage);
+            ok = false;
+        }
+        ndx_storage_release(storage);
+    }
+    ndx_free(promise, promise_bytes(promise->count));
+    return ndx_tmp_end(tmp, release_readers(&exposed, NULL) && ok);
+}

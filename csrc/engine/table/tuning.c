@@ -1,0 +1,14 @@
+#include "engine/table/tuning.h"
+
+#include "engine/cpu/direct.h"
+
+ndx_tuning ndx_tune = {
+    .lazy_size = NDX_DIRECT_SIZE,
+    .max_steps = 512,
+    .orphan_bytes = 32 << 20,
+    .tile_bytes = 56 << 10,
+    .task_size = 65536,
+    .stream_bytes = 12 << 20,
+    .cost_scale = 1,
+    .jit_work = 1 << 17,
+};
