@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 CORE = ROOT / "csrc"
-FOLDERS = re.findall(r"^\| `csrc/(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+FOLDERS = re.findall(r"^\| `csrc/([\w/]+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
 TEXTS = {
     path.relative_to(CORE).as_posix(): path.read_text(encoding="utf-8")
     for path in sorted(CORE.rglob("*"))
@@ -28,9 +28,16 @@ def folder_of(name):
     return name.split("/")[0]
 
 
+def room_of(name):
+    """The innermost folder around a file that has a row on the architecture page."""
+    return max(
+        (folder for folder in FOLDERS if name.startswith(f"{folder}/")), key=len, default=folder_of(name)
+    )
+
+
 def upward(uses):
     """The uses of a folder that comes later on the architecture page."""
-    place = {name: FOLDERS.index(folder_of(name)) for name in TEXTS}
+    place = {name: FOLDERS.index(room_of(name)) for name in TEXTS}
     return [(user, used) for user in uses for used in uses[user] if place[used] > place[user]]
 
 
@@ -74,7 +81,12 @@ def calls(symbols):
 
 
 def test_the_architecture_page_lists_every_folder():
-    assert sorted(FOLDERS) == sorted({folder_of(name) for name in TEXTS})
+    assert sorted(FOLDERS) == sorted({room_of(name) for name in TEXTS})
+
+
+@pytest.mark.parametrize("folder", ["engine"])
+def test_few_files_lie_loose_beside_the_rooms(folder):
+    assert len([name for name in TEXTS if name.rpartition("/")[0] == folder]) <= 12
 
 
 def test_a_folder_includes_only_those_above_it():

@@ -19,8 +19,6 @@ static bool any_pending(int count, ndx_array *const *args) {
     return false;
 }
 
-static bool is_small(int64_t size) { return size < ndx_tune.lazy_size && size <= NDX_DIRECT_SIZE; }
-
 /* Computes the operands if too many steps are pending behind them. `steps` counts shared work more than once,
  * so it only tells when to count properly. */
 static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
@@ -62,7 +60,7 @@ static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *
 /* Leaves `result` pending on `node`, unless it has to be computed now. */
 static ndx_array *issue(ndx_node *node, ndx_array *result) {
     ndx_node_attach(node, result->storage);
-    if (ndx_eager || (node->steps == 1 && node->size < ndx_tune.lazy_size))
+    if (ndx_eager || (node->steps == 1 && ndx_is_small(node->size)))
         return ndx_wait(1, &result) ? result : NULL;
     ndx_storage *exposed[NDX_MAX_ARITY];
     int count = 0;
@@ -88,7 +86,7 @@ static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args
     ndx_dtype dtype = ndx_op_result_dtype(op, loop);
     int64_t size = ndx_shape_size(ndim, shape, ndx_itemsize(dtype));
     if (size < 0) return NULL;
-    if (size == 0 || (is_small(size) && !any_pending(arity, args)))
+    if (size == 0 || (ndx_is_small(size) && !any_pending(arity, args)))
         return map_directly(op, loop, args, ndim, shape, order);
 
     /* Copying a small exposed operand reads it at once, and lets the work itself wait. */
@@ -96,7 +94,7 @@ static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args
     ndx_array *operands[NDX_MAX_ARITY];
     for (int k = 0; k < arity; k++) {
         ndx_array *x = operands[k] = args[k];
-        if (ndx_is_exposed(x->storage) && x->size > 1 && is_small(x->size) &&
+        if (ndx_is_exposed(x->storage) && x->size > 1 && ndx_is_small(x->size) &&
             !(operands[k] = map_directly(NDX_OP_copy, x->dtype, &x, x->ndim, x->shape, NULL)))
             return ndx_tmp_close(tmp, NULL);
     }
@@ -145,7 +143,7 @@ ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int6
 }
 
 ndx_array *ndx_iota(int64_t n) {
-    bool small = n <= 0 || is_small(n);
+    bool small = n <= 0 || ndx_is_small(n);
     ndx_array *result = ndx_array_dense(NDX_I64, 1, &n, NULL, small), *index = NULL;
     if (!result || small) {
         for (int64_t i = 0; result && i < n; i++) ((int64_t *)ndx_data(result))[i] = i;
@@ -198,7 +196,7 @@ static ndx_array *reduced_array(const ndx_array *x, ndx_axes axes, bool keepdims
 static bool folds_directly(const ndx_array *x, ndx_dtype dtype, ndx_geometry g, const int *space) {
     for (int k = 0; k < x->ndim; k++)
         if (space[k] != k) return false;
-    return is_small(x->size) && g.inner == 1 && g.folded <= NDX_LEAF && x->dtype == dtype &&
+    return ndx_is_small(x->size) && g.inner == 1 && g.folded <= NDX_LEAF && x->dtype == dtype &&
            x->flags & NDX_CONTIGUOUS && !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
 }
 

@@ -88,8 +88,7 @@ static ndx_array *set_apart(ndx_array *x) {
 /* With no `mask`, it writes every element. */
 static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool last) {
     if (!prepare(target, last && value->refs == 1 ? value->storage : NULL)) return false;
-    if (target->size < ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE) && !ndx_is_pending(value) &&
-        !(mask && ndx_is_pending(mask))) {
+    if (ndx_is_small(target->size) && !ndx_is_pending(value) && !(mask && ndx_is_pending(mask))) {
         ndx_direct_assign(target, value, mask);
         return true;
     }

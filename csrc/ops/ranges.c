@@ -17,7 +17,7 @@ static ndx_array *pin(ndx_array *values, ndx_array *positions, int64_t position,
 }
 
 ndx_array *ndx_integer_range(int64_t start, int64_t step, int64_t count) {
-    if (count >= ndx_tune.lazy_size) {
+    if (!ndx_is_small(count)) {
         ndx_tmp tmp = ndx_tmp_open();
         return ndx_tmp_close(tmp, ndx_add(ndx_multiply(ndx_iota(count), ndx_int(step)), ndx_int(start)));
     }
@@ -47,7 +47,7 @@ ndx_array *ndx_progression(ndx_array *seed, int64_t count) {
         return ndx_fail(NDX_ERR_TYPE, "arange: a range of bool has at most 2 elements");
 
     ndx_tmp tmp = ndx_tmp_open();
-    if (seed->dtype == NDX_F64 && count < ndx_tune.lazy_size)
+    if (seed->dtype == NDX_F64 && ndx_is_small(count))
         return ndx_tmp_close(tmp, short_progression(seed, count));
     ndx_dtype loop = seed->dtype == NDX_F16 ? NDX_F32 : seed->dtype;
     ndx_array *ends = ndx_copy_as(seed, loop, 'C');

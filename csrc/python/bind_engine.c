@@ -125,6 +125,7 @@ static PyObject *tune(const ndx_arg *a) {
         if (strcmp(a[0].text, thresholds[k].name) != 0 || a[1].integer < thresholds[k].least) continue;
         int64_t before = *thresholds[k].value;
         *thresholds[k].value = a[1].integer;
+        ndx_tune.lazy_size = ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE);
         return PyLong_FromLongLong(before);
     }
     return ndx_fail(NDX_ERR_VALUE, "no threshold %s that can be %lld", a[0].text, (long long)a[1].integer);

@@ -54,8 +54,7 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
     PyObject *objects[2] = {left, right};
     const ndx_array *arrays[2] = {plain_array(left), arity == 2 ? plain_array(right) : NULL};
     const ndx_array *like = arrays[0] && (!arrays[1] || arrays[0]->ndim) ? arrays[0] : arrays[1];
-    if (!like || like->size >= ndx_tune.lazy_size || ndx_open_tapes || !is_plain_loop(op, like->dtype))
-        return NULL;
+    if (!like || !ndx_is_small(like->size) || ndx_open_tapes || !is_plain_loop(op, like->dtype)) return NULL;
 
     ndx_task_state task = ndx_task_current();
     _Alignas(64) char rooms[2][NDX_SLACK];

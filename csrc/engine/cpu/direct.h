@@ -1,11 +1,11 @@
-/* The shortest path: one small operation on computed operands, with no node and no plan. It calls the same
- * kernels as a pass would, so the bits are the same. It keeps the host's lock, and cannot fail. */
+/* The shortest path: one small operation (ndx_is_small) on computed operands, with no node and no plan. It
+ * calls the same kernels as a pass would, so the bits are the same. It keeps the host's lock, and cannot
+ * fail. */
 #ifndef NDX_ENGINE_DIRECT_H
 #define NDX_ENGINE_DIRECT_H
 
 #include "engine/table/op.h"
-
-enum { NDX_DIRECT_SIZE = 8192 }; /* the most elements */
+#include "engine/table/tuning.h"
 
 /* Fills a fresh `result`, which is dense in `order` (NULL is C). The operands broadcast to it. */
 void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array *result, const int *order);

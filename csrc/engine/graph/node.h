@@ -7,7 +7,7 @@
 #define NDX_ENGINE_NODE_H
 
 #include "base/float_mode.h"
-#include "engine/table/op.h"
+#include "engine/program/program.h"
 
 typedef enum {
     NDX_FROM_STORAGE,
@@ -24,11 +24,6 @@ typedef struct {
     int64_t offset, *strides;
     char constant[NDX_MAX_ITEMSIZE];
 } ndx_operand;
-
-/* A reduction's space is [outer kept axes][folded axes][inner kept axes]; these are their sizes. */
-typedef struct {
-    int64_t outer, folded, inner;
-} ndx_geometry;
 
 typedef struct ndx_node {
     ndx_producer producer;

@@ -11,8 +11,8 @@
 #ifndef NDX_ENGINE_PLAN_H
 #define NDX_ENGINE_PLAN_H
 
+#include "engine/graph/node.h"
 #include "engine/plan/arena.h"
-#include "engine/program/program.h"
 
 /* What the planner knows of a node. */
 typedef struct ndx_note {

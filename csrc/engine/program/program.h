@@ -6,7 +6,12 @@
 #define NDX_ENGINE_PROGRAM_H
 
 #include "engine/program/access.h"
-#include "engine/graph/node.h"
+#include "engine/table/op.h"
+
+/* A reduction's space is [outer kept axes][folded axes][inner kept axes]; these are their sizes. */
+typedef struct {
+    int64_t outer, folded, inner;
+} ndx_geometry;
 
 typedef enum {
     NDX_STEP_LOAD,     /* from `storage` */

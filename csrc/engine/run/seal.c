@@ -2,6 +2,7 @@
 
 #include "base/bulk.h"
 #include "base/memory.h"
+#include "engine/graph/node.h"
 
 /* The bytes of a storage from `low` up to `high`, with a checksum for each block of them. */
 typedef struct {

@@ -1,7 +1,5 @@
 #include "engine/table/tuning.h"
 
-#include "engine/cpu/direct.h"
-
 ndx_tuning ndx_tune = {
     .lazy_size = NDX_DIRECT_SIZE,
     .max_steps = 512,

@@ -4,8 +4,10 @@
 
 #include "base/common.h"
 
+enum { NDX_DIRECT_SIZE = 8192 }; /* the most elements that cpu/direct.c has room for */
+
 typedef struct {
-    int64_t lazy_size;    /* elements from which work is deferred */
+    int64_t lazy_size;    /* elements from which work is deferred; at most NDX_DIRECT_SIZE */
     int64_t max_steps;    /* pending steps behind one array */
     int64_t orphan_bytes; /* bytes that only pending work may keep alive; see orphans.h */
     int64_t tile_bytes;   /* of all a program's registers together */
@@ -16,5 +18,8 @@ typedef struct {
 } ndx_tuning;
 
 extern ndx_tuning ndx_tune;
+
+/* Whether work on so many elements, if its operands are computed, is done on the spot. */
+NDX_INLINE bool ndx_is_small(int64_t size) { return size < ndx_tune.lazy_size; }
 
 #endif
