@@ -48,7 +48,7 @@ _gates.gate_functions(list(globals()), globals(), _numpy)
 # These are imported at first use, which keeps `import ndx` quick.
 _SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "sparse", "special", "testing")
 _FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
-_NOT_FROM_NUMPY = ("core", "f2py", "get_include", "test")  # they are about NumPy itself
+_NOT_FROM_NUMPY = ("core", "f2py", "test")  # they are about NumPy itself
 _HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_adapter")
 
 if _TYPE_CHECKING:

@@ -20,6 +20,7 @@ _LOOKING = {
     "format_float_positional", "format_float_scientific", "isclose", "savetxt",
     "eq", "ne", "lt", "le", "gt", "ge",
 }  # fmt: skip
+_MARKS_OF_AN_ARRAY = ("__array_ufunc__", "__array_function__", "__array_priority__", "__dlpack__")
 _DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 
 ATOMS: frozenset[type] = frozenset({bool, int, float, complex, str, bytes, type(None)})
@@ -76,11 +77,22 @@ def obstacle(function: Callable[..., Any], arguments: Iterable[Any]) -> str | No
     return None
 
 
+def _unwrapped(leaf: Any) -> Any:
+    """The ndx array that a plain wrapper's `__array__` gives, which NumPy would refuse; else `leaf`."""
+    kind = type(leaf)
+    if not hasattr(kind, "__array__") or any(hasattr(kind, mark) for mark in _MARKS_OF_AN_ARRAY):
+        return leaf
+    inner = leaf.__array__()
+    return inner if isinstance(inner, NDArray) else leaf
+
+
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
     originals: dict[int, tuple[Any, Any]] = {}
 
     def lend(leaf: Any) -> Any:
+        if type(leaf) not in ATOMS:
+            leaf = _unwrapped(leaf)
         if _gradients.is_recorded(leaf):
             if _only_looks(function):
                 leaf = _gradients.stop_gradient(leaf)
@@ -113,4 +125,4 @@ def over(function: Callable[..., Any]) -> Any:
             if not name.startswith("_"):
                 member = getattr(function, name)
                 setattr(bridged, name, over(member) if callable(member) else member)
-    return functools.update_wrapper(bridged, function, ("__name__", "__doc__"), ())
+    return functools.update_wrapper(bridged, function, ("__name__", "__doc__", "__signature__"), ())

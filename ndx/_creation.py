@@ -167,7 +167,7 @@ def _make(
         check_device(device)
     if order == "C" or check_order(order, "CF") == "C":
         return make(shape, dtype)
-    return make(as_ints(shape)[::-1], dtype).T
+    return _arrays.as_owner(make(as_ints(shape)[::-1], dtype).T)
 
 
 @composite
@@ -192,8 +192,8 @@ def _make_like(
     axes = _axes_like(model, check_order(order), len(lengths))
     if axes == range(len(lengths)):
         return make(lengths, dtype)
-    permuted = make([lengths[axis] for axis in axes], dtype)
-    return _arrays.permute_dims(permuted, [axes.index(axis) for axis in range(len(axes))])
+    inverse = [axes.index(axis) for axis in range(len(axes))]
+    return _arrays.as_owner(_arrays.permute_dims(make([lengths[axis] for axis in axes], dtype), inverse))
 
 
 def _ones(shape: ShapeLike, dtype: DTypeLike) -> NDArray:

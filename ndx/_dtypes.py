@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import math
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -146,6 +147,24 @@ class FloatInfo(NamedTuple):
     maxexp: int
     dtype: np.dtype[Any]
 
+    @property
+    def machep(self) -> int:
+        """The power of two that `eps` is."""
+        return -self.nmant
+
+    @property
+    def negep(self) -> int:
+        """The power of two that `epsneg` is."""
+        return -self.nmant - 1
+
+    @property
+    def iexp(self) -> int:
+        """The bits in the exponent."""
+        return self.nexp
+
+    def __repr__(self) -> str:
+        return repr(np.finfo(self.dtype))
+
 
 class IntInfo(NamedTuple):
     """The limits of an integer dtype."""
@@ -155,10 +174,18 @@ class IntInfo(NamedTuple):
     min: int
     dtype: np.dtype[Any]
 
+    def __repr__(self) -> str:
+        return repr(np.iinfo(self.dtype))
+
 
 def finfo(type: ArrayLike | DTypeLike, /) -> FloatInfo:
     """The limits of a floating dtype, or of an array's. For a complex one, those of its parts."""
-    info = np.finfo(_dtype_of(type))
+    return _float_info(_dtype_of(type))
+
+
+@functools.cache
+def _float_info(dtype: np.dtype[Any]) -> FloatInfo:
+    info = np.finfo(dtype)
     limits = [np.asarray(getattr(info, name)).item() for name in FloatInfo._fields[:-1]]
     return FloatInfo._make([*limits, info.dtype])
 

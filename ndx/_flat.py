@@ -18,6 +18,17 @@ def _compared(relation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return lambda flat, other: relation(flat.base.reshape(-1), other)
 
 
+def _position(key: Any) -> Any:
+    """An index of the one axis. As in NumPy, True is the first element, and False none."""
+    if isinstance(key, tuple) and len(key) == 1:
+        key = key[0]
+    if key is None or (isinstance(key, tuple) and key):
+        raise IndexError("flat has one axis, and takes one index and no new axis")
+    if isinstance(key, bool):
+        return 0 if key else slice(0)
+    return key
+
+
 class Flat:
     """The elements of an array in row-major order, to iterate over, or to read and write by position."""
 
@@ -35,6 +46,15 @@ class Flat:
             found.append(coordinate)
         return tuple(found[::-1])
 
+    @property
+    def coords(self) -> tuple[int, ...]:
+        """The index of the element that comes next."""
+        return (
+            self._coordinates(self.index)
+            if self.index < len(self)
+            else self.base.shape[:1] + (0,) * (self.base.ndim - 1)
+        )
+
     def __len__(self) -> int:
         return self.base.size
 
@@ -48,11 +68,13 @@ class Flat:
         return self[self.index - 1]
 
     def __getitem__(self, key: Any) -> NDArray:
+        key = _position(key)
         if type(key) is int:
             return self.base[self._coordinates(key)]
         return self.base.reshape(-1)[key].copy()
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        key = _position(key)
         if type(key) is int:
             self.base[self._coordinates(key)] = value
         elif isinstance(key, slice):

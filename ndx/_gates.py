@@ -2,7 +2,8 @@
 
 Every function, method and operator that NumPy has too stands behind the gate. NumPy's of that name answers
 if an argument is foreign, or if ndx refuses the call with a TypeError, as it does for a keyword, a mode or a
-dtype that it lacks. So a function of ndx's must write nothing before it refuses.
+dtype that it lacks. After a function's ValueError NumPy is asked too, as it may have a wider limit or know
+another spelling. So a function of ndx's must write nothing before it refuses.
 """
 
 import builtins
@@ -15,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from . import _bridge, _core, _errstate
-from ._core import Gate, NDArray, ufunc
-from ._trees import leaves
+from ._core import Gate, NDArray, StaticGate, ufunc
+from ._core import arrays as _arrays
+from ._trees import leaves, reachable
 
 # These are the ways to drop a meaning, and take what they can from any array.
 _CONVERTING = frozenset({"array", "asarray", "ascontiguousarray", "asfortranarray", "frombuffer"})
@@ -25,8 +27,11 @@ _UNGATED = frozenset({
     "from_dlpack", "fromfunction", "fromiter", "isscalar", "load", "save", "savez", "savez_compressed",
     "show_config",
 })  # fmt: skip
+# Their ValueError stands: NumPy's would leave the array's memory, or write some elements before it refuses.
+_STRICTER = frozenset({"as_strided", "at", "put", "put_along_axis"})
 # What NumPy's own wrappers pass for a keyword that was not given.
 _NO_VALUE = getattr(np, "_NoValue", object())
+_WHY_ASKED = "NumPy was asked, since ndx refused: {}"
 _GATES: dict[tuple[Any, Any], Gate] = {}  # so that two names of one function stay one function
 
 
@@ -37,6 +42,8 @@ def is_foreign(argument: object) -> bool:
     """
     if isinstance(argument, np.ndarray | np.generic):
         return not _bridge.is_native(argument)
+    if isinstance(argument, np.poly1d):
+        return True
     kind = type(argument)
     if issubclass(kind, NDArray):
         return False
@@ -48,10 +55,9 @@ def is_foreign(argument: object) -> bool:
     return argument is _NO_VALUE or any(hasattr(kind, mark) for mark in marks)
 
 
-def hand_over(
+def _ask(
     theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """NumPy's answer to a call that ndx refused, or `refusal` if NumPy cannot be asked."""
     try:
         given = leaves((args, kwargs), _bridge.ATOMS)
     except RecursionError:
@@ -62,12 +68,48 @@ def hand_over(
         return refusal
     if any(isinstance(each, Iterator) for each in given):  # ndx may have drawn from it
         return refusal
+    # The bridge cannot see arrays in every container, and NumPy's dispatch would send those back here.
+    return _bridge.call(getattr(theirs, "_implementation", theirs), args, kwargs)
+
+
+def hand_over(
+    theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """NumPy's answer to a call that ndx refused, or `refusal` if NumPy cannot be asked."""
     try:
-        # The bridge cannot see arrays in every container, and NumPy's dispatch would send those back here.
-        return _bridge.call(getattr(theirs, "_implementation", theirs), args, kwargs)
+        return _ask(theirs, refusal, args, kwargs)
     except (TypeError, ValueError) as error:
-        error.add_note(f"NumPy was asked, since ndx refused: {refusal}")
+        error.add_note(_WHY_ASKED.format(refusal))
         raise
+
+
+def _second_opinion(
+    theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """NumPy's answer to values that ndx refused. If it has none, `refusal` with the reasons of both."""
+    if hasattr(refusal, "__notes__"):  # an inner gate has asked
+        return refusal
+    if theirs.__name__ in _STRICTER or kwargs.get("copy") is False:
+        return refusal
+    try:
+        given = _arrays.steady([*args, *kwargs.values()])
+    except ValueError:  # NumPy would never get to the end of a sequence that holds itself twice
+        return refusal
+    if any(map(_is_near_overflow, reachable(given))):
+        return refusal
+    try:
+        with np.errstate(invalid="raise"):  # a NaN cast to an integer is no answer
+            return _ask(theirs, refusal, args, kwargs)
+    except Exception as error:
+        if type(error) is ValueError:  # programs know it by NumPy's words
+            refusal.add_note(_WHY_ASKED.format(refusal))
+            refusal.args = error.args
+        return refusal
+
+
+def _is_near_overflow(value: object) -> bool:
+    """NumPy clips or wraps some such axes and counts."""
+    return isinstance(value, int | np.integer) and not -(2**31) < value < 2**31 - 1
 
 
 def _is_beyond_64_bits(value: object) -> bool:
@@ -104,6 +146,9 @@ def _referee(
         return _errstate.watched(own, theirs, args, kwargs)
     if reason is False:
         return _bridge.call(theirs or _scipys(own), args, kwargs)
+    if theirs and type(reason) is ValueError:
+        # An operator or a ufunc of NumPy's may write half of its result before it refuses.
+        return _second_opinion(theirs, reason, args, kwargs) if isinstance(gate, Gate) else reason
     if theirs is None or (
         isinstance(reason, OverflowError) and not any(map(_is_beyond_64_bits, leaves((args, kwargs))))
     ):
@@ -113,7 +158,8 @@ def _referee(
 
 def gated(function: Callable[..., Any], theirs: Callable[..., Any] | None, converts: bool = False) -> Any:
     """`function` behind the gate, with `theirs` to answer in its place."""
-    gate = functools.update_wrapper(Gate(function, converts), function)
+    kind = Gate if theirs is None or hasattr(theirs, "__get__") else StaticGate
+    gate = functools.update_wrapper(kind(function, converts), function)
     vars(gate)["_theirs"] = theirs
     return gate
 

@@ -35,6 +35,9 @@ def _repr(x: NDArray) -> str:
     shown, summary = _shown(x)
     if x._is_scalar_value:
         return f"ndx.{x.dtype}({str(shown[()]).strip('()')})"
+    override: Any = np.get_printoptions().get("override_repr")
+    if override:
+        return str(override(x))
     threshold = 0 if summary else sys.maxsize
     text = _PREFIX + np.array2string(shown, separator=", ", prefix=_PREFIX, suffix=",", threshold=threshold)
     extras = []

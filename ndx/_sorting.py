@@ -18,11 +18,13 @@ __all__ = [
     "top_k",
 ]  # fmt: skip
 
-_SORT_KINDS = ("quicksort", "mergesort", "heapsort", "stable", "quick", "merge", "heap")
+_SORT_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
 
 def _check_options(name: str, kind: str | None, kinds: tuple[str, ...], order: None) -> None:
-    if kind is not None and kind not in kinds:
+    if not isinstance(kind, str | None):
+        raise TypeError(f"{name}: kind must be a string, not {type(kind).__name__}")
+    if kind is not None and not (kind and any(each.startswith(kind.lower()) for each in kinds)):
         raise ValueError(f"{name}: kind must be one of {', '.join(kinds)}, not {kind!r}")
     if order is not None:
         raise ValueError(f"{name}: order names fields, and an NDArray has none")

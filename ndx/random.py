@@ -17,6 +17,7 @@ from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox,
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._distributions import Distributions, Drawn, Size, as_numpy
+from ._stand_ins import stand_ins
 from ._typing import ArrayLike, DTypeLike
 
 __all__ = [
@@ -81,6 +82,9 @@ __all__ = [
     "weibull",
     "zipf",
 ]
+
+# NumPy's own refuse an ndx array as a seed.
+globals().update(stand_ins(__name__, (MT19937, PCG64, PCG64DXSM, SFC64, Philox, SeedSequence)))
 
 
 class Generator(Distributions):

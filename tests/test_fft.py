@@ -197,7 +197,7 @@ def test_an_empty_line_is_padded_with_zeros():
         (IndexError, "axis", lambda x: ndx.fft.rfftn(x, axes=())),
         ((ValueError, MemoryError), None, lambda x: ndx.fft.fft(x, 2**62)),
         (ValueError, "integer", lambda x: ndx.fft.fftfreq(2.5)),
-        (ValueError, "negative", lambda x: ndx.fft.rfftfreq(-2)),
+        (ValueError, "negative", lambda x: ndx.fft.fftfreq(-2)),
         (ValueError, "gpu", lambda x: ndx.fft.fftfreq(2, device="gpu")),
         (TypeError, "floating", lambda x: ndx.fft.fftfreq(2, dtype=int)),
         (ValueError, "length 2", lambda x: x.complex()),

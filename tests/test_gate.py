@@ -208,7 +208,7 @@ def test_what_ndx_can_hold_comes_back_as_its_own():
 
 
 def test_every_name_of_numpys_is_there():
-    assert {name for name in np.__all__ if not hasattr(ndx, name)} == {"core", "f2py", "get_include", "test"}
+    assert {name for name in np.__all__ if not hasattr(ndx, name)} == {"core", "f2py", "test"}
     assert ndx.testing.assert_warns is np.testing.assert_warns and ndx.lib.format is np.lib.format
 
 

@@ -62,7 +62,7 @@ def test_values_layouts_and_sharing_are_numpys(layout):
         ("moveaxis", (0, (0, 1)), ValueError),
         ("expand_dims", (3,), AxisError),
         ("expand_dims", ((0, 0),), ValueError),
-        ("expand_dims", (tuple(range(31)),), ValueError),
+        ("expand_dims", (tuple(range(63)),), ValueError),
         ("squeeze", (0,), ValueError),
         ("flip", (2,), AxisError),
         ("rot90", (1, (0,)), ValueError),

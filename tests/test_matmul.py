@@ -195,7 +195,7 @@ def test_out_may_be_an_operand_but_must_have_the_shape():
     assert ndx.matmul(x, x, out=x) is x
     assert_same(x, a @ a)
     with pytest.raises(ValueError, match="out has shape"):
-        ndx.matmul(x, x[0], out=x)
+        ndx.matmul(x, x[:, :3], out=x)
     assert_same(x, a @ a)
 
 

@@ -38,6 +38,7 @@ typedef struct ndx_array {
         struct ndx_array *values; /* for a sparse array, what it stores: a dense array that is no view */
     };
     ndx_history *history; /* NULL in a view, whose base has it; likewise if sparse */
+    void *handle;         /* what stands for the array in the host language, if anything does */
     ndx_dtype dtype;
     int ndim;
     uint8_t flags, format;

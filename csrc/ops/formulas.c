@@ -73,11 +73,20 @@ static ndx_array *equal(ndx_array *x, ndx_array *y, bool equal_nan) {
     return equal_nan ? ndx_logical_or(same, ndx_logical_and(ndx_isnan(x), ndx_isnan(y))) : same;
 }
 
+/* `result`, which is a Python number again if both of its operands were. */
+static ndx_array *as_weak_as(ndx_array *result, const ndx_array *x, const ndx_array *y) {
+    if (!result || !(x->flags & y->flags & NDX_WEAK)) return result;
+    return (result = ndx_readable(result)) ? ndx_weak(result->dtype, ndx_data(result)) : NULL;
+}
+
 ndx_array *ndx_isclose(ndx_array *x, ndx_array *y, ndx_array *rtol, ndx_array *atol, bool equal_nan) {
     if (!x || !y) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    if (ndx_dtype_is(y->dtype, NDX_BITS)) y = ndx_astype(y, NDX_F64); /* integer differences wrap */
-    ndx_array *tolerance = ndx_add(atol, ndx_multiply(rtol, ndx_abs(y)));
+    /* Integer differences wrap. */
+    if (ndx_dtype_is(y->dtype, NDX_BITS)) y = as_weak_as(ndx_astype(y, NDX_F64), y, y);
+    ndx_array *size = as_weak_as(ndx_abs(y), y, y);
+    ndx_array *relative = as_weak_as(ndx_multiply(rtol, size), rtol, size);
+    ndx_array *tolerance = as_weak_as(ndx_add(atol, relative), atol, relative);
     ndx_array *near =
         ndx_logical_and(ndx_less_equal(ndx_abs(ndx_subtract(x, y)), tolerance), ndx_isfinite(y));
     return ndx_tmp_close(tmp, ndx_logical_or(near, equal(x, y, equal_nan)));

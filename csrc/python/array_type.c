@@ -21,25 +21,24 @@ static void dealloc(PyObject *self) {
     if (handle->weakrefs) PyObject_ClearWeakRefs(self);
     if (handle->raw_exports) ndx_handle_end_raw_exports(handle);
     if (!ndx_spare_keep(handle)) {
-        ndx_array_release(handle->array);
+        ndx_handle_let_go(handle);
         type->tp_free(self);
     }
     Py_DECREF(type);
     ndx_after_death();
 }
 
+/* Python makes the array, and this gives it the type. */
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
-    PyObject *shape_object, *dtype_object = Py_None;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O:NDArray", (char *[]){"shape", "dtype", NULL},
-                                     &shape_object, &dtype_object))
-        return NULL;
+    PyObject *function = PyObject_GetAttrString((PyObject *)ndx_handle_type, "_construct");
+    PyObject *array = function ? PyObject_Call(function, args, kwargs) : NULL;
+    Py_XDECREF(function);
+    if (!array || type == ndx_handle_type || !ndx_is_handle(array)) return array;
     ndx_call call = ndx_call_open();
-    ndx_shape shape;
-    ndx_dtype dtype;
-    if (!ndx_shape_from_python(shape_object, &shape) || !ndx_dtype_from_python(dtype_object, &dtype))
-        return ndx_call_return(&call, NULL);
-    ndx_array *x = ndx_empty(dtype == NDX_NO_DTYPE ? NDX_F64 : dtype, shape.ndim, shape.dims);
-    return ndx_call_return(&call, ndx_wrap_as(type, x));
+    PyObject *instance = ndx_call_return(&call, ndx_wrap_as(type, ndx_handle_array(array)));
+    Py_DECREF(array);
+    if (instance) as_handle(instance)->array->handle = instance;
+    return instance;
 }
 
 typedef enum {
@@ -129,18 +128,21 @@ static int set_part(PyObject *self, PyObject *value, void *which) {
     return ndx_call_status(&call, part && ndx_assign(part, ndx_from_python_as(value, part->dtype)));
 }
 
-static int set_shape(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
-    PyObject *done = value ? PyObject_CallMethod(self, "_set_shape", "(O)", value)
-                           : PyErr_Format(PyExc_AttributeError, "cannot delete the shape of an array");
+static int set_fact(PyObject *self, PyObject *value, void *which) {
+    static const char *const setters[] = {
+        [SHAPE] = "_set_shape", [STRIDES] = "_set_strides", [DTYPE] = "_set_dtype"};
+    PyObject *done = value ? PyObject_CallMethod(self, setters[(intptr_t)which], "(O)", value)
+                           : PyErr_Format(PyExc_AttributeError, "cannot delete the layout of an array");
     if (!done) return -1;
     Py_DECREF(done);
     return 0;
 }
 
 static PyGetSetDef attributes[] = {
-    {"shape", get_fact, set_shape, "The length of each axis. Assigning it reshapes in place.", (void *)SHAPE},
-    {"strides", get_fact, NULL, "The bytes from one element to the next along each axis.", (void *)STRIDES},
-    {"dtype", get_fact, NULL, "The element type, a numpy.dtype.", (void *)DTYPE},
+    {"shape", get_fact, set_fact, "The length of each axis. Assigning it reshapes in place.", (void *)SHAPE},
+    {"strides", get_fact, set_fact, "The bytes from one element to the next along each axis.",
+     (void *)STRIDES},
+    {"dtype", get_fact, set_fact, "The element type, a numpy.dtype.", (void *)DTYPE},
     {"ndim", get_fact, NULL, "The number of axes.", (void *)NDIM},
     {"size", get_fact, NULL, "The number of elements.", (void *)SIZE},
     {"itemsize", get_fact, NULL, "The bytes in one element.", (void *)ITEMSIZE},
@@ -224,7 +226,8 @@ int ndx_array_type_install(PyObject *module) {
     static PyMemberDef members[] = {
         {"__weaklistoffset__", T_PYSSIZET, offsetof(ndx_handle, weakrefs), READONLY, NULL}, {0}};
     PyType_Slot slots[96] = {
-        {Py_tp_doc, "NDArray(shape, dtype=None)\n--\n\nAn n-dimensional array. This constructor leaves it "
+        {Py_tp_doc, "NDArray(shape, dtype=None, buffer=None, offset=0, strides=None, order=None)\n--\n\n"
+                    "An n-dimensional array. This constructor views `buffer`, or leaves the array "
                     "uninitialised; most arrays come from ndx.array, ndx.asarray or ndx.zeros."},
         {Py_tp_new, construct},
         {Py_tp_dealloc, dealloc},

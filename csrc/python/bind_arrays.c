@@ -71,6 +71,18 @@ static PyObject *as_scalar(const ndx_arg *a) {
     return ndx_rewrap(a[0].object, x);
 }
 
+/* (x): an array that is no view, if `x` is all that is left of the array that it views; else `x`. */
+static PyObject *as_owner(const ndx_arg *a) {
+    ndx_array *x = a[0].array;
+    const ndx_array *whole = x->base;
+    if (!whole || whole->refs > 1 || whole->history || whole->size != x->size || x->flags & NDX_READONLY)
+        return ndx_wrap(x);
+    return ndx_wrap(ndx_array_over(x->storage, x->offset, x->dtype, x->ndim, x->shape, x->strides));
+}
+
+/* (x): whether a view or an export refers to `x`, besides its handle and this call. */
+static PyObject *is_viewed(const ndx_arg *a) { return PyBool_FromLong(a[0].array->refs > 2); }
+
 static PyObject *steady(const ndx_arg *a) { return ndx_steady(a[0].object); }
 
 static PyObject *result_dtype(const ndx_arg *a) {
@@ -100,6 +112,8 @@ static const ndx_primitive primitives[] = {
     {"assign", "oo", .effect = assign},
     {"store_result", "toA", .effect = store_result},
     {"as_scalar", "o", .object = as_scalar},
+    {"as_owner", "a", .object = as_owner},
+    {"is_viewed", "a", .object = is_viewed},
     {"steady", "o", .object = steady},
     {"result_dtype", "L", .object = result_dtype},
     {"reshape", "asi", .array = reshape},

@@ -83,12 +83,12 @@ static ndx_array *handle_array(PyObject *object) {
 
 static bool set_requires_grad(const ndx_arg *a) {
     ndx_array *x = handle_array(a[0].object);
-    if (x && !a[1].flag) return ndx_leaf_detach(ndx_stored(x)), true;
+    if (!x) return false;
+    if (!a[1].flag) return ndx_leaf_detach(ndx_stored(x)), true;
     ndx_array *leaf = ndx_leaf_attach(ndx_stored(x));
     if (!leaf) return false;
     if (x->format) return true;
-    ((ndx_handle *)a[0].object)->array = ndx_array_retain(leaf);
-    ndx_array_release(x);
+    ndx_handle_replace((ndx_handle *)a[0].object, leaf);
     return true;
 }
 

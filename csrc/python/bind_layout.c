@@ -84,7 +84,7 @@ static PyObject *is_aligned(const ndx_arg *a) { return PyBool_FromLong(ndx_is_al
 
 static PyObject *base(const ndx_arg *a) {
     ndx_array *x = a[0].array;
-    return x->base && !(x->flags & NDX_SCALAR) ? ndx_wrap(x->base) : Py_NewRef(Py_None);
+    return x->base && !(x->flags & NDX_SCALAR) ? ndx_handle_on(x->base) : Py_NewRef(Py_None);
 }
 
 static bool set_writeable(const ndx_arg *a) {

@@ -2,11 +2,15 @@
 #include "python/primitive.h"
 #include "sparse/sparse.h"
 
+static ndx_array *summand(const ndx_arg *a) { return ndx_before_cast(a[0].array, a[3].dtype); }
+
 static ndx_array *sum(const ndx_arg *a) {
+    if (!summand(a)) return NULL;
     return (a[0].array->format ? ndx_sparse_sum : ndx_sum)(a[0].array, a[1].axes, a[2].flag, a[3].dtype);
 }
-static ndx_array *prod(const ndx_arg *a) { return ndx_prod(a[0].array, a[1].axes, a[2].flag, a[3].dtype); }
+static ndx_array *prod(const ndx_arg *a) { return ndx_prod(summand(a), a[1].axes, a[2].flag, a[3].dtype); }
 static ndx_array *mean(const ndx_arg *a) {
+    if (!summand(a)) return NULL;
     return (a[0].array->format ? ndx_sparse_mean : ndx_mean)(a[0].array, a[1].axes, a[2].flag, a[3].dtype);
 }
 static ndx_array *var(const ndx_arg *a) {

@@ -50,12 +50,12 @@ static PyObject *top_k(const ndx_arg *a) {
 
 static ndx_array *cumulative_sum(const ndx_arg *a) {
     lane l = lane_of(a[0].array, a[1].object, true);
-    return ndx_cumulative_sum(l.x, l.axis, a[2].dtype, a[3].flag);
+    return ndx_cumulative_sum(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag);
 }
 
 static ndx_array *cumulative_prod(const ndx_arg *a) {
     lane l = lane_of(a[0].array, a[1].object, true);
-    return ndx_cumulative_prod(l.x, l.axis, a[2].dtype, a[3].flag);
+    return ndx_cumulative_prod(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag);
 }
 
 static ndx_array *searchsorted(const ndx_arg *a) {

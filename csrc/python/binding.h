@@ -59,8 +59,11 @@ NDX_INLINE PyObject *ndx_call_finish(ndx_call *call, ndx_array *result) {
 /* Whatever NumPy takes for an array, held until the call ends. Memory is shared where it can be, and a
  * Python number becomes a weak scalar. */
 ndx_array *ndx_from_python(PyObject *object);
-/* The same, but lists are read as `dtype` unless it is NDX_NO_DTYPE. Arrays are not cast. */
+/* The same, but lists are read as `dtype` unless it is NDX_NO_DTYPE. Arrays that ndx holds are not
+ * cast, but the caller is taken to cast them. */
 ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype);
+/* `x`, after NumPy's warning if its cast to `dtype` discards imaginary parts. */
+ndx_array *ndx_before_cast(ndx_array *x, ndx_dtype dtype);
 /* A handle's array, or an ndarray whose memory can be shared, to write a result to. */
 ndx_array *ndx_output_from_python(PyObject *object);
 

@@ -98,7 +98,9 @@ PyObject *ndx_gate_refer(PyObject *gate, ndx_verdict verdict, PyObject *const *a
     if (verdict == NDX_RAISED || !referee) return NULL;
     if (verdict != NDX_ADMITTED)
         return call_referee(gate, verdict == NDX_WATCHED ? Py_True : Py_False, args, count, names);
-    if (!PyErr_ExceptionMatches(PyExc_TypeError) && !PyErr_ExceptionMatches(PyExc_OverflowError)) return NULL;
+    if (!PyErr_ExceptionMatches(PyExc_TypeError) && !PyErr_ExceptionMatches(PyExc_OverflowError) &&
+        PyErr_Occurred() != PyExc_ValueError)
+        return NULL;
     PyObject *type, *refusal, *traceback;
     PyErr_Fetch(&type, &refusal, &traceback);
     PyErr_NormalizeException(&type, &refusal, &traceback);
@@ -166,6 +168,11 @@ static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(ty
     return instance && instance != Py_None ? PyMethod_New(self, instance) : Py_NewRef(self);
 }
 
+/* A StaticGate stays a function there, as NumPy's builtins and ufuncs do. */
+static PyObject *stay(PyObject *self, PyObject *Py_UNUSED(instance), PyObject *Py_UNUSED(type)) {
+    return Py_NewRef(self);
+}
+
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *given[4], **homes[] = {&errstate, &referee, &is_foreign, &is_watching};
     if (!PyArg_ParseTuple(args, "O!OOO", &PyContextVar_Type, given, given + 1, given + 2, given + 3))
@@ -189,12 +196,18 @@ int ndx_gate_install(PyObject *module) {
         {Py_tp_descr_get, bind},    {Py_tp_members, members},
         {Py_tp_getset, attributes}, {0},
     };
+    PyType_Slot static_slots[] = {{Py_tp_descr_get, stay},    {Py_tp_dealloc, dealloc},
+                                  {Py_tp_traverse, traverse}, {Py_tp_call, PyVectorcall_Call},
+                                  {Py_tp_members, members},   {0}};
+    const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL;
     PyType_Spec spec = {"ndx._core.Gate", sizeof(gate), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
-                            Py_TPFLAGS_METHOD_DESCRIPTOR,
-                        slots};
+                        flags | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_METHOD_DESCRIPTOR, slots};
+    PyType_Spec static_spec = {"ndx._core.StaticGate", sizeof(gate), 0, flags, static_slots};
     PyObject *type = PyType_FromSpec(&spec);
-    int status = PyModule_AddObjectRef(module, "Gate", type);
+    PyObject *static_type = type ? PyType_FromSpecWithBases(&static_spec, type) : NULL;
+    int status = PyModule_AddObjectRef(module, "StaticGate", static_type);
+    if (status == 0) status = PyModule_AddObjectRef(module, "Gate", type);
+    Py_XDECREF(static_type);
     Py_XDECREF(type);
     return status < 0 ? -1 : PyModule_AddFunctions(module, functions);
 }

@@ -13,6 +13,7 @@ static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
 static PyObject *attach(PyObject *self, ndx_array *x, ndx_scope *scope) {
     if (!self) return ndx_python_failed();
     as_handle(self)->array = ndx_array_retain(x);
+    if (!x->handle) x->handle = self;
     if (!ndx_owner_adopt(as_handle(self), scope)) Py_CLEAR(self);
     return self;
 }
@@ -38,6 +39,12 @@ PyObject *ndx_wrap_as(PyTypeObject *type, ndx_array *x) {
 
 PyObject *ndx_rewrap(PyObject *object, ndx_array *x) {
     return ndx_is_handle(object) && as_handle(object)->array == x ? Py_NewRef(object) : ndx_wrap(x);
+}
+
+PyObject *ndx_handle_on(ndx_array *x) {
+    PyObject *handle = x->handle;
+    bool dying = handle && Py_REFCNT(handle) == 0;
+    return handle && !dying && !(x->flags & NDX_SCALAR) ? Py_NewRef(handle) : ndx_wrap(x);
 }
 
 PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays) {

@@ -28,6 +28,19 @@ NDX_INLINE bool ndx_is_handle(PyObject *object) {
     return ndx_is_plain_handle(object) || PyType_IsSubtype(Py_TYPE(object), ndx_handle_type);
 }
 
+/* Drops the handle's reference to its array. */
+NDX_INLINE void ndx_handle_let_go(ndx_handle *handle) {
+    if (handle->array->handle == handle) handle->array->handle = NULL;
+    ndx_array_release(handle->array);
+}
+
+NDX_INLINE void ndx_handle_replace(ndx_handle *handle, ndx_array *x) {
+    ndx_array_retain(x);
+    ndx_handle_let_go(handle);
+    handle->array = x;
+    x->handle = handle;
+}
+
 /* The handle's array, held until the call ends, or NULL with ClosedError. Only inside a call. The first
  * refuses a sparse array, so that code for dense ones never sees one. */
 ndx_array *ndx_handle_array(PyObject *handle);
@@ -37,6 +50,8 @@ ndx_array *ndx_handle_any_format(PyObject *handle);
 PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope);
 /* `object` itself if it is a handle on `x`, else a new handle. */
 PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
+/* The handle that stands for `x`, or a new one if that is gone. */
+PyObject *ndx_handle_on(ndx_array *x);
 /* A new handle of a subclass, as ndx_wrap makes. */
 PyObject *ndx_wrap_as(PyTypeObject *type, ndx_array *x);
 

@@ -79,8 +79,7 @@ static bool take_over(ndx_handle *heir, PyObject *object) {
     if (x->format && !Py_IS_TYPE(heir, ndx_handle_type)) return ndx_fail_sparse(x, "intern by a subclass");
     if (x->flags & NDX_SCALAR) x = ndx_array_view(x, 0, x->dtype, 0, x->shape, x->strides);
     if (!x || !ndx_array_hold(heir->array) || !ndx_array_follow(x, from, to)) return false;
-    ndx_array_release(heir->array);
-    heir->array = ndx_array_retain(x);
+    ndx_handle_replace(heir, x);
     ndx_handle_close(giver);
     return true;
 }

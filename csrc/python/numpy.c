@@ -159,9 +159,10 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal) {
         (PyArrayObject *)(PyArray_CheckExact(object)
                               ? Py_NewRef(object)
                               : PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL));
-    /* A lone object, such as None or a Fraction, is converted as it would be inside a list. */
-    if (a && dtype != NDX_NO_DTYPE && !PyArray_Check(object) && PyArray_NDIM(a) == 0 &&
-        (PyArray_ISOBJECT(a) || PyArray_ISSTRING(a))) {
+    /* Objects, text and long doubles are NumPy's to convert, as they are inside a list. */
+    if (a && dtype != NDX_NO_DTYPE &&
+        (PyArray_ISOBJECT(a) || PyArray_ISSTRING(a) || PyArray_TYPE(a) == NPY_LONGDOUBLE ||
+         PyArray_TYPE(a) == NPY_CLONGDOUBLE)) {
         Py_DECREF(a);
         wanted = (PyArray_Descr *)ndx_dtype_to_python(dtype);
         a = (PyArrayObject *)PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL);

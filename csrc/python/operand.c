@@ -3,6 +3,7 @@
 #include "python/foreign.h"
 #include "python/handle.h"
 #include "python/numpy.h"
+#include "python/scopes.h"
 
 /* Whether nested lists hold a recorded array, or are too deep to tell. It runs no Python code. */
 static bool holds_recorded(PyObject *object, int depth) {
@@ -32,7 +33,21 @@ static ndx_array *stacked(PyObject *object, ndx_dtype dtype, int depth) {
     return ok ? ndx_stack_arrays(count, arrays, 0, dtype) : NULL;
 }
 
-ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype) {
+ndx_array *ndx_before_cast(ndx_array *x, ndx_dtype dtype) {
+    bool discards = dtype != NDX_NO_DTYPE && x && ndx_dtype_is(x->dtype, NDX_COMPLEX) &&
+                    !ndx_dtype_is(dtype, NDX_COMPLEX | NDX_BOOLEAN) && !(x->flags & NDX_WEAK);
+    if (NDX_LIKELY(!discards)) return x;
+    PyObject *module = PyImport_ImportModule("numpy.exceptions");
+    PyObject *category = module ? PyObject_GetAttrString(module, "ComplexWarning") : NULL;
+    bool ok = category && PyErr_WarnFormat(category, ndx_users_stack_level(),
+                                           "a cast from %s to %s discards the imaginary part",
+                                           ndx_dtype_name(x->dtype), ndx_dtype_name(dtype)) == 0;
+    Py_XDECREF(category);
+    Py_XDECREF(module);
+    return ok ? x : ndx_python_failed();
+}
+
+NDX_INLINE ndx_array *read_operand(PyObject *object, ndx_dtype dtype) {
     if (ndx_error_kind()) return NULL;
     if (ndx_is_plain_handle(object)) return ndx_handle_array(object);
     if (PyFloat_CheckExact(object)) return ndx_float(PyFloat_AS_DOUBLE(object));
@@ -45,7 +60,11 @@ ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype) {
     return ndx_is_adapter(object) ? ndx_from_adapter(object, false) : ndx_handle_array(object);
 }
 
-ndx_array *ndx_from_python(PyObject *object) { return ndx_from_python_as(object, NDX_NO_DTYPE); }
+ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype) {
+    return ndx_before_cast(read_operand(object, dtype), dtype);
+}
+
+ndx_array *ndx_from_python(PyObject *object) { return read_operand(object, NDX_NO_DTYPE); }
 
 ndx_array *ndx_output_from_python(PyObject *object) {
     if (ndx_is_adapter(object)) return ndx_from_adapter(object, true);

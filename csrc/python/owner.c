@@ -14,8 +14,7 @@ static void end(ndx_handle *handle) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *husk = ndx_array_husk(handle->array);
     if (husk) {
-        ndx_array_release(handle->array);
-        handle->array = ndx_array_retain(husk);
+        ndx_handle_replace(handle, husk);
     } else if (clear) {
         ndx_error_clear(); /* the memory then goes with the handle */
     }

@@ -46,6 +46,14 @@ static PyFrameObject *users_frame(void) {
     return frame;
 }
 
+int ndx_users_stack_level(void) {
+    const PyFrameObject *users = users_frame(); /* which has made the frames between */
+    int level = 1;
+    for (PyFrameObject *frame = PyEval_GetFrame(); users && frame && frame != users; level++)
+        Py_XDECREF(frame = PyFrame_GetBack(frame));
+    return level;
+}
+
 ndx_place ndx_place_here(void) {
     PyFrameObject *frame = users_frame();
     if (!frame) return (ndx_place){0};

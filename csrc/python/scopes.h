@@ -19,6 +19,7 @@ typedef struct {
 
 /* The line that is running, outside ndx's own Python files. It may run the garbage collector. */
 ndx_place ndx_place_here(void);
+int ndx_users_stack_level(void); /* of that place, as a warning counts */
 /* Likewise the instruction. */
 ndx_instruction ndx_instruction_now(void);
 /* "<before>file:line<after>", or nothing if the place is unknown. */

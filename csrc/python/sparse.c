@@ -12,9 +12,7 @@ static bool replace(ndx_handle *handle, ndx_array *x) {
     if (handle->closed) return ndx_owner_fail_closed(handle);
     ndx_scope *payer = ndx_scope_paying ? ndx_scope_serving(ndx_scope_paying) : ndx_scope_root();
     if (!ndx_array_follow(x, payer, ndx_handle_scope(handle))) return false;
-    ndx_array *old = handle->array;
-    handle->array = ndx_array_retain(x);
-    ndx_array_release(old);
+    ndx_handle_replace(handle, x);
     return true;
 }
 

@@ -28,7 +28,7 @@ class ufunc(UfuncMethods):
 
 ufuncs: dict[str, ufunc]
 
-@final
+@disjoint_base
 class Gate(GateMethods):
     __name__: str
     __qualname__: str
@@ -36,6 +36,9 @@ class Gate(GateMethods):
     def __new__(cls, function: Callable[..., Any], converts: bool, /) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
+
+@final
+class StaticGate(Gate): ...
 
 def configure_gates(
     errstate: ContextVar[Any],
@@ -47,15 +50,27 @@ def configure_gates(
 
 @disjoint_base
 class NDArray(Methods):
-    def __new__(cls, shape: ShapeLike, dtype: DTypeLike = None) -> Self: ...
+    def __new__(
+        cls,
+        shape: ShapeLike,
+        dtype: DTypeLike = None,
+        buffer: Any = None,
+        offset: int = 0,
+        strides: ShapeLike | None = None,
+        order: str | None = None,
+    ) -> Self: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
     @shape.setter
     def shape(self, shape: ShapeLike) -> None: ...
     @property
     def strides(self) -> tuple[int, ...]: ...
+    @strides.setter
+    def strides(self, strides: ShapeLike) -> None: ...
     @property
     def dtype(self) -> np.dtype[Any]: ...
+    @dtype.setter
+    def dtype(self, dtype: DTypeLike) -> None: ...
     @property
     def ndim(self) -> int: ...
     @property

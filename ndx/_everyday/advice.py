@@ -31,4 +31,9 @@ def advice(name: str) -> str:
     for home in _SUBMODULES:
         if name in importlib.import_module(f"ndx.{home}").__all__:
             return f"{missing}; use ndx.{home}.{name}"
+    try:
+        getattr(np, name)
+    except AttributeError as error:
+        if str(error) != missing.replace("'ndx'", "'numpy'"):  # NumPy once had it, and says what replaced it
+            return f"{missing}, and nor has NumPy: {error}"
     return missing  # to which Python adds the nearest spelling

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,11 +40,19 @@ def from_numpy(name: str, home: Any = np) -> Any:
     return bridged
 
 
-def vectorize(pyfunc: Callable[..., Any] | None = None, *args: Any, **kwargs: Any) -> Any:
+def require(a: Any, dtype: Any = None, requirements: Any = None, **options: Any) -> Any:
+    """`numpy.require`, computed by NumPy on a view of `a`."""
+    flags = [flag.upper() for flag in requirements or ()]
+    others = [flag for flag in flags if flag not in ("O", "OWNDATA")]  # a view never owns its memory
+    x = _bridge.call(np.require, (a, dtype, others), options)
+    return x if others == flags or x.flags.owndata else x.copy("A")
+
+
+class vectorize(np.vectorize):
     """`numpy.vectorize`: NumPy calls `pyfunc` for each element, and the result is an ndx array."""
-    if pyfunc is None:
-        return lambda function: vectorize(function, *args, **kwargs)
-    return _bridge.over(np.vectorize(pyfunc, *args, **kwargs))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return _bridge.call(super().__call__, args, kwargs)
 
 
 apply_along_axis = from_numpy("apply_along_axis")
@@ -107,7 +114,6 @@ polymul = from_numpy("polymul")
 polysub = from_numpy("polysub")
 putmask = from_numpy("putmask")
 real_if_close = from_numpy("real_if_close")
-require = from_numpy("require")
 rollaxis = from_numpy("rollaxis")
 roots = from_numpy("roots")
 savetxt = from_numpy("savetxt")

@@ -172,13 +172,15 @@ def einsum(
     """
     subscripts, given = _as_text(operands)
     arrays, order = [as_array(each) for each in given], check_order(order)
+    if order == "A":
+        order = "F" if all(x._f_contiguous for x in arrays) else "C"
     inputs, output, lengths = _parse(subscripts, *[x.shape for x in arrays])
     if dtype is None:
         dtype = _arrays.result_dtype(arrays if out is None else [*arrays, out])
     casts: list[tuple[DTypeLike, DTypeLike]] = [(x.dtype, dtype) for x in arrays]
     casts.append((dtype, getattr(out, "dtype", dtype)))
     for source, target in casts:
-        if source != target and not np.can_cast(source, target, casting):
+        if not np.can_cast(source, target, casting):
             raise TypeError(f"einsum: cannot cast {source} to {np.dtype(target)} under the rule {casting!r}")
     terms = [_as_term(asarray(x, dtype), labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]
     terms = [term.summed_to(_needed(terms, output, k)) for k, term in enumerate(terms)]

@@ -57,7 +57,7 @@ class Grid:
     def __init__(self, sparse: bool) -> None:
         self._sparse = sparse
 
-    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
+    def _grid(self, key: slice | tuple[slice, ...]) -> Any:
         if isinstance(key, slice) and not _is_count(key.step):
             return arange(*_bounds(key))
         bounds = [_bounds(each) for each in ([key] if isinstance(key, slice) else key)]
@@ -68,6 +68,8 @@ class Grid:
             return vectors[0]
         grids = meshgrid(*vectors, indexing="ij", sparse=self._sparse, copy=False)
         return grids if self._sparse else stack(grids)
+
+    __getitem__ = _gates.gated(_grid, lambda self, key: (np.ogrid if self._sparse else np.mgrid)[key])
 
 
 class Joiner:

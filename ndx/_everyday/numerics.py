@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -149,10 +150,16 @@ def kron(a: ArrayLike, b: ArrayLike) -> NDArray:
 _FEW_WEIGHTS = 16
 
 
-def _slide(x: NDArray, weights: NDArray, mode: str) -> NDArray:
+def _slide(x: NDArray, weights: NDArray, mode: str | int) -> NDArray:
     """The products of `weights` with each window of `x`, which is at least as long."""
     n = weights.size
-    margins = {"valid": (0, 0), "same": (n // 2, (n - 1) // 2), "full": (n - 1, n - 1)}
+    margins: dict[str | int, tuple[int, int]] = {
+        "valid": (0, 0),
+        "same": (n // 2, (n - 1) // 2),
+        "full": (n - 1, n - 1),
+    }
+    if not isinstance(mode, str):
+        mode = dict(enumerate(margins)).get(operator.index(mode), mode)
     if mode not in margins:
         raise ValueError(f"the modes are 'valid', 'same' and 'full', not {mode!r}")
     dtype = _arrays.result_dtype([x, weights])
@@ -180,13 +187,13 @@ def _signal(name: str, a: ArrayLike) -> NDArray:
     return x.reshape(-1)
 
 
-def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> NDArray:
+def convolve(a: ArrayLike, v: ArrayLike, mode: str | int = "full") -> NDArray:
     """The convolution of two vectors: all of it, the "same" length as the longer, or the "valid" part."""
     x, y = _signal("convolve", a), _signal("convolve", v)
     return _slide(x, y[::-1], mode) if x.size >= y.size else _slide(y, x[::-1], mode)
 
 
-def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> NDArray:
+def correlate(a: ArrayLike, v: ArrayLike, mode: str | int = "valid") -> NDArray:
     """The sums of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
     x, y = _signal("correlate", a), _signal("correlate", v).conj()
     return _slide(x, y, mode) if x.size >= y.size else _slide(y, x, mode)[::-1].copy()

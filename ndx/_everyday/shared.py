@@ -1,8 +1,12 @@
-"""What ndx shares with NumPy, object for object: dtypes and their kinds, print options, and small helpers."""
+"""What ndx shares with NumPy, object for object: dtypes, print options, and small helpers.
+
+So are the functions that the bridge would disturb: those that set its errstate, or read their caller's names.
+"""
 
 from numpy import (
     False_,
     True_,
+    bmat,
     broadcast,
     byte,
     bytes_,
@@ -19,7 +23,9 @@ from numpy import (
     floating,
     generic,
     get_printoptions,
+    getbufsize,
     geterr,
+    geterrcall,
     half,
     index_exp,
     inexact,
@@ -39,7 +45,9 @@ from numpy import (
     promote_types,
     s_,
     set_printoptions,
+    setbufsize,
     seterr,
+    seterrcall,
     short,
     signedinteger,
     single,
@@ -56,17 +64,22 @@ from numpy import (
 )
 
 from .._core import NDArray, ufunc
+from .._stand_ins import stand_ins
 
 __all__ = [
-    "False_", "True_", "broadcast", "byte", "bytes_", "cdouble", "character", "complexfloating", "csingle",
-    "datetime64", "double", "dtype", "errstate", "euler_gamma", "flexible", "floating", "generic",
-    "get_printoptions", "geterr", "half", "index_exp", "inexact", "int_", "intc", "integer", "intp",
-    "issubdtype", "iterable", "long", "longlong", "ndarray", "ndindex", "nditer", "number", "object_",
-    "poly1d", "printoptions", "promote_types", "s_", "set_printoptions", "seterr", "short", "signedinteger",
-    "single", "str_", "timedelta64", "ubyte", "ufunc", "uint", "uintc", "uintp", "ulong", "ulonglong",
-    "unsignedinteger", "ushort", "void",
+    "False_", "True_", "bmat", "broadcast", "byte", "bytes_", "cdouble", "character", "complexfloating",
+    "csingle", "datetime64", "double", "dtype", "errstate", "euler_gamma", "flexible", "floating", "generic",
+    "get_printoptions", "getbufsize", "geterr", "geterrcall", "half", "index_exp", "inexact", "int_", "intc",
+    "integer", "intp", "issubdtype", "iterable", "long", "longlong", "ndarray", "ndindex", "nditer", "number",
+    "object_", "poly1d", "printoptions", "promote_types", "s_", "set_printoptions", "setbufsize", "seterr",
+    "seterrcall", "short", "signedinteger", "single", "str_", "timedelta64", "ubyte", "ufunc", "uint",
+    "uintc", "uintp", "ulong", "ulonglong", "unsignedinteger", "ushort", "void",
 ]  # fmt: skip
 
 ndarray = NDArray
 long = dtype("l").type
 ulong = dtype("L").type
+
+# So that `isinstance(x.sum(), ndx.floating)` holds, as it does in NumPy.
+_KINDS = (generic, number, integer, signedinteger, unsignedinteger, inexact, floating, complexfloating)
+globals().update(stand_ins("ndx", _KINDS))

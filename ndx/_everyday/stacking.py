@@ -235,6 +235,10 @@ def _along(a: ArrayLike, axis: SupportsIndex | None) -> tuple[NDArray, int]:
     return (x.reshape(-1), 0) if axis is None else (x, checked_axis(axis, x.ndim))
 
 
+def _ordered_as(x: NDArray, edited: NDArray) -> NDArray:
+    return asarray(edited, order="F") if x.flags.fnc else edited
+
+
 def _as_index(obj: Any, length: int) -> NDArray:
     if isinstance(obj, slice):
         return arange(*obj.indices(length))
@@ -248,12 +252,12 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> NDArr
     x, along = _along(arr, axis)
     if type(obj) is int and -x.shape[along] <= obj < x.shape[along]:
         head, _, tail = split(x, [obj % x.shape[along], obj % x.shape[along] + 1], along)
-        return concat([head, tail], along)
+        return _ordered_as(x, concat([head, tail], along))
     index, kept = _as_index(obj, x.shape[along]), ones(x.shape[along], bool)
     if index.dtype.kind == "b" and index.shape != kept.shape:
         raise ValueError(f"delete: a mask of shape {index.shape} does not fit an axis of length {kept.size}")
     kept[index] = False
-    return compress(kept, x, along)
+    return _ordered_as(x, compress(kept, x, along))
 
 
 @composite
@@ -279,9 +283,9 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | No
     filled[...] = new
     if len(places) == 1:
         head, tail = split(x, places, along)
-        return concat([head, filled, tail], along)
+        return _ordered_as(x, concat([head, filled, tail], along))
     order = concat([asarray(places, int), arange(length)]).argsort()
-    return take(concat([filled, x], along), order, along)
+    return _ordered_as(x, take(concat([filled, x], along), order, along))
 
 
 def copyto(dst: NDArray, src: ArrayLike, casting: Casting = "same_kind", where: ArrayLike = True) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +23,10 @@ def numpys_member(self: Gate | ufunc, name: str) -> Any:
 
 class GateMethods:
     __getattr__ = numpys_member
+
+    @property
+    def __signature__(self: Any) -> inspect.Signature:
+        return inspect.signature(self.__wrapped__)
 
     def __reduce__(self: Gate) -> str:
         return self.__qualname__

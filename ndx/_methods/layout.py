@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from types import GenericAlias
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,19 +14,29 @@ from .._arguments import as_ints
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
-from .._dtypes import is_foreign
+from .._creation import empty, zeros
+from .._dtypes import as_dtype, is_foreign
 from .._flat import Flat
 from .._manipulation import IF_NEEDED, NEVER
 from .._ownership import composite
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 from ._patterns import name_methods
 
+_NumpysFlags = type(np.empty(0).flags)
+
 
 class Flags:
     """How an array lies in memory. Each flag is also a key, in capitals: `x.flags["C_CONTIGUOUS"]`."""
 
     __slots__ = ("_array",)
-    _NAMES = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED", "WRITEBACKIFCOPY")
+    _BITS: ClassVar[dict[str, int]] = {
+        "C_CONTIGUOUS": 0x1, "F_CONTIGUOUS": 0x2, "OWNDATA": 0x4, "WRITEABLE": 0x400, "ALIGNED": 0x100,
+        "WRITEBACKIFCOPY": 0x2000,
+    }  # fmt: skip
+    _SHORT_NAMES: ClassVar[dict[str, str]] = {
+        "C": "C_CONTIGUOUS", "F": "F_CONTIGUOUS", "O": "OWNDATA", "W": "WRITEABLE", "A": "ALIGNED",
+        "X": "WRITEBACKIFCOPY", "B": "BEHAVED", "CA": "CARRAY", "FA": "FARRAY",
+    }  # fmt: skip
     writebackifcopy = False
 
     def __init__(self, array: NDArray) -> None:
@@ -73,11 +83,34 @@ class Flags:
     def writeable(self, value: bool) -> None:
         _layout.set_writeable(self._array, value)
 
+    @property
+    def behaved(self) -> bool:
+        """Whether the array is aligned and writeable."""
+        return self.aligned and self.writeable
+
+    @property
+    def carray(self) -> bool:
+        """Whether the array is behaved, and contiguous in row-major order."""
+        return self.behaved and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        """Whether the array is behaved, and contiguous in column-major order alone."""
+        return self.behaved and self.fnc
+
+    @property
+    def num(self) -> int:
+        """The flags that are set, as the bits of NumPy's C API."""
+        return sum(bit for name, bit in self._BITS.items() if self[name])
+
+    def __eq__(self, other: object) -> bool:
+        return self.num == other.num if isinstance(other, Flags | _NumpysFlags) else NotImplemented
+
     def __getitem__(self, key: str) -> bool:
-        for name in (*self._NAMES, "CONTIGUOUS", "FORTRAN", "FORC", "FNC"):
-            if key in (name, name[0]):
-                return bool(getattr(self, name.lower()))
-        raise KeyError(f"unknown flag {key!r}; the flags are {', '.join(self._NAMES)}")
+        name = self._SHORT_NAMES.get(key, key)
+        if name in (*self._BITS, *self._SHORT_NAMES.values(), "CONTIGUOUS", "FORTRAN", "FORC", "FNC"):
+            return bool(getattr(self, name.lower()))
+        raise KeyError(f"unknown flag {key!r}; the flags are {', '.join(self._BITS)}")
 
     def __setitem__(self, key: str, value: bool) -> None:
         if key not in ("WRITEABLE", "W"):
@@ -85,7 +118,7 @@ class Flags:
         self.writeable = value
 
     def __repr__(self) -> str:
-        return "".join(f"  {name} : {self[name]}\n" for name in self._NAMES)
+        return "".join(f"  {name} : {self[name]}\n" for name in self._BITS)
 
 
 def _reinterpreted(x: NDArray, dtype: np.dtype[Any]) -> NDArray:
@@ -142,14 +175,18 @@ class LayoutMethods:
         """Whether the array is contiguous, aligned and writeable, and whether it owns its memory."""
         return Flags(self)
 
-    def setflags(self: NDArray, write: bool | None = None) -> None:
-        """Sets `flags.writeable`."""
+    def setflags(
+        self: NDArray, write: bool | None = None, align: bool | None = None, uic: bool | None = None
+    ) -> None:
+        """Sets `flags.writeable`. The other two flags are facts about the memory, and do not change."""
+        if uic or (align and not self.flags.aligned):
+            raise ValueError(f"setflags: this array is not {'a copy to write back' if uic else 'aligned'}")
         if write is not None:
             self.flags.writeable = write
 
     @property
     def base(self: NDArray) -> NDArray | None:
-        """For a view, the whole array that it views, as a new object each time; else None."""
+        """For a view, the whole array that it views; else None."""
         return _layout.base(self)
 
     @property
@@ -201,10 +238,39 @@ class LayoutMethods:
         self.intern(view)
 
     @composite
+    def _set_dtype(self: NDArray, dtype: DTypeLike) -> None:
+        """What `x.dtype = dtype` does."""
+        _check_reshapable("dtype", self)
+        self.intern(_reinterpreted(self, as_dtype(dtype)))
+
+    @composite
+    def _set_strides(self: NDArray, strides: ShapeLike) -> None:
+        """What `x.strides = strides` does."""
+        _check_reshapable("strides", self)
+        self.intern(_layout.restride(self, None, self.shape, strides, self._writeable))
+
+    @staticmethod
+    def _construct(
+        shape: ShapeLike,
+        dtype: DTypeLike = None,
+        buffer: Any = None,
+        offset: int = 0,
+        strides: ShapeLike | None = None,
+        order: str | None = None,
+    ) -> Any:
+        """What the constructor makes. NumPy checks a layout against its memory."""
+        if buffer is None and strides is None and not is_foreign(dtype):
+            return empty(shape, dtype, order)
+        if buffer is not None:  # NumPy's constructor keeps no hold on a buffer, which could then be closed
+            buffer = np.asarray(memoryview(buffer))
+        return _bridge.call(np.ndarray, (shape, dtype, buffer, offset, strides, order), {})
+
+    @composite
     def resize(self: NDArray, *new_shape: ShapeLike | None, refcheck: bool = True) -> None:
         """Changes the shape in place, and cuts the elements short or adds zeros.
 
-        If the size changes, the array moves to new memory and its views keep the old.
+        If the size changes, the array moves to new memory. That is refused while it has views, unless
+        `refcheck` is false: they then keep the old.
         """
         if not new_shape or (len(new_shape) == 1 and new_shape[0] is None):
             return
@@ -212,13 +278,13 @@ class LayoutMethods:
         if not self.flags.forc:
             raise ValueError("resize: the array must be contiguous")
         shape, order = as_ints(new_shape[0] if len(new_shape) == 1 else new_shape), "CF"[self.flags.fnc]
-        resized = (
-            _arrays.zeros(shape[::-1], self.dtype).T if order == "F" else _arrays.zeros(shape, self.dtype)
-        )
+        resized = zeros(shape, self.dtype, order)
         if resized.size == self.size:
             resized = self.reshape(shape, order=order)
-        elif not self.flags.owndata:
+        elif not _arrays.as_owner(self).flags.owndata:
             raise ValueError("resize: the array does not own its memory")
+        elif refcheck and _arrays.is_viewed(self):
+            raise ValueError("resize: the array has views, which would not follow it; use ndx.resize")
         else:
             kept = min(self.size, resized.size)
             resized.ravel(order)[:kept] = self.ravel(order)[:kept]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dispatch
+from .. import _bridge, _dispatch
 from .._core import NDArray
 from .._core import engine as _engine
 from .._core import gradients as _gradients
@@ -63,6 +63,10 @@ class ProtocolsMethods:
         if copy is False and dtype is not None and shared.dtype != dtype:
             raise ValueError(f"cannot give an array of {shared.dtype} as {np.dtype(dtype)} without a copy")
         return shared.astype(shared.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
+        wrapped = _bridge.call(np.ndarray.view, (np.asarray(array),), {})
+        return wrapped[()] if return_scalar and not wrapped.ndim else wrapped
 
     @property
     def __array_priority__(self) -> float:

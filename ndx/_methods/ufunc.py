@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -18,6 +19,14 @@ from .gate import numpys_member
 if TYPE_CHECKING:
     from .._core import ufunc
 
+_OPTIONS = {
+    "where": True,
+    "casting": "same_kind",
+    "order": "K",
+    "dtype": None,
+    "subok": True,
+    "signature": None,
+}
 _ACCUMULATING = {"add": _statistics.sum, "multiply": _statistics.prod}
 _CHOOSING: dict[str, Callable[..., NDArray]] = {"maximum": _statistics.max, "minimum": _statistics.min}
 _LOGICAL = {"logical_and": _statistics.all, "logical_or": _statistics.any}
@@ -47,6 +56,15 @@ class UfuncMethods:
     def nout(self) -> int:
         """The number of results."""
         return 1
+
+    @property
+    def __signature__(self: ufunc) -> Signature:
+        operands = ["x"] if self.nin == 1 else [f"x{k + 1}" for k in range(self.nin)]
+        return Signature([
+            *(Parameter(name, Parameter.POSITIONAL_ONLY) for name in operands),
+            Parameter("out", Parameter.POSITIONAL_OR_KEYWORD, default=None),
+            *(Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in _OPTIONS.items()),
+        ])  # fmt: skip
 
     def __reduce__(self: ufunc) -> tuple[Any, ...]:
         return _named, (self.__name__,)

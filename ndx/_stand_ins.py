@@ -1,0 +1,45 @@
+"""Classes of NumPy's that do not know ndx's arrays, under names that do."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ._bridge import to_numpy
+from ._core import NDArray
+from ._trees import map_leaves
+
+
+class _StandIn(type):
+    """A class that equals NumPy's, makes its objects, and has its instances. Its subclasses are ordinary."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = map_leaves(to_numpy, (args, kwargs))
+        return type.__call__(_meaning(cls), *args, **kwargs)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        if isinstance(instance, NDArray) and instance._is_scalar_value:
+            return issubclass(instance.dtype.type, cls)
+        return type.__instancecheck__(_meaning(cls), instance)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return type.__subclasscheck__(_meaning(cls), subclass)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is _meaning(cls)
+
+    def __hash__(cls) -> int:
+        return type.__hash__(_meaning(cls))
+
+
+def _meaning(cls: type) -> type:
+    meant: type = vars(cls).get("_theirs", cls)
+    return meant
+
+
+def stand_ins(module: str, classes: Iterable[type]) -> dict[str, type]:
+    """A stand-in for each class, by name, to be published in `module`."""
+    made: dict[str, type] = {}
+    for theirs in classes:
+        doc = f"NumPy's `{theirs.__name__}`, which here also knows ndx's arrays."
+        members = {"_theirs": theirs, "__module__": module, "__doc__": doc}
+        made[theirs.__name__] = _StandIn(theirs.__name__, (theirs,), members)
+    return made
