@@ -1,4 +1,5 @@
 /* ndx._core.sparse: making sparse arrays and taking them apart. */
+#include "python/primitive.h"
 #include "python/sparse.h"
 
 static bool check_sparse(const ndx_array *x) {

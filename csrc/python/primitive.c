@@ -1,6 +1,8 @@
 #include "python/primitive.h"
 
 #include "engine/run/sharing.h"
+#include "ops/creation.h"
+#include "ops/elementwise.h"
 #include "python/sparse.h"
 
 static ndx_family *families;
@@ -98,10 +100,26 @@ static PyObject *checked(const ndx_primitive *primitive, const ndx_arg *args, Py
                     primitive->name);
 }
 
+/* Runs a primitive whose signature starts with `e` on the values of its first argument, which is sparse. */
+static ndx_array *map_sparse(const ndx_primitive *primitive, const ndx_arg *given) {
+    ndx_array *x = given[0].array;
+    ndx_arg args[NDX_MAX_ARGS];
+    for (int k = 1; primitive->signature[k]; k++) {
+        args[k] = given[k];
+        if (strchr("awn", primitive->signature[k]) && args[k].array && args[k].array->ndim)
+            return ndx_fail_sparse(x, "this operation with array arguments");
+    }
+    if (!(args[0].array = ndx_zeros(x->dtype, 0, NULL))) return NULL;
+    if (!ndx_check_stays_zero(primitive->name, x, primitive->array(args))) return NULL;
+    args[0].array = x->values;
+    ndx_array *result = primitive->array(args);
+    return ndx_sparse_with(x, result == x->values ? ndx_copy(result) : result);
+}
+
 static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
     assert(*primitive->signature != 'e' || args->array);
     if (!primitive->effect && !ndx_make_room()) return NULL;
-    if (*primitive->signature == 'e' && args->array->format) return ndx_wrap(ndx_sparse_map(primitive, args));
+    if (*primitive->signature == 'e' && args->array->format) return ndx_wrap(map_sparse(primitive, args));
     if (primitive->array) return ndx_wrap(primitive->array(args));
     if (primitive->object) return primitive->object(args);
     assert(primitive->effect);

@@ -1,11 +1,8 @@
 #include "python/sparse.h"
 
 #include "engine/run/sharing.h"
-#include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"
-
-/* ---- Writes ---- */
 
 static bool replace(ndx_handle *handle, ndx_array *x) {
     if (!x || !ndx_settle_due()) return false;
@@ -59,21 +56,4 @@ bool ndx_sparse_apply_into(ndx_op op, ndx_array *const *args, PyObject *out) {
         if (same_elements(target, args[0])) return ndx_sparse_update(op, target, args[1]);
     }
     return ndx_sparse_store(ndx_ops[op].name, out, ndx_sparse_apply(op, args));
-}
-
-/* ---- Elementwise primitives ---- */
-
-ndx_array *ndx_sparse_map(const ndx_primitive *primitive, const ndx_arg *given) {
-    ndx_array *x = given[0].array;
-    ndx_arg args[NDX_MAX_ARGS];
-    for (int k = 1; primitive->signature[k]; k++) {
-        args[k] = given[k];
-        if (strchr("awn", primitive->signature[k]) && args[k].array && args[k].array->ndim)
-            return ndx_fail_sparse(x, "this operation with array arguments");
-    }
-    if (!(args[0].array = ndx_zeros(x->dtype, 0, NULL))) return NULL;
-    if (!ndx_check_stays_zero(primitive->name, x, primitive->array(args))) return NULL;
-    args[0].array = x->values;
-    ndx_array *result = primitive->array(args);
-    return ndx_sparse_with(x, result == x->values ? ndx_copy(result) : result);
 }

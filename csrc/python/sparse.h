@@ -3,7 +3,6 @@
 #define NDX_PYTHON_SPARSE_H
 
 #include "python/handle.h"
-#include "python/primitive.h"
 #include "sparse/sparse.h"
 
 /* A sparse array is never of a subclass, which could only get one through intern. */
@@ -22,7 +21,5 @@ NDX_INLINE ndx_array *ndx_operand_from_python(PyObject *object) {
 bool ndx_sparse_store(const char *name, PyObject *out, ndx_array *result);
 /* out[...] = op(args). Adding a sparse array to `out` touches only what it stores. */
 bool ndx_sparse_apply_into(ndx_op op, ndx_array *const *args, PyObject *out);
-/* Runs a primitive whose signature starts with `e` on the values of its first argument, which is sparse. */
-ndx_array *ndx_sparse_map(const ndx_primitive *primitive, const ndx_arg *args);
 
 #endif
