@@ -1,0 +1,221 @@
+/* x[index] and x[index] = value. An index whose class defines __ndx_get__ and __ndx_set__, as ndx.NDIndex
+ * does, is asked to do the work itself. */
+#include "python/array/subscript.h"
+
+#include "engine/engine.h"
+#include "engine/run/sharing.h"
+#include "ops/view.h"
+#include "python/interop/numpy.h"
+#include "python/array/spare.h"
+#include "python/array/sparse.h"
+
+static bool refuse_item(PyObject *object) {
+    return ndx_refuse(
+        NDX_ERR_INDEX,
+        "only integers, slices (`:`), ellipsis (`...`), newaxis (`None`) and integer or boolean "
+        "arrays are valid indices, not this %s",
+        Py_TYPE(object)->tp_name);
+}
+
+/* Reads an exact int that is surely small, without a call. */
+NDX_INLINE bool read_small_int(PyObject *object, int64_t *value) {
+    if (!PyLong_CheckExact(object)) return false;
+#if PY_VERSION_HEX >= 0x030C0000
+    if (!PyUnstable_Long_IsCompact((PyLongObject *)object)) return false;
+    *value = PyUnstable_Long_CompactValue((PyLongObject *)object);
+#else
+    Py_ssize_t sign = Py_SIZE(object);
+    if (sign < -1 || sign > 1) return false;
+    *value = sign ? sign * (int64_t)((PyLongObject *)object)->ob_digit[0] : 0;
+#endif
+    return true;
+}
+
+/* Reads a slice with no step and small bounds, without a call. */
+NDX_INLINE bool read_range(PyObject *object, int64_t *start, int64_t *stop) {
+    const PySliceObject *slice = (PySliceObject *)object;
+    *start = 0, *stop = INT64_MAX;
+    return slice->step == Py_None && (slice->start == Py_None || read_small_int(slice->start, start)) &&
+           (slice->stop == Py_None || read_small_int(slice->stop, stop));
+}
+
+NDX_INLINE bool read_slice(PyObject *object, ndx_index_item *item) {
+    item->kind = NDX_SLICE, item->step = 1;
+    if (read_range(object, &item->start, &item->stop)) return true;
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(object, &start, &stop, &step) < 0) return ndx_python_failed(), false;
+    *item = (ndx_index_item){NDX_SLICE, start, stop, step, NULL};
+    return true;
+}
+
+static bool read_position(PyObject *object, ndx_index_item *item) {
+    *item = (ndx_index_item){.kind = NDX_AT, .start = PyNumber_AsSsize_t(object, PyExc_IndexError)};
+    return item->start != -1 || !PyErr_Occurred() || (ndx_python_failed(), false);
+}
+
+static bool is_type_error(void) {
+    return ndx_error_kind() == NDX_ERR_HOST ? PyErr_ExceptionMatches(PyExc_TypeError)
+                                            : ndx_error_kind() == NDX_ERR_TYPE;
+}
+
+static bool read_array(PyObject *object, ndx_index_item *item) {
+    ndx_array *array = ndx_from_python(object);
+    if (!array) {
+        if (!is_type_error() || ndx_is_sparse(object)) return false;
+        PyErr_Clear();
+        ndx_error_clear();
+        return refuse_item(object);
+    }
+    /* An empty list has no dtype of its own. */
+    if (array->size == 0 && !PyObject_CheckBuffer(object) &&
+        !(array = ndx_empty(NDX_I64, array->ndim, array->shape)))
+        return false;
+    if (!ndx_dtype_is(array->dtype, NDX_BITS))
+        return array->ndim == 0
+                   ? refuse_item(object)
+                   : ndx_refuse(NDX_ERR_INDEX,
+                                "arrays used as indices must be of integer (or boolean) type, not %s",
+                                ndx_dtype_name(array->dtype));
+    *item = (ndx_index_item){.kind = array->dtype == NDX_BOOL ? NDX_MASK : NDX_POSITIONS, .array = array};
+    if (item->kind == NDX_MASK || array->ndim > 0) return true;
+    const ndx_array *position = ndx_packed(array, NDX_I64);
+    if (!position) return false;
+    item->kind = array->flags & NDX_SCALAR ? NDX_AT : NDX_AT_COPYING;
+    item->start = *(const int64_t *)ndx_data(position);
+    return item->start >= 0 || array->dtype != NDX_U64 ||
+           ndx_refuse(NDX_ERR_INDEX, "index %llu is out of bounds for any axis",
+                      (unsigned long long)item->start);
+}
+
+NDX_INLINE bool read_item(PyObject *object, ndx_index_item *item) {
+    if (read_small_int(object, &item->start)) return item->kind = NDX_AT, true;
+    if (PySlice_Check(object)) return read_slice(object, item);
+    if (object == Py_None) return item->kind = NDX_NEW_AXIS, true;
+    if (object == Py_Ellipsis) return item->kind = NDX_ELLIPSIS, true;
+    /* Arrays have __index__ too, but unlike numbers they have a length. Before 2.3, NumPy's bool has one. */
+    bool is_bool = PyBool_Check(object) || ndx_is_numpy_bool(object);
+    const PyMappingMethods *mapping = Py_TYPE(object)->tp_as_mapping;
+    if (PyIndex_Check(object) && !is_bool && !(mapping && mapping->mp_length)) {
+        if (read_position(object, item)) return true;
+        if (!is_type_error()) return false;
+        PyErr_Clear(); /* it may still be an array */
+        ndx_error_clear();
+    }
+    return read_array(object, item);
+}
+
+bool ndx_index_from_python(PyObject *object, ndx_index *index) {
+    if (!PyTuple_Check(object)) return index->count = 1, read_item(object, index->items);
+    if (PyTuple_GET_SIZE(object) > NDX_MAX_INDEX_ITEMS)
+        return ndx_refuse(NDX_ERR_INDEX, "too many indices for array");
+    index->count = (int)PyTuple_GET_SIZE(object);
+    for (int i = 0; i < index->count; i++)
+        if (!read_item(PyTuple_GET_ITEM(object, i), &index->items[i])) return false;
+    return true;
+}
+
+/* The short path: whether `index` is an int in range for each axis, and then where that element lies. */
+NDX_INLINE bool find_element(const ndx_array *x, PyObject *index, int64_t *offset) {
+    const bool tuple = PyTuple_CheckExact(index);
+    if ((tuple ? PyTuple_GET_SIZE(index) : 1) != x->ndim) return false;
+    *offset = 0;
+    for (int axis = 0; axis < x->ndim; axis++) {
+        int64_t position;
+        if (!read_small_int(tuple ? PyTuple_GET_ITEM(index, axis) : index, &position)) return false;
+        if (position < 0) position += x->shape[axis];
+        if ((uint64_t)position >= (uint64_t)x->shape[axis]) return false;
+        *offset += position * x->strides[axis];
+    }
+    return true;
+}
+
+/* The short path for a value: whether it is a number that plainly fits, and then its bytes. */
+NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
+    int64_t integer;
+    double real;
+    if (read_small_int(value, &integer)) {
+        if (dtype == NDX_I64) return memcpy(item, &integer, 8);
+        if (dtype == NDX_I32) return memcpy(item, &(int32_t){(int32_t)integer}, 4);
+        if (dtype == NDX_U8 && integer >= 0 && integer <= UINT8_MAX) return memset(item, (int)integer, 1);
+        real = (double)integer;
+    } else if (PyFloat_CheckExact(value)) {
+        real = PyFloat_AS_DOUBLE(value);
+    } else if (ndx_is_plain_handle(value)) {
+        const ndx_array *x = ((ndx_handle *)value)->array;
+        if (((ndx_handle *)value)->closed || x->ndim > 0 || x->dtype != dtype || ndx_is_pending(x))
+            return false;
+        return ndx_copy_item(item, ndx_data(x), ndx_itemsize(dtype)), true;
+    } else {
+        return dtype == NDX_BOOL && PyBool_Check(value) && memset(item, value == Py_True, 1);
+    }
+    if (dtype == NDX_F64) return memcpy(item, &real, 8);
+    return dtype == NDX_F32 && memcpy(item, &(float){(float)real}, 4);
+}
+
+NDX_INLINE bool indexes_by_itself(PyObject *index) {
+    return PyType_HasFeature(Py_TYPE(index), Py_TPFLAGS_HEAPTYPE) && !ndx_is_handle(index) &&
+           PyObject_HasAttrString(index, "__ndx_get__");
+}
+
+/* The commonest indices, done outside any call, as they neither compute nor let go of the lock: a computed
+ * element, a row and a range of rows. False if `index` is none of them. */
+NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
+    ndx_task_state task = ndx_task_current();
+    ndx_scope *scope = task.scope ? task.scope : ndx_owner_of(handle);
+    ndx_array *x = handle->array;
+    int64_t offset, start, stop;
+    if (handle->closed || x->format || x->ndim == 0 || task.debug) return false;
+    if (find_element(x, index, &offset))
+        return !ndx_is_pending(x) && (*result = ndx_spare_scalar(x->dtype, ndx_data(x) + offset, scope));
+    const bool range = PySlice_Check(index);
+    if (range ? !read_range(index, &start, &stop)
+              : !read_small_int(index, &start) || start < 0 || start >= x->shape[0])
+        return false;
+    ndx_tmp tmp = ndx_tmp_open();
+    *result = ndx_wrap_for(range ? ndx_index_range(x, start, stop) : ndx_select(x, 0, start), scope);
+    if (!ndx_tmp_end(tmp, *result)) ndx_raise();
+    return true;
+}
+
+PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
+    PyObject *result;
+    if (!ndx_open_tapes && get_quickly((ndx_handle *)self, index, &result)) return result;
+    if (indexes_by_itself(index)) return PyObject_CallMethod(index, "__ndx_get__", "(O)", self);
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_any_format(self);
+    if (!x) return ndx_call_finish(&call, NULL);
+    int64_t offset;
+    if (!x->format && find_element(x, index, &offset))
+        return ndx_call_finish(&call, ndx_element_get(x, offset));
+    ndx_index items;
+    if (!ndx_index_from_python(index, &items) || !ndx_make_room()) return ndx_call_finish(&call, NULL);
+    return ndx_call_finish(&call, (x->format ? ndx_sparse_index : ndx_index_get)(x, &items));
+}
+
+int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
+    if (!value) return PyErr_SetString(PyExc_ValueError, "cannot delete array elements"), -1;
+    const ndx_handle *handle = (ndx_handle *)self;
+    ndx_array *x = handle->array;
+    int64_t offset;
+    char item[NDX_MAX_ITEMSIZE];
+    if (!handle->closed && !x->format && !ndx_open_tapes && find_element(x, index, &offset) &&
+        read_number(value, x->dtype, item)) {
+        if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
+            return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);
+        ndx_array_retain(x);
+        ndx_call call = ndx_call_open();
+        bool ok = ndx_handle_array(self) && ndx_element_set(x, offset, item);
+        ndx_array_release(x);
+        return ndx_call_status(&call, ok);
+    }
+    if (indexes_by_itself(index)) {
+        PyObject *result = PyObject_CallMethod(index, "__ndx_set__", "OO", self, value);
+        Py_XDECREF(result);
+        return result ? 0 : -1;
+    }
+    ndx_call call = ndx_call_open();
+    ndx_index items;
+    x = ndx_handle_array(self);
+    return ndx_call_status(&call, x && ndx_index_from_python(index, &items) &&
+                                      ndx_index_set(x, &items, ndx_from_python_as(value, x->dtype)));
+}

@@ -1,0 +1,184 @@
+#include "base/cpu.h"
+#include "base/host.h"
+#include "base/memory.h"
+#include "base/pool.h"
+#include "engine/engine.h"
+#include "engine/plan/plan.h"
+#include "engine/run/sharing.h"
+#include "ops/fft.h"
+#include "python/bind/primitive.h"
+#include "python/array/spare.h"
+
+static bool wait_for(const ndx_arg *a) { return ndx_wait(a[0].arrays.count, a[0].arrays.items); }
+
+static bool wait_all(const ndx_arg *a) {
+    (void)a;
+    return ndx_wait_all();
+}
+
+static bool wait_to_write(const ndx_arg *a) {
+    ndx_array *x = ndx_stored(a[0].array);
+    return ndx_wait(1, &x) && ndx_settle(x->storage, NULL);
+}
+
+static const char *step_name(const ndx_step *step) {
+    static const char *const kinds[] = {[NDX_STEP_LOAD] = "load",
+                                        [NDX_STEP_CONSTANT] = "constant",
+                                        [NDX_STEP_INDEX] = "index",
+                                        [NDX_STEP_STORE] = "store"};
+    if (step->kind == NDX_STEP_FOLD) return ndx_fold_names[step->fold];
+    if (step->kind == NDX_STEP_MAP) return step->op == NDX_OP_copy ? "astype" : ndx_ops[step->op].name;
+    return kinds[step->kind];
+}
+
+/* The bytes of distinct elements that a step moves. */
+static int64_t step_bytes(const ndx_step *step) {
+    if (step->kind != NDX_STEP_LOAD) return step->storage ? step->storage->nbytes : 0;
+    int64_t nbytes = step->access.itemsize;
+    for (int axis = 0; axis < step->access.ndim; axis++)
+        if (step->access.strides[axis]) nbytes *= step->access.shape[axis];
+    return nbytes;
+}
+
+/* (name, dtype, inputs, constant, storage's identity, bytes moved, storage's bytes) */
+static PyObject *describe_step(const ndx_step *step) {
+    int64_t in[NDX_MAX_ARITY] = {step->in[0], step->in[1], step->in[2]};
+    return Py_BuildValue(
+        "ssNNKLL", step_name(step), ndx_dtype_name(step->dtype), ndx_shape_to_python(step->arity, in),
+        ndx_item_to_python(step->constant, step->dtype), (unsigned long long)(uintptr_t)step->storage,
+        (long long)step_bytes(step), (long long)(step->storage ? step->storage->nbytes : 0));
+}
+
+static bool append(PyObject *list, PyObject *item) {
+    bool ok = item && PyList_Append(list, item) == 0;
+    Py_XDECREF(item);
+    return ok;
+}
+
+/* A list of (elements, steps). */
+static PyObject *explain(const ndx_arg *a) {
+    ndx_stack wanted = {0};
+    ndx_plan plan = {.dry = true};
+    for (int64_t k = 0; k < a[0].arrays.count; k++) {
+        ndx_node *node = ndx_node_of(a[0].arrays.items[k]->storage);
+        if (node && !ndx_stack_push(&wanted, node)) return NULL;
+    }
+    if (wanted.count && !ndx_plan_make(&plan, wanted.count, (ndx_node **)wanted.items)) return NULL;
+    /* Making Python objects may run code that changes the graph. */
+    for (const ndx_pass *pass = plan.passes; pass; pass = pass->next)
+        for (int i = 0; i < pass->count; i++)
+            if (pass->steps[i].storage && !ndx_storage_hold(pass->steps[i].storage)) return NULL;
+    PyObject *passes = PyList_New(0);
+    for (const ndx_pass *pass = plan.passes; passes && pass; pass = pass->next) {
+        PyObject *steps = PyList_New(0);
+        for (int i = 0; steps && i < pass->count; i++)
+            if (!append(steps, describe_step(&pass->steps[i]))) Py_CLEAR(steps);
+        if (!steps || !append(passes, Py_BuildValue("LN", (long long)pass->size, steps))) Py_CLEAR(passes);
+    }
+    return passes;
+}
+
+/* Calls a function with no arguments under a promise for the arrays. */
+static PyObject *call_trusting(const ndx_arg *a) {
+    ndx_promise *promise = ndx_promise_begin(a[0].arrays.count, a[0].arrays.items);
+    if (!promise) return NULL;
+    PyObject *result = PyObject_CallNoArgs(a[1].object), *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (!ndx_promise_end(promise)) Py_CLEAR(result);
+    if (type) PyErr_Restore(type, value, traceback);
+    return result;
+}
+
+static bool set_num_threads(const ndx_arg *a) { return ndx_pool_resize(a[0].integer); }
+
+static PyObject *get_num_threads(const ndx_arg *a) {
+    (void)a;
+    return PyLong_FromLong(ndx_pool_size());
+}
+
+static PyObject *chosen_isa(const ndx_arg *a) {
+    (void)a;
+    return PyUnicode_FromString(ndx_isa_name(ndx_isa_chosen));
+}
+
+static PyObject *supported_isas(const ndx_arg *a) {
+    (void)a;
+    PyObject *names = PyList_New(0);
+    for (ndx_isa isa = 0; names && isa < NDX_ISA_COUNT; isa++)
+        if (ndx_isa_supported(isa) && !append(names, PyUnicode_FromString(ndx_isa_name(isa))))
+            Py_CLEAR(names);
+    return names;
+}
+
+/* Sets a threshold, and returns what it was. */
+static PyObject *tune(const ndx_arg *a) {
+    const struct {
+        const char *name;
+        int64_t *value, least;
+    } thresholds[] = {
+        {"lazy_size", &ndx_tune.lazy_size, 0},       {"max_steps", &ndx_tune.max_steps, 1},
+        {"orphan_bytes", &ndx_tune.orphan_bytes, 0}, {"tile_bytes", &ndx_tune.tile_bytes, 0},
+        {"task_size", &ndx_tune.task_size, 1},       {"stream_bytes", &ndx_tune.stream_bytes, 0},
+        {"cost_scale", &ndx_tune.cost_scale, 0},     {"jit_work", &ndx_tune.jit_work, 0},
+    };
+    for (int k = 0; k < NDX_COUNT(thresholds); k++) {
+        if (strcmp(a[0].text, thresholds[k].name) != 0 || a[1].integer < thresholds[k].least) continue;
+        int64_t before = *thresholds[k].value;
+        *thresholds[k].value = a[1].integer;
+        ndx_tune.lazy_size = ndx_min(ndx_tune.lazy_size, NDX_DIRECT_SIZE);
+        return PyLong_FromLongLong(before);
+    }
+    return ndx_fail(NDX_ERR_VALUE, "no threshold %s that can be %lld", a[0].text, (long long)a[1].integer);
+}
+
+static PyObject *fail_nth_allocation(const ndx_arg *a) {
+    return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, false));
+}
+
+static PyObject *fail_from_nth_allocation(const ndx_arg *a) {
+    return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, true));
+}
+
+static bool (*usual_look)(void);
+static int64_t looks_left;
+
+static bool counting_look(void) {
+    if (--looks_left == 0) PyErr_SetInterrupt();
+    return usual_look();
+}
+
+/* Has Ctrl-C come just before the nth look for it; 0 is never. Returns how many looks were still to come. */
+static PyObject *interrupt_nth_look(const ndx_arg *a) {
+    int64_t left = looks_left;
+    if (!usual_look) usual_look = ndx_host.interrupted;
+    looks_left = a[0].integer;
+    ndx_pool_looks_always = looks_left > 0;
+    ndx_host.interrupted = looks_left > 0 ? counting_look : usual_look;
+    return PyLong_FromLongLong(left);
+}
+
+/* Empties the stores of things to reuse, so that the figure changes only with a leak. */
+static PyObject *allocated_bytes(const ndx_arg *a) {
+    (void)a;
+    ndx_spare_clear();
+    ndx_fft_cache_clear();
+    return PyLong_FromLongLong(ndx_allocated_bytes());
+}
+
+static const ndx_primitive primitives[] = {
+    {"wait", "L", .effect = wait_for},
+    {"wait_all", "", .effect = wait_all},
+    {"wait_to_write", "A", .effect = wait_to_write},
+    {"explain", "L", .object = explain},
+    {"call_trusting", "Lo", .object = call_trusting},
+    {"set_num_threads", "i", .effect = set_num_threads},
+    {"get_num_threads", "", .object = get_num_threads},
+    {"chosen_isa", "", .object = chosen_isa},
+    {"supported_isas", "", .object = supported_isas},
+    {"tune", "ti", .object = tune},
+    {"fail_nth_allocation", "i", .object = fail_nth_allocation},
+    {"fail_from_nth_allocation", "i", .object = fail_from_nth_allocation},
+    {"interrupt_nth_look", "i", .object = interrupt_nth_look},
+    {"allocated_bytes", "", .object = allocated_bytes},
+};
+NDX_FAMILY(engine, primitives)

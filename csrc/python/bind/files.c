@@ -1,0 +1,114 @@
+/* What reading and writing files needs of the core: mapped memory, and views that belong to no scope. */
+#include "python/bind/primitive.h"
+
+#include "base/memory.h"
+#include "engine/engine.h"
+#include "python/handle.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+typedef struct {
+    void *start;
+    size_t nbytes;
+} mapping;
+
+static void unmap(void *context) {
+    mapping *file = context;
+    munmap(file->start, file->nbytes);
+    ndx_free(file, sizeof *file);
+}
+
+/* (descriptor, nbytes, writable, shared): the start of a file as bytes, owned by the root. Writes reach the
+ * file only if it is shared. Unlike Python's mmap it keeps no descriptor, so a program may map more files
+ * than it may hold open. */
+static PyObject *map(const ndx_arg *a) {
+    size_t nbytes = (size_t)a[1].integer;
+    mapping *file = ndx_alloc(sizeof *file);
+    if (!file) return NULL;
+    bool writable = a[2].flag;
+    int access = PROT_READ | (writable ? PROT_WRITE : 0), sharing = a[3].flag ? MAP_SHARED : MAP_PRIVATE;
+    *file = (mapping){mmap(NULL, nbytes, access, sharing, (int)a[0].integer, 0), nbytes};
+    if (file->start == MAP_FAILED) {
+        PyErr_SetFromErrno(PyExc_OSError);
+        ndx_free(file, sizeof *file);
+        return ndx_python_failed();
+    }
+    ndx_array *bytes =
+        ndx_array_foreign(file->start, NDX_U8, 1, &a[1].integer, NULL, !writable, true, unmap, file);
+    if (bytes) bytes->storage->mapped = true;
+    return ndx_wrap_for(bytes, NULL);
+}
+
+/* (x): waits until what was written to the mapped file that `x` lies in, if any, is on the disk. */
+static bool flush(const ndx_arg *a) {
+    ndx_array *x = ndx_readable(a[0].array);
+    if (!x) return false;
+    const mapping *file = x->storage->release == unmap ? x->storage->release_context : NULL;
+    if (!file || msync(file->start, file->nbytes, MS_SYNC) == 0) return true;
+    PyErr_SetFromErrno(PyExc_OSError);
+    ndx_python_failed();
+    return false;
+}
+
+/* (descriptor, nbytes): a hint of a file's size to come, which spares ext4 finding room page by page.
+ * Python has only posix_fallocate, which writes to every block where the file system takes no such hint. */
+static bool reserve(const ndx_arg *a) {
+#ifdef __linux__
+    (void)fallocate((int)a[0].integer, FALLOC_FL_KEEP_SIZE, 0, a[1].integer);
+#else
+    (void)a;
+#endif
+    return true;
+}
+
+static const int *axis_order(int ndim, bool fortran, int *room) {
+    for (int axis = 0; axis < ndim; axis++) room[axis] = ndim - 1 - axis;
+    return fortran ? room : NULL;
+}
+
+/* (shape, dtype, fortran) */
+static ndx_array *empty(const ndx_arg *a) {
+    const ndx_shape *shape = a[0].shape;
+    int room[NDX_MAX_NDIM];
+    if (a[1].dtype == NDX_NO_DTYPE) return ndx_fail(NDX_ERR_TYPE, "a dtype is required");
+    return ndx_array_dense(a[1].dtype, shape->ndim, shape->dims, axis_order(shape->ndim, a[2].flag, room),
+                           true);
+}
+
+/* (x, offset, shape, dtype, fortran, read_only): an array over the storage of `x`. It is no view of `x`. */
+static ndx_array *carve(const ndx_arg *a) {
+    ndx_array *x = ndx_readable(a[0].array);
+    const ndx_shape *shape = a[2].shape;
+    if (a[3].dtype == NDX_NO_DTYPE) return ndx_fail(NDX_ERR_TYPE, "a dtype is required");
+    int itemsize = ndx_itemsize(a[3].dtype), room[NDX_MAX_NDIM];
+    int64_t offset = a[1].integer, size = ndx_shape_size(shape->ndim, shape->dims, itemsize);
+    if (!x || size < 0) return NULL;
+    if (offset < 0 || offset > x->storage->nbytes - size * itemsize)
+        return ndx_fail(NDX_ERR_VALUE, "the array does not lie inside the memory given for it");
+    int64_t strides[NDX_MAX_NDIM];
+    ndx_dense_strides(shape->ndim, shape->dims, axis_order(shape->ndim, a[4].flag, room), itemsize, strides);
+    ndx_array *part = ndx_array_over(x->storage, offset, a[3].dtype, shape->ndim, shape->dims, strides);
+    if (part) part->flags |= a[5].flag ? NDX_READONLY : x->flags & NDX_READONLY;
+    return part;
+}
+
+/* (x): a read-only NumPy view. Work that reads `x` stays pending, and no scope is asked to own anything. */
+static PyObject *peek(const ndx_arg *a) {
+    ndx_array *x = ndx_readable(a[0].array);
+    ndx_array *view =
+        x ? ndx_array_over(x->storage, x->offset, x->dtype, x->ndim, x->shape, x->strides) : NULL;
+    if (!view) return NULL;
+    view->flags |= NDX_READONLY;
+    PyObject *handle = ndx_wrap_for(view, NULL);
+    PyObject *shared = handle ? ndx_handle_to_numpy(handle, NULL) : NULL;
+    Py_XDECREF(handle);
+    return shared;
+}
+
+static const ndx_primitive primitives[] = {
+    {"map", "iibb", .object = map},   {"reserve", "ii", .effect = reserve},
+    {"empty", "sdb", .array = empty}, {"carve", "aisdbb", .array = carve},
+    {"peek", "a", .object = peek},    {"flush", "a", .effect = flush},
+};
+NDX_FAMILY(files, primitives)

@@ -1,0 +1,289 @@
+/* ndx._core.gradients: tapes and their entries, as capsules, and the gradients of leaves. */
+#include "python/bind/primitive.h"
+
+#include "autograd/backward.h"
+#include "engine/run/sharing.h"
+#include "ops/elementwise.h"
+#include "python/scopes.h"
+#include "python/array/sparse.h"
+
+static const char TAPE[] = "ndx.tape", ENTRY[] = "ndx.entry";
+
+static void *unwrap(PyObject *capsule, const char *name) {
+    void *pointer = PyCapsule_GetPointer(capsule, name);
+    return pointer ? pointer : ndx_python_failed();
+}
+
+static void drop_capsule(PyObject *capsule) {
+    const char *name = PyCapsule_GetName(capsule);
+    if (name == TAPE)
+        ndx_tape_release(PyCapsule_GetPointer(capsule, name));
+    else
+        ndx_entry_release(PyCapsule_GetPointer(capsule, name));
+    ndx_storage_run_hooks();
+}
+
+/* ---- Tapes ---- */
+
+/* (collects) */
+static PyObject *open_tape(const ndx_arg *a) {
+    ndx_tape *tape = ndx_tape_open(a[0].flag);
+    PyObject *capsule = tape ? PyCapsule_New(tape, TAPE, drop_capsule) : NULL;
+    if (!capsule) ndx_tape_release(tape);
+    return capsule;
+}
+
+static bool close_tape(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    if (tape) ndx_tape_close(tape);
+    return tape;
+}
+
+static bool enter(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    return tape && ndx_task_record(a[0].object, tape) == 0;
+}
+
+static bool leave(const ndx_arg *a) { return ndx_task_leave(a[0].object), true; }
+
+/* (tape): those of the tapes around it too, since they hold what depends on them. */
+static PyObject *strays(const ndx_arg *a) {
+    const ndx_tape *tape = unwrap(a[0].object, TAPE);
+    if (!tape) return NULL;
+    int64_t count = 0;
+    for (; tape; tape = tape->parent) count += tape->strays;
+    return PyLong_FromLongLong(count);
+}
+
+static PyObject *is_recording(const ndx_arg *Py_UNUSED(a)) {
+    return PyBool_FromLong(ndx_recording.tape != NULL);
+}
+
+static PyObject *is_recorded(const ndx_arg *a) {
+    PyObject *x = a[0].object;
+    return PyBool_FromLong(ndx_is_handle(x) && ndx_is_recorded(((ndx_handle *)x)->array));
+}
+
+static ndx_array *stop_gradient(const ndx_arg *a) {
+    ndx_recording.in_call = false; /* in whatever thread, this is no use that a tape should hear of */
+    ndx_tape *tape = ndx_tape_pause();
+    return ndx_tape_resume(tape, ndx_copy_as(a[0].array, a[0].array->dtype, 'K'), NULL);
+}
+
+/* ---- Leaves ---- */
+
+static PyObject *requires_grad(const ndx_arg *a) {
+    const ndx_array *x = ndx_is_handle(a[0].object) ? ndx_stored(((ndx_handle *)a[0].object)->array) : NULL;
+    return PyBool_FromLong(x && ndx_leaf_of(x));
+}
+
+static ndx_array *handle_array(PyObject *object) {
+    return ndx_is_handle(object) ? ndx_handle_any_format(object) : ndx_fail(NDX_ERR_TYPE, "needs an NDArray");
+}
+
+static bool set_requires_grad(const ndx_arg *a) {
+    ndx_array *x = handle_array(a[0].object);
+    if (!x) return false;
+    if (!a[1].flag) return ndx_leaf_detach(ndx_stored(x)), true;
+    ndx_array *leaf = ndx_leaf_attach(ndx_stored(x));
+    if (!leaf) return false;
+    if (x->format) return true;
+    ndx_handle_replace((ndx_handle *)a[0].object, leaf);
+    return true;
+}
+
+/* (x, when the caller last zeroed gradients). A gradient belongs where its array does, whatever scope has
+ * been entered. */
+static PyObject *gradient_of(const ndx_arg *a) {
+    ndx_array *x = handle_array(a[0].object);
+    if (!x || !ndx_leaf_of(ndx_stored(x))) return x ? Py_NewRef(Py_None) : NULL;
+    ndx_scope *owner = ndx_owner_of((ndx_handle *)a[0].object);
+    ndx_call_charge(owner ? owner : ndx_scope_root());
+    ndx_entry *leaf = ndx_entry_hold(ndx_leaf_of(ndx_stored(x)));
+    ndx_array *g = leaf ? ndx_leaf_gradient(leaf, (uint64_t)a[1].integer) : NULL;
+    if (!x->format || !g) return ndx_wrap(g);
+    g = ndx_sparse_with(x, ndx_as_format(g, NDX_DENSE));
+    return ndx_wrap(leaf->options[1] ? ndx_as_format(g, (ndx_format)(leaf->options[1] - 1)) : g);
+}
+
+static ndx_entry *leaf_argument(ndx_array *x) {
+    ndx_entry *leaf = ndx_leaf_of(ndx_stored(x));
+    return leaf ? ndx_entry_hold(leaf) : ndx_fail(NDX_ERR_RUNTIME, "this array does not require a gradient");
+}
+
+/* (x, format): for a sparse array, the gradient of its values stays dense, and is converted when read. */
+static bool set_gradient_format(const ndx_arg *a) {
+    ndx_entry *leaf = ndx_format_check(a[1].integer) ? leaf_argument(a[0].array) : NULL;
+    if (!leaf) return false;
+    const ndx_format format = (ndx_format)a[1].integer;
+    if (a[0].array->format) return leaf->options[1] = 1 + format, true;
+    if (leaf->gradient && !ndx_leaf_set_gradient(leaf, ndx_as_format(ndx_array_hold(leaf->gradient), format)))
+        return false;
+    leaf->options[0] = format;
+    return true;
+}
+
+/* (x, g): for a dense array whose gradient is sparse, and so cannot be overwritten. */
+static bool replace_gradient(const ndx_arg *a) {
+    ndx_array *x = a[0].array, *g = a[1].array;
+    ndx_entry *leaf = leaf_argument(x);
+    if (leaf && !ndx_same_shape(x, g))
+        return ndx_refuse(NDX_ERR_VALUE, "a gradient of shape %s does not fit an array of shape %s",
+                          NDX_SHAPE_TEXT(g), NDX_SHAPE_TEXT(x));
+    g = leaf ? ndx_to_format(ndx_sparse_astype(g, x->dtype), (ndx_format)leaf->options[0]) : NULL;
+    return g && ndx_settle_due() && ndx_leaf_set_gradient(leaf, g);
+}
+
+/* (tape, y, seed, retain) */
+static bool backward(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    return tape && ndx_backward(tape, a[1].array, a[2].array, a[3].flag);
+}
+
+static bool zero_gradients(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    if (tape) ndx_zero_gradients(tape);
+    return tape;
+}
+
+static PyObject *now(const ndx_arg *Py_UNUSED(a)) { return PyLong_FromUnsignedLongLong(ndx_tape_now()); }
+
+/* ---- Functions ---- */
+
+/* A copy of `x` that this thread's tape follows. */
+static ndx_array *watch(const ndx_arg *a) {
+    ndx_array *x = a[0].array;
+    if (!ndx_recording.tape) return ndx_fail(NDX_ERR_RUNTIME, "nothing is recording");
+    if (!ndx_dtype_is(x->dtype, NDX_INEXACT))
+        return ndx_fail(NDX_ERR_TYPE, "a gradient needs a float or complex argument, not one of %s",
+                        ndx_dtype_name(x->dtype));
+    if (!ndx_is_recorded(x)) return ndx_copy_from_entry(x, NULL, NDX_BY_COPY, 0);
+    ndx_entry *from = ndx_entry_for(x);
+    return from ? ndx_copy_from_entry(x, from, NDX_BY_COPY, 0) : NULL;
+}
+
+/* The entry of `x` as it is now, or None if it is not recorded. */
+static PyObject *entry_of(const ndx_arg *a) {
+    if (!ndx_is_recorded(a[0].array)) Py_RETURN_NONE;
+    ndx_entry *entry = ndx_entry_for(a[0].array);
+    PyObject *capsule = entry ? PyCapsule_New(entry, ENTRY, drop_capsule) : NULL;
+    if (capsule) ndx_entry_retain(entry);
+    return capsule;
+}
+
+static bool read_entries(PyObject *tuple, ndx_ends *ends) {
+    if (!PyTuple_Check(tuple)) return ndx_refuse(NDX_ERR_TYPE, "needs a tuple of entries");
+    ends->count = PyTuple_GET_SIZE(tuple);
+    ndx_entry **entries = (ndx_entry **)ndx_tmp_alloc(ends->count, sizeof(ndx_entry *));
+    for (int64_t k = 0; entries && k < ends->count; k++)
+        if (!(entries[k] = unwrap(PyTuple_GET_ITEM(tuple, k), ENTRY))) return false;
+    return (ends->entries = entries);
+}
+
+/* (tape, results, seeds, sources, retain) */
+static PyObject *pull_back(const ndx_arg *a) {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    ndx_ends results = {.arrays = a[2].arrays.items}, sources;
+    if (!tape || !read_entries(a[1].object, &results) || !read_entries(a[3].object, &sources)) return NULL;
+    if (results.count != a[2].arrays.count) return ndx_fail(NDX_ERR_VALUE, "needs one seed for each result");
+    sources.arrays = (ndx_array **)ndx_tmp_alloc(sources.count, sizeof(ndx_array *));
+    bool ok = sources.arrays && ndx_pull_back(tape, results, sources, a[4].flag);
+    if (tape->tie > ndx_recording.tie) ndx_recording.tie = tape->tie;
+    return ok ? ndx_wrap_all(sources.count, sources.arrays) : NULL;
+}
+
+/* ---- Rules written in Python ---- */
+
+/* The last kept array of such an entry is empty, and stands for the rule: its storage's hook lets go of it.
+ */
+static void release_rule(void *rule) { Py_DECREF((PyObject *)rule); }
+
+/* Copies, which the rule may keep or write, with None for NULL. */
+static PyObject *wrap_copies(int64_t count, ndx_array *const *arrays) {
+    PyObject *tuple = ndx_error_kind() ? NULL : PyTuple_New(count);
+    for (int64_t k = 0; tuple && k < count; k++) {
+        ndx_array *x = arrays[k];
+        PyObject *item = x ? ndx_wrap(ndx_copy_as(x, x->dtype, 'K')) : Py_NewRef(Py_None);
+        if (item)
+            PyTuple_SET_ITEM(tuple, k, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+/* Calls rule(operands, residuals, seeds), under the tape that the backward pass runs under. */
+static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array *const *seeds,
+                      ndx_array **gradients) {
+    int64_t arity = entry->arity, last = entry->kept_count - 1;
+    PyObject *args[] = {wrap_copies(arity, kept), wrap_copies(last - arity - 1, kept + arity + 1),
+                        wrap_copies(entry->options[0], seeds)};
+    PyObject *answer = NULL;
+    /* What an earlier rule returned may be memory that this one writes. */
+    if (args[0] && args[1] && args[2] && ndx_settle_due() && ndx_task_record(args, ndx_recording.tape) == 0) {
+        answer = PyObject_Vectorcall(kept[last]->storage->release_context, args, 3, NULL);
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        ndx_task_leave(args);
+        PyErr_Restore(type, value, traceback);
+    }
+    bool ok = answer || ndx_python_failed();
+    assert(answer || !ok);
+    if (ok && !(PyTuple_Check(answer) && PyTuple_GET_SIZE(answer) == arity))
+        ok = ndx_refuse(NDX_ERR_TYPE, "a rule must return a tuple with one gradient for each operand");
+    for (int64_t k = 0; ok && k < arity; k++) {
+        PyObject *item = PyTuple_GET_ITEM(answer, k);
+        ok = item == Py_None || (gradients[k] = ndx_strong(ndx_from_python(item)));
+    }
+    Py_XDECREF(answer);
+    for (int k = 0; k < 3; k++) Py_XDECREF(args[k]);
+    return ok;
+}
+
+/* (rule, operands, residuals, results): copies of the results, whose gradients go back by the rule. */
+static PyObject *record_rule(const ndx_arg *a) {
+    ndx_arrays operands = a[1].arrays, residuals = a[2].arrays, results = a[3].arrays;
+    if (!results.count || !ndx_any_recorded(operands.count, operands.items))
+        return ndx_wrap_all(results.count, results.items);
+    ndx_array **extras = (ndx_array **)ndx_tmp_alloc(residuals.count + 1, sizeof(ndx_array *));
+    if (!extras) return NULL;
+    for (int64_t k = 0; k < residuals.count; k++) extras[k] = residuals.items[k];
+    extras[residuals.count] = ndx_array_foreign(NULL, NDX_U8, 1, (int64_t[]){0}, NULL, true, false,
+                                                release_rule, Py_NewRef(a[0].object));
+    ndx_gradient_from_host = call_rule;
+    ndx_entry *whole = ndx_entry_new(results.items[0], &(ndx_deed){NDX_BY_HOST,
+                                                                   operands.count,
+                                                                   operands.items,
+                                                                   NDX_KEEP_OPERANDS,
+                                                                   {results.count},
+                                                                   residuals.count + 1,
+                                                                   extras});
+    for (int64_t k = 0; whole && k < results.count; k++)
+        if (ndx_dtype_is(results.items[k]->dtype, NDX_INEXACT))
+            results.items[k] = ndx_copy_from_entry(results.items[k], whole, NDX_BY_PART, k);
+    return ndx_wrap_all(results.count, results.items);
+}
+
+static const ndx_primitive primitives[] = {
+    {"open_tape", "b", .object = open_tape},
+    {"close_tape", "o", .effect = close_tape},
+    {"enter", "o", .effect = enter},
+    {"leave", "o", .effect = leave},
+    {"strays", "o", .object = strays},
+    {"is_recording", "", .object = is_recording},
+    {"is_recorded", "o", .object = is_recorded},
+    {"stop_gradient", "e", .array = stop_gradient},
+    {"requires_grad", "o", .object = requires_grad},
+    {"set_requires_grad", "ob", .effect = set_requires_grad},
+    {"gradient_of", "oi", .object = gradient_of},
+    {"set_gradient_format", "Ai", .effect = set_gradient_format},
+    {"replace_gradient", "aA", .effect = replace_gradient},
+    {"backward", "oawb", .effect = backward},
+    {"zero_gradients", "o", .effect = zero_gradients},
+    {"now", "", .object = now},
+    {"watch", "a", .array = watch},
+    {"entry_of", "a", .object = entry_of},
+    {"pull_back", "oolob", .object = pull_back},
+    {"record_rule", "olll", .object = record_rule},
+};
+NDX_FAMILY(gradients, primitives)

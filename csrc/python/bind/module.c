@@ -1,0 +1,79 @@
+/* ndx._core: gives the core its hooks, and Python the types and primitives. */
+#include "base/cpu.h"
+#include "base/host.h"
+#include "engine/table/op.h"
+#include "engine/run/sharing.h"
+#include "python/interop/numpy.h"
+#include "python/bind/primitive.h"
+#include "python/scopes.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+enum { TRACEMALLOC_DOMAIN = 0x6E6478 }; /* "ndx" */
+
+static void *unlock(void) { return PyEval_SaveThread(); }
+
+static void park(void *unused) {
+    (void)unused;
+    for (;;) pause();
+}
+
+/* At exit, Python ends a daemon thread that asks for the lock. The pool and the graph still point into this
+ * one's stack, so it sleeps instead. */
+static void lock(void *token) {
+    pthread_cleanup_push(park, NULL);
+    PyEval_RestoreThread(token);
+    pthread_cleanup_pop(0);
+}
+
+static bool exiting(void) { return !Py_IsInitialized(); }
+
+static void track(void *buffer, size_t nbytes) {
+    PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)buffer, nbytes);
+}
+static void untrack(void *buffer) { PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)buffer); }
+
+static bool handler_raises(void) { return PyErr_CheckSignals() < 0; }
+
+/* A call that has failed and is cleaning up runs no signal handlers. */
+static bool interrupted(void) {
+    return ndx_error_kind() == NDX_OK && !PyErr_Occurred() && ndx_with_nothing_due(handler_raises);
+}
+
+static int add_error(PyObject *module, PyObject **error, const char *name, PyObject *base, const char *doc) {
+    *error = PyErr_NewExceptionWithDoc(name, doc, base, NULL);
+    return PyModule_AddObjectRef(module, strchr(name, '.') + 1, *error);
+}
+
+static int install_scopes(PyObject *module) {
+    PyObject *family = PyObject_GetAttrString(module, "scopes");
+    bool ok = family && ndx_task_install(family) == 0 && ndx_scope_install(family) == 0;
+    Py_XDECREF(family);
+    return ok ? ndx_lifetime_install() : -1;
+}
+
+static int install(PyObject *module) {
+    if (add_error(module, &ndx_ClosedError, "ndx.ClosedError", PyExc_RuntimeError,
+                  "A closed array or scope was used.") < 0 ||
+        add_error(module, &ndx_BudgetError, "ndx.BudgetError", PyExc_MemoryError,
+                  "An array would take a scope past its limit.") < 0)
+        return -1;
+    if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
+    ndx_ops_bind();
+    ndx_storage_growing = ndx_orphans_give_way;
+    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
+    if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
+        ndx_families_install(module) < 0 || install_scopes(module) < 0)
+        return -1;
+    if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
+    return PyModule_AddIntConstant(module, "TRACEMALLOC_DOMAIN", TRACEMALLOC_DOMAIN);
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndx._core", .m_doc = "ndx's C core.",
+                                     .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && install(module) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,213 @@
+#include "python/interop/gate.h"
+
+#include "python/handle.h"
+#include "python/interop/numpy.h"
+
+#include <structmember.h>
+
+static PyObject *referee, *is_foreign, *is_watching; /* Python's functions of those names */
+static PyObject *errstate;                           /* the context variable in which NumPy keeps it */
+static PyObject *quiet_state;                        /* the last of its values that was found quiet */
+
+static int ask(PyObject *question, PyObject *about) {
+    PyObject *answer = about ? PyObject_CallOneArg(question, about) : PyObject_CallNoArgs(question);
+    int truth = answer ? PyObject_IsTrue(answer) : -1;
+    Py_XDECREF(answer);
+    return truth;
+}
+
+/* ---- errstate ---- */
+
+/* Borrowed from the context. NULL is the default. */
+NDX_INLINE PyObject *current_state(void) {
+    PyObject *state = NULL;
+    if (NDX_LIKELY(errstate)) PyContextVar_Get(errstate, NULL, &state);
+    Py_XDECREF(state);
+    return state;
+}
+
+bool ndx_gate_is_quiet(void) {
+    PyObject *state = current_state();
+    return NDX_LIKELY(!state) || state == quiet_state;
+}
+
+static ndx_verdict inspect_errstate(void) {
+    if (ndx_gate_is_quiet()) return NDX_ADMITTED;
+    int watching = ask(is_watching, NULL);
+    if (watching) return watching < 0 ? NDX_RAISED : NDX_WATCHED;
+    Py_XSETREF(quiet_state, Py_XNewRef(current_state()));
+    return NDX_ADMITTED;
+}
+
+/* ---- Arguments ---- */
+
+NDX_INLINE bool is_commonest(PyObject *object) {
+    return ndx_is_plain_handle(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
+           object == Py_None || PyBool_Check(object);
+}
+
+enum { TOO_DEEP = 2 };
+
+/* 1 if `object`, or an item of nested lists and tuples, is foreign, and -1 on an error. TOO_DEEP ends the
+ * search, since a list may hold itself. */
+static int find_foreign(PyObject *object, int depth) {
+    if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object)) {
+        if (PyUnicode_CheckExact(object) || PyType_Check(object) || PyComplex_CheckExact(object) ||
+            ndx_is_handle(object) || ndx_is_ordinary_numpy(object))
+            return 0;
+        int found = ask(is_foreign, object);
+        if (found || (!PyList_Check(object) && !PyTuple_Check(object))) return found;
+    }
+    if (depth == NDX_MAX_NDIM) return TOO_DEEP;
+    for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(object); k++) {
+        PyObject *item = PySequence_Fast_GET_ITEM(object, k);
+        if (is_commonest(item)) continue;
+        Py_INCREF(item); /* Python code may change the list */
+        int found = find_foreign(item, depth + 1);
+        Py_DECREF(item);
+        if (found) return found;
+    }
+    return 0;
+}
+
+ndx_verdict ndx_gate_inspect(PyObject *const *args, Py_ssize_t count) {
+    for (Py_ssize_t k = 0; k < count; k++) {
+        int found = is_commonest(args[k]) || !is_foreign ? 0 : find_foreign(args[k], 0);
+        if (NDX_UNLIKELY(found) && found != TOO_DEEP) return found < 0 ? NDX_RAISED : NDX_FOREIGN;
+    }
+    return inspect_errstate();
+}
+
+/* ---- Referring ---- */
+
+static PyObject *call_referee(PyObject *gate, PyObject *reason, PyObject *const *args, Py_ssize_t count,
+                              PyObject *names) {
+    PyObject *positional = PyTuple_New(count), *named = positional ? PyDict_New() : NULL;
+    for (Py_ssize_t k = 0; positional && k < count; k++) PyTuple_SET_ITEM(positional, k, Py_NewRef(args[k]));
+    for (Py_ssize_t k = 0; named && names && k < PyTuple_GET_SIZE(names); k++)
+        if (PyDict_SetItem(named, PyTuple_GET_ITEM(names, k), args[count + k]) < 0) Py_CLEAR(named);
+    PyObject *result =
+        named ? PyObject_CallFunctionObjArgs(referee, gate, reason, positional, named, NULL) : NULL;
+    Py_XDECREF(positional);
+    Py_XDECREF(named);
+    return result;
+}
+
+PyObject *ndx_gate_refer(PyObject *gate, ndx_verdict verdict, PyObject *const *args, Py_ssize_t count,
+                         PyObject *names) {
+    if (verdict == NDX_RAISED || !referee) return NULL;
+    if (verdict != NDX_ADMITTED)
+        return call_referee(gate, verdict == NDX_WATCHED ? Py_True : Py_False, args, count, names);
+    if (!PyErr_ExceptionMatches(PyExc_TypeError) && !PyErr_ExceptionMatches(PyExc_OverflowError) &&
+        PyErr_Occurred() != PyExc_ValueError)
+        return NULL;
+    PyObject *type, *refusal, *traceback;
+    PyErr_Fetch(&type, &refusal, &traceback);
+    PyErr_NormalizeException(&type, &refusal, &traceback);
+    PyObject *result = call_referee(gate, refusal, args, count, names);
+    if (result == refusal) { /* it stands */
+        Py_CLEAR(result);
+        PyErr_Restore(Py_XNewRef(type), Py_XNewRef(refusal), Py_XNewRef(traceback));
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(refusal);
+    Py_XDECREF(traceback);
+    return result;
+}
+
+/* ---- The type Gate ---- */
+
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc call;
+    PyObject *function, *dict, *weakrefs;
+    int converts; /* it is there to drop the meaning of its arguments, as asarray is */
+} gate;
+
+static PyObject *call_gate(PyObject *self, PyObject *const *args, size_t count_and_flag, PyObject *names) {
+    Py_ssize_t count = PyVectorcall_NARGS(count_and_flag),
+               all = count + (names ? PyTuple_GET_SIZE(names) : 0);
+    ndx_verdict verdict = ndx_gate_inspect(args, ((gate *)self)->converts ? 0 : all);
+    PyObject *result = verdict == NDX_ADMITTED
+                           ? PyObject_Vectorcall(((gate *)self)->function, args, count_and_flag, names)
+                           : NULL;
+    return result ? result : ndx_gate_refer(self, verdict, args, count, names);
+}
+
+static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
+    PyObject *function;
+    int converts;
+    gate *self =
+        PyArg_ParseTuple(args, "Op:Gate", &function, &converts) ? (gate *)type->tp_alloc(type, 0) : NULL;
+    if (!self) return NULL;
+    self->call = call_gate;
+    self->function = Py_NewRef(function);
+    self->converts = converts;
+    return (PyObject *)self;
+}
+
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((gate *)self)->function);
+    Py_VISIT(((gate *)self)->dict);
+    Py_VISIT(Py_TYPE(self));
+    return 0;
+}
+
+static void dealloc(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
+    if (((gate *)self)->weakrefs) PyObject_ClearWeakRefs(self);
+    Py_XDECREF(((gate *)self)->function);
+    Py_XDECREF(((gate *)self)->dict);
+    type->tp_free(self);
+    Py_DECREF(type);
+}
+
+/* As a function does, it becomes a method on a class. */
+static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(type)) {
+    return instance && instance != Py_None ? PyMethod_New(self, instance) : Py_NewRef(self);
+}
+
+/* A StaticGate stays a function there, as NumPy's builtins and ufuncs do. */
+static PyObject *stay(PyObject *self, PyObject *Py_UNUSED(instance), PyObject *Py_UNUSED(type)) {
+    return Py_NewRef(self);
+}
+
+static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *given[4], **homes[] = {&errstate, &referee, &is_foreign, &is_watching};
+    if (!PyArg_ParseTuple(args, "O!OOO", &PyContextVar_Type, given, given + 1, given + 2, given + 3))
+        return NULL;
+    for (int k = 0; k < 4; k++) Py_XSETREF(*homes[k], Py_NewRef(given[k]));
+    Py_RETURN_NONE;
+}
+
+int ndx_gate_install(PyObject *module) {
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(gate, call), READONLY, NULL},
+        {"__dictoffset__", T_PYSSIZET, offsetof(gate, dict), READONLY, NULL},
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(gate, weakrefs), READONLY, NULL},
+        {0},
+    };
+    static PyGetSetDef attributes[] = {{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL}, {0}};
+    static PyMethodDef functions[] = {{"configure_gates", configure, METH_VARARGS, NULL}, {0}};
+    PyType_Slot slots[] = {
+        {Py_tp_new, construct},     {Py_tp_dealloc, dealloc},
+        {Py_tp_traverse, traverse}, {Py_tp_call, PyVectorcall_Call},
+        {Py_tp_descr_get, bind},    {Py_tp_members, members},
+        {Py_tp_getset, attributes}, {0},
+    };
+    PyType_Slot static_slots[] = {{Py_tp_descr_get, stay},    {Py_tp_dealloc, dealloc},
+                                  {Py_tp_traverse, traverse}, {Py_tp_call, PyVectorcall_Call},
+                                  {Py_tp_members, members},   {0}};
+    const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL;
+    PyType_Spec spec = {"ndx._core.Gate", sizeof(gate), 0,
+                        flags | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_METHOD_DESCRIPTOR, slots};
+    PyType_Spec static_spec = {"ndx._core.StaticGate", sizeof(gate), 0, flags, static_slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    PyObject *static_type = type ? PyType_FromSpecWithBases(&static_spec, type) : NULL;
+    int status = PyModule_AddObjectRef(module, "StaticGate", static_type);
+    if (status == 0) status = PyModule_AddObjectRef(module, "Gate", type);
+    Py_XDECREF(static_type);
+    Py_XDECREF(type);
+    return status < 0 ? -1 : PyModule_AddFunctions(module, functions);
+}
