@@ -84,7 +84,7 @@ def test_the_architecture_page_lists_every_folder():
     assert sorted(FOLDERS) == sorted({room_of(name) for name in TEXTS})
 
 
-@pytest.mark.parametrize("folder", ["engine"])
+@pytest.mark.parametrize("folder", ["engine", "python"])
 def test_few_files_lie_loose_beside_the_rooms(folder):
     assert len([name for name in TEXTS if name.rpartition("/")[0] == folder]) <= 12
 
