@@ -17,28 +17,30 @@ _sys.modules.update({each.__name__: each for each in vars(_core).values() if typ
 
 import numpy as _numpy
 
-from . import _clients, _gates, _methods
+from . import _array as _methods
+from . import _clients
+from ._base.devices import *
+from ._base.dtypes import *
+from ._base.inspection import *
 from ._core import NDArray as NDArray
-from ._creation import *
-from ._dtypes import *
-from ._elementwise import *
-from ._engine import *
-from ._files import *
+from ._derivatives.gradients import *
+from ._djl.ndindex import *
 from ._fuse import *
-from ._gradients import *
-from ._indexing import *
-from ._inspection import *
-from ._manipulation import *
-from ._ndindex import *
-from ._placement import *
-from ._pointers import *
-from ._products import *
-from ._scans import *
-from ._scopes import *
-from ._sets import *
-from ._sorting import *
-from ._statistics import *
-from ._ufuncs import *
+from ._interop import gates as _gates
+from ._interop.pointers import *
+from ._io.files import *
+from ._memory.scopes import *
+from ._ops.creation import *
+from ._ops.elementwise import *
+from ._ops.indexing import *
+from ._ops.manipulation import *
+from ._ops.products import *
+from ._ops.reductions import *
+from ._ops.scans import *
+from ._ops.sets import *
+from ._ops.sorting import *
+from ._ops.ufuncs import *
+from ._runtime.controls import *
 
 __version__ = "0.1.0"
 
@@ -49,7 +51,7 @@ _gates.gate_functions(list(globals()), globals(), _numpy)
 _SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "sparse", "special", "testing")
 _FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
 _NOT_FROM_NUMPY = ("core", "f2py", "test")  # they are about NumPy itself
-_HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_adapter")
+_HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_interop.adapter")
 
 if _TYPE_CHECKING:
     from numpy import ctypeslib as ctypeslib
@@ -68,10 +70,10 @@ if _TYPE_CHECKING:
     from . import sparse as sparse
     from . import special as special
     from . import testing as testing
-    from ._adapter import UNSUPPORTED_MSG as UNSUPPORTED_MSG
-    from ._adapter import NDArrayAdapter as NDArrayAdapter
-    from ._adapter import UnsupportedOperation as UnsupportedOperation
-    from ._everyday import *
+    from ._interop.adapter import UNSUPPORTED_MSG as UNSUPPORTED_MSG
+    from ._interop.adapter import NDArrayAdapter as NDArrayAdapter
+    from ._interop.adapter import UnsupportedOperation as UnsupportedOperation
+    from ._ops import *
 else:
 
     def __getattr__(name: str) -> object:
@@ -85,8 +87,8 @@ else:
             return [each for each in __dir__() if not each.startswith("_")]
         if name.startswith("_"):
             raise AttributeError(f"module 'ndx' has no attribute {name!r}")
-        from . import _everyday
-        from ._everyday.advice import advice
+        from . import _ops as _everyday
+        from ._interop.advice import advice
 
         if name in _everyday.__all__:
             found = {"__name__": __name__, name: getattr(_everyday, name)}
@@ -98,14 +100,14 @@ else:
         raise AttributeError(advice(name))
 
     def __dir__() -> list[str]:
-        from . import _everyday
+        from . import _ops as _everyday
 
         return sorted({*globals(), *_SUBMODULES, *_HOMES, *_FROM_NUMPY, *_everyday.__all__})
 
 
 def load_ipython_extension(shell: object) -> None:
     """What `%load_ext ndx` calls: it adds the magics `%%ndx_scope` and `%ndx_memory`."""
-    from ._notebook.magics import install
+    from ._clients.ipython_magics import install
 
     install(shell)
 

@@ -13,12 +13,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from . import _bridge
+from ._base.dtypes import as_dtype
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import files as _files
 from ._core import sparse as _sparse
-from ._dtypes import as_dtype
+from ._interop import bridge as _bridge
 
 Reduced: TypeAlias = tuple[Callable[..., NDArray], tuple[Any, ...]]
 
@@ -76,7 +76,7 @@ def _scalar(*, dtype: str, data: bytes) -> NDArray:
 
 
 def _strings(*, shape: tuple[int, ...], items: list[str]) -> NDArray:
-    from ._strings import StringArray
+    from ._interop.strings import StringArray
 
     return StringArray(items, shape)
 

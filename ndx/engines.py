@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _foreign
-from ._adapter import NDArrayAdapter
-from ._typing import DTypeLike
+from ._base.typing import DTypeLike
+from ._interop import tensors as _foreign
+from ._interop.adapter import NDArrayAdapter
 
 __all__ = ["TensorAdapter", "wrap"]
 

@@ -16,13 +16,14 @@ from typing import Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from . import _gates, _manipulation
+from ._base.devices import DeviceLike, check_device
+from ._base.output import deliver_exactly
+from ._base.typing import ArrayLike, Axes, DTypeLike
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
-from ._output import deliver_exactly
-from ._placement import DeviceLike, check_device
-from ._typing import ArrayLike, Axes, DTypeLike
+from ._interop import gates as _gates
+from ._ops import manipulation as _manipulation
 
 __all__ = [
     "fft",

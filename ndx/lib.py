@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from ._everyday import stride_tricks
+from ._ops import windows as stride_tricks
 
 __all__ = ["stride_tricks"]
 

@@ -16,23 +16,27 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, overload
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from . import _gates, _manipulation, _products, _statistics, _ufuncs
-from ._arguments import as_array
+from ._base.arguments import as_array
+from ._base.dtypes import finfo
+from ._base.ownership import composite
+from ._base.typing import ArrayLike, Axes, DTypeLike
 from ._core import NDArray
 from ._core import gradients as _gradients
 from ._core import linalg as _linalg
 from ._core.products import vector_norm as _vector_norm
-from ._creation import copy, eye, zeros_like
-from ._dtypes import finfo
-from ._elementwise import where
-from ._gradients import custom_vjp
-from ._indexing import take_along_axis
-from ._manipulation import expand_dims, flip, moveaxis
-from ._ownership import composite
-from ._products import matmul, matrix_transpose, tensordot, vecdot
-from ._sorting import argsort, sort
-from ._typing import ArrayLike, Axes, DTypeLike
-from ._ufuncs import conj, isnan
+from ._derivatives.gradients import custom_vjp
+from ._interop import gates as _gates
+from ._ops import manipulation as _manipulation
+from ._ops import products as _products
+from ._ops import reductions as _statistics
+from ._ops import ufuncs as _ufuncs
+from ._ops.creation import copy, eye, zeros_like
+from ._ops.elementwise import where
+from ._ops.indexing import take_along_axis
+from ._ops.manipulation import expand_dims, flip, moveaxis
+from ._ops.products import matmul, matrix_transpose, tensordot, vecdot
+from ._ops.sorting import argsort, sort
+from ._ops.ufuncs import conj, isnan
 
 __all__ = [
     "EigResult", "EighResult", "LinAlgError", "QRResult", "SVDResult", "SlogdetResult", "cholesky", "cond",

@@ -14,11 +14,11 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox, SeedSequence
 
+from ._base.typing import ArrayLike, DTypeLike
 from ._core import NDArray
 from ._core import arrays as _arrays
-from ._distributions import Distributions, Drawn, Size, as_numpy
+from ._ops.distributions import Distributions, Drawn, Size, as_numpy
 from ._stand_ins import stand_ins
-from ._typing import ArrayLike, DTypeLike
 
 __all__ = [
     "MT19937",

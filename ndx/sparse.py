@@ -6,11 +6,11 @@ An index out of range, or lengths that disagree, are a ValueError.
 
 from __future__ import annotations
 
+from ._base.ownership import composite
+from ._base.typing import ArrayLike, DTypeLike, ShapeLike
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import sparse as _sparse
-from ._ownership import composite
-from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = ["coo", "csr", "row_sparse"]
 

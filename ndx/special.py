@@ -3,12 +3,12 @@
 All take real input and fuse with the work around them. Single precision stays single.
 """
 
-from . import _gates
+from ._base.typing import ArrayLike, Axes
 from ._core import NDArray
 from ._core import activation as _activation
 from ._core import ufunc as _ufunc
 from ._core import ufuncs as _ufuncs
-from ._typing import ArrayLike, Axes
+from ._interop import gates as _gates
 
 __all__ = [
     "elu", "erf", "erfc", "erfinv", "expit", "gammaln", "gelu", "leaky_relu", "log_softmax", "mish", "relu",

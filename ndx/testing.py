@@ -2,7 +2,7 @@
 
 import numpy.testing
 
-from ._everyday.bridged import from_numpy
+from ._interop.bridged import from_numpy
 
 __all__ = [
     "assert_allclose", "assert_almost_equal", "assert_approx_equal", "assert_array_almost_equal",

@@ -27,7 +27,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ndx
-from ndx._everyday import bridged, shared
+from ndx._interop import bridged, shared
 
 # ---- Calls ----
 

@@ -363,7 +363,7 @@ def main(name, corpus, *flags):
         assert check(seed)
         Path(corpus, f"seed-{number}").write_bytes(seed)
     for module_name, module in list(sys.modules.items()):
-        if module_name.startswith(("ndx._formats.", "ndx._ndindex", "ndx._strings")):
+        if module_name.startswith(("ndx._io.formats.", "ndx._djl.ndindex", "ndx._interop.strings")):
             for function in functions_of(module, module_name):
                 atheris.instrument_func(function)
 

@@ -149,7 +149,7 @@ def test_every_registered_operation_takes_an_adapter(family):
 
 
 def test_every_member_of_an_array_is_forwarded_or_known_to_need_no_data():
-    from ndx._adapter import _INHERITED
+    from ndx._interop.adapter import _INHERITED
 
     for name, member in vars(ndx.NDArray).items():
         if hasattr(member, "__get__") and not isinstance(member, staticmethod | classmethod):

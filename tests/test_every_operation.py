@@ -155,7 +155,7 @@ def test_every_public_operation_has_a_case():
     exempt = {name for names in NOT_OPERATIONS.values() for name in names.split()}
     operations = {name for name, member in public_members() if callable(member)}
     # NumPy computes these itself; test_numpy_names.py checks that each is the function of its name.
-    exempt |= {*ndx._everyday.bridged.__all__, *ndx._everyday.shared.__all__}
+    exempt |= {*ndx._interop.bridged.__all__, *ndx._interop.shared.__all__}
     missing = sorted(operations - covered - exempt)
     assert not missing, f"no case in tests/families/ for: {' '.join(missing)}"
 

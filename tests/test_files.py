@@ -109,7 +109,7 @@ def test_formats_that_start_like_one_another_are_told_apart():
 
 
 def test_zip64_entries_are_written_and_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("ndx._formats.npz._ZIP64_FROM_BYTES", 100)
+    monkeypatch.setattr("ndx._io.formats.npz._ZIP64_FROM_BYTES", 100)
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 300)
     ndx.savez(tmp_path / "a", x=sample(100), y=sample(200))
     assert b"PK\6\6" in (tmp_path / "a.npz").read_bytes()
@@ -118,7 +118,7 @@ def test_zip64_entries_are_written_and_read(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("piece_bytes", [16, 40, 200, 1000])
 def test_strided_arrays_are_written_in_logical_order_piece_by_piece(monkeypatch, piece_bytes):
-    monkeypatch.setattr("ndx._formats.sink._PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr("ndx._io.formats.sink._PIECE_BYTES", piece_bytes)
     for layout in LAYOUTS:
         x, a = lay_out(sample((5, 3, 7), "complex64"), layout)
         ours, theirs = io.BytesIO(), io.BytesIO()

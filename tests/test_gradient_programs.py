@@ -6,7 +6,7 @@ from test_every_operation import FAMILIES
 
 import ndx
 from ndx._core import engine
-from ndx._outlines import leaves_of
+from ndx._derivatives.outlines import leaves_of
 
 
 def assert_slope(loss, x, way):

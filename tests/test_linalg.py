@@ -324,7 +324,7 @@ def test_a_size_is_refused_only_if_the_routines_own_workspace_is_too_long(
     function, dtypes, accepted, refused, monkeypatch
 ):
     """LAPACK is asked for its workspace even if the stack is empty. What the core refuses goes to NumPy."""
-    monkeypatch.setattr(ndx._gates, "_second_opinion", lambda theirs, refusal, *arguments: refusal)
+    monkeypatch.setattr(ndx._interop.gates, "_second_opinion", lambda theirs, refusal, *arguments: refusal)
     for dtype in dtypes:
         results = function(ndx.empty((0, *accepted), dtype))
         assert len(results[0] if isinstance(results, tuple) else results) == 0

@@ -14,7 +14,7 @@ import pytest
 from support import DTYPES, LAYOUTS, lay_out, sample
 
 import ndx
-from ndx._strings import StringArray
+from ndx._interop.strings import StringArray
 
 TOUR = Path(__file__).parents[1] / "docs" / "tour.ipynb"
 MARKUP = "<b onclick='f()'>\"&amp;$x$</b>"

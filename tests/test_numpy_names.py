@@ -13,7 +13,7 @@ import pytest
 from support import assert_same, sample, tuned
 
 import ndx
-from ndx._everyday import bridged, shared
+from ndx._interop import bridged, shared
 
 
 def assert_alike(got, want, rtol=1e-13):
@@ -47,8 +47,8 @@ def agree(source):
 def test_the_names_load_at_first_use():
     script = """if True:
         import sys, ndx
-        assert "ndx._everyday" not in sys.modules and not hasattr(ndx, "__wrapped__")
-        assert "ndx._everyday" not in sys.modules
+        assert "ndx._ops" not in sys.modules and not hasattr(ndx, "__wrapped__")
+        assert "ndx._ops" not in sys.modules
         assert ndx.vstack is vars(ndx)["vstack"] and "numpy.testing" not in sys.modules
         from ndx.lib.stride_tricks import as_strided
         from ndx import *
@@ -58,10 +58,10 @@ def test_the_names_load_at_first_use():
 
 
 def test_no_name_is_defined_twice():
-    names = ndx._everyday.__all__
+    names = ndx._ops.__all__
     assert len(set(names)) == len(names)
     assert all(
-        inspect.unwrap(getattr(ndx, name)) is inspect.unwrap(getattr(ndx._everyday, name)) for name in names
+        inspect.unwrap(getattr(ndx, name)) is inspect.unwrap(getattr(ndx._ops, name)) for name in names
     )
 
 

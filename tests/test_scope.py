@@ -63,7 +63,7 @@ def test_owner_is_the_maker_then_the_innermost_then_the_first_owned_operand():
 
 
 def test_a_composite_operation_owns_its_result_as_one_call_would():
-    @ndx._ownership.composite
+    @ndx._base.ownership.composite
     def fresh(*operands, **keywords):
         return ndx.zeros(2)
 

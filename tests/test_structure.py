@@ -161,7 +161,7 @@ def imports_of(module):
 
 def test_no_modules_form_a_circle():
     uses = {module: {used for used, _ in imports_of(module)} & MODULES.keys() for module in MODULES}
-    assert "ndx._formats.reading" in uses["ndx._files"]  # which a function imports
+    assert "ndx._io.formats.reading" in uses["ndx._io.files"]  # which a function imports
     assert circle(uses) == []
 
 

@@ -9,8 +9,8 @@ from types import FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 import ndx
-from ndx._distributions import Distributions
-from ndx._everyday import bridged, shared
+from ndx._interop import bridged, shared
+from ndx._ops.distributions import Distributions
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODULES = ["linalg", "fft", "special", "random", "sparse", "engines", "lib.stride_tricks"]

@@ -6,10 +6,10 @@ from typing import Any, Self, final, type_check_only
 import numpy as np
 from typing_extensions import disjoint_base
 
-from .._methods import Methods
-from .._methods.gate import GateMethods
-from .._methods.ufunc import UfuncMethods
-from .._typing import ArrayLike, DTypeLike, ShapeLike
+from .._array import Methods
+from .._array.gate import GateMethods
+from .._array.ufunc import UfuncMethods
+from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 
 COMPILER: str
 SCALAR_TYPES: dict[str, Any]

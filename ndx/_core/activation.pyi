@@ -1,4 +1,4 @@
-from .._typing import ArrayLike, Axes
+from .._base.typing import ArrayLike, Axes
 from . import NDArray
 
 def softmax(x: ArrayLike, axes: Axes, /) -> NDArray: ...

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import ArrayLike, DTypeLike, ShapeLike
+from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from . import NDArray
 
 def asarray(obj: ArrayLike, dtype: DTypeLike, /) -> NDArray: ...

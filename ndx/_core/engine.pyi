@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from .._typing import ArrayLike, Step
+from .._base.typing import ArrayLike, Step
 
 _T = TypeVar("_T")
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import ArrayLike, DTypeLike, ShapeLike
+from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from . import NDArray
 
 def map(descriptor: int, nbytes: int, writable: bool, shared: bool, /) -> NDArray: ...

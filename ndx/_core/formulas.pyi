@@ -1,6 +1,6 @@
 from typing import SupportsIndex
 
-from .._typing import ArrayLike, Axes
+from .._base.typing import ArrayLike, Axes
 from . import NDArray
 
 def clip(x: ArrayLike, low: ArrayLike | None, high: ArrayLike | None, /) -> NDArray: ...

@@ -1,4 +1,4 @@
-from .._typing import ArrayLike, ShapeLike
+from .._base.typing import ArrayLike, ShapeLike
 from . import NDArray
 
 def transform(

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._typing import ArrayLike
+from .._base.typing import ArrayLike
 from . import NDArray
 
 def open_tape(collects: bool, /) -> object: ...

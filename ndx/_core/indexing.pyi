@@ -1,6 +1,6 @@
 from typing import SupportsIndex
 
-from .._typing import ArrayLike
+from .._base.typing import ArrayLike
 from . import NDArray
 
 def take(x: ArrayLike, positions: ArrayLike, axis: SupportsIndex, /) -> NDArray: ...

@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import DTypeLike, ShapeLike
+from .._base.typing import DTypeLike, ShapeLike
 from . import NDArray
 
 def restride(

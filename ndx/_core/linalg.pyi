@@ -1,4 +1,4 @@
-from .._typing import ArrayLike
+from .._base.typing import ArrayLike
 from . import NDArray
 
 def det(a: ArrayLike, /) -> NDArray: ...

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import SupportsIndex
 
-from .._typing import ArrayLike, Axes, DTypeLike, ShapeLike
+from .._base.typing import ArrayLike, Axes, DTypeLike, ShapeLike
 from . import NDArray
 
 def concat(arrays: Sequence[ArrayLike], axis: SupportsIndex, dtype: DTypeLike, /) -> NDArray: ...

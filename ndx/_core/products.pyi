@@ -1,6 +1,6 @@
 from typing import SupportsIndex
 
-from .._typing import ArrayLike, Axes
+from .._base.typing import ArrayLike, Axes
 from . import NDArray
 
 def matmul(x: ArrayLike, y: ArrayLike, /) -> NDArray: ...

@@ -1,6 +1,6 @@
 from typing import SupportsIndex
 
-from .._typing import ArrayLike, DTypeLike
+from .._base.typing import ArrayLike, DTypeLike
 from . import NDArray
 
 def progression(seed: ArrayLike, count: SupportsIndex, /) -> NDArray: ...

@@ -1,4 +1,4 @@
-from .._typing import ArrayLike, Axes, DTypeLike
+from .._base.typing import ArrayLike, Axes, DTypeLike
 from . import NDArray
 
 def sum(x: ArrayLike, axes: Axes, keepdims: bool, dtype: DTypeLike, /) -> NDArray: ...

@@ -1,11 +1,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self, TypeVar, final
 
-from .._files import FileMethods
-from .._manager import CreationMethods
-from .._manager_random import RandomMethods
-from .._ownership import Limit
-from .._scopes import ScopeMethods
+from .._base.ownership import Limit
+from .._djl.manager import CreationMethods
+from .._djl.manager_random import RandomMethods
+from .._io.files import FileMethods
+from .._memory.scopes import ScopeMethods
 from . import NDArray
 
 _T = TypeVar("_T")

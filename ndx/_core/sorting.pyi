@@ -1,6 +1,6 @@
 from typing import SupportsIndex, TypeAlias
 
-from .._typing import ArrayLike, DTypeLike
+from .._base.typing import ArrayLike, DTypeLike
 from . import NDArray
 
 _Axis: TypeAlias = SupportsIndex | None

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from .._typing import ArrayLike, DTypeLike, ShapeLike
+from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from . import NDArray
 
 def format_of(x: object, /) -> int: ...

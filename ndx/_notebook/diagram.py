@@ -6,12 +6,12 @@ import itertools
 from html import escape
 from typing import TYPE_CHECKING
 
+from .._base.typing import Step
 from .._core.scopes import bytes_text
-from .._typing import Step
 from .markup import ACCENT, FAINT, LINE, ROW, box, card, text
 
 if TYPE_CHECKING:
-    from .._explain import Explanation
+    from .._runtime.explain import Explanation
 
 _MOST_PASSES = 24
 _MOST_LETTERS = 20  # that fit in a node at its usual font size

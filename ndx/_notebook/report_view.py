@@ -8,7 +8,7 @@ from .._core.scopes import bytes_text
 from .markup import ACCENT, FAINT, LINE, box, card, text
 
 if TYPE_CHECKING:
-    from .._report import Entry, Report
+    from .._memory.report import Entry, Report
 
 _CELL = "padding:2px 8px;border:0;font-size:13px;vertical-align:top"
 

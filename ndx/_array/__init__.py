@@ -1,0 +1,72 @@
+"""The methods of NDArray that are written in Python: a class for each family, copied onto the C type.
+
+Type checkers see them as base classes, so each method annotates `self` as NDArray.
+"""
+
+from types import FunctionType
+
+import numpy as np
+
+from .. import _core
+from .._interop import gates as _gates
+from . import scalars
+from .arithmetic import ArithmeticMethods
+from .conversion import ConversionMethods
+from .display import DisplayMethods
+from .encoding import EncodingMethods
+from .fourier import FourierMethods
+from .gate import GateMethods
+from .gradients import GradientsMethods
+from .indexing import IndexingMethods
+from .layout import LayoutMethods
+from .lifetime import LifetimeMethods
+from .products import ProductsMethods
+from .protocols import ProtocolsMethods
+from .reductions import ReductionsMethods
+from .shape import ShapeMethods
+from .sorting import SortingMethods
+from .sparse import SparseMethods
+from .ufunc import UfuncMethods
+
+
+class Methods(
+    ArithmeticMethods,
+    ConversionMethods,
+    DisplayMethods,
+    EncodingMethods,
+    FourierMethods,
+    GradientsMethods,
+    IndexingMethods,
+    LayoutMethods,
+    LifetimeMethods,
+    ProductsMethods,
+    ProtocolsMethods,
+    ReductionsMethods,
+    ShapeMethods,
+    SortingMethods,
+    SparseMethods,
+):
+    """Every family."""
+
+
+# NumPy's would change only its own view of the array, or NumPy computes them anyway.
+_UNGATED = frozenset({
+    "byteswap", "choose", "dump", "dumps", "getfield", "item", "resize", "setfield", "setflags", "to_device",
+    "tofile", "view",
+})  # fmt: skip
+
+
+def install() -> None:
+    homes: dict[type, type] = {UfuncMethods: _core.ufunc, GateMethods: _core.Gate}
+    for family in (*Methods.__bases__, *homes):
+        for name, member in vars(family).items():
+            if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
+                setattr(homes.get(family, _core.NDArray), name, member)
+    scalars.install()
+    shared = [
+        name
+        for name, member in vars(_core.NDArray).items()
+        if isinstance(member, FunctionType) and name[0] != "_" and hasattr(np.ndarray, name)
+    ]
+    _gates.gate_methods(_core.NDArray, set(shared) - _UNGATED)
+    _gates.gate_methods(_core.ufunc, ("accumulate", "at", "outer", "reduce"), lambda ufunc: ufunc._theirs)

@@ -1,0 +1,39 @@
+"""Reductions. Their arguments are in NumPy's order, so DJL's `keepDims` goes by keyword."""
+
+from __future__ import annotations
+
+from .._base.typing import Axes
+from .._core import NDArray
+from .._core import activation as _activation
+from .._ops import reductions as _statistics
+
+
+class ReductionsMethods:
+    sum = _statistics.sum
+    prod = _statistics.prod
+    mean = _statistics.mean
+    var = _statistics.var
+    std = _statistics.std
+    max = _statistics.max
+    min = _statistics.min
+    all = _statistics.all
+    any = _statistics.any
+
+    def none(self: NDArray, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+        """Whether every element is zero."""
+        return ~_statistics.any(self, axis, None, keepdims)
+
+    count_nonzero = _statistics.count_nonzero
+    argmax = _statistics.argmax
+    argmin = _statistics.argmin
+
+    arg_max = argmax
+    arg_min = argmin
+
+    def softmax(self: NDArray, axis: Axes = -1) -> NDArray:
+        """`exp(x) / sum(exp(x))` along `axis`, without overflow."""
+        return _activation.softmax(self, axis)
+
+    def log_softmax(self: NDArray, axis: Axes = -1) -> NDArray:
+        """The logarithm of `softmax`, finite even where that underflows to 0."""
+        return _activation.log_softmax(self, axis)

@@ -1,0 +1,144 @@
+"""The methods of elementwise functions. ndx computes the usual ones, and NumPy the rest, over the bridge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from .._base.arguments import as_array, as_target, checked_axis
+from .._base.typing import ArrayLike, Axes, DTypeLike
+from .._core import NDArray, ufuncs
+from .._core import arrays as _arrays
+from .._core import indexing as _indexing
+from .._interop import bridge as _bridge
+from .._ops import reductions as _statistics
+from .._ops import scans as _scans
+from .gate import numpys_member
+
+if TYPE_CHECKING:
+    from .._core import ufunc
+
+_OPTIONS = {
+    "where": True,
+    "casting": "same_kind",
+    "order": "K",
+    "dtype": None,
+    "subok": True,
+    "signature": None,
+}
+_ACCUMULATING = {"add": _statistics.sum, "multiply": _statistics.prod}
+_CHOOSING: dict[str, Callable[..., NDArray]] = {"maximum": _statistics.max, "minimum": _statistics.min}
+_LOGICAL = {"logical_and": _statistics.all, "logical_or": _statistics.any}
+_SCANS = {"add": _scans.cumsum, "multiply": _scans.cumprod}
+
+
+def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> Any:
+    if function._theirs is None:
+        raise TypeError(f"{function.__name__} has no method {method}")
+    return _bridge.call(getattr(function._theirs, method), args, options)
+
+
+def _named(name: str) -> ufunc:
+    """What a pickle of a function calls."""
+    return ufuncs[name]
+
+
+class UfuncMethods:
+    __getattr__ = numpys_member
+
+    @property
+    def _theirs(self: ufunc) -> Any:
+        """NumPy's function of this name, or None."""
+        return vars(np).get(self.__name__)
+
+    @property
+    def nout(self) -> int:
+        """The number of results."""
+        return 1
+
+    @property
+    def __signature__(self: ufunc) -> Signature:
+        operands = ["x"] if self.nin == 1 else [f"x{k + 1}" for k in range(self.nin)]
+        return Signature([
+            *(Parameter(name, Parameter.POSITIONAL_ONLY) for name in operands),
+            Parameter("out", Parameter.POSITIONAL_OR_KEYWORD, default=None),
+            *(Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in _OPTIONS.items()),
+        ])  # fmt: skip
+
+    def __reduce__(self: ufunc) -> tuple[Any, ...]:
+        return _named, (self.__name__,)
+
+    def reduce(
+        self: ufunc,
+        array: ArrayLike,
+        axis: Axes = 0,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> NDArray:
+        """Folds an axis, by default the first, with this function: `add.reduce(x)` is `sum(x, 0)`."""
+        x, name = as_array(array), self.__name__
+        if x.ndim == 0 and axis in (0, -1):
+            axis = None
+        if name in _ACCUMULATING:
+            return _ACCUMULATING[name](x, axis, dtype, out, keepdims, initial, where)
+        if name in _CHOOSING:
+            return _CHOOSING[name](_arrays.asarray(x, dtype), axis, out, keepdims, initial, where)
+        if name in _LOGICAL and dtype is None and initial is None:
+            return _LOGICAL[name](x, axis, out, keepdims, where=where)
+        start = {} if initial is None else {"initial": initial}
+        folded: NDArray = _by_numpy(self, "reduce", x, axis, dtype, out, keepdims, where=where, **start)
+        return folded
+
+    def accumulate(
+        self: ufunc,
+        array: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+    ) -> NDArray:
+        """Every partial result of `reduce`: `add.accumulate(x)` is `cumsum(x, 0)`."""
+        x = as_array(array)
+        if self.__name__ in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
+            return _SCANS[self.__name__](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
+        running: NDArray = _by_numpy(self, "accumulate", x, axis, dtype, out)
+        return running
+
+    def reduceat(
+        self: ufunc,
+        array: ArrayLike,
+        indices: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
+    ) -> NDArray:
+        """`reduce` over the slices that begin at `indices`, computed by NumPy."""
+        folded: NDArray = _by_numpy(self, "reduceat", as_array(array), indices, axis, dtype, out)
+        return folded
+
+    def outer(self: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> NDArray:
+        """This function of every element of `a` with every element of `b`, whose axes come last."""
+        if self.nin != 2:
+            raise ValueError(f"outer needs a function of two operands, and {self.__name__} has {self.nin}")
+        x, y = as_array(a), as_array(b)
+        return self(x.reshape(x.shape + (1,) * y.ndim), y, **options)
+
+    def at(self: ufunc, a: NDArray, indices: Any, b: ArrayLike | None = None, /) -> None:
+        """Applies this function in place to `a[indices]` and `b`, once for each time that an index occurs."""
+        x = as_target(f"{self.__name__}.at", a)
+        if b is None:
+            _by_numpy(self, "at", x, indices)
+        elif (
+            self.__name__ in ("add", "subtract")
+            and x.dtype.kind != "b"
+            and _arrays.result_dtype([x, b]) == x.dtype
+        ):
+            step = _arrays.asarray(b, x.dtype)
+            _indexing.add_at(x, indices, step if self.__name__ == "add" else -step)
+        else:
+            _by_numpy(self, "at", x, indices, b)

@@ -1,0 +1,1 @@
+"""What every other room shares: arguments, dtypes, devices, containers and ownership."""

@@ -1,0 +1,196 @@
+"""The element types, the rules for mixing them, and the constants."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import math
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .devices import DeviceLike, check_device
+from .typing import ArrayLike, DTypeLike
+
+__all__ = [
+    "astype", "bool", "bool_", "can_cast", "complex64", "complex128", "e", "finfo", "float16", "float32",
+    "float64", "iinfo", "inf", "int8", "int16", "int32", "int64", "isdtype", "nan", "newaxis", "pi",
+    "result_type", "uint8", "uint16", "uint32", "uint64",
+]  # fmt: skip
+
+bool = np.bool_
+bool_ = np.bool_
+int8 = np.int8
+int16 = np.int16
+int32 = np.int32
+int64 = np.int64
+uint8 = np.uint8
+uint16 = np.uint16
+uint32 = np.uint32
+uint64 = np.uint64
+float16 = np.float16
+float32 = np.float32
+float64 = np.float64
+complex64 = np.complex64
+complex128 = np.complex128
+
+e = math.e
+inf = math.inf
+nan = math.nan
+newaxis = None
+pi = math.pi
+
+DTYPES: tuple[np.dtype[Any], ...] = (
+    np.dtype(bool),
+    *map(np.dtype, (int8, int16, int32, int64, uint8, uint16, uint32, uint64)),
+    *map(np.dtype, (float16, float32, float64, complex64, complex128)),
+)
+
+_NATIVE = frozenset(DTYPES)
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+
+_KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+
+
+def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """One of DTYPES, from anything that numpy.dtype takes."""
+    native: np.dtype[Any] = np.dtype(dtype)
+    if native not in DTYPES:
+        raise TypeError(
+            f"ndx has no dtype {native}; it has bool, integers, floats and complex, in native byte order"
+        )
+    return DTYPES[DTYPES.index(native)]
+
+
+def is_foreign(dtype: DTypeLike) -> builtins.bool:
+    """Whether only NumPy has this dtype, or this byte order."""
+    return np.dtype(dtype) not in _NATIVE
+
+
+def _dtype_of(value: ArrayLike | DTypeLike) -> np.dtype[Any]:
+    return as_dtype(value.dtype if isinstance(value, (NDArray, np.ndarray, np.generic)) else value)
+
+
+def astype(
+    x: ArrayLike, dtype: DTypeLike, /, *, copy: builtins.bool = True, device: DeviceLike = None
+) -> NDArray:
+    """`x` cast to `dtype`, whatever is lost. With `copy=False`, `x` itself if it has that dtype."""
+    check_device(device)
+    if dtype is None:
+        dtype = float64
+    if not copy:
+        x = x if isinstance(x, NDArray) else _arrays.asarray(x, None)
+        if x.dtype == dtype:
+            same: NDArray = x
+            return same
+    return _arrays.copy_as(x, dtype, "K")
+
+
+def can_cast(from_: ArrayLike | DTypeLike, to: DTypeLike, casting: Casting = "safe") -> builtins.bool:
+    """Whether a dtype, or that of an array, casts to another under a rule. Values never count."""
+    return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
+
+
+def result_type(*arrays_and_dtypes: ArrayLike | DTypeLike) -> np.dtype[Any]:
+    """The dtype that the arguments promote to. Of a Python number, only the kind counts."""
+    if not arrays_and_dtypes:
+        raise ValueError("result_type: needs at least one array or dtype")
+    numbers = (builtins.bool, int, float, complex)
+    return _arrays.result_dtype(
+        [value if type(value) in numbers else _dtype_of(value).type(0) for value in arrays_and_dtypes]
+    )
+
+
+def isdtype(dtype: DTypeLike, kind: DTypeLike | str | tuple[DTypeLike | str, ...]) -> builtins.bool:
+    """Whether `dtype` is `kind`, or one of a tuple of them.
+
+    A kind is a dtype, or one of "bool", "signed integer", "unsigned integer", "integral", "real floating",
+    "complex floating" and "numeric".
+    """
+    dtype = as_dtype(dtype)
+    if isinstance(kind, tuple):
+        return True in [isdtype(dtype, each) for each in kind]
+    if not isinstance(kind, str):
+        return builtins.bool(dtype == as_dtype(kind))
+    if kind not in _KINDS:
+        raise ValueError(f"isdtype: unknown kind {kind!r}; the kinds are {', '.join(map(repr, _KINDS))}")
+    return dtype.kind in _KINDS[kind]
+
+
+class FloatInfo(NamedTuple):
+    """The limits of a floating dtype, as Python numbers, under the names that numpy.finfo gives them."""
+
+    bits: int
+    eps: float
+    epsneg: float
+    max: float
+    min: float
+    smallest_normal: float
+    smallest_subnormal: float
+    tiny: float
+    resolution: float
+    precision: int
+    nmant: int
+    nexp: int
+    minexp: int
+    maxexp: int
+    dtype: np.dtype[Any]
+
+    @property
+    def machep(self) -> int:
+        """The power of two that `eps` is."""
+        return -self.nmant
+
+    @property
+    def negep(self) -> int:
+        """The power of two that `epsneg` is."""
+        return -self.nmant - 1
+
+    @property
+    def iexp(self) -> int:
+        """The bits in the exponent."""
+        return self.nexp
+
+    def __repr__(self) -> str:
+        return repr(np.finfo(self.dtype))
+
+
+class IntInfo(NamedTuple):
+    """The limits of an integer dtype."""
+
+    bits: int
+    max: int
+    min: int
+    dtype: np.dtype[Any]
+
+    def __repr__(self) -> str:
+        return repr(np.iinfo(self.dtype))
+
+
+def finfo(type: ArrayLike | DTypeLike, /) -> FloatInfo:
+    """The limits of a floating dtype, or of an array's. For a complex one, those of its parts."""
+    return _float_info(_dtype_of(type))
+
+
+@functools.cache
+def _float_info(dtype: np.dtype[Any]) -> FloatInfo:
+    info = np.finfo(dtype)
+    limits = [np.asarray(getattr(info, name)).item() for name in FloatInfo._fields[:-1]]
+    return FloatInfo._make([*limits, info.dtype])
+
+
+def iinfo(type: ArrayLike | DTypeLike, /) -> IntInfo:
+    """The limits of an integer dtype, or of an array's."""
+    info = np.iinfo(_dtype_of(type))
+    return IntInfo(info.bits, info.max, info.min, info.dtype)

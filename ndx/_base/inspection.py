@@ -1,0 +1,50 @@
+"""What the namespace says about itself to Array API clients."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .devices import Device, DeviceLike, check_device
+from .dtypes import DTYPES, isdtype
+
+__all__ = ["__array_api_version__", "__array_namespace_info__"]
+
+__array_api_version__ = "2025.12"
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", __array_api_version__)
+
+
+class __array_namespace_info__:
+    """The Array API standard's inspection utilities."""
+
+    def capabilities(self) -> dict[str, bool | int]:
+        """The optional features of the standard that ndx has."""
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
+
+    def default_device(self) -> Device:
+        """The device of new arrays."""
+        return Device.CPU
+
+    def devices(self) -> tuple[Device, ...]:
+        """Every device."""
+        return tuple(Device)
+
+    def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, np.dtype[Any]]:
+        """The dtype that each kind of value gets when none is asked for."""
+        check_device(device)
+        return {
+            "real floating": np.dtype("float64"),
+            "complex floating": np.dtype("complex128"),
+            "integral": np.dtype("int64"),
+            "indexing": np.dtype("int64"),
+        }
+
+    def dtypes(
+        self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
+    ) -> dict[str, np.dtype[Any]]:
+        """The standard's dtypes by name, or those of one `kind`. The standard leaves float16 out."""
+        check_device(device)
+        standard = (dtype for dtype in DTYPES if dtype != np.float16)
+        return {dtype.name: dtype for dtype in standard if kind is None or isdtype(dtype, kind)}

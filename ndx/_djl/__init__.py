@@ -1,0 +1,1 @@
+"""What is particular to Deep Java Library: managers, `NDIndex` and `NDList`."""

@@ -1,0 +1,128 @@
+"""Calls NumPy itself on ndx arrays, for what ndx does not compute."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .._base.trees import map_leaves
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .._core import gradients as _gradients
+from .._core import sparse as _sparse
+
+_CODES = "?bBhHiIlLqQefdFD"
+# These print or compare, as NumPy's assertions do. They write nothing, and return nothing with a gradient.
+_LOOKING = {
+    "allclose", "array2string", "array_equal", "array_equiv", "array_repr", "array_str",
+    "format_float_positional", "format_float_scientific", "isclose", "savetxt",
+    "eq", "ne", "lt", "le", "gt", "ge",
+}  # fmt: skip
+_MARKS_OF_AN_ARRAY = ("__array_ufunc__", "__array_function__", "__array_priority__", "__dlpack__")
+_DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
+
+ATOMS: frozenset[type] = frozenset({bool, int, float, complex, str, bytes, type(None)})
+
+
+def is_watching() -> bool:
+    """Whether errstate asks to hear of floating-point errors. NumPy's default, and less, mean silence."""
+    return any(mode not in ("ignore", _DEFAULT_ERRSTATE[kind]) for kind, mode in np.geterr().items())
+
+
+def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:
+    """Whether ndx can share this NumPy array's memory, and means by it all that its type does."""
+    plain = type(array) in (np.ndarray, np.memmap) or isinstance(array, np.generic)
+    return plain and array.dtype.char in _CODES and array.dtype.isnative and array.ndim <= 32
+
+
+def to_numpy(leaf: Any) -> Any:
+    """An NDArray as NumPy would have made it: an array that shares its memory, or a scalar."""
+    if not isinstance(leaf, NDArray):
+        return leaf
+    return leaf.to_numpy()[()] if leaf._is_scalar_value else leaf.to_numpy()
+
+
+def check_unrecorded(name: str, x: object, why: str = "") -> None:
+    """Raises if a gradient would have to flow back to `x` through the operation `name`, which has no rule."""
+    if _gradients.is_recorded(x):
+        raise RuntimeError(
+            f"{name} has no gradient rule{why}. To use it while recording, give it the stop_gradient() of "
+            "its arguments, or supply a rule with ndx.custom_vjp"
+        )
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    name: str = getattr(function, "__name__", "this function")
+    owner = getattr(function, "__self__", None)
+    return f"{owner.__name__}.{name}".removesuffix(".__call__") if isinstance(owner, np.ufunc) else name
+
+
+def _only_looks(function: Callable[..., Any]) -> bool:
+    name = _name_of(function)
+    return name in _LOOKING or name.startswith("assert_")
+
+
+def obstacle(function: Callable[..., Any], arguments: Iterable[Any]) -> str | None:
+    """Why these cannot cross to `function`, if they cannot."""
+    for argument in arguments:
+        if _gradients.is_recorded(argument) and not _only_looks(function):
+            return "While recording, NumPy can take such a call over only on a stop_gradient()."
+        if isinstance(argument, NDArray) and _sparse.format_of(argument):
+            return "NumPy can take such a call over only on a dense array."
+        tensor = hasattr(argument, "__dlpack__") and not isinstance(argument, NDArray | np.ndarray)
+        if tensor and str(getattr(argument, "dtype", "")).endswith("bfloat16"):
+            return "NumPy has no bfloat16 either."  # and would be given PaddlePaddle's as integers
+    return None
+
+
+def _unwrapped(leaf: Any) -> Any:
+    """The ndx array that a plain wrapper's `__array__` gives, which NumPy would refuse; else `leaf`."""
+    kind = type(leaf)
+    if not hasattr(kind, "__array__") or any(hasattr(kind, mark) for mark in _MARKS_OF_AN_ARRAY):
+        return leaf
+    inner = leaf.__array__()
+    return inner if isinstance(inner, NDArray) else leaf
+
+
+def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
+    originals: dict[int, tuple[Any, Any]] = {}
+
+    def lend(leaf: Any) -> Any:
+        if type(leaf) not in ATOMS:
+            leaf = _unwrapped(leaf)
+        if _gradients.is_recorded(leaf):
+            if _only_looks(function):
+                leaf = _gradients.stop_gradient(leaf)
+            check_unrecorded(_name_of(function), leaf, ", since NumPy computes it")
+        view = to_numpy(leaf)
+        if isinstance(view, np.ndarray):
+            originals[id(view)] = view, leaf
+        return view
+
+    def adopt(leaf: Any) -> Any:
+        if id(leaf) in originals:  # such as `out`
+            return originals[id(leaf)][1]
+        if not isinstance(leaf, np.ndarray | np.generic) or not is_native(leaf):
+            return leaf
+        return _arrays.as_scalar(leaf) if isinstance(leaf, np.generic) else _arrays.asarray(leaf, None)
+
+    with contextlib.nullcontext() if is_watching() else np.errstate(all="ignore"):
+        result = function(*map_leaves(lend, args, ATOMS), **map_leaves(lend, kwargs, ATOMS))
+    return map_leaves(adopt, result, ATOMS)
+
+
+def over(function: Callable[..., Any]) -> Any:
+    """`function`, run on views of its ndx arguments, with its results as ndx arrays."""
+
+    def bridged(*args: Any, **kwargs: Any) -> Any:
+        return call(function, args, kwargs)
+
+    if isinstance(function, np.ufunc):
+        for name in dir(np.ufunc):
+            if not name.startswith("_"):
+                member = getattr(function, name)
+                setattr(bridged, name, over(member) if callable(member) else member)
+    return functools.update_wrapper(bridged, function, ("__name__", "__doc__", "__signature__"), ())

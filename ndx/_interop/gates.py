@@ -1,0 +1,194 @@
+"""Whether ndx or NumPy answers a call: the referee of the gate (csrc/python/gate.h).
+
+Every function, method and operator that NumPy has too stands behind the gate. NumPy's of that name answers
+if an argument is foreign, or if ndx refuses the call with a TypeError, as it does for a keyword, a mode or a
+dtype that it lacks. After a function's ValueError NumPy is asked too, as it may have a wider limit or know
+another spelling. So a function of ndx's must write nothing before it refuses.
+"""
+
+import builtins
+import functools
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.trees import leaves, reachable
+from .._core import Gate, NDArray, StaticGate, ufunc
+from .._core import arrays as _arrays
+from . import bridge as _bridge
+from . import errstate as _errstate
+
+# These are the ways to drop a meaning, and take what they can from any array.
+_CONVERTING = frozenset({"array", "asarray", "ascontiguousarray", "asfortranarray", "frombuffer"})
+# These read files or call the user's code, which must not happen twice, or have no answer in NumPy's memory.
+_UNGATED = frozenset({
+    "from_dlpack", "fromfunction", "fromiter", "isscalar", "load", "save", "savez", "savez_compressed",
+    "show_config",
+})  # fmt: skip
+# Their ValueError stands: NumPy's would leave the array's memory, or write some elements before it refuses.
+_STRICTER = frozenset({"as_strided", "at", "put", "put_along_axis"})
+# What NumPy's own wrappers pass for a keyword that was not given.
+_NO_VALUE = getattr(np, "_NoValue", object())
+_WHY_ASKED = "NumPy was asked, since ndx refused: {}"
+_GATES: dict[tuple[Any, Any], Gate] = {}  # so that two names of one function stay one function
+
+
+def is_foreign(argument: object) -> bool:
+    """Whether an argument means more than its numbers, as a mask or a unit does, or holds what ndx cannot.
+
+    PyTorch's, JAX's and PaddlePaddle's tensors are plain numbers: they take no part in NumPy's dispatch.
+    """
+    if isinstance(argument, np.ndarray | np.generic):
+        return not _bridge.is_native(argument)
+    if isinstance(argument, np.poly1d):
+        return True
+    kind = type(argument)
+    if issubclass(kind, NDArray):
+        return False
+    if getattr(kind, "__array_ufunc__", None) is not None or hasattr(kind, "__array_function__"):
+        return True
+    if hasattr(kind, "__dlpack__"):
+        return False
+    marks = ("__array_ufunc__", "__array_priority__", "__array_wrap__")
+    return argument is _NO_VALUE or any(hasattr(kind, mark) for mark in marks)
+
+
+def _ask(
+    theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    try:
+        given = leaves((args, kwargs), _bridge.ATOMS)
+    except RecursionError:
+        return refusal
+    if obstacle := _bridge.obstacle(theirs, given):
+        if obstacle not in getattr(refusal, "__notes__", ()):  # gates nest
+            refusal.add_note(obstacle)
+        return refusal
+    if any(isinstance(each, Iterator) for each in given):  # ndx may have drawn from it
+        return refusal
+    # The bridge cannot see arrays in every container, and NumPy's dispatch would send those back here.
+    return _bridge.call(getattr(theirs, "_implementation", theirs), args, kwargs)
+
+
+def hand_over(
+    theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """NumPy's answer to a call that ndx refused, or `refusal` if NumPy cannot be asked."""
+    try:
+        return _ask(theirs, refusal, args, kwargs)
+    except (TypeError, ValueError) as error:
+        error.add_note(_WHY_ASKED.format(refusal))
+        raise
+
+
+def _second_opinion(
+    theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """NumPy's answer to values that ndx refused. If it has none, `refusal` with the reasons of both."""
+    if hasattr(refusal, "__notes__"):  # an inner gate has asked
+        return refusal
+    if theirs.__name__ in _STRICTER or kwargs.get("copy") is False:
+        return refusal
+    try:
+        given = _arrays.steady([*args, *kwargs.values()])
+    except ValueError:  # NumPy would never get to the end of a sequence that holds itself twice
+        return refusal
+    if any(map(_is_near_overflow, reachable(given))):
+        return refusal
+    try:
+        with np.errstate(invalid="raise"):  # a NaN cast to an integer is no answer
+            return _ask(theirs, refusal, args, kwargs)
+    except Exception as error:
+        if type(error) is ValueError:  # programs know it by NumPy's words
+            refusal.add_note(_WHY_ASKED.format(refusal))
+            refusal.args = error.args
+        return refusal
+
+
+def _is_near_overflow(value: object) -> bool:
+    """NumPy clips or wraps some such axes and counts."""
+    return isinstance(value, int | np.integer) and not -(2**31) < value < 2**31 - 1
+
+
+def _is_beyond_64_bits(value: object) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**64
+
+
+def _scipys(own: Gate | ufunc) -> Any:
+    """What answers for a foreign operand of a function that NumPy lacks: SciPy's ufunc of that name."""
+    import importlib.util
+
+    if isinstance(own, ufunc) and importlib.util.find_spec("scipy"):
+        special = importlib.import_module("scipy.special")
+        if theirs := getattr(special, "expit" if own.__name__ == "sigmoid" else own.__name__, None):
+            return theirs
+    raise TypeError(
+        f"{own.__name__} would drop the meaning of an argument, such as its labels, mask or units, and "
+        "NumPy has no function of that name. To use its numbers alone, pass ndx.asarray(x)"
+    )
+
+
+def _referee(
+    gate: Gate | ufunc | str, reason: Exception | bool, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Finishes a call: `reason` is ndx's refusal, True under an errstate that watches, or else False."""
+    own: Any = gate
+    if isinstance(gate, str):  # an operator, which is NumPy's once its operands are
+        own = theirs = getattr(operator, gate, builtins.divmod)
+        declines = any(getattr(type(each), "__array_ufunc__", True) is None for each in args)
+        if reason is False and gate[2] != "i" and (declines or _bridge.obstacle(theirs, args)):
+            return NotImplemented
+    else:
+        theirs = gate._theirs
+    if reason is True:
+        return _errstate.watched(own, theirs, args, kwargs)
+    if reason is False:
+        return _bridge.call(theirs or _scipys(own), args, kwargs)
+    if theirs and type(reason) is ValueError:
+        # An operator or a ufunc of NumPy's may write half of its result before it refuses.
+        return _second_opinion(theirs, reason, args, kwargs) if isinstance(gate, Gate) else reason
+    if theirs is None or (
+        isinstance(reason, OverflowError) and not any(map(_is_beyond_64_bits, leaves((args, kwargs))))
+    ):
+        return reason
+    return hand_over(theirs, reason, args, kwargs)
+
+
+def gated(function: Callable[..., Any], theirs: Callable[..., Any] | None, converts: bool = False) -> Any:
+    """`function` behind the gate, with `theirs` to answer in its place."""
+    kind = Gate if theirs is None or hasattr(theirs, "__get__") else StaticGate
+    gate = functools.update_wrapper(kind(function, converts), function)
+    vars(gate)["_theirs"] = theirs
+    return gate
+
+
+def gate_functions(names: Iterable[str], namespace: dict[str, Any], module: Any) -> None:
+    """Puts the named functions of a public module behind the gate, if NumPy's `module` has them too."""
+    for name in names:
+        own, theirs = namespace[name], vars(module).get(name)
+        if not isinstance(own, FunctionType) or theirs in (None, own) or name[0] == "_" or name in _UNGATED:
+            continue
+        if (own, module) not in _GATES:
+            gate = _GATES[own, module] = gated(own, theirs, name in _CONVERTING)
+            gate.__module__, gate.__qualname__ = namespace["__name__"], name
+        namespace[name] = _GATES[own, module]
+
+
+def gate_methods(kind: type, names: Iterable[str], counterpart: Callable[[Any], Any] = lambda x: x) -> None:
+    """Puts methods behind the gate. NumPy's are those of `counterpart(self)`, once `self` has crossed."""
+    for name in names:
+
+        def theirs(self: Any, /, *args: Any, __name: str = name, **kwargs: Any) -> Any:
+            return getattr(counterpart(self), __name)(*args, **kwargs)
+
+        theirs.__name__ = name
+        gate = gated(vars(kind)[name], theirs)
+        gate.__module__, gate.__qualname__ = "ndx", f"{kind.__name__}.{name}"
+        setattr(kind, name, gate)
+
+
+_core.configure_gates(_errstate.VARIABLE, _referee, is_foreign, _bridge.is_watching)

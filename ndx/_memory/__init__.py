@@ -1,0 +1,1 @@
+"""Scopes, collectors and reports."""

@@ -1,0 +1,191 @@
+"""Einstein summation: diagonals and transposes are views, and products are matmul or one fused reduction."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import operator
+import string
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arguments import as_array, check_order
+from .._base.dtypes import Casting
+from .._base.output import deliver_cast
+from .._base.ownership import composite
+from .._base.typing import ArrayLike, DTypeLike
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .._core import layout as _layout
+from .creation import asarray
+
+__all__ = ["einsum"]
+
+_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+# Labels for the axes that "..." stands for, of which an array has at most 32.
+_UNNAMED = "".join(map(chr, range(0x3B1, 0x3B1 + 32)))
+
+
+class _Term(NamedTuple):
+    values: NDArray
+    labels: str  # one for each axis, all different
+
+    def arranged(self, labels: str) -> NDArray:
+        """A view with these axes, where those that it lacks have length 1."""
+        if labels == self.labels:
+            return self.values
+        order = [self.labels.index(label) for label in labels if label in self.labels]
+        view = _arrays.permute_dims(self.values, order)
+        if len(order) == len(labels):
+            return view
+        return view[tuple(slice(None) if label in self.labels else None for label in labels)]
+
+    def summed_to(self, wanted: Collection[str]) -> _Term:
+        axes = [axis for axis, label in enumerate(self.labels) if label not in wanted]
+        if not axes:
+            return self
+        kept = "".join(label for label in self.labels if label in wanted)
+        return _Term(self.values.sum(axes, dtype=self.values.dtype), kept)
+
+
+def _spelled(sublist: Sequence[Any]) -> str:
+    if any(each is not ... and not 0 <= operator.index(each) < len(_LETTERS) for each in sublist):
+        raise ValueError(f"einsum: the subscripts {sublist} must be from 0 to {len(_LETTERS) - 1}")
+    return "".join("..." if each is ... else _LETTERS[each] for each in sublist)
+
+
+def _as_text(arguments: Sequence[Any]) -> tuple[str, Sequence[ArrayLike]]:
+    """The subscripts and the operands, from either way of giving them."""
+    if len(arguments) < 2:
+        raise ValueError("einsum: needs subscripts and at least one operand")
+    if isinstance(arguments[0], str):
+        return arguments[0].replace(" ", ""), arguments[1:]
+    inputs = ",".join(map(_spelled, arguments[1::2]))
+    return (f"{inputs}->{_spelled(arguments[-1])}" if len(arguments) % 2 else inputs), arguments[:-1:2]
+
+
+def _expanded(subscripts: str, ndim: int) -> str:
+    named = subscripts.replace("...", "", 1)
+    if not set(named) <= set(_LETTERS):
+        raise ValueError(f"einsum: {subscripts!r} may hold only letters and one '...'")
+    labels = subscripts.replace("...", _UNNAMED[: max(ndim - len(named), 0)][::-1])
+    if len(labels) != ndim:
+        raise ValueError(f"einsum: {subscripts!r} does not fit an array with {ndim} axes")
+    return labels
+
+
+@functools.lru_cache(maxsize=256)
+def _parse(subscripts: str, *shapes: tuple[int, ...]) -> tuple[list[str], str, dict[str, int]]:
+    """A label for each axis of each operand and of the result, and the length that each stands for."""
+    left, arrow, right = subscripts.partition("->")
+    if left.count(",") + 1 != len(shapes):
+        raise ValueError(f"einsum: {subscripts!r} does not describe {len(shapes)} operands")
+    inputs = [_expanded(each, len(shape)) for each, shape in zip(left.split(","), shapes, strict=True)]
+    unnamed = len(set("".join(inputs)) - set(_LETTERS))
+    if not arrow:
+        right = "..." + "".join(sorted(each for each in left if each in _LETTERS and left.count(each) == 1))
+    if unnamed and "..." not in right:
+        raise ValueError(f"einsum: the result of {subscripts!r} needs '...' for the unnamed axes")
+    output = _expanded(right, len(right.replace("...", "")) + unnamed)
+    if len(set(output)) < len(output) or not set(output) <= set("".join(inputs)):
+        raise ValueError(f"einsum: the result of {subscripts!r} repeats a subscript, or has a new one")
+    return inputs, output, _lengths(inputs, shapes)
+
+
+def _lengths(inputs: Sequence[str], shapes: Sequence[tuple[int, ...]]) -> dict[str, int]:
+    lengths: dict[str, int] = {}
+    for labels, shape in zip(inputs, shapes, strict=True):
+        for label, n in zip(labels, shape, strict=True):
+            known = lengths.get(label, 1)
+            if n != shape[labels.index(label)] or (n != known and 1 not in (n, known)):
+                raise ValueError(f"einsum: the shapes {shapes} differ on axes that share a subscript")
+            lengths[label] = known if n == 1 else n
+    return lengths
+
+
+def _as_term(x: NDArray, labels: str, lengths: dict[str, int]) -> _Term:
+    """Takes the diagonal of each repeated label, and drops the axes that only broadcast."""
+    if 1 not in x.shape and len(set(labels)) == len(labels):
+        return _Term(x, labels)
+    axes = list(zip(labels, x.shape, x.strides, strict=True))
+    kept = "".join(dict.fromkeys(label for label, n, _ in axes if n == lengths[label]))
+    if kept != labels:
+        strides = [sum(stride for label, _, stride in axes if label == each) for each in kept]
+        x = _layout.restride(x, x.dtype, [lengths[label] for label in kept], strides, True)
+    return _Term(x, kept)
+
+
+def _contract(a: _Term, b: _Term, wanted: Collection[str], lengths: dict[str, int]) -> _Term:
+    batch = rows = inner = columns = ""
+    m = k = n = 1
+    for label in dict.fromkeys(a.labels + b.labels):
+        if label not in b.labels:
+            rows, m = rows + label, m * lengths[label]
+        elif label not in a.labels:
+            columns, n = columns + label, n * lengths[label]
+        elif label in wanted:
+            batch += label
+        else:
+            inner, k = inner + label, k * lengths[label]
+    if k == 1 or m == n == 1:
+        labels = a.labels + columns if len(a.labels) >= len(b.labels) else b.labels + rows
+        return _Term(a.arranged(labels) * b.arranged(labels), labels).summed_to(wanted)
+    stack = [lengths[label] for label in batch]
+    left = a.arranged(batch + rows + inner).reshape(*stack, m, k)
+    right = b.arranged(batch + inner + columns).reshape(*stack, k, n)
+    labels = batch + rows + columns
+    return _Term((left @ right).reshape([lengths[label] for label in labels]), labels)
+
+
+def _needed(terms: Sequence[_Term], output: str, *besides: int) -> set[str]:
+    return set(output).union(*(term.labels for k, term in enumerate(terms) if k not in besides))
+
+
+def _next_pair(terms: Sequence[_Term], output: str, lengths: dict[str, int]) -> tuple[int, int]:
+    """The two terms whose product shrinks the work most, with outer products last."""
+
+    def cost(pair: tuple[int, int]) -> tuple[bool, int]:
+        a, b = (terms[k] for k in pair)
+        kept = set(a.labels + b.labels) & _needed(terms, output, *pair)
+        growth = math.prod(lengths[label] for label in kept) - a.values.size - b.values.size
+        return set(a.labels).isdisjoint(b.labels), growth
+
+    return min(itertools.combinations(range(len(terms)), 2), key=cost) if len(terms) > 2 else (0, 1)
+
+
+@composite
+def einsum(
+    *operands: Any,
+    out: ArrayLike | None = None,
+    dtype: DTypeLike = None,
+    order: str | None = "K",
+    casting: Casting = "safe",
+    optimize: Any = False,
+) -> NDArray:
+    """Sums products as the subscripts say: `einsum("ij,jk->ik", a, b)` is `a @ b`.
+
+    Operands are always multiplied two at a time in a greedy order, so `optimize` changes nothing. With one
+    operand and no sum, the result is a view.
+    """
+    subscripts, given = _as_text(operands)
+    arrays, order = [as_array(each) for each in given], check_order(order)
+    if order == "A":
+        order = "F" if all(x._f_contiguous for x in arrays) else "C"
+    inputs, output, lengths = _parse(subscripts, *[x.shape for x in arrays])
+    if dtype is None:
+        dtype = _arrays.result_dtype(arrays if out is None else [*arrays, out])
+    casts: list[tuple[DTypeLike, DTypeLike]] = [(x.dtype, dtype) for x in arrays]
+    casts.append((dtype, getattr(out, "dtype", dtype)))
+    for source, target in casts:
+        if not np.can_cast(source, target, casting):
+            raise TypeError(f"einsum: cannot cast {source} to {np.dtype(target)} under the rule {casting!r}")
+    terms = [_as_term(asarray(x, dtype), labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]
+    terms = [term.summed_to(_needed(terms, output, k)) for k, term in enumerate(terms)]
+    while len(terms) > 1:
+        i, j = _next_pair(terms, output, lengths)
+        terms[i] = _contract(terms[i], terms[j], _needed(terms, output, i, j), lengths)
+        del terms[j]
+    return deliver_cast("einsum", _arrays.as_scalar(asarray(terms[0].arranged(output), order=order)), out)

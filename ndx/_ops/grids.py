@@ -1,0 +1,291 @@
+"""Arrays of coordinates, and arrays written with slices."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, SupportsIndex, cast
+
+import numpy as np
+
+from .._base.arguments import as_array, as_ints, check_order
+from .._base.dtypes import is_foreign
+from .._base.ownership import composite
+from .._base.typing import ArrayLike, DTypeLike, ShapeLike
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .._interop import bridge as _bridge
+from .._interop import gates as _gates
+from .creation import arange, array, as_number, asarray, linspace, meshgrid, tri, zeros
+from .manipulation import broadcast_arrays, concat, expand_dims, stack
+from .stacking import ndim
+from .ufuncs import pow as _pow
+
+__all__ = [
+    "c_", "diag_indices", "diag_indices_from", "frombuffer", "fromfunction", "fromiter", "indices", "ix_",
+    "logspace", "mgrid", "ndenumerate", "ogrid", "r_", "ravel_multi_index", "tril_indices",
+    "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
+]  # fmt: skip
+
+
+def _bounds(key: slice) -> tuple[Any, Any, Any]:
+    if not isinstance(key, slice) or key.stop is None:
+        raise TypeError(f"a grid is written as start:stop:step, with a stop, not as {key!r}")
+    start, step = 0 if key.start is None else key.start, 1 if key.step is None else key.step
+    return as_number(start), as_number(key.stop), as_number(step)
+
+
+def _is_count(step: Any) -> bool:
+    return isinstance(step, (complex, np.complexfloating))
+
+
+def _points(start: Any, stop: Any, step: Any, dtype: DTypeLike) -> NDArray:
+    if _is_count(step):
+        count = int(abs(step))
+        step = (stop - start) / (count - 1) if count > 1 else 1
+    else:
+        count = max(math.ceil((stop - start) / step), 0)
+    return asarray(arange(count, dtype=dtype) * step + start, dtype)
+
+
+class Grid:
+    """Coordinates from slices: `mgrid[0:3, 0:1:5j]` is dense, and `ogrid[...]` gives vectors that broadcast.
+
+    An imaginary step is a number of points, and the stop is then included.
+    """
+
+    def __init__(self, sparse: bool) -> None:
+        self._sparse = sparse
+
+    def _grid(self, key: slice | tuple[slice, ...]) -> Any:
+        if isinstance(key, slice) and not _is_count(key.step):
+            return arange(*_bounds(key))
+        bounds = [_bounds(each) for each in ([key] if isinstance(key, slice) else key)]
+        numbers = [abs(n) if _is_count(n) else n for each in bounds for n in each]
+        dtype = _arrays.result_dtype([0, *numbers])
+        vectors = [_points(*each, dtype) for each in bounds]
+        if isinstance(key, slice):
+            return vectors[0]
+        grids = meshgrid(*vectors, indexing="ij", sparse=self._sparse, copy=False)
+        return grids if self._sparse else stack(grids)
+
+    __getitem__ = _gates.gated(_grid, lambda self, key: (np.ogrid if self._sparse else np.mgrid)[key])
+
+
+class Joiner:
+    """Joins what is in the brackets: `r_[0, x, 1:4]` along the first axis, and `c_[x, y]` as columns.
+
+    Slices are read as in `mgrid`. A first string "axis,rank,place" sets the axis to join along, the least
+    rank of a part, and where the axes of a part that had fewer begin.
+    """
+
+    def __init__(self, *settings: int) -> None:
+        self._settings = settings
+
+    def _joined(self, key: Any) -> NDArray:
+        items, settings = list(key) if isinstance(key, tuple) else [key], self._settings
+        if items and isinstance(items[0], str):
+            try:
+                given = tuple(map(int, items[0].split(",")))
+            except ValueError:
+                raise TypeError(f'{items[0]!r} is not of the form "axis,rank,place"') from None
+            items, settings = items[1:], (given + settings[len(given) :])[:3]
+        return _join(*settings, *items)
+
+    __getitem__ = _gates.gated(_joined, lambda self, key: (np.c_ if self._settings[0] else np.r_)[key])
+
+
+@composite
+def _join(axis: int, rank: int, place: int, *items: Any) -> NDArray:
+    parts, typed = [], []
+    for item in items:
+        if isinstance(item, slice):
+            start, stop, step = _bounds(item)
+            item = linspace(start, stop, int(abs(step))) if _is_count(step) else arange(start, stop, step)
+        typed.append(item if type(item) in (bool, int, float, complex) else as_array(item))
+    dtype = _arrays.result_dtype(typed)
+    for item in typed:
+        part = asarray(item, dtype)
+        missing = max(rank - part.ndim, 0)
+        leading = place % (missing + 1)
+        parts.append(part.reshape((1,) * leading + part.shape + (1,) * (missing - leading)))
+    return concat(parts, axis)
+
+
+mgrid, ogrid = Grid(sparse=False), Grid(sparse=True)
+r_, c_ = Joiner(0, 1, -1), Joiner(-1, 2, 0)
+
+
+def indices(dimensions: Iterable[SupportsIndex], dtype: DTypeLike = int, sparse: bool = False) -> Any:
+    """The coordinates of every element of a shape, stacked; or if `sparse`, as vectors that broadcast."""
+    lengths = as_ints(tuple(dimensions))
+    if min(lengths, default=0) < 0:
+        raise ValueError("negative dimensions are not allowed")
+    vectors = [arange(n, dtype=dtype) for n in lengths]
+    grids = meshgrid(*vectors, indexing="ij", sparse=sparse, copy=False)
+    return grids if sparse else stack(grids) if grids else zeros(0, dtype)
+
+
+def fromfunction(
+    function: Callable[..., Any], shape: Iterable[SupportsIndex], *, dtype: DTypeLike = float, **kwargs: Any
+) -> Any:
+    """What `function` makes of the coordinates of a shape, given an array for each axis."""
+    make = np.indices if is_foreign(dtype) else indices
+    return function(*make(tuple(map(operator.index, shape)), dtype), **kwargs)
+
+
+@composite
+def ix_(*args: ArrayLike) -> tuple[NDArray, ...]:
+    """An index that crosses vectors of positions, or masks: `x[ix_(rows, columns)]`."""
+    vectors = []
+    for arg in args:
+        x = as_array(arg)
+        if x.ndim != 1:
+            raise ValueError(f"ix_: each index must be 1-d, not of shape {x.shape}")
+        is_mask = x.dtype.kind == "b" or not (x.size or hasattr(arg, "dtype"))
+        vectors.append(x.nonzero()[0] if is_mask else x)
+    return meshgrid(*vectors, indexing="ij", sparse=True, copy=False)
+
+
+def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], NDArray]]:
+    """Each index in row-major order, with its element."""
+    x = as_array(arr)
+    return ((index, x[index]) for index in np.ndindex(x.shape))
+
+
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    dtype: DTypeLike = None,
+    axis: SupportsIndex = 0,
+) -> NDArray:
+    """`base` raised to the powers `linspace(start, stop, num, endpoint)`."""
+    if ndim(base):
+        rank = max(map(ndim, (start, stop, base)))
+        start, stop, base = (array(each, ndmin=rank) for each in (start, stop, base))
+        base = expand_dims(base, axis)
+    return asarray(_pow(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)
+
+
+def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0) -> NDArray:
+    """A vector that shares the bytes of a buffer, from byte `offset`."""
+    return asarray(np.frombuffer(buffer, dtype, count, offset), dtype)
+
+
+def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
+    """A vector of the first `count` items of an iterable, or of all."""
+    try:
+        items: Any = np.fromiter(iter, dtype, count)
+        return cast(NDArray, array(items) if _bridge.is_native(items) else items)
+    except ValueError as error:
+        # NumPy blames an item that could not be computed.
+        if isinstance(error.__cause__, MemoryError | KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
+
+
+# ---- Positions ----
+
+
+def tril_indices(
+    n: SupportsIndex, k: SupportsIndex = 0, m: SupportsIndex | None = None
+) -> tuple[NDArray, ...]:
+    """The rows and columns of an `n` by `m` matrix on and below its diagonal `k`."""
+    return tri(n, m, k, bool).nonzero()
+
+
+def triu_indices(
+    n: SupportsIndex, k: SupportsIndex = 0, m: SupportsIndex | None = None
+) -> tuple[NDArray, ...]:
+    """The rows and columns of an `n` by `m` matrix on and above its diagonal `k`."""
+    return (~tri(n, m, operator.index(k) - 1, bool)).nonzero()
+
+
+def diag_indices(n: SupportsIndex, ndim: int = 2) -> tuple[NDArray, ...]:
+    """The index of the main diagonal of an array with `ndim` axes of length `n`."""
+    return (arange(n),) * ndim
+
+
+def _matrix_shape(name: str, arr: ArrayLike) -> tuple[int, ...]:
+    shape = as_array(arr).shape
+    if len(shape) != 2:
+        raise ValueError(f"{name}: needs a matrix, got shape {shape}")
+    return shape
+
+
+@composite
+def tril_indices_from(arr: ArrayLike, k: SupportsIndex = 0) -> tuple[NDArray, ...]:
+    """`tril_indices` for the shape of a matrix."""
+    n, m = _matrix_shape("tril_indices_from", arr)
+    return tril_indices(n, k, m)
+
+
+@composite
+def triu_indices_from(arr: ArrayLike, k: SupportsIndex = 0) -> tuple[NDArray, ...]:
+    """`triu_indices` for the shape of a matrix."""
+    n, m = _matrix_shape("triu_indices_from", arr)
+    return triu_indices(n, k, m)
+
+
+@composite
+def diag_indices_from(arr: ArrayLike) -> tuple[NDArray, ...]:
+    """`diag_indices` for the shape of an array."""
+    shape = as_array(arr).shape
+    if len(shape) < 2 or len(set(shape)) > 1:
+        raise ValueError(f"diag_indices_from: needs two or more axes of one length, got shape {shape}")
+    return diag_indices(shape[0], len(shape))
+
+
+def _integers(name: str, values: ArrayLike) -> NDArray:
+    x = as_array(values)
+    if x.dtype.kind not in "biu":
+        raise TypeError(f"{name}: the indices must be integers, not {x.dtype}")
+    return asarray(x, int)
+
+
+def _check_within(name: str, x: NDArray, length: int) -> None:
+    if x.size and not 0 <= int(x.min()) <= int(x.max()) < length:
+        raise ValueError(f"{name}: indices from {x.min()} to {x.max()} are out of bounds for size {length}")
+
+
+def _lengths(name: str, shape: ShapeLike) -> tuple[int, ...]:
+    lengths = as_ints(shape)
+    if min(lengths, default=0) < 0 or math.prod(lengths) >= 2**63:
+        raise ValueError(f"{name}: no array has the shape {lengths}")
+    return lengths
+
+
+def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tuple[NDArray, ...]:
+    """The coordinates in `shape` of flat positions: an array for each axis."""
+    rest, lengths = _integers("unravel_index", indices), _lengths("unravel_index", shape)
+    _check_within("unravel_index", rest, math.prod(lengths))
+    step, coordinates = -1 if check_order(order, "CF") == "C" else 1, []
+    for length in lengths[::step]:
+        rest, coordinate = divmod(rest, length)
+        coordinates.append(coordinate)
+    return tuple(coordinates[::step])
+
+
+def ravel_multi_index(
+    multi_index: Iterable[ArrayLike], dims: ShapeLike, mode: str | Iterable[str] = "raise", order: str = "C"
+) -> NDArray:
+    """The flat positions of coordinates in `dims`. Those outside raise, unless `mode` is "wrap" or "clip"."""
+    name = "ravel_multi_index"
+    lengths = _lengths(name, dims)
+    given = broadcast_arrays(*(_integers(name, each) for each in multi_index))
+    modes = [mode] * len(lengths) if isinstance(mode, str) else list(mode)
+    if not len(given) == len(modes) == len(lengths) or not {*modes} <= {"raise", "wrap", "clip"}:
+        raise ValueError(f"{name}: each of {len(lengths)} axes needs indices, and 'raise', 'wrap' or 'clip'")
+    flat = _arrays.as_scalar(0)
+    for axis in range(len(lengths))[:: 1 if check_order(order, "CF") == "C" else -1]:
+        x, length = given[axis], lengths[axis]
+        if modes[axis] == "raise" or not length:
+            _check_within(name, x, length)
+        else:
+            x = x % length if modes[axis] == "wrap" else x.clip(0, length - 1)
+        flat = flat * length + x
+    return flat

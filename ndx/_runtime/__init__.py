@@ -1,0 +1,1 @@
+"""Waiting, threads, the configuration and `explain`."""
