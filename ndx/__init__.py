@@ -17,8 +17,7 @@ _sys.modules.update({each.__name__: each for each in vars(_core).values() if typ
 
 import numpy as _numpy
 
-from . import _array as _methods
-from . import _clients
+from . import _array, _clients, _old_paths
 from ._base.devices import *
 from ._base.dtypes import *
 from ._base.inspection import *
@@ -30,28 +29,38 @@ from ._interop import gates as _gates
 from ._interop.pointers import *
 from ._io.files import *
 from ._memory.scopes import *
+from ._ops.conversion import *
 from ._ops.creation import *
+from ._ops.diagonals import *
 from ._ops.elementwise import *
+from ._ops.grids import *
 from ._ops.indexing import *
-from ._ops.manipulation import *
+from ._ops.joining import *
+from ._ops.logic import *
 from ._ops.products import *
+from ._ops.ranges import *
+from ._ops.rearranging import *
 from ._ops.reductions import *
 from ._ops.scans import *
 from ._ops.sets import *
+from ._ops.shapes import *
 from ._ops.sorting import *
 from ._ops.ufuncs import *
 from ._runtime.controls import *
 
 __version__ = "0.1.0"
 
-_methods.install()
+_array.install()
 _gates.gate_functions(list(globals()), globals(), _numpy)
 
 # These are imported at first use, which keeps `import ndx` quick.
 _SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "sparse", "special", "testing")
 _FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
 _NOT_FROM_NUMPY = ("core", "f2py", "test")  # they are about NumPy itself
-_HOMES = dict.fromkeys(("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation"), "_interop.adapter")
+_LATER = (
+    "_ops.calculus", "_ops.convolution", "_ops.einsum", "_ops.histograms", "_ops.nans", "_ops.statistics",
+    "_interop.adapter", "_interop.bridged", "_interop.shared",
+)  # fmt: skip
 
 if _TYPE_CHECKING:
     from numpy import ctypeslib as ctypeslib
@@ -70,39 +79,46 @@ if _TYPE_CHECKING:
     from . import sparse as sparse
     from . import special as special
     from . import testing as testing
-    from ._interop.adapter import UNSUPPORTED_MSG as UNSUPPORTED_MSG
-    from ._interop.adapter import NDArrayAdapter as NDArrayAdapter
-    from ._interop.adapter import UnsupportedOperation as UnsupportedOperation
-    from ._ops import *
+    from ._interop.adapter import *
+    from ._interop.bridged import *
+    from ._interop.shared import *
+    from ._ops.calculus import *
+    from ._ops.convolution import *
+    from ._ops.einsum import *
+    from ._ops.histograms import *
+    from ._ops.nans import *
+    from ._ops.statistics import *
 else:
+
+    def _import_the_rest() -> None:
+        for home in _LATER:
+            module = _importlib.import_module(f"{__name__}.{home}")
+            if module.__all__[0] not in globals():
+                found = {name: getattr(module, name) for name in module.__all__} | {"__name__": __name__}
+                _gates.gate_functions(module.__all__, found, _numpy)
+                globals().update(found)
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _importlib.import_module(f"{__name__}.{name}")
-        if name in _HOMES:
-            return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
         if name in _FROM_NUMPY:
             return getattr(__import__("numpy", fromlist=[name]), name)
         if name == "__all__":
             return [each for each in __dir__() if not each.startswith("_")]
         if name.startswith("_"):
             raise AttributeError(f"module 'ndx' has no attribute {name!r}")
-        from . import _ops as _everyday
-        from ._interop.advice import advice
+        _import_the_rest()
+        if name in globals():
+            return globals()[name]
+        from ._interop import advice, bridged
 
-        if name in _everyday.__all__:
-            found = {"__name__": __name__, name: getattr(_everyday, name)}
-            if name not in _everyday.bridged.__all__:
-                _gates.gate_functions([name], found, _numpy)
-            return globals().setdefault(name, found[name])
         if name in _numpy.__all__ and name not in _NOT_FROM_NUMPY:
-            return _everyday.bridged.from_numpy(name)
-        raise AttributeError(advice(name))
+            return bridged.from_numpy(name)
+        raise AttributeError(advice.advice(name))
 
     def __dir__() -> list[str]:
-        from . import _ops as _everyday
-
-        return sorted({*globals(), *_SUBMODULES, *_HOMES, *_FROM_NUMPY, *_everyday.__all__})
+        _import_the_rest()
+        return sorted({*globals(), *_SUBMODULES, *_FROM_NUMPY})
 
 
 def load_ipython_extension(shell: object) -> None:
@@ -113,3 +129,4 @@ def load_ipython_extension(shell: object) -> None:
 
 
 _clients.install()
+_old_paths.install()

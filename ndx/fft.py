@@ -23,7 +23,7 @@ from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
 from ._interop import gates as _gates
-from ._ops import manipulation as _manipulation
+from ._ops import rearranging as _rearranging
 
 __all__ = [
     "fft",
@@ -267,7 +267,7 @@ def _shift(x: ArrayLike, axes: Axes, direction: int) -> NDArray:
     if axes is None:
         axes = range(array.ndim)
     listed: list[SupportsIndex] = list(axes) if np.iterable(axes) else [axes]
-    return _manipulation.roll(array, [direction * (array.shape[axis] // 2) for axis in listed], listed)
+    return _rearranging.roll(array, [direction * (array.shape[axis] // 2) for axis in listed], listed)
 
 
 def fftshift(x: ArrayLike, /, axes: Axes = None) -> NDArray:

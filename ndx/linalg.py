@@ -26,15 +26,18 @@ from ._core import linalg as _linalg
 from ._core.products import vector_norm as _vector_norm
 from ._derivatives.gradients import custom_vjp
 from ._interop import gates as _gates
-from ._ops import manipulation as _manipulation
+from ._ops import diagonals as _diagonals
 from ._ops import products as _products
 from ._ops import reductions as _statistics
 from ._ops import ufuncs as _ufuncs
-from ._ops.creation import copy, eye, zeros_like
+from ._ops.conversion import copy
+from ._ops.creation import zeros_like
+from ._ops.diagonals import eye
 from ._ops.elementwise import where
 from ._ops.indexing import take_along_axis
-from ._ops.manipulation import expand_dims, flip, moveaxis
 from ._ops.products import matmul, matrix_transpose, tensordot, vecdot
+from ._ops.rearranging import flip
+from ._ops.shapes import expand_dims, moveaxis
 from ._ops.sorting import argsort, sort
 from ._ops.ufuncs import conj, isnan
 
@@ -124,7 +127,7 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> NDArray:
 
 def diagonal(x: ArrayLike, /, *, offset: SupportsIndex = 0) -> NDArray:
     """A view of each matrix's diagonal; a positive `offset` is above the main one."""
-    return _manipulation.diagonal(x, offset, -2, -1)
+    return _diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: ArrayLike, /, *, offset: SupportsIndex = 0, dtype: DTypeLike = None) -> NDArray:

@@ -17,8 +17,8 @@ from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox,
 from ._base.typing import ArrayLike, DTypeLike
 from ._core import NDArray
 from ._core import arrays as _arrays
+from ._interop.stand_ins import stand_ins
 from ._ops.distributions import Distributions, Drawn, Size, as_numpy
-from ._stand_ins import stand_ins
 
 __all__ = [
     "MT19937",

@@ -625,7 +625,7 @@ def test_a_view_of_raw_bytes_that_was_made_earlier_hides_no_gradient(use, dtype)
         h = ndx.zeros(2)
         raw = h.view(dtype)
         h += x
-        with pytest.raises(RuntimeError, match="raw bytes|no gradient rule"):
+        with pytest.raises(RuntimeError, match=r"raw bytes|no gradient rule"):
             use(raw)
         return h
 

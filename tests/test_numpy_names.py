@@ -47,9 +47,9 @@ def agree(source):
 def test_the_names_load_at_first_use():
     script = """if True:
         import sys, ndx
-        assert "ndx._ops" not in sys.modules and not hasattr(ndx, "__wrapped__")
-        assert "ndx._ops" not in sys.modules
-        assert ndx.vstack is vars(ndx)["vstack"] and "numpy.testing" not in sys.modules
+        assert "ndx._ops.einsum" not in sys.modules and not hasattr(ndx, "__wrapped__")
+        assert "ndx._ops.einsum" not in sys.modules
+        assert ndx.einsum is vars(ndx)["einsum"] and "numpy.testing" not in sys.modules
         from ndx.lib.stride_tricks import as_strided
         from ndx import *
         assert polyfit is ndx.polyfit and linalg is ndx.linalg and {"einsum", "testing"} <= set(dir(ndx))
@@ -58,10 +58,14 @@ def test_the_names_load_at_first_use():
 
 
 def test_no_name_is_defined_twice():
-    names = ndx._ops.__all__
-    assert len(set(names)) == len(names)
+    dir(ndx)
+    homes = [
+        module for name, module in sys.modules.items() if name.startswith(("ndx._ops.", "ndx._interop."))
+    ]
+    found = [(name, home) for home in homes for name in getattr(home, "__all__", ()) if name in vars(ndx)]
+    assert len(dict(found)) == len(found) > 400
     assert all(
-        inspect.unwrap(getattr(ndx, name)) is inspect.unwrap(getattr(ndx._ops, name)) for name in names
+        inspect.unwrap(getattr(ndx, name)) is inspect.unwrap(getattr(home, name)) for name, home in found
     )
 
 

@@ -1,7 +1,6 @@
 """What a released ndx has stored loads, whole, for ever. `stored/contents.py` says what the files hold."""
 
 import copy
-import inspect
 import pathlib
 import pickle
 import shutil
@@ -94,7 +93,7 @@ def test_every_pickled_public_name_is_what_has_that_name_today():
         elif isinstance(want, int | float | str):
             assert repr(got) == repr(want), path
         else:
-            assert inspect.unwrap(got) is inspect.unwrap(want) and copy.copy(got) is got, path
+            assert got is want and copy.copy(got) is want, path
 
 
 def test_pickles_load_before_ndx_is_imported():

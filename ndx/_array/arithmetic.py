@@ -11,6 +11,7 @@ from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._djl.extended import ExtendedOperations
 from .._ops import elementwise as _elementwise
+from .._ops import logic as _logic
 from .._ops import ufuncs as _ufuncs
 from .patterns import binary, binary_in_place, name_methods, unary, unary_in_place
 
@@ -114,13 +115,13 @@ class ArithmeticMethods:
         if isinstance(other, NDArray) and other.dtype.kind == "U":
             return False
         array = _arrays.asarray(other, None)
-        return _elementwise.array_equal(self, array) and self.dtype == array.dtype
+        return _logic.array_equal(self, array) and self.dtype == array.dtype
 
     def all_close(
         self: NDArray, other: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> bool:
         """Whether `other` has the same shape, and `ndx.allclose` holds."""
-        return self.shape_equals(other) and _elementwise.allclose(self, other, rtol, atol, equal_nan)
+        return self.shape_equals(other) and _logic.allclose(self, other, rtol, atol, equal_nan)
 
     def get_nd_array_internal(self: NDArray) -> ExtendedOperations:
         """The extended operations, bound to this array: reversed arithmetic, activations and a few more."""

@@ -19,6 +19,7 @@ from .._core import contents as _contents
 from .._core import dlpack as _dlpack
 from .._djl.debug_string import debug_string
 from .._interop import bridge as _bridge
+from .._ops import conversion as _conversion
 from .._ops import creation as _creation
 from . import printing as _printing
 from .patterns import name_methods
@@ -118,7 +119,7 @@ class ConversionMethods:
             raise TypeError(f"cannot cast {self.dtype} to {_dtypes.as_dtype(dtype)} by the rule {casting!r}")
         order = check_order(order)
         dtype = float if dtype is None else dtype
-        if not copy and self.dtype == dtype and _creation.lies_in(self, order):
+        if not copy and self.dtype == dtype and _conversion.lies_in(self, order):
             return self
         return _arrays.copy_as(self, dtype, order)
 

@@ -15,7 +15,7 @@ from .._core import arrays as _arrays
 from .._core import reductions as _reductions
 from .._djl.ndindex import IndexLike, NDArrayIndexer, as_ndindex
 from .._ops import indexing as _indexing
-from .._ops import manipulation as _manipulation
+from .._ops import shapes as _shapes
 from .._ops.indexing import as_mask, cropped, truncated
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def _overwrite(x: NDArray, data: ArrayLike) -> None:
     values = _arrays.asarray(data, x.dtype)
     if values.size != x.size:
         raise ValueError(f"set: the array holds {x.size} values, but got {values.size}")
-    x[...] = _manipulation.reshape(values, x.shape)
+    x[...] = _shapes.reshape(values, x.shape)
 
 
 class IndexingMethods:

@@ -18,7 +18,7 @@ from .._core import arrays as _arrays
 from .._core import layout as _layout
 from .._interop import bridge as _bridge
 from .._ops.creation import empty, zeros
-from .._ops.manipulation import IF_NEEDED, NEVER
+from .._ops.shapes import IF_NEEDED, NEVER
 from .flat import Flat
 from .patterns import name_methods
 

@@ -11,7 +11,10 @@ from .._base.typing import ArrayLike, Axes, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._djl.ndlist import NDList
-from .._ops import manipulation as _manipulation
+from .._ops import diagonals as _diagonals
+from .._ops import joining as _joining
+from .._ops import rearranging as _rearranging
+from .._ops import shapes as _shapes
 
 
 def _one_or_many(arguments: tuple[Any, ...]) -> Any:
@@ -45,12 +48,12 @@ class ShapeMethods:
         if not shape:
             raise TypeError("reshape: needs a shape")
         if order == "C" and copy is None:
-            return _arrays.reshape(self, _one_or_many(shape), _manipulation.IF_NEEDED)
-        return _manipulation.reshape(self, _one_or_many(shape), order, copy=copy)
+            return _arrays.reshape(self, _one_or_many(shape), _shapes.IF_NEEDED)
+        return _shapes.reshape(self, _one_or_many(shape), order, copy=copy)
 
     def ravel(self: NDArray, order: str | None = "C") -> NDArray:
         """The elements as a contiguous vector, which is a view if they already lie in `order`."""
-        return _manipulation.ravel(self, order)
+        return _shapes.ravel(self, order)
 
     def flatten(
         self: NDArray,
@@ -66,17 +69,17 @@ class ShapeMethods:
         if first > last:
             raise ValueError(f"flatten: axis {start} comes after axis {end}")
         if last - first + 1 >= self.ndim:
-            return _manipulation.flatten(self, order)
+            return _shapes.flatten(self, order)
         shape = (*self.shape[:first], math.prod(self.shape[first : last + 1]), *self.shape[last + 1 :])
-        return _manipulation.reshape(self, shape, order, copy=True)
+        return _shapes.reshape(self, shape, order, copy=True)
 
     def squeeze(self: NDArray, axis: Axes = None) -> NDArray:
         """A view without the given axes, which must have length 1. By default all such axes go."""
-        return _manipulation.squeeze(self, axis)
+        return _shapes.squeeze(self, axis)
 
     def expand_dims(self: NDArray, axis: ShapeLike) -> NDArray:
         """A view with a new axis of length 1 at each of the given places in the result."""
-        return _manipulation.expand_dims(self, axis)
+        return _shapes.expand_dims(self, axis)
 
     def transpose(self: NDArray, *axes: Axes) -> NDArray:
         """A view with the axes in the given order, or reversed."""
@@ -84,23 +87,23 @@ class ShapeMethods:
 
     def swapaxes(self: NDArray, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
         """A view with two axes exchanged."""
-        return _manipulation.swapaxes(self, axis1, axis2)
+        return _shapes.swapaxes(self, axis1, axis2)
 
     swap_axes = swapaxes
 
     def flip(self: NDArray, *axes: ShapeLike) -> NDArray:
         """A view with the given axes, or all, reversed."""
-        return _manipulation.flip(self, as_ints(_one_or_many(axes)) or None)
+        return _rearranging.flip(self, as_ints(_one_or_many(axes)) or None)
 
     def rotate90(self: NDArray, k: SupportsIndex = 1, axes: Sequence[SupportsIndex] = (0, 1)) -> NDArray:
         """A view turned by `k` right angles, from the first of `axes` towards the second."""
-        return _manipulation.rot90(self, k, axes)
+        return _rearranging.rot90(self, k, axes)
 
     def diagonal(
         self: NDArray, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
     ) -> NDArray:
         """A read-only view of `x[i, i + offset]` over two axes. The diagonal becomes the last axis."""
-        return _manipulation.diagonal(self, offset, axis1, axis2)
+        return _diagonals.diagonal(self, offset, axis1, axis2)
 
     def broadcast(self: NDArray, *shape: ShapeLike) -> NDArray:
         """A read-only view, repeated to fill `shape`."""
@@ -108,19 +111,19 @@ class ShapeMethods:
 
     def concat(self: NDArray, other: ArrayLike, axis: SupportsIndex | None = 0) -> NDArray:
         """This array and then `other`, joined along an axis that they have."""
-        return _manipulation.concat((self, other), axis)
+        return _joining.concat((self, other), axis)
 
     def stack(self: NDArray, other: ArrayLike, axis: SupportsIndex = 0) -> NDArray:
         """This array and then `other`, joined along a new axis."""
-        return _manipulation.stack((self, other), axis)
+        return _joining.stack((self, other), axis)
 
     def split(self: NDArray, indices_or_sections: Any, axis: SupportsIndex = 0) -> NDList:
         """Views that cut the array along an axis: at the given positions, or into so many equal pieces."""
-        return NDList(_manipulation.split(self, indices_or_sections, axis))
+        return NDList(_joining.split(self, indices_or_sections, axis))
 
     def repeat(self: NDArray, repeats: ArrayLike, axis: SupportsIndex | None = None) -> NDArray:
         """NumPy's `repeat`, which flattens unless given an axis. DJL's is `repeat_axes`."""
-        return _manipulation.repeat(self, repeats, axis)
+        return _rearranging.repeat(self, repeats, axis)
 
     def repeat_axes(
         self: NDArray,
@@ -135,7 +138,7 @@ class ShapeMethods:
         `shape`, in place of `repeats`, holds their wanted lengths, each a multiple of the present one.
         """
         if shape is None and repeats is not None and (axis is not None or self.ndim == 1):
-            return _manipulation.repeat(self, repeats, axis)
+            return _rearranging.repeat(self, repeats, axis)
         name = "repeat_axes"
         counts = (
             _counts(name, self, repeats) if shape is None else _counts_for(name, self, repeats, axis, shape)
@@ -144,7 +147,7 @@ class ShapeMethods:
         if len(counts) > result.ndim:
             raise ValueError(f"repeat_axes: {len(counts)} counts are too many for shape {self.shape}")
         for k, count in enumerate(reversed(counts or [1])):
-            result = _manipulation.repeat(result, count, -1 - k)
+            result = _rearranging.repeat(result, count, -1 - k)
         return result
 
     def tile(
@@ -159,14 +162,14 @@ class ShapeMethods:
         An integer counts them along `axis`, or else along every axis. `shape` is as in `repeat_axes`.
         """
         if shape is not None:
-            return _manipulation.tile(self, _counts_for("tile", self, repeats, axis, shape))
+            return _rearranging.tile(self, _counts_for("tile", self, repeats, axis, shape))
         counts = _counts("tile", self, repeats)
         if axis is not None:
             if as_array(repeats).ndim:
                 raise ValueError("tile: with an axis, `repeats` is one integer")
             along = checked_axis(axis, self.ndim)
             counts = [count if k == along else 1 for k, count in enumerate(counts)]
-        return _manipulation.tile(self, counts)
+        return _rearranging.tile(self, counts)
 
     def pad(self: NDArray, padding: ShapeLike, value: ArrayLike = 0) -> NDArray:
         """A copy extended with `value`. `padding` holds counts before and after, from the last axis back.
@@ -184,4 +187,4 @@ class ShapeMethods:
                 raise ValueError(f"pad: cannot trim {start + n - stop} elements from an axis of {n}")
             kept.append(slice(start, stop))
             widths.append((max(before, 0), max(after, 0)))
-        return _manipulation.pad(self[(*kept, ...)], widths or 0, constant_values=value)
+        return _rearranging.pad(self[(*kept, ...)], widths or 0, constant_values=value)

@@ -58,3 +58,15 @@ def check_order(order: str | None, allowed: str = "KACF") -> str:
     if len(order) != 1 or order.upper() not in allowed:
         raise ValueError(f"order must be one of {', '.join(map(repr, allowed))}, not {order!r}")
     return order.upper()
+
+
+def with_rank(a: ArrayLike, rank: int) -> NDArray:
+    x = as_array(a)
+    return x if x.ndim >= rank else x[(None,) * (rank - x.ndim)]
+
+
+def needs_rank(name: str, a: ArrayLike, rank: int) -> NDArray:
+    x = as_array(a)
+    if x.ndim < rank:
+        raise ValueError(f"{name}: needs an array that is at least {rank}-d, got shape {x.shape}")
+    return x

@@ -9,7 +9,7 @@ from .. import special
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._ops import elementwise as _elementwise
-from .._ops import manipulation as _manipulation
+from .._ops import joining as _joining
 from .._ops import ufuncs as _ufuncs
 from . import ndindex as _ndindex
 
@@ -115,8 +115,8 @@ class ExtendedOperations:
 
     def stack(self, arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> NDArray:
         """`x` and `arrays`, joined along a new axis."""
-        return _manipulation.stack([self._array, *arrays], axis=axis)
+        return _joining.stack([self._array, *arrays], axis=axis)
 
     def concat(self, arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> NDArray:
         """`x` and `arrays`, joined along an axis that they have."""
-        return _manipulation.concat([self._array, *arrays], axis=axis)
+        return _joining.concat([self._array, *arrays], axis=axis)

@@ -14,8 +14,11 @@ from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import sparse as _sparse
 from .._interop.tensors import AdapterBase
+from .._ops import conversion as _conversion
 from .._ops import creation as _creation
-from .._ops.manipulation import IF_NEEDED
+from .._ops import diagonals as _diagonals
+from .._ops import ranges as _ranges
+from .._ops.shapes import IF_NEEDED
 
 _MOST_AXES = 32
 _NARROW = {"i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
@@ -92,7 +95,7 @@ class CreationMethods:
             if isinstance(data, (bytes, bytearray)):
                 data, dtype = np.frombuffer(data, _or_float32(dtype)), None
             data, dtype = _read("create", data, dtype)
-            x = _creation.array(data, dtype, order="C")
+            x = _conversion.array(data, dtype, order="C")
             return x if shape is None else _arrays.reshape(x, shape, IF_NEEDED)
 
     def create_csr(
@@ -156,19 +159,19 @@ class CreationMethods:
                 dtype = "int32"
                 _check_int32("arange", *numbers[:1], *numbers[-1:])
         with self._owning():
-            return _creation.arange(start, stop, step, dtype=dtype)
+            return _ranges.arange(start, stop, step, dtype=dtype)
 
     def linspace(
         self: Any, start: Any, stop: Any, num: SupportsIndex, endpoint: bool = True, dtype: DTypeLike = None
     ) -> NDArray:
         """`num` evenly spaced numbers from `start` to `stop`, float32 by default."""
         with self._owning():
-            return _creation.linspace(start, stop, num, endpoint=endpoint, dtype=_or_float32(dtype))
+            return _ranges.linspace(start, stop, num, endpoint=endpoint, dtype=_or_float32(dtype))
 
     def eye(self: Any, rows: int, *, cols: int | None = None, k: int = 0, dtype: DTypeLike = None) -> NDArray:
         """A matrix with ones on its `k`th diagonal, float32 by default."""
         with self._owning():
-            return _creation.eye(rows, cols, k=k, dtype=_or_float32(dtype))
+            return _diagonals.eye(rows, cols, k=k, dtype=_or_float32(dtype))
 
     def hanning_window(self: Any, n: SupportsIndex, dtype: DTypeLike = None) -> NDArray:
         """The periodic Hann window of `n` points, `numpy.hanning(n + 1)[:-1]`, float32 by default."""

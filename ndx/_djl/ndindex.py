@@ -14,7 +14,7 @@ from .._base.typing import ArrayLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._ops.indexing import as_mask, cropped, put_along_axis, take, take_along_axis, truncated
-from .._ops.manipulation import expand_dims
+from .._ops.shapes import expand_dims
 
 __all__ = ["NDArrayIndexer", "NDIndex", "NDIndexFullPick", "NDIndexFullSlice", "NDIndexFullTake"]
 

@@ -27,6 +27,8 @@ from .._core.scopes import inherited_owner as _inherited_owner
 from . import pointers as _pointers
 from . import tensors as _foreign
 
+__all__ = ["UNSUPPORTED_MSG", "NDArrayAdapter", "UnsupportedOperation"]
+
 if TYPE_CHECKING:
     _Base = NDArray
 else:

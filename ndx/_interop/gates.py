@@ -170,7 +170,9 @@ def gate_functions(names: Iterable[str], namespace: dict[str, Any], module: Any)
     """Puts the named functions of a public module behind the gate, if NumPy's `module` has them too."""
     for name in names:
         own, theirs = namespace[name], vars(module).get(name)
-        if not isinstance(own, FunctionType) or theirs in (None, own) or name[0] == "_" or name in _UNGATED:
+        if not isinstance(own, FunctionType) or name[0] == "_" or name in _UNGATED:
+            continue
+        if theirs in (None, own) or own.__module__ == "ndx" or own.__module__.endswith(".bridged"):
             continue
         if (own, module) not in _GATES:
             gate = _GATES[own, module] = gated(own, theirs, name in _CONVERTING)

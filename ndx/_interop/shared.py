@@ -64,7 +64,7 @@ from numpy import (
 )
 
 from .._core import NDArray, ufunc
-from .._stand_ins import stand_ins
+from .stand_ins import stand_ins
 
 __all__ = [
     "False_", "True_", "bmat", "broadcast", "byte", "bytes_", "cdouble", "character", "complexfloating",

@@ -20,7 +20,7 @@ from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
-from .creation import asarray
+from .conversion import asarray
 
 __all__ = ["einsum"]
 

@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any, SupportsIndex, overload
 
+from .._base.arguments import as_array
 from .._base.dtypes import iinfo
 from .._base.output import deliver
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import formulas as _formulas
+from .._core import gradients as _gradients
+from .._derivatives.gradients import with_derivatives_of
 from . import indexing as _indexing
+from .calculus import polyval
+from .conversion import asarray
+from .ufuncs import atan2, floor_divide, remainder, sin, trunc
 
 __all__ = [
-    "allclose", "around", "array_equal", "clip", "deg2rad", "degrees", "imag", "isclose", "rad2deg",
-    "radians", "real", "round", "where",
+    "angle", "around", "clip", "deg2rad", "degrees", "divmod", "fabs", "fix", "heaviside", "imag",
+    "rad2deg", "radians", "real", "round", "select", "sinc", "where",
 ]  # fmt: skip
 
 _where = ufuncs["where"]
 _ABSENT: Any = object()
+# Of sin(y) / y in y ** 2, the highest power first. Below 1, the next term is lost in four derivatives.
+_SINC_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1)]
 
 
 @overload
 def where(condition: ArrayLike, /) -> tuple[NDArray, ...]: ...
+
+
 @overload
 def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> NDArray: ...
+
+
 def where(
     condition: ArrayLike, x1: ArrayLike = _ABSENT, x2: ArrayLike = _ABSENT, /
 ) -> NDArray | tuple[NDArray, ...]:
@@ -95,28 +109,73 @@ def radians(x: ArrayLike, /, out: ArrayLike | None = None) -> NDArray:
     return deliver("radians", _formulas.radians(x), out)
 
 
-def isclose(
-    a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
-) -> NDArray:
-    """Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
-    return _formulas.isclose(a, b, rtol, atol, equal_nan)
-
-
-def allclose(
-    a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
-) -> bool:
-    """Whether `isclose` holds for every element."""
-    return bool(_formulas.allclose(a, b, rtol, atol, equal_nan))
-
-
-def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
-    """Whether two arrays have the same shape and values."""
-    try:
-        return bool(_formulas.array_equal(a1, a2, equal_nan))
-    except ValueError:  # a ragged list
-        return False
-
-
 around = round
+
+
 deg2rad = radians
+
+
 rad2deg = degrees
+
+
+def _float_dtype(name: str, *operands: ArrayLike) -> Any:
+    """The dtype in which NumPy's real functions compute."""
+    dtype = _arrays.result_dtype(operands)
+    if dtype.kind == "c":
+        raise TypeError(f"{name}: needs real numbers, got {dtype}")
+    return dtype if dtype.kind == "f" else f"f{min(2 * dtype.itemsize, 8)}"
+
+
+def angle(z: ArrayLike, deg: bool = False) -> NDArray:
+    """The argument of complex numbers, in radians or degrees."""
+    x = as_array(z)
+    radians = atan2(x.imag if x.dtype.kind == "c" else 0, x.real)
+    return radians * (180 / math.pi) if deg else radians
+
+
+def fabs(x: ArrayLike, /, out: ArrayLike | None = None) -> NDArray:
+    """The absolute value of real numbers, as floats."""
+    return deliver("fabs", abs(asarray(x, _float_dtype("fabs", x))), out)
+
+
+def fix(x: ArrayLike, out: ArrayLike | None = None) -> NDArray:
+    """`trunc`: the nearest integer towards zero."""
+    return trunc(x, out=out)
+
+
+def divmod(x1: ArrayLike, x2: ArrayLike, /) -> tuple[NDArray, NDArray]:
+    """`x1 // x2` and `x1 % x2`."""
+    return floor_divide(x1, x2), remainder(x1, x2)
+
+
+def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None) -> NDArray:
+    """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
+    dtype = _float_dtype("heaviside", x1, x2)
+    x = asarray(x1, dtype)
+    steps = where(x == 0, asarray(x2, dtype), where(x < 0, 0, where(x > 0, 1, x)))
+    return deliver("heaviside", _arrays.as_scalar(steps), out)
+
+
+def sinc(x: ArrayLike) -> NDArray:
+    """`sin(pi * x) / (pi * x)`, which is 1 at zero."""
+    y = as_array(x) * math.pi
+    value = where(y == 0, 1, sin(y) / y)
+    if _gradients.is_recorded(y):
+        # The derivatives of the quotient cancel near 0. There the value takes those of its series.
+        near = abs(y) < 1
+        series = polyval(asarray(_SINC_SERIES, y.dtype), where(near, y * y, 0))
+        value = where(near, with_derivatives_of(series, value), value)
+    return _arrays.as_scalar(value)
+
+
+def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0) -> NDArray:
+    """For each element, the choice whose condition is the first to hold, or else `default`."""
+    if not len(condlist) == len(choicelist) > 0:
+        raise ValueError(f"select: got {len(condlist)} conditions and {len(choicelist)} choices")
+    dtype = _arrays.result_dtype([*choicelist, default])
+    result = asarray(default, dtype)
+    for condition, choice in zip(map(as_array, condlist[::-1]), choicelist[::-1], strict=True):
+        if condition.dtype.kind != "b":
+            raise TypeError(f"select: conditions must be arrays of bool, not of {condition.dtype}")
+        result = where(condition, asarray(choice, dtype), result)
+    return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -15,17 +15,16 @@ from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._interop import bridge as _bridge
 from .._interop import gates as _gates
-from .creation import arange, array, as_number, asarray, linspace, meshgrid, tri, zeros
-from .manipulation import broadcast_arrays, concat, expand_dims, stack
-from .stacking import ndim
-from .ufuncs import pow as _pow
+from .conversion import asarray
+from .creation import zeros
+from .joining import concat, stack
+from .ranges import arange, as_number, linspace
+from .shapes import broadcast_arrays
 
 __all__ = [
-    "c_", "diag_indices", "diag_indices_from", "frombuffer", "fromfunction", "fromiter", "indices", "ix_",
-    "logspace", "mgrid", "ndenumerate", "ogrid", "r_", "ravel_multi_index", "tril_indices",
-    "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
+    "c_", "fromfunction", "indices", "ix_", "meshgrid", "mgrid", "ndenumerate", "ogrid", "r_",
+    "ravel_multi_index", "unravel_index",
 ]  # fmt: skip
 
 
@@ -114,6 +113,8 @@ def _join(axis: int, rank: int, place: int, *items: Any) -> NDArray:
 
 
 mgrid, ogrid = Grid(sparse=False), Grid(sparse=True)
+
+
 r_, c_ = Joiner(0, 1, -1), Joiner(-1, 2, 0)
 
 
@@ -152,92 +153,6 @@ def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], NDArray]]:
     """Each index in row-major order, with its element."""
     x = as_array(arr)
     return ((index, x[index]) for index in np.ndindex(x.shape))
-
-
-def logspace(
-    start: ArrayLike,
-    stop: ArrayLike,
-    num: SupportsIndex = 50,
-    endpoint: bool = True,
-    base: ArrayLike = 10.0,
-    dtype: DTypeLike = None,
-    axis: SupportsIndex = 0,
-) -> NDArray:
-    """`base` raised to the powers `linspace(start, stop, num, endpoint)`."""
-    if ndim(base):
-        rank = max(map(ndim, (start, stop, base)))
-        start, stop, base = (array(each, ndmin=rank) for each in (start, stop, base))
-        base = expand_dims(base, axis)
-    return asarray(_pow(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)
-
-
-def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0) -> NDArray:
-    """A vector that shares the bytes of a buffer, from byte `offset`."""
-    return asarray(np.frombuffer(buffer, dtype, count, offset), dtype)
-
-
-def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
-    """A vector of the first `count` items of an iterable, or of all."""
-    try:
-        items: Any = np.fromiter(iter, dtype, count)
-        return cast(NDArray, array(items) if _bridge.is_native(items) else items)
-    except ValueError as error:
-        # NumPy blames an item that could not be computed.
-        if isinstance(error.__cause__, MemoryError | KeyboardInterrupt):
-            raise error.__cause__ from None
-        raise
-
-
-# ---- Positions ----
-
-
-def tril_indices(
-    n: SupportsIndex, k: SupportsIndex = 0, m: SupportsIndex | None = None
-) -> tuple[NDArray, ...]:
-    """The rows and columns of an `n` by `m` matrix on and below its diagonal `k`."""
-    return tri(n, m, k, bool).nonzero()
-
-
-def triu_indices(
-    n: SupportsIndex, k: SupportsIndex = 0, m: SupportsIndex | None = None
-) -> tuple[NDArray, ...]:
-    """The rows and columns of an `n` by `m` matrix on and above its diagonal `k`."""
-    return (~tri(n, m, operator.index(k) - 1, bool)).nonzero()
-
-
-def diag_indices(n: SupportsIndex, ndim: int = 2) -> tuple[NDArray, ...]:
-    """The index of the main diagonal of an array with `ndim` axes of length `n`."""
-    return (arange(n),) * ndim
-
-
-def _matrix_shape(name: str, arr: ArrayLike) -> tuple[int, ...]:
-    shape = as_array(arr).shape
-    if len(shape) != 2:
-        raise ValueError(f"{name}: needs a matrix, got shape {shape}")
-    return shape
-
-
-@composite
-def tril_indices_from(arr: ArrayLike, k: SupportsIndex = 0) -> tuple[NDArray, ...]:
-    """`tril_indices` for the shape of a matrix."""
-    n, m = _matrix_shape("tril_indices_from", arr)
-    return tril_indices(n, k, m)
-
-
-@composite
-def triu_indices_from(arr: ArrayLike, k: SupportsIndex = 0) -> tuple[NDArray, ...]:
-    """`triu_indices` for the shape of a matrix."""
-    n, m = _matrix_shape("triu_indices_from", arr)
-    return triu_indices(n, k, m)
-
-
-@composite
-def diag_indices_from(arr: ArrayLike) -> tuple[NDArray, ...]:
-    """`diag_indices` for the shape of an array."""
-    shape = as_array(arr).shape
-    if len(shape) < 2 or len(set(shape)) > 1:
-        raise ValueError(f"diag_indices_from: needs two or more axes of one length, got shape {shape}")
-    return diag_indices(shape[0], len(shape))
 
 
 def _integers(name: str, values: ArrayLike) -> NDArray:
@@ -289,3 +204,27 @@ def ravel_multi_index(
             x = x % length if modes[axis] == "wrap" else x.clip(0, length - 1)
         flat = flat * length + x
     return flat
+
+
+@composite
+def meshgrid(
+    *arrays: ArrayLike, indexing: str = "xy", sparse: bool = False, copy: bool = True
+) -> tuple[NDArray, ...]:
+    """Coordinate grids from coordinate vectors. "xy" swaps the first two axes, which "ij" leaves in order.
+
+    With `sparse`, each grid has length 1 on the axes along which it would repeat. With `copy=False`, the
+    grids are views of the vectors.
+    """
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
+    axes = list(range(len(arrays)))
+    if indexing == "xy" and len(axes) > 1:
+        axes[:2] = 1, 0
+    grids = [
+        _arrays.reshape(vector, [-1 if other == axis else 1 for other in range(len(axes))], 0)
+        for vector, axis in zip(arrays, axes, strict=True)
+    ]
+    if not sparse:
+        shape = [grids[axis].size for axis in axes]
+        grids = [_arrays.broadcast_to(grid, shape) for grid in grids]
+    return tuple(_arrays.copy_as(grid, None, "C") if copy else grid for grid in grids)

@@ -1,27 +1,25 @@
 """Functions that read or write chosen elements. `x[index]` itself is in csrc/python/subscript.c."""
 
+from __future__ import annotations
+
 from typing import SupportsIndex
 
 import numpy as np
 
 from .._base.arguments import as_array, as_target, checked_axis
+from .._base.dtypes import Casting
 from .._base.output import deliver_exactly
 from .._base.typing import ArrayLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
-from .manipulation import reshape
+from .conversion import asarray
+from .shapes import reshape
 
 __all__ = [
-    "argwhere",
-    "compress",
-    "flatnonzero",
-    "nonzero",
-    "put",
-    "put_along_axis",
-    "take",
+    "argwhere", "compress", "copyto", "flatnonzero", "nonzero", "put", "put_along_axis", "take",
     "take_along_axis",
-]
+]  # fmt: skip
 
 
 def as_positions(indices: ArrayLike) -> NDArray:
@@ -153,3 +151,23 @@ def argwhere(x: ArrayLike, /) -> NDArray:
 def flatnonzero(x: ArrayLike, /) -> NDArray:
     """The positions of the non-zero elements in the flattened array."""
     return _indexing.flatnonzero(x)
+
+
+def copyto(dst: NDArray, src: ArrayLike, casting: Casting = "same_kind", where: ArrayLike = True) -> None:
+    """Writes `src`, broadcast, into `dst` wherever the mask is true."""
+    target = as_target("copyto", dst)
+    source = (
+        _arrays.result_dtype([target, src]) if type(src) in (int, float, complex) else as_array(src).dtype
+    )
+    if not np.can_cast(source, target.dtype, casting):
+        raise TypeError(f"copyto: cannot cast from {source} to {target.dtype} under the rule {casting!r}")
+    if where is True:
+        _arrays.assign(target, src)
+        return
+    mask = asarray(where, None if hasattr(where, "dtype") else bool)
+    if mask.dtype.kind != "b":
+        raise TypeError(f"copyto: where must be an array of bool, not of {mask.dtype}")
+    values = asarray(src, target.dtype)
+    while values.ndim > target.ndim and len(values) == 1:
+        values = values[0]
+    ufuncs["copy"](values, out=target, where=mask)

@@ -18,7 +18,7 @@ from .._core import arrays as _arrays
 from .._core import reductions as _reductions
 from . import reductions as _statistics
 from . import scans as _scans
-from .creation import asarray
+from .conversion import asarray
 from .elementwise import where as _where
 from .indexing import take_along_axis
 from .quantiles import as_rows, median

@@ -15,22 +15,16 @@ from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import products as _products
-from . import manipulation as _manipulation
+from . import diagonals as _diagonals
+from . import joining as _joining
 from . import reductions as _statistics
+from . import shapes as _shapes
 from .ufuncs import multiply
 
 __all__ = [
-    "cross",
-    "dot",
-    "inner",
-    "matmul",
-    "matrix_transpose",
-    "outer",
-    "tensordot",
-    "trace",
-    "vdot",
+    "cross", "dot", "inner", "kron", "matmul", "matrix_transpose", "outer", "tensordot", "trace", "vdot",
     "vecdot",
-]
+]  # fmt: skip
 
 
 def _reshape(x: NDArray, *shape: int) -> NDArray:
@@ -168,7 +162,7 @@ def trace(
     out: ArrayLike | None = None,
 ) -> NDArray:
     """The sum of a diagonal of the first two axes, or of the two given. `linalg.trace` takes the last two."""
-    return _statistics.sum(_manipulation.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
+    return _statistics.sum(_diagonals.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
 
 
 def cross(
@@ -199,13 +193,25 @@ def cross(
         parts = [-(u[2] * v[1]), u[2] * v[0], z]
     else:
         parts = [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], z]
-    return _manipulation.moveaxis(_manipulation.stack(parts, axis=-1), -1, axisc)
+    return _shapes.moveaxis(_joining.stack(parts, axis=-1), -1, axisc)
 
 
 def _components(x: NDArray, axis: SupportsIndex, dtype: DTypeLike) -> list[NDArray]:
-    vectors = _manipulation.moveaxis(_arrays.asarray(x, dtype), axis, -1)
+    vectors = _shapes.moveaxis(_arrays.asarray(x, dtype), axis, -1)
     if vectors.shape[-1] not in (2, 3):
         raise ValueError(
             f"cross: vectors must have length 2 or 3, but axis {axis} of shape {x.shape} does not"
         )
     return [vectors[..., i] for i in range(vectors.shape[-1])]
+
+
+def kron(a: ArrayLike, b: ArrayLike) -> NDArray:
+    """The Kronecker product: a copy of `b` for each element of `a`, scaled by it."""
+    x, y = as_array(a), as_array(b)
+    rank = max(x.ndim, y.ndim)
+    outer, inner = ((1,) * (rank - each.ndim) + each.shape for each in (x, y))
+    product = multiply(
+        x.reshape([n for length in outer for n in (length, 1)]),
+        y.reshape([n for length in inner for n in (1, length)]),
+    )
+    return _arrays.as_scalar(product.reshape([m * n for m, n in zip(outer, inner, strict=True)]))

@@ -16,7 +16,8 @@ from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import formulas as _formulas
 from .._core import reductions as _reductions
-from . import creation as _creation
+from . import conversion as _conversion
+from . import ranges as _ranges
 from . import ufuncs as _ufuncs
 
 __all__ = [
@@ -64,7 +65,7 @@ def _starting_with(initial: NDArray, x: NDArray, axis: Axes) -> NDArray:
     for k in (
         range(x.ndim) if axis is None or not x.ndim else (checked_axis(k, x.ndim) for k in as_ints(axis))
     ):
-        first = first & (_creation.arange(x.shape[k]) == 0).reshape(-1, *[1] * (x.ndim - 1 - k))
+        first = first & (_ranges.arange(x.shape[k]) == 0).reshape(-1, *[1] * (x.ndim - 1 - k))
     factors: NDArray = ufuncs["where"](first, initial * x, x)
     return factors
 
@@ -79,7 +80,7 @@ def _with_signed_zeros(
         if (start == 0) & _ufuncs.signbit(start):
             signs = _ufuncs.signbit(getattr(_arrays.asarray(x, total.dtype), part))
             negative = _reductions.all(_masked(signs, where, True), axis, keepdims)
-            sums, total = getattr(total, part), _creation.array(total)
+            sums, total = getattr(total, part), _conversion.array(total)
             setattr(total, part, ufuncs["where"](negative, -(0 - sums), sums))
     return total
 

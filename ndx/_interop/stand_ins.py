@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ._base.trees import map_leaves
-from ._core import NDArray
-from ._interop.bridge import to_numpy
+from .._base.trees import map_leaves
+from .._core import NDArray
+from .bridge import to_numpy
 
 
 class _StandIn(type):

@@ -1,0 +1,105 @@
+"""Polynomials, and integrals and slopes of samples."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsIndex
+
+from .._base.arguments import as_array, checked_axis, distinct_axes
+from .._base.ownership import composite
+from .._base.typing import ArrayLike, Axes
+from .._core import NDArray
+from .._core import gradients as _gradients
+from .creation import empty_like, zeros_like
+from .scans import diff
+from .shapes import moveaxis
+from .ufuncs import multiply
+
+__all__ = ["gradient", "polyval", "trapezoid"]
+
+
+@composite
+def polyval(p: ArrayLike, x: ArrayLike) -> NDArray:
+    """The polynomial with coefficients `p`, highest power first, at `x`."""
+    points = as_array(x)
+    total = zeros_like(points)
+    for coefficient in as_array(p):
+        total = total * points + coefficient
+    return total
+
+
+@composite
+def trapezoid(
+    y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: SupportsIndex = -1
+) -> NDArray:
+    """The integral along an axis by the trapezoidal rule, with samples at `x`, or else `dx` apart."""
+    heights = as_array(y)
+    along = checked_axis(axis, heights.ndim)
+    if x is not None:
+        points = as_array(x)
+        after = (1,) * (heights.ndim - along - 1)
+        dx = diff(points).reshape(-1, *after) if points.ndim == 1 else diff(points, axis=axis)
+    before = (slice(None),) * along
+    return (multiply(dx, heights[(*before, slice(1, None))] + heights[(*before, slice(-1))]) / 2.0).sum(axis)
+
+
+def _gaps(spacing: ArrayLike, length: int) -> Any:
+    """The distances between samples: one number if they are all the same."""
+    points = as_array(spacing)
+    if points.ndim == 0:
+        return spacing
+    if points.shape != (length,):
+        raise ValueError(f"gradient: coordinates of shape {points.shape} do not fit an axis of {length}")
+    gaps = diff(points.astype(float) if points.dtype.kind in "iu" else points)
+    # Even gaps still depend on each of the coordinates.
+    return gaps[0] if not _gradients.is_recorded(gaps) and (gaps == gaps[0]).all() else gaps
+
+
+def _one_sided(f: NDArray, near: Any, far: Any, order: int) -> ArrayLike:
+    """The slope at the start of the last axis, from two or three samples."""
+    if order == 1:
+        return (f[..., 1] - f[..., 0]) / near
+    both = near + far
+    weights = -(near + both) / (near * both), both / (near * far), -near / (far * both)
+    return f[..., 0] * weights[0] + f[..., 1] * weights[1] + f[..., 2] * weights[2]
+
+
+def _slope(x: NDArray, axis: int, spacing: ArrayLike, order: int) -> NDArray:
+    if x.shape[axis] <= order:
+        raise ValueError(f"gradient: axis {axis} of shape {x.shape} needs at least {order + 1} elements")
+    result, gaps = empty_like(x), _gaps(spacing, x.shape[axis])
+    f, slope = moveaxis(x, axis, -1), moveaxis(result, axis, -1)
+    if getattr(gaps, "ndim", 0):
+        left, right = gaps[:-1], gaps[1:]
+        both, ends = left + right, [gaps[k] for k in (0, 1, -1, -2)]
+        slope[..., 1:-1] = (
+            -right / (left * both) * f[..., :-2]
+            + (right - left) / (left * right) * f[..., 1:-1]
+            + left / (right * both) * f[..., 2:]
+        )
+    else:
+        ends = [gaps] * 4
+        slope[..., 1:-1] = (f[..., 2:] - f[..., :-2]) / (2.0 * gaps)
+    slope[..., 0] = _one_sided(f, ends[0], ends[1], order)
+    slope[..., -1] = _one_sided(f[..., ::-1], -1.0 * ends[2], -1.0 * ends[3], order)
+    return result
+
+
+@composite
+def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
+    """The slope of samples by central differences: an array for one axis, and a tuple for several.
+
+    `varargs` has one spacing for all axes, or a spacing or a vector of coordinates for each. For the
+    derivative of a function, see `grad`.
+    """
+    x = as_array(f)
+    x = x.astype(float) if x.dtype.kind in "iu" else x
+    axes = list(range(x.ndim)) if axis is None else distinct_axes("gradient", axis, x.ndim)
+    spacings = varargs or (1.0,)
+    if len(spacings) == 1 and as_array(spacings[0]).ndim == 0:
+        spacings *= len(axes)
+    if len(spacings) != len(axes):
+        raise TypeError(f"gradient: got {len(spacings)} spacings for {len(axes)} axes")
+    if edge_order not in (1, 2):
+        raise ValueError(f"gradient: edge_order must be 1 or 2, not {edge_order}")
+    slopes = tuple(_slope(x, k, spacing, edge_order) for k, spacing in zip(axes, spacings, strict=True))
+    return slopes[0] if len(slopes) == 1 else slopes
