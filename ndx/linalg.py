@@ -18,7 +18,6 @@ from numpy.linalg import LinAlgError
 
 from ._base.arguments import as_array
 from ._base.dtypes import finfo
-from ._base.ownership import composite
 from ._base.typing import ArrayLike, Axes, DTypeLike
 from ._core import NDArray
 from ._core import gradients as _gradients
@@ -274,7 +273,6 @@ def _thresholds(tolerance: ArrayLike) -> ArrayLike:
     return as_array(tolerance)[..., None]
 
 
-@composite
 def matrix_rank(
     x: ArrayLike, /, tol: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
 ) -> NDArray:
@@ -366,7 +364,6 @@ def lstsq(
     return copy(x), _statistics.sum(_ufuncs.square(abs(excess)), axis=0), rank, s
 
 
-@composite
 def cond(x: ArrayLike, p: _Order = None) -> NDArray:
     """The condition number of each matrix in the norm `p`, by default 2. It is infinite if singular."""
     a = _matrices(x)
@@ -395,7 +392,6 @@ def vector_norm(
     return _vector_norm(x, axis, keepdims, 2 if ord is None else ord)
 
 
-@composite
 def _matrix_norm(
     a: NDArray, order: _Order, rows: SupportsIndex, columns: SupportsIndex, keepdims: bool
 ) -> NDArray:
@@ -436,7 +432,6 @@ def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = F
     return vector_norm(a, axis=axes[0], keepdims=keepdims, ord=ord)
 
 
-@composite
 def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> NDArray:
     """The product of several matrices, in the order that is cheapest. The first and last may be vectors."""
     chain = [as_array(each) for each in arrays]

@@ -6,16 +6,15 @@ An index out of range, or lengths that disagree, are a ValueError.
 
 from __future__ import annotations
 
-from ._base.ownership import composite
 from ._base.typing import ArrayLike, DTypeLike, ShapeLike
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import sparse as _sparse
+from ._interop import gates as _gates
 
 __all__ = ["coo", "csr", "row_sparse"]
 
 
-@composite
 def csr(
     data: ArrayLike, indptr: ArrayLike, indices: ArrayLike, shape: ShapeLike, *, dtype: DTypeLike = None
 ) -> NDArray:
@@ -23,13 +22,14 @@ def csr(
     return _sparse.csr(_arrays.asarray(data, dtype), indptr, indices, shape)
 
 
-@composite
 def coo(data: ArrayLike, indices: ArrayLike, shape: ShapeLike, *, dtype: DTypeLike = None) -> NDArray:
     """A COO array of any rank from 1 up. `indices` has a row for each axis, and a column for each entry."""
     return _sparse.coo(_arrays.asarray(data, dtype), indices, shape)
 
 
-@composite
 def row_sparse(data: ArrayLike, indices: ArrayLike, shape: ShapeLike, *, dtype: DTypeLike = None) -> NDArray:
     """A ROW_SPARSE array, whose slice `indices[k]` along the first axis is `data[k]`."""
     return _sparse.row_sparse(_arrays.asarray(data, dtype), indices, shape)
+
+
+_gates.gate_functions(__all__, globals())

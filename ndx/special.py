@@ -6,7 +6,6 @@ All take real input and fuse with the work around them. Single precision stays s
 from ._base.typing import ArrayLike, Axes
 from ._core import NDArray
 from ._core import activation as _activation
-from ._core import ufunc as _ufunc
 from ._core import ufuncs as _ufuncs
 from ._interop import gates as _gates
 
@@ -79,6 +78,4 @@ def mish(x: ArrayLike) -> NDArray:
     return _activation.mish(x)
 
 
-for _name in __all__:
-    if not isinstance(globals()[_name], _ufunc):
-        globals()[_name] = _gates.gated(globals()[_name], None)
+_gates.gate_functions(__all__, globals())

@@ -63,10 +63,7 @@ def test_owner_is_the_maker_then_the_innermost_then_the_first_owned_operand():
 
 
 def test_a_composite_operation_owns_its_result_as_one_call_would():
-    @ndx._base.ownership.composite
-    def fresh(*operands, **keywords):
-        return ndx.zeros(2)
-
+    fresh = ndx._interop.gates.gated(lambda *operands, **keywords: ndx.zeros(2), None)
     first, second = ndx.Manager(), ndx.Manager()
     a, b, free = first.ones(3), second.ones(3), ndx.ones(3)
     results = [fresh(free, 1), fresh(free, b, a), fresh([free, a], b), fresh(free, other=b)]

@@ -50,7 +50,7 @@ class Methods(
 
 
 # NumPy's would change only its own view of the array, or NumPy computes them anyway.
-_UNGATED = frozenset({
+_NOT_NUMPYS = frozenset({
     "byteswap", "choose", "dump", "dumps", "getfield", "item", "resize", "setfield", "setflags", "to_device",
     "tofile", "view",
 })  # fmt: skip
@@ -63,10 +63,13 @@ def install() -> None:
             if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
                 setattr(homes.get(family, _core.NDArray), name, member)
     scalars.install()
-    shared = [
+    operations = {
         name
-        for name, member in vars(_core.NDArray).items()
-        if isinstance(member, FunctionType) and name[0] != "_" and hasattr(np.ndarray, name)
-    ]
-    _gates.gate_methods(_core.NDArray, set(shared) - _UNGATED)
+        for family in set(Methods.__bases__) - {GradientsMethods, LifetimeMethods}
+        for name, member in vars(family).items()
+        if isinstance(member, FunctionType) and not name.startswith("__")
+    }
+    shared = {name for name in operations - _NOT_NUMPYS if hasattr(np.ndarray, name)}
+    _gates.gate_methods(_core.NDArray, shared, lambda array: array)
+    _gates.gate_methods(_core.NDArray, operations - shared)
     _gates.gate_methods(_core.ufunc, ("accumulate", "at", "outer", "reduce"), lambda ufunc: ufunc._theirs)

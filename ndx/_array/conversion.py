@@ -11,7 +11,6 @@ from .._base import dtypes as _dtypes
 from .._base.arguments import check_order
 from .._base.devices import Device, DeviceLike, check_device
 from .._base.inspection import API_VERSIONS
-from .._base.ownership import transient
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -165,7 +164,6 @@ class ConversionMethods:
         """This array itself."""
         return self
 
-    @transient
     def to_array(self: NDArray) -> list[Any]:
         """The elements as a flat list of Python numbers, in row-major order."""
         flat: list[Any] = _arrays.reshape(self, self.size, 0).tolist()

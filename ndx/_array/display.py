@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .._base.ownership import transient
 from .._core import ClosedError, NDArray
 
 
@@ -15,7 +14,6 @@ def _is_readable(x: NDArray, name: str) -> bool:
 
 
 class DisplayMethods:
-    @transient
     def _repr_html_(self: NDArray) -> str | None:
         """A view for notebooks, or None where the text of `repr` serves better."""
         from .._notebook.array_view import array_html

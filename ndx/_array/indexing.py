@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from .._base.arguments import checked_axis
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
@@ -170,7 +169,6 @@ class IndexingMethods:
             raise ValueError("boolean_mask: neither the array nor the mask may be 0-d")
         return self[(slice(None),) * checked_axis(axis, self.ndim) + (flags,)]
 
-    @composite
     def sequence_mask(self: NDArray, lengths: ArrayLike, value: ArrayLike = 0) -> NDArray:
         """A copy in which each `x[b, lengths[b]:]` is `value`."""
         ends = truncated(lengths)
@@ -184,7 +182,6 @@ class IndexingMethods:
         filler = _arrays.broadcast_to(_arrays.asarray(value, self.dtype), self.shape[2:])
         return ufuncs["where"](kept, self, filler)
 
-    @composite
     def one_hot(
         self: NDArray,
         depth: SupportsIndex,

@@ -11,7 +11,6 @@ import numpy as np
 
 from .._base.arguments import as_ints
 from .._base.dtypes import as_dtype, is_foreign
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -134,7 +133,6 @@ def _reinterpreted(x: NDArray, dtype: np.dtype[Any]) -> NDArray:
     return _arrays.as_scalar(view) if x._is_scalar_value else view
 
 
-@composite
 def _as_instance(kind: type[NDArray], view: NDArray) -> NDArray:
     instance = NDArray.__new__(kind, 0)
     instance.intern(view)
@@ -226,7 +224,6 @@ class LayoutMethods:
         view = self[whole] if wanted == self.dtype else _reinterpreted(self, wanted)
         return view if type in (None, NDArray) else _as_instance(type, view)
 
-    @composite
     def _set_shape(self: NDArray, shape: ShapeLike) -> None:
         """What `x.shape = shape` does."""
         _check_reshapable("shape", self)
@@ -237,13 +234,11 @@ class LayoutMethods:
             raise AttributeError(f"the shape {view.shape} needs a copy of this array; use reshape") from None
         self.intern(view)
 
-    @composite
     def _set_dtype(self: NDArray, dtype: DTypeLike) -> None:
         """What `x.dtype = dtype` does."""
         _check_reshapable("dtype", self)
         self.intern(_reinterpreted(self, as_dtype(dtype)))
 
-    @composite
     def _set_strides(self: NDArray, strides: ShapeLike) -> None:
         """What `x.strides = strides` does."""
         _check_reshapable("strides", self)
@@ -265,7 +260,6 @@ class LayoutMethods:
             buffer = np.asarray(memoryview(buffer))
         return _bridge.call(np.ndarray, (shape, dtype, buffer, offset, strides, order), {})
 
-    @composite
     def resize(self: NDArray, *new_shape: ShapeLike | None, refcheck: bool = True) -> None:
         """Changes the shape in place, and cuts the elements short or adds zeros.
 

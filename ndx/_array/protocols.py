@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from .._base.ownership import transient
 from .._base.typing import DTypeLike
 from .._core import NDArray
 from .._core import engine as _engine
@@ -17,7 +16,6 @@ from .._interop import bridge as _bridge
 from .._interop import dispatch as _dispatch
 
 
-@transient
 def _flat_item(x: NDArray, position: Any) -> Any:
     return x.reshape(-1)[position]._item()
 

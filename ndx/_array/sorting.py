@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Literal, SupportsIndex
 
-from .._base.ownership import composite, transient
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -22,7 +21,6 @@ def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
 
 
 class SortingMethods:
-    @transient
     def sort(
         self: NDArray,
         axis: SupportsIndex = -1,
@@ -46,7 +44,6 @@ class SortingMethods:
         """The positions that sort the array. In either direction, ties keep their order."""
         return _sorting.argsort(self, axis, descending=not ascending)
 
-    @transient
     def partition(
         self: NDArray, kth: ArrayLike, axis: SupportsIndex = -1, kind: str = "introselect", order: None = None
     ) -> None:
@@ -68,7 +65,6 @@ class SortingMethods:
         """Where each of `v` would go in this ascending vector; see `ndx.searchsorted`."""
         return _sorting.searchsorted(self, v, side, sorter)
 
-    @composite
     def unique(
         self: NDArray,
         axis: SupportsIndex | None = None,

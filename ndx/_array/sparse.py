@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from .._base.devices import FORMATS, SparseFormat, format_number
-from .._base.ownership import composite
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -70,7 +69,6 @@ class SparseMethods:
             raise AttributeError(f"only a CSR array has an indptr, and this is {self.sparse_format.name}")
         return _sparse.pointers(self)
 
-    @composite
     def with_data(self: NDArray, data: ArrayLike) -> NDArray:
         """A sparse array with this one's indices, which it shares, and a copy of `data` for its values."""
         return _sparse.with_values(self, _arrays.copy_as(data, None, "C"))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import gc
 import math
 import operator
 import os
 import re
-from collections.abc import Callable
 from types import FrameType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, ParamSpec, SupportsIndex, TypeAlias, TypeVar
 
@@ -69,42 +67,6 @@ def hand_over(scope: Scope, obj: _T, heir: Scope, deep: bool) -> _T:
     for item in (obj,) if obj is None or isinstance(obj, NDArray) else reachable(obj):
         scope._hand_over(item, heir, deep)
     return obj
-
-
-def composite(operation: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Makes an operation of several ndx calls own its result as a single call would.
-
-    With no scope entered, a result belongs with the first operand that has an owner. An operation needs this
-    if its result does not flow from its operands in order, as when it fills a fresh array; or if it can give
-    a scalar, which a capped owner allows, by way of arrays, which it does not.
-    """
-
-    @functools.wraps(operation)
-    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        owner = _scopes.inherited_owner((*args, *kwargs.values()) if kwargs else args)
-        if owner is None:
-            return operation(*args, **kwargs)
-        if owner._is_capped:
-            with owner.new_sub_manager() as spare:
-                return hand_over(spare, operation(*args, **kwargs), owner, False)
-        with owner._visit():
-            return operation(*args, **kwargs)
-
-    return run
-
-
-def transient(operation: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Lets an operation that returns no array make some on the way, though their owner is capped."""
-
-    @functools.wraps(operation)
-    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        owner = _scopes.inherited_owner(args) or _scopes.innermost()
-        if owner.parent is None:
-            return operation(*args, **kwargs)
-        with owner.new_sub_manager():
-            return operation(*args, **kwargs)
-
-    return run
 
 
 _scopes.configure(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""), parse_limit)

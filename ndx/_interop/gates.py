@@ -1,4 +1,8 @@
-"""Whether ndx or NumPy answers a call: the referee of the gate (csrc/python/gate.h).
+"""Describes each public operation once: its function, who owns its result, and NumPy's counterpart.
+
+An operation is a plain function, which ndx's own code calls as it is. Users get it as a Gate
+(csrc/python/interop/gate.h). With no scope entered, that gives the result to the owner of the first operand
+that has one. The rest of this module is the gate's referee, which says whether ndx or NumPy answers.
 
 Every function, method and operator that NumPy has too stands behind the gate. NumPy's of that name answers
 if an argument is foreign, or if ndx refuses the call with a TypeError, as it does for a keyword, a mode or a
@@ -16,19 +20,22 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._base import ownership
 from .._base.trees import leaves, reachable
 from .._core import Gate, NDArray, StaticGate, ufunc
 from .._core import arrays as _arrays
+from .._core.scopes import Scope
 from . import bridge as _bridge
 from . import errstate as _errstate
 
+# Where operations are written. What lies elsewhere, such as `grad` and `wait`, stays a plain function.
+_OPERATIONS = ("ndx._ops.", "ndx._base.dtypes", "ndx.fft", "ndx.linalg", "ndx.sparse", "ndx.special")
 # These are the ways to drop a meaning, and take what they can from any array.
-_CONVERTING = frozenset({"array", "asarray", "ascontiguousarray", "asfortranarray", "frombuffer"})
-# These read files or call the user's code, which must not happen twice, or have no answer in NumPy's memory.
-_UNGATED = frozenset({
-    "from_dlpack", "fromfunction", "fromiter", "isscalar", "load", "save", "savez", "savez_compressed",
-    "show_config",
-})  # fmt: skip
+_CONVERTING = frozenset(
+    {"array", "asarray", "ascontiguousarray", "asfortranarray", "coo", "csr", "frombuffer", "row_sparse"}
+)
+# These call the user's code, which must not happen twice, or have no answer in NumPy's memory.
+_UNGATED = frozenset({"from_dlpack", "fromfunction", "fromiter", "isscalar"})
 # Their ValueError stands: NumPy's would leave the array's memory, or write some elements before it refuses.
 _STRICTER = frozenset({"as_strided", "at", "put", "put_along_axis"})
 # What NumPy's own wrappers pass for a keyword that was not given.
@@ -70,6 +77,8 @@ def _ask(
         return refusal
     if any(isinstance(each, Iterator) for each in given):  # ndx may have drawn from it
         return refusal
+    if theirs.__name__ in ("fill", "put") and args and getattr(args[0], "_is_scalar_value", False):
+        return refusal  # NumPy would write to a copy
     # The bridge cannot see arrays in every container, and NumPy's dispatch would send those back here.
     return _bridge.call(getattr(theirs, "_implementation", theirs), args, kwargs)
 
@@ -133,10 +142,13 @@ def _scipys(own: Gate | ufunc) -> Any:
 
 
 def _referee(
-    gate: Gate | ufunc | str, reason: Exception | bool, args: tuple[Any, ...], kwargs: dict[str, Any]
+    gate: Gate | ufunc | str, reason: Exception | Scope | bool, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """Finishes a call: `reason` is ndx's refusal, True under an errstate that watches, or else False."""
+    """Finishes a call: `reason` is ndx's refusal, a capped owner, or else whether errstate is watching."""
     own: Any = gate
+    if isinstance(reason, Scope):  # it takes no arrays, but allows those on the way to a scalar
+        with reason.new_sub_manager() as spare:
+            return ownership.hand_over(spare, own(*args, **kwargs), reason, False)
     if isinstance(gate, str):  # an operator, which is NumPy's once its operands are
         own = theirs = getattr(operator, gate, builtins.divmod)
         declines = any(getattr(type(each), "__array_ufunc__", True) is None for each in args)
@@ -159,20 +171,24 @@ def _referee(
 
 
 def gated(function: Callable[..., Any], theirs: Callable[..., Any] | None, converts: bool = False) -> Any:
-    """`function` behind the gate, with `theirs` to answer in its place."""
+    """`function` behind the gate, with `theirs` to answer in its place.
+
+    One that `converts` takes the numbers of a foreign operand. If it has no counterpart either, the gate
+    sees only to the owner of its result.
+    """
     kind = Gate if theirs is None or hasattr(theirs, "__get__") else StaticGate
-    gate = functools.update_wrapper(kind(function, converts), function)
+    gate = functools.update_wrapper(kind(function, not converts, bool(theirs) or not converts), function)
     vars(gate)["_theirs"] = theirs
     return gate
 
 
-def gate_functions(names: Iterable[str], namespace: dict[str, Any], module: Any) -> None:
-    """Puts the named functions of a public module behind the gate, if NumPy's `module` has them too."""
+def gate_functions(names: Iterable[str], namespace: dict[str, Any], module: Any = None) -> None:
+    """Puts the operations of a public module behind the gate. NumPy's `module` has their counterparts."""
     for name in names:
-        own, theirs = namespace[name], vars(module).get(name)
+        own, theirs = namespace[name], vars(module).get(name) if module else None
         if not isinstance(own, FunctionType) or name[0] == "_" or name in _UNGATED:
             continue
-        if theirs in (None, own) or own.__module__ == "ndx" or own.__module__.endswith(".bridged"):
+        if not own.__module__.startswith(_OPERATIONS):
             continue
         if (own, module) not in _GATES:
             gate = _GATES[own, module] = gated(own, theirs, name in _CONVERTING)
@@ -180,16 +196,18 @@ def gate_functions(names: Iterable[str], namespace: dict[str, Any], module: Any)
         namespace[name] = _GATES[own, module]
 
 
-def gate_methods(kind: type, names: Iterable[str], counterpart: Callable[[Any], Any] = lambda x: x) -> None:
+def gate_methods(kind: type, names: Iterable[str], counterpart: Callable[[Any], Any] | None = None) -> None:
     """Puts methods behind the gate. NumPy's are those of `counterpart(self)`, once `self` has crossed."""
     for name in names:
 
-        def theirs(self: Any, /, *args: Any, __name: str = name, **kwargs: Any) -> Any:
-            return getattr(counterpart(self), __name)(*args, **kwargs)
+        def theirs(
+            self: Any, /, *args: Any, __name: str = name, __of: Any = counterpart, **kwargs: Any
+        ) -> Any:
+            return getattr(__of(self), __name)(*args, **kwargs)
 
         theirs.__name__ = name
-        gate = gated(vars(kind)[name], theirs)
-        gate.__module__, gate.__qualname__ = "ndx", f"{kind.__name__}.{name}"
+        gate = gated(vars(kind)[name], counterpart and theirs, not counterpart)
+        gate.__module__, gate.__qualname__ = kind.__module__, f"{kind.__name__}.{name}"
         setattr(kind, name, gate)
 
 

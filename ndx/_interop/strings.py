@@ -8,10 +8,10 @@ from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
-from .._base.ownership import composite
 from .._base.typing import DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
+from . import gates as _gates
 from .adapter import NDArrayAdapter
 
 
@@ -89,19 +89,16 @@ class StringArray(NDArrayAdapter):
 
     # ---- New arrays ----
 
-    @composite
     def __getitem__(self, index: Any) -> StringArray:
         return StringArray(self._items[index])
 
     def __iter__(self) -> Iterator[StringArray]:
         return map(self.__getitem__, range(len(self)))
 
-    @composite
     def reshape(self, *shape: Any) -> StringArray:  # type: ignore[override]
         """The same strings in another shape."""
         return StringArray(self._items.reshape(*shape))
 
-    @composite
     def duplicate(self) -> StringArray:
         """A copy with the same name."""
         copied = StringArray(self._items)
@@ -127,3 +124,6 @@ class StringArray(NDArrayAdapter):
             other.shape,
             other.to_array(),
         )
+
+
+_gates.gate_methods(StringArray, ("__getitem__", "duplicate", "reshape"))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, SupportsIndex
 
 from .._base.arguments import as_array, checked_axis, distinct_axes
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes
 from .._core import NDArray
 from .._core import gradients as _gradients
@@ -17,7 +16,6 @@ from .ufuncs import multiply
 __all__ = ["gradient", "polyval", "trapezoid"]
 
 
-@composite
 def polyval(p: ArrayLike, x: ArrayLike) -> NDArray:
     """The polynomial with coefficients `p`, highest power first, at `x`."""
     points = as_array(x)
@@ -27,7 +25,6 @@ def polyval(p: ArrayLike, x: ArrayLike) -> NDArray:
     return total
 
 
-@composite
 def trapezoid(
     y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: SupportsIndex = -1
 ) -> NDArray:
@@ -84,7 +81,6 @@ def _slope(x: NDArray, axis: int, spacing: ArrayLike, order: int) -> NDArray:
     return result
 
 
-@composite
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
     """The slope of samples by central differences: an array for one axis, and a tuple for several.
 

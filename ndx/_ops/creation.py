@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from .._base.arguments import as_ints, check_order
 from .._base.devices import DeviceLike, check_device
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -39,7 +38,6 @@ def _make(
     return _arrays.as_owner(make(as_ints(shape)[::-1], dtype).T)
 
 
-@composite
 def _make_like(
     make: Callable[[ShapeLike, DTypeLike], NDArray],
     x: ArrayLike,
@@ -143,7 +141,6 @@ def ones_like(
     return _make_like(_ones, x, dtype, order, shape, device)
 
 
-@composite
 def full_like(
     x: ArrayLike,
     /,

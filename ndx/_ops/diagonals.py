@@ -7,7 +7,6 @@ from typing import SupportsIndex
 
 from .._base.arguments import as_array, as_target, check_order, needs_rank
 from .._base.devices import DeviceLike, check_device
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -86,7 +85,6 @@ def diagonal(
     return _manipulation.diagonal(x, offset, axis1, axis2)
 
 
-@composite
 def diag(v: ArrayLike, k: SupportsIndex = 0) -> NDArray:
     """A matrix with a vector on its diagonal `k`, or a read-only view of that diagonal of a matrix."""
     x, offset = as_array(v), operator.index(k)
@@ -143,21 +141,18 @@ def _matrix_shape(name: str, arr: ArrayLike) -> tuple[int, ...]:
     return shape
 
 
-@composite
 def tril_indices_from(arr: ArrayLike, k: SupportsIndex = 0) -> tuple[NDArray, ...]:
     """`tril_indices` for the shape of a matrix."""
     n, m = _matrix_shape("tril_indices_from", arr)
     return tril_indices(n, k, m)
 
 
-@composite
 def triu_indices_from(arr: ArrayLike, k: SupportsIndex = 0) -> tuple[NDArray, ...]:
     """`triu_indices` for the shape of a matrix."""
     n, m = _matrix_shape("triu_indices_from", arr)
     return triu_indices(n, k, m)
 
 
-@composite
 def diag_indices_from(arr: ArrayLike) -> tuple[NDArray, ...]:
     """`diag_indices` for the shape of an array."""
     shape = as_array(arr).shape

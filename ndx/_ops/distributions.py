@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._interop import gates as _gates
 
 Size: TypeAlias = ShapeLike | None
 # An NDArray; or what NumPy gave, if that is a Python number or has a dtype that ndx lacks.
@@ -53,7 +53,6 @@ class Distributions:
         drawn = getattr(self._source, name)(*_arrays.steady(args), **keywords)
         return _as_own(drawn) if isinstance(drawn, _NUMPY_TYPES) and keywords.get("out") is None else drawn
 
-    @composite
     def _draw_with_arrays(self, name: str, *args: Any, **keywords: Any) -> Drawn:
         converted = {key: as_numpy(value) for key, value in keywords.items()}
         drawn, out = self._draw(name, *map(as_numpy, args), **converted), keywords.get("out")
@@ -199,3 +198,6 @@ class Distributions:
     def zipf(self, a: ArrayLike, size: Size = None) -> Drawn:
         """Draw from the Zipf distribution with exponent `a`."""
         return self._draw("zipf", a, size)
+
+
+_gates.gate_methods(Distributions, ("_draw_with_arrays",))

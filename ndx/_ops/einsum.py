@@ -15,7 +15,6 @@ import numpy as np
 from .._base.arguments import as_array, check_order
 from .._base.dtypes import Casting
 from .._base.output import deliver_cast
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -156,7 +155,6 @@ def _next_pair(terms: Sequence[_Term], output: str, lengths: dict[str, int]) -> 
     return min(itertools.combinations(range(len(terms)), 2), key=cost) if len(terms) > 2 else (0, 1)
 
 
-@composite
 def einsum(
     *operands: Any,
     out: ArrayLike | None = None,

@@ -11,7 +11,6 @@ import numpy as np
 
 from .._base.arguments import as_array, as_ints, check_order
 from .._base.dtypes import is_foreign
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -95,7 +94,6 @@ class Joiner:
     __getitem__ = _gates.gated(_joined, lambda self, key: (np.c_ if self._settings[0] else np.r_)[key])
 
 
-@composite
 def _join(axis: int, rank: int, place: int, *items: Any) -> NDArray:
     parts, typed = [], []
     for item in items:
@@ -136,7 +134,6 @@ def fromfunction(
     return function(*make(tuple(map(operator.index, shape)), dtype), **kwargs)
 
 
-@composite
 def ix_(*args: ArrayLike) -> tuple[NDArray, ...]:
     """An index that crosses vectors of positions, or masks: `x[ix_(rows, columns)]`."""
     vectors = []
@@ -206,7 +203,6 @@ def ravel_multi_index(
     return flat
 
 
-@composite
 def meshgrid(
     *arrays: ArrayLike, indexing: str = "xy", sparse: bool = False, copy: bool = True
 ) -> tuple[NDArray, ...]:

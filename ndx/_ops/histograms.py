@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .._base.arguments import as_array
-from .._base.ownership import composite
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -24,7 +23,6 @@ from .sorting import searchsorted
 __all__ = ["digitize", "histogram", "histogram2d", "histogramdd"]
 
 
-@composite
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> NDArray:
     """The bin of each element, among edges that rise or fall. A bin holds its right edge if `right`."""
     values, edges = as_array(x), as_array(bins)
@@ -78,7 +76,6 @@ def _tally(slots: NDArray, weights: NDArray | None, count: int) -> NDArray:
     return bincount(slots, weights, count)
 
 
-@composite
 def histogram(
     a: ArrayLike,
     bins: ArrayLike = 10,
@@ -111,7 +108,6 @@ def histogram(
     return counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum() if density else counts, edges
 
 
-@composite
 def histogramdd(
     sample: ArrayLike,
     bins: ArrayLike = 10,

@@ -11,7 +11,6 @@ import numpy as np
 
 from .._base.arguments import as_array, checked_axis, needs_rank, with_rank
 from .._base.output import check_out, deliver_exactly
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -197,7 +196,6 @@ def _as_index(obj: Any, length: int) -> NDArray:
     return index if index.size or hasattr(obj, "dtype") else index.astype(int)
 
 
-@composite
 def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> NDArray:
     """A copy without the slices at `obj`: a position, several, a slice or a mask."""
     x, along = _along(arr, axis)
@@ -211,7 +209,6 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> NDArr
     return _ordered_as(x, compress(kept, x, along))
 
 
-@composite
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | None = None) -> NDArray:
     """A copy with `values` placed before the positions `obj`, which count in the original."""
     x, along = _along(arr, axis)

@@ -11,7 +11,6 @@ import numpy as np
 from .._base.arguments import as_array
 from .._base.dtypes import as_dtype, finfo
 from .._base.output import deliver_cast
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -52,7 +51,6 @@ def _check_dtype(name: str, x: NDArray, dtype: DTypeLike) -> None:
         raise TypeError(f"{name}: the result can be NaN, which {as_dtype(dtype)} cannot hold")
 
 
-@composite
 def nansum(
     a: ArrayLike,
     axis: Axes = None,
@@ -66,7 +64,6 @@ def nansum(
     return _statistics.sum(_without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
 
 
-@composite
 def nanprod(
     a: ArrayLike,
     axis: Axes = None,
@@ -94,7 +91,6 @@ def nancumprod(
     return _scans.cumprod(_without_nan(a, 1), axis, dtype, out)
 
 
-@composite
 def nanmean(
     a: ArrayLike,
     axis: Axes = None,
@@ -110,7 +106,6 @@ def nanmean(
     return _statistics.mean(x, axis, dtype, out, keepdims, where=_counted(x, where))
 
 
-@composite
 def nanvar(
     a: ArrayLike,
     axis: Axes = None,
@@ -151,7 +146,6 @@ def nanstd(
     return deliver_cast("nanstd", variance.sqrt(), out)
 
 
-@composite
 def _extreme(
     reduce: Callable[..., NDArray],
     loser: float,
@@ -203,7 +197,6 @@ def _contenders(name: str, a: ArrayLike, axis: SupportsIndex | None, loser: floa
     return _without_nan(x, loser)
 
 
-@composite
 def nanargmax(
     a: ArrayLike, axis: SupportsIndex | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> NDArray:
@@ -211,7 +204,6 @@ def nanargmax(
     return _statistics.argmax(_contenders("nanargmax", a, axis, -math.inf), axis, out, keepdims=keepdims)
 
 
-@composite
 def nanargmin(
     a: ArrayLike, axis: SupportsIndex | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> NDArray:
@@ -219,7 +211,6 @@ def nanargmin(
     return _statistics.argmin(_contenders("nanargmin", a, axis, math.inf), axis, out, keepdims=keepdims)
 
 
-@composite
 def nanmedian(
     a: ArrayLike,
     axis: Axes = None,

@@ -10,7 +10,6 @@ from numpy import can_cast
 
 from .._base.arguments import as_array, as_ints, checked_axis, distinct_axes
 from .._base.output import deliver, deliver_exactly
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -107,7 +106,6 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[Sh
     return _contract("tensordot", a, b, a_axes, b_axes)
 
 
-@composite
 def _sum_over_last(name: str, a: NDArray, b: NDArray, b_axis: int) -> NDArray:
     if a.ndim == 0 or b.ndim == 0:
         return multiply(a, b)
@@ -137,7 +135,6 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> NDArray:
     return _sum_over_last("inner", x, y, y.ndim - 1)
 
 
-@composite
 def vdot(a: ArrayLike, b: ArrayLike, /) -> NDArray:
     """The sum of `conj(a) * b`, with both flattened."""
     x, y = as_array(a), as_array(b)
@@ -152,7 +149,6 @@ def outer(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> NDArray:
     return deliver("outer", multiply(_reshape(x, x.size, 1), _reshape(y, 1, y.size)), out)
 
 
-@composite
 def trace(
     a: ArrayLike,
     offset: SupportsIndex = 0,

@@ -7,7 +7,6 @@ from typing import Any
 
 from .._base.arguments import as_ints, checked_axis
 from .._base.output import deliver_cast
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -59,7 +58,6 @@ def _unless_nan(result: NDArray, selected: NDArray) -> NDArray:
     return where(_ufuncs.isnan(last), last, result) if selected.dtype.kind in "fc" else result
 
 
-@composite
 def median(
     x: ArrayLike,
     /,
@@ -121,7 +119,6 @@ def _interpolate(low: NDArray, high: NDArray, weight: Any) -> NDArray:
     return where(weight >= 0.5, high - span * (1 - weight), low + span * weight)
 
 
-@composite
 def _quantiles(
     name: str, x: ArrayLike, q: ArrayLike, whole: int, axis: Axes, method: str, keepdims: bool
 ) -> NDArray:

@@ -10,7 +10,6 @@ from typing import SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_array, as_ints, checked_axis, distinct_axes, needs_rank
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -110,7 +109,6 @@ def fliplr(m: ArrayLike) -> NDArray:
     return flip(needs_rank("fliplr", m, 2), 1)
 
 
-@composite
 def resize(a: ArrayLike, new_shape: ShapeLike) -> NDArray:
     """An array of `new_shape`, filled with the elements of `a` over and over."""
     flat, lengths = as_array(a).reshape(-1), as_ints(new_shape)

@@ -10,7 +10,6 @@ from typing import SupportsIndex
 
 from .._base.arguments import as_ints, checked_axis
 from .._base.output import deliver_cast
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
@@ -26,7 +25,6 @@ __all__ = [
 ]  # fmt: skip
 
 
-@composite
 def where_mask(x: NDArray, where: ArrayLike) -> NDArray:
     mask = _arrays.asarray(where, None if hasattr(where, "dtype") else bool)
     if mask.dtype != bool:
@@ -34,7 +32,6 @@ def where_mask(x: NDArray, where: ArrayLike) -> NDArray:
     return _arrays.broadcast_to(mask, x.shape)
 
 
-@composite
 def _masked(x: ArrayLike, where: ArrayLike, neutral: ArrayLike) -> NDArray:
     """`x`, with `neutral` in place of the elements that do not count."""
     values = _arrays.asarray(x, None)
@@ -58,7 +55,6 @@ def _initial(value: ArrayLike, dtype: DTypeLike) -> NDArray:
     return initial
 
 
-@composite
 def _starting_with(initial: NDArray, x: NDArray, axis: Axes) -> NDArray:
     """`x` with `initial` multiplied into each product's first factor, as without it the rest may overflow."""
     x, first = _arrays.asarray(x, initial.dtype), _arrays.asarray(True, None)
@@ -70,7 +66,6 @@ def _starting_with(initial: NDArray, x: NDArray, axis: Axes) -> NDArray:
     return factors
 
 
-@composite
 def _with_signed_zeros(
     total: NDArray, initial: NDArray, x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool
 ) -> NDArray:
@@ -85,7 +80,6 @@ def _with_signed_zeros(
     return total
 
 
-@composite
 def _accumulated(
     name: str,
     x: ArrayLike,
@@ -144,7 +138,6 @@ def prod(
     return _accumulated("prod", x, axis, dtype, out, keepdims, initial, where)
 
 
-@composite
 def _masked_mean(
     x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float = 0
 ) -> NDArray:
@@ -185,7 +178,6 @@ def correction_of(ddof: float, correction: float | None) -> float:
     return correction
 
 
-@composite
 def _masked_var(
     x: ArrayLike,
     where: ArrayLike,
@@ -248,7 +240,6 @@ def std(
     return result if out is None else deliver_cast("std", result, out)
 
 
-@composite
 def _extreme(
     name: str, x: ArrayLike, axis: Axes, keepdims: bool, initial: ArrayLike | None, where: ArrayLike
 ) -> NDArray:
@@ -331,7 +322,6 @@ def argmin(
     return result if out is None else deliver_cast("argmin", result, out)
 
 
-@composite
 def _masked_truth(every: bool, x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool) -> NDArray:
     return (_reductions.all if every else _reductions.any)(_masked(x, where, every), axis, keepdims)
 

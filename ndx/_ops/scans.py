@@ -7,7 +7,6 @@ from typing import SupportsIndex
 
 from .._base.arguments import checked_axis
 from .._base.output import deliver_cast
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -82,7 +81,6 @@ def cumprod(
     return _scan(True, x, axis, dtype, out, False)
 
 
-@composite
 def _extended(x: NDArray, axis: int, prepend: ArrayLike | None, append: ArrayLike | None) -> NDArray:
     end_shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
     parts = [_arrays.asarray(part, None) for part in (prepend, x, append) if part is not None]

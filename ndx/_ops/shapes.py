@@ -10,7 +10,6 @@ from typing import SupportsIndex, overload
 import numpy as np
 
 from .._base.arguments import as_array, as_ints, checked_axis, distinct_axes, with_rank
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -134,7 +133,6 @@ def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
     return tuple(result[::-1])
 
 
-@composite
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[NDArray, ...]:
     """The arrays at their common shape. Those that had to grow are read-only views."""
     given = [_arrays.asarray(x, None) for x in arrays]

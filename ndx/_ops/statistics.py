@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from .._base.arguments import as_array, distinct_axes
-from .._base.ownership import composite
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -40,7 +39,6 @@ def _spread_weights(weights: NDArray, shape: tuple[int, ...], axis: Axes) -> NDA
     return expand_dims(in_order, [k for k in range(len(shape)) if k not in axes])
 
 
-@composite
 def average(
     a: ArrayLike,
     axis: Axes = None,
@@ -86,7 +84,6 @@ def _observation_weights(name: str, given: ArrayLike, count: int) -> NDArray:
     return weights
 
 
-@composite
 def cov(
     m: ArrayLike,
     y: ArrayLike | None = None,
@@ -125,7 +122,6 @@ def cov(
     return divide(centred @ weighted.T.conj(), freedom).squeeze()
 
 
-@composite
 def corrcoef(
     x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike = None
 ) -> NDArray:

@@ -38,28 +38,8 @@ static PyObject *innermost(const ndx_arg *Py_UNUSED(a)) {
     return ndx_scope_to_python(ndx_scope_paying ? ndx_scope_paying : ndx_scope_root());
 }
 
-static ndx_scope *owner_of(PyObject *object) {
-    return ndx_is_handle(object) ? ndx_owner_of((ndx_handle *)object) : NULL;
-}
-
-static bool is_sequence(PyObject *object) { return PyList_Check(object) || PyTuple_Check(object); }
-
-/* The owner of the first array in a list or tuple that has one, looking `depth` levels further in. */
-static ndx_scope *first_owner(PyObject *sequence, int depth) {
-    ndx_scope *owner = NULL;
-    for (Py_ssize_t i = 0; !owner && i < PySequence_Fast_GET_SIZE(sequence); i++) {
-        PyObject *item = PySequence_Fast_GET_ITEM(sequence, i);
-        owner = depth > 0 && is_sequence(item) ? first_owner(item, depth - 1) : owner_of(item);
-    }
-    return owner;
-}
-
-/* The scope that an operation in Python must attend to: its operands' owner if no scope is entered, and the
- * entered one if that is capped. Otherwise None. */
 static PyObject *inherited_owner(const ndx_arg *a) {
-    if (!is_sequence(a[0].object)) return ndx_fail(NDX_ERR_TYPE, "inherited_owner: needs a list or tuple");
-    ndx_scope *entered = ndx_scope_paying;
-    ndx_scope *owner = !entered ? first_owner(a[0].object, 1) : entered->capped ? entered : NULL;
+    ndx_scope *owner = ndx_owner_inherited(&a[0].object, 1);
     return owner ? ndx_scope_to_python(owner) : Py_NewRef(Py_None);
 }
 

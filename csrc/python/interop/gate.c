@@ -1,7 +1,7 @@
 #include "python/interop/gate.h"
 
-#include "python/handle.h"
 #include "python/interop/numpy.h"
+#include "python/scopes.h"
 
 #include <structmember.h>
 
@@ -121,28 +121,42 @@ typedef struct {
     PyObject_HEAD
     vectorcallfunc call;
     PyObject *function, *dict, *weakrefs;
-    int converts; /* it is there to drop the meaning of its arguments, as asarray is */
+    int heeds_arguments, heeds_errstate;
 } gate;
 
-static PyObject *call_gate(PyObject *self, PyObject *const *args, size_t count_and_flag, PyObject *names) {
+static PyObject *call_gate(PyObject *object, PyObject *const *args, size_t count_and_flag, PyObject *names) {
+    const gate *self = (gate *)object;
     Py_ssize_t count = PyVectorcall_NARGS(count_and_flag),
                all = count + (names ? PyTuple_GET_SIZE(names) : 0);
-    ndx_verdict verdict = ndx_gate_inspect(args, ((gate *)self)->converts ? 0 : all);
-    PyObject *result = verdict == NDX_ADMITTED
-                           ? PyObject_Vectorcall(((gate *)self)->function, args, count_and_flag, names)
-                           : NULL;
-    return result ? result : ndx_gate_refer(self, verdict, args, count, names);
+    /* The function's steps need not flow from its operands, so their owner is entered for all of them. */
+    ndx_scope *owner = ndx_owner_inherited(args, all);
+    if (NDX_UNLIKELY(owner && owner->capped)) {
+        PyObject *scope = ndx_scope_to_python(owner);
+        PyObject *result = scope ? call_referee(object, scope, args, count, names) : NULL;
+        Py_XDECREF(scope);
+        return result;
+    }
+    if (owner && ndx_task_enter((const void *)&owner, owner) < 0) return NULL;
+    ndx_verdict verdict =
+        self->heeds_errstate ? ndx_gate_inspect(args, self->heeds_arguments ? all : 0) : NDX_ADMITTED;
+    PyObject *result =
+        verdict == NDX_ADMITTED ? PyObject_Vectorcall(self->function, args, count_and_flag, names) : NULL;
+    if (!result && self->heeds_errstate) result = ndx_gate_refer(object, verdict, args, count, names);
+    if (owner) ndx_task_leave((const void *)&owner);
+    return result;
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
     PyObject *function;
-    int converts;
-    gate *self =
-        PyArg_ParseTuple(args, "Op:Gate", &function, &converts) ? (gate *)type->tp_alloc(type, 0) : NULL;
+    int arguments, state;
+    gate *self = PyArg_ParseTuple(args, "Opp:Gate", &function, &arguments, &state)
+                     ? (gate *)type->tp_alloc(type, 0)
+                     : NULL;
     if (!self) return NULL;
     self->call = call_gate;
     self->function = Py_NewRef(function);
-    self->converts = converts;
+    self->heeds_arguments = arguments;
+    self->heeds_errstate = state;
     return (PyObject *)self;
 }
 

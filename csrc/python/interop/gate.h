@@ -5,8 +5,8 @@
  *     PyObject *result = verdict == NDX_ADMITTED ? compute(args) : NULL;
  *     return result ? result : ndx_gate_refer(self, verdict, args, count, NULL);
  *
- * Only what every call pays for is here. The rest is the referee's, in ndx/_gates.py. None of this needs a
- * call (binding.h), and its errors are Python's. */
+ * Only what every call pays for is here. The rest is the referee's, in ndx/_interop/gates.py. None of this
+ * needs a call (binding.h), and its errors are Python's. */
 #ifndef NDX_PYTHON_GATE_H
 #define NDX_PYTHON_GATE_H
 
@@ -28,7 +28,8 @@ ndx_verdict ndx_gate_inspect(PyObject *const *args, Py_ssize_t count);
 PyObject *ndx_gate_refer(PyObject *gate, ndx_verdict verdict, PyObject *const *args, Py_ssize_t count,
                          PyObject *names);
 
-/* Adds the type Gate, which puts a Python function behind the gate, and `configure_gates`. */
+/* Adds `configure_gates`, and the type Gate: the descriptor of an operation that is written in Python. It
+ * puts the function behind the gate, and makes it own its result as a single call would. */
 int ndx_gate_install(PyObject *module);
 
 #endif
