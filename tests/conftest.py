@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import NUMPY_2
+
+from tests.support import NUMPY_2
 
 RENAMED = {
     **{"a" + name: "arc" + name for name in ["sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh"]},

@@ -40,6 +40,6 @@ cd "$work/checkout"
 
 export PYTHONPATH=$work/site
 CC=aarch64-linux-gnu-gcc CFLAGS="-idirafter $root/usr/include" "$python" setup.py --quiet build_ext --inplace
-(($#)) || set -- tests/test_{accuracy,casts,elementwise,fft,matmul,reductions,scans,sorting}.py \
-    tests/test_sparse.py::test_products_at_every_width 'tests/test_random_programs.py::test_random_programs_pass_every_check[0]'
+(($#)) || set -- tests/ops/test_{accuracy,casts,elementwise,fft,matmul,reductions,scans,sorting}.py \
+    tests/sparse/test_sparse.py::test_products_at_every_width 'tests/robustness/test_random_programs.py::test_random_programs_pass_every_check[0]'
 "$python" -m pytest -q "$@"

@@ -1,0 +1,1 @@
+"""NDArray and its scalars: methods, habits and printing."""

@@ -1,0 +1,1 @@
+"""Dtypes, devices and the reading of arguments."""

@@ -1,0 +1,1 @@
+"""Other libraries at work on ndx's arrays."""

@@ -1,0 +1,1 @@
+"""Collectors, the tape, gradient rules, and grad and its kin."""

@@ -1,0 +1,1 @@
+"""What comes from DJL: managers, NDIndex, NDList and names."""

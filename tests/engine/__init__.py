@@ -1,0 +1,1 @@
+"""The planner, the executor, and what they assume of the system."""

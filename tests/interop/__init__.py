@@ -1,0 +1,1 @@
+"""Other libraries' arrays and memory, and when NumPy answers."""

@@ -1,0 +1,1 @@
+"""Scopes, budgets, reports, and how much memory work takes."""

@@ -1,0 +1,1 @@
+"""Views, magics and the tour."""

@@ -1,0 +1,1 @@
+"""The functions, beside NumPy, SciPy and references of higher precision."""

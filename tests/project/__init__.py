@@ -1,0 +1,1 @@
+"""The source's structure, the manual and the demo."""

@@ -1,0 +1,1 @@
+"""Random programs, faults, limits and input that misbehaves, across all subjects."""
