@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from .._base.trees import map_leaves
 from .._core import NDArray
 from .bridge import to_numpy
@@ -10,6 +12,12 @@ from .bridge import to_numpy
 
 class _StandIn(type):
     """A class that equals NumPy's, makes its objects, and has its instances. Its subclasses are ordinary."""
+
+    def mro(cls) -> list[type]:
+        return super().mro() if _meaning(cls) is cls else [cls, *_meaning(cls).__mro__]
+
+    def __subclasses__(cls) -> list[Any]:
+        return type.__subclasses__(_meaning(cls))
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = map_leaves(to_numpy, (args, kwargs))
@@ -41,5 +49,7 @@ def stand_ins(module: str, classes: Iterable[type]) -> dict[str, type]:
     for theirs in classes:
         doc = f"NumPy's `{theirs.__name__}`, which here also knows ndx's arrays."
         members = {"_theirs": theirs, "__module__": module, "__doc__": doc}
-        made[theirs.__name__] = _StandIn(theirs.__name__, (theirs,), members)
+        # Programs list the scalar types by __subclasses__, so a kind inherits by its mro alone.
+        bases = () if issubclass(theirs, np.generic) else (theirs,)
+        made[theirs.__name__] = _StandIn(theirs.__name__, bases, members)
     return made

@@ -154,6 +154,7 @@ def test_a_scalar_is_of_its_kind(name, dtype):
     assert isinstance(x[0], ours) == isinstance(np.ones(2, dtype)[0], ours) == want
     assert np.issubdtype(dtype, ours) == np.issubdtype(x.dtype, ours) == want
     assert not isinstance(x, ours) and not isinstance(ndx.asarray(x[0]), ours)
+    assert ours.__subclasses__() == theirs.__subclasses__() and ours not in theirs.__subclasses__()
     assert ours in {theirs} and np.issubdtype(ours, ndx.generic) and pickle.loads(pickle.dumps(ours)) is ours
 
 
@@ -362,3 +363,10 @@ def test_bmat_reads_its_callers_names():
 def test_a_grid_of_long_doubles_is_numpys():
     key = (slice(np.longdouble(0), 1, 0.25),)
     assert ndx.mgrid[key].dtype == np.longdouble and np.array_equal(ndx.ogrid[key][0], np.ogrid[key][0])
+
+
+def test_a_bridged_result_owns_its_memory():
+    x, kept = ndx.union1d([1], [2]), np.arange(3)
+    assert x.flags.owndata and not ndx.asarray(kept).flags.owndata and not ndx.asarray(kept[1:]).flags.owndata
+    x.resize(3)
+    assert x.tolist() == [1, 2, 0]

@@ -3,6 +3,7 @@
 #include "engine/export.h"
 #include "engine/tape.h"
 #include "ops/view.h"
+#include "python/interop/numpy.h"
 #include "python/interop/export.h"
 #include "python/bind/primitive.h"
 
@@ -76,7 +77,7 @@ static ndx_array *restride(const ndx_arg *a) {
 }
 
 static bool owns_memory(const ndx_array *x) {
-    return !x->base && !x->storage->borrowed && !x->storage->release;
+    return !x->base && ((!x->storage->borrowed && !x->storage->release) || ndx_is_sole_heir(x->storage));
 }
 
 static PyObject *owns_data(const ndx_arg *a) { return PyBool_FromLong(owns_memory(a[0].array)); }

@@ -113,6 +113,11 @@ static bool is_mapped(PyObject *owner) {
     return !strcmp(Py_TYPE(owner)->tp_name, "mmap.mmap");
 }
 
+bool ndx_is_sole_heir(const ndx_storage *storage) {
+    return storage->release == release_owner && Py_REFCNT(storage->release_context) == 1 &&
+           PyArray_CHKFLAGS((PyArrayObject *)storage->release_context, NPY_ARRAY_OWNDATA);
+}
+
 /* Takes the reference to `a`. */
 static ndx_array *borrow(PyArrayObject *a, ndx_dtype dtype) {
     ndx_array *x = ndx_array_foreign(PyArray_DATA(a), dtype, PyArray_NDIM(a),

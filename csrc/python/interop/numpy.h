@@ -18,5 +18,7 @@ bool ndx_is_ordinary_numpy(PyObject *object);
 /* Anything but a handle or a Python number, by way of numpy.asarray. A nest must be steady (nested.h).
  * `literal` says that the caller gave a list, a tuple or a range, which is read straight into `dtype`. */
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal);
+/* Whether `storage` is the memory of an ndarray that owns it, and that nothing else refers to. */
+bool ndx_is_sole_heir(const ndx_storage *storage);
 
 #endif
