@@ -113,10 +113,7 @@ static bool is_mapped(PyObject *owner) {
     return !strcmp(Py_TYPE(owner)->tp_name, "mmap.mmap");
 }
 
-bool ndx_is_sole_heir(const ndx_storage *storage) {
-    return storage->release == release_owner && Py_REFCNT(storage->release_context) == 1 &&
-           PyArray_CHKFLAGS((PyArrayObject *)storage->release_context, NPY_ARRAY_OWNDATA);
-}
+bool ndx_is_sole_heir(const ndx_storage *storage) { return !owner_can_read(storage); }
 
 /* Takes the reference to `a`. */
 static ndx_array *borrow(PyArrayObject *a, ndx_dtype dtype) {
