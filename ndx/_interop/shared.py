@@ -35,6 +35,7 @@ from numpy import (
     intp,
     issubdtype,
     iterable,
+    long,
     longlong,
     ndindex,
     nditer,
@@ -57,6 +58,7 @@ from numpy import (
     uint,
     uintc,
     uintp,
+    ulong,
     ulonglong,
     unsignedinteger,
     ushort,
@@ -77,8 +79,6 @@ __all__ = [
 ]  # fmt: skip
 
 ndarray = NDArray
-long = dtype("l").type
-ulong = dtype("L").type
 
 # So that `isinstance(x.sum(), ndx.floating)` holds, as it does in NumPy.
 _KINDS = (generic, number, integer, signedinteger, unsignedinteger, inexact, floating, complexfloating)

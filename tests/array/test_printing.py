@@ -17,7 +17,6 @@ def numpy_repr(a):
 
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0), (3,), (40,), (2, 3, 2), (1001,), (7, 8, 30), (2, 600)])
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.numpy2("a summary shows the shape", shape=[(1001,), (7, 8, 30), (2, 600)])
 def test_text_is_numpys(shape, dtype):
     for layout in ("fortran", "reversed", "pending"):
         x, a = lay_out(sample(shape, dtype), layout)
@@ -25,7 +24,6 @@ def test_text_is_numpys(shape, dtype):
 
 
 @pytest.mark.parametrize("edgeitems", [1, 2, 50])
-@pytest.mark.numpy2("a summary shows the shape")
 def test_print_options_are_followed(edgeitems):
     a = sample((6, 9))
     with np.printoptions(precision=2, threshold=5, edgeitems=edgeitems, linewidth=40):
@@ -33,7 +31,6 @@ def test_print_options_are_followed(edgeitems):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.numpy2("a scalar shows its type")
 def test_scalars_print_as_numpys(dtype):
     a = sample(3, dtype)
     scalar = ndx.array(a)[1]
@@ -41,7 +38,6 @@ def test_scalars_print_as_numpys(dtype):
     assert repr(scalar) == (f"ndx.bool({a[1]})" if dtype == "bool" else repr(a[1]).replace("np.", "ndx."))
 
 
-@pytest.mark.numpy2("a summary shows the shape")
 def test_a_vast_array_prints_at_once():
     a = np.broadcast_to(np.arange(10**5), (10**5,) * 3)
     assert repr(ndx.broadcast_to(ndx.arange(10**5), a.shape)) == numpy_repr(a)

@@ -45,7 +45,6 @@ def test_isdtype_agrees_with_numpy():
         ndx.isdtype(ndx.int8, ("integral", "real"))
 
 
-@pytest.mark.numpy2("result_type of Python numbers")
 def test_promotion_of_three_agrees_with_numpy():
     for operands in itertools.combinations([*DTYPES, True, 300, 1.5, 1j], 3):
         assert ndx.result_type(*operands) == np.result_type(*operands), operands
@@ -83,7 +82,6 @@ def test_the_device_is_the_cpu():
     assert x.to_device(x.device) is x
 
 
-@pytest.mark.numpy2("the device argument")
 def test_numpy_accepts_the_device():
     assert np.zeros(1, device=ndx.ones(1).device) == 0
 

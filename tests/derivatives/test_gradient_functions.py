@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ndx
-from tests.derivatives.test_gradients import gradient_of, leaf
+from tests.derivatives.helpers import gradient_of, leaf
 
 # ---- Functions ----
 

@@ -48,7 +48,6 @@ def evaluate(xp, arrays, seed):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("shape", [(7, 19), (5, 301), (3, 1500)])
-@pytest.mark.numpy2("where keeps float32 beside a Python number", dtype=["float32"])
 def test_machine_code_gives_numpys_values_and_the_interpreters_bits(shape, dtype):
     arrays = operands(shape, dtype)
     for seed in range(40):

@@ -1,4 +1,4 @@
-"""NDArrayAdapter, and the string arrays that are built on it."""
+"""NDArrayAdapter."""
 
 import copy
 import gc
@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ndx
-from tests.support import sample
+from tests.support import computed_by_ndx, sample
 
 
 class Counting(ndx.NDArrayAdapter):
@@ -60,7 +60,7 @@ class Strict(ByArray):
         return Strict(-self.data)
 
 
-# NumPy 1's capsules cannot say that they may be written.
+# Before 2.1, NumPy's capsules cannot say that they may be written.
 SHARING = [ByArray, ByBuffer] + [ByDLPack] * (np.__version__ >= "2.1")
 COPYING = [CopiedArray, CopiedBuffer, ReadOnly]
 DENSE_FAMILIES = ["conversion", "creation", "elementwise", "fourier", "indexing", "linalg",
@@ -130,8 +130,8 @@ def test_an_adapter_is_accepted_wherever_an_array_is(kind):
     assert x.is_released
 
 
-@pytest.mark.numpy2("the references call its functions")
 @pytest.mark.parametrize("family", DENSE_FAMILIES)
+@computed_by_ndx()
 def test_every_registered_operation_takes_an_adapter(family):
     from tests.ops.test_every_operation import FAMILIES, assert_agrees
 
@@ -366,50 +366,3 @@ def test_a_release_that_raises_is_reported_and_the_scope_still_closes(monkeypatc
     with ndx.Scope():
         before, x, after = ndx.zeros(2), Failing(A), ndx.zeros(2)
     assert (before.is_released, after.is_released, x.released, reports) == (True, True, [True], [OSError])
-
-
-# ---- Strings ----
-
-
-def test_a_manager_makes_string_arrays():
-    words = ["a", "", "naïve\0", "\U0001f600"]
-    with ndx.Manager() as manager:
-        x = manager.create(words, (2, 2))
-        assert isinstance(x, ndx.NDArrayAdapter)
-        assert (x.shape, x.dtype.kind, x.manager) == ((2, 2), "U", manager)
-        assert x.to_string_array() == x.reshape(-1).tolist() == words
-        assert x.to_string_array("latin-1")[2] == "naÃ¯ve\0"
-        assert x.to_debug_string() == x.to_string() == str(x) == f"[{', '.join(words)}]"
-        assert [row.tolist() for row in x] == [words[:2], words[2:]]
-        assert x[1, 1].item() == words[3]
-        assert x.content_equals(manager.create([words[:2], words[2:]]))
-        assert not x.content_equals(x.reshape(4))
-        assert (ndx.zeros((2, 2)).shape_equals(x), ndx.zeros((2, 2)).content_equals(x)) == (True, False)
-        assert ndx.fuse(lambda strings: strings)(x) is x
-        assert manager.create("one").shape == ()
-        assert manager.create([], dtype=str).to_string() == "[]"
-        assert np.asarray(manager.create(np.array(["a", "bc"]))).tolist() == ["a", "bc"]
-        x.name = "words"
-        for copied in (x.duplicate(), copy.deepcopy(x), pickle.loads(pickle.dumps(x)), x.decode(x.encode())):
-            assert (copied.name, copied.content_equals(x)) == ("words", True)
-    assert x.to_debug_string() == "This array is already closed"
-    with pytest.raises(ndx.ClosedError):
-        x.to_string_array()
-
-
-def test_strings_and_numbers_do_not_mix():
-    manager = ndx.Manager()
-    x = manager.create(["a", "b"])
-    for use in (
-        lambda: manager.create(["a", 1]),
-        lambda: manager.create([["a"], ["b", "c"]]),
-        lambda: ndx.zeros(2) + x,
-        lambda: ndx.sum(x),
-        x.to_byte_buffer,
-        x.to_float_array,
-        ndx.zeros(2).to_string_array,
-    ):
-        with pytest.raises(TypeError, match="string"):
-            use()
-    with pytest.raises(ndx.UnsupportedOperation, match=r"StringArray\.exp"):
-        x.exp()

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ndx
-from tests.support import DTYPES, LAYOUTS, NUMPY_2, assert_same, lay_out, sample
+from tests.support import DTYPES, LAYOUTS, assert_same, lay_out, sample
 
 READ_ONLY, IS_COPIED = 1, 2
 
@@ -71,11 +71,10 @@ def test_values_cross_in_both_directions(dtype, wrap):
         for shape in [(), (0, 2), (3, 4)]:
             x, a = lay_out(sample(shape, dtype), layout)
             assert_same(x, np.from_dlpack(wrap(x)))
-            if a.flags.writeable or (NUMPY_2 and wrap is not Legacy):
+            if a.flags.writeable or wrap is not Legacy:
                 assert_same(ndx.from_dlpack(wrap(a)), a)
 
 
-@pytest.mark.numpy2("versioned capsules")
 def test_writes_show_on_both_sides():
     x, a = ndx.zeros(4), np.zeros(4)
     np.from_dlpack(x[::2])[1] = 1
@@ -85,7 +84,6 @@ def test_writes_show_on_both_sides():
     assert (x.tolist(), a.tolist()) == ([3, 0, 1, 0], [0, 0, 0, 2])
 
 
-@pytest.mark.numpy2("versioned capsules")
 def test_outside_writes_never_reach_earlier_work():
     x, a = ndx.ones(10**6), np.ones(10**6)
     before = x + 1
@@ -95,7 +93,6 @@ def test_outside_writes_never_reach_earlier_work():
     assert before.max() == during.max() == borrowed.max() == 2
 
 
-@pytest.mark.numpy2("versioned capsules")
 def test_imports_that_may_not_be_written_are_read_only():
     for source in (Legacy(np.ones(2)), np.broadcast_to(np.ones(1), 2)):
         assert not ndx.from_dlpack(source).flags.writeable
@@ -162,7 +159,6 @@ def test_a_deleter_may_run_on_any_thread_without_the_lock():
     assert ndx.memory().live_bytes == before
 
 
-@pytest.mark.numpy2("versioned capsules")
 def test_exports_may_outlive_the_interpreter():
     program = "import ndx, numpy; a = numpy.from_dlpack(ndx.ones(9)); c = ndx.from_dlpack(a).__dlpack__()"
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -180,7 +176,6 @@ def test_exports_may_outlive_the_interpreter():
         ("strides", (ctypes.c_int64 * 1)(2**59), "overflow"),
     ],
 )
-@pytest.mark.numpy2("versioned capsules")
 def test_a_tensor_that_is_refused_is_still_deleted(field, value, message):
     a = np.ones(4)
     alive, (capsule, managed) = weakref.ref(a), opened(a)
@@ -191,7 +186,6 @@ def test_a_tensor_that_is_refused_is_still_deleted(field, value, message):
     assert alive() is None
 
 
-@pytest.mark.numpy2("versioned capsules")
 def test_missing_strides_and_a_byte_offset_are_understood():
     capsule, managed = opened(np.arange(8)[:6].reshape(2, 3))
     managed.strides, managed.byte_offset = None, 16
@@ -200,7 +194,6 @@ def test_missing_strides_and_a_byte_offset_are_understood():
         ndx.from_dlpack(Holder(capsule))
 
 
-@pytest.mark.numpy2("versioned capsules")
 def test_a_deleter_written_in_python_hides_no_error():
     deleted = []
     capsule, managed = opened(np.ones(4))

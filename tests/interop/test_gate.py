@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import ndx
+from tests.support import computed_by_ndx
 
 VALUES = np.array([[4.0, 1.0, 9.0], [2.0, 100.0, 3.0], [7.0, 5.0, 8.0]])
 
@@ -272,3 +273,12 @@ def test_a_gated_function_is_like_any_other():
         assert pickle.loads(pickle.dumps(function)) is function
         assert inspect.isroutine(function) and inspect.signature(function).parameters and function.__doc__
     assert ndx.heaviside.outer([1.0, -1.0], [0.5]).tolist() == [[1], [0]]
+
+
+def test_the_tests_can_tell_who_answered():
+    x = ndx.arange(3.0)
+    with computed_by_ndx():
+        ndx.pad(x, 1, "edge")
+    for call in (lambda: ndx.pad(x, 1, "mean"), lambda: x.sum(dtype=object), lambda: ndx.exp(x, order="F")):
+        with pytest.raises(AssertionError, match="NumPy answered"), computed_by_ndx():
+            call()

@@ -1,6 +1,7 @@
 """What a released ndx has stored loads, whole, for ever. `stored/contents.py` says what the files hold."""
 
 import copy
+import operator
 import pathlib
 import pickle
 import shutil
@@ -81,15 +82,34 @@ def test_other_pickled_things():
     assert got["namespace info"].default_device() == "cpu"
 
 
+# These were other names of one function, so a pickle holds only the first.
+METHODS = "all any argmax argmin argpartition argsort count_nonzero max min"
+SECOND_NAMES = {
+    "asanyarray": "asarray",
+    **{f"linalg.{name}": name for name in ["matmul", "matrix_transpose", "tensordot", "vecdot"]},
+    **{f"NDArray.{name}": name for name in METHODS.split()},
+    "NDArray.arg_max": "argmax",
+    "NDArray.arg_min": "argmin",
+    "NDArray.conjugate": "NDArray.conj",
+    "NDArray.get_as_bytes": "NDArray.to_byte_array",
+    "NDArray.swap_axes": "NDArray.swapaxes",
+}
+KINDS = "generic number integer signedinteger unsignedinteger inexact floating complexfloating"
+GENERATORS = "MT19937 PCG64 PCG64DXSM SFC64 Philox SeedSequence"
+STAND_INS = {*KINDS.split(), *(f"random.{name}" for name in GENERATORS.split())}
+
+
 def test_every_pickled_public_name_is_what_has_that_name_today():
     names = unpickled("names.pickle")
     assert len(names) == 1018
     for path, got in names.items():
-        want = contents.find("asarray" if path == "asanyarray" else path)  # which it was another name for
+        want = contents.find(SECOND_NAMES.get(path, path))
         if isinstance(getattr(want, "__self__", None), ndx.random.RandomState):  # with a copy of the state
             assert (type(got.__self__), got.__func__) == (type(want.__self__), want.__func__), path
         elif path in ("c_", "r_", "mgrid", "ogrid", "s_", "index_exp"):
             assert repr(got[0:3]) == repr(want[0:3]), path
+        elif path in STAND_INS:  # these were NumPy's own classes, which ndx's now equal
+            assert got is operator.attrgetter(path)(np) and got == want and got is not want, path
         elif isinstance(want, int | float | str):
             assert repr(got) == repr(want), path
         else:

@@ -192,7 +192,6 @@ def test_every_operation_has_a_reference():
 
 
 @each_op
-@pytest.mark.numpy2("the sign of a complex number", name=["sign"])
 def test_every_dtype_gives_numpys_result_at_once_and_pending(name):
     for dtype in DTYPES:
         args = operands(name, (1100,), dtype)
@@ -202,7 +201,6 @@ def test_every_dtype_gives_numpys_result_at_once_and_pending(name):
 
 
 @each_op
-@pytest.mark.numpy2("special complex values", name=["sign", "asin", "asinh"])
 def test_special_values_give_numpys_result(name):
     for dtype in DTYPES:
         values = special_values(dtype)
@@ -216,7 +214,6 @@ def test_special_values_give_numpys_result(name):
 
 
 @pytest.mark.parametrize("name", list(EXACT))
-@pytest.mark.numpy2("the sign of a complex number", name=["sign"])
 def test_exact_operations_are_exact_at_every_magnitude(name):
     for dtype in DTYPES:
         check(name, [scattered(1000, dtype, seed) for seed in range(UFUNCS[name].nin)])
@@ -229,10 +226,6 @@ def test_mixed_dtypes_promote_as_in_numpy(name):
 
 
 @each_binary_op
-@pytest.mark.numpy2(
-    "comparing with an integer out of range",
-    name=["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"],
-)
 def test_python_numbers_promote_as_in_numpy(name):
     for dtype, number in itertools.product(DTYPES, [True, 3, -2, 300, 1.5, 2 + 1j]):
         if name == "pow" and number == 300 and dtype in COMPLEXES:
@@ -316,7 +309,6 @@ def test_every_pair_of_bytes_gives_numpys_result(dtype):
 
 
 @pytest.mark.parametrize("name", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"])
-@pytest.mark.numpy2("comparing with an integer out of range")
 def test_integers_compare_exactly_whatever_their_dtypes(name):
     check(name, [special_values("int64")[:, None], special_values("uint64")])
     check(name, [special_values("uint64")[:, None], special_values("int64")])
@@ -331,7 +323,6 @@ def test_negative_integer_exponents_are_refused():
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES)
-@pytest.mark.numpy2("the sign of a complex number")
 def test_complex_numbers_near_the_ends_of_the_range_neither_overflow_nor_vanish(dtype):
     info = np.finfo(dtype)
     sizes = np.array([info.tiny, np.sqrt(info.tiny) / 8, 1, np.sqrt(info.max), info.max / 64], info.dtype)

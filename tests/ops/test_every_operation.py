@@ -1,5 +1,6 @@
 """Runs every case in tests/support/families/, and checks that every public operation has one.
 
+As everywhere in this folder, ndx must compute each result itself: see conftest.py.
 Select a family, an operation or both with -k, as in `-k "reductions and sum"`.
 """
 
@@ -28,13 +29,13 @@ NOT_OPERATIONS = {
     "memory/test_scope_tasks.py": "eager scoped",
     "engine/test_engine.py": "wait wait_all explain set_num_threads show_config "
     "NDArray.wait_all NDArray.wait_to_read NDArray.wait_to_write",
-    "interop/test_adapter.py": "NDArray.to_string_array",
+    "interop/test_strings.py": "NDArray.to_string_array",
     "interop/test_pointers.py": "from_pointer",
     "clients/test_clients.py": "get_num_threads",
     "ops/test_numpy_names.py": "NDArray.dump NDArray.dumps NDArray.tofile linalg.multi_dot linalg.tensorinv "
     "linalg.tensorsolve",
     "sparse/test_sparse_formats.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
-    "interop/test_interop.py": "fuse",
+    "fuse/test_fuse.py": "fuse",
     "notebook/test_notebook.py": "load_ipython_extension",
     "io/test_files.py": "load_metadata",
     "io/test_loading.py": "NDArray.flush",
@@ -44,9 +45,6 @@ NOT_OPERATIONS = {
     "NDArray.grad NDArray.requires_grad NDArray.scale_gradient NDArray.stop_gradient",
     "array/test_printing.py": "NDArray.to_debug_string NDArray.to_string",
 }
-
-# NumPy 1.26 gives other results for these, so it is no reference.
-CHANGED_IN_NUMPY_2 = {"sign", "signi", "floor", "ceil", "trunc", "where", "clip", "cond"}
 
 # Each dtype meets the first shapes; the layouts take turns, so that each meets several dtypes.
 EVERY_DTYPE = [(), (0,), (7,), (4, 4)]
@@ -118,14 +116,9 @@ def check(case, shape, dtype, layout):
     return True
 
 
-def parameter(family, case):
-    name = case.names.split()[0]
-    changed = name.rpartition(".")[2] in CHANGED_IN_NUMPY_2
-    return pytest.param(case, id=f"{family}-{name}", marks=[pytest.mark.numpy2(name)] if changed else [])
-
-
 @pytest.mark.parametrize(
-    "case", [parameter(family, case) for family in FAMILIES for case in FAMILIES[family]]
+    "case",
+    [pytest.param(case, id=f"{key}-{case.names.split()[0]}") for key in FAMILIES for case in FAMILIES[key]],
 )
 def test_agrees_with_its_reference(case):
     compared = []

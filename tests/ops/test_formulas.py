@@ -38,6 +38,7 @@ def test_closeness_of_special_values(equal_nan):
     assert ndx.allclose(a, a, equal_nan=equal_nan) is ndx.array_equal(a, a, equal_nan) is equal_nan
 
 
+@pytest.mark.numpy_answers
 def test_an_array_equals_nothing_that_is_not_one():
     assert not any(ndx.array_equal(ndx.ones(2), other) for other in (None, "ab", [[1], [1, 1]]))
 

@@ -249,7 +249,6 @@ def test_a_write_does_not_change_pending_work():
         assert before.tolist() == [2, 4, 6]
 
 
-@pytest.mark.numpy2("overlapping index assignment")
 def test_writes_are_right_under_overlap(either_path):
     def program(x, guard):
         x[1:] = x[:-1]

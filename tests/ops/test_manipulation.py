@@ -189,15 +189,6 @@ def test_tiling(shape):
         assert_same(tiled, np.tile(a, reps))
 
 
-def periodic_pad(a, widths, mode):
-    """One axis by its definition, as NumPy 1 loses the period when the widths exceed the axis."""
-    for axis, (before, after) in enumerate(widths):
-        forwards = list(range(a.shape[axis]))
-        period = forwards + {"wrap": [], "symmetric": forwards[::-1], "reflect": forwards[-2:0:-1]}[mode]
-        a = np.take(a, np.take(period, range(-before, a.shape[axis] + after), mode="wrap"), axis)
-    return a
-
-
 @pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric", "wrap"])
 def test_padding(mode):
     rng = np.random.default_rng(1)
@@ -210,14 +201,14 @@ def test_padding(mode):
                 ndx.pad(x, widths, constant_values=values), np.pad(a, widths, constant_values=values)
             )
         else:
-            want = np.pad(a, widths, mode) if mode == "edge" else periodic_pad(a, widths, mode)
-            assert_same(ndx.pad(x, widths, mode), want)
+            assert_same(ndx.pad(x, widths, mode), np.pad(a, widths, mode))
     x, a = lay_out(sample((4, 5)), "fortran")
     for widths in [0, 2, (1, 3), [(1, 0), (0, 2)], [[1], [2]]]:
         assert_alike(ndx.pad(x, widths, mode), np.pad(a, widths, mode))
     assert_same(ndx.pad(x, {-1: (1, 2)}, mode), np.pad(a, [(0, 0), (1, 2)], mode))
 
 
+@pytest.mark.numpy_answers
 def test_numpys_other_modes_go_back_to_numpy():
     x, a = lay_out(sample((4, 5)), "c")
     assert_same(np.pad(x, 1, "mean"), np.pad(a, 1, "mean"))

@@ -1,7 +1,5 @@
 """NumPy's names beyond the standard: how they load, and what the cases in families/everyday.py cannot say."""
 
-import collections
-import decimal
 import inspect
 import io
 import pickle
@@ -152,7 +150,6 @@ def test_expressions_give_what_numpy_gives(source):
     agree(source)
 
 
-@pytest.mark.numpy2("the keyword mean")
 def test_a_variance_takes_a_known_mean():
     agree("np.var(m, 1, mean=m[:, :1]), m.std(mean=m.mean()), np.nanvar(m, mean=0.5)")
 
@@ -231,6 +228,14 @@ def test_nan_reductions_make_no_temporary():
     with ndx.Scope() as scope:
         ndx.wait(ndx.nansum(x), ndx.nanmean(x), ndx.nanmax(x), ndx.nanstd(x))
         assert scope.peak_bytes < x.nbytes / 4
+
+
+@pytest.mark.numpy_answers
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_a_given_mean_counts_in_a_dtype_that_ndx_lacks(name):
+    a = np.arange(6.0)
+    options = {"dtype": np.longdouble, "mean": np.zeros(1)}
+    assert getattr(ndx.array(a), name)(**options) == getattr(np, name)(a, **options)
 
 
 # ---- Layout ----
@@ -356,69 +361,3 @@ def test_results_belong_with_their_operands(source):
     result = eval(source, {"np": ndx, "m": manager.create(sample((4, 5)))})
     manager.close()
     assert result.is_released
-
-
-# ---- Under fuse, NumPy's functions keep their meaning ----
-
-
-def assert_identical(got, want):
-    assert type(got) is type(want)
-    if isinstance(want, tuple | list):
-        for pair in zip(got, want, strict=True):
-            assert_identical(*pair)
-    elif isinstance(want, np.ndarray | np.generic):
-        assert (got.dtype, got.shape) == (want.dtype, want.shape)
-        if want.dtype.kind in "fc":
-            np.testing.assert_allclose(got, want, rtol=1e-12, atol=1e-12)
-        else:
-            np.testing.assert_array_equal(got, want)
-    else:
-        assert got == want
-
-
-UNDER_FUSE = """
-    np.zeros_like(m, dtype=object), np.full_like(m, 1, "U2"), np.ones_like(m, ">f4")
-    np.ones_like(m, subok=False)
-    np.result_type(m, "U3"), np.can_cast(k, object), np.common_type(k), np.shape(a=m), np.size(m, 1)
-    np.sum(a=m, axis=0), np.sum(m, dtype=np.longdouble), np.mean(k, 0, object)
-    np.max(m, keepdims=np._NoValue)
-    np.pad(m, 1, "mean"), np.pad(m, 2, "reflect", reflect_type="odd"), np.sort(m, None, "heapsort")
-    np.concatenate([v, ["text"]]), np.where(v > 0, "yes", "no"), np.where(v > 0, v, None), np.isin(k, ["a"])
-    np.add(k, k, dtype="u1", casting="unsafe"), np.add(m, 1, order="F"), np.add(k, [decimal.Decimal(1)])
-    np.add.reduce(k, dtype=object), np.hypot.reduce(m), np.multiply.outer(v, v)
-    np.add.reduce(v, initial=None)
-    np.divmod(k, 3), np.modf(m, out=(m * 0, m * 1)), np.clip(k, 0, 1.5, dtype="i2", casting="unsafe")
-    np.linalg.eigvals(np.triu(m[:, :4])), np.linalg.eig(np.diag(v))[0], np.linalg.eigvals(m[:, :4]).dtype
-    np.broadcast_arrays(v, [None])[1], np.r_["r", v], np.array_equal(m, None), np.histogram(v, "auto")
-    np.hstack(collections.deque([v, v])), np.choose(k[0] % 2, collections.deque([v, -v]))
-    m.astype(object), m.astype("U5"), m.astype(">f4").tobytes(), k.astype("datetime64[D]")
-    m.astype(np.longdouble)
-    m.view(np.ndarray), m.view([("x", "f8")]), m.view(np.matrix), m.sum(0, dtype="f8")
-    m.flat[3], list(v.flat), m.T.flags.f_contiguous, m.dumps() != b"", v.data.format, m.mean().is_integer()
-    m.sum(dtype=object), k.cumsum(dtype=object), m.std(0, None, None, 1), m.mean(dtype=np.longdouble)
-    v == "text", v != None, v + np.ma.array(v), np.ma.masked_less(v, 0).sum()
-    k * np.timedelta64(1, "s"), np.timedelta64(1, "s") * k, v + np.ones(5, "g"), v < np.ones(5, object)
-    np.array2string(m, precision=2), np.shares_memory(m, m[1]), np.array(v, dtype=object), np.round(v, 1)
-"""
-
-
-@pytest.mark.parametrize("source", UNDER_FUSE.strip().split("\n"), ids=lambda source: source.strip()[:40])
-def test_fuse_changes_no_answer(source):
-    names = {"np": np, "decimal": decimal, "collections": collections}
-    function = eval(f"lambda m, v, k: ({source})", names)
-    arguments = sample((4, 5)), sample(5, seed=1), sample((4, 5), "int8")
-    assert_identical(ndx.fuse(function)(*arguments), function(*arguments))
-
-
-def test_numpy_s_save_stays_numpy_s():
-    file = io.BytesIO()
-    ndx.fuse(lambda v: np.save(file, v + 1))(np.arange(3))
-    assert np.load(io.BytesIO(file.getvalue())).tolist() == [1, 2, 3]
-
-
-@pytest.mark.numpy2("var and std take mean=")
-@pytest.mark.parametrize("name", ["var", "std"])
-def test_a_given_mean_counts_in_a_dtype_that_ndx_lacks(name):
-    a = np.arange(6.0)
-    options = {"dtype": np.longdouble, "mean": np.zeros(1)}
-    assert getattr(ndx.array(a), name)(**options) == getattr(np, name)(a, **options)

@@ -48,7 +48,6 @@ def test_the_unique_method_always_gives_three_arrays():
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.numpy2("isin of uint64", dtype=["uint64"])
 def test_isin_across_dtypes(dtype):
     a = sample((50, 9), "int8").astype(dtype)
     for members in ([], 7, [1, 2.5, np.nan], [3, 10**12, -4], a[:3], sample(40, "uint8")):

@@ -221,7 +221,6 @@ METHODS = [
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.numpy2("closest_observation rounds to even", method=["closest_observation"])
 def test_quantiles_have_numpys_bits(method):
     q = np.concatenate([np.linspace(0, 1, 41), np.random.default_rng(0).random(9)])
     for n in (1, 2, 5, 10, 11, 1000):

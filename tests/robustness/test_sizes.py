@@ -41,6 +41,5 @@ def test_a_vast_count_is_refused_before_any_work_on_it():
         ndx.tensordot(x, x, 2**62)
 
 
-@pytest.mark.numpy2("its answers at the edges")
 def test_a_sample_of_calls_at_the_edges_agree_with_numpy():
     run_python("from tests.robustness import edge_sizes; edge_sizes.main(0.1, every=8)")

@@ -8,10 +8,12 @@ import subprocess
 import sys
 import textwrap
 import threading
+from unittest import mock
 
 import numpy as np
 
 import ndx
+from ndx._interop import gates
 
 NUMPY_2 = np.lib.NumpyVersion(np.__version__).major >= 2
 
@@ -116,6 +118,22 @@ def scribbling(write):
     finally:
         stop.set()
         writer.join()
+
+
+@contextlib.contextmanager
+def computed_by_ndx(but=()):
+    """Fails if NumPy answers a call that ndx refused. Comparing that with NumPy would show nothing."""
+    ask, answered = gates._ask, set()
+
+    def noting(theirs, refusal, *arguments):
+        answer = ask(theirs, refusal, *arguments)
+        if answer is not refusal and str(refusal) not in but:
+            answered.add(f"{theirs.__name__}: {refusal!r}")
+        return answer
+
+    with mock.patch.object(gates, "_ask", noting):
+        yield
+    assert not answered, f"NumPy answered what ndx refused: {sorted(answered)}"
 
 
 def run_python(program, **variables):

@@ -16,7 +16,6 @@ import types
 import numpy as np
 
 import ndx
-from tests.support import NUMPY_2
 
 from .interpreter import (
     CASES,
@@ -97,7 +96,7 @@ def audited_step(interpreter, statement):
     """Runs a statement in ndx, and checks it against NumPy."""
     arrays = {name: x for name, x in interpreter.arrays.items() if is_open(x)}
     operands, target, tag = operands_of(statement), target_of(statement), statement.partition("  # ")[2]
-    if not NUMPY_2 or not all(name in arrays for name in operands) or (tag == "own" and not target):
+    if not all(name in arrays for name in operands) or (tag == "own" and not target):
         interpreter.step(statement)
         return
     before = mirrored(arrays, operands)

@@ -3,12 +3,11 @@
 import numpy as np
 
 import ndx
-from tests.support import DTYPES, FLOATS, INTEGERS, NUMPY_2, REALS
+from tests.support import DTYPES, FLOATS, INTEGERS, REALS
 from tests.support.cases import Case
 
 PRECISE = ["int32", "float32", "float64", "complex128"]
 PRECISE_REALS = PRECISE[:3]
-SINC_DTYPES = PRECISE if NUMPY_2 else ["int32", "float64", "complex128"]  # NumPy 1 widens float32
 SMALL = (40, 41)
 
 
@@ -18,15 +17,12 @@ def both(names, program, dtypes=DTYPES, **options):
         Case(
             name,
             lambda x, name=name: program(getattr(ndx, name), x),
-            lambda a, name=name: program(getattr(np, name, None) or getattr(np, OLDER[name]), a),
+            lambda a, name=name: program(getattr(np, name), a),
             dtypes,
             **options,
         )
         for name in names.split()
     ]
-
-
-OLDER = {"trapezoid": "trapz"}
 
 
 def same(names, program, dtypes=DTYPES, **options):
@@ -137,7 +133,7 @@ CASES = [
     *both("isposinf isneginf", lambda f, x: f(x / 0)),
     *both("divmod", lambda f, x: f(x, x.dtype.type(3)), INTEGERS + FLOATS),
     *both("heaviside", lambda f, x: [f(holed(x), x), f(x != x, x)]),
-    *both("sinc", lambda f, x: f(np.float32([0, 1])[:, None, None, None] * x), SINC_DTYPES, ulps=16),
+    *both("sinc", lambda f, x: f(np.float32([0, 1])[:, None, None, None] * x), PRECISE, ulps=16),
     *both("select", lambda f, x: f([x == 0, x.real > 1, x.real > 0], [x, x * x, x != x], x), PRECISE_REALS),
     *both("polyval", lambda f, x: f([2, 0, 1], x[None]), PRECISE, ulps=4),
     *both("kron", lambda f, x: [f(x, [[1, 2]]), f(np.int8([1, 0, 1]), x)]),
