@@ -1,4 +1,4 @@
-"""What scopes, collectors and operations written in Python share of the rules of ownership."""
+"""What scopes, collectors and the gate share of the rules of ownership."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import operator
 import os
 import re
 from types import FrameType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, ParamSpec, SupportsIndex, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, SupportsIndex, TypeAlias, TypeVar
 
 from .._core import NDArray
 from .._core import scopes as _scopes
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 Limit: TypeAlias = SupportsIndex | float | str
 
-_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 _MOST_BYTES = 2**63 - 2
@@ -47,19 +46,15 @@ def parse_limit(limit: Limit) -> int:
     return math.floor(min(nbytes, _MOST_BYTES))
 
 
+def _references(item: object) -> list[object]:
+    if type(item) is FunctionType:
+        return [item.__closure__, item.__defaults__, item.__kwdefaults__]
+    return [] if issubclass(type(item), (type, ModuleType, FrameType)) else gc.get_referents(item)
+
+
 def referents(obj: object) -> list[object]:
     """`obj` and all that it refers to, short of what belongs to the program: modules, classes and frames."""
-    found, seen = [obj], {id(obj)}
-    for item in found:
-        if type(item) is FunctionType:
-            inside: list[object] = [item.__closure__, item.__defaults__, item.__kwdefaults__]
-        else:
-            inside = [] if issubclass(type(item), (type, ModuleType, FrameType)) else gc.get_referents(item)
-        for each in inside:
-            if id(each) not in seen:
-                seen.add(id(each))
-                found.append(each)
-    return found
+    return reachable(obj, inside=_references)
 
 
 def hand_over(scope: Scope, obj: _T, heir: Scope, deep: bool) -> _T:

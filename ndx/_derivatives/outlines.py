@@ -1,46 +1,15 @@
 """Takes a tree of arrays apart into its leaves and its outline, and puts it together around other leaves."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._base.arguments import PLAIN_TYPES
 from .._base.trees import map_leaves
 from .._core import NDArray
-from .._djl.ndlist import NDList
-
-
-class _Named(list[Any]):
-    """What stands for an NDList while its items are not ndx arrays."""
-
-    names: list[str | None]
-
-
-def _named(items: list[Any], names: list[str | None]) -> list[Any]:
-    if not all(isinstance(x, NDArray) for x in items):
-        stand_in = _Named(items)
-        stand_in.names = names
-        return stand_in
-    for x, name in zip(items, names, strict=True):
-        if name is not None:
-            x.name = name
-    return NDList(items)
 
 
 def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Applies `function` to all but the Nones in tuples, lists, dicts and dataclasses."""
-    kind = type(tree)
-    if kind in PLAIN_TYPES or tree is ...:
-        return function(tree)
-    if kind is list or kind is tuple:
-        return kind([_mapped(function, item) for item in tree])
-    if kind is dict:
-        return {key: _mapped(function, item) for key, item in tree.items()}
-    if isinstance(tree, NDList | _Named):
-        names = tree.names if isinstance(tree, _Named) else [x.name for x in tree]
-        return _named([function(item) for item in tree], names)
-    return map_leaves(lambda leaf: None if leaf is None else function(leaf), tree)
+    """A copy of `tree`, with `function` applied to all its leaves but the Nones."""
+    return map_leaves(lambda leaf: None if leaf is None else function(leaf), tree, fresh=True)
 
 
 def flattened(tree: Any) -> tuple[list[Any], Any]:
@@ -84,15 +53,14 @@ def matching(outline: Any, tree: Any, what: str) -> list[Any]:
     return [leaf for part, given in pairs for leaf in matching(part, given, what)]
 
 
-def _replacing(leaves: Sequence[Any], arrays: Iterable[Any]) -> list[Any]:
-    """`leaves`, with the next of `arrays` in each place that is marked for one."""
-    remaining = iter(arrays)
-    return [next(remaining) if leaf is NDArray else leaf for leaf in leaves]
-
-
 def split_arrays(tree: Any) -> tuple[list[NDArray], Callable[[Iterable[Any]], Any]]:
     """The ndx arrays in `tree`, and a function that rebuilds it around others."""
     leaves, outline = flattened(tree)
     others = [NDArray if isinstance(leaf, NDArray) else leaf for leaf in leaves]
     arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
-    return arrays, lambda new: refilled(outline, _replacing(others, new))
+
+    def around(new: Iterable[Any]) -> Any:
+        remaining = iter(new)
+        return refilled(outline, [next(remaining) if leaf is NDArray else leaf for leaf in others])
+
+    return arrays, around

@@ -25,6 +25,25 @@ def _all_checked(arrays: Iterable[object]) -> list[NDArray]:
     return [_checked(x) for x in arrays]
 
 
+class _Named(list[Any]):
+    """What stands for an NDList while its items are not ndx arrays."""
+
+    def __init__(self, items: list[Any], names: list[str | None]) -> None:
+        super().__init__(items)
+        self._names = names
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def _make(self, items: list[Any]) -> list[Any]:
+        if not all(isinstance(x, NDArray) for x in items):
+            return _Named(items, self._names)
+        for x, name in zip(items, self._names, strict=False):
+            if name is not None:
+                x.name = name
+        return NDList(items)
+
+
 class NDList(list[NDArray]):
     """A list of arrays that can be found by name, and moved or closed together.
 
@@ -38,6 +57,10 @@ class NDList(list[NDArray]):
         first = arrays[0] if len(arrays) == 1 else None
         several = isinstance(first, Iterable) and not isinstance(first, NDArray)
         super().__init__(_all_checked(first if several else arrays))  # type: ignore[arg-type]
+
+    def _make(self, items: list[Any]) -> list[Any]:
+        """How the walker of containers rebuilds this around other items, which take the names."""
+        return _Named(items, [x.name for x in self])._make(items)
 
     # ---- As a list ----
 

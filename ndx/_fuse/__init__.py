@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from .._base.trees import leaves, map_leaves
+from .._base.trees import ATOMS, leaves, map_leaves
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import engine as _engine
@@ -33,7 +33,7 @@ def _can_be_trusted(x: Any) -> bool:
 
 
 def _computed(result: Any) -> Any:
-    _engine.wait([x for x in leaves(result) if isinstance(x, NDArray) and x.is_pending])
+    _engine.wait([x for x in leaves(result, ATOMS) if isinstance(x, NDArray) and x.is_pending])
     return result
 
 

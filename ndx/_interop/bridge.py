@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.trees import map_leaves
+from .._base.trees import ATOMS, map_leaves
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
@@ -22,8 +22,6 @@ _LOOKING = {
 }  # fmt: skip
 _MARKS_OF_AN_ARRAY = ("__array_ufunc__", "__array_function__", "__array_priority__", "__dlpack__")
 _DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
-
-ATOMS: frozenset[type] = frozenset({bool, int, float, complex, str, bytes, type(None)})
 
 
 def is_watching() -> bool:
@@ -86,6 +84,11 @@ def _unwrapped(leaf: Any) -> Any:
     return inner if isinstance(inner, NDArray) else leaf
 
 
+def lent(lend: Callable[[Any], Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """The arguments for NumPy, which would never get to the end of a list that holds itself twice."""
+    return map_leaves(lend, args, cycles=False), kwargs and map_leaves(lend, kwargs, cycles=False)
+
+
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
     originals: dict[int, tuple[Any, Any]] = {}
@@ -110,8 +113,9 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
         return _arrays.as_scalar(leaf) if isinstance(leaf, np.generic) else _arrays.asarray(leaf, None)
 
     with contextlib.nullcontext() if is_watching() else np.errstate(all="ignore"):
-        result = function(*map_leaves(lend, args, ATOMS), **map_leaves(lend, kwargs, ATOMS))
-    return map_leaves(adopt, result, ATOMS)
+        args, kwargs = lent(lend, args, kwargs)
+        result = function(*args, **kwargs)
+    return map_leaves(adopt, result)
 
 
 def over(function: Callable[..., Any]) -> Any:

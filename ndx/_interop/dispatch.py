@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.trees import leaves, map_leaves
+from .._base.trees import ATOMS, leaves, map_leaves
 from .._core import NDArray
 from .._core import ufunc as _ufunc
 from . import bridge as _bridge
@@ -74,7 +74,7 @@ def _has_own_handler(operand: Any) -> bool:
 def _answer(own: Any, theirs: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if not own:
         # The bridge cannot see arrays in every container, and NumPy would send those straight back here.
-        foreign = any(map(_gates.is_foreign, leaves((args, kwargs), _bridge.ATOMS)))
+        foreign = any(map(_gates.is_foreign, leaves((args, kwargs), ATOMS)))
         return _bridge.call(theirs if foreign else getattr(theirs, "_implementation", theirs), args, kwargs)
     try:
         return own(*args, **kwargs)

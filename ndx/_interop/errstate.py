@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.trees import leaves, map_leaves
+from .._base.trees import leaves
 from .._core import NDArray
 from .._core import gradients as _gradients
 from . import bridge as _bridge
@@ -49,8 +49,8 @@ def _rehearse(theirs: Callable[..., Any], args: Any, kwargs: Any, outputs: list[
     place = frame.f_code
     code = _CALL.replace(co_filename=place.co_filename, co_name=place.co_name, co_firstlineno=frame.f_lineno)
     try:
-        names = {"function": theirs, "args": map_leaves(lend, args), "kwargs": map_leaves(lend, kwargs)}
-        eval(code, frame.f_globals, names)
+        args, kwargs = _bridge.lent(lend, args, kwargs)
+        eval(code, frame.f_globals, {"function": theirs, "args": args, "kwargs": kwargs})
     except (TypeError, ValueError, OverflowError):  # such as for a keyword that only ndx has
         pass
 

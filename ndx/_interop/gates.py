@@ -21,7 +21,7 @@ import numpy as np
 
 from .. import _core
 from .._base import ownership
-from .._base.trees import leaves, reachable
+from .._base.trees import ATOMS, leaves
 from .._core import Gate, NDArray, StaticGate, ufunc
 from .._core import arrays as _arrays
 from .._core.scopes import Scope
@@ -67,10 +67,7 @@ def is_foreign(argument: object) -> bool:
 def _ask(
     theirs: Callable[..., Any], refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    try:
-        given = leaves((args, kwargs), _bridge.ATOMS)
-    except RecursionError:
-        return refusal
+    given = leaves((args, kwargs), ATOMS)
     if obstacle := _bridge.obstacle(theirs, given):
         if obstacle not in getattr(refusal, "__notes__", ()):  # gates nest
             refusal.add_note(obstacle)
@@ -79,8 +76,11 @@ def _ask(
         return refusal
     if theirs.__name__ in ("fill", "put") and args and getattr(args[0], "_is_scalar_value", False):
         return refusal  # NumPy would write to a copy
-    # The bridge cannot see arrays in every container, and NumPy's dispatch would send those back here.
-    return _bridge.call(getattr(theirs, "_implementation", theirs), args, kwargs)
+    try:
+        # The bridge cannot see arrays in every container, and NumPy's dispatch would send those back here.
+        return _bridge.call(getattr(theirs, "_implementation", theirs), args, kwargs)
+    except RecursionError:  # an argument holds itself
+        return refusal
 
 
 def hand_over(
@@ -106,7 +106,7 @@ def _second_opinion(
         given = _arrays.steady([*args, *kwargs.values()])
     except ValueError:  # NumPy would never get to the end of a sequence that holds itself twice
         return refusal
-    if any(map(_is_near_overflow, reachable(given))):
+    if not _all_fit(given, 1 - 2**31, 2**31 - 1):  # NumPy clips or wraps some axes and counts beyond those
         return refusal
     try:
         with np.errstate(invalid="raise"):  # a NaN cast to an integer is no answer
@@ -118,13 +118,9 @@ def _second_opinion(
         return refusal
 
 
-def _is_near_overflow(value: object) -> bool:
-    """NumPy clips or wraps some such axes and counts."""
-    return isinstance(value, int | np.integer) and not -(2**31) < value < 2**31 - 1
-
-
-def _is_beyond_64_bits(value: object) -> bool:
-    return isinstance(value, int) and not -(2**63) <= value < 2**64
+def _all_fit(arguments: Any, low: int, high: int) -> bool:
+    """Whether each integer among the arguments is at least `low`, and below `high`."""
+    return all(low <= n < high for n in leaves(arguments) if isinstance(n, int | np.integer))
 
 
 def _scipys(own: Gate | ufunc) -> Any:
@@ -163,9 +159,7 @@ def _referee(
     if theirs and type(reason) is ValueError:
         # An operator or a ufunc of NumPy's may write half of its result before it refuses.
         return _second_opinion(theirs, reason, args, kwargs) if isinstance(gate, Gate) else reason
-    if theirs is None or (
-        isinstance(reason, OverflowError) and not any(map(_is_beyond_64_bits, leaves((args, kwargs))))
-    ):
+    if theirs is None or (isinstance(reason, OverflowError) and _all_fit((args, kwargs), -(2**63), 2**64)):
         return reason
     return hand_over(theirs, reason, args, kwargs)
 

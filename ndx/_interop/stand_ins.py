@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.trees import map_leaves
 from .._core import NDArray
-from .bridge import to_numpy
+from .bridge import lent, to_numpy
 
 
 class _StandIn(type):
@@ -20,7 +19,7 @@ class _StandIn(type):
         return type.__subclasses__(_meaning(cls))
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-        args, kwargs = map_leaves(to_numpy, (args, kwargs))
+        args, kwargs = lent(to_numpy, args, kwargs)
         return type.__call__(_meaning(cls), *args, **kwargs)
 
     def __instancecheck__(cls, instance: object) -> bool:
