@@ -18,6 +18,8 @@ _sys.modules.update({each.__name__: each for each in vars(_core).values() if typ
 import numpy as _numpy
 
 from . import _array, _clients, _old_paths
+from . import lib as lib
+from ._base import public as _public
 from ._base.devices import *
 from ._base.dtypes import *
 from ._base.inspection import *
@@ -51,10 +53,13 @@ from ._runtime.controls import *
 __version__ = "0.1.0"
 
 _array.install()
-_gates.gate_functions(list(globals()), globals(), _numpy)
+_DUNDERS = ("__array_api_version__", "__array_namespace_info__", "__version__")
+_names = [each for each in globals() if each[0] != "_" or each in _DUNDERS]
+_gates.gate_functions(_names, globals(), _numpy)
+_public.name_publicly(_names, globals(), __name__)
 
 # These are imported at first use, which keeps `import ndx` quick.
-_SUBMODULES = ("engines", "fft", "lib", "linalg", "random", "sparse", "special", "testing")
+_SUBMODULES = ("engines", "fft", "linalg", "random", "sparse", "special", "testing")
 _FROM_NUMPY = ("ctypeslib", "dtypes", "emath", "exceptions", "ma", "polynomial", "typing")
 _NOT_FROM_NUMPY = ("core", "f2py", "test")  # they are about NumPy itself
 _LATER = (
@@ -73,7 +78,6 @@ if _TYPE_CHECKING:
 
     from . import engines as engines
     from . import fft as fft
-    from . import lib as lib
     from . import linalg as linalg
     from . import random as random
     from . import sparse as sparse
@@ -96,6 +100,7 @@ else:
             if module.__all__[0] not in globals():
                 found = {name: getattr(module, name) for name in module.__all__} | {"__name__": __name__}
                 _gates.gate_functions(module.__all__, found, _numpy)
+                _public.name_publicly(module.__all__, found, __name__)
                 globals().update(found)
 
     def __getattr__(name: str) -> object:
@@ -118,11 +123,13 @@ else:
 
     def __dir__() -> list[str]:
         _import_the_rest()
-        return sorted({*globals(), *_SUBMODULES, *_FROM_NUMPY})
+        return sorted(
+            {*(each for each in globals() if each[0] != "_"), *_DUNDERS, *_SUBMODULES, *_FROM_NUMPY}
+        )
 
 
 def load_ipython_extension(shell: object) -> None:
-    """What `%load_ext ndx` calls: it adds the magics `%%ndx_scope` and `%ndx_memory`."""
+    """What `%load_ext ndx` calls: it adds the magics `%%ndx_scope` and `%ndx_memory` to `shell`."""
     from ._clients.ipython_magics import install
 
     install(shell)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._base.public import publish
 from ._base.typing import DTypeLike
 from ._interop import tensors as _foreign
 from ._interop.adapter import NDArrayAdapter
@@ -14,7 +15,7 @@ __all__ = ["TensorAdapter", "wrap"]
 
 
 class TensorAdapter(NDArrayAdapter):
-    """A PaddlePaddle or PyTorch tensor as an array. It shares the tensor's memory, and follows its shape."""
+    """A PaddlePaddle or PyTorch `tensor` as an array. It shares its memory, and follows its shape."""
 
     def __init__(self, tensor: Any) -> None:
         if not (_foreign.is_tensor_of("torch", tensor) or _foreign.is_tensor_of("paddle", tensor)):
@@ -49,8 +50,11 @@ class TensorAdapter(NDArrayAdapter):
 
 
 def wrap(tensor: Any, /) -> TensorAdapter:
-    """An adapter over a PaddlePaddle or PyTorch tensor on the CPU, which joins a scope like a new array.
+    """An adapter over a PaddlePaddle or PyTorch `tensor` on the CPU, which joins a scope like a new array.
 
     ndx neither reads nor writes it while it requires a gradient, which that would lose.
     """
     return TensorAdapter(tensor)
+
+
+publish(globals())

@@ -18,6 +18,7 @@ import numpy as np
 
 from ._base.devices import DeviceLike, check_device
 from ._base.output import deliver_exactly
+from ._base.public import publish
 from ._base.typing import ArrayLike, Axes, DTypeLike
 from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
@@ -281,3 +282,4 @@ def ifftshift(x: ArrayLike, /, axes: Axes = None) -> NDArray:
 
 
 _gates.gate_functions(__all__, globals(), np.fft)
+publish(globals())

@@ -18,6 +18,7 @@ from numpy.linalg import LinAlgError
 
 from ._base.arguments import as_array
 from ._base.dtypes import finfo
+from ._base.public import publish
 from ._base.typing import ArrayLike, Axes, DTypeLike
 from ._core import NDArray
 from ._core import gradients as _gradients
@@ -476,3 +477,4 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -
 
 
 _gates.gate_functions(__all__, globals(), np.linalg)
+publish(globals())

@@ -14,6 +14,8 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox, SeedSequence
 
+from ._base.help import complete_methods
+from ._base.public import publish
 from ._base.typing import ArrayLike, DTypeLike
 from ._core import NDArray
 from ._core import arrays as _arrays
@@ -88,7 +90,7 @@ globals().update(stand_ins(__name__, (MT19937, PCG64, PCG64DXSM, SFC64, Philox, 
 
 
 class Generator(Distributions):
-    """`numpy.random.Generator` for ndx arrays. `default_rng` makes one from a seed."""
+    """`numpy.random.Generator` for ndx arrays, over a `bit_generator`. `default_rng` takes a seed."""
 
     _source: np.random.Generator
 
@@ -101,7 +103,7 @@ class Generator(Distributions):
         return self._source.bit_generator
 
     def spawn(self, n_children: int) -> list[Generator]:
-        """Make generators whose streams are independent of this one's and of one another."""
+        """Make `n_children` generators whose streams are independent of this one's and of one another."""
         return [type(self)(child) for child in self.bit_generator.spawn(n_children)]
 
     def _fill(self, name: str, size: Size, dtype: DTypeLike, out: ArrayLike, **keywords: Any) -> Drawn:
@@ -203,7 +205,7 @@ class Generator(Distributions):
 
 
 def default_rng(seed: Any = None) -> Generator:
-    """Make a `Generator` from whatever `numpy.random.default_rng` takes; with no seed, from fresh entropy.
+    """Make a `Generator` from any `seed` that `numpy.random.default_rng` takes, or else from fresh entropy.
 
     A `Generator` is returned as it is. Given one of NumPy's, the result shares its stream.
     """
@@ -214,7 +216,7 @@ def default_rng(seed: Any = None) -> Generator:
 
 
 class RandomState(Distributions):
-    """`numpy.random.RandomState` for ndx arrays: the older generator, whose stream never changes."""
+    """`numpy.random.RandomState` for ndx arrays: the older generator. A `seed` keeps its stream."""
 
     _source: np.random.RandomState
 
@@ -298,7 +300,7 @@ class RandomState(Distributions):
 
 
 def seed(seed: ArrayLike = None) -> None:
-    """Seed the global state, which NumPy's functions and the random methods of a manager draw from too."""
+    """Start the global state from `seed`. NumPy's functions and a manager's methods draw from it too."""
     np.random.seed(as_numpy(seed))
 
 
@@ -353,3 +355,5 @@ wald = _shared.wald
 weibull = _shared.weibull
 zipf = _shared.zipf
 ranf = sample = random_sample
+publish(globals())
+complete_methods(Distributions, Generator, RandomState)

@@ -3,6 +3,7 @@
 All take real input and fuse with the work around them. Single precision stays single.
 """
 
+from ._base.public import publish
 from ._base.typing import ArrayLike, Axes
 from ._core import NDArray
 from ._core import activation as _activation
@@ -79,3 +80,4 @@ def mish(x: ArrayLike) -> NDArray:
 
 
 _gates.gate_functions(__all__, globals())
+publish(globals())

@@ -2,6 +2,7 @@
 
 import numpy.testing
 
+from ._base.public import publish
 from ._interop.bridged import from_numpy
 
 __all__ = [
@@ -26,3 +27,6 @@ def __getattr__(name: str) -> object:
     if name not in numpy.testing.__all__:
         raise AttributeError(f"module 'ndx.testing' has no attribute {name!r}")
     return getattr(numpy.testing, name)
+
+
+publish(globals())

@@ -13,7 +13,7 @@ from ndx._interop import bridged, shared
 from ndx._ops.distributions import Distributions
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-MODULES = ["linalg", "fft", "special", "random", "sparse", "engines", "lib.stride_tricks"]
+MODULES = ["linalg", "fft", "special", "random", "sparse", "engines", "lib", "lib.stride_tricks"]
 CLASSES = [
     "NDArray",
     "Scope",
@@ -44,7 +44,7 @@ def public_names(space: Any) -> list[str]:
 
 
 def is_made_by_calling(kind: type) -> bool:
-    return not issubclass(kind, BaseException | Enum | tuple | ndx.NDArray)
+    return kind.__module__ != "ndx.lib" and not issubclass(kind, BaseException | Enum | tuple | ndx.NDArray)
 
 
 def parameters(member: Any, is_method: bool) -> str:

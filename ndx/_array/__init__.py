@@ -8,6 +8,7 @@ from types import FunctionType
 import numpy as np
 
 from .. import _core
+from .._base.help import LazyDoc
 from .._interop import gates as _gates
 from . import scalars
 from .arithmetic import ArithmeticMethods
@@ -62,6 +63,8 @@ def install() -> None:
         for name, member in vars(family).items():
             if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
                 setattr(homes.get(family, _core.NDArray), name, member)
+    for function in _core.ufuncs.values():  # the op table has the Array API's names: pow, acos
+        function.__name__ = function.__qualname__ = (function._theirs or function).__name__
     scalars.install()
     operations = {
         name
@@ -73,3 +76,5 @@ def install() -> None:
     _gates.gate_methods(_core.NDArray, shared, lambda array: array)
     _gates.gate_methods(_core.NDArray, operations - shared)
     _gates.gate_methods(_core.ufunc, ("accumulate", "at", "outer", "reduce"), lambda ufunc: ufunc._theirs)
+    for kind in _core.ufunc, _core.Gate, _core.StaticGate:
+        kind.__doc__ = LazyDoc(kind)  # type: ignore[assignment]

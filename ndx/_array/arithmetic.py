@@ -120,7 +120,7 @@ class ArithmeticMethods:
     def all_close(
         self: NDArray, other: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> bool:
-        """Whether `other` has the same shape, and `ndx.allclose` holds."""
+        """Whether the shapes are equal, and `ndx.allclose(self, other, rtol, atol, equal_nan)` holds."""
         return self.shape_equals(other) and _logic.allclose(self, other, rtol, atol, equal_nan)
 
     def get_nd_array_internal(self: NDArray) -> ExtendedOperations:

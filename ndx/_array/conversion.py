@@ -123,7 +123,7 @@ class ConversionMethods:
         return _arrays.copy_as(self, dtype, order)
 
     def to_type(self: NDArray, dtype: DTypeLike, copy: bool = False) -> NDArray:
-        """The elements cast to `dtype`, with the same name; this array itself when nothing changes."""
+        """The elements cast to `dtype`, with the same name; without `copy`, this array if nothing changes."""
         return _named_after(self, _dtypes.astype(self, dtype, copy=copy))
 
     def to_device(self: NDArray, device: DeviceLike, copy: bool = False, *, stream: None = None) -> NDArray:
@@ -179,7 +179,7 @@ class ConversionMethods:
     to_double_array = _flat_list("f", "real floats")
 
     def to_string_array(self: NDArray, encoding: str = "utf-8") -> list[str]:
-        """`to_array`, for a string array, as `manager.create` makes; another is a TypeError."""
+        """`to_array`, for a string array, whose text needs no `encoding`; another is a TypeError."""
         raise TypeError(f"to_string_array: needs an array of strings, got {self.dtype}")
 
     # ---- Text ----
@@ -195,7 +195,10 @@ class ConversionMethods:
         max_columns: int = 20,
         with_content: bool = True,
     ) -> str:
-        """The array as DJL prints it. One of over `max_size` elements or `max_depth` axes is shown flat."""
+        """The array as DJL prints it. One of over `max_size` elements or `max_depth` axes is shown flat.
+
+        It shows at most `max_rows` and `max_columns`, and no elements unless `with_content`.
+        """
         return debug_string(self, max_size, max_depth, max_rows, max_columns, with_content)
 
     def to_string(self: NDArray) -> str:

@@ -22,7 +22,7 @@ class EncodingMethods:
 
     @staticmethod
     def decode(data: Encoded, *, manager: Scope | None = None) -> NDArray:
-        """The array that `encode` wrote, here or in DJL, owned by `manager` if one is given."""
+        """The array that `encode` wrote as `data`, here or in DJL, owned by `manager` if one is given."""
         from .._io.formats.encodings import decode_array
 
         return decode_array(data, manager)

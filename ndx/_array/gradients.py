@@ -22,7 +22,7 @@ class GradientsMethods:
         _gradients.set_requires_grad(self, wanted)
 
     def attach_gradient(self: NDArray, sparse_format: SparseFormat | str | None = None) -> None:
-        """Sets `requires_grad`. The gradient has the given format, by default that of this array.
+        """Sets `requires_grad`. The gradient has `sparse_format`, by default that of this array.
 
         With ROW_SPARSE, the gradient of a row lookup costs and holds only the rows that were looked up.
         """

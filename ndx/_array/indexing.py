@@ -59,7 +59,7 @@ class IndexingMethods:
             _INDEXER.set(self, index, value)
 
     def set_scalar(self: NDArray, index: IndexLike, value: ArrayLike) -> None:
-        """As `set`, but raises ValueError unless positions and slices select exactly one element."""
+        """As `set(index, value)`, but a ValueError unless positions and slices select one element."""
         _INDEXER.set_scalar(self, index, value)
 
     def get_scalar(self: NDArray, *indices: SupportsIndex) -> NDArray:
@@ -121,7 +121,7 @@ class IndexingMethods:
             return self.take(indices, axis, out, mode)
 
     def put(self: NDArray, indices: ArrayLike, values: ArrayLike, mode: str = "raise") -> NDArray:
-        """As `ndx.put`, in place, with float indices truncated. Returns the array."""
+        """As `ndx.put(self, indices, values)`, in place, with float indices truncated. Returns the array."""
         _indexing.put(self, truncated(indices), values, mode)
         return self
 

@@ -158,6 +158,7 @@ def _by_numpy(name: str) -> Callable[..., Any]:
         return _bridge.call(theirs, (self, *args), kwargs)
 
     theirs.__name__ = name  # for the bridge's errors
+    vars(method)["__wrapped__"] = getattr(np.ndarray, name)  # for its signature and its help
     method.__doc__ = f"`numpy.ndarray.{name}`, computed by NumPy on a view of this array."
     return method
 

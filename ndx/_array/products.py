@@ -52,11 +52,11 @@ class ProductsMethods:
         return _products.trace(self, offset, axis1, axis2, dtype, out)
 
     def norm(self: NDArray, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
-        """`ndx.linalg.vector_norm`: over two axes it is still taken entry by entry."""
+        """`ndx.linalg.vector_norm` of order `ord`: over two axes it is still taken entry by entry."""
         from .. import linalg
 
         return linalg.vector_norm(self, ord=ord, axis=axis, keepdims=keepdims)
 
     def normalize(self: NDArray, ord: float = 2, axis: Axes = 1, eps: float = 1e-12) -> NDArray:
-        """The array divided by its norms along `axis`, or by `eps` where a norm is smaller."""
+        """The array divided by its norms of order `ord` along `axis`, or by `eps` where a norm is smaller."""
         return self / maximum(self.norm(ord, axis, keepdims=True), eps)

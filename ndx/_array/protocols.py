@@ -35,7 +35,7 @@ class ProtocolsMethods:
         _engine.wait_all()
 
     def item(self: NDArray, *index: Any) -> Any:
-        """An element as a Python number: the only one, that at a flat position, or that at an index."""
+        """An element as a Python number: the only one, that at a flat position, or that at an `index`."""
         if len(index) == 1 and isinstance(index[0], tuple):
             index = index[0]
         if not index:

@@ -84,7 +84,6 @@ def install() -> None:
         for key, member in members.items():
             if hasattr(member, "__get__") and key not in ("__dict__", "__weakref__"):
                 setattr(kind, key, member)
-        kind.dtype, kind.__module__ = np.dtype(name), __name__
-        globals()[kind.__name__] = kind  # where pickle looks for it
+        kind.dtype, kind.__module__ = np.dtype(name), "ndx.lib"
         if tower:
             tower.register(kind)

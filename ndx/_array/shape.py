@@ -86,7 +86,7 @@ class ShapeMethods:
         return _arrays.permute_dims(self, _one_or_many(axes) if axes else None)
 
     def swapaxes(self: NDArray, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
-        """A view with two axes exchanged."""
+        """A view with `axis1` and `axis2` exchanged."""
         return _shapes.swapaxes(self, axis1, axis2)
 
     swap_axes = swapaxes
@@ -157,7 +157,7 @@ class ShapeMethods:
         *,
         shape: ShapeLike | None = None,
     ) -> NDArray:
-        """Copies side by side. A sequence counts them along the last axes, as in `ndx.tile`.
+        """Copies side by side. A sequence of `repeats` counts them along the last axes, as in `ndx.tile`.
 
         An integer counts them along `axis`, or else along every axis. `shape` is as in `repeat_axes`.
         """

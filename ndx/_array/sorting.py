@@ -41,7 +41,7 @@ class SortingMethods:
     argsort = _sorting.argsort
 
     def arg_sort(self: NDArray, axis: SupportsIndex | None = -1, ascending: bool = True) -> NDArray:
-        """The positions that sort the array. In either direction, ties keep their order."""
+        """The positions that sort the array. Whether `ascending` or not, ties keep their order."""
         return _sorting.argsort(self, axis, descending=not ascending)
 
     def partition(
@@ -56,7 +56,7 @@ class SortingMethods:
     def top_k(
         self: NDArray, k: SupportsIndex, axis: SupportsIndex = -1, largest: bool = True, sorted: bool = True
     ) -> NDList:
-        """The `k` largest or smallest elements and their positions, in order whatever `sorted` is."""
+        """The `k` `largest` or smallest elements and their positions, in order whatever `sorted` is."""
         return NDList(_sorting.top_k(self, k, axis, largest=largest))
 
     def searchsorted(

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.arguments import as_array, as_target, checked_axis
 from .._base.typing import ArrayLike, Axes, DTypeLike
-from .._core import NDArray, ufuncs
+from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
 from .._interop import bridge as _bridge
@@ -41,11 +41,6 @@ def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> An
     return _bridge.call(getattr(function._theirs, method), args, options)
 
 
-def _named(name: str) -> ufunc:
-    """What a pickle of a function calls."""
-    return ufuncs[name]
-
-
 class UfuncMethods:
     __getattr__ = numpys_member
 
@@ -68,8 +63,15 @@ class UfuncMethods:
             *(Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in _OPTIONS.items()),
         ])  # fmt: skip
 
-    def __reduce__(self: ufunc) -> tuple[Any, ...]:
-        return _named, (self.__name__,)
+    def __reduce__(self: ufunc) -> str:
+        return self.__name__
+
+    def __repr__(self: ufunc) -> str:
+        return f"<ndx.ufunc {self.__name__!r}>"
+
+    def __get__(self: ufunc, instance: object, kind: type | None = None) -> ufunc:
+        """By this, help knows a function. On a class it stays one."""
+        return self
 
     def reduce(
         self: ufunc,
@@ -117,7 +119,7 @@ class UfuncMethods:
         dtype: DTypeLike = None,
         out: ArrayLike | None = None,
     ) -> NDArray:
-        """`reduce` over the slices that begin at `indices`, computed by NumPy."""
+        """`reduce(array, axis, dtype, out)` over the slices that begin at `indices`, computed by NumPy."""
         folded: NDArray = _by_numpy(self, "reduceat", as_array(array), indices, axis, dtype, out)
         return folded
 

@@ -179,7 +179,7 @@ class IntInfo(NamedTuple):
 
 
 def finfo(type: ArrayLike | DTypeLike, /) -> FloatInfo:
-    """The limits of a floating dtype, or of an array's. For a complex one, those of its parts."""
+    """The limits of the floating dtype `type`, or of an array's. For a complex one, those of its parts."""
     return _float_info(_dtype_of(type))
 
 
@@ -191,6 +191,6 @@ def _float_info(dtype: np.dtype[Any]) -> FloatInfo:
 
 
 def iinfo(type: ArrayLike | DTypeLike, /) -> IntInfo:
-    """The limits of an integer dtype, or of an array's."""
+    """The limits of the integer dtype `type`, or of an array's."""
     info = np.iinfo(_dtype_of(type))
     return IntInfo(info.bits, info.max, info.min, info.dtype)

@@ -32,7 +32,7 @@ class __array_namespace_info__:
         return tuple(Device)
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, np.dtype[Any]]:
-        """The dtype that each kind of value gets when none is asked for."""
+        """The dtype that each kind of value gets on `device` when none is asked for."""
         check_device(device)
         return {
             "real floating": np.dtype("float64"),
@@ -44,7 +44,7 @@ class __array_namespace_info__:
     def dtypes(
         self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, np.dtype[Any]]:
-        """The standard's dtypes by name, or those of one `kind`. The standard leaves float16 out."""
+        """The standard's dtypes on `device` by name, or those of one `kind`. It leaves float16 out."""
         check_device(device)
         standard = (dtype for dtype in DTYPES if dtype != np.float16)
         return {dtype.name: dtype for dtype in standard if kind is None or isdtype(dtype, kind)}

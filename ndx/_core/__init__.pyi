@@ -21,6 +21,7 @@ class BudgetError(MemoryError): ...
 @final
 class ufunc(UfuncMethods):
     __name__: str
+    __qualname__: str
     nin: int
     def __call__(
         self, *operands: ArrayLike, out: ArrayLike = None, dtype: DTypeLike = None, where: ArrayLike = True

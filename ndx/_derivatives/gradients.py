@@ -31,6 +31,13 @@ class GradientCollector:
     """Records, inside a `with`, what this thread or task computes from arrays that require a gradient.
 
     The record's memory is released by `backward`, or at the end of the block.
+
+    >>> w = ndx.array([1.0, 2.0])
+    >>> w.attach_gradient()
+    >>> with ndx.GradientCollector() as collector:
+    ...     collector.backward((w * w).sum())
+    >>> w.grad.tolist()
+    [2.0, 4.0]
     """
 
     __slots__ = ("_recording", "_tape")
@@ -232,6 +239,9 @@ def grad(
     The gradient is with respect to the positional argument `argnums`, and has its form: an array, or tuples,
     lists and dicts of them. Several `argnums` give a tuple. `function` may be written for NumPy, and NumPy
     arguments give NumPy gradients. It gets copies of those arguments, which it may write.
+
+    >>> ndx.grad(lambda x: (x**3).sum())(ndx.array([1.0, 2.0])).tolist()
+    [3.0, 12.0]
     """
     return _differentiated(function, argnums, with_value=False)
 
@@ -239,7 +249,12 @@ def grad(
 def value_and_grad(
     function: Callable[..., Any], argnums: SupportsIndex | Sequence[SupportsIndex] = 0
 ) -> Callable[..., tuple[Any, Any]]:
-    """Like `grad`, but the new function returns the value and the gradient, computed together."""
+    """Like `grad(function, argnums)`, but it gives the value and the gradient, computed together.
+
+    >>> value, gradient = ndx.value_and_grad(lambda x: x @ x)(ndx.array([1.0, 2.0]))
+    >>> float(value), gradient.tolist()
+    (5.0, [2.0, 4.0])
+    """
     return _differentiated(function, argnums, with_value=True)
 
 
@@ -248,6 +263,10 @@ def vjp(function: Callable[..., Any], /, *primals: Any) -> tuple[Any, Callable[[
 
     The pullback takes a seed with the form of the value, and returns the gradient of `(value * seed).sum()`
     for each of `primals`. It can be called any number of times, and holds the record until it is dropped.
+
+    >>> y, pullback = ndx.vjp(ndx.square, ndx.array([1.0, 2.0]))
+    >>> pullback(ndx.array([1.0, 10.0]))[0].tolist()
+    [2.0, 40.0]
     """
     recording = _Recording(lambda watched: function(*watched), primals)
     values, recording.values = recording.values, []
@@ -272,7 +291,13 @@ def with_derivatives_of(formula: NDArray, value: NDArray) -> NDArray:
 
 
 class custom_vjp:
-    """A function whose gradient follows a rule that `defvjp` gives it, rather than its own operations."""
+    """`function`, with a gradient that follows a rule from `defvjp` rather than its own operations.
+
+    >>> rounded = ndx.custom_vjp(ndx.rint)
+    >>> rounded.defvjp(lambda x: (ndx.rint(x), None), lambda _, seed: (seed,))
+    >>> float(ndx.grad(rounded)(ndx.array(0.3)))
+    1.0
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):

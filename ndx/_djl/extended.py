@@ -74,11 +74,11 @@ class ExtendedOperations:
         return special.relu(self._array)
 
     def leaky_relu(self, alpha: float = 0.01) -> NDArray:
-        """`ndx.special.leaky_relu` of `x`."""
+        """`ndx.special.leaky_relu(x, alpha)`."""
         return special.leaky_relu(self._array, alpha)
 
     def elu(self, alpha: float = 1.0) -> NDArray:
-        """`ndx.special.elu` of `x`."""
+        """`ndx.special.elu(x, alpha)`."""
         return special.elu(self._array, alpha)
 
     def selu(self) -> NDArray:
@@ -102,7 +102,7 @@ class ExtendedOperations:
         return special.soft_sign(self._array)
 
     def swish(self, beta: float = 1.0) -> NDArray:
-        """`ndx.special.swish` of `x`."""
+        """`ndx.special.swish(x, beta)`."""
         return special.swish(self._array, beta)
 
     def mish(self) -> NDArray:
@@ -110,13 +110,13 @@ class ExtendedOperations:
         return special.mish(self._array)
 
     def where(self, condition: ArrayLike, other: ArrayLike) -> NDArray:
-        """`x` where the condition is true, else `other`."""
+        """`x` where `condition` is true, else `other`."""
         return _elementwise.where(condition, self._array, other)
 
     def stack(self, arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> NDArray:
-        """`x` and `arrays`, joined along a new axis."""
+        """`x` and `arrays`, joined along a new `axis`."""
         return _joining.stack([self._array, *arrays], axis=axis)
 
     def concat(self, arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> NDArray:
-        """`x` and `arrays`, joined along an axis that they have."""
+        """`x` and `arrays`, joined along an `axis` that they have."""
         return _joining.concat([self._array, *arrays], axis=axis)

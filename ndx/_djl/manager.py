@@ -101,7 +101,7 @@ class CreationMethods:
     def create_csr(
         self: Any, data: ArrayLike, indptr: ArrayLike, indices: ArrayLike, shape: ShapeLike
     ) -> NDArray:
-        """`ndx.sparse.csr`, with `data` read as by `create`."""
+        """`ndx.sparse.csr(data, indptr, indices, shape)`, with `data` read as by `create`."""
         with self._owning():
             return _sparse.csr(_values("create_csr", data), indptr, indices, shape)
 
@@ -111,7 +111,7 @@ class CreationMethods:
             return _sparse.coo(_values("create_coo", data), indices, shape)
 
     def create_row_sparse(self: Any, data: ArrayLike, indices: ArrayLike, shape: ShapeLike) -> NDArray:
-        """`ndx.sparse.row_sparse`, with `data` read as by `create`. It may also be flat, as in DJL."""
+        """The rows at `indices`, as in `ndx.sparse.row_sparse`. `create` reads `data`, which may be flat."""
         with self._owning():
             values, lengths = _values("create_row_sparse", data), as_ints(shape)
             if values.ndim == 1:
@@ -164,12 +164,12 @@ class CreationMethods:
     def linspace(
         self: Any, start: Any, stop: Any, num: SupportsIndex, endpoint: bool = True, dtype: DTypeLike = None
     ) -> NDArray:
-        """`num` evenly spaced numbers from `start` to `stop`, float32 by default."""
+        """`num` evenly spaced numbers from `start` to `stop`, with it if `endpoint`; float32 by default."""
         with self._owning():
             return _ranges.linspace(start, stop, num, endpoint=endpoint, dtype=_or_float32(dtype))
 
     def eye(self: Any, rows: int, *, cols: int | None = None, k: int = 0, dtype: DTypeLike = None) -> NDArray:
-        """A matrix with ones on its `k`th diagonal, float32 by default."""
+        """A matrix of `rows` by `cols` with ones on its `k`th diagonal, float32 by default."""
         with self._owning():
             return _diagonals.eye(rows, cols, k=k, dtype=_or_float32(dtype))
 

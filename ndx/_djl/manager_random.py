@@ -87,7 +87,7 @@ class RandomMethods:
     def truncated_normal(
         self, shape: ShapeLike, *, loc: float = 0, scale: float = 1, dtype: DTypeLike = None
     ) -> NDArray:
-        """Draw as `random_normal` does, redrawing values more than two deviations from `loc`."""
+        """Draw as `random_normal` does, redrawing values more than `2 * scale` from `loc`."""
         dtype, loc, scale = _float_dtype("truncated_normal", dtype), float(loc), float(scale)
         if scale < 0:
             raise ValueError(f"truncated_normal: scale must not be negative, got {scale}")
@@ -127,12 +127,12 @@ class RandomMethods:
     def sample_normal(
         self, mu: ArrayLike, sigma: ArrayLike, shape: ShapeLike = (), *, dtype: DTypeLike = None
     ) -> NDArray:
-        """Draw `shape` normal values for each mean and deviation, on new last axes; float32 by default."""
+        """Draw `shape` normal values for each `mu` and `sigma`, on new last axes; float32 by default."""
         dtype = _float_dtype("sample_normal", dtype)
         return self._own(np.random.normal(*_for_each_element(shape, mu, sigma)), dtype)
 
     def sample_poisson(self, lam: ArrayLike, shape: ShapeLike = (), *, dtype: DTypeLike = None) -> NDArray:
-        """Draw `shape` Poisson counts for each rate, on new last axes; float32 by default, as in DJL."""
+        """Draw `shape` Poisson counts for each rate `lam`, on new last axes; float32 by default."""
         counts = np.random.poisson(*_for_each_element(shape, lam))
         return self._own(_as_counts("sample_poisson", counts, "float32" if dtype is None else dtype))
 

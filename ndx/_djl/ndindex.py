@@ -49,6 +49,9 @@ class _Pick(_ArrayItem):
     pass
 
 
+_KINDS = (_Mask, _Take, _Pick)
+
+
 def _integer(value: Any) -> int:
     if isinstance(value, (bool, np.bool_)) or not hasattr(value, "__index__"):
         raise TypeError(f"a position or a bound must be an integer, not a {type(value).__name__}")
@@ -113,8 +116,11 @@ class NDIndex:
     """An index, built from a string or item by item, that stands for a NumPy index tuple.
 
     `NDIndex("1:, {}, null", rows)` reads a string, in which each `{}` is the next argument, `*` is `:` and
-    `null` is None. `NDIndex(1, -2)` holds fixed positions, and `NDIndex()` selects everything. Each `add_`
-    method appends and returns the same object. Using an index never changes it.
+    `null` is None. An `index` such as `NDIndex(1, -2)` holds fixed positions, and `NDIndex()` selects
+    everything. Each `add_` method appends and returns the same object. Using an index never changes it.
+
+    >>> ndx.arange(6).reshape(2, 3)[ndx.NDIndex("{}, 1:", -1)].tolist()
+    [4, 5]
     """
 
     __slots__ = ("_items",)
@@ -125,6 +131,15 @@ class NDIndex:
 
     def __copy__(self) -> NDIndex:
         return NDIndex()._extend(self._items)
+
+    def __getstate__(self) -> Any:
+        """An index array is stored after its kind's number, so that a pickle names no class but this."""
+        items = [(_KINDS.index(type(x)), x.array) if isinstance(x, _ArrayItem) else x for x in self._items]
+        return getattr(self, "__dict__", None), {"_items": items}
+
+    def __setstate__(self, state: Any) -> None:
+        getattr(self, "__dict__", {}).update(state[0] or {})
+        self._items = [_KINDS[x[0]](x[1]) if isinstance(x, tuple) else x for x in state[1]["_items"]]
 
     def __repr__(self) -> str:
         def spell(item: object) -> str:
@@ -152,7 +167,7 @@ class NDIndex:
         return self
 
     def add_indices(self, *index: Any) -> Self:
-        """Appends the items of a string with its arguments, or fixed positions."""
+        """Appends the items of `index`: a string with its arguments, or fixed positions."""
         if index and isinstance(index[0], str):
             return self._extend(list(_filled(index[0], index[1:])))
         return self._extend([_integer(position) for position in index])
@@ -174,16 +189,16 @@ class NDIndex:
         return self._extend([...])
 
     def add_boolean_index(self, mask: ArrayLike) -> Self:
-        """Appends a mask, in which non-zero counts as true."""
+        """Appends a `mask`, in which non-zero counts as true."""
         return self._extend([_Mask(mask)])
 
     def add_pick_dim(self, index: ArrayLike) -> Self:
-        """Appends a pick, which gives each row its own position. Every other item must be `:`."""
+        """Appends a pick: `index` has a position for each row. Every other item must be `:`."""
         return self._extend([_Pick(index)])
 
     @staticmethod
     def slice_axis(axis: SupportsIndex, start: SupportsIndex | None, stop: SupportsIndex | None) -> NDIndex:
-        """The index that is `start:stop` along one axis."""
+        """The index that is `start:stop` along `axis`."""
         return NDIndex().add_all_dim(axis).add_slice_dim(start, stop)
 
     def _check_rank(self, shape: Sequence[int]) -> None:
@@ -256,7 +271,7 @@ class NDIndexFullSlice(NamedTuple):
 
     @staticmethod
     def from_index(index: NDIndex, shape: Sequence[int]) -> NDIndexFullSlice | None:
-        """Resolves `index`, or returns None if it holds an array or a new axis."""
+        """Resolves `index` for `shape`, or returns None if it holds an array or a new axis."""
         items = list(index._items)
         if any(item is None or isinstance(item, _ArrayItem) for item in items):
             return None
@@ -304,7 +319,7 @@ class NDIndexFullTake(NamedTuple):
 
     @staticmethod
     def from_index(index: NDIndex, shape: Sequence[int]) -> NDIndexFullTake | None:
-        """Resolves `index`, or returns None unless it is one integer array with `:` for every other item."""
+        """Resolves `index` for `shape`; None unless it is one integer array with `:` for every other item."""
         found = index._lone_array(_Take, shape)
         return None if found is None else NDIndexFullTake(*found)
 
@@ -326,7 +341,7 @@ class NDIndexFullPick(NamedTuple):
 
     @staticmethod
     def from_index(index: NDIndex, shape: Sequence[int]) -> NDIndexFullPick | None:
-        """Resolves `index`, or returns None unless it is one pick with `:` for every other item."""
+        """Resolves `index` for `shape`; None unless it is one pick with `:` for every other item."""
         found = index._lone_array(_Pick, shape)
         return None if found is None else NDIndexFullPick(*found)
 
@@ -355,17 +370,17 @@ class NDArrayIndexer:
     """Gets and sets as the methods of NDArray do, by an index or by a resolved form of one."""
 
     def get(self, array: NDArray, index: IndexLike) -> NDArray:
-        """The selected elements."""
+        """The elements of `array` that `index` selects."""
         return array[as_ndindex(index)]
 
     def set(self, array: NDArray, index: IndexLike, value: ArrayLike) -> None:
-        """Writes `value` to the selected elements. A function is called once, with them, for the value."""
+        """Writes `value` to `array[index]`. A function is called once, with those elements, for the value."""
         if callable(value):
             value = value(self.get(array, index))
         array[as_ndindex(index)] = value
 
     def set_scalar(self, array: NDArray, index: IndexLike, value: ArrayLike) -> None:
-        """Writes one element, which positions and slices alone must select."""
+        """Writes `value` to the one element `array[index]`, which positions and slices alone must select."""
         given = as_ndindex(index)
         resolved = NDIndexFullSlice.from_index(given, array.shape) if isinstance(given, NDIndex) else given
         if not isinstance(resolved, NDIndexFullSlice):

@@ -49,6 +49,11 @@ class NDList(list[NDArray]):
 
     Make one as `NDList(*arrays)` or `NDList(iterable)`. `in`, `index`, `count` and `remove` go by identity.
     A string as an index, or before `in`, is one of `keys()`.
+
+    >>> w = ndx.ones(2)
+    >>> w.name = "weight"
+    >>> ndx.NDList(ndx.zeros(3), w)["weight"] is w
+    True
     """
 
     __slots__ = ()
@@ -91,15 +96,15 @@ class NDList(list[NDArray]):
         return f"NDList({super().__repr__()})"
 
     def append(self, x: NDArray, /) -> None:
-        """Add an array at the end."""
+        """Add `x` at the end."""
         super().append(_checked(x))
 
     def insert(self, index: SupportsIndex, x: NDArray, /) -> None:
-        """Add an array before a position."""
+        """Add `x` before the position `index`."""
         super().insert(index, _checked(x))
 
     def extend(self, arrays: Iterable[NDArray], /) -> None:
-        """Add arrays at the end."""
+        """Add `arrays` at the end."""
         super().extend(_all_checked(arrays))
 
     def copy(self) -> NDList:
@@ -107,11 +112,11 @@ class NDList(list[NDArray]):
         return NDList(self)
 
     def count(self, x: NDArray, /) -> int:
-        """How many times this very array is in the list."""
+        """How many times the very array `x` is in the list."""
         return sum(item is x for item in self)
 
     def index(self, x: NDArray, start: SupportsIndex = 0, stop: SupportsIndex = sys.maxsize, /) -> int:
-        """The first position of this very array."""
+        """The first position of the very array `x`, from `start` up to `stop`."""
         for position in range(len(self))[start:stop]:
             if self[position] is x:
                 return position
@@ -127,16 +132,16 @@ class NDList(list[NDArray]):
     @overload
     def get(self, key: str) -> NDArray | None: ...
     def get(self, key: SupportsIndex | str) -> NDArray | None:
-        """The array at a position, or the first with a name; None if no array has that name."""
+        """The array at the position `key`, or the first with that name; None if no array has it."""
         position = self._position(key) if isinstance(key, str) else operator.index(key)
         return None if position is None else self[position]
 
     def contains(self, name: str) -> bool:
-        """Whether an array has this name."""
+        """Whether an array has this `name`."""
         return self._position(name) is not None
 
     def remove(self, name: str | NDArray) -> NDArray | None:  # type: ignore[override]
-        """Take out and return the first array with this name, or None. Given an array, take out that one."""
+        """Take out and return the first array with this `name`, or None. Given an array, take that one."""
         if not isinstance(name, (str, NDArray)):
             raise TypeError(f"remove: needs a name or an array, got {type(name).__name__}")
         position = self._position(name) if isinstance(name, str) else self.index(name)
@@ -180,7 +185,7 @@ class NDList(list[NDArray]):
         return self[0]
 
     def add_all(self, other: Iterable[NDArray]) -> Self:
-        """Add arrays at the end, and return this list."""
+        """Add the arrays of `other` at the end, and return this list."""
         self.extend(other)
         return self
 
@@ -196,7 +201,7 @@ class NDList(list[NDArray]):
     # ---- Bytes ----
 
     def encode(self, encoding: str = "nd_list") -> bytes:
-        """The arrays and their names in one of DJL's encodings: "nd_list", "npz" or "safetensors"."""
+        """The arrays and their names in an `encoding` of DJL's: "nd_list", "npz" or "safetensors"."""
         from .._io.formats.encodings import encode_list
 
         return encode_list(self.items(), encoding)
@@ -240,7 +245,7 @@ class NDList(list[NDArray]):
             x.detach()
 
     def to_device(self, device: Any, copy: bool = False) -> NDList:
-        """A new list of each array's `to_device`."""
+        """A new list of each array's `to_device(device, copy)`."""
         return NDList(x.to_device(device, copy=copy) for x in self)
 
     def get_resource_nd_arrays(self) -> list[NDArray]:

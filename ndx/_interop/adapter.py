@@ -75,6 +75,13 @@ class NDArrayAdapter(_Base):
     A subclass gives `shape`, `dtype` and one of `__dlpack__`, `__array__` and `to_byte_buffer`, and overrides
     whatever its engine does itself. Other operations run on ndx's engine and give ordinary arrays. Writes
     work if the subclass hands over its own writable memory, and raise `UnsupportedOperation` otherwise.
+
+    >>> class Bytes(ndx.NDArrayAdapter):
+    ...     shape, dtype = (3,), ndx.dtype("uint8")
+    ...     def to_byte_buffer(self):
+    ...         return b"abc"
+    >>> (Bytes() + 1).tolist()
+    [98, 99, 100]
     """
 
     __module__ = "ndx"
@@ -168,8 +175,8 @@ class NDArrayAdapter(_Base):
     def __str__(self) -> str:
         return repr(self) if self.is_released else str(self._fetch())
 
+    @functools.wraps(NDArray.to_debug_string, (), ())
     def to_debug_string(self, *args: Any, **kwargs: Any) -> str:
-        """The array as DJL prints it; see `NDArray.to_debug_string`."""
         return NDArray.to_debug_string(self if self.is_released else self._fetch(), *args, **kwargs)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
@@ -181,11 +188,11 @@ class NDArrayAdapter(_Base):
     # ---- What would change the fetched array, and not the adapter ----
 
     def intern(self, other: NDArray) -> None:
-        """Unsupported, as the data is the subclass's."""
+        """Unsupported for any `other`, as the data is the subclass's."""
         self._refuse("intern")
 
     def resize(self, *new_shape: ShapeLike | None, refcheck: bool = True) -> None:
-        """Unsupported, as the data is the subclass's."""
+        """Unsupported, for any `new_shape` and `refcheck`, as the data is the subclass's."""
         self._refuse("resize")
 
     @property
@@ -203,7 +210,7 @@ class NDArrayAdapter(_Base):
             self._refuse("requires_grad")
 
     def attach_gradient(self, sparse_format: Any = None) -> None:
-        """Unsupported. For a gradient, take `ndx.asarray` of the adapter."""
+        """Unsupported in any `sparse_format`. For a gradient, take `ndx.asarray` of the adapter."""
         self._refuse("attach_gradient")
 
     grad = None
@@ -345,7 +352,9 @@ def _install() -> frozenset[str]:
                 else _Attribute(getter, member.__doc__)
             )
         elif inspect.isroutine(member) and not isinstance(member, staticmethod | classmethod):
-            forwarded[name] = functools.wraps(member)(_forward(name, member))
+            # With no docstring of its own, it shows NDArray's.
+            method = forwarded[name] = functools.wraps(member, (), ())(_forward(name, member))
+            method.__module__, method.__name__, method.__qualname__ = "ndx", name, f"NDArrayAdapter.{name}"
     for name, member in forwarded.items():
         setattr(NDArrayAdapter, name, member)
     return frozenset(forwarded)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from typing import Any
 
 import numpy as np
 
+from .._base import help as _help
 from . import bridge as _bridge
 
 __all__ = [
@@ -36,12 +38,12 @@ def from_numpy(name: str, home: Any = np) -> Any:
     bridged = _bridge.over(theirs)
     bridged.__module__ = home.__name__.replace("numpy", "ndx")
     bridged.__name__ = bridged.__qualname__ = name
-    bridged.__doc__ = f"`{home.__name__}.{name}`, computed by NumPy on views of the arguments."
+    bridged.__doc__ = _help.bridged(f"{home.__name__}.{name}", theirs)
     return bridged
 
 
 def require(a: Any, dtype: Any = None, requirements: Any = None, **options: Any) -> Any:
-    """`numpy.require`, computed by NumPy on a view of `a`."""
+    """`numpy.require(a, dtype, requirements)`, computed by NumPy on a view of `a`."""
     flags = [flag.upper() for flag in requirements or ()]
     others = [flag for flag in flags if flag not in ("O", "OWNDATA")]  # a view never owns its memory
     x = _bridge.call(np.require, (a, dtype, others), options)
@@ -77,7 +79,8 @@ format_float_positional = from_numpy("format_float_positional")
 format_float_scientific = from_numpy("format_float_scientific")
 frexp = from_numpy("frexp")
 fromfile = from_numpy("fromfile")
-fromstring = from_numpy("fromstring")
+fromstring = from_numpy("fromstring")  # whose signature NumPy has only in its docstring
+fromstring.__signature__ = inspect.signature(lambda string, dtype=float, count=-1, *, sep, like=None: None)
 gcd = from_numpy("gcd")
 genfromtxt = from_numpy("genfromtxt")
 geomspace = from_numpy("geomspace")

@@ -88,10 +88,16 @@ def from_pointer(
     release: Callable[[], object] | None = None,
     readonly: bool = False,
 ) -> NDArray:
-    """An array over native memory, whose first element is at `address`. `strides` are in bytes.
+    """An array of `shape` and `dtype` over native memory from `address` on. `strides` are in bytes.
 
-    ndx cannot check that the memory is there. `release()` is called exactly once: when the array is closed or
-    dropped and no view, export or pending work uses the memory, or at once if this function raises.
+    ndx cannot check that the memory is there. `readonly` refuses writes. `release()` is called exactly once:
+    when the array is closed or dropped and no view, export or pending work uses the memory, or at once if
+    this function raises.
+
+    >>> import ctypes
+    >>> memory = (ctypes.c_int32 * 3)(1, 2, 3)
+    >>> ndx.from_pointer(ctypes.addressof(memory), 3, "int32").tolist()
+    [1, 2, 3]
     """
     if release is not None and not callable(release):
         raise TypeError(f"from_pointer: release must be callable, not {type(release).__name__}")

@@ -1,5 +1,7 @@
 """Classes of NumPy's that do not know ndx's arrays, under names that do."""
 
+import contextlib
+import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +23,12 @@ class _StandIn(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = lent(to_numpy, args, kwargs)
         return type.__call__(_meaning(cls), *args, **kwargs)
+
+    @property
+    def __signature__(cls) -> inspect.Signature | None:
+        with contextlib.suppress(KeyError, ValueError):  # a subclass, or a class for which NumPy has none
+            return inspect.signature(vars(cls)["_theirs"])
+        return None
 
     def __instancecheck__(cls, instance: object) -> bool:
         if isinstance(instance, NDArray) and instance._is_scalar_value:

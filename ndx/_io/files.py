@@ -30,15 +30,20 @@ def load(
     max_header_size: int = 10_000,
     mmap: bool = False,
 ) -> Any:
-    """Read a path or a binary file object, whose format is told by its content.
+    """Read `file`, a path or a binary file object, whose format is told by its content.
 
     An npy file or a DJL record gives an array, and a DJL list an NDList. An npz file gives NumPy's NpzFile,
     which reads an entry each time that it is asked for. A safetensors file, or the JSON index of a sharded
     checkpoint, gives a dict. An array that ndx cannot hold comes as NumPy gives it.
 
-    The arguments are NumPy's. As there, `mmap_mode` is "r", "r+" or "c" and leaves an npz file unmapped, and
-    `allow_pickle=True` lets the file run code. `mmap=True` maps any format, read-only. A damaged file is a
-    ValueError, and the end of a stream an EOFError.
+    `fix_imports`, `encoding` and `max_header_size` are NumPy's. As there, `mmap_mode` is "r", "r+" or "c" and
+    leaves an npz file unmapped, and `allow_pickle=True` lets the file run code. `mmap=True` maps any format,
+    read-only. A damaged file is a ValueError, and the end of a stream an EOFError.
+
+    >>> ndx.savez("pair", x=[1, 2], y=[3.0])
+    >>> with ndx.load("pair.npz") as arrays:
+    ...     arrays["x"].tolist()
+    [1, 2]
     """
     from .formats import npy, reading
 
@@ -57,17 +62,21 @@ def load(
 
 
 def load_metadata(file: File) -> dict[str, str]:
-    """The metadata of a safetensors file, which is empty if it has none. No array is read."""
+    """The metadata of a safetensors `file`, which is empty if it has none. No array is read."""
     from .formats import reading
 
     return reading.from_input(file, reading.metadata)
 
 
 def save(file: File, arr: ArrayLike, allow_pickle: bool = True) -> None:
-    """Write one array in NumPy's npy format. A path gets the suffix ".npy" if it lacks it.
+    """Write `arr` to `file` in NumPy's npy format. A path gets the suffix ".npy" if it lacks it.
 
     A path is replaced whole or not at all. What ndx cannot hold is written as NumPy writes it: Python objects
     are pickled, unless `allow_pickle` is false.
+
+    >>> ndx.save("steps", ndx.arange(3))
+    >>> ndx.load("steps.npy").tolist()
+    [0, 1, 2]
     """
     from .formats import npy, sink
 
@@ -91,26 +100,30 @@ def _savez(
 
 
 def savez(file: File, *args: ArrayLike, allow_pickle: bool = True, **named: ArrayLike) -> None:
-    """Write arrays in NumPy's npz format. A path gets the suffix ".npz" if it lacks it.
+    """Write arrays to `file` in NumPy's npz format. A path gets the suffix ".npz" if it lacks it.
 
-    Keywords name their arrays, and the others become "arr_0", "arr_1" and so on. A lone NDList, or a mapping
-    that `load` gave, is written under its keys. Each array, and the path, is treated as by `save`.
+    Keywords name their arrays, and `args` become "arr_0", "arr_1" and so on. A lone NDList, or a mapping that
+    `load` gave, is written under its keys. The arrays, the path and `allow_pickle` are treated as by `save`.
     """
     _savez(file, args, named, False, allow_pickle)
 
 
 def savez_compressed(file: File, *args: ArrayLike, allow_pickle: bool = True, **named: ArrayLike) -> None:
-    """`savez`, with each array deflated."""
+    """`savez(file, *args, allow_pickle=allow_pickle, **named)`, with each array deflated."""
     _savez(file, args, named, True, allow_pickle)
 
 
 def save_safetensors(
     path: File, arrays: Mapping[str, ArrayLike] | Iterable[NDArray], metadata: Mapping[str, str] | None = None
 ) -> None:
-    """Write a mapping of names to arrays, or an NDList, as safetensors to a path or a binary file object.
+    """Write `arrays`, a mapping by name or an NDList, as safetensors to a path or a binary file object.
 
-    The names keep their order, and each array is aligned. A path is used as it is, and replaced whole or
-    not at all.
+    The names keep their order, and each array is aligned. `metadata` maps strings to strings. `path` is used
+    as it is, and replaced whole or not at all.
+
+    >>> ndx.save_safetensors("model.safetensors", {"w": ndx.ones(2)}, {"step": "7"})
+    >>> ndx.load("model.safetensors")["w"].tolist(), ndx.load_metadata("model.safetensors")
+    ([1.0, 1.0], {'step': '7'})
     """
     from .formats import safetensors, sink
 
@@ -127,11 +140,11 @@ class FileMethods:
     __slots__ = ()
 
     def decode(self: Any, data: Encoded) -> NDArray:
-        """The array that `NDArray.encode` wrote."""
+        """The array that `NDArray.encode` wrote as `data`."""
         return NDArray.decode(data, manager=self)
 
     def load(self: Any, path: File, *, mmap: bool = False) -> NDList:
-        """The arrays of any file that `ndx.load` reads, as a list even if there is one."""
+        """The arrays of `ndx.load(path, mmap=mmap)`, as a list even if there is one."""
         from .formats import reading
 
         with self._owning():

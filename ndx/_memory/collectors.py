@@ -26,6 +26,11 @@ class Collector:
 
     Get one from `Collector.auto()` or `Collector.manual()`. Only the innermost collector or scope collects.
     An array that a collector does not close belongs to the scope around it.
+
+    >>> with ndx.Collector.auto():
+    ...     x = ndx.ones(3)
+    >>> x.is_released
+    True
     """
 
     __slots__ = ("__weakref__", "_auto", "_held", "_uses")
@@ -71,7 +76,7 @@ class Collector:
             self._end(next((scope for scope in uses if scope._is_entered), uses[0]))
 
     def with_scope(self, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        """Call `function` and collect the arrays that it makes, except those in what it returns."""
+        """Call `function(*args, **kwargs)` and collect the arrays that it makes but does not return."""
         scope = self._begin()
         try:
             result = hand_over(scope, function(*args, **kwargs), _home(scope), True)

@@ -25,6 +25,7 @@ class Report(str):
 
     _entries: list[Entry]
     _footer: str
+    Entry = Entry  # where pickle finds it
 
     def __repr__(self) -> str:
         return str(self)

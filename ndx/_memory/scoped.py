@@ -112,11 +112,17 @@ def scoped(function: _F, /, *, name: str | None = None, limit: Limit | None = No
 @overload
 def scoped(*, name: str | None = None, limit: Limit | None = None) -> Callable[[_F], _F]: ...
 def scoped(function: Any = None, /, *, name: str | None = None, limit: Limit | None = None) -> Any:
-    """Run each call of a function or coroutine function in a new scope, and keep what it returns.
+    """Run each call of `function`, plain or a coroutine's, in a new scope, and keep what it returns.
 
     A generator, plain or asynchronous, has one scope until it ends. What it yields is kept, and it steps out
     of the scope at each `yield`. `@scoped(name=..., limit=...)` passes those to the scope, which is otherwise
     named after the function.
+
+    >>> @ndx.scoped(limit="1MB")
+    ... def total(n):
+    ...     return ndx.arange(n).sum()
+    >>> int(total(4))
+    6
     """
     import inspect
 

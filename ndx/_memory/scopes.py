@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
+from .._base.help import complete_methods
 from .._base.ownership import Limit, parse_limit, referents
 from .._base.trees import reachable
 from .._core import TRACEMALLOC_DOMAIN, BudgetError, ClosedError, NDArray
@@ -51,6 +52,11 @@ class ScopeMethods:
 
         Those that would close with it move to its parent, wherever in `obj` they are: in containers, in
         attributes or in a closure. Objects given to `add` move too. A closed array raises `ClosedError`.
+
+        >>> with ndx.Scope() as scope:
+        ...     kept = scope.keep({"y": ndx.ones(2) * 2})
+        >>> kept["y"].tolist()
+        [2.0, 2.0]
         """
         lone = type(obj) is NDArray
         for item in (obj,) if lone else reachable(obj):
@@ -83,7 +89,13 @@ class MemoryUsage(NamedTuple):
 
 
 def memory() -> MemoryUsage:
-    """How much memory ndx holds: `live_bytes`, `peak_bytes`, `cached_bytes` and `arrays`."""
+    """How much memory ndx holds: `live_bytes`, `peak_bytes`, `cached_bytes` and `arrays`.
+
+    >>> x = ndx.arange(1000.0).copy()
+    >>> ndx.wait(x)
+    >>> ndx.memory().live_bytes >= x.nbytes
+    True
+    """
     return MemoryUsage(*_scopes.memory())
 
 
@@ -93,7 +105,7 @@ def trim() -> int:
 
 
 def set_cache_limit(limit: Limit, /) -> int:
-    """Cap the cache of freed buffers, in bytes or as in "64MB", and return the previous cap."""
+    """Cap the cache of freed buffers at `limit`, in bytes or as in "64MB", and return the previous cap."""
     return _scopes.set_cache_limit(parse_limit(limit))
 
 
@@ -107,6 +119,10 @@ def eager() -> AbstractContextManager[None, None]:
     """Inside `with ndx.eager():`, every operation of this thread or asyncio task runs at once.
 
     The results have the same bits. `NDX_EAGER=1` does the same for the whole process.
+
+    >>> with ndx.eager():
+    ...     (ndx.ones(1_000_000) + 1).is_pending
+    False
     """
     return _scopes.Mode("eager")
 
@@ -120,6 +136,7 @@ def debug() -> AbstractContextManager[None, None]:
 
 
 def _install() -> None:
+    complete_methods(CreationMethods, RandomMethods)
     for family in (ScopeMethods, CreationMethods, FileMethods, RandomMethods):
         for name, member in vars(family).items():
             if hasattr(member, "__get__"):

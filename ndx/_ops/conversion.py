@@ -121,7 +121,7 @@ def copy(x: ArrayLike, /, order: str | None = "K") -> NDArray:
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> NDArray:
-    """An array that shares the memory of any object with `__dlpack__`, such as a PyTorch or JAX array.
+    """An array that shares the memory of `x`: a PyTorch or JAX array, or any with `__dlpack__`.
 
     It is read-only if the producer says so, or is too old to say. `copy=True` always copies, and `copy=False`
     raises BufferError where the producer would have to. `device="cpu"` asks it to move data from elsewhere.
@@ -162,7 +162,7 @@ def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: i
 
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
-    """A vector of the first `count` items of an iterable, or of all."""
+    """A vector of `dtype` with the first `count` items of `iter`, or of all."""
     try:
         items: Any = np.fromiter(iter, dtype, count)
         return cast(NDArray, array(items) if _bridge.is_native(items) else items)

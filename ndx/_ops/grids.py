@@ -129,7 +129,7 @@ def indices(dimensions: Iterable[SupportsIndex], dtype: DTypeLike = int, sparse:
 def fromfunction(
     function: Callable[..., Any], shape: Iterable[SupportsIndex], *, dtype: DTypeLike = float, **kwargs: Any
 ) -> Any:
-    """What `function` makes of the coordinates of a shape, given an array for each axis."""
+    """What `function` makes of the coordinates of `shape`, given an array of `dtype` for each axis."""
     make = np.indices if is_foreign(dtype) else indices
     return function(*make(tuple(map(operator.index, shape)), dtype), **kwargs)
 

@@ -20,7 +20,7 @@ __all__ = [
 
 
 def isscalar(element: object) -> bool:
-    """Whether this is a number or a string, or an array that stands for a scalar, such as `x.sum()`."""
+    """Whether `element` is a number or a string, or an array that stands for a scalar, such as `x.sum()`."""
     return element._is_scalar_value if isinstance(element, NDArray) else np.isscalar(element)
 
 

@@ -120,7 +120,7 @@ def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> NDArray:
 
 
 def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
-    """The shape that arrays of these shapes broadcast to."""
+    """The shape that arrays of these `shapes` broadcast to."""
     given = [as_ints(shape) for shape in shapes]
     result = []
     for lengths in itertools.zip_longest(*(shape[::-1] for shape in given), fillvalue=1):

@@ -98,7 +98,7 @@ def argpartition(
 def top_k(
     x: ArrayLike, k: SupportsIndex, /, axis: SupportsIndex | None = -1, *, largest: bool = True
 ) -> tuple[NDArray, NDArray]:
-    """The `k` largest or smallest elements along an axis, and their positions.
+    """The `k` `largest`, or else smallest, elements along an axis, and their positions.
 
     They are the first `k` of a stable sort, found without sorting the rest.
     """

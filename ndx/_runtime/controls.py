@@ -17,9 +17,15 @@ __all__ = ["explain", "get_num_threads", "set_num_threads", "show_config", "wait
 
 
 def wait(*arrays: ArrayLike) -> None:
-    """Computes the arrays together, so that the work they share is done once.
+    """Computes `arrays` together, so that the work they share is done once.
 
     They may be inside tuples, lists, dicts and dataclasses.
+
+    >>> x = ndx.linspace(0, 1, 1_000_000)
+    >>> low, high = x.min(), x.max()
+    >>> ndx.wait(low, high)
+    >>> low.is_pending, high.is_pending
+    (False, False)
     """
     _engine.wait(arrays if len(arrays) == 1 and type(arrays[0]) in PLAIN_TYPES else leaves(arrays))
 
@@ -30,7 +36,7 @@ def wait_all() -> None:
 
 
 def set_num_threads(count: int) -> None:
-    """Sets how many threads a large operation may use, up to 96. No result depends on it."""
+    """Lets a large operation use `count` threads, up to 96. No result depends on it."""
     _engine.set_num_threads(count)
 
 

@@ -60,7 +60,12 @@ def _describe(elements: int, steps: list[Step]) -> Pass:
 
 
 def explain(*arrays: ArrayLike) -> Explanation:
-    """The passes that `ndx.wait(*arrays)` would run, with the bytes that each reads and writes. Runs none."""
+    """The passes that `ndx.wait(*arrays)` would run, with the bytes that each reads and writes. Runs none.
+
+    >>> x = ndx.ones(1_000_000)
+    >>> len(ndx.explain(ndx.exp(x * 2 + 1)).passes)
+    1
+    """
     plan = _engine.explain(leaves(arrays))
     passes = tuple(_describe(*found) for found in plan)
     lines = []

@@ -364,7 +364,7 @@ def main(name, corpus, *flags):
         Path(corpus, f"seed-{number}").write_bytes(seed)
     for module_name, module in list(sys.modules.items()):
         if module_name.startswith(("ndx._io.formats.", "ndx._djl.ndindex", "ndx._interop.strings")):
-            for function in functions_of(module, module_name):
+            for function in functions_of(module, module.__file__):
                 atheris.instrument_func(function)
 
     def mutate(data, most, seed):
@@ -377,13 +377,12 @@ def main(name, corpus, *flags):
     atheris.Fuzz()
 
 
-def functions_of(namespace, module_name):
-    for value in vars(namespace).values():
-        value = getattr(value, "__wrapped__", value)
-        if getattr(value, "__module__", None) == module_name:
-            if isinstance(value, type):
-                yield from functions_of(value, module_name)
-            elif hasattr(value, "__code__"):
+def functions_of(module, file):
+    classes = [each for each in vars(module).values() if isinstance(each, type)]
+    for namespace in module, *classes:
+        for value in vars(namespace).values():
+            value = getattr(value, "__wrapped__", value)
+            if hasattr(value, "__code__") and value.__code__.co_filename == file:
                 yield value
 
 

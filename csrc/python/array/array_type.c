@@ -228,7 +228,9 @@ int ndx_array_type_install(PyObject *module) {
     PyType_Slot slots[96] = {
         {Py_tp_doc, "NDArray(shape, dtype=None, buffer=None, offset=0, strides=None, order=None)\n--\n\n"
                     "An n-dimensional array. This constructor views `buffer`, or leaves the array "
-                    "uninitialised; most arrays come from ndx.array, ndx.asarray or ndx.zeros."},
+                    "uninitialised; most arrays come from ndx.array, ndx.asarray or ndx.zeros.\n\n"
+                    "It has `shape` and `dtype`, and starts `offset` bytes into the buffer. `strides` are in "
+                    "bytes; without them `order` is \"C\" or \"F\"."},
         {Py_tp_new, construct},
         {Py_tp_dealloc, dealloc},
         {Py_tp_members, members},

@@ -152,10 +152,6 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     return result ? result : ndx_gate_refer(self, verdict, objects, count, names);
 }
 
-static PyObject *describe(PyObject *self) {
-    return PyUnicode_FromFormat("<ndx.ufunc '%s'>", ndx_ops[((ufunc *)self)->op].name);
-}
-
 static PyObject *make(PyTypeObject *type, ndx_op op) {
     const ndx_op_info *info = &ndx_ops[op];
     ufunc *self = (ufunc *)type->tp_alloc(type, 0);
@@ -174,11 +170,12 @@ int ndx_ufuncs_install(PyObject *module) {
         {"__dictoffset__", T_PYSSIZET, offsetof(ufunc, dict), READONLY, NULL},
         {0},
     };
+    static PyGetSetDef attributes[] = {{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL}, {0}};
     PyType_Slot slots[] = {
         {Py_tp_doc, "An elementwise function: f(*operands, out=None, dtype=None, where=True)."},
         {Py_tp_call, PyVectorcall_Call},
         {Py_tp_members, members},
-        {Py_tp_repr, describe},
+        {Py_tp_getset, attributes},
         {0},
     };
     PyType_Spec spec = {"ndx.ufunc", sizeof(ufunc), 0,

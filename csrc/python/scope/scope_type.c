@@ -341,7 +341,7 @@ static PyMethodDef methods[] = {
      "system()\n--\n\nThe root of all scopes. It owns what no other does, and never closes."},
     {"new_sub_manager", _PyCFunction_CAST(new_sub_manager), METH_VARARGS | METH_KEYWORDS,
      "new_sub_manager($self, /, name=None, limit=None)\n--\n\nA new child of this scope, which closes with "
-     "it."},
+     "it. `name` and `limit` are as for Scope."},
     {"close", close_scope, METH_NOARGS,
      "close($self, /)\n--\n\n"
      "Closes the objects added, the child scopes and the arrays, and returns what is on loan.\n\n"
@@ -397,7 +397,14 @@ static PyType_Slot slots[] = {
      "Inside `with scope:` it owns each array that this thread or asyncio task makes; keep() lets one\n"
      "outlive it. A new scope is a child of the innermost one entered. It holds its arrays weakly: len()\n"
      "and iteration give those still alive. `limit`, in bytes or as in \"512MB\", caps the memory of\n"
-     "the scope with its descendants; going over it raises BudgetError."},
+     "the scope with its descendants; going over it raises BudgetError. `name` shows in reports.\n\n"
+     ">>> with ndx.Scope(limit=\"1MB\") as scope:\n"
+     "...     x = ndx.ones(3)\n"
+     ">>> x.is_released\n"
+     "True\n"
+     ">>> with ndx.Manager() as manager:\n"
+     "...     manager.create([1, 2, 3]).manager is manager\n"
+     "True"},
     {Py_tp_new, scope_new},
     {Py_tp_dealloc, scope_dealloc},
     {Py_tp_repr, scope_repr},

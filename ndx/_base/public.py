@@ -1,0 +1,34 @@
+"""Gives what is public its public name, which help, tracebacks and pickle go by."""
+
+from collections.abc import Iterable
+from types import FunctionType
+from typing import Any
+
+from .._core import Gate, ufunc
+
+_NAMED = (FunctionType, Gate, type)
+
+
+def _name(thing: Any, module: str, name: str) -> None:
+    """Something that has several public names keeps the first."""
+    if isinstance(thing, _NAMED) and thing.__module__.startswith("ndx._"):
+        thing.__module__, thing.__qualname__ = module, name
+
+
+def name_publicly(names: Iterable[str], namespace: dict[str, Any], module: str) -> None:
+    """Makes `module` the home of these, and of the methods of the classes among them."""
+    for name in names:
+        _name(thing := namespace[name], module, name)
+        if type(thing) is ufunc:
+            vars(thing)["__module__"] = module
+        elif isinstance(thing, type) and (thing.__module__, thing.__qualname__) == (module, name):
+            for kind in thing, *(base for base in thing.__bases__ if base.__module__.startswith("ndx._")):
+                for key, member in vars(kind).items():
+                    if key[0] != "_" and type(member) is not Gate:  # which has its name
+                        _name(getattr(member, "__func__", member), module, f"{name}.{key}")
+
+
+def publish(namespace: dict[str, Any]) -> None:
+    """Ends a public module: its `__all__` is all that `dir` shows, and lives there."""
+    name_publicly(namespace["__all__"], namespace, namespace["__name__"])
+    namespace["__dir__"] = namespace["__all__"].copy
