@@ -52,7 +52,7 @@ def measure(size, count, rounds):
         "save npy, new file": (lambda: np.save("new.npy", a), lambda: ndx.save("new.npy", x)),
         "save npy, over a file": (lambda: np.save("theirs.npy", a), lambda: ndx.save("ours.npy", x)),
     }
-    with mock.patch("os.fsync", ignore), mock.patch("ndx._io.formats.sink._sync_directory", ignore):
+    with mock.patch("os.fsync", ignore), mock.patch("ndx._io.formats.replacing._sync_directory", ignore):
         for case, calls in cases.items():
             report(case, size, *best_times(rounds, *calls))
     report("  with ndx's sync", size, *best_times(2, *cases["save npy, over a file"]))

@@ -1,4 +1,4 @@
-"""Runs the benchmarks of docs/performance.md, and redraws the README's chart.
+"""Runs the first three benchmarks of docs/performance.md, and redraws the README's chart.
 
 python benchmarks/run.py
 """

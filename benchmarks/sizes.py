@@ -26,6 +26,10 @@ def main(largest: int) -> None:
                 f"{size:12,}{numpy / size * 1e9:12.2f}{ours / size * 1e9:12.2f}{numpy / ours:8.1f}x",
                 flush=True,
             )
+    if largest >= 10**8:
+        usual = ndx.set_cache_limit("2GB")
+        print(f"{'2 GB cache':>12}{'':12}{measure(10**8)[1] * 10:12.2f}")
+        ndx.set_cache_limit(usual)
 
 
 if __name__ == "__main__":
