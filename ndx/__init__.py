@@ -24,6 +24,7 @@ from ._base.devices import *
 from ._base.dtypes import *
 from ._base.inspection import *
 from ._core import NDArray as NDArray
+from ._core import ufunc as ufunc
 from ._derivatives.gradients import *
 from ._djl.ndindex import *
 from ._fuse import *
@@ -40,6 +41,7 @@ from ._ops.indexing import *
 from ._ops.joining import *
 from ._ops.logic import *
 from ._ops.products import *
+from ._ops.quantiles import *
 from ._ops.ranges import *
 from ._ops.rearranging import *
 from ._ops.reductions import *
@@ -51,6 +53,7 @@ from ._ops.ufuncs import *
 from ._runtime.controls import *
 
 __version__ = "0.1.0"
+ndarray = NDArray
 
 _array.install()
 _DUNDERS = ("__array_api_version__", "__array_namespace_info__", "__version__")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._base.public import publish
 from ._base.typing import DTypeLike
-from ._interop import tensors as _foreign
+from ._interop import tensors
 from ._interop.adapter import NDArrayAdapter
 
 __all__ = ["TensorAdapter", "wrap"]
@@ -18,13 +18,13 @@ class TensorAdapter(NDArrayAdapter):
     """A PaddlePaddle or PyTorch `tensor` as an array. It shares its memory, and follows its shape."""
 
     def __init__(self, tensor: Any) -> None:
-        if not (_foreign.is_tensor_of("torch", tensor) or _foreign.is_tensor_of("paddle", tensor)):
+        if not (tensors.is_tensor_of("torch", tensor) or tensors.is_tensor_of("paddle", tensor)):
             raise TypeError(
                 f"needs a PaddlePaddle or PyTorch tensor, got {type(tensor).__name__}; "
                 "ndx.asarray takes any array"
             )
         self._tensor = tensor
-        self.dtype = _foreign.share(tensor.detach(), may_copy=True).dtype
+        self.dtype = tensors.share(tensor.detach(), may_copy=True).dtype
 
     @property
     def tensor(self) -> Any:
@@ -41,7 +41,7 @@ class TensorAdapter(NDArrayAdapter):
     _last_shape: tuple[int, ...] = ()
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        shared = np.asarray(_foreign.share(self._tensor, may_copy=copy is not False))
+        shared = np.asarray(tensors.share(self._tensor, may_copy=copy is not False))
         return shared.astype(shared.dtype if dtype is None else dtype, copy=bool(copy))
 
     def release(self) -> None:

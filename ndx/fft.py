@@ -12,7 +12,7 @@ complex64 are transformed in single precision, and every other dtype in double. 
 
 import operator
 from collections.abc import Sequence
-from typing import Literal, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -25,27 +25,6 @@ from ._core import arrays as _arrays
 from ._core import fourier as _fourier
 from ._interop import gates as _gates
 from ._ops import rearranging as _rearranging
-
-__all__ = [
-    "fft",
-    "fft2",
-    "fftfreq",
-    "fftn",
-    "fftshift",
-    "hfft",
-    "ifft",
-    "ifft2",
-    "ifftn",
-    "ifftshift",
-    "ihfft",
-    "irfft",
-    "irfft2",
-    "irfftn",
-    "rfft",
-    "rfft2",
-    "rfftfreq",
-    "rfftn",
-]
 
 _Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 _Integers: TypeAlias = Sequence[SupportsIndex] | None
@@ -281,5 +260,7 @@ def ifftshift(x: ArrayLike, /, axes: Axes = None) -> NDArray:
     return _shift(x, axes, -1)
 
 
-_gates.gate_functions(__all__, globals(), np.fft)
+if not TYPE_CHECKING:  # a checker takes every name that is defined here
+    __all__ = sorted(set(np.fft.__all__) & set(globals()))
+    _gates.gate_functions(__all__, globals(), np.fft)
 publish(globals())

@@ -26,10 +26,7 @@ from ._core import linalg as _linalg
 from ._core.products import vector_norm as _vector_norm
 from ._derivatives.gradients import custom_vjp
 from ._interop import gates as _gates
-from ._ops import diagonals as _diagonals
-from ._ops import products as _products
-from ._ops import reductions as _statistics
-from ._ops import ufuncs as _ufuncs
+from ._ops import diagonals, products, reductions, ufuncs
 from ._ops.conversion import copy
 from ._ops.creation import zeros_like
 from ._ops.diagonals import eye
@@ -114,7 +111,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> NDArr
     a, b = as_array(x1), as_array(x2)
     if a.shape[axis] != 3 or b.shape[axis] != 3:
         raise ValueError(f"cross: axis {axis} must have length 3, but the shapes are {a.shape} and {b.shape}")
-    return _products.cross(a, b, axis=axis)
+    return products.cross(a, b, axis=axis)
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> NDArray:
@@ -122,17 +119,17 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> NDArray:
     a, b = as_array(x1), as_array(x2)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"outer: needs two vectors, but the shapes are {a.shape} and {b.shape}")
-    return _products.outer(a, b)
+    return products.outer(a, b)
 
 
 def diagonal(x: ArrayLike, /, *, offset: SupportsIndex = 0) -> NDArray:
     """A view of each matrix's diagonal; a positive `offset` is above the main one."""
-    return _diagonals.diagonal(x, offset, -2, -1)
+    return diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: ArrayLike, /, *, offset: SupportsIndex = 0, dtype: DTypeLike = None) -> NDArray:
     """The sum of each matrix's diagonal; a positive `offset` is above the main one."""
-    return _products.trace(x, offset, -2, -1, dtype)
+    return products.trace(x, offset, -2, -1, dtype)
 
 
 def matrix_power(x: ArrayLike, /, n: SupportsIndex) -> NDArray:
@@ -285,12 +282,12 @@ def matrix_rank(
         raise ValueError("`tol` and `rtol` can't be both set.")
     a = as_array(x)
     if a.ndim < 2:
-        return _statistics.sum(_statistics.any(a))
+        return reductions.sum(reductions.any(a))
     s = svd(a, compute_uv=False, hermitian=hermitian)
     if tol is not None:
-        return _statistics.sum(s > _thresholds(tol), axis=-1)
+        return reductions.sum(s > _thresholds(tol), axis=-1)
     relative = max(a.shape[-2:]) * _epsilon(s) if rtol is None else _thresholds(rtol)
-    return _statistics.sum(s > s[..., :1] * relative, axis=-1)
+    return reductions.sum(s > s[..., :1] * relative, axis=-1)
 
 
 def pinv(
@@ -362,7 +359,7 @@ def lstsq(
     rows, rank, s = _linalg.lstsq(matrix, columns, max(m, n) * math.ulp(1.0) if rcond is None else rcond)
     excess = rows[n:] if m > n and int(rank) == n else rows[:0, :0]
     x = rows[:n, 0] if targets.ndim == 1 else rows[:n]
-    return copy(x), _statistics.sum(_ufuncs.square(abs(excess)), axis=0), rank, s
+    return copy(x), reductions.sum(ufuncs.square(abs(excess)), axis=0), rank, s
 
 
 def cond(x: ArrayLike, p: _Order = None) -> NDArray:
@@ -375,7 +372,7 @@ def cond(x: ArrayLike, p: _Order = None) -> NDArray:
         ratio = s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
     else:
         ratio = matrix_norm(a, ord=p) * matrix_norm(_linalg.inv(a, False), ord=p)
-    return where(isnan(ratio) & ~_statistics.any(isnan(a), axis=(-2, -1)), math.inf, ratio)[()]
+    return where(isnan(ratio) & ~reductions.any(isnan(a), axis=(-2, -1)), math.inf, ratio)[()]
 
 
 # ---- Norms ----
@@ -439,7 +436,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> N
     if len(chain) < 2:
         raise ValueError("multi_dot: needs at least two arrays")
     if len(chain) == 2:
-        return _products.dot(chain[0], chain[1], out)
+        return products.dot(chain[0], chain[1], out)
     if any(x.ndim != 2 for x in chain[1:-1]) or not {chain[0].ndim, chain[-1].ndim} <= {1, 2}:
         raise LinAlgError(f"multi_dot: needs matrices, got shapes {[x.shape for x in chain]}")
     lengths = [math.prod(chain[0].shape[:-1]), *map(len, chain[1:]), math.prod(chain[-1].shape[1:])]
@@ -453,7 +450,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> N
 
     def product(i: int, j: int, out: ArrayLike | None = None) -> NDArray:
         k = best(i, j)[1]
-        return chain[i] if k == j else _products.dot(product(i, k), product(k, j), out)
+        return chain[i] if k == j else products.dot(product(i, k), product(k, j), out)
 
     return product(0, len(chain), out)
 

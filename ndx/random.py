@@ -9,10 +9,16 @@ a choice among strings or objects, which ndx cannot hold, stays a NumPy array.
 
 from __future__ import annotations
 
-from typing import Any, Literal, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
-from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox, SeedSequence
+from numpy.random import MT19937 as MT19937
+from numpy.random import PCG64 as PCG64
+from numpy.random import PCG64DXSM as PCG64DXSM
+from numpy.random import SFC64 as SFC64
+from numpy.random import BitGenerator as BitGenerator
+from numpy.random import Philox as Philox
+from numpy.random import SeedSequence as SeedSequence
 
 from ._base.help import complete_methods
 from ._base.public import publish
@@ -21,69 +27,6 @@ from ._core import NDArray
 from ._core import arrays as _arrays
 from ._interop.stand_ins import stand_ins
 from ._ops.distributions import Distributions, Drawn, Size, as_numpy
-
-__all__ = [
-    "MT19937",
-    "PCG64",
-    "PCG64DXSM",
-    "SFC64",
-    "BitGenerator",
-    "Generator",
-    "Philox",
-    "RandomState",
-    "SeedSequence",
-    "beta",
-    "binomial",
-    "bytes",
-    "chisquare",
-    "choice",
-    "default_rng",
-    "dirichlet",
-    "exponential",
-    "f",
-    "gamma",
-    "geometric",
-    "get_state",
-    "gumbel",
-    "hypergeometric",
-    "laplace",
-    "logistic",
-    "lognormal",
-    "logseries",
-    "multinomial",
-    "multivariate_normal",
-    "negative_binomial",
-    "noncentral_chisquare",
-    "noncentral_f",
-    "normal",
-    "pareto",
-    "permutation",
-    "poisson",
-    "power",
-    "rand",
-    "randint",
-    "randn",
-    "random",
-    "random_integers",
-    "random_sample",
-    "ranf",
-    "rayleigh",
-    "sample",
-    "seed",
-    "set_state",
-    "shuffle",
-    "standard_cauchy",
-    "standard_exponential",
-    "standard_gamma",
-    "standard_normal",
-    "standard_t",
-    "triangular",
-    "uniform",
-    "vonmises",
-    "wald",
-    "weibull",
-    "zipf",
-]
 
 # NumPy's own refuse an ndx array as a seed.
 globals().update(stand_ins(__name__, (MT19937, PCG64, PCG64DXSM, SFC64, Philox, SeedSequence)))
@@ -355,5 +298,8 @@ wald = _shared.wald
 weibull = _shared.weibull
 zipf = _shared.zipf
 ranf = sample = random_sample
+if not TYPE_CHECKING:  # a checker takes every name that is defined here
+    __all__ = sorted(set(np.random.__all__) & set(globals()))
+
 publish(globals())
 complete_methods(Distributions, Generator, RandomState)

@@ -44,7 +44,9 @@ def public_names(space: Any) -> list[str]:
 
 
 def is_made_by_calling(kind: type) -> bool:
-    return kind.__module__ != "ndx.lib" and not issubclass(kind, BaseException | Enum | tuple | ndx.NDArray)
+    return kind.__module__ != "ndx.lib" and not issubclass(
+        kind, BaseException | Enum | tuple | ndx.NDArray | ndx.ufunc
+    )
 
 
 def parameters(member: Any, is_method: bool) -> str:

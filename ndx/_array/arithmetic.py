@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex
-
 import numpy as np
 
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._djl.extended import ExtendedOperations
-from .._ops import elementwise as _elementwise
-from .._ops import logic as _logic
+from .._ops import elementwise, logic
 from .._ops import ufuncs as _ufuncs
 from .patterns import binary, binary_in_place, name_methods, unary, unary_in_place
 
@@ -63,8 +60,8 @@ class ArithmeticMethods:
     asinh = unary(_ufuncs.asinh)
     acosh = unary(_ufuncs.acosh)
     atanh = unary(_ufuncs.atanh)
-    to_degrees = unary(_elementwise.degrees)
-    to_radians = unary(_elementwise.radians)
+    to_degrees = unary(elementwise.degrees)
+    to_radians = unary(elementwise.radians)
     erf = unary(ufuncs["erf"])
     erfinv = unary(ufuncs["erfinv"])
     gammaln = unary(ufuncs["gammaln"])
@@ -98,11 +95,9 @@ class ArithmeticMethods:
         where: ArrayLike = True,
     ) -> NDArray:
         """The elements limited to the range from `min` to `max`; None is no limit."""
-        return _elementwise.clip(self, min, max, out, dtype=dtype, where=where)
+        return elementwise.clip(self, min, max, out, dtype=dtype, where=where)
 
-    def round(self: NDArray, decimals: SupportsIndex = 0, out: ArrayLike | None = None) -> NDArray:
-        """The elements rounded to `decimals` places, which may be negative. Halves go to even."""
-        return _elementwise.round(self, decimals, out)
+    round = elementwise.round
 
     def shape_equals(self: NDArray, other: ArrayLike) -> bool:
         """Whether `other` has the same shape."""
@@ -115,13 +110,13 @@ class ArithmeticMethods:
         if isinstance(other, NDArray) and other.dtype.kind == "U":
             return False
         array = _arrays.asarray(other, None)
-        return _logic.array_equal(self, array) and self.dtype == array.dtype
+        return logic.array_equal(self, array) and self.dtype == array.dtype
 
     def all_close(
         self: NDArray, other: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> bool:
         """Whether the shapes are equal, and `ndx.allclose(self, other, rtol, atol, equal_nan)` holds."""
-        return self.shape_equals(other) and _logic.allclose(self, other, rtol, atol, equal_nan)
+        return self.shape_equals(other) and logic.allclose(self, other, rtol, atol, equal_nan)
 
     def get_nd_array_internal(self: NDArray) -> ExtendedOperations:
         """The extended operations, bound to this array: reversed arithmetic, activations and a few more."""

@@ -18,9 +18,8 @@ from .._core import contents as _contents
 from .._core import dlpack as _dlpack
 from .._djl.debug_string import debug_string
 from .._interop import bridge as _bridge
-from .._ops import conversion as _conversion
-from .._ops import creation as _creation
-from . import printing as _printing
+from .._ops import conversion, creation
+from . import printing
 from .patterns import name_methods
 
 _DLPACK_CPU = (1, 0)
@@ -87,15 +86,15 @@ class ConversionMethods:
 
     def like(self: NDArray) -> NDArray:
         """An array of the same shape and dtype, whose elements are not set."""
-        return _creation.empty_like(self)
+        return creation.empty_like(self)
 
     def zeros_like(self: NDArray) -> NDArray:
         """Zeros of the same shape and dtype."""
-        return _creation.zeros_like(self)
+        return creation.zeros_like(self)
 
     def ones_like(self: NDArray) -> NDArray:
         """Ones of the same shape and dtype."""
-        return _creation.ones_like(self)
+        return creation.ones_like(self)
 
     def astype(
         self: NDArray,
@@ -118,7 +117,7 @@ class ConversionMethods:
             raise TypeError(f"cannot cast {self.dtype} to {_dtypes.as_dtype(dtype)} by the rule {casting!r}")
         order = check_order(order)
         dtype = float if dtype is None else dtype
-        if not copy and self.dtype == dtype and _conversion.lies_in(self, order):
+        if not copy and self.dtype == dtype and conversion.lies_in(self, order):
             return self
         return _arrays.copy_as(self, dtype, order)
 
@@ -184,8 +183,8 @@ class ConversionMethods:
 
     # ---- Text ----
 
-    __repr__ = _printing.array_repr
-    __str__ = _printing.array_str
+    __repr__ = printing.array_repr
+    __str__ = printing.array_str
 
     def to_debug_string(
         self: NDArray,

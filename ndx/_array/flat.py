@@ -11,7 +11,7 @@ import numpy as np
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._ops import indexing as _indexing
+from .._ops import indexing
 
 
 def _compared(relation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -79,9 +79,9 @@ class Flat:
             self.base[self._coordinates(key)] = value
         elif isinstance(key, slice):
             span = range(len(self))[key]
-            _indexing.put(self.base, _arrays.iota(len(span)) * span.step + span.start, value)
+            indexing.put(self.base, _arrays.iota(len(span)) * span.step + span.start, value)
         else:
-            _indexing.put(self.base, _arrays.iota(len(self))[key], value)
+            indexing.put(self.base, _arrays.iota(len(self))[key], value)
 
     __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
     __lt__, __le__ = _compared(operator.lt), _compared(operator.le)

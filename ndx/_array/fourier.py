@@ -11,7 +11,7 @@ from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import fourier as _fourier
-from .._ops import rearranging as _rearranging
+from .._ops import rearranging
 
 
 class FourierMethods:
@@ -75,7 +75,7 @@ class FourierMethods:
         if length < 1 or hop < 1:
             raise ValueError(f"stft: n_fft and hop_length must be positive, got {length} and {hop}")
         signal = (
-            _rearranging.pad(self, [(0, 0), (length // 2,) * 2][-self.ndim :], "reflect") if center else self
+            rearranging.pad(self, [(0, 0), (length // 2,) * 2][-self.ndim :], "reflect") if center else self
         )
         if signal.shape[-1] < length:
             raise ValueError(f"stft: a frame of {length} samples does not fit in {signal.shape[-1]}")

@@ -13,8 +13,7 @@ from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import reductions as _reductions
 from .._djl.ndindex import IndexLike, NDArrayIndexer, as_ndindex
-from .._ops import indexing as _indexing
-from .._ops import shapes as _shapes
+from .._ops import indexing, shapes
 from .._ops.indexing import as_mask, cropped, truncated
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ def _overwrite(x: NDArray, data: ArrayLike) -> None:
     values = _arrays.asarray(data, x.dtype)
     if values.size != x.size:
         raise ValueError(f"set: the array holds {x.size} values, but got {values.size}")
-    x[...] = _shapes.reshape(values, x.shape)
+    x[...] = shapes.reshape(values, x.shape)
 
 
 class IndexingMethods:
@@ -116,20 +115,20 @@ class IndexingMethods:
     ) -> NDArray:
         """As `ndx.take`, with float indices truncated. The result belongs to `manager` if one is given."""
         if manager is None:
-            return _indexing.take(self, truncated(indices), axis, out, mode)
+            return indexing.take(self, truncated(indices), axis, out, mode)
         with manager._owning():
             return self.take(indices, axis, out, mode)
 
     def put(self: NDArray, indices: ArrayLike, values: ArrayLike, mode: str = "raise") -> NDArray:
         """As `ndx.put(self, indices, values)`, in place, with float indices truncated. Returns the array."""
-        _indexing.put(self, truncated(indices), values, mode)
+        indexing.put(self, truncated(indices), values, mode)
         return self
 
     def compress(
         self: NDArray, condition: ArrayLike, axis: SupportsIndex | None = None, out: NDArray | None = None
     ) -> NDArray:
         """The slices along an axis, or the elements, where the vector `condition` is true."""
-        return _indexing.compress(condition, self, axis, out)
+        return indexing.compress(condition, self, axis, out)
 
     def gather(self: NDArray, index: ArrayLike, axis: SupportsIndex) -> NDArray:
         """For each element of `index`, the element at the same place but at that position along `axis`.
@@ -137,7 +136,7 @@ class IndexingMethods:
         `index` has the rank of the array, and on the other axes may be shorter. Nothing broadcasts.
         """
         positions = truncated(index)
-        return _indexing.take_along_axis(cropped(self, positions, axis), positions, axis)
+        return indexing.take_along_axis(cropped(self, positions, axis), positions, axis)
 
     def scatter(self: NDArray, index: ArrayLike, value: ArrayLike, axis: SupportsIndex) -> NDArray:
         """A copy in which the elements that `gather` would read are replaced. The last duplicate wins.
@@ -152,7 +151,7 @@ class IndexingMethods:
                 )
             values = values[tuple(map(slice, positions.shape))]
         result = _arrays.copy_as(self, None, "C")
-        _indexing.put_along_axis(cropped(result, positions, axis), positions, values, axis)
+        indexing.put_along_axis(cropped(result, positions, axis), positions, values, axis)
         return result
 
     def gather_nd(self: NDArray, index: ArrayLike) -> NDArray:
@@ -203,8 +202,8 @@ class IndexingMethods:
 
     def nonzero(self: NDArray) -> tuple[NDArray, ...]:
         """The coordinates of the non-zero elements, as in NumPy: a vector for each axis."""
-        return _indexing.nonzero(self)
+        return indexing.nonzero(self)
 
     def argwhere(self: NDArray) -> NDArray:
         """A row of coordinates for each non-zero element: DJL's `nonzero`. A 0-d array counts as 1-d."""
-        return _indexing.argwhere(self if self.ndim else self[None])
+        return indexing.argwhere(self if self.ndim else self[None])

@@ -151,13 +151,9 @@ def _is_array_type(kind: object) -> bool:
 
 
 def _by_numpy(name: str) -> Callable[..., Any]:
-    def theirs(a: Any, *args: Any, **kwargs: Any) -> Any:
-        return getattr(a, name)(*args, **kwargs)
-
     def method(self: NDArray, *args: Any, **kwargs: Any) -> Any:
-        return _bridge.call(theirs, (self, *args), kwargs)
+        return _bridge.call(_bridge.method(name), (self, *args), kwargs)
 
-    theirs.__name__ = name  # for the bridge's errors
     vars(method)["__wrapped__"] = getattr(np.ndarray, name)  # for its signature and its help
     method.__doc__ = f"`numpy.ndarray.{name}`, computed by NumPy on a view of this array."
     return method

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex
-
 from .._base.arguments import as_array
-from .._base.typing import ArrayLike, Axes, DTypeLike
+from .._base.typing import ArrayLike, Axes
 from .._core import NDArray
-from .._ops import products as _products
+from .._ops import products
 from .._ops.ufuncs import maximum
 
 
 class ProductsMethods:
     def dot(self: NDArray, other: ArrayLike, out: ArrayLike | None = None) -> NDArray:
         """`ndx.dot(self, other)`, for operands of any rank."""
-        return _products.dot(self, other, out)
+        return products.dot(self, other, out)
 
     def mat_mul(self: NDArray, other: ArrayLike) -> NDArray:
         """The matrix product `self @ other`."""
-        return _products.matmul(self, other)
+        return products.matmul(self, other)
 
     def batch_dot(self: NDArray, other: ArrayLike) -> NDArray:
         """`self @ other` for two stacks of matrices whose leading lengths are equal; nothing broadcasts."""
@@ -28,7 +26,7 @@ class ProductsMethods:
                 f"a batched product needs 3 or more axes and equal leading lengths, "
                 f"but the shapes are {self.shape} and {right.shape}"
             )
-        return _products.matmul(self, right)
+        return products.matmul(self, right)
 
     def batch_mat_mul(self: NDArray, other: ArrayLike) -> NDArray:
         """The same as `batch_dot`."""
@@ -40,16 +38,7 @@ class ProductsMethods:
 
         return linalg.inv(self)
 
-    def trace(
-        self: NDArray,
-        offset: SupportsIndex = 0,
-        axis1: SupportsIndex = 0,
-        axis2: SupportsIndex = 1,
-        dtype: DTypeLike = None,
-        out: ArrayLike | None = None,
-    ) -> NDArray:
-        """The sum of a diagonal of the first two axes, or of the two given."""
-        return _products.trace(self, offset, axis1, axis2, dtype, out)
+    trace = products.trace
 
     def norm(self: NDArray, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
         """`ndx.linalg.vector_norm` of order `ord`: over two axes it is still taken entry by entry."""

@@ -13,11 +13,7 @@ from .._core import NDArray
 from .._core import engine as _engine
 from .._core import gradients as _gradients
 from .._interop import bridge as _bridge
-from .._interop import dispatch as _dispatch
-
-
-def _flat_item(x: NDArray, position: Any) -> Any:
-    return x.reshape(-1)[position]._item()
+from .._interop import dispatch
 
 
 class ProtocolsMethods:
@@ -40,7 +36,7 @@ class ProtocolsMethods:
             index = index[0]
         if not index:
             return self._item()
-        return _flat_item(self, index[0]) if len(index) == 1 != self.ndim else self[index]._item()
+        return (self.reshape(-1)[index[0]] if len(index) == 1 != self.ndim else self[index])._item()
 
     def __complex__(self: NDArray) -> complex:
         return complex(self._item() if self.size == 1 and not _gradients.is_recorded(self) else float(self))
@@ -81,9 +77,9 @@ class ProtocolsMethods:
         return "npy_extension" if self.ndim == 0 or self.dtype == bool else None
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
-        return _dispatch.call_ufunc(ufunc, method, inputs, options)
+        return dispatch.call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        return _dispatch.call_function(function, types, args, kwargs)
+        return dispatch.call_function(function, types, args, kwargs)

@@ -5,27 +5,27 @@ from __future__ import annotations
 from .._base.typing import Axes
 from .._core import NDArray
 from .._core import activation as _activation
-from .._ops import reductions as _statistics
+from .._ops import reductions
 
 
 class ReductionsMethods:
-    sum = _statistics.sum
-    prod = _statistics.prod
-    mean = _statistics.mean
-    var = _statistics.var
-    std = _statistics.std
-    max = _statistics.max
-    min = _statistics.min
-    all = _statistics.all
-    any = _statistics.any
+    sum = reductions.sum
+    prod = reductions.prod
+    mean = reductions.mean
+    var = reductions.var
+    std = reductions.std
+    max = reductions.max
+    min = reductions.min
+    all = reductions.all
+    any = reductions.any
 
     def none(self: NDArray, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
         """Whether every element is zero."""
-        return ~_statistics.any(self, axis, None, keepdims)
+        return ~reductions.any(self, axis, None, keepdims)
 
-    count_nonzero = _statistics.count_nonzero
-    argmax = _statistics.argmax
-    argmin = _statistics.argmin
+    count_nonzero = reductions.count_nonzero
+    argmax = reductions.argmax
+    argmin = reductions.argmin
 
     arg_max = argmax
     arg_min = argmin

@@ -48,10 +48,6 @@ class _Real:
         """Whether this is a whole number."""
         return float(self._item()).is_integer()
 
-    def as_integer_ratio(self: NDArray) -> tuple[int, int]:
-        """The numerator and denominator of this number, exactly."""
-        return (float(self) if self.dtype.kind == "f" else int(self)).as_integer_ratio()
-
 
 class _Floating:
     def hex(self: NDArray) -> str:

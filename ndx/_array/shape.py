@@ -11,10 +11,7 @@ from .._base.typing import ArrayLike, Axes, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._djl.ndlist import NDList
-from .._ops import diagonals as _diagonals
-from .._ops import joining as _joining
-from .._ops import rearranging as _rearranging
-from .._ops import shapes as _shapes
+from .._ops import diagonals, joining, rearranging, shapes
 
 
 def _one_or_many(arguments: tuple[Any, ...]) -> Any:
@@ -48,12 +45,10 @@ class ShapeMethods:
         if not shape:
             raise TypeError("reshape: needs a shape")
         if order == "C" and copy is None:
-            return _arrays.reshape(self, _one_or_many(shape), _shapes.IF_NEEDED)
-        return _shapes.reshape(self, _one_or_many(shape), order, copy=copy)
+            return _arrays.reshape(self, _one_or_many(shape), shapes.IF_NEEDED)
+        return shapes.reshape(self, _one_or_many(shape), order, copy=copy)
 
-    def ravel(self: NDArray, order: str | None = "C") -> NDArray:
-        """The elements as a contiguous vector, which is a view if they already lie in `order`."""
-        return _shapes.ravel(self, order)
+    ravel = shapes.ravel
 
     def flatten(
         self: NDArray,
@@ -69,41 +64,33 @@ class ShapeMethods:
         if first > last:
             raise ValueError(f"flatten: axis {start} comes after axis {end}")
         if last - first + 1 >= self.ndim:
-            return _shapes.flatten(self, order)
+            return shapes.flatten(self, order)
         shape = (*self.shape[:first], math.prod(self.shape[first : last + 1]), *self.shape[last + 1 :])
-        return _shapes.reshape(self, shape, order, copy=True)
+        return shapes.reshape(self, shape, order, copy=True)
 
-    def squeeze(self: NDArray, axis: Axes = None) -> NDArray:
-        """A view without the given axes, which must have length 1. By default all such axes go."""
-        return _shapes.squeeze(self, axis)
+    squeeze = shapes.squeeze
 
     def expand_dims(self: NDArray, axis: ShapeLike) -> NDArray:
         """A view with a new axis of length 1 at each of the given places in the result."""
-        return _shapes.expand_dims(self, axis)
+        return shapes.expand_dims(self, axis)
 
     def transpose(self: NDArray, *axes: Axes) -> NDArray:
         """A view with the axes in the given order, or reversed."""
         return _arrays.permute_dims(self, _one_or_many(axes) if axes else None)
 
-    def swapaxes(self: NDArray, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
-        """A view with `axis1` and `axis2` exchanged."""
-        return _shapes.swapaxes(self, axis1, axis2)
+    swapaxes = shapes.swapaxes
 
     swap_axes = swapaxes
 
     def flip(self: NDArray, *axes: ShapeLike) -> NDArray:
         """A view with the given axes, or all, reversed."""
-        return _rearranging.flip(self, as_ints(_one_or_many(axes)) or None)
+        return rearranging.flip(self, as_ints(_one_or_many(axes)) or None)
 
     def rotate90(self: NDArray, k: SupportsIndex = 1, axes: Sequence[SupportsIndex] = (0, 1)) -> NDArray:
         """A view turned by `k` right angles, from the first of `axes` towards the second."""
-        return _rearranging.rot90(self, k, axes)
+        return rearranging.rot90(self, k, axes)
 
-    def diagonal(
-        self: NDArray, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
-    ) -> NDArray:
-        """A read-only view of `x[i, i + offset]` over two axes. The diagonal becomes the last axis."""
-        return _diagonals.diagonal(self, offset, axis1, axis2)
+    diagonal = diagonals.diagonal
 
     def broadcast(self: NDArray, *shape: ShapeLike) -> NDArray:
         """A read-only view, repeated to fill `shape`."""
@@ -111,19 +98,19 @@ class ShapeMethods:
 
     def concat(self: NDArray, other: ArrayLike, axis: SupportsIndex | None = 0) -> NDArray:
         """This array and then `other`, joined along an axis that they have."""
-        return _joining.concat((self, other), axis)
+        return joining.concat((self, other), axis)
 
     def stack(self: NDArray, other: ArrayLike, axis: SupportsIndex = 0) -> NDArray:
         """This array and then `other`, joined along a new axis."""
-        return _joining.stack((self, other), axis)
+        return joining.stack((self, other), axis)
 
     def split(self: NDArray, indices_or_sections: Any, axis: SupportsIndex = 0) -> NDList:
         """Views that cut the array along an axis: at the given positions, or into so many equal pieces."""
-        return NDList(_joining.split(self, indices_or_sections, axis))
+        return NDList(joining.split(self, indices_or_sections, axis))
 
     def repeat(self: NDArray, repeats: ArrayLike, axis: SupportsIndex | None = None) -> NDArray:
         """NumPy's `repeat`, which flattens unless given an axis. DJL's is `repeat_axes`."""
-        return _rearranging.repeat(self, repeats, axis)
+        return rearranging.repeat(self, repeats, axis)
 
     def repeat_axes(
         self: NDArray,
@@ -138,7 +125,7 @@ class ShapeMethods:
         `shape`, in place of `repeats`, holds their wanted lengths, each a multiple of the present one.
         """
         if shape is None and repeats is not None and (axis is not None or self.ndim == 1):
-            return _rearranging.repeat(self, repeats, axis)
+            return rearranging.repeat(self, repeats, axis)
         name = "repeat_axes"
         counts = (
             _counts(name, self, repeats) if shape is None else _counts_for(name, self, repeats, axis, shape)
@@ -147,7 +134,7 @@ class ShapeMethods:
         if len(counts) > result.ndim:
             raise ValueError(f"repeat_axes: {len(counts)} counts are too many for shape {self.shape}")
         for k, count in enumerate(reversed(counts or [1])):
-            result = _rearranging.repeat(result, count, -1 - k)
+            result = rearranging.repeat(result, count, -1 - k)
         return result
 
     def tile(
@@ -162,14 +149,14 @@ class ShapeMethods:
         An integer counts them along `axis`, or else along every axis. `shape` is as in `repeat_axes`.
         """
         if shape is not None:
-            return _rearranging.tile(self, _counts_for("tile", self, repeats, axis, shape))
+            return rearranging.tile(self, _counts_for("tile", self, repeats, axis, shape))
         counts = _counts("tile", self, repeats)
         if axis is not None:
             if as_array(repeats).ndim:
                 raise ValueError("tile: with an axis, `repeats` is one integer")
             along = checked_axis(axis, self.ndim)
             counts = [count if k == along else 1 for k, count in enumerate(counts)]
-        return _rearranging.tile(self, counts)
+        return rearranging.tile(self, counts)
 
     def pad(self: NDArray, padding: ShapeLike, value: ArrayLike = 0) -> NDArray:
         """A copy extended with `value`. `padding` holds counts before and after, from the last axis back.
@@ -187,4 +174,4 @@ class ShapeMethods:
                 raise ValueError(f"pad: cannot trim {start + n - stop} elements from an axis of {n}")
             kept.append(slice(start, stop))
             widths.append((max(before, 0), max(after, 0)))
-        return _rearranging.pad(self[(*kept, ...)], widths or 0, constant_values=value)
+        return rearranging.pad(self[(*kept, ...)], widths or 0, constant_values=value)

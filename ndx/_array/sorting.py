@@ -8,9 +8,7 @@ from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._djl.ndlist import NDList
-from .._ops import scans as _scans
-from .._ops import sets as _sets
-from .._ops import sorting as _sorting
+from .._ops import quantiles, scans, sets, sorting
 
 
 def _check_in_place(name: str, x: NDArray, axis: SupportsIndex | None) -> None:
@@ -32,38 +30,38 @@ class SortingMethods:
     ) -> None:
         """Sorts in place, by way of a copy; see `ndx.sort`. DJL's `sort` is `sorted`."""
         _check_in_place("sort", self, axis)
-        _arrays.assign(self, _sorting.sort(self, axis, kind, order, descending=descending, stable=stable))
+        _arrays.assign(self, sorting.sort(self, axis, kind, order, descending=descending, stable=stable))
 
     def sorted(self: NDArray, axis: SupportsIndex | None = -1) -> NDArray:
         """A sorted copy; see `ndx.sort`."""
-        return _sorting.sort(self, axis)
+        return sorting.sort(self, axis)
 
-    argsort = _sorting.argsort
+    argsort = sorting.argsort
 
     def arg_sort(self: NDArray, axis: SupportsIndex | None = -1, ascending: bool = True) -> NDArray:
         """The positions that sort the array. Whether `ascending` or not, ties keep their order."""
-        return _sorting.argsort(self, axis, descending=not ascending)
+        return sorting.argsort(self, axis, descending=not ascending)
 
     def partition(
         self: NDArray, kth: ArrayLike, axis: SupportsIndex = -1, kind: str = "introselect", order: None = None
     ) -> None:
         """Partitions in place, by way of a copy; see `ndx.partition`."""
         _check_in_place("partition", self, axis)
-        _arrays.assign(self, _sorting.partition(self, kth, axis, kind, order))
+        _arrays.assign(self, sorting.partition(self, kth, axis, kind, order))
 
-    argpartition = _sorting.argpartition
+    argpartition = sorting.argpartition
 
     def top_k(
         self: NDArray, k: SupportsIndex, axis: SupportsIndex = -1, largest: bool = True, sorted: bool = True
     ) -> NDList:
         """The `k` `largest` or smallest elements and their positions, in order whatever `sorted` is."""
-        return NDList(_sorting.top_k(self, k, axis, largest=largest))
+        return NDList(sorting.top_k(self, k, axis, largest=largest))
 
     def searchsorted(
         self: NDArray, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
     ) -> NDArray:
         """Where each of `v` would go in this ascending vector; see `ndx.searchsorted`."""
-        return _sorting.searchsorted(self, v, side, sorter)
+        return sorting.searchsorted(self, v, side, sorter)
 
     def unique(
         self: NDArray,
@@ -73,30 +71,30 @@ class SortingMethods:
         return_counts: bool = False,
     ) -> NDList:
         """Always three arrays: the values, inverse and counts of `ndx.unique`. One not asked for is empty."""
-        found = _sets.unique(self, False, return_inverse, return_counts, axis)
+        found = sets.unique(self, False, return_inverse, return_counts, axis)
         results = iter(found if isinstance(found, tuple) else [found])
         wanted = (True, return_inverse, return_counts)
         return NDList([next(results) if asked else _arrays.empty((0,), "int64") for asked in wanted])
 
     def median(self: NDArray, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
         """The middle element, or the mean of the middle two; see `ndx.median`."""
-        return _sorting.median(self, axis, keepdims=keepdims)
+        return quantiles.median(self, axis, keepdims=keepdims)
 
     def percentile(self: NDArray, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
         """The value below which `q` per cent of the elements lie, interpolated linearly."""
-        return _sorting.percentile(self, q, axis, keepdims=keepdims)
+        return quantiles.percentile(self, q, axis, keepdims=keepdims)
 
-    cumsum = _scans.cumsum
-    cumprod = _scans.cumprod
+    cumsum = scans.cumsum
+    cumprod = scans.cumprod
 
     def cum_sum(self: NDArray, axis: SupportsIndex | None = None, *, dtype: DTypeLike = None) -> NDArray:
         """DJL's name for `cumsum`."""
-        return _scans.cumsum(self, axis, dtype)
+        return scans.cumsum(self, axis, dtype)
 
     def cum_prod(self: NDArray, axis: SupportsIndex | None = None, *, dtype: DTypeLike = None) -> NDArray:
         """DJL's name for `cumprod`."""
-        return _scans.cumprod(self, axis, dtype)
+        return scans.cumprod(self, axis, dtype)
 
     def diff(self: NDArray, n: SupportsIndex = 1, axis: SupportsIndex = -1) -> NDArray:
         """Each element minus the one before it, taken `n` times; see `ndx.diff`."""
-        return _scans.diff(self, n, axis)
+        return scans.diff(self, n, axis)

@@ -9,7 +9,7 @@ from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import sparse as _sparse
-from .._interop import scipy_sparse as _scipy
+from .._interop import scipy_sparse
 
 
 def _checked(x: NDArray, part: str) -> NDArray:
@@ -39,7 +39,7 @@ class SparseMethods:
 
     def to_scipy(self: NDArray) -> Any:
         """A copy as SciPy's `csr_array`; or its `coo_array`, if this is COO or is not a matrix."""
-        return _scipy.to_scipy(self)
+        return scipy_sparse.to_scipy(self)
 
     @property
     def nnz(self: NDArray) -> int:

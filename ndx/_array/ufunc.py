@@ -14,8 +14,7 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
 from .._interop import bridge as _bridge
-from .._ops import reductions as _statistics
-from .._ops import scans as _scans
+from .._ops import reductions, scans
 from .gate import numpys_member
 
 if TYPE_CHECKING:
@@ -29,16 +28,17 @@ _OPTIONS = {
     "subok": True,
     "signature": None,
 }
-_ACCUMULATING = {"add": _statistics.sum, "multiply": _statistics.prod}
-_CHOOSING: dict[str, Callable[..., NDArray]] = {"maximum": _statistics.max, "minimum": _statistics.min}
-_LOGICAL = {"logical_and": _statistics.all, "logical_or": _statistics.any}
-_SCANS = {"add": _scans.cumsum, "multiply": _scans.cumprod}
+_ACCUMULATING = {"add": reductions.sum, "multiply": reductions.prod}
+_CHOOSING: dict[str, Callable[..., NDArray]] = {"maximum": reductions.max, "minimum": reductions.min}
+_LOGICAL = {"logical_and": reductions.all, "logical_or": reductions.any}
+_SCANS = {"add": scans.cumsum, "multiply": scans.cumprod}
 
 
-def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> Any:
+def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> NDArray:
     if function._theirs is None:
         raise TypeError(f"{function.__name__} has no method {method}")
-    return _bridge.call(getattr(function._theirs, method), args, options)
+    result: NDArray = _bridge.call(getattr(function._theirs, method), args, options)
+    return result
 
 
 class UfuncMethods:
@@ -94,8 +94,7 @@ class UfuncMethods:
         if name in _LOGICAL and dtype is None and initial is None:
             return _LOGICAL[name](x, axis, out, keepdims, where=where)
         start = {} if initial is None else {"initial": initial}
-        folded: NDArray = _by_numpy(self, "reduce", x, axis, dtype, out, keepdims, where=where, **start)
-        return folded
+        return _by_numpy(self, "reduce", x, axis, dtype, out, keepdims, where=where, **start)
 
     def accumulate(
         self: ufunc,
@@ -108,8 +107,7 @@ class UfuncMethods:
         x = as_array(array)
         if self.__name__ in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
             return _SCANS[self.__name__](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
-        running: NDArray = _by_numpy(self, "accumulate", x, axis, dtype, out)
-        return running
+        return _by_numpy(self, "accumulate", x, axis, dtype, out)
 
     def reduceat(
         self: ufunc,
@@ -120,8 +118,7 @@ class UfuncMethods:
         out: ArrayLike | None = None,
     ) -> NDArray:
         """`reduce(array, axis, dtype, out)` over the slices that begin at `indices`, computed by NumPy."""
-        folded: NDArray = _by_numpy(self, "reduceat", as_array(array), indices, axis, dtype, out)
-        return folded
+        return _by_numpy(self, "reduceat", as_array(array), indices, axis, dtype, out)
 
     def outer(self: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> NDArray:
         """This function of every element of `a` with every element of `b`, whose axes come last."""

@@ -1,9 +1,10 @@
 """Reading the arguments that many functions take: arrays, shapes, axes and memory orders."""
 
 import operator
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import SCALAR_TYPES, NDArray
 from .._core import arrays as _arrays
@@ -34,12 +35,12 @@ def as_ints(values: Any) -> tuple[int, ...]:
     return (operator.index(values),)
 
 
-def checked_axis(axis: SupportsIndex, ndim: int) -> int:
+def checked_axis(axis: Any, ndim: int) -> int:
     """`axis`, counted from the start."""
-    axis = operator.index(axis)
-    if not -ndim <= axis < ndim:
-        raise np.exceptions.AxisError(axis, ndim)
-    return axis % ndim
+    try:
+        return normalize_axis_index(axis, ndim)
+    except OverflowError:  # beyond 32 bits
+        raise np.exceptions.AxisError(axis, ndim) from None
 
 
 def distinct_axes(name: str, axes: ShapeLike, ndim: int) -> list[int]:

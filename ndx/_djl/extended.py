@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, SupportsIndex
 from .. import special
 from .._base.typing import ArrayLike
 from .._core import NDArray
-from .._ops import elementwise as _elementwise
-from .._ops import joining as _joining
-from .._ops import ufuncs as _ufuncs
-from . import ndindex as _ndindex
+from .._ops import elementwise, joining, ufuncs
+from . import ndindex
 
 if TYPE_CHECKING:
     from .._core import ufunc
@@ -29,45 +27,44 @@ class ExtendedOperations:
         """`x` itself."""
         return self._array
 
-    def get_indexer(self) -> _ndindex.NDArrayIndexer:
+    def get_indexer(self) -> ndindex.NDArrayIndexer:
         """The object that gets and sets elements by `NDIndex`."""
-        return _ndindex.NDArrayIndexer()
+        return ndindex.NDArrayIndexer()
 
     def _reversed(self, function: ufunc, other: ArrayLike, in_place: bool) -> NDArray:
-        result: NDArray = function(other, self._array, out=self._array if in_place else None)
-        return result
+        return function(other, self._array, out=self._array if in_place else None)
 
     def rsub(self, other: ArrayLike) -> NDArray:
         """`other - x`."""
-        return self._reversed(_ufuncs.subtract, other, in_place=False)
+        return self._reversed(ufuncs.subtract, other, in_place=False)
 
     def rsubi(self, other: ArrayLike) -> NDArray:
         """Overwrites `x` with `other - x`, and returns it."""
-        return self._reversed(_ufuncs.subtract, other, in_place=True)
+        return self._reversed(ufuncs.subtract, other, in_place=True)
 
     def rdiv(self, other: ArrayLike) -> NDArray:
         """`other / x`."""
-        return self._reversed(_ufuncs.divide, other, in_place=False)
+        return self._reversed(ufuncs.divide, other, in_place=False)
 
     def rdivi(self, other: ArrayLike) -> NDArray:
         """Overwrites `x` with `other / x`, and returns it."""
-        return self._reversed(_ufuncs.divide, other, in_place=True)
+        return self._reversed(ufuncs.divide, other, in_place=True)
 
     def rmod(self, other: ArrayLike) -> NDArray:
         """`other % x`."""
-        return self._reversed(_ufuncs.remainder, other, in_place=False)
+        return self._reversed(ufuncs.remainder, other, in_place=False)
 
     def rmodi(self, other: ArrayLike) -> NDArray:
         """Overwrites `x` with `other % x`, and returns it."""
-        return self._reversed(_ufuncs.remainder, other, in_place=True)
+        return self._reversed(ufuncs.remainder, other, in_place=True)
 
     def rpow(self, other: ArrayLike) -> NDArray:
         """`other ** x`."""
-        return self._reversed(_ufuncs.pow, other, in_place=False)
+        return self._reversed(ufuncs.pow, other, in_place=False)
 
     def rpowi(self, other: ArrayLike) -> NDArray:
         """Overwrites `x` with `other ** x`, and returns it."""
-        return self._reversed(_ufuncs.pow, other, in_place=True)
+        return self._reversed(ufuncs.pow, other, in_place=True)
 
     def relu(self) -> NDArray:
         """`ndx.special.relu` of `x`."""
@@ -111,12 +108,12 @@ class ExtendedOperations:
 
     def where(self, condition: ArrayLike, other: ArrayLike) -> NDArray:
         """`x` where `condition` is true, else `other`."""
-        return _elementwise.where(condition, self._array, other)
+        return elementwise.where(condition, self._array, other)
 
     def stack(self, arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> NDArray:
         """`x` and `arrays`, joined along a new `axis`."""
-        return _joining.stack([self._array, *arrays], axis=axis)
+        return joining.stack([self._array, *arrays], axis=axis)
 
     def concat(self, arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> NDArray:
         """`x` and `arrays`, joined along an `axis` that they have."""
-        return _joining.concat([self._array, *arrays], axis=axis)
+        return joining.concat([self._array, *arrays], axis=axis)

@@ -14,10 +14,7 @@ from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import sparse as _sparse
 from .._interop.tensors import AdapterBase
-from .._ops import conversion as _conversion
-from .._ops import creation as _creation
-from .._ops import diagonals as _diagonals
-from .._ops import ranges as _ranges
+from .._ops import conversion, creation, diagonals, ranges
 from .._ops.shapes import IF_NEEDED
 
 _MOST_AXES = 32
@@ -87,7 +84,7 @@ class CreationMethods:
             if data is None:
                 if shape is None:
                     raise TypeError("create: needs data or a shape")
-                return _creation.empty(shape, _or_float32(dtype))
+                return creation.empty(shape, _or_float32(dtype))
             if _is_text(data) if dtype is None else np.dtype(dtype).kind == "U":
                 from .._interop.strings import StringArray
 
@@ -95,7 +92,7 @@ class CreationMethods:
             if isinstance(data, (bytes, bytearray)):
                 data, dtype = np.frombuffer(data, _or_float32(dtype)), None
             data, dtype = _read("create", data, dtype)
-            x = _conversion.array(data, dtype, order="C")
+            x = conversion.array(data, dtype, order="C")
             return x if shape is None else _arrays.reshape(x, shape, IF_NEEDED)
 
     def create_csr(
@@ -131,17 +128,17 @@ class CreationMethods:
     def zeros(self: Any, shape: ShapeLike, dtype: DTypeLike = None) -> NDArray:
         """An array of zeros, float32 by default."""
         with self._owning():
-            return _creation.zeros(shape, _or_float32(dtype))
+            return creation.zeros(shape, _or_float32(dtype))
 
     def ones(self: Any, shape: ShapeLike, dtype: DTypeLike = None) -> NDArray:
         """An array of ones, float32 by default."""
         with self._owning():
-            return _creation.ones(shape, _or_float32(dtype))
+            return creation.ones(shape, _or_float32(dtype))
 
     def full(self: Any, shape: ShapeLike, value: ArrayLike, dtype: DTypeLike = None) -> NDArray:
         """An array filled with `value`: by default int32 for an int, and float32 for a float."""
         with self._owning():
-            return _creation.full(shape, *_read("full", value, dtype))
+            return creation.full(shape, *_read("full", value, dtype))
 
     def arange(self: Any, start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = None) -> NDArray:
         """The numbers from `start` up to `stop`, or from 0 up to `start`, in steps of `step`.
@@ -159,19 +156,19 @@ class CreationMethods:
                 dtype = "int32"
                 _check_int32("arange", *numbers[:1], *numbers[-1:])
         with self._owning():
-            return _ranges.arange(start, stop, step, dtype=dtype)
+            return ranges.arange(start, stop, step, dtype=dtype)
 
     def linspace(
         self: Any, start: Any, stop: Any, num: SupportsIndex, endpoint: bool = True, dtype: DTypeLike = None
     ) -> NDArray:
         """`num` evenly spaced numbers from `start` to `stop`, with it if `endpoint`; float32 by default."""
         with self._owning():
-            return _ranges.linspace(start, stop, num, endpoint=endpoint, dtype=_or_float32(dtype))
+            return ranges.linspace(start, stop, num, endpoint=endpoint, dtype=_or_float32(dtype))
 
     def eye(self: Any, rows: int, *, cols: int | None = None, k: int = 0, dtype: DTypeLike = None) -> NDArray:
         """A matrix of `rows` by `cols` with ones on its `k`th diagonal, float32 by default."""
         with self._owning():
-            return _diagonals.eye(rows, cols, k=k, dtype=_or_float32(dtype))
+            return diagonals.eye(rows, cols, k=k, dtype=_or_float32(dtype))
 
     def hanning_window(self: Any, n: SupportsIndex, dtype: DTypeLike = None) -> NDArray:
         """The periodic Hann window of `n` points, `numpy.hanning(n + 1)[:-1]`, float32 by default."""

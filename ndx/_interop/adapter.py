@@ -24,15 +24,14 @@ from .._core import ClosedError, NDArray
 from .._core import gradients as _gradients
 from .._core.scopes import Scope
 from .._core.scopes import inherited_owner as _inherited_owner
-from . import pointers as _pointers
-from . import tensors as _foreign
+from . import pointers, tensors
 
 __all__ = ["UNSUPPORTED_MSG", "NDArrayAdapter", "UnsupportedOperation"]
 
 if TYPE_CHECKING:
     _Base = NDArray
 else:
-    _Base = _foreign.AdapterBase
+    _Base = tensors.AdapterBase
 
 UNSUPPORTED_MSG = "This NDArray implementation does not currently support this operation"
 
@@ -94,7 +93,7 @@ class NDArrayAdapter(_Base):
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = _Base.__new__(cls, 0)
         at_end = functools.partial(_release, weakref.ref(self))
-        NDArray.intern(self, _pointers.from_pointer(0, 0, "uint8", release=at_end))
+        NDArray.intern(self, pointers.from_pointer(0, 0, "uint8", release=at_end))
         vars(self)["_unreleased"] = True
         return self
 
@@ -248,7 +247,7 @@ class NDArrayAdapter(_Base):
     def _read(self) -> np.ndarray[Any, Any]:
         kind = type(self)
         if kind.__dlpack__ is not NDArrayAdapter.__dlpack__:
-            return _foreign.borrow(self).to_numpy()
+            return tensors.borrow(self).to_numpy()
         if kind.__array__ is not NDArrayAdapter.__array__:
             return np.asarray(self.__array__())
         if kind.to_byte_buffer is NDArrayAdapter.to_byte_buffer:
@@ -273,7 +272,7 @@ class NDArrayAdapter(_Base):
                 # Two copies that are alive together lie at different addresses.
                 self._reaches_memory = _address(self._read()) == _address(source)
             source = source.astype(self.dtype, copy=False)
-            data = _pointers.keeping(source, (self, pin), not writable or self._reaches_memory is False)
+            data = pointers.keeping(source, (self, pin), not writable or self._reaches_memory is False)
         data.name = self.name
         return data
 

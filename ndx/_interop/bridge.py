@@ -118,6 +118,16 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
     return map_leaves(adopt, result)
 
 
+def method(name: str, counterpart: Callable[[Any], Any] = lambda x: x) -> Callable[..., Any]:
+    """The method `name` of `counterpart(self)`, as a function for `call`."""
+
+    def theirs(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return getattr(counterpart(self), name)(*args, **kwargs)
+
+    theirs.__name__ = name
+    return theirs
+
+
 def over(function: Callable[..., Any]) -> Any:
     """`function`, run on views of its ndx arguments, with its results as ndx arrays."""
 

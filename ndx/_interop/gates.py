@@ -193,14 +193,7 @@ def gate_functions(names: Iterable[str], namespace: dict[str, Any], module: Any 
 def gate_methods(kind: type, names: Iterable[str], counterpart: Callable[[Any], Any] | None = None) -> None:
     """Puts methods behind the gate. NumPy's are those of `counterpart(self)`, once `self` has crossed."""
     for name in names:
-
-        def theirs(
-            self: Any, /, *args: Any, __name: str = name, __of: Any = counterpart, **kwargs: Any
-        ) -> Any:
-            return getattr(__of(self), __name)(*args, **kwargs)
-
-        theirs.__name__ = name
-        gate = gated(vars(kind)[name], counterpart and theirs, not counterpart)
+        gate = gated(vars(kind)[name], counterpart and _bridge.method(name, counterpart), not counterpart)
         gate.__module__, gate.__qualname__ = kind.__module__, f"{kind.__name__}.{name}"
         setattr(kind, name, gate)
 

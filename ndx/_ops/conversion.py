@@ -14,7 +14,7 @@ from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._interop import bridge as _bridge
-from .._interop import tensors as _foreign
+from .._interop import tensors
 from .._interop.scipy_sparse import from_scipy, is_scipy_sparse
 
 __all__ = [
@@ -41,7 +41,7 @@ def _share(obj: ArrayLike, dtype: DTypeLike, order: str) -> NDArray:
             raise ValueError(f"{refusal} to make an array from {type(obj).__name__}")
         try:
             obj = (
-                _foreign.share(obj, False)
+                tensors.share(obj, False)
                 if hasattr(obj, "__dlpack__")
                 else np.asarray(_arrays.steady(obj), copy=False)
             )
@@ -112,7 +112,7 @@ def array(
     if copy and order is None and device is None and not ndmin:
         return _copy(obj, dtype, "K")
     x = asarray(obj, dtype, order, device=device, copy=copy)
-    return x[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else x
+    return with_rank(x, ndmin) if ndmin > x.ndim else x
 
 
 def copy(x: ArrayLike, /, order: str | None = "K") -> NDArray:
@@ -130,7 +130,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     if isinstance(x, NDArray):
         shared = _arrays.permute_dims(x, tuple(range(x.ndim)))
     else:
-        shared = _foreign.borrow_tensor(x, to_cpu=device is not None, copy=None if copy else copy)
+        shared = tensors.borrow_tensor(x, to_cpu=device is not None, copy=None if copy else copy)
     return _copy(shared, None, "K") if copy else shared
 
 

@@ -15,7 +15,7 @@ from .._core import arrays as _arrays
 from .._core import formulas as _formulas
 from .._core import gradients as _gradients
 from .._derivatives.gradients import with_derivatives_of
-from . import indexing as _indexing
+from . import indexing
 from .calculus import polyval
 from .conversion import asarray
 from .ufuncs import atan2, floor_divide, remainder, sin, trunc
@@ -48,7 +48,7 @@ def where(
         return chosen if chosen.ndim else _arrays.asarray(chosen, None)
     if x1 is not _ABSENT:
         raise ValueError("where: give both of x1 and x2, or neither")
-    return _indexing.nonzero(condition)
+    return indexing.nonzero(condition)
 
 
 def clip(

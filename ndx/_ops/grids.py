@@ -89,25 +89,22 @@ class Joiner:
             except ValueError:
                 raise TypeError(f'{items[0]!r} is not of the form "axis,rank,place"') from None
             items, settings = items[1:], (given + settings[len(given) :])[:3]
-        return _join(*settings, *items)
+        axis, rank, place = settings
+        parts, typed = [], []
+        for item in items:
+            if isinstance(item, slice):
+                start, stop, step = _bounds(item)
+                item = linspace(start, stop, int(abs(step))) if _is_count(step) else arange(start, stop, step)
+            typed.append(item if type(item) in (bool, int, float, complex) else as_array(item))
+        dtype = _arrays.result_dtype(typed)
+        for item in typed:
+            part = asarray(item, dtype)
+            missing = max(rank - part.ndim, 0)
+            leading = place % (missing + 1)
+            parts.append(part.reshape((1,) * leading + part.shape + (1,) * (missing - leading)))
+        return concat(parts, axis)
 
     __getitem__ = _gates.gated(_joined, lambda self, key: (np.c_ if self._settings[0] else np.r_)[key])
-
-
-def _join(axis: int, rank: int, place: int, *items: Any) -> NDArray:
-    parts, typed = [], []
-    for item in items:
-        if isinstance(item, slice):
-            start, stop, step = _bounds(item)
-            item = linspace(start, stop, int(abs(step))) if _is_count(step) else arange(start, stop, step)
-        typed.append(item if type(item) in (bool, int, float, complex) else as_array(item))
-    dtype = _arrays.result_dtype(typed)
-    for item in typed:
-        part = asarray(item, dtype)
-        missing = max(rank - part.ndim, 0)
-        leading = place % (missing + 1)
-        parts.append(part.reshape((1,) * leading + part.shape + (1,) * (missing - leading)))
-    return concat(parts, axis)
 
 
 mgrid, ogrid = Grid(sparse=False), Grid(sparse=True)

@@ -15,8 +15,7 @@ from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import reductions as _reductions
-from . import reductions as _statistics
-from . import scans as _scans
+from . import reductions, scans
 from .conversion import asarray
 from .elementwise import where as _where
 from .indexing import take_along_axis
@@ -61,7 +60,7 @@ def nansum(
     where: ArrayLike = True,
 ) -> NDArray:
     """`sum`, with NaN as 0."""
-    return _statistics.sum(_without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
+    return reductions.sum(_without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
 
 
 def nanprod(
@@ -74,21 +73,21 @@ def nanprod(
     where: ArrayLike = True,
 ) -> NDArray:
     """`prod`, with NaN as 1."""
-    return _statistics.prod(_without_nan(a, 1), axis, dtype, out, keepdims, initial, where)
+    return reductions.prod(_without_nan(a, 1), axis, dtype, out, keepdims, initial, where)
 
 
 def nancumsum(
     a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> NDArray:
     """`cumsum`, with NaN as 0."""
-    return _scans.cumsum(_without_nan(a, 0), axis, dtype, out)
+    return scans.cumsum(_without_nan(a, 0), axis, dtype, out)
 
 
 def nancumprod(
     a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> NDArray:
     """`cumprod`, with NaN as 1."""
-    return _scans.cumprod(_without_nan(a, 1), axis, dtype, out)
+    return scans.cumprod(_without_nan(a, 1), axis, dtype, out)
 
 
 def nanmean(
@@ -103,7 +102,7 @@ def nanmean(
     """The mean of the elements that are not NaN; NaN if there are none."""
     x = as_array(a)
     _check_dtype("nanmean", x, dtype)
-    return _statistics.mean(x, axis, dtype, out, keepdims, where=_counted(x, where))
+    return reductions.mean(x, axis, dtype, out, keepdims, where=_counted(x, where))
 
 
 def nanvar(
@@ -119,10 +118,10 @@ def nanvar(
     correction: float | None = None,
 ) -> NDArray:
     """The variance of the elements that are not NaN; NaN if there are no more of them than `ddof`."""
-    x, ddof = as_array(a), _statistics.correction_of(ddof, correction)
+    x, ddof = as_array(a), reductions.correction_of(ddof, correction)
     _check_dtype("nanvar", x, dtype)
     counted = _counted(x, where)
-    result = _statistics.var(x, axis, dtype, None, ddof, keepdims, where=counted, mean=mean)
+    result = reductions.var(x, axis, dtype, None, ddof, keepdims, where=counted, mean=mean)
     if ddof > 0 and _is_inexact(x):
         enough = counted.sum(axis, keepdims=keepdims) > ddof
         result = _arrays.as_scalar(_where(enough, result, math.nan))
@@ -173,7 +172,7 @@ def nanmax(
     where: ArrayLike = True,
 ) -> NDArray:
     """The greatest element that is not NaN; NaN if all are."""
-    result = _extreme(_statistics.max, -math.inf, as_array(a), axis, keepdims, initial, where)
+    result = _extreme(reductions.max, -math.inf, as_array(a), axis, keepdims, initial, where)
     return deliver_cast("nanmax", result, out)
 
 
@@ -186,7 +185,7 @@ def nanmin(
     where: ArrayLike = True,
 ) -> NDArray:
     """The least element that is not NaN; NaN if all are."""
-    result = _extreme(_statistics.min, math.inf, as_array(a), axis, keepdims, initial, where)
+    result = _extreme(reductions.min, math.inf, as_array(a), axis, keepdims, initial, where)
     return deliver_cast("nanmin", result, out)
 
 
@@ -201,14 +200,14 @@ def nanargmax(
     a: ArrayLike, axis: SupportsIndex | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> NDArray:
     """`argmax`, with NaN as -inf. A slice of NaN alone raises ValueError."""
-    return _statistics.argmax(_contenders("nanargmax", a, axis, -math.inf), axis, out, keepdims=keepdims)
+    return reductions.argmax(_contenders("nanargmax", a, axis, -math.inf), axis, out, keepdims=keepdims)
 
 
 def nanargmin(
     a: ArrayLike, axis: SupportsIndex | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> NDArray:
     """`argmin`, with NaN as inf. A slice of NaN alone raises ValueError."""
-    return _statistics.argmin(_contenders("nanargmin", a, axis, math.inf), axis, out, keepdims=keepdims)
+    return reductions.argmin(_contenders("nanargmin", a, axis, math.inf), axis, out, keepdims=keepdims)
 
 
 def nanmedian(
@@ -222,7 +221,7 @@ def nanmedian(
     x = as_array(a)
     if not _is_inexact(x) or not x.size:
         return median(x, axis, out, keepdims=keepdims)
-    rows, shape = as_rows(x, axis, keepdims)
+    rows, shape = as_rows("nanmedian", x, axis, keepdims)
     if len(rows) == 1:
         result = median(rows[rows == rows])
     else:

@@ -14,10 +14,7 @@ from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import products as _products
-from . import diagonals as _diagonals
-from . import joining as _joining
-from . import reductions as _statistics
-from . import shapes as _shapes
+from . import diagonals, joining, reductions, shapes
 from .ufuncs import multiply
 
 __all__ = [
@@ -158,7 +155,7 @@ def trace(
     out: ArrayLike | None = None,
 ) -> NDArray:
     """The sum of a diagonal of the first two axes, or of the two given. `linalg.trace` takes the last two."""
-    return _statistics.sum(_diagonals.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
+    return reductions.sum(diagonals.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
 
 
 def cross(
@@ -189,11 +186,11 @@ def cross(
         parts = [-(u[2] * v[1]), u[2] * v[0], z]
     else:
         parts = [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], z]
-    return _shapes.moveaxis(_joining.stack(parts, axis=-1), -1, axisc)
+    return shapes.moveaxis(joining.stack(parts, axis=-1), -1, axisc)
 
 
 def _components(x: NDArray, axis: SupportsIndex, dtype: DTypeLike) -> list[NDArray]:
-    vectors = _shapes.moveaxis(_arrays.asarray(x, dtype), axis, -1)
+    vectors = shapes.moveaxis(_arrays.asarray(x, dtype), axis, -1)
     if vectors.shape[-1] not in (2, 3):
         raise ValueError(
             f"cross: vectors must have length 2 or 3, but axis {axis} of shape {x.shape} does not"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .._base.arguments import as_ints, checked_axis
+from .._base.arguments import distinct_axes
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, Axes
 from .._core import NDArray
@@ -13,8 +13,10 @@ from .._core import arrays as _arrays
 from .._core import indexing as _indexing
 from .._core import reductions as _reductions
 from .._core import sorting as _sorting
-from . import ufuncs as _ufuncs
+from . import ufuncs
 from .elementwise import clip, where
+
+__all__ = ["median", "percentile", "quantile"]
 
 # Hyndman and Fan's alpha and beta, for the methods that they define by those.
 _PLOTTING_POSITIONS = {
@@ -24,7 +26,7 @@ _PLOTTING_POSITIONS = {
     "median_unbiased": (1 / 3, 1 / 3),
     "normal_unbiased": (3 / 8, 3 / 8),
 }
-_ROUNDINGS = {"lower": _ufuncs.floor, "higher": _ufuncs.ceil, "nearest": _ufuncs.rint}
+_ROUNDINGS = {"lower": ufuncs.floor, "higher": ufuncs.ceil, "nearest": ufuncs.rint}
 _METHODS = (
     "linear",
     *_ROUNDINGS,
@@ -36,12 +38,9 @@ _METHODS = (
 )
 
 
-def as_rows(x: NDArray, axis: Axes, keepdims: bool) -> tuple[NDArray, list[int]]:
+def as_rows(name: str, x: NDArray, axis: Axes, keepdims: bool) -> tuple[NDArray, list[int]]:
     """A matrix with a row for each result, and the shape of the results."""
-    given = range(x.ndim) if axis is None else as_ints(axis)
-    axes = sorted(checked_axis(k, x.ndim) for k in given)
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"an axis is repeated in {axis}")
+    axes = list(range(x.ndim)) if axis is None else sorted(distinct_axes(name, axis, x.ndim))
     others = [k for k in range(x.ndim) if k not in axes]
     shape = [1 if k in axes else n for k, n in enumerate(x.shape) if keepdims or k not in axes]
     length = math.prod(x.shape[k] for k in axes)
@@ -55,7 +54,7 @@ def _select(rows: NDArray, ranks: list[int]) -> NDArray:
 
 def _unless_nan(result: NDArray, selected: NDArray) -> NDArray:
     last = selected[:, -1:]
-    return where(_ufuncs.isnan(last), last, result) if selected.dtype.kind in "fc" else result
+    return where(ufuncs.isnan(last), last, result) if selected.dtype.kind in "fc" else result
 
 
 def median(
@@ -67,7 +66,7 @@ def median(
     keepdims: bool = False,
 ) -> NDArray:
     """The middle element over some axes, or the mean of the middle two. The input is never overwritten."""
-    rows, shape = as_rows(_arrays.asarray(x, None), axis, keepdims)
+    rows, shape = as_rows("median", _arrays.asarray(x, None), axis, keepdims)
     if n := rows.shape[1]:
         low, high = (n - 1) // 2, n // 2
         selected = _select(rows, [low, high])
@@ -89,21 +88,21 @@ def _place(method: str, n: int, q: NDArray) -> tuple[NDArray, NDArray | None]:
     if method in _ROUNDINGS:
         return _ROUNDINGS[method]((n - 1) * q), None
     if method == "inverted_cdf":
-        return _ufuncs.ceil(n * q - 1), None
+        return ufuncs.ceil(n * q - 1), None
     if method == "closest_observation":
         place = n * q - 1 - 0.5
-        return where(place % 2 == 1, place, _ufuncs.floor(place) + 1), None
+        return where(place % 2 == 1, place, ufuncs.floor(place) + 1), None
     if method in _PLOTTING_POSITIONS:
         alpha, beta = _PLOTTING_POSITIONS[method]
         place = n * q + (alpha + q * (1 - alpha - beta)) - 1
     else:
         place = n * q - 1 if method == "averaged_inverted_cdf" else (n - 1) * q
-    rank = _ufuncs.floor(place)
+    rank = ufuncs.floor(place)
     weight = place - rank
     if method == "midpoint":
-        weight = _ufuncs.ceil(weight) / 2
+        weight = ufuncs.ceil(weight) / 2
     elif method == "averaged_inverted_cdf":
-        weight = (_ufuncs.ceil(weight) + 1) / 2
+        weight = (ufuncs.ceil(weight) + 1) / 2
     return rank, weight
 
 
@@ -123,7 +122,7 @@ def _quantiles(
     name: str, x: ArrayLike, q: ArrayLike, whole: int, axis: Axes, method: str, keepdims: bool
 ) -> NDArray:
     """`whole` is the `q` of the maximum."""
-    rows, shape = as_rows(_arrays.asarray(x, None), axis, keepdims)
+    rows, shape = as_rows(name, _arrays.asarray(x, None), axis, keepdims)
     levels, n = _arrays.asarray(q, None), rows.shape[1]
     if "c" in (rows.dtype.kind, levels.dtype.kind):
         raise TypeError(f"{name}: needs real numbers, got complex ones")

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 from typing import SupportsIndex
 
-from .._base.arguments import as_ints, checked_axis
+from .._base.arguments import distinct_axes
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import formulas as _formulas
 from .._core import reductions as _reductions
-from . import conversion as _conversion
-from . import ranges as _ranges
 from . import ufuncs as _ufuncs
+from .conversion import array
+from .ranges import arange
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "max", "mean", "min", "prod", "std",
@@ -35,10 +35,7 @@ def where_mask(x: NDArray, where: ArrayLike) -> NDArray:
 def _masked(x: ArrayLike, where: ArrayLike, neutral: ArrayLike) -> NDArray:
     """`x`, with `neutral` in place of the elements that do not count."""
     values = _arrays.asarray(x, None)
-    if where is True:
-        return values
-    chosen: NDArray = ufuncs["where"](where_mask(values, where), values, neutral)
-    return chosen
+    return values if where is True else ufuncs["where"](where_mask(values, where), values, neutral)
 
 
 def accumulator_dtype(x: NDArray, dtype: DTypeLike, out: ArrayLike | None) -> DTypeLike:
@@ -58,12 +55,9 @@ def _initial(value: ArrayLike, dtype: DTypeLike) -> NDArray:
 def _starting_with(initial: NDArray, x: NDArray, axis: Axes) -> NDArray:
     """`x` with `initial` multiplied into each product's first factor, as without it the rest may overflow."""
     x, first = _arrays.asarray(x, initial.dtype), _arrays.asarray(True, None)
-    for k in (
-        range(x.ndim) if axis is None or not x.ndim else (checked_axis(k, x.ndim) for k in as_ints(axis))
-    ):
-        first = first & (_ranges.arange(x.shape[k]) == 0).reshape(-1, *[1] * (x.ndim - 1 - k))
-    factors: NDArray = ufuncs["where"](first, initial * x, x)
-    return factors
+    for k in range(x.ndim) if axis is None or not x.ndim else distinct_axes("prod", axis, x.ndim):
+        first = first & (arange(x.shape[k]) == 0).reshape(-1, *[1] * (x.ndim - 1 - k))
+    return ufuncs["where"](first, initial * x, x)
 
 
 def _with_signed_zeros(
@@ -75,7 +69,7 @@ def _with_signed_zeros(
         if (start == 0) & _ufuncs.signbit(start):
             signs = _ufuncs.signbit(getattr(_arrays.asarray(x, total.dtype), part))
             negative = _reductions.all(_masked(signs, where, True), axis, keepdims)
-            sums, total = getattr(total, part), _conversion.array(total)
+            sums, total = getattr(total, part), array(total)
             setattr(total, part, ufuncs["where"](negative, -(0 - sums), sums))
     return total
 
@@ -256,8 +250,7 @@ def _extreme(
     if x.size == 0:
         shape = _reductions.any(x, axis, keepdims).shape
         return _arrays.as_scalar(_arrays.full(shape, initial, None))
-    result: NDArray = combine(reduce(x, axis, keepdims), initial)
-    return result
+    return combine(reduce(x, axis, keepdims), initial)
 
 
 def max(
@@ -322,10 +315,6 @@ def argmin(
     return result if out is None else deliver_cast("argmin", result, out)
 
 
-def _masked_truth(every: bool, x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool) -> NDArray:
-    return (_reductions.all if every else _reductions.any)(_masked(x, where, every), axis, keepdims)
-
-
 def any(
     x: ArrayLike,
     /,
@@ -336,11 +325,7 @@ def any(
     where: ArrayLike = True,
 ) -> NDArray:
     """Whether any element is non-zero."""
-    result = (
-        _reductions.any(x, axis, keepdims)
-        if where is True
-        else _masked_truth(False, x, where, axis, keepdims)
-    )
+    result = _reductions.any(x if where is True else _masked(x, where, False), axis, keepdims)
     return result if out is None else deliver_cast("any", result, out)
 
 
@@ -354,9 +339,7 @@ def all(
     where: ArrayLike = True,
 ) -> NDArray:
     """Whether every element is non-zero."""
-    result = (
-        _reductions.all(x, axis, keepdims) if where is True else _masked_truth(True, x, where, axis, keepdims)
-    )
+    result = _reductions.all(x if where is True else _masked(x, where, True), axis, keepdims)
     return result if out is None else deliver_cast("all", result, out)
 
 

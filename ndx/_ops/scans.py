@@ -11,7 +11,7 @@ from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import sorting as _sorting
-from . import joining as _joining
+from . import joining
 from .reductions import accumulator_dtype
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "diff"]
@@ -84,7 +84,7 @@ def cumprod(
 def _extended(x: NDArray, axis: int, prepend: ArrayLike | None, append: ArrayLike | None) -> NDArray:
     end_shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
     parts = [_arrays.asarray(part, None) for part in (prepend, x, append) if part is not None]
-    return _joining.concat(
+    return joining.concat(
         [part if part.ndim else _arrays.broadcast_to(part, end_shape) for part in parts], axis=axis
     )
 

@@ -10,7 +10,7 @@ from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import sorting as _sorting
-from . import shapes as _shapes
+from . import shapes
 
 __all__ = ["bincount", "isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
@@ -58,10 +58,10 @@ def unique(
             place = 2 if return_index else 1
             results[place] = results[place].reshape(array.shape)
     else:
-        slices = _shapes.moveaxis(array, along, 0)
+        slices = shapes.moveaxis(array, along, 0)
         count, *shape = slices.shape
         results = list(_sorting.unique(slices.reshape(count, math.prod(shape)), equal_nan, *wanted))
-        results[0] = _shapes.moveaxis(results[0].reshape(len(results[0]), *shape), 0, along)
+        results[0] = shapes.moveaxis(results[0].reshape(len(results[0]), *shape), 0, along)
     return tuple(results) if len(results) > 1 else results[0]
 
 

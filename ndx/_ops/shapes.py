@@ -82,7 +82,7 @@ transpose = permute_dims
 
 
 def swapaxes(x: ArrayLike, /, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
-    """A view with two axes exchanged."""
+    """A view with `axis1` and `axis2` exchanged."""
     x = as_array(x)
     axes, first, second = list(range(x.ndim)), checked_axis(axis1, x.ndim), checked_axis(axis2, x.ndim)
     axes[first], axes[second] = second, first

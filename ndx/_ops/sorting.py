@@ -11,12 +11,8 @@ from typing import Literal, SupportsIndex
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import sorting as _sorting
-from .quantiles import median, percentile, quantile
 
-__all__ = [
-    "argpartition", "argsort", "median", "partition", "percentile", "quantile", "searchsorted", "sort",
-    "top_k",
-]  # fmt: skip
+__all__ = ["argpartition", "argsort", "partition", "searchsorted", "sort", "top_k"]
 
 _SORT_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 

@@ -9,7 +9,7 @@ from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._derivatives.gradients import with_derivatives_of
-from . import reductions as _statistics
+from . import reductions
 from .conversion import asarray
 from .diagonals import diagonal
 from .joining import concat
@@ -22,9 +22,7 @@ __all__ = ["average", "corrcoef", "cov", "ptp"]
 def ptp(a: ArrayLike, axis: Axes = None, out: ArrayLike | None = None, keepdims: bool = False) -> NDArray:
     """The greatest element less the least."""
     x = as_array(a)
-    return subtract(
-        _statistics.max(x, axis, None, keepdims), _statistics.min(x, axis, None, keepdims), out=out
-    )
+    return subtract(reductions.max(x, axis, None, keepdims), reductions.min(x, axis, None, keepdims), out=out)
 
 
 def _spread_weights(weights: NDArray, shape: tuple[int, ...], axis: Axes) -> NDArray:

@@ -1,5 +1,6 @@
 """NumPy's names beyond the standard: how they load, and what the cases in families/everyday.py cannot say."""
 
+import ast
 import inspect
 import io
 import pickle
@@ -361,3 +362,14 @@ def test_results_belong_with_their_operands(source):
     result = eval(source, {"np": ndx, "m": manager.create(sample((4, 5)))})
     manager.close()
     assert result.is_released
+
+
+@pytest.mark.parametrize("module", [bridged, ndx._ops.ufuncs])
+def test_a_type_checker_is_told_the_names_that_a_loop_makes(module):
+    nodes = list(ast.walk(ast.parse(inspect.getsource(module))))
+    told = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    told |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    listed = {
+        name.id for node in nodes if isinstance(node, ast.Tuple) and len(node.elts) > 9 for name in node.elts
+    }
+    assert listed <= set(module.__all__) <= told
