@@ -22,7 +22,7 @@ NDX_INLINE number times(number x, number y) { return x * y; }
 #define VECTORS
 #endif
 
-enum { AHEAD = 16, LINE = 64 / sizeof(number) }; /* entries to fetch ahead; see benchmarks/sparse.py */
+enum { AHEAD = 16, LINE = 64 / sizeof(number) }; /* entries to prefetch: benchmarks/sparse_arrays.py */
 
 /* Asks for up to `count` numbers of the row of `right` that an entry a little further on will need. */
 NDX_INLINE void fetch_ahead(const ndx_sparse_product *p, const number *right, int64_t entry, int64_t end,

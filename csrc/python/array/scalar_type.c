@@ -1,6 +1,6 @@
 /* The types of scalars: a subtype of NDArray for each dtype, so that Python can tell a number from an array.
  *
- * They add no field and no behaviour of an array's. ndx/_methods/scalars.py gives them the methods of
+ * They add no field and no behaviour of an array's. ndx/_array/scalars.py gives them the methods of
  * numbers. */
 #include "python/handle.h"
 

@@ -1,4 +1,4 @@
-"""Sparse arrays beside SciPy's. Run: python benchmarks/sparse.py [products] [others] [scale]
+"""Sparse arrays beside SciPy's. Run: python benchmarks/sparse_arrays.py [products] [others] [scale]
 
 The peak of memory that `scale` shows is the process's, so run it alone for that.
 """
