@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from ._base.arguments import as_ints
 from ._base.devices import DeviceLike, check_device
 from ._base.output import deliver_exactly
 from ._base.public import publish
@@ -24,7 +25,7 @@ from ._core import NDArray, ufuncs
 from ._core import arrays as _arrays
 from ._core import fourier as _fourier
 from ._interop import gates as _gates
-from ._ops import rearranging as _rearranging
+from ._ops import rearranging
 
 _Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 _Integers: TypeAlias = Sequence[SupportsIndex] | None
@@ -244,10 +245,8 @@ def rfftfreq(
 
 def _shift(x: ArrayLike, axes: Axes, direction: int) -> NDArray:
     array = _arrays.asarray(x, None)
-    if axes is None:
-        axes = range(array.ndim)
-    listed: list[SupportsIndex] = list(axes) if np.iterable(axes) else [axes]
-    return _rearranging.roll(array, [direction * (array.shape[axis] // 2) for axis in listed], listed)
+    listed = range(array.ndim) if axes is None else as_ints(axes)
+    return rearranging.roll(array, [direction * (array.shape[axis] // 2) for axis in listed], listed)
 
 
 def fftshift(x: ArrayLike, /, axes: Axes = None) -> NDArray:

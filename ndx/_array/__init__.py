@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._base.help import LazyDoc
+from .._base.public import add_members
 from .._interop import gates as _gates
 from . import scalars
 from .arithmetic import ArithmeticMethods
@@ -58,11 +59,9 @@ _NOT_NUMPYS = frozenset({
 
 
 def install() -> None:
-    homes: dict[type, type] = {UfuncMethods: _core.ufunc, GateMethods: _core.Gate}
-    for family in (*Methods.__bases__, *homes):
-        for name, member in vars(family).items():
-            if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
-                setattr(homes.get(family, _core.NDArray), name, member)
+    add_members(_core.NDArray, *Methods.__bases__)
+    add_members(_core.ufunc, UfuncMethods)
+    add_members(_core.Gate, GateMethods)
     for function in _core.ufuncs.values():  # the op table has the Array API's names: pow, acos
         function.__name__ = function.__qualname__ = (function._theirs or function).__name__
     scalars.install()

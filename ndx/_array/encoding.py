@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 from .._base.typing import Encoded
 from .._core import NDArray
 from .._core import files as _files
-
-if TYPE_CHECKING:
-    from .._core.scopes import Scope
+from .._core.scopes import Scope
 
 
 class EncodingMethods:

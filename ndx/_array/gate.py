@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import inspect
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from .._core import Gate, ufunc
 from .._interop import bridge as _bridge
-
-if TYPE_CHECKING:
-    from .._core import Gate, ufunc
 
 
 def numpys_member(self: Gate | ufunc, name: str) -> Any:

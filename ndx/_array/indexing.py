@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -12,12 +12,10 @@ from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import reductions as _reductions
+from .._core.scopes import Scope
 from .._djl.ndindex import IndexLike, NDArrayIndexer, as_ndindex
 from .._ops import indexing, shapes
 from .._ops.indexing import as_mask, cropped, truncated
-
-if TYPE_CHECKING:
-    from .._core.scopes import Scope
 
 _INDEXER = NDArrayIndexer()
 _NO_VALUE: Any = object()

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
-if TYPE_CHECKING:
-    from .._core import NDArray
-    from .._core.scopes import Scope
+from .._core import NDArray
+from .._core.scopes import Scope
 
 
 class LifetimeMethods:

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from .._base.typing import ArrayLike
-    from .._core import NDArray
+from .._base.typing import ArrayLike
+from .._core import NDArray
 
 _Class = TypeVar("_Class", bound=type)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._base.public import add_members
 from .._core import NDArray
 from .._core import arrays as _arrays
 
@@ -76,10 +77,7 @@ _KINDS: dict[str, tuple[Any, tuple[type, ...]]] = {
 def install() -> None:
     for name, kind in _core.SCALAR_TYPES.items():
         tower, families = _KINDS[np.dtype(name).kind]
-        members = {key: each for family in (_Scalar, *families) for key, each in vars(family).items()}
-        for key, member in members.items():
-            if hasattr(member, "__get__") and key not in ("__dict__", "__weakref__"):
-                setattr(kind, key, member)
+        add_members(kind, _Scalar, *families)
         kind.dtype, kind.__module__ = np.dtype(name), "ndx.lib"
         if tower:
             tower.register(kind)

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from .._base.arguments import as_array, as_target, checked_axis
 from .._base.typing import ArrayLike, Axes, DTypeLike
-from .._core import NDArray
+from .._core import NDArray, ufunc
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
 from .._interop import bridge as _bridge
 from .._ops import reductions, scans
 from .gate import numpys_member
-
-if TYPE_CHECKING:
-    from .._core import ufunc
 
 _OPTIONS = {
     "where": True,

@@ -8,14 +8,12 @@ import operator
 import os
 import re
 from types import FrameType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, SupportsIndex, TypeAlias, TypeVar
+from typing import SupportsIndex, TypeAlias, TypeVar
 
 from .._core import NDArray
 from .._core import scopes as _scopes
+from .._core.scopes import Scope
 from .trees import reachable
-
-if TYPE_CHECKING:
-    from .._core.scopes import Scope
 
 Limit: TypeAlias = SupportsIndex | float | str
 

@@ -28,6 +28,14 @@ def name_publicly(names: Iterable[str], namespace: dict[str, Any], module: str) 
                         _name(getattr(member, "__func__", member), module, f"{name}.{key}")
 
 
+def add_members(kind: type, *families: type) -> None:
+    """Copies to a type of the core's the methods and properties that are written in those classes."""
+    for family in families:
+        for name, member in vars(family).items():
+            if hasattr(member, "__get__") and name not in ("__dict__", "__weakref__"):
+                setattr(kind, name, member)
+
+
 def publish(namespace: dict[str, Any]) -> None:
     """Ends a public module: its `__all__` is all that `dir` shows, and lives there."""
     name_publicly(namespace["__all__"], namespace, namespace["__name__"])

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import SupportsIndex
 
 from .. import special
 from .._base.typing import ArrayLike
-from .._core import NDArray
+from .._core import NDArray, ufunc
 from .._ops import elementwise, joining, ufuncs
 from . import ndindex
-
-if TYPE_CHECKING:
-    from .._core import ufunc
 
 
 class ExtendedOperations:

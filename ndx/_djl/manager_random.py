@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from .._base.arguments import as_ints
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
+from .._core import NDArray
 from .._core import arrays as _arrays
-
-if TYPE_CHECKING:
-    from .._core import NDArray
 
 
 def _float_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:

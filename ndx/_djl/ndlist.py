@@ -6,13 +6,11 @@ import itertools
 import operator
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
+from typing import Any, Self, SupportsIndex, overload
 
+from .._base.typing import Encoded
 from .._core import NDArray
-
-if TYPE_CHECKING:
-    from .._base.typing import Encoded
-    from .._core.scopes import Scope
+from .._core.scopes import Scope
 
 
 def _checked(x: object) -> NDArray:

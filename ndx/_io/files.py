@@ -1,4 +1,4 @@
-"""Saving and loading arrays. The formats are in `_formats`, which is imported at first use."""
+"""Saving and loading arrays. The formats are in `formats`, which is imported at first use."""
 
 from __future__ import annotations
 

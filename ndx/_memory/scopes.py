@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from .._base.help import complete_methods
 from .._base.ownership import Limit, parse_limit, referents
+from .._base.public import add_members
 from .._base.trees import reachable
 from .._core import TRACEMALLOC_DOMAIN, BudgetError, ClosedError, NDArray
 from .._core import scopes as _scopes
@@ -135,12 +136,5 @@ def debug() -> AbstractContextManager[None, None]:
     return _scopes.Mode("debug")
 
 
-def _install() -> None:
-    complete_methods(CreationMethods, RandomMethods)
-    for family in (ScopeMethods, CreationMethods, FileMethods, RandomMethods):
-        for name, member in vars(family).items():
-            if hasattr(member, "__get__"):
-                setattr(Scope, name, member)
-
-
-_install()
+complete_methods(CreationMethods, RandomMethods)
+add_members(Scope, ScopeMethods, CreationMethods, FileMethods, RandomMethods)

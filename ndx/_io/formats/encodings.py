@@ -5,14 +5,12 @@ from __future__ import annotations
 import contextlib
 import io
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._base.typing import Encoded
 from ..._core import NDArray
+from ..._core.scopes import Scope
 from . import djl, reading, sink
-
-if TYPE_CHECKING:
-    from ..._core.scopes import Scope
 
 
 def _owned_by(manager: Scope | None) -> contextlib.AbstractContextManager[None, Any]:
