@@ -1,8 +1,7 @@
 """Introduces ndx to the libraries that must be told about it, without importing any of them.
 
-Each module here registers ndx with one library as it is imported. That happens once both ndx and the library
-have been imported, in either order. Only a finder on `sys.meta_path` can see a later import, since
-threadpoolctl and einops have no entry points.
+A library's module in `glue/` is imported once both ndx and the library have been, in either order. Only a
+finder on `sys.meta_path` can see a later import, since threadpoolctl and einops have no entry points.
 """
 
 from __future__ import annotations
@@ -27,7 +26,7 @@ _GLUE = {
 
 def _introduce(library: str) -> None:
     try:
-        importlib.import_module(f"{__name__}.{_GLUE[library]}")
+        importlib.import_module(f"{__name__}.glue.{_GLUE[library]}")
     except Exception as error:  # a version that ndx does not know must still import
         warnings.warn(f"ndx could not register with {library}: {error!r}", RuntimeWarning, stacklevel=1)
 

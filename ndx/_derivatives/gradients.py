@@ -283,13 +283,6 @@ def vjp(function: Callable[..., Any], /, *primals: Any) -> tuple[Any, Callable[[
 # ---- Rules of one's own ----
 
 
-def with_derivatives_of(formula: NDArray, value: NDArray) -> NDArray:
-    """`value`, with the gradient of `formula`, which is finite and equal to it but for rounding."""
-    if not _gradients.is_recorded(formula):
-        return value
-    return value.stop_gradient() - (formula.stop_gradient() - formula)
-
-
 class custom_vjp:
     """`function`, with a gradient that follows a rule from `defvjp` rather than its own operations.
 

@@ -14,7 +14,6 @@ from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import formulas as _formulas
 from .._core import gradients as _gradients
-from .._derivatives.gradients import with_derivatives_of
 from . import indexing
 from .calculus import polyval
 from .conversion import asarray
@@ -154,6 +153,13 @@ def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None) -> 
     x = asarray(x1, dtype)
     steps = where(x == 0, asarray(x2, dtype), where(x < 0, 0, where(x > 0, 1, x)))
     return deliver("heaviside", _arrays.as_scalar(steps), out)
+
+
+def with_derivatives_of(formula: NDArray, value: NDArray) -> NDArray:
+    """`value`, with the gradient of `formula`, which is finite and equal to it but for rounding."""
+    if not _gradients.is_recorded(formula):
+        return value
+    return value.stop_gradient() - (formula.stop_gradient() - formula)
 
 
 def sinc(x: ArrayLike) -> NDArray:

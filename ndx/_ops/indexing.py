@@ -1,4 +1,4 @@
-"""Functions that read or write chosen elements. `x[index]` itself is in csrc/python/subscript.c."""
+"""Functions that read or write chosen elements. `x[index]` itself is in csrc/python/array/subscript.c."""
 
 from __future__ import annotations
 

@@ -8,10 +8,10 @@ from .._base.arguments import as_array, distinct_axes
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
-from .._derivatives.gradients import with_derivatives_of
 from . import reductions
 from .conversion import asarray
 from .diagonals import diagonal
+from .elementwise import with_derivatives_of
 from .joining import concat
 from .shapes import atleast_2d, expand_dims, permute_dims
 from .ufuncs import divide, multiply, subtract

@@ -13,7 +13,7 @@ from dask.sizeof import sizeof
 import ndx
 from ndx import NDArray
 
-from .._base.arguments import PLAIN_TYPES
+from ..._base.arguments import PLAIN_TYPES
 
 # Dask cannot spill ndx's cache of freed buffers, so the cache gets only this part of a worker's memory.
 _CACHE_SHARE = 1 / 16

@@ -9,7 +9,7 @@ from einops._backends import AbstractBackend
 import ndx
 from ndx import NDArray
 
-from .._base.typing import ArrayLike
+from ..._base.typing import ArrayLike
 
 
 class Backend(AbstractBackend):  # type: ignore[misc]

@@ -1,0 +1,1 @@
+"""Each module here registers ndx with one library as it is imported, using the finished `ndx`."""
