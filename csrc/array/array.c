@@ -213,7 +213,8 @@ ndx_dtype ndx_result_dtype(int64_t count, ndx_array *const *arrays) {
     for (int64_t k = 0; k < count; k++)
         if (!(arrays[k]->flags & NDX_WEAK) && arrays[k]->dtype > dtype) dtype = arrays[k]->dtype;
     for (int64_t k = 0; k < count; k++)
-        if (!(arrays[k]->flags & NDX_WEAK)) dtype = ndx_promote(dtype, arrays[k]->dtype);
+        if (!(arrays[k]->flags & NDX_WEAK) && arrays[k]->dtype != dtype)
+            dtype = ndx_promote(dtype, arrays[k]->dtype);
     for (int64_t k = 0; k < count; k++)
         if (arrays[k]->flags & NDX_WEAK)
             dtype = ndx_promote_weak(dtype, arrays[k]->flags & NDX_HUGE ? NDX_I64 : arrays[k]->dtype);

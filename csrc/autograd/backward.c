@@ -159,17 +159,6 @@ static bool find_route(route *r, ndx_ends results, ndx_ends sources, stop **ends
 
 /* ---- One step back ---- */
 
-static ndx_gradient *const rules[NDX_ACTION_COUNT] = {
-    [NDX_BY_MAP] = ndx_grad_map,         [NDX_BY_REDUCE] = ndx_grad_reduce,
-    [NDX_BY_JOIN] = ndx_grad_join,       [NDX_BY_MATMUL] = ndx_grad_matmul,
-    [NDX_BY_SCAN] = ndx_grad_scan,       [NDX_BY_FFT] = ndx_grad_fft,
-    [NDX_BY_INV] = ndx_grad_inv,         [NDX_BY_SOLVE] = ndx_grad_solve,
-    [NDX_BY_DET] = ndx_grad_det,         [NDX_BY_CHOLESKY] = ndx_grad_cholesky,
-    [NDX_BY_SLOGDET] = ndx_grad_slogdet, [NDX_BY_QR] = ndx_grad_qr,
-    [NDX_BY_EIGH] = ndx_grad_eigh,       [NDX_BY_SVD] = ndx_grad_svd,
-    [NDX_BY_SPARSE] = ndx_grad_sparse,
-};
-
 /* Holds the kept values. If this pass is recorded, the operands and the result get their histories back. */
 static bool fetch_kept(ndx_entry *entry, ndx_array **kept) {
     if (entry->kept_count && (entry->spent || !entry->tape))
@@ -189,15 +178,24 @@ static ndx_array *ones_like(const ndx_array *g) {
     return g ? ndx_full(g->dtype, g->ndim, g->shape, ndx_int(1)) : NULL;
 }
 
-static bool undo_view(stop *source, const ndx_array *window, ndx_array *g) {
-    const ndx_array *like = source->total.like;
+static bool undo_copy(stop *s, const ndx_site *site) {
+    return (void)site, ndx_total_add(&s->inputs[0]->total, s->total.value);
+}
+
+static bool undo_view(stop *s, const ndx_site *site) {
+    (void)site;
+    stop *source = s->inputs[0];
+    const ndx_array *like = source->total.like, *window = s->entry->window;
+    ndx_array *g = s->total.value;
     if (source->in_part && !ndx_total_add_view(&source->used, window, ones_like(g))) return false;
     if (source->format && ndx_shows_rows(window, like))
         return ndx_lookup_add(&source->lookups, like, ndx_rows_shown(window, like), g);
     return ndx_total_add_view(&source->total, window, g);
 }
 
-static bool undo_gather(stop *source, const ndx_site *site, ndx_array *g) {
+static bool undo_gather(stop *s, const ndx_site *site) {
+    stop *source = s->inputs[0];
+    ndx_array *g = s->total.value;
     if (source->in_part && !ndx_grad_gather(site, ones_like(g), &source->used)) return false;
     if (source->format && site->options[0] == 0 && site->extra_count == 1)
         return ndx_lookup_add(&source->lookups, source->total.like, site->extras[0], g);
@@ -213,7 +211,13 @@ static bool undo_write(stop *s, const ndx_site *site) {
            (!s->inputs[1] || ndx_total_add(&s->inputs[1]->total, g));
 }
 
-static bool ask_host(const stop *s, ndx_array *const *kept) {
+static bool undo_part(stop *s, const ndx_site *site) {
+    ndx_total *part = &s->inputs[0]->parts[site->options[0]];
+    part->like = s->entry->like;
+    return ndx_total_move(part, &s->total);
+}
+
+static bool ask_host(stop *s, const ndx_site *site) {
     int64_t count = s->entry->options[0], arity = s->entry->arity;
     ndx_array **seeds = (ndx_array **)ndx_tmp_alloc(count + arity, sizeof(ndx_array *));
     if (!seeds) return false;
@@ -223,7 +227,7 @@ static bool ask_host(const stop *s, ndx_array *const *kept) {
         seeds[k] = NULL;
         if (s->parts[k].value && !(seeds[k] = ndx_total_take(&s->parts[k]))) return false;
     }
-    if (!ndx_gradient_from_host(s->entry, kept, seeds, gradients)) return false;
+    if (!ndx_gradient_from_host(s->entry, site->kept, seeds, gradients)) return false;
     for (int64_t k = 0; k < arity; k++) {
         if (!s->inputs[k]) continue;
         const ndx_array *like = s->inputs[k]->total.like;
@@ -238,6 +242,14 @@ static bool ask_host(const stop *s, ndx_array *const *kept) {
     }
     return true;
 }
+
+static const struct {
+    ndx_gradient *rule;
+    bool (*step)(stop *s, const ndx_site *site);
+} derivatives[] = {
+#define NDX_ACTION(name, ...) {__VA_ARGS__},
+#include "engine/actions.def"
+};
 
 /* Where the gradients from several readers of a root meet, they may cancel. Its rule is told where any came.
  */
@@ -255,26 +267,15 @@ static bool undo(stop *s, ndx_gradient *rule, ndx_array *g) {
     ndx_array *few[FEW] = {0}, **kept = few;
     if (entry->kept_count > FEW) kept = (ndx_array **)ndx_tmp_alloc(entry->kept_count, sizeof(ndx_array *));
     if (!kept || !fetch_kept(entry, kept)) return false;
-    ndx_site site = {.options = entry->options, .used = s->in_part || s->steepness ? s->used.value : NULL};
+    ndx_site site = {entry->options, kept, .used = s->in_part || s->steepness ? s->used.value : NULL};
     for (int64_t k = 0; k < entry->arity && k < 2; k++) site.steepness[k] = steepness_of(s->inputs[k]);
     if (entry->kept_count) {
         assert(entry->arity >= 0 && entry->arity < entry->kept_count);
         site.x = kept[0], site.y = entry->arity > 1 ? kept[1] : NULL, site.z = kept[entry->arity];
         site.extras = kept + entry->arity + 1, site.extra_count = entry->kept_count - entry->arity - 1;
     }
-    stop *first = s->inputs[0];
-    switch (entry->action) {
-    case NDX_BY_COPY: return ndx_total_add(&first->total, g);
-    case NDX_BY_VIEW: return undo_view(first, entry->window, g);
-    case NDX_BY_GATHER: return undo_gather(first, &site, g);
-    case NDX_BY_WRITE:
-    case NDX_BY_SCATTER: return undo_write(s, &site);
-    case NDX_BY_HOST: return ask_host(s, kept);
-    case NDX_BY_PART:
-        first->parts[entry->options[0]].like = entry->like;
-        return ndx_total_move(&first->parts[entry->options[0]], &s->total);
-    default: break;
-    }
+    if (derivatives[entry->action].step) return derivatives[entry->action].step(s, &site);
+    assert(rule); /* what has neither is never recorded */
     for (int64_t k = 0; k < entry->arity; k++) {
         if (!s->inputs[k]) continue;
         ndx_tmp tmp = ndx_tmp_open();
@@ -307,7 +308,7 @@ static stop *squared_root(const stop *s) {
 static bool step_back(stop *s) {
     stop *root = squared_root(s);
     return root ? undo(root, ndx_grad_squared_root, s->total.value)
-                : undo(s, rules[s->entry->action], s->total.value);
+                : undo(s, derivatives[s->entry->action].rule, s->total.value);
 }
 
 /* ---- The pass ---- */
@@ -345,7 +346,8 @@ static bool travel(const route *r, ndx_ends results, stop *const *ends) {
 
 /* Leaves `tape`, if this thread is inside it, and returns the tape to go back to. */
 static ndx_tape *step_outside(const ndx_tape *tape) {
-    ndx_tape *current = ndx_tape_pause();
+    ndx_tape *current = ndx_recording.tape;
+    ndx_recording.noticed = true;
     ndx_recording.tape = ndx_tape_encloses(tape, current) ? tape->parent : current;
     return current;
 }

@@ -142,27 +142,27 @@ ndx_array *ndx_grad_det(const ndx_site *s, ndx_array *g, int64_t wrt) {
     ndx_array *inverse = singular ? NULL : ndx_inv(s->x, false);
     if (!singular && ndx_is_recorded(s->x)) singular = nearly_singular(s->x, inverse);
     if (!singular) return ndx_chain(per_matrix(ndx_through(g, s->z)), adjoint(inverse));
-    ndx_array *f[NDX_MAX_RESULTS];
-    if (singular < 0 || !ndx_svd(s->x, NDX_FACTORS_REDUCED, f)) return NULL;
-    g = per_matrix(ndx_through(g, ndx_multiply(ndx_det(f[1]), ndx_det(f[2]))));
-    return ndx_chain(g, ndx_matmul(ndx_multiply(f[1], as_row(ndx_other_products(f[0]))), f[2]));
+    ndx_results f = ndx_svd(singular < 0 ? NULL : s->x, NDX_FACTORS_REDUCED);
+    if (!f.count) return NULL;
+    g = per_matrix(ndx_through(g, ndx_multiply(ndx_det(f.at[1]), ndx_det(f.at[2]))));
+    return ndx_chain(g, ndx_matmul(ndx_multiply(f.at[1], as_row(ndx_other_products(f.at[0]))), f.at[2]));
 }
 
 /* Fetches all `count` results as they were kept. If they were not, or if they need a history because this
  * pass is recorded, the caller computes them again. */
-static bool recall(const ndx_site *s, int count, ndx_array **results) {
+static bool recall(const ndx_site *s, int count, ndx_results *results) {
     if (s->extra_count < count || ndx_is_recorded(s->x)) return false;
-    for (int k = 0; k < count; k++) results[k] = s->extras[k];
+    for (int k = 0; k < count; k++) results->at[k] = s->extras[k];
     return true;
 }
 
 ndx_array *ndx_grad_slogdet(const ndx_site *s, ndx_array *g, int64_t wrt) {
     (void)wrt;
-    ndx_array *f[NDX_MAX_RESULTS];
+    ndx_results f;
     if (s->options[0] == 0) { /* only a complex sign can turn */
         if (!ndx_dtype_is(g->dtype, NDX_COMPLEX)) return ndx_zeros(g->dtype, s->x->ndim, s->x->shape);
-        if (!recall(s, 2, f) && !ndx_slogdet(s->x, f)) return NULL;
-        g = ndx_through(g, f[0]);
+        if (!recall(s, 2, &f) && !(f = ndx_slogdet(s->x)).count) return NULL;
+        g = ndx_through(g, f.at[0]);
         g = ndx_subtract(g, ndx_real(g));
     }
     return ndx_chain(per_matrix(g), adjoint(ndx_inv(s->x, false)));
@@ -205,11 +205,11 @@ static ndx_array *determined_columns(const char *name, ndx_array *g, int64_t k) 
 
 ndx_array *ndx_grad_qr(const ndx_site *s, ndx_array *g, int64_t wrt) {
     (void)wrt;
-    ndx_array *f[NDX_MAX_RESULTS];
-    if (!recall(s, 2, f) && !ndx_qr(s->x, with_vectors(s->options[1]), f)) return NULL;
+    ndx_results f;
+    if (!recall(s, 2, &f) && !(f = ndx_qr(s->x, with_vectors(s->options[1]))).count) return NULL;
     int64_t n = column_count(s->x), k = ndx_min(row_count(s->x), n);
     bool of_r = s->options[0] == s->extra_count - 1;
-    ndx_array *q = first_columns(f[0], k), *r = first_rows(f[1], k);
+    ndx_array *q = first_columns(f.at[0], k), *r = first_rows(f.at[1], k);
     g = of_r ? first_rows(g, k) : determined_columns("qr", g, k);
     ndx_array *m = of_r ? ndx_matmul(g, adjoint(r)) : ndx_negative(ndx_matmul(adjoint(q), g));
     if (k == n) {
@@ -226,13 +226,14 @@ ndx_array *ndx_grad_qr(const ndx_site *s, ndx_array *g, int64_t wrt) {
 
 ndx_array *ndx_grad_eigh(const ndx_site *s, ndx_array *g, int64_t wrt) {
     (void)wrt;
-    ndx_array *f[NDX_MAX_RESULTS];
-    if (!recall(s, 2, f) && !ndx_eigh(s->x, s->options[1], true, f)) return NULL;
-    ndx_array *v = f[1];
+    ndx_results f;
+    if (!recall(s, 2, &f) && !(f = ndx_eigh(s->x, s->options[1], true)).count) return NULL;
+    ndx_array *v = f.at[1];
     if (s->options[0] == 0)
-        return as_read(ndx_matmul(ndx_multiply(v, as_row(shared(g, f[0]))), adjoint(v)), s->x, s->options[1]);
+        return as_read(ndx_matmul(ndx_multiply(v, as_row(shared(g, f.at[0]))), adjoint(v)), s->x,
+                       s->options[1]);
     ndx_array *turn =
-        ndx_multiply(half(skew(ndx_matmul(adjoint(v), g))), inverse_gaps(f[0], doubts(s, f[0], false)));
+        ndx_multiply(half(skew(ndx_matmul(adjoint(v), g))), inverse_gaps(f.at[0], doubts(s, f.at[0], false)));
     return as_read(product(v, turn, adjoint(v)), s->x, s->options[1]);
 }
 
@@ -253,15 +254,15 @@ static ndx_array *grad_left_vectors(ndx_array *g, ndx_array *u, ndx_array *value
 
 ndx_array *ndx_grad_svd(const ndx_site *s, ndx_array *g, int64_t wrt) {
     (void)wrt;
-    ndx_array *f[NDX_MAX_RESULTS];
-    if (!recall(s, 3, f) && !ndx_svd(s->x, with_vectors(s->options[1]), f)) return NULL;
+    ndx_results f;
+    if (!recall(s, 3, &f) && !(f = ndx_svd(s->x, with_vectors(s->options[1]))).count) return NULL;
     int64_t k = ndx_min(row_count(s->x), column_count(s->x));
-    ndx_array *u = first_columns(f[1], k), *vh = first_rows(f[2], k);
-    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(u, as_row(shared(g, f[0]))), vh);
-    ndx_array *doubt = doubts(s, f[0], s->options[0] == 2);
+    ndx_array *u = first_columns(f.at[1], k), *vh = first_rows(f.at[2], k);
+    if (s->options[0] == 0) return ndx_matmul(ndx_multiply(u, as_row(shared(g, f.at[0]))), vh);
+    ndx_array *doubt = doubts(s, f.at[0], s->options[0] == 2);
     if (s->options[0] == 1)
-        return grad_left_vectors(determined_columns("svd", g, k), u, f[0], vh, doubt,
+        return grad_left_vectors(determined_columns("svd", g, k), u, f.at[0], vh, doubt,
                                  ndx_dtype_is(g->dtype, NDX_COMPLEX));
-    return adjoint(grad_left_vectors(determined_columns("svd", adjoint(g), k), adjoint(vh), f[0], adjoint(u),
-                                     doubt, false));
+    return adjoint(grad_left_vectors(determined_columns("svd", adjoint(g), k), adjoint(vh), f.at[0],
+                                     adjoint(u), doubt, false));
 }

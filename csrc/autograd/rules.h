@@ -18,7 +18,8 @@ ndx_steepness ndx_steepness_after(ndx_op op, ndx_steepness first, const ndx_arra
 /* An entry as a rule sees it. What was not kept is NULL. */
 typedef struct {
     const int64_t *options;
-    ndx_array *x, *y, *z; /* the first two operands, and the result */
+    ndx_array *const *kept; /* the operands, the result and the extras */
+    ndx_array *x, *y, *z;   /* the first two operands, and the result */
     int64_t extra_count;
     ndx_array *const *extras;
     const ndx_array *input;     /* a husk of the operand in question */

@@ -48,6 +48,12 @@ bool ndx_tmp_end(ndx_tmp tmp, bool ok) {
     return ok;
 }
 
+bool ndx_tmp_end_after(ndx_tmp tmp, const void *object) {
+    if (deferred.depth == tmp.depth || entry_at(&deferred, tmp.depth)->object != object) return false;
+    tmp.depth++;
+    return deferred.depth == tmp.depth || ndx_tmp_end(tmp, true);
+}
+
 void *ndx_tmp_defer(void *object, void (*release)(void *)) {
     entries *stack = &deferred;
     if (!object) return NULL;

@@ -15,6 +15,8 @@ typedef struct {
 ndx_tmp ndx_tmp_open(void);
 /* Releases everything deferred since `tmp` was opened, newest first. Returns `ok`. */
 bool ndx_tmp_end(ndx_tmp tmp, bool ok);
+/* The same for all but `object`, if that was the first to be deferred. Otherwise false, with nothing done. */
+bool ndx_tmp_end_after(ndx_tmp tmp, const void *object);
 
 /* Has `release(object)` called at the end of the innermost scope, and returns `object`.
  * On failure it releases at once and returns NULL. NULL passes through. */

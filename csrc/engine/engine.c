@@ -8,7 +8,7 @@ ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     if (NDX_LIKELY(!ndx_open_tapes)) return ndx_issue_map(op, loop, args);
     const ndx_op_info *info = &ndx_ops[op];
     return ndx_record(ndx_issue_map(op, loop, args),
-                      &(ndx_deed){NDX_BY_MAP, info->arity, args, info->keeps, .options = {op, loop}});
+                      &(ndx_deed){NDX_BY_MAP, info->arity, args, {op, loop}, .keeps = info->keeps});
 }
 
 ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order) {
@@ -20,7 +20,7 @@ ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims,
     ndx_array *result = x ? ndx_issue_reduce(fold, x, axes, keepdims, dtype) : NULL;
     if (!ndx_is_recorded(x)) return result;
     int keeps = fold == NDX_SUM ? 0 : fold == NDX_PROD ? NDX_KEEP_X : NDX_KEEP_X | NDX_KEEP_RESULT;
-    return ndx_record(result, &(ndx_deed){NDX_BY_REDUCE, 1, &x, keeps, .options = {fold, axes}});
+    return ndx_record(result, &(ndx_deed){NDX_BY_REDUCE, 1, &x, {fold, axes}, .keeps = keeps});
 }
 
 ndx_array *ndx_readable(ndx_array *x) {

@@ -326,27 +326,10 @@ ndx_array *ndx_record(ndx_array *result, const ndx_deed *deed) {
     return ndx_tmp_end(tmp, entry) ? result : NULL;
 }
 
-ndx_tape *ndx_tape_pause(void) {
-    ndx_tape *tape = ndx_recording.tape;
-    ndx_recording.tape = NULL;
+ndx_array *ndx_detached(ndx_array *x) {
+    if (!x || !ndx_entry_of(x)) return x;
     ndx_recording.noticed = true;
-    return tape;
-}
-
-ndx_array *ndx_tape_resume(ndx_tape *tape, ndx_array *result, const ndx_deed *deed) {
-    ndx_recording.tape = tape;
-    return deed ? ndx_record(result, deed) : result;
-}
-
-int ndx_tape_resume_all(ndx_tape *tape, int count, ndx_array **results, ndx_deed deed) {
-    ndx_recording.tape = tape;
-    deed.extra_count = count;
-    deed.extras = results;
-    for (int k = 0; k < count; k++) {
-        deed.options[0] = k;
-        if (!(results[k] = ndx_record(results[k], &deed))) return 0;
-    }
-    return count;
+    return alias_of(x);
 }
 
 ndx_array *ndx_copy_from_entry(ndx_array *x, ndx_entry *from, ndx_action action, int64_t option) {

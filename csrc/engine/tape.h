@@ -14,61 +14,37 @@
  *
  * A value that a rule will need is kept without a copy, until its memory is written or exported.
  *
- * An operation made of other operations needs nothing from here. One that reads bytes records itself:
- *
- *     if (ndx_is_recorded(x)) {
- *         ndx_tape *tape = ndx_tape_pause();
- *         return ndx_tape_resume(tape, ndx_det(x), &(ndx_deed){NDX_BY_DET, 1, &x, .keeps = NDX_KEEP_X});
- *     }
- *
- * If it does not, the binding refuses its result (see ndx_recorder). */
+ * An operation made of other operations needs nothing from here, and one that reads bytes is recorded by
+ * ops/operation.h. The binding refuses the result of any other (see ndx_recorder). */
 #ifndef NDX_ENGINE_TAPE_H
 #define NDX_ENGINE_TAPE_H
 
 #include "engine/table/op.h"
 
-/* What made an array, with the meaning of its options and extras. */
 typedef enum {
-    /* Nothing. The ndx_format of its gradient; and if it is the values of a sparse array, 1 + the format in
-     * which that array wants its gradient, or 0 for its own. */
-    NDX_BY_LEAF,
-    NDX_BY_COPY,     /* a copy, cast or broadcast */
-    NDX_BY_MAP,      /* the ndx_op, and the dtype computed in */
-    NDX_BY_REDUCE,   /* the ndx_fold and the axes */
-    NDX_BY_VIEW,     /* `window` on the input */
-    NDX_BY_WRITE,    /* the second input, stored in `window` on the first */
-    NDX_BY_SCATTER,  /* likewise; the first axis and the mode, with the positions as extras */
-    NDX_BY_GATHER,   /* the first axis, with the positions as extras */
-    NDX_BY_JOIN,     /* the axis and whether it is new; the extra has each input's start on it */
-    NDX_BY_MATMUL,   /* no options */
-    NDX_BY_SPARSE,   /* the factor wanted, the rows and the columns; the extra is the pattern */
-    NDX_BY_SCAN,     /* the axis, whether it starts with the identity, and whether it multiplies */
-    NDX_BY_FFT,      /* the ndx_fft_kind, the axis, the points and the scaling */
-    NDX_BY_INV,      /* no options */
-    NDX_BY_SOLVE,    /* whether the right-hand side is a vector */
-    NDX_BY_DET,      /* no options */
-    NDX_BY_CHOLESKY, /* whether it is upper */
-    NDX_BY_SLOGDET,  /* these four: which result it is, then their own options; the extras are all results */
-    NDX_BY_QR,
-    NDX_BY_EIGH,
-    NDX_BY_SVD,
-    NDX_BY_HOST, /* a rule of the host's, with so many results; each is a part */
-    NDX_BY_PART, /* which result of its input it is */
-    NDX_ACTION_COUNT
+#define NDX_ACTION(name, ...) NDX_BY_##name,
+#include "engine/actions.def"
 } ndx_action;
 
-enum { NDX_MAX_OPTIONS = 4 };
+enum { NDX_MAX_OPTIONS = 4, NDX_MAX_RESULTS = 3 };
 
-/* An operation, as it is told to the tape. */
+/* One use of an action. Every array that it reads is an operand or an extra. */
 typedef struct {
     ndx_action action;
     int64_t arity;
     ndx_array *const *operands;
-    int keeps; /* of ndx_keeps */
     int64_t options[NDX_MAX_OPTIONS];
     int64_t extra_count; /* further arrays to keep */
     ndx_array *const *extras;
+    const void *detail; /* options that no rule needs, and so are not recorded */
+    int keeps;          /* of ndx_keeps */
 } ndx_deed;
+
+/* All zero after a failure. */
+typedef struct {
+    ndx_array *at[NDX_MAX_RESULTS];
+    int count;
+} ndx_results;
 
 typedef struct {
     ndx_link link; /* in its storage's `kept` */
@@ -179,12 +155,8 @@ ndx_array *ndx_record(ndx_array *result, const ndx_deed *deed);
 /* Gives `x`, a result of this call or the target of its write, the call's tie if it has one. */
 bool ndx_tape_tie(ndx_array *x);
 
-/* Stops recording, and returns the tape to resume. */
-ndx_tape *ndx_tape_pause(void);
-/* Records `result` as ndx_record does; with no `deed` it is a constant. */
-ndx_array *ndx_tape_resume(ndx_tape *tape, ndx_array *result, const ndx_deed *deed);
-/* The same for an operation with `count` results, each of which keeps them all. Returns `count`, or 0. */
-int ndx_tape_resume_all(ndx_tape *tape, int count, ndx_array **results, ndx_deed deed);
+/* The elements of `x` as a constant, through which no gradient flows. */
+ndx_array *ndx_detached(ndx_array *x);
 
 /* A write is recorded in two steps, so that a refusal writes nothing and a failed write records nothing.
  * The first operand of `deed` is the target, and the second is the value. */

@@ -15,10 +15,7 @@ static ndx_array *tame(ndx_array *x, int bounded) {
 }
 
 /* The shift that keeps a softmax from overflowing. It cancels, so no gradient need follow it. */
-static ndx_array *peak(ndx_array *x, ndx_axes axes) {
-    ndx_tape *tape = ndx_tape_pause();
-    return ndx_tape_resume(tape, ndx_amax(x, axes, true), NULL);
-}
+static ndx_array *peak(ndx_array *x, ndx_axes axes) { return ndx_amax(ndx_detached(x), axes, true); }
 
 ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes) {
     ndx_tmp tmp = ndx_tmp_open();

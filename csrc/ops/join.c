@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
-#include "engine/tape.h"
 #include "ops/elementwise.h"
+#include "ops/operation.h"
 #include "ops/view.h"
 
 /* In memory the result is a table: a row for each position on the axes outside the joined one, with a band of
@@ -135,68 +135,72 @@ static void choose_order(join *j, int ndim, int64_t count, ndx_array *const *arr
     }
 }
 
-static bool joined_shape(join *j, const char *name, int64_t count, ndx_array *const *arrays, int64_t axis,
-                         ndx_shape *shape) {
-    const ndx_array *first = arrays[0];
-    shape->ndim = first->ndim + j->stacking;
-    if (shape->ndim == 0) return ndx_refuse(NDX_ERR_VALUE, "zero-dimensional arrays cannot be concatenated");
-    if (shape->ndim > NDX_MAX_NDIM)
-        return ndx_refuse(NDX_ERR_VALUE, "stack: the result would have more than %d axes", NDX_MAX_NDIM);
-    if ((j->axis = ndx_axis_check(axis, shape->ndim)) < 0) return false;
+int ndx_join_shape(const ndx_deed *deed, ndx_form *forms) {
+    const int axis = (int)deed->options[0], stacking = (int)deed->options[1];
+    const char *name = stacking ? "stack" : "concat";
+    const ndx_array *first = deed->operands[0];
+    assert(axis >= 0);
     int64_t total = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const ndx_array *x = arrays[i];
+    for (int64_t i = 0; i < deed->arity; i++) {
+        const ndx_array *x = deed->operands[i];
         bool fits = x->ndim == first->ndim;
         for (int k = 0; fits && k < x->ndim; k++)
-            fits = x->shape[k] == first->shape[k] || (!j->stacking && k == j->axis);
+            fits = x->shape[k] == first->shape[k] || (!stacking && k == axis);
         if (!fits)
             return ndx_refuse(NDX_ERR_VALUE,
                               "%s along axis %d: array 0 has shape %s, but array %" PRId64 " has shape %s",
-                              name, j->axis, NDX_SHAPE_TEXT(first), i, NDX_SHAPE_TEXT(x));
-        if (__builtin_add_overflow(total, j->stacking ? 1 : x->shape[j->axis], &total))
+                              name, axis, NDX_SHAPE_TEXT(first), i, NDX_SHAPE_TEXT(x));
+        if (__builtin_add_overflow(total, stacking ? 1 : x->shape[axis], &total))
             return ndx_refuse(NDX_ERR_VALUE, "%s: the joined axis is too long", name);
     }
-    for (int k = 0; k < shape->ndim; k++)
-        shape->dims[k] = k == j->axis ? total : first->shape[k - (j->stacking && k > j->axis)];
-    return true;
+    forms->shape.ndim = first->ndim + stacking;
+    for (int k = 0; k < forms->shape.ndim; k++)
+        forms->shape.dims[k] = k == axis ? total : first->shape[k - (stacking && k > axis)];
+    forms->dtype = (ndx_dtype)deed->options[2];
+    if (forms->dtype == NDX_NO_DTYPE) forms->dtype = ndx_result_dtype(deed->arity, deed->operands);
+    return 1;
+}
+
+bool ndx_join_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    const ndx_shape *shape = &forms->shape;
+    join j;
+    j.axis = (int)deed->options[0], j.stacking = deed->options[1];
+    assert(shape->ndim > 0 && j.axis >= 0 && j.axis < shape->ndim);
+    choose_order(&j, shape->ndim, deed->arity, deed->operands);
+    results->at[0] = j.result =
+        ndx_draft(ndx_array_dense(forms->dtype, shape->ndim, shape->dims, j.order, true));
+    return j.result && (j.result->size == 0 || fill(&j, deed->arity, deed->operands));
+}
+
+/* Where each array starts on the axis, for the rule. It is not read if they do not fit together. */
+static ndx_array *starts_of(int64_t count, ndx_array *const *arrays, int64_t axis) {
+    ndx_array *starts = ndx_empty(NDX_U64, 1, &count);
+    for (uint64_t i = 0, start = 0; starts && i < (uint64_t)count && arrays[i] && axis < arrays[i]->ndim;
+         start += arrays[i++]->shape[axis])
+        ((uint64_t *)ndx_data(starts))[i] = start;
+    return starts;
 }
 
 static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *arrays, int64_t axis,
                               ndx_dtype dtype) {
-    const char *name = stacking ? "stack" : "concat";
-    if (count == 0) return ndx_fail(NDX_ERR_VALUE, "%s: needs at least one array", name);
-    for (int64_t i = 0; i < count; i++)
-        if (!arrays[i]) return NULL;
-    join j;
-    j.stacking = stacking;
-    ndx_shape shape;
-    if (!joined_shape(&j, name, count, arrays, axis, &shape)) return NULL;
-    assert(shape.ndim > 0 && j.axis >= 0 && j.axis < shape.ndim);
-    choose_order(&j, shape.ndim, count, arrays);
-    if (dtype == NDX_NO_DTYPE) dtype = ndx_result_dtype(count, arrays);
-
-    ndx_tmp tmp = ndx_tmp_open();
-    j.result = ndx_draft(ndx_array_dense(dtype, shape.ndim, shape.dims, j.order, true));
-    return ndx_tmp_close(tmp, j.result && (j.result->size == 0 || fill(&j, count, arrays)) ? j.result : NULL);
-}
-
-static ndx_array *join_and_record(bool stacking, int64_t count, ndx_array *const *arrays, int64_t axis,
-                                  ndx_dtype dtype) {
-    if (!ndx_any_recorded(count, arrays)) return join_arrays(stacking, count, arrays, axis, dtype);
-    ndx_tape *tape = ndx_tape_pause();
-    ndx_array *result = ndx_tape_resume(tape, join_arrays(stacking, count, arrays, axis, dtype), NULL);
-    ndx_array *starts = result ? ndx_empty(NDX_I64, 1, &count) : NULL;
-    if (!starts) return NULL;
-    axis = ndx_axis_check(axis, result->ndim);
-    for (int64_t i = 0, position = 0; i < count; position += stacking ? 1 : arrays[i]->shape[axis], i++)
-        ((int64_t *)ndx_data(starts))[i] = position;
-    return ndx_record(result, &(ndx_deed){NDX_BY_JOIN, count, arrays, 0, {axis, stacking}, 1, &starts});
+    if (count == 0)
+        return ndx_fail(NDX_ERR_VALUE, "%s: needs at least one array", stacking ? "stack" : "concat");
+    if (!arrays[0]) return NULL;
+    int ndim = arrays[0]->ndim + stacking;
+    if (ndim == 0) return ndx_fail(NDX_ERR_VALUE, "zero-dimensional arrays cannot be concatenated");
+    if (ndim > NDX_MAX_NDIM)
+        return ndx_fail(NDX_ERR_VALUE, "stack: the result would have more than %d axes", NDX_MAX_NDIM);
+    if ((axis = ndx_axis_check(axis, ndim)) < 0) return NULL;
+    ndx_array *starts = NULL;
+    if (!stacking && ndx_any_recorded(count, arrays) && !(starts = starts_of(count, arrays, axis)))
+        return NULL;
+    return NDX_PERFORM(JOIN, count, arrays, {axis, stacking, dtype}, starts != NULL, &starts).at[0];
 }
 
 ndx_array *ndx_concat(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
-    return join_and_record(false, count, arrays, axis, dtype);
+    return join_arrays(false, count, arrays, axis, dtype);
 }
 
 ndx_array *ndx_stack_arrays(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
-    return join_and_record(true, count, arrays, axis, dtype);
+    return join_arrays(true, count, arrays, axis, dtype);
 }

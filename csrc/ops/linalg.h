@@ -1,19 +1,16 @@
 /* Linear algebra on stacks of matrices, which lie on the last two axes.
  *
  * As in NumPy, everything is computed in double precision, single-precision input gives single-precision
- * results, and float16 is refused. The work is done at the call, so a singular matrix fails there. A function
- * with several results stores them at `out`, in the order given, and returns how many there are: 0 on
- * failure. */
+ * results, and float16 is refused. The work is done at the call, so a singular matrix fails there. Several
+ * results come in the order given. */
 #ifndef NDX_OPS_LINALG_H
 #define NDX_OPS_LINALG_H
 
-#include "array/array.h"
-
-enum { NDX_MAX_RESULTS = 3 };
+#include "ops/operation.h"
 
 ndx_array *ndx_det(ndx_array *a);
 /* The sign of the determinant, and the logarithm of its magnitude. */
-int ndx_slogdet(ndx_array *a, ndx_array **out);
+ndx_results ndx_slogdet(ndx_array *a);
 /* The x of a @ x = b. A 1-d b is one vector; otherwise the stacks broadcast. */
 ndx_array *ndx_solve(ndx_array *a, ndx_array *b);
 /* Unless `strict`, a singular matrix gives NaNs rather than an error. */
@@ -30,15 +27,15 @@ typedef enum {
 } ndx_factors;
 
 /* q and r. */
-int ndx_qr(ndx_array *a, ndx_factors factors, ndx_array **out);
+ndx_results ndx_qr(ndx_array *a, ndx_factors factors);
 /* s, u and vh. Like the rest below, it refuses infinities and NaNs, on which LAPACK may never return. */
-int ndx_svd(ndx_array *a, ndx_factors factors, ndx_array **out);
+ndx_results ndx_svd(ndx_array *a, ndx_factors factors);
 /* The eigenvalues of a Hermitian matrix, rising, and its eigenvectors. Reads one triangle. */
-int ndx_eigh(ndx_array *a, bool upper, bool vectors, ndx_array **out);
+ndx_results ndx_eigh(ndx_array *a, bool upper, bool vectors);
 /* Eigenvalues and right eigenvectors, always complex. */
-int ndx_eig(ndx_array *a, bool vectors, ndx_array **out);
+ndx_results ndx_eig(ndx_array *a, bool vectors);
 /* For one m x n matrix a and a matrix b: max(m, n) rows, of which the first n are the least-squares solution
  * and the rest have the residuals' sums of squares; the rank; and the singular values. */
-int ndx_lstsq(ndx_array *a, ndx_array *b, double rcond, ndx_array **out);
+ndx_results ndx_lstsq(ndx_array *a, ndx_array *b, double rcond);
 
 #endif

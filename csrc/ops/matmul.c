@@ -4,9 +4,9 @@
 
 #include "base/cpu.h"
 #include "base/pool.h"
-#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/linalg/gemm.h"
+#include "ops/operation.h"
 #include "ops/reduce.h"
 
 /* A stack of products, and how it is cut into tasks. */
@@ -83,21 +83,21 @@ static void exchange_operands(plan *p) {
 }
 
 /* Describes the product of computed operands, with as few axes in its stack as there can be. */
-static void describe(plan *p, const ndx_array *x, const ndx_array *y, const ndx_shape *stack) {
+static void describe(plan *p, const ndx_array *x, const ndx_array *y, const ndx_array *out) {
+    assert(x->ndim > 0 && y->ndim > 0);
     ndx_product *w = &p->whole;
-    int last_x = x->ndim - 1, last_y = y->ndim - 1;
+    int last_x = x->ndim - 1, last_y = y->ndim - 1, stacked = out->ndim - (last_x > 0) - (last_y > 0);
     w->m = last_x ? x->shape[last_x - 1] : 1, w->n = last_y ? y->shape[last_y] : 1, w->k = x->shape[last_x];
     w->a = (ndx_matrices){ndx_data(x), last_x ? x->strides[last_x - 1] : 0, x->strides[last_x], 0};
     w->b =
         (ndx_matrices){ndx_data(y), y->strides[last_y ? last_y - 1 : 0], last_y ? y->strides[last_y] : 0, 0};
-    for (int axis = 0; axis < stack->ndim; axis++) {
-        int in_x = axis - stack->ndim + x->ndim - 2, in_y = axis - stack->ndim + y->ndim - 2;
-        p->shape[axis] = stack->dims[axis];
+    for (int axis = 0; axis < stacked; axis++) {
+        int in_x = axis - stacked + x->ndim - 2, in_y = axis - stacked + y->ndim - 2;
+        p->shape[axis] = out->shape[axis];
         p->a_strides[axis] = in_x >= 0 && x->shape[in_x] > 1 ? x->strides[in_x] : 0;
         p->b_strides[axis] = in_y >= 0 && y->shape[in_y] > 1 ? y->strides[in_y] : 0;
     }
-    p->ndim =
-        stack->ndim ? ndx_merge_axes(stack->ndim, p->shape, 2, (int64_t *[]){p->a_strides, p->b_strides}) : 0;
+    p->ndim = stacked ? ndx_merge_axes(stacked, p->shape, 2, (int64_t *[]){p->a_strides, p->b_strides}) : 0;
 
     /* A stack times one matrix is one tall product, and so is one matrix times a stack of vectors. */
     int inner = p->ndim - 1;
@@ -244,17 +244,17 @@ static bool lies_for_blas(const ndx_array *x) {
     return ndx_gemm_reads(&layout, last ? x->shape[last - 1] : 1, x->shape[last], ndx_itemsize(x->dtype));
 }
 
-static bool multiply(ndx_array *x, ndx_array *y, const ndx_shape *stack, ndx_array *out) {
+static bool multiply(ndx_array *x, ndx_array *y, ndx_array *out) {
     plan p; /* not zeroed as a whole, which a 4 x 4 product would notice */
     p.dtype = out->dtype, p.blas = NULL, p.gram = false;
-    describe(&p, x, y, stack);
+    describe(&p, x, y, out);
     if (!suits_blas(&p.whole, p.dtype)) return run(&p, out);
 
     int itemsize = ndx_itemsize(p.dtype);
     if (!blas_reads_operands(&p.whole, itemsize)) {
         if (!lies_for_blas(x) && !(x = ndx_packed(x, p.dtype))) return false;
         if (!lies_for_blas(y) && !(y = ndx_packed(y, p.dtype))) return false;
-        describe(&p, x, y, stack);
+        describe(&p, x, y, out);
     }
     /* Rows that lie 2 ** 31 elements apart are left to our own kernel. */
     if (blas_reads_operands(&p.whole, itemsize) &&
@@ -267,7 +267,9 @@ static bool multiply(ndx_array *x, ndx_array *y, const ndx_shape *stack, ndx_arr
 
 #define SIGNATURE "signature (n?,k),(k,m?)->(n?,m?)"
 
-static bool check_shapes(const ndx_array *x, const ndx_array *y, ndx_shape *stack) {
+int ndx_matmul_shape(const ndx_deed *deed, ndx_form *forms) {
+    const ndx_array *x = deed->operands[0], *y = deed->operands[1];
+    ndx_shape *shape = &forms->shape;
     if (x->ndim == 0 || y->ndim == 0)
         return ndx_refuse(NDX_ERR_VALUE,
                           "matmul: Input operand %d does not have enough dimensions (has 0, gufunc core "
@@ -280,12 +282,15 @@ static bool check_shapes(const ndx_array *x, const ndx_array *y, ndx_shape *stac
             "matmul: Input operand 1 has a mismatch in its core dimension 0, with gufunc " SIGNATURE
             " (size %" PRId64 " is different from %" PRId64 "); the shapes are %s and %s",
             other_k, k, NDX_SHAPE_TEXT(x), NDX_SHAPE_TEXT(y));
-    stack->ndim = 0;
-    if ((x->ndim > 2 && !ndx_shape_broadcast(stack, x->ndim - 2, x->shape)) ||
-        (y->ndim > 2 && !ndx_shape_broadcast(stack, y->ndim - 2, y->shape)))
+    shape->ndim = 0;
+    if ((x->ndim > 2 && !ndx_shape_broadcast(shape, x->ndim - 2, x->shape)) ||
+        (y->ndim > 2 && !ndx_shape_broadcast(shape, y->ndim - 2, y->shape)))
         return ndx_refuse(NDX_ERR_VALUE, "matmul: operands could not be broadcast together with shapes %s %s",
                           NDX_SHAPE_TEXT(x), NDX_SHAPE_TEXT(y));
-    return true;
+    if (x->ndim > 1) shape->dims[shape->ndim++] = x->shape[x->ndim - 2];
+    if (y->ndim > 1) shape->dims[shape->ndim++] = y->shape[y->ndim - 1];
+    forms->dtype = x->dtype == y->dtype ? x->dtype : ndx_promote(x->dtype, y->dtype);
+    return 1;
 }
 
 /* Casts the operands and computes them together. */
@@ -296,25 +301,17 @@ static bool prepare(ndx_array **x, ndx_array **y, ndx_dtype dtype) {
     return (*x = ndx_readable(both[0])) && (*y = ndx_readable(both[1]));
 }
 
-ndx_array *ndx_matmul(ndx_array *x, ndx_array *y) {
-    if (ndx_is_recorded(x) || ndx_is_recorded(y)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, ndx_matmul(x, y),
-                               &(ndx_deed){NDX_BY_MATMUL, 2, (ndx_array *[]){x, y}, .keeps = NDX_KEEP_OTHER});
-    }
-    ndx_shape stack;
-    if (!x || !y || !check_shapes(x, y, &stack)) return NULL;
-    int ndim = stack.ndim; /* the result's shape goes on where the stack's ends */
-    if (x->ndim > 1) stack.dims[ndim++] = x->shape[x->ndim - 2];
-    if (y->ndim > 1) stack.dims[ndim++] = y->shape[y->ndim - 1];
-    ndx_dtype dtype = x->dtype == y->dtype ? x->dtype : ndx_promote(x->dtype, y->dtype);
-    ndx_dtype loop = dtype == NDX_F16 ? NDX_F32 : dtype;
-
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *out = ndx_empty(loop, ndim, stack.dims);
+bool ndx_matmul_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    ndx_array *x = deed->operands[0], *y = deed->operands[1];
+    ndx_dtype loop = forms->dtype == NDX_F16 ? NDX_F32 : forms->dtype;
+    ndx_array *out = ndx_empty(loop, forms->shape.ndim, forms->shape.dims);
     if (out && out->size && x->size == 0)
         memset(ndx_data(out), 0, (size_t)ndx_nbytes(out));
-    else if (out && out->size && !(prepare(&x, &y, loop) && multiply(x, y, &stack, out)))
-        out = NULL;
-    return ndx_tmp_close(tmp, ndx_mark_scalar(ndx_astype(out, dtype)));
+    else if (out && out->size && !(prepare(&x, &y, loop) && multiply(x, y, out)))
+        return false;
+    return (results->at[0] = loop == forms->dtype ? out : ndx_astype(out, forms->dtype));
+}
+
+ndx_array *ndx_matmul(ndx_array *x, ndx_array *y) {
+    return NDX_PERFORM(MATMUL, 2, (ndx_array *[]){x, y}).at[0];
 }

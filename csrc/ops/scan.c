@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
-#include "engine/tape.h"
 #include "kernels/scan.h"
 #include "ops/elementwise.h"
+#include "ops/operation.h"
 #include "ops/reduce.h"
 #include "ops/view.h"
 
@@ -101,31 +101,38 @@ static bool scan_into(ndx_array *out, const ndx_array *x, int axis, int64_t skip
     return ndx_parallel(&job);
 }
 
-/* The result in C order, in a dtype that has kernels. */
-static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
-    if (ndx_is_recorded(x)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, scan_in_order(x, axis, dtype, include_initial, product),
-                               &(ndx_deed){NDX_BY_SCAN, 1, &x, product ? NDX_KEEP_X | NDX_KEEP_RESULT : 0,
-                                           .options = {axis, include_initial, product}});
-    }
-    if (!x) return NULL;
-    ndx_shape shape = ndx_shape_of(x);
-    if (__builtin_add_overflow(x->shape[axis], include_initial, &shape.dims[axis]))
-        return ndx_fail(NDX_ERR_VALUE, "an axis is too long to take an initial value");
-    ndx_array *result = ndx_draft(ndx_empty(dtype, shape.ndim, shape.dims)), *out = result;
+int ndx_scan_shape(const ndx_deed *deed, ndx_form *forms) {
+    int64_t axis = deed->options[0], length;
+    if (__builtin_add_overflow(deed->operands[0]->shape[axis], deed->options[1], &length))
+        return ndx_refuse(NDX_ERR_VALUE, "an axis is too long to take an initial value");
+    return ndx_form_along(forms, deed->options[3], deed->operands[0], axis, length);
+}
+
+bool ndx_scan_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    const int axis = (int)deed->options[0];
+    const bool include_initial = deed->options[1], product = deed->options[2];
+    const ndx_dtype dtype = forms->dtype;
+    ndx_array *x = deed->operands[0],
+              *result = ndx_draft(ndx_empty(dtype, forms->shape.ndim, forms->shape.dims));
+    ndx_array *out = results->at[0] = result;
     if (result && include_initial) {
         ndx_array *initial = ndx_select(result, axis, 0), *identity = ndx_int(product);
-        if (!initial || !identity || !ndx_assign(initial, identity)) return NULL;
+        if (!initial || !identity || !ndx_assign(initial, identity)) return false;
         out = ndx_slice(result, axis, 1, x->shape[axis], 1);
     }
-    if (!out || !x->size) return out ? result : NULL;
+    if (!out || !x->size) return out;
     /* Integers are widened straight into the result. Floats may have to be read a second time. */
     if (x->dtype != dtype && ndx_dtype_is(dtype, NDX_INTEGER))
         x = ndx_assign(out, x) ? out : NULL;
     else
         x = ndx_packed(x, dtype);
-    return x && scan_into(out, x, axis, include_initial, product) ? result : NULL;
+    return x && scan_into(out, x, axis, include_initial, product);
+}
+
+/* The result in C order, in a dtype that has kernels. */
+static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
+    if (product) return NDX_PERFORM(CUMPROD, 1, &x, {axis, include_initial, true, dtype}).at[0];
+    return NDX_PERFORM(CUMSUM, 1, &x, {axis, include_initial, false, dtype}).at[0];
 }
 
 static ndx_array *accumulate(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {

@@ -15,7 +15,7 @@
 #ifndef NDX_OPS_SORT_H
 #define NDX_OPS_SORT_H
 
-#include "array/array.h"
+#include "ops/operation.h"
 
 /* In the order in memory of `x`. */
 ndx_array *ndx_sort(ndx_array *x, int axis, bool descending);
@@ -27,7 +27,7 @@ ndx_array *ndx_partition(ndx_array *x, ndx_array *kth, int axis);
 ndx_array *ndx_argpartition(ndx_array *x, ndx_array *kth, int axis);
 
 /* The first k of a sort, descending if `largest`: their values, then their positions. */
-bool ndx_top_k(ndx_array *x, int64_t k, int axis, bool largest, ndx_array *results[2]);
+ndx_results ndx_top_k(ndx_array *x, int64_t k, int axis, bool largest);
 
 /* The positions that sort the rows of a matrix, which compare as words do: by their first column first. */
 ndx_array *ndx_argsort_rows(ndx_array *x);

@@ -6,8 +6,8 @@
 #include "sparse/product.h"
 
 #include "base/pool.h"
-#include "engine/tape.h"
 #include "ops/elementwise.h"
+#include "ops/operation.h"
 #include "ops/reduce.h"
 #include "sparse/pattern.h"
 
@@ -125,39 +125,50 @@ static ndx_array *distribute(job *j, ndx_dtype dtype) {
     return copies > 1 ? ndx_sum(result, 1, false, dtype) : result;
 }
 
-static ndx_array *compute(ndx_factor wanted, ndx_csr_pattern pattern, int64_t columns,
-                          ndx_array *const *factors) {
-    const ndx_array *dense = factors[wanted == NDX_FACTOR_LEFT ? NDX_FACTOR_RIGHT : NDX_FACTOR_LEFT];
-    const int64_t width = dense->shape[1];
+/* The operand that is the left or the right factor. */
+static const ndx_array *dense_of(const ndx_deed *deed) {
+    return deed->operands[deed->options[0] == NDX_FACTOR_RIGHT];
+}
+
+static ndx_csr_pattern pattern_of(const ndx_deed *deed) {
+    return ndx_csr_open(deed->extras[0], deed->options[1], deed->options[2]);
+}
+
+int ndx_pattern_shape(const ndx_deed *deed, ndx_form *forms) {
+    const int64_t wanted = deed->options[0], rows = deed->options[1];
+    forms->dtype = dense_of(deed)->dtype;
+    forms->shape =
+        wanted == NDX_FACTOR_VALUES
+            ? (ndx_shape){1, {pattern_of(deed).pointers[rows]}}
+            : (ndx_shape){2, {wanted == NDX_FACTOR_LEFT ? rows : deed->options[2], dense_of(deed)->shape[1]}};
+    return 1;
+}
+
+bool ndx_pattern_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    const ndx_factor wanted = (ndx_factor)deed->options[0];
+    const ndx_csr_pattern pattern = pattern_of(deed);
+    const int64_t width = dense_of(deed)->shape[1], columns = deed->options[2];
     void *data[NDX_FACTOR_COUNT] = {0};
-    for (int k = 0; k < NDX_FACTOR_COUNT; k++) {
-        if (k == (int)wanted) continue;
-        ndx_array *packed = ndx_packed(factors[k], dense->dtype);
-        if (!packed) return NULL;
-        data[k] = ndx_data(packed);
+    for (int k = 0; k < 2; k++) {
+        ndx_array *packed = ndx_packed(deed->operands[k], forms->dtype);
+        if (!packed) return false;
+        data[ndx_factor_after(wanted, k)] = ndx_data(packed);
     }
     job j = {
-        .kernels = kernels_for(dense->dtype),
+        .kernels = kernels_for(forms->dtype),
         .operands = {pattern, columns, width, data[0], data[1], data[2]},
         .steps = pattern.rows + pattern.pointers[pattern.rows],
         .task_steps = ndx_max(TASK_WORK / ndx_max(width, 1), LEAST_STEPS),
-        .row_nbytes = width * ndx_itemsize(dense->dtype),
+        .row_nbytes = width * ndx_itemsize(forms->dtype),
     };
     j.cost = j.steps * (1 + ndx_min(j.row_nbytes / 64, 1024));
-    return (wanted == NDX_FACTOR_VALUES ? sample
-            : wanted == NDX_FACTOR_LEFT ? collect
-                                        : distribute)(&j, dense->dtype);
+    return (results->at[0] = (wanted == NDX_FACTOR_VALUES ? sample
+                              : wanted == NDX_FACTOR_LEFT ? collect
+                                                          : distribute)(&j, forms->dtype));
 }
 
 ndx_array *ndx_pattern_product(ndx_factor wanted, ndx_array *pattern, int64_t rows, int64_t columns,
                                ndx_array *const *factors) {
     ndx_array *operands[] = {factors[ndx_factor_after(wanted, 0)], factors[ndx_factor_after(wanted, 1)]};
-    if (!pattern || !operands[0] || !operands[1]) return NULL;
-    ndx_tape *tape = ndx_tape_pause();
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *result =
-        ndx_tmp_close(tmp, compute(wanted, ndx_csr_open(pattern, rows, columns), columns, factors));
-    return ndx_tape_resume(
-        tape, result,
-        &(ndx_deed){NDX_BY_SPARSE, 2, operands, NDX_KEEP_OTHER, {wanted, rows, columns}, 1, &pattern});
+    return pattern ? NDX_PERFORM(SPARSE, 2, operands, {wanted, rows, columns}, 1, &pattern).at[0] : NULL;
 }

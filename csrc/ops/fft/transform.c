@@ -5,10 +5,10 @@
 #include <math.h>
 
 #include "base/pool.h"
-#include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/fft/line.h"
+#include "ops/operation.h"
 #include "ops/view.h"
 
 /* ---- The lines along one axis ---- */
@@ -106,36 +106,36 @@ static bool run_sweep(sweep *s, ndx_dtype dtype) {
 
 /* ---- One axis ---- */
 
-static ndx_fft_line line_along(const ndx_array *x, int axis) {
+static ndx_fft_line line_along(const ndx_array *x, int64_t axis) {
     int parts = ndx_dtype_is(x->dtype, NDX_COMPLEX) ? 2 : 1;
     return (ndx_fft_line){x->shape[axis], x->strides[axis], parts};
 }
 
-/* With `spare`, nobody else has `x`, so the result may take its place. */
-static ndx_array *transform_axis(ndx_fft_kind kind, ndx_array *x, int axis, int64_t n,
-                                 ndx_fft_scaling scaling, bool spare) {
-    if (ndx_is_recorded(x)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, transform_axis(kind, x, axis, n, scaling, false),
-                               &(ndx_deed){NDX_BY_FFT, 1, &x, .options = {kind, axis, n, scaling}});
-    }
+int ndx_fft_shape(const ndx_deed *deed, ndx_form *forms) {
+    const int64_t kind = deed->options[0], n = deed->options[2];
+    const ndx_dtype dtype = ndx_complex_dtype_for(deed->operands[0]->dtype);
+    return ndx_form_along(forms, kind == NDX_IRFFT ? ndx_real_dtype(dtype) : dtype, deed->operands[0],
+                          deed->options[1], kind == NDX_RFFT ? n / 2 + 1 : n);
+}
+
+/* The detail is whether nobody else has the operand, so that the result may take its place. */
+bool ndx_fft_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    ndx_array *x = deed->operands[0];
+    const int64_t kind = deed->options[0], axis = deed->options[1], n = deed->options[2],
+                  scaling = deed->options[3];
     ndx_dtype dtype = ndx_complex_dtype_for(x->dtype), real = ndx_real_dtype(dtype);
     bool inverse = kind == NDX_IFFT || kind == NDX_IRFFT;
     bool real_input = !inverse && !ndx_dtype_is(x->dtype, NDX_COMPLEX);
-    ndx_shape shape = ndx_shape_of(x);
-    shape.dims[axis] = kind == NDX_RFFT ? n / 2 + 1 : n;
-    ndx_dtype result_dtype = kind == NDX_IRFFT ? real : dtype;
-    if (!x->size) return ndx_zeros(result_dtype, shape.ndim, shape.dims);
+    if (!x->size) return (results->at[0] = ndx_zeros(forms->dtype, x->ndim, forms->shape.dims));
 
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    ndx_tmp tmp = ndx_tmp_open();
-    bool in_place = spare && x->dtype == result_dtype && x->shape[axis] == n;
-    ndx_array *result = in_place ? x : ndx_array_dense(result_dtype, shape.ndim, shape.dims, order, true);
+    bool in_place = *(const bool *)deed->detail && x->dtype == forms->dtype && x->shape[axis] == n;
+    ndx_array *result = results->at[0] =
+        in_place ? x : ndx_array_dense(forms->dtype, x->ndim, forms->shape.dims, order, true);
     int64_t used = kind == NDX_IRFFT ? n / 2 + 1 : n;
-    if (x->shape[axis] > used) x = ndx_slice(x, axis, 0, used, 1);
-    if (!result || !x || !(x = ndx_readable(ndx_astype(x, real_input ? real : dtype))))
-        return ndx_tmp_close(tmp, NULL);
+    if (x->shape[axis] > used) x = ndx_slice(x, (int)axis, 0, used, 1);
+    if (!result || !x || !(x = ndx_readable(ndx_astype(x, real_input ? real : dtype)))) return false;
 
     double divisor = scaling == NDX_FFT_BY_LENGTH ? (double)n
                      : scaling == NDX_FFT_BY_ROOT ? sqrt((double)n)
@@ -153,7 +153,7 @@ static ndx_array *transform_axis(ndx_fft_kind kind, ndx_array *x, int axis, int6
         s.ndim++;
     }
     s.ndim = ndx_merge_axes(s.ndim, s.shape, 2, (int64_t *[]){s.from_strides, s.to_strides});
-    return ndx_tmp_close(tmp, run_sweep(&s, dtype) ? result : NULL);
+    return run_sweep(&s, dtype);
 }
 
 /* ---- Several axes ---- */
@@ -201,7 +201,10 @@ ndx_array *ndx_fft(ndx_fft_kind kind, ndx_array *x, const ndx_shape *given_lengt
     ndx_tmp tmp = ndx_tmp_open();
     for (int step = 0; x && step <= last; step++) {
         int i = kind == NDX_IRFFT ? step : last - step;
-        x = transform_axis(i == last ? kind : others, x, (int)axes.dims[i], lengths[i], scaling, step > 0);
+        bool spare = step > 0 && !ndx_is_recorded(x);
+        x = NDX_PERFORM(FFT, 1, &x, {i == last ? kind : others, axes.dims[i], lengths[i], scaling},
+                        .detail = &spare)
+                .at[0];
     }
     return ndx_tmp_close(tmp, half_precision ? ndx_astype(x, NDX_F16) : x);
 }

@@ -3,7 +3,6 @@
 #include "ops/view.h"
 #include "base/pool.h"
 #include "engine/engine.h"
-#include "engine/tape.h"
 #include "ops/index/transfer.h"
 
 enum { HUGE_BLOCK_TASKS = 32 }; /* a block with the elements of so many tasks is shared out */
@@ -49,41 +48,32 @@ static bool gather_by_views(const ndx_transfer *t, ndx_array *x, const ndx_picks
     return ok;
 }
 
-static ndx_array *gather(ndx_array *x, const ndx_picks *picks) {
-    ndx_shape shape;
+bool ndx_gather_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    ndx_array *x = deed->operands[0];
+    const ndx_picks picks = ndx_picks_of(deed);
+    const ndx_shape *shape = &forms->shape;
+    ndx_array *result = results->at[0] = ndx_empty(x->dtype, shape->ndim, shape->dims);
     ndx_transfer t;
-    if (!ndx_picks_shape(x, picks, &shape) ||
-        !ndx_offsets_open(&t.offsets, x, picks, shape.ndim - x->ndim + picks->count,
-                          shape.dims + picks->axis))
-        return NULL;
-    ndx_array *result = ndx_empty(x->dtype, shape.ndim, shape.dims);
-    if (!result) return NULL;
-    if (result->size == 0 || x->size == 0)
-        return !t.offsets.size || ndx_offsets_all(&t.offsets) ? result : NULL;
-    if (!ndx_wait(1, &x)) return NULL;
+    if (!result || !ndx_offsets_open(&t.offsets, x, &picks, shape->ndim - x->ndim + picks.count,
+                                     shape->dims + picks.axis))
+        return false;
+    if (result->size == 0 || x->size == 0) return !t.offsets.size || ndx_offsets_all(&t.offsets);
+    if (!ndx_wait(1, &x)) return false;
 
-    ndx_transfer_lay_out(&t, x, picks, result);
+    ndx_transfer_lay_out(&t, x, &picks, result);
     t.step = t.block_nbytes;
     t.all = NULL;
     bool huge = t.block.size / HUGE_BLOCK_TASKS >= ndx_tune.task_size;
-    if ((t.before.size > 1 || huge) && !(t.all = ndx_offsets_all(&t.offsets))) return NULL;
-    if (huge) return gather_by_views(&t, x, picks, result) ? result : NULL;
+    if ((t.before.size > 1 || huge) && !(t.all = ndx_offsets_all(&t.offsets))) return false;
+    if (huge) return gather_by_views(&t, x, &picks, result);
     t.task_size = ndx_ceil_div(ndx_tune.task_size, t.block.size);
     if (ndx_transfer_is_narrow(&t)) t.task_size = ndx_round_up(t.task_size, t.offsets.size);
     int64_t blocks = t.before.size * t.offsets.size;
     int64_t tasks = ndx_ceil_div(blocks, t.task_size), cost = ndx_transfer_cost(&t, blocks);
     bool ok = ndx_parallel(&(ndx_job){gather_task, &t, tasks, ndx_workers(tasks, cost), cost, false});
-    return ok && ndx_offsets_check(&t.offsets) ? result : NULL;
+    return ok && ndx_offsets_check(&t.offsets);
 }
 
 ndx_array *ndx_gather(ndx_array *x, const ndx_picks *picks) {
-    if (!x) return NULL;
-    if (ndx_is_recorded(x)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(
-            tape, ndx_gather(x, picks),
-            &(ndx_deed){NDX_BY_GATHER, 1, &x, 0, {picks->axis}, picks->count, picks->positions});
-    }
-    ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_close(tmp, ndx_mark_scalar(gather(x, picks)));
+    return NDX_PERFORM(GATHER, 1, &x, {picks->axis}, picks->count, picks->positions, picks->axis_names).at[0];
 }

@@ -40,3 +40,9 @@ bool ndx_picks_shape(const ndx_array *x, const ndx_picks *picks, ndx_shape *shap
         shape->dims[shape->ndim++] = x->shape[axis];
     return true;
 }
+
+int ndx_selection_shape(const ndx_deed *deed, ndx_form *forms) {
+    const ndx_picks picks = ndx_picks_of(deed);
+    forms->dtype = deed->operands[0]->dtype;
+    return ndx_picks_shape(deed->operands[0], &picks, &forms->shape);
+}

@@ -6,13 +6,17 @@
 #ifndef NDX_OPS_INDEX_PICKS_H
 #define NDX_OPS_INDEX_PICKS_H
 
-#include "array/array.h"
+#include "ops/operation.h"
 
 typedef struct {
     int axis, count;
     ndx_array *const *positions; /* of any integer dtype */
     const int *axis_names;       /* what messages call the axes; NULL for their own numbers */
 } ndx_picks;
+
+NDX_INLINE ndx_picks ndx_picks_of(const ndx_deed *deed) {
+    return (ndx_picks){(int)deed->options[0], (int)deed->extra_count, deed->extras, deed->detail};
+}
 
 /* The shape of the selection. */
 bool ndx_picks_shape(const ndx_array *x, const ndx_picks *picks, ndx_shape *shape);

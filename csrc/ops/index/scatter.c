@@ -2,7 +2,6 @@
 
 #include "base/bulk.h"
 #include "base/pool.h"
-#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/index/transfer.h"
 #include "ops/view.h"
@@ -165,29 +164,31 @@ static bool pace(scattering *s, ndx_storage *target, int64_t blocks) {
     return true;
 }
 
-static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value, ndx_scatter_mode mode) {
-    ndx_shape shape;
+bool ndx_scatter_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    (void)results;
+    ndx_array *target = deed->operands[0], *value = deed->operands[1];
+    const ndx_picks own = ndx_picks_of(deed), *picks = &own;
+    const ndx_shape *shape = &forms->shape;
     int64_t strides[NDX_MAX_NDIM];
-    if (!ndx_picks_shape(target, picks, &shape)) return false;
-    ndx_array *fitted = ndx_trim_value(ndx_astype(value, target->dtype), shape.ndim);
+    ndx_array *fitted = ndx_trim_value(ndx_astype(value, target->dtype), shape->ndim);
     if (!fitted) return false;
-    if (!ndx_broadcast_strides(fitted, shape.ndim, shape.dims, strides))
+    if (!ndx_broadcast_strides(fitted, shape->ndim, shape->dims, strides))
         return ndx_refuse(NDX_ERR_VALUE,
                           "shape mismatch: value array of shape %s could not be broadcast to indexing result "
                           "of shape %s",
-                          NDX_SHAPE_TEXT(value), ndx_shape_text(shape.ndim, shape.dims).text);
+                          NDX_SHAPE_TEXT(value), ndx_shape_text(shape->ndim, shape->dims).text);
     scattering s;
     ndx_transfer *t = &s.moves;
-    int picked_ndim = shape.ndim - target->ndim + picks->count;
-    if (!ndx_offsets_open(&t->offsets, target, picks, picked_ndim, shape.dims + picks->axis)) return false;
+    int picked_ndim = shape->ndim - target->ndim + picks->count;
+    if (!ndx_offsets_open(&t->offsets, target, picks, picked_ndim, shape->dims + picks->axis)) return false;
     if (t->offsets.size && !(t->all = ndx_offsets_all(&t->offsets))) return false;
     if (t->offsets.size == 0 || target->size == 0) return ndx_write_begin(target);
 
-    ndx_array *list = list_values(target, picks, fitted, &shape, t->offsets.size);
+    ndx_array *list = list_values(target, picks, fitted, shape, t->offsets.size);
     if (!list || !ndx_write_begin(target)) return false;
     ndx_transfer_lay_out(t, target, picks, list);
     t->step = list->strides[picks->axis];
-    s.mode = mode;
+    s.mode = (ndx_scatter_mode)deed->options[1];
     s.reach = ndx_layout_span(picks->count, target->shape + picks->axis, target->strides + picks->axis, 1);
 
     const int64_t rows = t->before.size, blocks = rows * t->offsets.size, cost = ndx_transfer_cost(t, blocks);
@@ -202,24 +203,11 @@ static bool scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value,
         &(ndx_job){scatter_task, &s, tasks, (int)ndx_min(workers, tasks), cost, !target->storage->draft});
 }
 
-static bool scatter_recorded(ndx_array *const *both, const ndx_picks *picks, ndx_scatter_mode mode) {
-    ndx_entry *entry = ndx_record_write(
-        &(ndx_deed){NDX_BY_SCATTER, 2, both, 0, {picks->axis, mode}, picks->count, picks->positions});
-    ndx_tape *tape = ndx_tape_pause();
-    bool ok = entry && scatter(both[0], picks, both[1], mode);
-    ndx_tape_resume(tape, NULL, NULL);
-    if (ok) ndx_commit_write(both[0], entry);
-    return ok;
-}
-
 bool ndx_scatter(ndx_array *target, const ndx_picks *picks, ndx_array *value, ndx_scatter_mode mode) {
-    if (!target || !value) return false;
-    ndx_tmp tmp = ndx_tmp_open();
-    if (ndx_dtype_is(target->dtype, NDX_INEXACT) && ndx_any_recorded(2, (ndx_array *[]){target, value})) {
-        ndx_shape shape;
-        ndx_array *both[] = {
-            target, ndx_picks_shape(target, picks, &shape) ? ndx_trim_value(value, shape.ndim) : NULL};
-        return ndx_tmp_end(tmp, both[1] && scatter_recorded(both, picks, mode));
-    }
-    return ndx_tmp_end(tmp, scatter(target, picks, value, mode));
+    ndx_shape shape;
+    if (target && ndx_is_recorded(value)) /* its gradient will have no more axes than the selection */
+        value = ndx_picks_shape(target, picks, &shape) ? ndx_trim_value(value, shape.ndim) : NULL;
+    return NDX_PERFORM(SCATTER, 2, (ndx_array *[]){target, value}, {picks->axis, mode}, picks->count,
+                       picks->positions, picks->axis_names)
+        .count;
 }

@@ -9,25 +9,63 @@
 
 /* ---- Operands and results ---- */
 
-static bool check_operand(const ndx_array *x) {
-    if (x->ndim < 2)
+static bool is_complex(const ndx_deed *deed) {
+    return ndx_dtype_is(deed->operands[0]->dtype, NDX_COMPLEX) ||
+           ndx_dtype_is(deed->operands[deed->arity - 1]->dtype, NDX_COMPLEX);
+}
+
+static int64_t rows_of(const ndx_array *x) { return x->shape[x->ndim > 1 ? x->ndim - 2 : 0]; }
+
+static bool check_operand(const ndx_array *x, int least_ndim) {
+    if (x->ndim < least_ndim)
         return ndx_refuse(NDX_ERR_LINALG,
                           "%d-dimensional array given. Array must be at least two-dimensional", x->ndim);
     if (x->dtype == NDX_F16) return ndx_refuse(NDX_ERR_TYPE, "array type float16 is unsupported in linalg");
-    if (x->shape[x->ndim - 2] > INT_MAX || x->shape[x->ndim - 1] > INT_MAX)
+    if (rows_of(x) > INT_MAX || x->shape[x->ndim - 1] > INT_MAX)
         return ndx_refuse(NDX_ERR_VALUE, "shape %s is too large for LAPACK's 32-bit sizes",
                           NDX_SHAPE_TEXT(x));
     return true;
 }
 
+static int64_t place_in(const char *letters, char letter) { return strchr(letters, letter) - letters; }
+
+int ndx_batch_shapes(const ndx_deed *deed, bool square, const char *results, ndx_form *forms) {
+    const ndx_array *a = deed->operands[0], *b = deed->operands[deed->arity - 1];
+    if (!check_operand(a, 2) || (b != a && !check_operand(b, 1))) return 0;
+    const int64_t m = a->shape[a->ndim - 2], n = a->shape[a->ndim - 1];
+    if (square && m != n)
+        return ndx_refuse(NDX_ERR_LINALG, "Last 2 dimensions of the array must be square; the shape is %s",
+                          NDX_SHAPE_TEXT(a));
+    ndx_shape stack = {0};
+    if (rows_of(b) != m || !ndx_shape_broadcast(&stack, a->ndim - 2, a->shape) ||
+        (b->ndim > 2 && !ndx_shape_broadcast(&stack, b->ndim - 2, b->shape)))
+        return ndx_refuse(NDX_ERR_VALUE, "matrices of shape %s do not match right-hand sides of shape %s",
+                          NDX_SHAPE_TEXT(a), NDX_SHAPE_TEXT(b));
+    const bool single = ndx_real_dtype(a->dtype) == NDX_F32 && ndx_real_dtype(b->dtype) == NDX_F32;
+    const ndx_dtype real = single ? NDX_F32 : NDX_F64, pair = single ? NDX_C64 : NDX_C128;
+    const ndx_dtype dtypes[] = {is_complex(deed) ? pair : real, real, pair, NDX_I32};
+    const int64_t lengths[] = {m, n, b->ndim > 1 ? b->shape[b->ndim - 1] : 1, ndx_min(m, n), ndx_max(m, n)};
+    int count = 0;
+    for (; *results; results += *results == ' ') {
+        ndx_form *form = &forms[count++];
+        *form = (ndx_form){dtypes[place_in("TRCI", *results++)], stack};
+        while (*results > ' ') form->shape.dims[form->shape.ndim++] = lengths[place_in("mnckl", *results++)];
+    }
+    return count;
+}
+
+int ndx_square_shape(const ndx_deed *deed, ndx_form *forms) {
+    return ndx_batch_shapes(deed, true, "Tnn", forms);
+}
+
 /* `x` broadcast over the stack, as one run of computed matrices. */
-static bool flatten(const ndx_batch *batch, ndx_array *x, ndx_matrices *run) {
+static bool flatten(const ndx_batch *batch, int stack_ndim, ndx_array *x, ndx_matrices *run) {
     int64_t rows = x->shape[x->ndim - 2], columns = x->shape[x->ndim - 1];
     x = ndx_astype(x, batch->dtype);
-    if (batch->stack.ndim) {
-        ndx_shape whole = batch->stack;
-        whole.dims[whole.ndim++] = rows, whole.dims[whole.ndim++] = columns;
-        x = ndx_broadcast_to(x, whole.ndim, whole.dims);
+    if (stack_ndim) {
+        ndx_shape whole = batch->forms->shape;
+        whole.dims[stack_ndim] = rows, whole.dims[stack_ndim + 1] = columns;
+        x = ndx_broadcast_to(x, stack_ndim + 2, whole.dims);
         x = ndx_reshape(x, 3, (int64_t[]){batch->count, rows, columns}, NDX_COPY_IF_NEEDED);
     }
     if (!x || !(x = ndx_readable(x))) return false;
@@ -36,51 +74,36 @@ static bool flatten(const ndx_batch *batch, ndx_array *x, ndx_matrices *run) {
     return true;
 }
 
-bool ndx_batch_open(ndx_batch *batch, ndx_array *a, ndx_array *b, bool square) {
-    *batch = (ndx_batch){.tmp = ndx_tmp_open()};
-    if (!a || !b || !check_operand(a) || !check_operand(b)) return false;
+bool ndx_batch_open(ndx_batch *batch, const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    ndx_array *a = deed->operands[0], *b = deed->operands[deed->arity - 1];
+    if (b->ndim == 1 && !(b = ndx_expand_dims(b, 1))) return false;
+    const int stack_ndim = (int)ndx_max(a->ndim, b->ndim) - 2;
+    *batch = (ndx_batch){.is_complex = is_complex(deed), .forms = forms, .results = results};
+    batch->dtype = batch->is_complex ? NDX_C128 : NDX_F64, batch->itemsize = ndx_itemsize(batch->dtype);
     batch->m = (int)a->shape[a->ndim - 2], batch->n = (int)a->shape[a->ndim - 1];
     batch->columns = (int)b->shape[b->ndim - 1];
-    if (square && batch->m != batch->n)
-        return ndx_refuse(NDX_ERR_LINALG, "Last 2 dimensions of the array must be square; the shape is %s",
-                          NDX_SHAPE_TEXT(a));
-    if (b->shape[b->ndim - 2] != batch->m || !ndx_shape_broadcast(&batch->stack, a->ndim - 2, a->shape) ||
-        !ndx_shape_broadcast(&batch->stack, b->ndim - 2, b->shape))
-        return ndx_refuse(NDX_ERR_VALUE, "matrices of shape %s do not match right-hand sides of shape %s",
-                          NDX_SHAPE_TEXT(a), NDX_SHAPE_TEXT(b));
-    if ((batch->count = ndx_shape_size(batch->stack.ndim, batch->stack.dims, 1)) < 0) return false;
-
-    batch->is_complex = ndx_dtype_is(a->dtype, NDX_COMPLEX) || ndx_dtype_is(b->dtype, NDX_COMPLEX);
-    batch->is_single = ndx_real_dtype(a->dtype) == NDX_F32 && ndx_real_dtype(b->dtype) == NDX_F32;
-    batch->dtype = batch->is_complex ? NDX_C128 : NDX_F64;
-    batch->itemsize = ndx_itemsize(batch->dtype);
     batch->lengths[NDX_A] = (int64_t)batch->m * batch->n;
-    if (!flatten(batch, a, &batch->a)) return false;
+    if ((batch->count = ndx_shape_size(stack_ndim, forms->shape.dims, 1)) < 0) return false;
+    if (!flatten(batch, stack_ndim, a, &batch->a)) return false;
     batch->b = batch->a;
-    return b == a || flatten(batch, b, &batch->b);
-}
-
-bool ndx_batch_add_result(ndx_batch *batch, ndx_dtype dtype, int ndim, int64_t rows, int64_t columns) {
-    ndx_shape shape = batch->stack;
-    if (ndim > 1) shape.dims[shape.ndim++] = rows;
-    if (ndim > 0) shape.dims[shape.ndim++] = columns;
-    ndx_array *result = ndx_empty(dtype, shape.ndim, shape.dims);
-    if (!result) return false;
-    int64_t itemsize = ndx_itemsize(dtype), step = batch->count ? ndx_nbytes(result) / batch->count : 0;
-    batch->arrays[batch->results] = result;
-    batch->out[batch->results++] = (ndx_matrices){ndx_data(result), columns * itemsize, itemsize, step};
+    if (b != a && !flatten(batch, stack_ndim, b, &batch->b)) return false;
+    for (int k = 0; k < results->count; k++) {
+        ndx_dtype dtype = forms[k].dtype == NDX_F32   ? NDX_F64
+                          : forms[k].dtype == NDX_C64 ? NDX_C128
+                                                      : forms[k].dtype;
+        ndx_array *x = results->at[k] = ndx_empty(dtype, forms[k].shape.ndim, forms[k].shape.dims);
+        if (!x) return false;
+        int64_t itemsize = ndx_itemsize(dtype), columns = x->ndim > stack_ndim ? x->shape[x->ndim - 1] : 1;
+        batch->out[k] = (ndx_matrices){ndx_data(x), columns * itemsize, itemsize,
+                                       batch->count ? ndx_nbytes(x) / batch->count : 0};
+    }
     return true;
 }
 
-int ndx_batch_close(ndx_batch *batch, bool ok, ndx_array **out) {
-    if (!ok) return ndx_tmp_end(batch->tmp, false);
-    for (int i = 0; i < batch->results; i++) {
-        ndx_array *x = batch->arrays[i];
-        if (batch->is_single && ndx_dtype_is(x->dtype, NDX_INEXACT))
-            x = ndx_astype(x, x->dtype == NDX_F64 ? NDX_F32 : NDX_C64);
-        out[i] = ndx_mark_scalar(x);
-    }
-    return ndx_tmp_close_all(batch->tmp, batch->results, out) ? batch->results : 0;
+bool ndx_batch_close(const ndx_batch *batch) {
+    for (int k = 0; k < batch->results->count; k++)
+        if (!(batch->results->at[k] = ndx_astype(batch->results->at[k], batch->forms[k].dtype))) return false;
+    return true;
 }
 
 /* ---- Workspace ---- */
@@ -153,7 +176,7 @@ static void run_task(void *context, int64_t task, int worker) {
 
 bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight) {
     bool empty = true;
-    for (int i = 0; i < batch->results; i++) empty &= batch->arrays[i]->size == 0;
+    for (int i = 0; i < batch->results->count; i++) empty &= batch->results->at[i]->size == 0;
     if (empty) return true;
 
     double area = (double)batch->m * batch->n;

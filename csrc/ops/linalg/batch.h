@@ -1,6 +1,6 @@
 /* Runs LAPACK over a stack of matrices.
  *
- * An operation opens a batch, adds its results, reserves scratch areas and runs a function for one matrix.
+ * An operation opens a batch, reserves scratch areas and runs a function for one matrix.
  * That function copies its matrix into scratch, by columns as LAPACK wants it, and its results out again. */
 #ifndef NDX_OPS_LINALG_BATCH_H
 #define NDX_OPS_LINALG_BATCH_H
@@ -17,13 +17,11 @@ typedef struct {
 } ndx_scratch;
 
 typedef struct {
-    ndx_tmp tmp;
     const ndx_blas *blas; /* set when it is first needed */
     ndx_dtype dtype;      /* float64 or complex128 */
     int itemsize;
-    bool is_complex, is_single; /* the latter if results are rounded to single precision */
+    bool is_complex;
 
-    ndx_shape stack;
     int64_t count;
     int m, n, columns; /* a is m x n, and b is m x columns */
     ndx_matrices a, b;
@@ -33,15 +31,17 @@ typedef struct {
      * for one matrix uses the pool itself. */
     bool in_turn;
     int64_t lengths[NDX_AREAS]; /* in items */
-    int results;
-    ndx_array *arrays[NDX_MAX_RESULTS];
+    const ndx_form *forms;
+    ndx_results *results;              /* in double precision, until the batch is closed */
     ndx_matrices out[NDX_MAX_RESULTS]; /* a vector is one row */
 } ndx_batch;
 
-/* Opens a temporary scope, even if it fails; checks and computes the operands. `b` may be `a`, for none. */
-bool ndx_batch_open(ndx_batch *batch, ndx_array *a, ndx_array *b, bool square);
-/* Adds a result with `ndim` axes, at most 2, after those of the stack. */
-bool ndx_batch_add_result(ndx_batch *batch, ndx_dtype dtype, int ndim, int64_t rows, int64_t columns);
+/* The shape rule of all. `results` has a word for each: its dtype, then its axes after those of the stack.
+ * The dtype is T for the operands' own, R or C for the real or complex one like it, or I for int32. An axis
+ * is m, n, c for `columns`, k for min(m, n) or l for max(m, n). A 1-d second operand is one column. */
+int ndx_batch_shapes(const ndx_deed *deed, bool square, const char *results, ndx_form *forms);
+/* Computes the operands, and makes the results. */
+bool ndx_batch_open(ndx_batch *batch, const ndx_deed *deed, const ndx_form *forms, ndx_results *results);
 
 /* Calls one LAPACK routine with the workspace lengths in `batch`, and says whether it succeeded. */
 typedef bool ndx_lapack_call(const ndx_batch *batch, const ndx_scratch *scratch);
@@ -54,8 +54,8 @@ bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call, double longest);
 typedef const char *ndx_matrix_task(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch);
 /* `weight` is the work for one matrix, in multiples of that of an LU factorisation. */
 bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight);
-/* Closes the temporary scope. If `ok`, rounds the results, stores them and returns their number. */
-int ndx_batch_close(ndx_batch *batch, bool ok, ndx_array **out);
+/* Rounds the results to the dtypes of their forms. */
+bool ndx_batch_close(const ndx_batch *batch);
 
 /* ---- For the function of one matrix ---- */
 

@@ -1,10 +1,8 @@
 /* What follows from Gaussian elimination: determinants, solutions and inverses. */
 #include <math.h>
 
-#include "engine/tape.h"
 #include "ops/linalg/panels.h"
 #include "ops/linalg/tiny.h"
-#include "ops/view.h"
 
 /* The options of a batch. */
 enum { INVERT = 1, ALLOW_SINGULAR = 2 };
@@ -50,39 +48,27 @@ static bool solve_all(ndx_batch *batch) {
                         batch->options & ALLOW_SINGULAR ? NULL : SINGULAR);
 }
 
-static ndx_array *solve(ndx_array *a, ndx_array *b, bool vector, int options) {
+int ndx_solve_shape(const ndx_deed *deed, ndx_form *forms) {
+    if (deed->operands[1]->ndim == 0)
+        return ndx_refuse(NDX_ERR_VALUE, "solve: the right-hand side needs at least one dimension");
+    return ndx_batch_shapes(deed, true, deed->options[0] ? "Tn" : "Tnc", forms);
+}
+
+bool ndx_solve_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok =
-        ndx_batch_open(&batch, a, b, true) &&
-        ndx_batch_add_result(&batch, batch.dtype, vector ? 1 : 2, batch.n, vector ? batch.n : batch.columns);
-    if (vector) batch.out[0] = ndx_transposed(batch.out[0]);
-    batch.options = options;
-    ndx_array *x = NULL;
-    return ndx_batch_close(&batch, ok && solve_all(&batch), &x) ? x : NULL;
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    if (deed->action == NDX_BY_INV)
+        batch.options = INVERT | (deed->options[0] ? 0 : ALLOW_SINGULAR);
+    else if (deed->options[0])
+        batch.out[0] = ndx_transposed(batch.out[0]);
+    return solve_all(&batch) && ndx_batch_close(&batch);
 }
 
 ndx_array *ndx_solve(ndx_array *a, ndx_array *b) {
-    if ((ndx_is_recorded(a) || ndx_is_recorded(b)) && b) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, ndx_solve(a, b),
-                               &(ndx_deed){NDX_BY_SOLVE, 2, (ndx_array *[]){a, b},
-                                           NDX_KEEP_X | NDX_KEEP_RESULT, .options = {b->ndim == 1}});
-    }
-    if (!a || !b) return NULL;
-    if (b->ndim == 0)
-        return ndx_fail(NDX_ERR_VALUE, "solve: the right-hand side needs at least one dimension");
-    ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_close(tmp, solve(a, b->ndim == 1 ? ndx_expand_dims(b, 1) : b, b->ndim == 1, 0));
+    return NDX_PERFORM(SOLVE, 2, (ndx_array *[]){a, b}, {b && b->ndim == 1}).at[0];
 }
 
-ndx_array *ndx_inv(ndx_array *a, bool strict) {
-    if (ndx_is_recorded(a)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, ndx_inv(a, strict),
-                               &(ndx_deed){NDX_BY_INV, 1, &a, .keeps = NDX_KEEP_RESULT});
-    }
-    return solve(a, a, false, INVERT | (strict ? 0 : ALLOW_SINGULAR));
-}
+ndx_array *ndx_inv(ndx_array *a, bool strict) { return NDX_PERFORM(INV, 1, &a, {strict}).at[0]; }
 
 /* ---- Determinants ---- */
 
@@ -142,43 +128,33 @@ NDX_INLINE void store_sign_and_logarithm(const ndx_batch *batch, int64_t t, wide
     *(double *)ndx_matrices_from(batch->out[1], t).data = log(size) + (double)p.exponent * M_LN2;
 }
 
-static int determinants(ndx_array *a, bool logarithm, ndx_array **out) {
+int ndx_det_shape(const ndx_deed *deed, ndx_form *forms) {
+    return ndx_batch_shapes(deed, true, deed->action == NDX_BY_DET ? "T" : "T R", forms);
+}
+
+bool ndx_det_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, batch.dtype, 1, 1, batch.n);
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    ndx_array *pivots = ndx_empty(batch.dtype, 2, (int64_t[]){batch.count, batch.n});
+    if (!pivots) return false;
+    const int64_t step = (int64_t)batch.n * batch.itemsize;
+    const ndx_matrices first = batch.out[0];
+    batch.out[0] = (ndx_matrices){ndx_data(pivots), step, batch.itemsize, step};
     batch.in_turn = ndx_suits_panels(&batch);
     batch.lengths[NDX_INT_WORK] = batch.n;
-    ok = ok && (ndx_is_tiny(&batch) ? ndx_tiny_run(&batch, &NDX_VARIANT(ndx_tiny_pivots_f64), NULL)
-                                    : ndx_batch_run(&batch, find_pivots, 1));
-
-    ndx_matrices pivots = batch.out[0];
-    batch.results = 0;
-    ok = ok && ndx_batch_add_result(&batch, batch.dtype, 0, 1, 1) &&
-         (!logarithm || ndx_batch_add_result(&batch, NDX_F64, 0, 1, 1));
-    for (int64_t t = 0; ok && t < batch.count; t++) {
-        wide p = product_of((const double *)ndx_matrices_from(pivots, t).data, batch.n, batch.is_complex);
-        if (logarithm)
-            store_sign_and_logarithm(&batch, t, p);
-        else
+    if (!(ndx_is_tiny(&batch) ? ndx_tiny_run(&batch, &NDX_VARIANT(ndx_tiny_pivots_f64), NULL)
+                              : ndx_batch_run(&batch, find_pivots, 1)))
+        return false;
+    batch.out[0] = first;
+    for (int64_t t = 0; t < batch.count; t++) {
+        wide p = product_of((const double *)(ndx_data(pivots) + t * step), batch.n, batch.is_complex);
+        if (deed->action == NDX_BY_DET)
             store_determinant(&batch, t, p);
+        else
+            store_sign_and_logarithm(&batch, t, p);
     }
-    return ndx_batch_close(&batch, ok, out);
+    return ndx_batch_close(&batch);
 }
 
-ndx_array *ndx_det(ndx_array *a) {
-    if (ndx_is_recorded(a)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(tape, ndx_det(a),
-                               &(ndx_deed){NDX_BY_DET, 1, &a, .keeps = NDX_KEEP_X | NDX_KEEP_RESULT});
-    }
-    ndx_array *det = NULL;
-    return determinants(a, false, &det) ? det : NULL;
-}
-
-int ndx_slogdet(ndx_array *a, ndx_array **out) {
-    if (ndx_is_recorded(a)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume_all(tape, ndx_slogdet(a, out), out,
-                                   (ndx_deed){NDX_BY_SLOGDET, 1, &a, .keeps = NDX_KEEP_X});
-    }
-    return determinants(a, true, out);
-}
+ndx_array *ndx_det(ndx_array *a) { return NDX_PERFORM(DET, 1, &a).at[0]; }
+ndx_results ndx_slogdet(ndx_array *a) { return NDX_PERFORM(SLOGDET, 1, &a); }

@@ -3,8 +3,6 @@
 
 #include "ops/linalg/batch.h"
 
-#include "engine/tape.h"
-
 static bool all_finite(const ndx_batch *batch, ndx_matrices a) {
     const double *values = (const double *)a.data;
     int64_t count = (int64_t)batch->m * batch->n * (batch->is_complex ? 2 : 1);
@@ -47,20 +45,22 @@ static const char *eigh_one(const ndx_batch *batch, int64_t t, const ndx_scratch
     return NULL;
 }
 
-int ndx_eigh(ndx_array *a, bool upper, bool vectors, ndx_array **out) {
-    if (ndx_is_recorded(a)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume_all(tape, ndx_eigh(a, upper, vectors, out), out,
-                                   (ndx_deed){NDX_BY_EIGH, 1, &a, NDX_KEEP_X, .options = {0, upper}});
-    }
+int ndx_eigh_shape(const ndx_deed *deed, ndx_form *forms) {
+    return ndx_batch_shapes(deed, true, deed->options[2] ? "Rn Tnn" : "Rn", forms);
+}
+
+bool ndx_eigh_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, NDX_F64, 1, 1, batch.n) &&
-              (!vectors || ndx_batch_add_result(&batch, batch.dtype, 2, batch.n, batch.n));
-    batch.options = (vectors ? VECTORS : 0) | (upper ? UPPER : 0);
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    batch.options = (deed->options[1] ? UPPER : 0) | (deed->options[2] ? VECTORS : 0);
     batch.lengths[NDX_VALUES] = batch.n;
-    double n = batch.n, longest = vectors ? 2 * n * n + 6 * n : (2 + NDX_LAPACK_BLOCK) * n;
-    ok = ok && ndx_batch_query(&batch, call_eigh, longest) && ndx_batch_run(&batch, eigh_one, 10);
-    return ndx_batch_close(&batch, ok, out);
+    double n = batch.n, longest = batch.options & VECTORS ? 2 * n * n + 6 * n : (2 + NDX_LAPACK_BLOCK) * n;
+    return ndx_batch_query(&batch, call_eigh, longest) && ndx_batch_run(&batch, eigh_one, 10) &&
+           ndx_batch_close(&batch);
+}
+
+ndx_results ndx_eigh(ndx_array *a, bool upper, bool vectors) {
+    return NDX_PERFORM(EIGH, 1, &a, {0, upper, vectors});
 }
 
 /* ---- General eigenproblems ---- */
@@ -113,18 +113,21 @@ static const char *eig_one(const ndx_batch *batch, int64_t t, const ndx_scratch 
     return NULL;
 }
 
-int ndx_eig(ndx_array *a, bool vectors, ndx_array **out) {
+int ndx_eig_shape(const ndx_deed *deed, ndx_form *forms) {
+    return ndx_batch_shapes(deed, true, deed->options[0] ? "Cn Cnn" : "Cn", forms);
+}
+
+bool ndx_eig_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok = ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, NDX_C128, 1, 1, batch.n) &&
-              (!vectors || ndx_batch_add_result(&batch, NDX_C128, 2, batch.n, batch.n));
-    batch.options = vectors ? VECTORS : 0;
-    batch.lengths[NDX_B] = vectors ? batch.lengths[NDX_A] : 0;
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    if (deed->options[0]) batch.options = VECTORS, batch.lengths[NDX_B] = batch.lengths[NDX_A];
     batch.lengths[NDX_VALUES] = batch.n;
     batch.lengths[NDX_REAL_WORK] = 2 * (int64_t)batch.n;
-    ok = ok && ndx_batch_query(&batch, call_eig, 5.0 * NDX_LAPACK_BLOCK * batch.n) &&
-         ndx_batch_run(&batch, eig_one, 30);
-    return ndx_batch_close(&batch, ok, out);
+    return ndx_batch_query(&batch, call_eig, 5.0 * NDX_LAPACK_BLOCK * batch.n) &&
+           ndx_batch_run(&batch, eig_one, 30) && ndx_batch_close(&batch);
 }
+
+ndx_results ndx_eig(ndx_array *a, bool vectors) { return NDX_PERFORM(EIG, 1, &a, {vectors}); }
 
 /* ---- Singular values ---- */
 
@@ -187,28 +190,26 @@ static double svd_work_bound(const ndx_batch *batch) {
     return fmax(squares * least * least + 8 * least + blocks, fmax(most, svd_real_work(batch)));
 }
 
-int ndx_svd(ndx_array *a, ndx_factors factors, ndx_array **out) {
-    if (ndx_is_recorded(a)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume_all(tape, ndx_svd(a, factors, out), out,
-                                   (ndx_deed){NDX_BY_SVD, 1, &a, NDX_KEEP_X, .options = {0, factors}});
-    }
+int ndx_svd_shape(const ndx_deed *deed, ndx_form *forms) {
+    static const char *const by_factors[] = {"Rk", "Rk Tmk Tkn", "Rk Tmm Tnn"};
+    return ndx_batch_shapes(deed, false, by_factors[deed->options[1]], forms);
+}
+
+bool ndx_svd_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok = ndx_batch_open(&batch, a, a, false), vectors = factors != NDX_FACTORS_NONE;
-    batch.options = factors;
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    batch.options = (int)deed->options[1];
     int64_t m = batch.m, n = batch.n, least = least_length(&batch);
     int left = vector_count(&batch, batch.m), right = vector_count(&batch, batch.n);
-    ok = ok && ndx_batch_add_result(&batch, NDX_F64, 1, 1, least) &&
-         (!vectors || (ndx_batch_add_result(&batch, batch.dtype, 2, m, left) &&
-                       ndx_batch_add_result(&batch, batch.dtype, 2, right, n))) &&
-         ndx_batch_query(&batch, call_svd, svd_work_bound(&batch));
-    if (!ok) return ndx_batch_close(&batch, false, out);
+    if (!ndx_batch_query(&batch, call_svd, svd_work_bound(&batch))) return false;
     batch.lengths[NDX_B] = m * left, batch.lengths[NDX_C] = right * n;
     batch.lengths[NDX_VALUES] = least;
     batch.lengths[NDX_INT_WORK] = 8 * least;
     batch.lengths[NDX_REAL_WORK] = (int64_t)svd_real_work(&batch);
-    return ndx_batch_close(&batch, ndx_batch_run(&batch, svd_one, 20), out);
+    return ndx_batch_run(&batch, svd_one, 20) && ndx_batch_close(&batch);
 }
+
+ndx_results ndx_svd(ndx_array *a, ndx_factors factors) { return NDX_PERFORM(SVD, 1, &a, {0, factors}); }
 
 /* ---- Least squares ---- */
 
@@ -259,17 +260,21 @@ static double lstsq_work_bound(const ndx_batch *batch) {
     return 300 * least + 128 * sides + (batch->is_complex ? n : least) * (sides + 1) + square;
 }
 
-int ndx_lstsq(ndx_array *a, ndx_array *b, double rcond, ndx_array **out) {
-    least_squares problem = {.rcond = rcond};
+int ndx_lstsq_shape(const ndx_deed *deed, ndx_form *forms) {
+    return ndx_batch_shapes(deed, false, "Tlc I Rk", forms);
+}
+
+bool ndx_lstsq_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    least_squares problem = {.rcond = *(const double *)deed->detail};
     ndx_batch *batch = &problem.batch;
-    bool ok = ndx_batch_open(batch, a, b, false) &&
-              ndx_batch_add_result(batch, batch->dtype, 2, longer_length(batch), batch->columns) &&
-              ndx_batch_add_result(batch, NDX_I32, 0, 1, 1) &&
-              ndx_batch_add_result(batch, NDX_F64, 1, 1, least_length(batch));
+    if (!ndx_batch_open(batch, deed, forms, results)) return false;
     batch->lengths[NDX_B] = (int64_t)longer_length(batch) * ndx_leading(batch->columns);
     batch->lengths[NDX_C] = 1;
     batch->lengths[NDX_VALUES] = least_length(batch);
-    ok = ok && ndx_batch_query(batch, size_lstsq, lstsq_work_bound(batch)) &&
-         ndx_batch_run(batch, lstsq_one, 10);
-    return ndx_batch_close(batch, ok, out);
+    return ndx_batch_query(batch, size_lstsq, lstsq_work_bound(batch)) &&
+           ndx_batch_run(batch, lstsq_one, 10) && ndx_batch_close(batch);
+}
+
+ndx_results ndx_lstsq(ndx_array *a, ndx_array *b, double rcond) {
+    return NDX_PERFORM(LSTSQ, 2, (ndx_array *[]){a, b}, .detail = &rcond);
 }

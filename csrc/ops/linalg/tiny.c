@@ -29,7 +29,7 @@ static void run_task(void *context, int64_t task, int worker) {
 }
 
 bool ndx_tiny_run(const ndx_batch *batch, ndx_tiny_kernel *kernel, const char *failure) {
-    if (batch->arrays[0]->size == 0) return true;
+    if (batch->count == 0 || batch->n == 0 || batch->columns == 0) return true;
     progress p = {batch, kernel, false};
     int64_t tasks = ndx_ceil_div(batch->count, PER_TASK);
     int64_t cost = ndx_job_cost(2.0 * (double)batch->count * batch->n * (batch->n + batch->columns));

@@ -1,5 +1,4 @@
 /* The factorisations with a triangular factor that NumPy hands out: Cholesky and QR. */
-#include "engine/tape.h"
 #include "ops/linalg/panels.h"
 #include "ops/linalg/tiny.h"
 
@@ -15,24 +14,18 @@ static const char *cholesky_one(const ndx_batch *batch, int64_t t, const ndx_scr
     return NULL;
 }
 
-ndx_array *ndx_cholesky(ndx_array *a, bool upper) {
-    if (ndx_is_recorded(a)) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume(
-            tape, ndx_cholesky(a, upper),
-            &(ndx_deed){NDX_BY_CHOLESKY, 1, &a, NDX_KEEP_X | NDX_KEEP_RESULT, .options = {upper}});
-    }
+bool ndx_cholesky_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok =
-        ndx_batch_open(&batch, a, a, true) && ndx_batch_add_result(&batch, batch.dtype, 2, batch.n, batch.n);
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
     /* The upper factor of a is the transpose of the lower factor of its transpose. */
-    if (upper) batch.a = ndx_transposed(batch.a), batch.out[0] = ndx_transposed(batch.out[0]);
+    if (deed->options[0]) batch.a = ndx_transposed(batch.a), batch.out[0] = ndx_transposed(batch.out[0]);
     batch.in_turn = ndx_suits_panels(&batch);
-    ok = ok && (ndx_is_tiny(&batch) ? ndx_tiny_run(&batch, &NDX_VARIANT(ndx_tiny_cholesky_f64), INDEFINITE)
-                                    : ndx_batch_run(&batch, cholesky_one, 0.5));
-    ndx_array *factor = NULL;
-    return ndx_batch_close(&batch, ok, &factor) ? factor : NULL;
+    return (ndx_is_tiny(&batch) ? ndx_tiny_run(&batch, &NDX_VARIANT(ndx_tiny_cholesky_f64), INDEFINITE)
+                                : ndx_batch_run(&batch, cholesky_one, 0.5)) &&
+           ndx_batch_close(&batch);
 }
+
+ndx_array *ndx_cholesky(ndx_array *a, bool upper) { return NDX_PERFORM(CHOLESKY, 1, &a, {upper}).at[0]; }
 
 /* ---- QR ---- */
 
@@ -67,7 +60,7 @@ static const char *qr_one(const ndx_batch *batch, int64_t t, const ndx_scratch *
                         itemsize);
         return NULL;
     }
-    ndx_matrices r = batch->out[batch->results - 1];
+    ndx_matrices r = batch->out[batch->results->count - 1];
     ndx_copy_matrix(r, a, t, inner, n, itemsize);
     ndx_zero_below_diagonal(ndx_matrices_from(r, t), inner, n, itemsize);
     if (batch->options == NDX_FACTORS_NONE) return NULL;
@@ -76,28 +69,25 @@ static const char *qr_one(const ndx_batch *batch, int64_t t, const ndx_scratch *
     return NULL;
 }
 
-int ndx_qr(ndx_array *a, ndx_factors factors, ndx_array **out) {
-    if (ndx_is_recorded(a) && factors != NDX_FACTORS_RAW) {
-        ndx_tape *tape = ndx_tape_pause();
-        return ndx_tape_resume_all(tape, ndx_qr(a, factors, out), out,
-                                   (ndx_deed){NDX_BY_QR, 1, &a, NDX_KEEP_X, .options = {0, factors}});
-    }
+int ndx_qr_shape(const ndx_deed *deed, ndx_form *forms) {
+    static const char *const by_factors[] = {"Tkn", "Tmk Tkn", "Tmm Tmn", "Tnm Tk"};
+    return ndx_batch_shapes(deed, false, by_factors[deed->options[1]], forms);
+}
+
+bool ndx_qr_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_batch batch;
-    bool ok = ndx_batch_open(&batch, a, a, false);
-    batch.options = factors;
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    batch.options = (int)deed->options[1];
     int m = batch.m, n = batch.n, inner = inner_length(&batch);
-    if (factors == NDX_FACTORS_RAW) {
-        ok = ok && ndx_batch_add_result(&batch, batch.dtype, 2, n, m) &&
-             ndx_batch_add_result(&batch, batch.dtype, 1, 1, inner);
-    } else {
-        if (factors != NDX_FACTORS_NONE)
-            ok = ok && ndx_batch_add_result(&batch, batch.dtype, 2, m, inner) &&
-                 ndx_batch_query(&batch, multiply_reflectors, (double)inner * NDX_LAPACK_BLOCK);
-        ok = ok && ndx_batch_add_result(&batch, batch.dtype, 2, inner, n);
-    }
+    bool with_q = batch.options == NDX_FACTORS_REDUCED || batch.options == NDX_FACTORS_COMPLETE;
     batch.lengths[NDX_A] = m * ndx_max(n, inner);
     batch.lengths[NDX_VALUES] = inner;
-    ok = ok && ndx_batch_query(&batch, find_reflectors, (double)n * NDX_LAPACK_BLOCK) &&
-         ndx_batch_run(&batch, qr_one, 5);
-    return ndx_batch_close(&batch, ok, out);
+    return (!with_q || ndx_batch_query(&batch, multiply_reflectors, (double)inner * NDX_LAPACK_BLOCK)) &&
+           ndx_batch_query(&batch, find_reflectors, (double)n * NDX_LAPACK_BLOCK) &&
+           ndx_batch_run(&batch, qr_one, 5) && ndx_batch_close(&batch);
+}
+
+ndx_results ndx_qr(ndx_array *a, ndx_factors factors) {
+    if (factors == NDX_FACTORS_RAW) return NDX_PERFORM(RAW_QR, 1, &a, {0, factors});
+    return NDX_PERFORM(QR, 1, &a, {0, factors});
 }

@@ -1,7 +1,6 @@
 /* From arrays and axes to rows of plain memory, and back. */
 #include "ops/sort.h"
 
-#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
 #include "ops/sort/rows.h"
@@ -22,55 +21,64 @@ static ndx_array *turn_back(ndx_array *sorted, const ndx_shape *turn, const int 
     return !x || in_order ? x : ndx_convert(x, x->dtype, x->ndim, x->shape, order);
 }
 
-/* `sort` says what is wanted of each row, and is filled in with the rest. Results go to values and positions.
- */
-static bool sort_axis(ndx_array *x, int axis, ndx_row_sort sort, int outputs, ndx_array *results[2]) {
+int ndx_sort_shape(const ndx_deed *deed, ndx_form *forms) {
+    const ndx_array *x = deed->operands[0];
+    const int64_t axis = deed->options[0], kept = deed->options[1], outputs = deed->options[2];
+    int count = outputs & VALUES && ndx_form_along(forms, x->dtype, x, axis, kept);
+    return count + (outputs & POSITIONS && ndx_form_along(forms + count, NDX_I64, x, axis, kept));
+}
+
+/* The detail is an ndx_row_sort that says what is wanted of each row. */
+bool ndx_sort_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
+    ndx_array *x = deed->operands[0], **out = results->at;
+    const int axis = (int)deed->options[0], outputs = (int)deed->options[2];
+    ndx_row_sort sort = *(const ndx_row_sort *)deed->detail;
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    if (ndx_is_recorded(x)) { /* the values are gathered, which has a gradient */
-        ndx_tape *tape = ndx_tape_pause();
-        bool ok = sort_axis(x, axis, sort, POSITIONS, results);
-        ndx_tape_resume(tape, NULL, NULL);
-        if (!ok || !(outputs & VALUES)) return ok;
-        results[0] = ndx_take_along_axis(x, results[1], axis);
-        if (results[0] && !(x->flags & NDX_CONTIGUOUS))
-            results[0] = ndx_convert(results[0], x->dtype, x->ndim, results[0]->shape, order);
-        return results[0];
-    }
-    ndx_shape turn = {0};
+    ndx_shape turn;
+    turn.ndim = 0;
     for (int i = 0; i < x->ndim; i++)
         if (order[i] != axis) turn.dims[turn.ndim++] = order[i];
     turn.dims[turn.ndim++] = axis;
     bool turned = false;
-    for (int i = 0; i < x->ndim; i++) turned |= turn.dims[i] != i;
+    for (int i = 0; i < turn.ndim; i++) turned |= turn.dims[i] != i;
 
     ndx_array *rows = ndx_packed(turned ? ndx_permute_dims(x, &turn) : x, x->dtype);
     if (!rows) return false;
-    ndx_shape shape = ndx_shape_of(rows);
-    shape.dims[shape.ndim - 1] = sort.kept;
-    for (int i = 0; i < 2; i++)
-        if (outputs & (i ? POSITIONS : VALUES) &&
-            !(results[i] = ndx_empty(i ? NDX_I64 : x->dtype, shape.ndim, shape.dims)))
-            return false;
+    int64_t shape[NDX_MAX_NDIM];
+    for (int i = 0; i < turn.ndim; i++) shape[i] = forms->shape.dims[turn.dims[i]];
+    for (int k = 0; k < results->count; k++)
+        if (!(out[k] = ndx_empty(forms[k].dtype, turn.ndim, shape))) return false;
     if (x->size && sort.kept) {
         sort.x = ndx_data(rows), sort.dtype = x->dtype, sort.fields = 1;
         sort.length = x->shape[axis], sort.rows = x->size / sort.length;
-        sort.values = outputs & VALUES ? ndx_data(results[0]) : NULL;
-        sort.positions = outputs & POSITIONS ? (int64_t *)ndx_data(results[1]) : NULL;
+        sort.values = outputs & VALUES ? ndx_data(out[0]) : NULL;
+        sort.positions = outputs & POSITIONS ? (int64_t *)ndx_data(out[outputs != POSITIONS]) : NULL;
         bool bare = outputs == VALUES && !ndx_dtype_is(x->dtype, NDX_COMPLEX);
         if (!(bare ? ndx_sort_values(&sort) : ndx_sort_positions(&sort))) return false;
     }
-    if (outputs & VALUES && !(results[0] = turn_back(results[0], &turn, order))) return false;
-    return !(outputs & POSITIONS) || (results[1] = turn_back(results[1], &turn, NULL));
+    for (int k = 0; k < results->count; k++)
+        if (!(out[k] = turn_back(out[k], &turn, !k && outputs & VALUES ? order : NULL))) return false;
+    return true;
+}
+
+static ndx_results sort_axis(ndx_array *x, int axis, const ndx_row_sort *sort, int outputs) {
+    bool gathers = outputs & VALUES && ndx_is_recorded(x); /* which has a gradient */
+    ndx_results sorted =
+        NDX_PERFORM(SORT, 1, &x, {axis, sort->kept, gathers ? POSITIONS : outputs}, .detail = sort);
+    if (!gathers || !sorted.count) return sorted;
+    int order[NDX_MAX_NDIM];
+    ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
+    ndx_array *values = ndx_take_along_axis(x, sorted.at[0], axis);
+    if (values && !(x->flags & NDX_CONTIGUOUS))
+        values = ndx_convert(values, x->dtype, x->ndim, values->shape, order);
+    return values ? (ndx_results){{values, sorted.at[0]}, 2} : (ndx_results){0};
 }
 
 static ndx_array *sort_fully(ndx_array *x, int axis, bool descending, int output) {
     if (!x) return NULL;
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *results[2];
     ndx_row_sort sort = {.descending = descending, .wanted.head = x->shape[axis], .kept = x->shape[axis]};
-    return ndx_tmp_close(tmp,
-                         sort_axis(x, axis, sort, output, results) ? results[output == POSITIONS] : NULL);
+    return sort_axis(x, axis, &sort, output).at[0];
 }
 
 ndx_array *ndx_sort(ndx_array *x, int axis, bool descending) {
@@ -110,10 +118,9 @@ static bool read_ranks(ndx_array *kth, const ndx_array *x, int axis, ndx_wanted 
 static ndx_array *sort_partly(ndx_array *x, ndx_array *kth, int axis, int output) {
     if (!x || !kth) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *results[2];
     ndx_row_sort sort = {.kept = x->shape[axis]};
-    bool ok = read_ranks(kth, x, axis, &sort.wanted) && sort_axis(x, axis, sort, output, results);
-    return ndx_tmp_close(tmp, ok ? results[output == POSITIONS] : NULL);
+    bool ok = read_ranks(kth, x, axis, &sort.wanted);
+    return ndx_tmp_close(tmp, ok ? sort_axis(x, axis, &sort, output).at[0] : NULL);
 }
 
 ndx_array *ndx_partition(ndx_array *x, ndx_array *kth, int axis) { return sort_partly(x, kth, axis, VALUES); }
@@ -121,15 +128,12 @@ ndx_array *ndx_argpartition(ndx_array *x, ndx_array *kth, int axis) {
     return sort_partly(x, kth, axis, POSITIONS);
 }
 
-bool ndx_top_k(ndx_array *x, int64_t k, int axis, bool largest, ndx_array *results[2]) {
-    if (!x) return false;
-    if (k < 0 || k > x->shape[axis])
-        return ndx_refuse(NDX_ERR_VALUE, "top_k: k must be from 0 to the axis's length, %lld, but is %lld",
-                          (long long)x->shape[axis], (long long)k);
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_row_sort sort = {.descending = largest, .wanted.head = k, .kept = k};
-    if (!sort_axis(x, axis, sort, VALUES | POSITIONS, results)) return ndx_tmp_end(tmp, false);
-    return ndx_tmp_close_all(tmp, 2, results);
+ndx_results ndx_top_k(ndx_array *x, int64_t k, int axis, bool largest) {
+    if (x && (k < 0 || k > x->shape[axis]))
+        x = ndx_fail(NDX_ERR_VALUE, "top_k: k must be from 0 to the axis's length, %lld, but is %lld",
+                     (long long)x->shape[axis], (long long)k);
+    return sort_axis(x, axis, &(ndx_row_sort){.descending = largest, .wanted.head = k, .kept = k},
+                     VALUES | POSITIONS);
 }
 
 ndx_array *ndx_argsort_rows(ndx_array *x) {

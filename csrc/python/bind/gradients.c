@@ -65,9 +65,7 @@ static PyObject *is_recorded(const ndx_arg *a) {
 }
 
 static ndx_array *stop_gradient(const ndx_arg *a) {
-    ndx_recording.in_call = false; /* in whatever thread, this is no use that a tape should hear of */
-    ndx_tape *tape = ndx_tape_pause();
-    return ndx_tape_resume(tape, ndx_copy_as(a[0].array, a[0].array->dtype, 'K'), NULL);
+    return ndx_copy_as(ndx_detached(a[0].array), a[0].array->dtype, 'K');
 }
 
 /* ---- Leaves ---- */
@@ -251,13 +249,14 @@ static PyObject *record_rule(const ndx_arg *a) {
     extras[residuals.count] = ndx_array_foreign(NULL, NDX_U8, 1, (int64_t[]){0}, NULL, true, false,
                                                 release_rule, Py_NewRef(a[0].object));
     ndx_gradient_from_host = call_rule;
-    ndx_entry *whole = ndx_entry_new(results.items[0], &(ndx_deed){NDX_BY_HOST,
-                                                                   operands.count,
-                                                                   operands.items,
-                                                                   NDX_KEEP_OPERANDS,
-                                                                   {results.count},
-                                                                   residuals.count + 1,
-                                                                   extras});
+    ndx_deed deed = {NDX_BY_HOST,
+                     operands.count,
+                     operands.items,
+                     {results.count},
+                     residuals.count + 1,
+                     extras,
+                     .keeps = NDX_KEEP_OPERANDS};
+    ndx_entry *whole = ndx_entry_new(results.items[0], &deed);
     for (int64_t k = 0; whole && k < results.count; k++)
         if (ndx_dtype_is(results.items[k]->dtype, NDX_INEXACT))
             results.items[k] = ndx_copy_from_entry(results.items[k], whole, NDX_BY_PART, k);

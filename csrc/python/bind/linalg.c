@@ -3,29 +3,22 @@
 
 #include "ops/linalg.h"
 
-static PyObject *wrap_results(int count, ndx_array **results) {
-    return count ? ndx_wrap_all(count, results) : NULL;
-}
+static PyObject *wrap(ndx_results r) { return r.count ? ndx_wrap_all(r.count, r.at) : NULL; }
 
 static ndx_array *det(const ndx_arg *a) { return ndx_det(a[0].array); }
 static ndx_array *solve(const ndx_arg *a) { return ndx_solve(a[0].array, a[1].array); }
 static ndx_array *inv(const ndx_arg *a) { return ndx_inv(a[0].array, a[1].flag); }
 static ndx_array *cholesky(const ndx_arg *a) { return ndx_cholesky(a[0].array, a[1].flag); }
 
-static PyObject *slogdet(const ndx_arg *a) {
-    ndx_array *out[NDX_MAX_RESULTS];
-    return wrap_results(ndx_slogdet(a[0].array, out), out);
-}
+static PyObject *slogdet(const ndx_arg *a) { return wrap(ndx_slogdet(a[0].array)); }
 
 static PyObject *qr(const ndx_arg *a) {
     static const char *const modes[] = {[NDX_FACTORS_NONE] = "r",
                                         [NDX_FACTORS_REDUCED] = "reduced",
                                         [NDX_FACTORS_COMPLETE] = "complete",
                                         [NDX_FACTORS_RAW] = "raw"};
-    ndx_array *out[NDX_MAX_RESULTS];
     for (int mode = 0; mode < NDX_COUNT(modes); mode++)
-        if (!strcmp(a[1].text, modes[mode]))
-            return wrap_results(ndx_qr(a[0].array, (ndx_factors)mode, out), out);
+        if (!strcmp(a[1].text, modes[mode])) return wrap(ndx_qr(a[0].array, (ndx_factors)mode));
     return ndx_fail(NDX_ERR_VALUE, "Unrecognized mode '%s': use 'reduced', 'complete', 'r' or 'raw'",
                     a[1].text);
 }
@@ -34,24 +27,14 @@ static PyObject *svd(const ndx_arg *a) {
     ndx_factors factors = !a[1].flag  ? NDX_FACTORS_NONE
                           : a[2].flag ? NDX_FACTORS_COMPLETE
                                       : NDX_FACTORS_REDUCED;
-    ndx_array *out[NDX_MAX_RESULTS];
-    return wrap_results(ndx_svd(a[0].array, factors, out), out);
+    return wrap(ndx_svd(a[0].array, factors));
 }
 
-static PyObject *eigh(const ndx_arg *a) {
-    ndx_array *out[NDX_MAX_RESULTS];
-    return wrap_results(ndx_eigh(a[0].array, a[1].flag, a[2].flag, out), out);
-}
+static PyObject *eigh(const ndx_arg *a) { return wrap(ndx_eigh(a[0].array, a[1].flag, a[2].flag)); }
 
-static PyObject *eig(const ndx_arg *a) {
-    ndx_array *out[NDX_MAX_RESULTS];
-    return wrap_results(ndx_eig(a[0].array, a[1].flag, out), out);
-}
+static PyObject *eig(const ndx_arg *a) { return wrap(ndx_eig(a[0].array, a[1].flag)); }
 
-static PyObject *lstsq(const ndx_arg *a) {
-    ndx_array *out[NDX_MAX_RESULTS];
-    return wrap_results(ndx_lstsq(a[0].array, a[1].array, a[2].real, out), out);
-}
+static PyObject *lstsq(const ndx_arg *a) { return wrap(ndx_lstsq(a[0].array, a[1].array, a[2].real)); }
 
 static const ndx_primitive primitives[] = {
     {"det", "a", .array = det},          {"solve", "aa", .array = solve},

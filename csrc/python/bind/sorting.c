@@ -44,8 +44,8 @@ static ndx_array *argpartition(const ndx_arg *a) {
 
 static PyObject *top_k(const ndx_arg *a) {
     lane l = lane_of(a[0].array, a[2].object, true);
-    ndx_array *results[2];
-    return ndx_top_k(l.x, a[1].integer, l.axis, a[3].flag, results) ? ndx_wrap_all(2, results) : NULL;
+    ndx_results top = ndx_top_k(l.x, a[1].integer, l.axis, a[3].flag);
+    return top.count ? ndx_wrap_all(2, top.at) : NULL;
 }
 
 static ndx_array *cumulative_sum(const ndx_arg *a) {
