@@ -72,3 +72,24 @@ ndx_array *ndx_handle_array(PyObject *self) {
         return ndx_fail_sparse(as_handle(self)->array, "this operation");
     return ndx_handle_any_format(self);
 }
+
+/* It looks `depth` levels into lists and tuples. */
+static ndx_scope *first_owner(PyObject *const *objects, Py_ssize_t count, int depth) {
+    ndx_scope *owner = NULL;
+    for (Py_ssize_t k = 0; !owner && k < count; k++) {
+        PyObject *item = objects[k];
+        if (PyList_Check(item) || PyTuple_Check(item))
+            owner = depth
+                        ? first_owner(PySequence_Fast_ITEMS(item), PySequence_Fast_GET_SIZE(item), depth - 1)
+                        : NULL;
+        else if (!PyFloat_CheckExact(item) && ndx_is_handle(item))
+            owner = ndx_owner_of((ndx_handle *)item);
+    }
+    return owner;
+}
+
+ndx_scope *ndx_owner_inherited(PyObject *const *operands, Py_ssize_t count) {
+    if (ndx_list_empty(&ndx_scope_root()->children)) return NULL;
+    ndx_scope *entered = ndx_task_current().scope;
+    return !entered ? first_owner(operands, count, 2) : entered->capped ? entered : NULL;
+}

@@ -27,9 +27,6 @@ ndx_task_state ndx_task_current(void);
 
 /* The handle's owner, borrowed; NULL if that is the root or the handle is a scalar. */
 ndx_scope *ndx_owner_of(const struct ndx_handle *handle);
-/* The scope that an operation of several calls must attend to, borrowed: its operands' owner if no scope is
- * entered, and the entered one if that is capped. Otherwise NULL. */
-ndx_scope *ndx_owner_inherited(PyObject *const *operands, Py_ssize_t count);
 /* Gives a new handle, whose array is set, to `scope` (NULL is the root). Fails with a recorded error. */
 bool ndx_owner_adopt(struct ndx_handle *handle, ndx_scope *scope);
 /* The handle is being destroyed; it may never have been adopted. Call it before anything else.
