@@ -328,13 +328,12 @@ static bool plant(stop *s, ndx_array *seed) {
 }
 
 static bool travel(const route *r, ndx_ends results, stop *const *ends) {
-    enum { BETWEEN_SIGNALS = 4096 };
     for (int64_t k = 0; k < results.count; k++)
         if (!plant(ends[k], results.arrays[k])) return false;
     for (int64_t i = r->count - 1; i >= 0; i--) {
         stop *s = &r->stops[i];
         if (s->target || !s->needed) continue;
-        if (i % BETWEEN_SIGNALS == BETWEEN_SIGNALS - 1 && !ndx_uninterrupted()) return false;
+        if (!ndx_uninterrupted_at(16 * i + 15)) return false;
         ndx_tmp tmp = ndx_tmp_open();
         if (!ndx_tmp_end(tmp, !(s->total.value || s->parts) || step_back(s))) return false;
         ndx_total_clear(&s->total);

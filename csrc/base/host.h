@@ -22,9 +22,10 @@ extern ndx_host_hooks ndx_host;
 
 /* Looks for Ctrl-C, and fails after it. Anything may happen meanwhile, as when the lock is let go. */
 bool ndx_uninterrupted(void);
-/* The same for each turn of a quick loop that keeps the lock: it looks once in 65,536. */
-NDX_INLINE bool ndx_uninterrupted_at(int64_t turn) {
-    return NDX_LIKELY((uint16_t)turn != UINT16_MAX) || ndx_uninterrupted();
-}
+/* The turns of a quick loop between looks. Heavier turns are counted as a multiple. */
+enum { NDX_STRETCH = 1 << 16 };
+NDX_INLINE bool ndx_ends_stretch(int64_t turn) { return NDX_UNLIKELY((~turn & (NDX_STRETCH - 1)) == 0); }
+/* For each turn of such a loop that keeps the lock. */
+NDX_INLINE bool ndx_uninterrupted_at(int64_t turn) { return !ndx_ends_stretch(turn) || ndx_uninterrupted(); }
 
 #endif

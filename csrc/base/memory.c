@@ -18,16 +18,9 @@ enum {
     UNTRIMMED_BYTES = 8 << 20,
     SLIGHT_BYTES = 32 << 10, /* a smaller buffer in the cache pins much more than its size, in whole pages */
     SLIGHT_SHARE = 16,       /* so those get only this part of it */
-    PAGE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
     CLASSES_PER_DOUBLING = 8,
 };
-
-#ifdef NDX_SANITIZE /* reuse would hide mistakes from the sanitizers */
-static const bool reuse = false;
-#else
-static const bool reuse = true;
-#endif
 
 static struct {
     void *first;
@@ -61,14 +54,14 @@ static ndx_link *class_of(size_t capacity) {
     return list;
 }
 
-static bool is_mapped(size_t capacity) { return reuse && capacity >= MAPPED_BYTES; }
+static bool is_mapped(size_t capacity) { return NDX_REUSE && capacity >= MAPPED_BYTES; }
 
 /* Each buffer starts at another offset in its first page. Arrays that all began at the start of one
  * would compete for the same cache sets, element for element. */
 static void *map(size_t capacity) {
     static size_t colour;
     /* The system's pages may be larger than ours, and it unmaps only from the start of one. */
-    size_t length = (size_t)ndx_round_up((int64_t)capacity + PAGE_BYTES, sysconf(_SC_PAGESIZE));
+    size_t length = (size_t)ndx_round_up((int64_t)capacity + NDX_PAGE_BYTES, sysconf(_SC_PAGESIZE));
     size_t spare = capacity >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
     char *start = mmap(NULL, length + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return NULL;
@@ -81,7 +74,7 @@ static void *map(size_t capacity) {
         madvise(start, length, MADV_HUGEPAGE);
 #endif
     }
-    colour = (colour + (size_t)11 * 64) % PAGE_BYTES;
+    colour = (colour + (size_t)11 * 64) % NDX_PAGE_BYTES;
     return start + colour;
 }
 
@@ -115,7 +108,7 @@ static void *obtain(size_t capacity) {
 
 static void give_back(void *block, size_t capacity) {
     if (is_mapped(capacity))
-        munmap((char *)block - (uintptr_t)block % PAGE_BYTES, capacity + PAGE_BYTES);
+        munmap((char *)block - (uintptr_t)block % NDX_PAGE_BYTES, capacity + NDX_PAGE_BYTES);
     else
         to_heap(block, capacity);
 }
@@ -152,7 +145,7 @@ static void *alloc_large(size_t nbytes, bool zeroed) {
     ndx_link *list = class_of(capacity);
     bool fresh = ndx_list_empty(list);
     void *block =
-        fresh ? obtain(reuse ? capacity : nbytes) : uncache(NDX_CONTAINER(list->prev, cached, by_class));
+        fresh ? obtain(NDX_REUSE ? capacity : nbytes) : uncache(NDX_CONTAINER(list->prev, cached, by_class));
     if (!block) {
         shrink_cache(0);
         block = obtain(capacity);
@@ -172,8 +165,8 @@ static void keep_small(void *block, size_t class) {
 /* Small blocks are taken from the system in runs. One at a time they would lie between the buffers, and the
  * descriptors that outlive closed arrays would keep every page of those from going back. */
 static void *alloc_small_run(size_t nbytes) {
-    size_t class = nbytes / SMALL_STEP, capacity = reuse ? (class + 1) * SMALL_STEP : nbytes;
-    for (void *spare; reuse && small[class].count < SMALL_KEPT / 2 && (spare = malloc(capacity));)
+    size_t class = nbytes / SMALL_STEP, capacity = NDX_REUSE ? (class + 1) * SMALL_STEP : nbytes;
+    for (void *spare; NDX_REUSE && small[class].count < SMALL_KEPT / 2 && (spare = malloc(capacity));)
         keep_small(taken(spare, capacity), class);
     void *block = malloc(capacity);
     if (!block) {
@@ -206,8 +199,8 @@ void *ndx_alloc_zeroed(size_t nbytes) {
 
 static void free_large(void *block, size_t nbytes) {
     size_t capacity = capacity_for(nbytes);
-    if (!reuse || (int64_t)capacity > cache_limit) {
-        give_back(block, reuse ? capacity : nbytes);
+    if (!NDX_REUSE || (int64_t)capacity > cache_limit) {
+        give_back(block, NDX_REUSE ? capacity : nbytes);
         return;
     }
     shrink_cache(cache_limit - (int64_t)capacity);
@@ -225,10 +218,10 @@ void ndx_free(void *block, size_t nbytes) {
     allocated_bytes -= (int64_t)nbytes;
     if (nbytes >= SMALL_BYTES) {
         free_large(block, nbytes);
-    } else if (reuse && small[class].count < SMALL_KEPT) {
+    } else if (NDX_REUSE && small[class].count < SMALL_KEPT) {
         keep_small(block, class);
     } else {
-        to_heap(block, reuse ? (class + 1) * SMALL_STEP : nbytes);
+        to_heap(block, NDX_REUSE ? (class + 1) * SMALL_STEP : nbytes);
     }
 }
 

@@ -5,6 +5,14 @@
 
 #include "base/common.h"
 
+enum { NDX_PAGE_BYTES = 4096 }; /* the least that any system has */
+
+#ifdef NDX_SANITIZE /* reuse would hide mistakes from the sanitizers */
+enum { NDX_REUSE = 0 };
+#else
+enum { NDX_REUSE = 1 };
+#endif
+
 /* Uninitialised memory, aligned to 64 bytes from 1 KB up and to 16 below. NULL with an error on failure. */
 void *ndx_alloc(size_t nbytes);
 /* Zeroed memory. A large buffer that is not in the cache comes as untouched pages. */

@@ -7,7 +7,7 @@
 #ifndef NDX_BASE_POOL_H
 #define NDX_BASE_POOL_H
 
-#include "base/common.h"
+#include "base/host.h"
 
 enum { NDX_MAX_THREADS = 96 }; /* OpenBLAS has buffers for 128 callers */
 
@@ -30,10 +30,8 @@ bool ndx_parallel(const ndx_job *job);
  * true. A signal's handler may run meanwhile, so it must hold no lock, and no other task may be waiting for
  * it. */
 bool ndx_job_cancelled(void);
-/* The same for each turn of a quick loop: it asks once in 65,536. */
-NDX_INLINE bool ndx_job_cancelled_at(int64_t turn) {
-    return NDX_UNLIKELY((uint16_t)turn == UINT16_MAX) && ndx_job_cancelled();
-}
+/* The same for each turn of a quick loop: it asks once in a stretch. */
+NDX_INLINE bool ndx_job_cancelled_at(int64_t turn) { return ndx_ends_stretch(turn) && ndx_job_cancelled(); }
 
 /* For tests: jobs look for Ctrl-C at every chance, and not by the clock. */
 extern _Atomic bool ndx_pool_looks_always;

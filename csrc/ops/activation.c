@@ -44,45 +44,28 @@ ndx_array *ndx_relu(ndx_array *x) {
     return ndx_tmp_close(tmp, ndx_maximum(x, zero));
 }
 
-static ndx_array *leaky_relu(ndx_array *x, double alpha) {
-    return ndx_where(ndx_greater(x, ndx_int(0)), x, ndx_multiply(x, ndx_float(alpha)));
+static ndx_array *formula(ndx_activation kind, ndx_array *x, double a) {
+    switch (kind) {
+    case NDX_LEAKY_RELU: return ndx_where(ndx_greater(x, ndx_int(0)), x, ndx_multiply(x, ndx_float(a)));
+    case NDX_ELU: return ndx_where(ndx_greater(x, ndx_int(0)), x, ndx_multiply(ndx_expm1(x), ndx_float(a)));
+    case NDX_SELU: return ndx_selu(x);
+    case NDX_GELU: return ndx_gelu(x);
+    case NDX_MISH: return ndx_mish(x);
+    case NDX_SOFT_PLUS: return ndx_logaddexp(x, ndx_int(0));
+    case NDX_SOFT_SIGN:
+        x = tame(x, NDX_CLIP_LOW | NDX_CLIP_HIGH);
+        return ndx_divide(x, ndx_add(ndx_abs(x), ndx_int(1)));
+    case NDX_SWISH: break;
+    }
+    if (a == 1) return ndx_silu(x);
+    ndx_array *gate = ndx_sigmoid(ndx_multiply(x, ndx_float(a)));
+    return ndx_multiply(tame(x, a > 0 ? NDX_CLIP_LOW : NDX_CLIP_HIGH), gate);
 }
 
-static ndx_array *elu(ndx_array *x, double alpha) {
-    return ndx_where(ndx_greater(x, ndx_int(0)), x, ndx_multiply(ndx_expm1(x), ndx_float(alpha)));
-}
-
-static ndx_array *soft_plus(ndx_array *x, double unused) {
-    (void)unused;
-    return ndx_logaddexp(x, ndx_int(0));
-}
-
-static ndx_array *soft_sign(ndx_array *x, double unused) {
-    (void)unused;
-    x = tame(x, NDX_CLIP_LOW | NDX_CLIP_HIGH);
-    return ndx_divide(x, ndx_add(ndx_abs(x), ndx_int(1)));
-}
-
-static ndx_array *swish(ndx_array *x, double beta) {
-    if (beta == 1) return ndx_silu(x);
-    ndx_array *gate = ndx_sigmoid(ndx_multiply(x, ndx_float(beta)));
-    return ndx_multiply(tame(x, beta > 0 ? NDX_CLIP_LOW : NDX_CLIP_HIGH), gate);
-}
-
-static ndx_array *activate(const char *name, ndx_array *(*formula)(ndx_array *, double), ndx_array *x,
-                           double parameter) {
+ndx_array *ndx_activate(ndx_activation kind, ndx_array *x, double parameter) {
+    static const char *const names[] = {"leaky_relu", "elu",       "selu",  "gelu",
+                                        "soft_plus",  "soft_sign", "swish", "mish"};
     ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_close(tmp, ndx_formula_output(formula(ndx_formula_input(name, x), parameter), x));
-}
-
-ndx_array *ndx_leaky_relu(ndx_array *x, double alpha) { return activate("leaky_relu", leaky_relu, x, alpha); }
-ndx_array *ndx_elu(ndx_array *x, double alpha) { return activate("elu", elu, x, alpha); }
-ndx_array *ndx_soft_plus(ndx_array *x) { return activate("soft_plus", soft_plus, x, 0); }
-ndx_array *ndx_soft_sign(ndx_array *x) { return activate("soft_sign", soft_sign, x, 0); }
-ndx_array *ndx_swish(ndx_array *x, double beta) { return activate("swish", swish, x, beta); }
-
-ndx_array *ndx_activation(ndx_op op, ndx_array *x) {
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_array *input = ndx_formula_input(ndx_ops[op].name, x);
-    return ndx_tmp_close(tmp, ndx_formula_output(ndx_apply(op, &input), x));
+    return ndx_tmp_close(tmp,
+                         ndx_formula_output(formula(kind, ndx_formula_input(names[kind], x), parameter), x));
 }

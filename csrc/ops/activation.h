@@ -5,19 +5,24 @@
 #define NDX_OPS_ACTIVATION_H
 
 #include "array/array.h"
-#include "engine/table/op.h"
 
 ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes);
 ndx_array *ndx_log_softmax(ndx_array *x, ndx_axes axes);
 
 /* This one keeps the dtype of `x`. */
 ndx_array *ndx_relu(ndx_array *x);
-ndx_array *ndx_leaky_relu(ndx_array *x, double alpha);
-ndx_array *ndx_elu(ndx_array *x, double alpha);
-ndx_array *ndx_soft_plus(ndx_array *x);
-ndx_array *ndx_soft_sign(ndx_array *x);
-ndx_array *ndx_swish(ndx_array *x, double beta);
-/* For those that have a row in the op table: gelu, mish and selu. */
-ndx_array *ndx_activation(ndx_op op, ndx_array *x);
+
+typedef enum {
+    NDX_LEAKY_RELU,
+    NDX_ELU,
+    NDX_SELU,
+    NDX_GELU,
+    NDX_SOFT_PLUS,
+    NDX_SOFT_SIGN,
+    NDX_SWISH,
+    NDX_MISH
+} ndx_activation;
+/* `parameter` is the alpha of the first two, and the beta of swish. */
+ndx_array *ndx_activate(ndx_activation kind, ndx_array *x, double parameter);
 
 #endif

@@ -11,10 +11,9 @@
 #include "ops/view.h"
 
 enum {
-    CHUNK = 1 << 13,   /* elements; with its source it fits in the second-level cache */
-    STRETCH = 1 << 16, /* elements of a band between looks for Ctrl-C */
-    NARROW = 256,      /* elements in the widest row that is scanned in chunks */
-    BAND = 1024,       /* columns of wider rows that go to one task */
+    CHUNK = 1 << 13, /* elements; with its source it fits in the second-level cache */
+    NARROW = 256,    /* elements in the widest row that is scanned in chunks */
+    BAND = 1024,     /* columns of wider rows that go to one task */
 };
 
 /* `grids` grids of `length` rows, in elements of `size` bytes. A complex number counts as two. */
@@ -32,7 +31,7 @@ static void scan_band(void *context, int64_t task, int worker) {
     const scan *s = context;
     (void)worker;
     int64_t first = task / s->bands * s->task_grids, column = task % s->bands * s->band_width;
-    int64_t width = ndx_min(s->band_width, s->width - column), most = ndx_ceil_div(STRETCH, width),
+    int64_t width = ndx_min(s->band_width, s->width - column), most = ndx_ceil_div(NDX_STRETCH, width),
             row_nbytes = s->width * s->size;
     for (int64_t i = first; i < ndx_min(s->grids, first + s->task_grids); i++) {
         const char *x = s->x + i * s->x_step + column * s->size;

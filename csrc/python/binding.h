@@ -74,6 +74,12 @@ ndx_array *ndx_from_int(PyObject *object);
 /* One element as a Python bool, int, float or complex. */
 PyObject *ndx_item_to_python(const void *item, ndx_dtype dtype);
 
+/* Fills a place in a new tuple or list, and returns that. If `item` is NULL, it drops it and returns NULL. */
+NDX_INLINE PyObject *ndx_set_item(PyObject *sequence, int64_t place, PyObject *item) {
+    if (!item) return Py_DECREF(sequence), NULL;
+    return PySequence_Fast_ITEMS(sequence)[place] = item, sequence;
+}
+
 bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype); /* None gives NDX_NO_DTYPE */
 PyObject *ndx_dtype_to_python(ndx_dtype dtype);                 /* a new reference to a numpy.dtype */
 bool ndx_int_from_python(PyObject *object, int64_t *value);

@@ -68,12 +68,7 @@ bool ndx_shape_from_python(PyObject *object, ndx_shape *shape) {
 
 PyObject *ndx_shape_to_python(int ndim, const int64_t *shape) {
     PyObject *tuple = PyTuple_New(ndim);
-    for (int axis = 0; tuple && axis < ndim; axis++) {
-        PyObject *length = PyLong_FromLongLong(shape[axis]);
-        if (length)
-            PyTuple_SET_ITEM(tuple, axis, length);
-        else
-            Py_CLEAR(tuple);
-    }
+    for (int axis = 0; tuple && axis < ndim; axis++)
+        tuple = ndx_set_item(tuple, axis, PyLong_FromLongLong(shape[axis]));
     return tuple;
 }

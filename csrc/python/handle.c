@@ -49,13 +49,7 @@ PyObject *ndx_handle_on(ndx_array *x) {
 
 PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays) {
     PyObject *tuple = ndx_error_kind() ? NULL : PyTuple_New(count);
-    for (int64_t k = 0; tuple && k < count; k++) {
-        PyObject *handle = ndx_wrap(arrays[k]);
-        if (handle)
-            PyTuple_SET_ITEM(tuple, k, handle);
-        else
-            Py_CLEAR(tuple);
-    }
+    for (int64_t k = 0; tuple && k < count; k++) tuple = ndx_set_item(tuple, k, ndx_wrap(arrays[k]));
     return tuple;
 }
 

@@ -12,11 +12,10 @@
 #include "sparse/pattern.h"
 
 enum {
-    TASK_WORK = 1 << 15,    /* multiplications */
-    STRETCH_WORK = 1 << 19, /* multiplications of a longer task between looks for Ctrl-C */
-    LEAST_STEPS = 512,      /* in a task, which bounds the memory for carries */
-    MOST_COPIES = 16,       /* of the result of a transposed product */
-    BAND_NBYTES = 32,       /* from this size of row, adding one costs well over passing it by */
+    TASK_WORK = 1 << 15, /* multiplications */
+    LEAST_STEPS = 512,   /* in a task, which bounds the memory for carries */
+    MOST_COPIES = 16,    /* of the result of a transposed product */
+    BAND_NBYTES = 32,    /* from this size of row, adding one costs well over passing it by */
 };
 
 typedef struct {
@@ -101,7 +100,7 @@ static void distribute_task(void *context, int64_t task, int worker) {
     operands.right = (char *)operands.right + copy * j->operands.columns * j->row_nbytes;
     memset((char *)operands.right + first * j->row_nbytes, 0, (size_t)(count * j->row_nbytes));
     const int64_t end = ndx_min((copy + 1) * j->task_steps, j->steps),
-                  stretch = ndx_ceil_div(STRETCH_WORK, operands.width);
+                  stretch = ndx_ceil_div(8 * NDX_STRETCH, operands.width);
     for (int64_t step = copy * j->task_steps; step < end && !ndx_job_cancelled(); step += stretch)
         j->kernels->distribute(&operands, point_at(j, step), point_at(j, ndx_min(step + stretch, end)), first,
                                count);

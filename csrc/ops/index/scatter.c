@@ -1,12 +1,13 @@
 #include "ops/index/scatter.h"
 
 #include "base/bulk.h"
+#include "base/memory.h"
 #include "base/pool.h"
 #include "ops/elementwise.h"
 #include "ops/index/transfer.h"
 #include "ops/view.h"
 
-enum { BAND_BLOCK_NBYTES = 64, PREFETCH_DISTANCE = 16, STRETCH = 1 << 16, PAGE_BYTES = 4096 };
+enum { BAND_BLOCK_NBYTES = 64, PREFETCH_DISTANCE = 16 };
 
 typedef struct {
     ndx_transfer moves;
@@ -157,9 +158,9 @@ static ndx_array *list_values(ndx_array *target, const ndx_picks *picks, ndx_arr
 /* The pages of a large draft may be fresh. If the blocks are too few to reach them all, each may cost a
  * fault. */
 static bool pace(scattering *s, ndx_storage *target, int64_t blocks) {
-    s->stretch = ndx_max(STRETCH / s->moves.block.size, PREFETCH_DISTANCE);
+    s->stretch = ndx_max(NDX_STRETCH / s->moves.block.size, PREFETCH_DISTANCE);
     if (!target->draft || target->nbytes < NDX_TOUCHED_BYTES) return true;
-    if (blocks >= target->nbytes / PAGE_BYTES) return ndx_parallel_touch(target->data, target->nbytes);
+    if (blocks >= target->nbytes / NDX_PAGE_BYTES) return ndx_parallel_touch(target->data, target->nbytes);
     s->stretch = PREFETCH_DISTANCE;
     return true;
 }

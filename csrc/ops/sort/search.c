@@ -161,11 +161,10 @@ static void read_table(void *context, int64_t from, int64_t to) {
 }
 
 static bool encode_members(const ndx_array *members, int64_t *keys, ndx_bounds *bounds) {
-    enum { STRETCH = 1 << 14 };
     *bounds = (ndx_bounds){INT64_MAX, INT64_MIN};
     for (int64_t done = 0, n; done < members->size; done += n) {
         if (done && !ndx_uninterrupted()) return false;
-        n = ndx_min(STRETCH, members->size - done);
+        n = ndx_min(NDX_STRETCH / 4, members->size - done);
         ndx_encode_digits(keys + done, 0, ndx_data(members) + done * ndx_itemsize(members->dtype), n,
                           members->dtype, false);
         ndx_bounds found = ndx_key_kernels_for(8)->bounds(keys + done, n);

@@ -166,13 +166,8 @@ static PyObject *nest(const ndx_array *x, int axis, const char *first, int64_t *
     if (!ndx_uninterrupted_at(++*made)) return NULL;
     if (axis == x->ndim) return ndx_item_to_python(first, x->dtype);
     PyObject *list = PyList_New(x->shape[axis]);
-    for (int64_t i = 0; list && i < x->shape[axis]; i++) {
-        PyObject *item = nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first, made);
-        if (item)
-            PyList_SET_ITEM(list, i, item);
-        else
-            Py_CLEAR(list);
-    }
+    for (int64_t i = 0; list && i < x->shape[axis]; i++)
+        list = ndx_set_item(list, i, nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first, made));
     return list;
 }
 

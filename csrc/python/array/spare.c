@@ -1,12 +1,7 @@
 #include "python/array/spare.h"
 
+#include "base/memory.h"
 #include "engine/run/sharing.h"
-
-#ifdef NDX_SANITIZE /* reuse would hide mistakes from the sanitizers */
-static const bool reuse = false;
-#else
-static const bool reuse = true;
-#endif
 
 typedef struct {
     int count;
@@ -17,7 +12,7 @@ static pile scalars[NDX_DTYPE_COUNT], arrays[NDX_DTYPE_COUNT];
 
 static bool is_reusable(const ndx_handle *handle) {
     const ndx_array *x = handle->array;
-    if (!reuse || x->flags != (x->ndim ? NDX_CONTIGUOUS : NDX_SCALAR | NDX_CONTIGUOUS) || x->refs > 1 ||
+    if (!NDX_REUSE || x->flags != (x->ndim ? NDX_CONTIGUOUS : NDX_SCALAR | NDX_CONTIGUOUS) || x->refs > 1 ||
         x->base || x->history || x->format != NDX_DENSE || handle->closed ||
         !ndx_is_plain_handle((PyObject *)handle))
         return false;

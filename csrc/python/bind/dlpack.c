@@ -55,21 +55,16 @@ static uint8_t type_code(ndx_dtype dtype) {
 }
 
 /* A deleter may be written in Python, and be due while an exception is on its way up. */
-static void delete_legacy(void *pointer) {
-    dl_legacy *managed = pointer;
+static void delete_either(dl_legacy *legacy, dl_versioned *versioned) {
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
-    if (managed->deleter) managed->deleter(managed);
+    if (legacy && legacy->deleter) legacy->deleter(legacy);
+    if (versioned && versioned->deleter) versioned->deleter(versioned);
     PyErr_Restore(type, error, traceback);
 }
 
-static void delete_versioned(void *pointer) {
-    dl_versioned *managed = pointer;
-    PyObject *type, *error, *traceback;
-    PyErr_Fetch(&type, &error, &traceback);
-    if (managed->deleter) managed->deleter(managed);
-    PyErr_Restore(type, error, traceback);
-}
+static void delete_legacy(void *managed) { delete_either(managed, NULL); }
+static void delete_versioned(void *managed) { delete_either(NULL, managed); }
 
 /* ---- Export ---- */
 

@@ -201,11 +201,7 @@ static PyObject *wrap_copies(int64_t count, ndx_array *const *arrays) {
     PyObject *tuple = ndx_error_kind() ? NULL : PyTuple_New(count);
     for (int64_t k = 0; tuple && k < count; k++) {
         ndx_array *x = arrays[k];
-        PyObject *item = x ? ndx_wrap(ndx_copy_as(x, x->dtype, 'K')) : Py_NewRef(Py_None);
-        if (item)
-            PyTuple_SET_ITEM(tuple, k, item);
-        else
-            Py_CLEAR(tuple);
+        tuple = ndx_set_item(tuple, k, x ? ndx_wrap(ndx_copy_as(x, x->dtype, 'K')) : Py_NewRef(Py_None));
     }
     return tuple;
 }

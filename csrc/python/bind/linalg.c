@@ -3,14 +3,16 @@
 
 #include "ops/linalg.h"
 
-static PyObject *wrap(ndx_results r) { return r.count ? ndx_wrap_all(r.count, r.at) : NULL; }
+static PyObject *wrap(ndx_results r) { return ndx_wrap_all(r.count, r.at); }
 
 static ndx_array *det(const ndx_arg *a) { return ndx_det(a[0].array); }
 static ndx_array *solve(const ndx_arg *a) { return ndx_solve(a[0].array, a[1].array); }
 static ndx_array *inv(const ndx_arg *a) { return ndx_inv(a[0].array, a[1].flag); }
 static ndx_array *cholesky(const ndx_arg *a) { return ndx_cholesky(a[0].array, a[1].flag); }
-
 static PyObject *slogdet(const ndx_arg *a) { return wrap(ndx_slogdet(a[0].array)); }
+static PyObject *eigh(const ndx_arg *a) { return wrap(ndx_eigh(a[0].array, a[1].flag, a[2].flag)); }
+static PyObject *eig(const ndx_arg *a) { return wrap(ndx_eig(a[0].array, a[1].flag)); }
+static PyObject *lstsq(const ndx_arg *a) { return wrap(ndx_lstsq(a[0].array, a[1].array, a[2].real)); }
 
 static PyObject *qr(const ndx_arg *a) {
     static const char *const modes[] = {[NDX_FACTORS_NONE] = "r",
@@ -29,12 +31,6 @@ static PyObject *svd(const ndx_arg *a) {
                                       : NDX_FACTORS_REDUCED;
     return wrap(ndx_svd(a[0].array, factors));
 }
-
-static PyObject *eigh(const ndx_arg *a) { return wrap(ndx_eigh(a[0].array, a[1].flag, a[2].flag)); }
-
-static PyObject *eig(const ndx_arg *a) { return wrap(ndx_eig(a[0].array, a[1].flag)); }
-
-static PyObject *lstsq(const ndx_arg *a) { return wrap(ndx_lstsq(a[0].array, a[1].array, a[2].real)); }
 
 static const ndx_primitive primitives[] = {
     {"det", "a", .array = det},          {"solve", "aa", .array = solve},

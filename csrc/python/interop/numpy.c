@@ -8,6 +8,7 @@
 #include <numpy/arrayobject.h>
 
 static PyArray_Descr *descriptors[NDX_DTYPE_COUNT];
+static ndx_dtype by_number[NPY_NTYPES_LEGACY];
 
 static bool owner_can_read(const ndx_storage *storage);
 
@@ -19,19 +20,26 @@ int ndx_numpy_import(void) {
     ndx_owner_can_read = owner_can_read;
     for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++)
         if (!(descriptors[dtype] = PyArray_DescrFromType(numbers[dtype]))) return -1;
+    for (int type = 0; type < NPY_NTYPES_LEGACY; type++) {
+        by_number[type] = NDX_NO_DTYPE;
+        for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++)
+            if (PyTypeNum_ISINTEGER(type) ? PyArray_EquivTypenums(type, numbers[dtype])
+                                          : type == numbers[dtype])
+                by_number[type] = dtype;
+    }
     return 0;
 }
 
 PyObject *ndx_dtype_to_python(ndx_dtype dtype) { return Py_NewRef(descriptors[dtype]); }
 
-/* In either byte order. */
+/* The one test of whether a dtype is ours, in either byte order. NDX_NO_DTYPE if it is not. */
+static ndx_dtype own_dtype(const PyArray_Descr *descriptor) {
+    return (unsigned)descriptor->type_num < NPY_NTYPES_LEGACY ? by_number[descriptor->type_num]
+                                                              : NDX_NO_DTYPE;
+}
+
 static bool dtype_of(PyArray_Descr *descriptor, ndx_dtype *dtype) {
-    for (*dtype = 0; *dtype < NDX_DTYPE_COUNT; ++*dtype)
-        if (descriptor->type_num == descriptors[*dtype]->type_num) return true;
-    for (*dtype = NDX_I32; *dtype <= NDX_U64 && PyDataType_ISINTEGER(descriptor); ++*dtype)
-        if (descriptor->kind == descriptors[*dtype]->kind &&
-            PyDataType_ELSIZE(descriptor) == ndx_itemsize(*dtype))
-            return true;
+    if ((*dtype = own_dtype(descriptor)) != NDX_NO_DTYPE) return true;
     const char *family = descriptor->kind == 'O'           ? "object"
                          : strchr("SUT", descriptor->kind) ? "string"
                          : descriptor->kind == 'V'         ? "record"
@@ -40,7 +48,7 @@ static bool dtype_of(PyArray_Descr *descriptor, ndx_dtype *dtype) {
     PyErr_Format(PyExc_TypeError,
                  "ndx has no %s arrays (dtype %S): it holds bools, integers, floats and complex numbers",
                  family, (PyObject *)descriptor);
-    return ndx_python_failed();
+    return ndx_python_failed(), false;
 }
 
 bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype) {
@@ -70,11 +78,11 @@ bool ndx_is_native_ndarray(PyObject *object) {
 bool ndx_is_numpy_bool(PyObject *object) { return PyArray_IsScalar(object, Bool); }
 
 bool ndx_is_other_numpy(PyObject *object) {
-    if (!PyArray_CheckExact(object))
-        return PyArray_IsScalar(object, Datetime) || PyArray_IsScalar(object, Timedelta) ||
-               PyArray_IsScalar(object, LongDouble) || PyArray_IsScalar(object, CLongDouble);
-    int type = PyArray_TYPE((PyArrayObject *)object);
-    return !PyTypeNum_ISNUMBER(type) || type == NPY_LONGDOUBLE || type == NPY_CLONGDOUBLE;
+    if (PyArray_CheckExact(object)) return own_dtype(PyArray_DESCR((PyArrayObject *)object)) == NDX_NO_DTYPE;
+    PyArray_Descr *descriptor = PyArray_DescrFromTypeObject((PyObject *)Py_TYPE(object));
+    if (!descriptor) return PyErr_Clear(), true;
+    bool other = own_dtype(descriptor) == NDX_NO_DTYPE && !PyDataType_ISFLEXIBLE(descriptor);
+    return Py_DECREF(descriptor), other;
 }
 
 bool ndx_is_ordinary_numpy(PyObject *object) {

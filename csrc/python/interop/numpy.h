@@ -11,7 +11,7 @@ bool ndx_is_plain_numpy(PyObject *object);
 /* An ndarray of any class, in this machine's byte order. */
 bool ndx_is_native_ndarray(PyObject *object);
 bool ndx_is_numpy_bool(PyObject *object);
-/* An ndarray of a dtype that only NumPy has, or a scalar date, duration or long double. */
+/* Whether a plain one has a dtype that ndx lacks. A lone string or record does not count. */
 bool ndx_is_other_numpy(PyObject *object);
 /* A dtype; or an ndarray, not of a subclass, or a scalar that ndx can take as it is. */
 bool ndx_is_ordinary_numpy(PyObject *object);
