@@ -5,8 +5,8 @@
  *     return ndx_call_finish(&call, ndx_negative(x));
  *
  * Conversions report a Python exception as NDX_ERR_HOST and do nothing once an error is on record, so
- * failure flows through them as it does through the core. Most operations need none of this: they are a
- * row in a family's table (primitive.h). */
+ * failure flows through them as it does through the core. Most operations need none of this: they are
+ * primitives (bind/primitive.h). */
 #ifndef NDX_PYTHON_BINDING_H
 #define NDX_PYTHON_BINDING_H
 

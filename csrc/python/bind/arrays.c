@@ -6,6 +6,8 @@
 #include "python/bind/primitive.h"
 #include "python/array/sparse.h"
 
+NDX_FAMILY(arrays);
+
 static ndx_dtype or_default(ndx_dtype dtype, ndx_dtype fallback) {
     return dtype == NDX_NO_DTYPE ? fallback : dtype;
 }
@@ -22,7 +24,7 @@ static ndx_array *sparse_as(PyObject *object, ndx_dtype dtype, bool copy) {
     return x && copy ? ndx_to_format(x, x->format) : x;
 }
 
-static PyObject *asarray(const ndx_arg *a) {
+NDX_PRIMITIVE(object, asarray, "od") {
     if (ndx_is_sparse(a[0].object)) return ndx_rewrap(a[0].object, sparse_as(a[0].object, a[1].dtype, false));
     ndx_array *x = source(a[0].object, a[1].dtype);
     if (!x) return NULL;
@@ -31,7 +33,7 @@ static PyObject *asarray(const ndx_arg *a) {
     return ndx_wrap(ndx_full(dtype, 0, NULL, x));
 }
 
-static ndx_array *copy_as(const ndx_arg *a) {
+NDX_PRIMITIVE(array, copy_as, "odt") {
     if (ndx_is_sparse(a[0].object)) return sparse_as(a[0].object, a[1].dtype, true);
     ndx_array *x = source(a[0].object, a[1].dtype);
     if (!x) return NULL;
@@ -43,36 +45,36 @@ static ndx_array *copy_as(const ndx_arg *a) {
     return is_copy && dtype == x->dtype && (order == 'C' || order == 'K') ? x : ndx_copy_as(x, dtype, order);
 }
 
-static ndx_array *empty(const ndx_arg *a) {
+NDX_PRIMITIVE(array, empty, "sd") {
     return ndx_empty(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
 }
-static ndx_array *zeros(const ndx_arg *a) {
+NDX_PRIMITIVE(array, zeros, "sd") {
     return ndx_zeros(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
 }
 
-static ndx_array *full(const ndx_arg *a) {
+NDX_PRIMITIVE(array, full, "sod") {
     ndx_array *value = source(a[1].object, a[2].dtype);
     return value ? ndx_full(or_default(a[2].dtype, value->dtype), a[0].shape->ndim, a[0].shape->dims, value)
                  : NULL;
 }
 
-static ndx_array *iota(const ndx_arg *a) { return ndx_iota(a[0].integer); }
+NDX_PRIMITIVE(array, iota, "i") { return ndx_iota(a[0].integer); }
 
-static bool assign(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, assign, "oo") {
     ndx_array *target = ndx_output_from_python(a[0].object);
     return target && ndx_assign(target, ndx_from_python_as(a[1].object, target->dtype));
 }
 
-static bool store_result(const ndx_arg *a) { return ndx_sparse_store(a[0].text, a[1].object, a[2].array); }
+NDX_PRIMITIVE(effect, store_result, "toA") { return ndx_sparse_store(a[0].text, a[1].object, a[2].array); }
 
-static PyObject *as_scalar(const ndx_arg *a) {
+NDX_PRIMITIVE(object, as_scalar, "o") {
     ndx_array *x = ndx_from_python(a[0].object);
     if (x && x->ndim == 0 && !(x->flags & NDX_SCALAR)) x = ndx_copy(x);
     return ndx_rewrap(a[0].object, x);
 }
 
 /* (x): an array that is no view, if `x` is all that is left of the array that it views; else `x`. */
-static PyObject *as_owner(const ndx_arg *a) {
+NDX_PRIMITIVE(object, as_owner, "a") {
     ndx_array *x = a[0].array;
     const ndx_array *whole = x->base;
     if (!whole || whole->refs > 1 || whole->history || whole->size != x->size || x->flags & NDX_READONLY)
@@ -81,45 +83,23 @@ static PyObject *as_owner(const ndx_arg *a) {
 }
 
 /* (x): whether a view or an export refers to `x`, besides its handle and this call. */
-static PyObject *is_viewed(const ndx_arg *a) { return PyBool_FromLong(a[0].array->refs > 2); }
+NDX_PRIMITIVE(object, is_viewed, "a") { return PyBool_FromLong(a[0].array->refs > 2); }
 
-static PyObject *steady(const ndx_arg *a) { return ndx_steady(a[0].object); }
+NDX_PRIMITIVE(object, steady, "o") { return ndx_steady(a[0].object); }
 
-static PyObject *result_dtype(const ndx_arg *a) {
+NDX_PRIMITIVE(object, result_dtype, "L") {
     if (!a[0].arrays.count) return ndx_fail(NDX_ERR_VALUE, "at least one array or dtype is required");
     return ndx_dtype_to_python(ndx_result_dtype(a[0].arrays.count, a[0].arrays.items));
 }
 
-static ndx_array *reshape(const ndx_arg *a) {
+NDX_PRIMITIVE(array, reshape, "asi") {
     return ndx_reshape(a[0].array, a[1].shape->ndim, a[1].shape->dims, (ndx_copy_mode)a[2].integer);
 }
-static ndx_array *permute_dims(const ndx_arg *a) {
+NDX_PRIMITIVE(array, permute_dims, "AS") {
     return (a[0].array->format ? ndx_sparse_permute_dims : ndx_permute_dims)(a[0].array, a[1].shape);
 }
-static ndx_array *broadcast_to(const ndx_arg *a) {
+NDX_PRIMITIVE(array, broadcast_to, "as") {
     return ndx_broadcast_to(a[0].array, a[1].shape->ndim, a[1].shape->dims);
 }
-static ndx_array *real(const ndx_arg *a) { return ndx_real(a[0].array); }
-static ndx_array *imag(const ndx_arg *a) { return ndx_imag(a[0].array); }
-
-static const ndx_primitive primitives[] = {
-    {"asarray", "od", .object = asarray},
-    {"copy_as", "odt", .array = copy_as},
-    {"empty", "sd", .array = empty},
-    {"zeros", "sd", .array = zeros},
-    {"full", "sod", .array = full},
-    {"iota", "i", .array = iota},
-    {"assign", "oo", .effect = assign},
-    {"store_result", "toA", .effect = store_result},
-    {"as_scalar", "o", .object = as_scalar},
-    {"as_owner", "a", .object = as_owner},
-    {"is_viewed", "a", .object = is_viewed},
-    {"steady", "o", .object = steady},
-    {"result_dtype", "L", .object = result_dtype},
-    {"reshape", "asi", .array = reshape},
-    {"permute_dims", "AS", .array = permute_dims},
-    {"broadcast_to", "as", .array = broadcast_to},
-    {"real", "e", .array = real},
-    {"imag", "e", .array = imag},
-};
-NDX_FAMILY(arrays, primitives)
+NDX_PRIMITIVE(array, real, "e") { return ndx_real(a[0].array); }
+NDX_PRIMITIVE(array, imag, "e") { return ndx_imag(a[0].array); }

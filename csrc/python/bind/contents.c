@@ -6,6 +6,8 @@
 #include "engine/engine.h"
 #include "ops/view.h"
 
+NDX_FAMILY(contents);
+
 static PyObject *bytes_of(ndx_array *x) {
     if (!x || !(x = ndx_packed(x, x->dtype))) return NULL;
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, ndx_nbytes(x));
@@ -15,7 +17,7 @@ static PyObject *bytes_of(ndx_array *x) {
 }
 
 /* (x, fortran) */
-static PyObject *tobytes(const ndx_arg *a) {
+NDX_PRIMITIVE(object, tobytes, "ab") {
     return bytes_of(a[1].flag ? ndx_permute_dims(a[0].array, NULL) : a[0].array);
 }
 
@@ -33,7 +35,7 @@ static bool copy_corners(ndx_array *to, ndx_array *from, int axis) {
 }
 
 /* (x, length): the elements that are left when the middle of every longer axis is cut out. */
-static PyObject *corners(const ndx_arg *a) {
+NDX_PRIMITIVE(object, corners, "ai") {
     ndx_array *x = a[0].array;
     ndx_shape shape = ndx_shape_of(x);
     for (int axis = 0; axis < x->ndim; axis++) shape.dims[axis] = ndx_min(x->shape[axis], a[1].integer);
@@ -42,7 +44,7 @@ static PyObject *corners(const ndx_arg *a) {
 }
 
 /* (x, count): at least the first `count` elements in C order, and at most twice as many. */
-static PyObject *leading(const ndx_arg *a) {
+NDX_PRIMITIVE(object, leading, "ai") {
     ndx_array *x = a[0].array;
     for (int axis = 0; x && x->size && axis < x->ndim; axis++) {
         int64_t wanted = ndx_ceil_div(ndx_max(a[1].integer, 1), x->size / x->shape[axis]);
@@ -51,10 +53,3 @@ static PyObject *leading(const ndx_arg *a) {
     }
     return bytes_of(x);
 }
-
-static const ndx_primitive primitives[] = {
-    {"tobytes", "ab", .object = tobytes},
-    {"corners", "ai", .object = corners},
-    {"leading", "ai", .object = leading},
-};
-NDX_FAMILY(contents, primitives)

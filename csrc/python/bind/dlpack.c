@@ -10,6 +10,8 @@
 #include "ops/elementwise.h"
 #include "python/interop/export.h"
 
+NDX_FAMILY(dlpack);
+
 /* ---- The ABI of DLPack 1 ---- */
 
 enum { DL_MAJOR = 1, DL_MINOR = 0 };
@@ -157,7 +159,7 @@ static PyObject *lend(ndx_array *x, bool versioned, bool copied) {
 }
 
 /* Consumers may write through DL_READ_ONLY, so read-only memory is lent only when copying is forbidden. */
-static PyObject *produce(const ndx_arg *a) {
+NDX_PRIMITIVE(object, produce, "abbb") {
     ndx_array *x = a[0].array;
     bool versioned = a[1].flag, must_copy = a[2].flag, may_copy = a[3].flag;
     if (!must_copy && !ndx_wait(1, &x)) return NULL;
@@ -226,7 +228,7 @@ static ndx_array *borrow(PyObject *capsule, const char *used, const dl_tensor *t
     return ndx_array_foreign(first, dtype, tensor->ndim, shape, strides, readonly, true, release, managed);
 }
 
-static ndx_array *consume(const ndx_arg *a) {
+NDX_PRIMITIVE(array, consume, "o") {
     PyObject *capsule = a[0].object;
     if (PyCapsule_IsValid(capsule, LEGACY)) { /* it cannot say whether it may be written */
         dl_legacy *managed = PyCapsule_GetPointer(capsule, LEGACY);
@@ -240,9 +242,3 @@ static ndx_array *consume(const ndx_arg *a) {
     return borrow(capsule, USED_VERSIONED, &managed->tensor, managed->flags & DL_READ_ONLY, delete_versioned,
                   managed);
 }
-
-static const ndx_primitive primitives[] = {
-    {"produce", "abbb", .object = produce},
-    {"consume", "o", .array = consume},
-};
-NDX_FAMILY(dlpack, primitives)

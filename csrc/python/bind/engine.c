@@ -9,14 +9,13 @@
 #include "python/bind/primitive.h"
 #include "python/array/spare.h"
 
-static bool wait_for(const ndx_arg *a) { return ndx_wait(a[0].arrays.count, a[0].arrays.items); }
+NDX_FAMILY(engine);
 
-static bool wait_all(const ndx_arg *a) {
-    (void)a;
-    return ndx_wait_all();
-}
+NDX_PRIMITIVE(effect, wait, "L") { return ndx_wait(a[0].arrays.count, a[0].arrays.items); }
 
-static bool wait_to_write(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, wait_all, "") { return ndx_wait_all(); }
+
+NDX_PRIMITIVE(effect, wait_to_write, "A") {
     ndx_array *x = ndx_stored(a[0].array);
     return ndx_wait(1, &x) && ndx_settle(x->storage, NULL);
 }
@@ -56,7 +55,7 @@ static bool append(PyObject *list, PyObject *item) {
 }
 
 /* A list of (elements, steps). */
-static PyObject *explain(const ndx_arg *a) {
+NDX_PRIMITIVE(object, explain, "L") {
     ndx_stack wanted = {0};
     ndx_plan plan = {.dry = true};
     for (int64_t k = 0; k < a[0].arrays.count; k++) {
@@ -79,7 +78,7 @@ static PyObject *explain(const ndx_arg *a) {
 }
 
 /* Calls a function with no arguments under a promise for the arrays. */
-static PyObject *call_trusting(const ndx_arg *a) {
+NDX_PRIMITIVE(object, call_trusting, "Lo") {
     ndx_promise *promise = ndx_promise_begin(a[0].arrays.count, a[0].arrays.items);
     if (!promise) return NULL;
     PyObject *result = PyObject_CallNoArgs(a[1].object), *type, *value, *traceback;
@@ -89,20 +88,13 @@ static PyObject *call_trusting(const ndx_arg *a) {
     return result;
 }
 
-static bool set_num_threads(const ndx_arg *a) { return ndx_pool_resize(a[0].integer); }
+NDX_PRIMITIVE(effect, set_num_threads, "i") { return ndx_pool_resize(a[0].integer); }
 
-static PyObject *get_num_threads(const ndx_arg *a) {
-    (void)a;
-    return PyLong_FromLong(ndx_pool_size());
-}
+NDX_PRIMITIVE(object, get_num_threads, "") { return PyLong_FromLong(ndx_pool_size()); }
 
-static PyObject *chosen_isa(const ndx_arg *a) {
-    (void)a;
-    return PyUnicode_FromString(ndx_isa_name(ndx_isa_chosen));
-}
+NDX_PRIMITIVE(object, chosen_isa, "") { return PyUnicode_FromString(ndx_isa_name(ndx_isa_chosen)); }
 
-static PyObject *supported_isas(const ndx_arg *a) {
-    (void)a;
+NDX_PRIMITIVE(object, supported_isas, "") {
     PyObject *names = PyList_New(0);
     for (ndx_isa isa = 0; names && isa < NDX_ISA_COUNT; isa++)
         if (ndx_isa_supported(isa) && !append(names, PyUnicode_FromString(ndx_isa_name(isa))))
@@ -111,7 +103,7 @@ static PyObject *supported_isas(const ndx_arg *a) {
 }
 
 /* Sets a threshold, and returns what it was. */
-static PyObject *tune(const ndx_arg *a) {
+NDX_PRIMITIVE(object, tune, "ti") {
     const struct {
         const char *name;
         int64_t *value, least;
@@ -131,11 +123,11 @@ static PyObject *tune(const ndx_arg *a) {
     return ndx_fail(NDX_ERR_VALUE, "no threshold %s that can be %lld", a[0].text, (long long)a[1].integer);
 }
 
-static PyObject *fail_nth_allocation(const ndx_arg *a) {
+NDX_PRIMITIVE(object, fail_nth_allocation, "i") {
     return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, false));
 }
 
-static PyObject *fail_from_nth_allocation(const ndx_arg *a) {
+NDX_PRIMITIVE(object, fail_from_nth_allocation, "i") {
     return PyLong_FromLongLong(ndx_fault_arm(a[0].integer, true));
 }
 
@@ -148,7 +140,7 @@ static bool counting_look(void) {
 }
 
 /* Has Ctrl-C come just before the nth look for it; 0 is never. Returns how many looks were still to come. */
-static PyObject *interrupt_nth_look(const ndx_arg *a) {
+NDX_PRIMITIVE(object, interrupt_nth_look, "i") {
     int64_t left = looks_left;
     if (!usual_look) usual_look = ndx_host.interrupted;
     looks_left = a[0].integer;
@@ -158,27 +150,8 @@ static PyObject *interrupt_nth_look(const ndx_arg *a) {
 }
 
 /* Empties the stores of things to reuse, so that the figure changes only with a leak. */
-static PyObject *allocated_bytes(const ndx_arg *a) {
-    (void)a;
+NDX_PRIMITIVE(object, allocated_bytes, "") {
     ndx_spare_clear();
     ndx_fft_cache_clear();
     return PyLong_FromLongLong(ndx_allocated_bytes());
 }
-
-static const ndx_primitive primitives[] = {
-    {"wait", "L", .effect = wait_for},
-    {"wait_all", "", .effect = wait_all},
-    {"wait_to_write", "A", .effect = wait_to_write},
-    {"explain", "L", .object = explain},
-    {"call_trusting", "Lo", .object = call_trusting},
-    {"set_num_threads", "i", .effect = set_num_threads},
-    {"get_num_threads", "", .object = get_num_threads},
-    {"chosen_isa", "", .object = chosen_isa},
-    {"supported_isas", "", .object = supported_isas},
-    {"tune", "ti", .object = tune},
-    {"fail_nth_allocation", "i", .object = fail_nth_allocation},
-    {"fail_from_nth_allocation", "i", .object = fail_from_nth_allocation},
-    {"interrupt_nth_look", "i", .object = interrupt_nth_look},
-    {"allocated_bytes", "", .object = allocated_bytes},
-};
-NDX_FAMILY(engine, primitives)

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+NDX_FAMILY(files);
+
 typedef struct {
     void *start;
     size_t nbytes;
@@ -22,7 +24,7 @@ static void unmap(void *context) {
 /* (descriptor, nbytes, writable, shared): the start of a file as bytes, owned by the root. Writes reach the
  * file only if it is shared. Unlike Python's mmap it keeps no descriptor, so a program may map more files
  * than it may hold open. */
-static PyObject *map(const ndx_arg *a) {
+NDX_PRIMITIVE(object, map, "iibb") {
     size_t nbytes = (size_t)a[1].integer;
     mapping *file = ndx_alloc(sizeof *file);
     if (!file) return NULL;
@@ -41,7 +43,7 @@ static PyObject *map(const ndx_arg *a) {
 }
 
 /* (x): waits until what was written to the mapped file that `x` lies in, if any, is on the disk. */
-static bool flush(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, flush, "a") {
     ndx_array *x = ndx_readable(a[0].array);
     if (!x) return false;
     const mapping *file = x->storage->release == unmap ? x->storage->release_context : NULL;
@@ -53,7 +55,7 @@ static bool flush(const ndx_arg *a) {
 
 /* (descriptor, nbytes): a hint of a file's size to come, which spares ext4 finding room page by page.
  * Python has only posix_fallocate, which writes to every block where the file system takes no such hint. */
-static bool reserve(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, reserve, "ii") {
 #ifdef __linux__
     (void)fallocate((int)a[0].integer, FALLOC_FL_KEEP_SIZE, 0, a[1].integer);
 #else
@@ -68,7 +70,7 @@ static const int *axis_order(int ndim, bool fortran, int *room) {
 }
 
 /* (shape, dtype, fortran) */
-static ndx_array *empty(const ndx_arg *a) {
+NDX_PRIMITIVE(array, empty, "sdb") {
     const ndx_shape *shape = a[0].shape;
     int room[NDX_MAX_NDIM];
     if (a[1].dtype == NDX_NO_DTYPE) return ndx_fail(NDX_ERR_TYPE, "a dtype is required");
@@ -77,7 +79,7 @@ static ndx_array *empty(const ndx_arg *a) {
 }
 
 /* (x, offset, shape, dtype, fortran, read_only): an array over the storage of `x`. It is no view of `x`. */
-static ndx_array *carve(const ndx_arg *a) {
+NDX_PRIMITIVE(array, carve, "aisdbb") {
     ndx_array *x = ndx_readable(a[0].array);
     const ndx_shape *shape = a[2].shape;
     if (a[3].dtype == NDX_NO_DTYPE) return ndx_fail(NDX_ERR_TYPE, "a dtype is required");
@@ -94,7 +96,7 @@ static ndx_array *carve(const ndx_arg *a) {
 }
 
 /* (x): a read-only NumPy view. Work that reads `x` stays pending, and no scope is asked to own anything. */
-static PyObject *peek(const ndx_arg *a) {
+NDX_PRIMITIVE(object, peek, "a") {
     ndx_array *x = ndx_readable(a[0].array);
     ndx_array *view =
         x ? ndx_array_over(x->storage, x->offset, x->dtype, x->ndim, x->shape, x->strides) : NULL;
@@ -105,10 +107,3 @@ static PyObject *peek(const ndx_arg *a) {
     Py_XDECREF(handle);
     return shared;
 }
-
-static const ndx_primitive primitives[] = {
-    {"map", "iibb", .object = map},   {"reserve", "ii", .effect = reserve},
-    {"empty", "sdb", .array = empty}, {"carve", "aisdbb", .array = carve},
-    {"peek", "a", .object = peek},    {"flush", "a", .effect = flush},
-};
-NDX_FAMILY(files, primitives)

@@ -3,11 +3,7 @@
 
 #include "python/interop/foreign.h"
 
-static PyObject *adapter_base(const ndx_arg *Py_UNUSED(a)) { return ndx_adapter_base(); }
-static bool share_tensors_with(const ndx_arg *a) { return ndx_share_tensors_with(a[0].object), true; }
+NDX_FAMILY(foreign);
 
-static const ndx_primitive primitives[] = {
-    {"adapter_base", "", .object = adapter_base},
-    {"share_tensors_with", "o", .effect = share_tensors_with},
-};
-NDX_FAMILY(foreign, primitives)
+NDX_PRIMITIVE(object, adapter_base, "") { return ndx_adapter_base(); }
+NDX_PRIMITIVE(effect, share_tensors_with, "o") { return ndx_share_tensors_with(a[0].object), true; }

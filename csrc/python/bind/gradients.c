@@ -7,6 +7,8 @@
 #include "python/scopes.h"
 #include "python/array/sparse.h"
 
+NDX_FAMILY(gradients);
+
 static const char TAPE[] = "ndx.tape", ENTRY[] = "ndx.entry";
 
 static void *unwrap(PyObject *capsule, const char *name) {
@@ -26,28 +28,28 @@ static void drop_capsule(PyObject *capsule) {
 /* ---- Tapes ---- */
 
 /* (collects) */
-static PyObject *open_tape(const ndx_arg *a) {
+NDX_PRIMITIVE(object, open_tape, "b") {
     ndx_tape *tape = ndx_tape_open(a[0].flag);
     PyObject *capsule = tape ? PyCapsule_New(tape, TAPE, drop_capsule) : NULL;
     if (!capsule) ndx_tape_release(tape);
     return capsule;
 }
 
-static bool close_tape(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, close_tape, "o") {
     ndx_tape *tape = unwrap(a[0].object, TAPE);
     if (tape) ndx_tape_close(tape);
     return tape;
 }
 
-static bool enter(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, enter, "o") {
     ndx_tape *tape = unwrap(a[0].object, TAPE);
     return tape && ndx_task_record(a[0].object, tape) == 0;
 }
 
-static bool leave(const ndx_arg *a) { return ndx_task_leave(a[0].object), true; }
+NDX_PRIMITIVE(effect, leave, "o") { return ndx_task_leave(a[0].object), true; }
 
 /* (tape): those of the tapes around it too, since they hold what depends on them. */
-static PyObject *strays(const ndx_arg *a) {
+NDX_PRIMITIVE(object, strays, "o") {
     const ndx_tape *tape = unwrap(a[0].object, TAPE);
     if (!tape) return NULL;
     int64_t count = 0;
@@ -55,22 +57,20 @@ static PyObject *strays(const ndx_arg *a) {
     return PyLong_FromLongLong(count);
 }
 
-static PyObject *is_recording(const ndx_arg *Py_UNUSED(a)) {
-    return PyBool_FromLong(ndx_recording.tape != NULL);
-}
+NDX_PRIMITIVE(object, is_recording, "") { return PyBool_FromLong(ndx_recording.tape != NULL); }
 
-static PyObject *is_recorded(const ndx_arg *a) {
+NDX_PRIMITIVE(object, is_recorded, "o") {
     PyObject *x = a[0].object;
     return PyBool_FromLong(ndx_is_handle(x) && ndx_is_recorded(((ndx_handle *)x)->array));
 }
 
-static ndx_array *stop_gradient(const ndx_arg *a) {
+NDX_PRIMITIVE(array, stop_gradient, "e") {
     return ndx_copy_as(ndx_detached(a[0].array), a[0].array->dtype, 'K');
 }
 
 /* ---- Leaves ---- */
 
-static PyObject *requires_grad(const ndx_arg *a) {
+NDX_PRIMITIVE(object, requires_grad, "o") {
     const ndx_array *x = ndx_is_handle(a[0].object) ? ndx_stored(((ndx_handle *)a[0].object)->array) : NULL;
     return PyBool_FromLong(x && ndx_leaf_of(x));
 }
@@ -79,7 +79,7 @@ static ndx_array *handle_array(PyObject *object) {
     return ndx_is_handle(object) ? ndx_handle_any_format(object) : ndx_fail(NDX_ERR_TYPE, "needs an NDArray");
 }
 
-static bool set_requires_grad(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, set_requires_grad, "ob") {
     ndx_array *x = handle_array(a[0].object);
     if (!x) return false;
     if (!a[1].flag) return ndx_leaf_detach(ndx_stored(x)), true;
@@ -92,7 +92,7 @@ static bool set_requires_grad(const ndx_arg *a) {
 
 /* (x, when the caller last zeroed gradients). A gradient belongs where its array does, whatever scope has
  * been entered. */
-static PyObject *gradient_of(const ndx_arg *a) {
+NDX_PRIMITIVE(object, gradient_of, "oi") {
     ndx_array *x = handle_array(a[0].object);
     if (!x || !ndx_leaf_of(ndx_stored(x))) return x ? Py_NewRef(Py_None) : NULL;
     ndx_scope *owner = ndx_owner_of((ndx_handle *)a[0].object);
@@ -110,7 +110,7 @@ static ndx_entry *leaf_argument(ndx_array *x) {
 }
 
 /* (x, format): for a sparse array, the gradient of its values stays dense, and is converted when read. */
-static bool set_gradient_format(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, set_gradient_format, "Ai") {
     ndx_entry *leaf = ndx_format_check(a[1].integer) ? leaf_argument(a[0].array) : NULL;
     if (!leaf) return false;
     const ndx_format format = (ndx_format)a[1].integer;
@@ -122,7 +122,7 @@ static bool set_gradient_format(const ndx_arg *a) {
 }
 
 /* (x, g): for a dense array whose gradient is sparse, and so cannot be overwritten. */
-static bool replace_gradient(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, replace_gradient, "aA") {
     ndx_array *x = a[0].array, *g = a[1].array;
     ndx_entry *leaf = leaf_argument(x);
     if (leaf && !ndx_same_shape(x, g))
@@ -133,23 +133,23 @@ static bool replace_gradient(const ndx_arg *a) {
 }
 
 /* (tape, y, seed, retain) */
-static bool backward(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, backward, "oawb") {
     ndx_tape *tape = unwrap(a[0].object, TAPE);
     return tape && ndx_backward(tape, a[1].array, a[2].array, a[3].flag);
 }
 
-static bool zero_gradients(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, zero_gradients, "o") {
     ndx_tape *tape = unwrap(a[0].object, TAPE);
     if (tape) ndx_zero_gradients(tape);
     return tape;
 }
 
-static PyObject *now(const ndx_arg *Py_UNUSED(a)) { return PyLong_FromUnsignedLongLong(ndx_tape_now()); }
+NDX_PRIMITIVE(object, now, "") { return PyLong_FromUnsignedLongLong(ndx_tape_now()); }
 
 /* ---- Functions ---- */
 
 /* A copy of `x` that this thread's tape follows. */
-static ndx_array *watch(const ndx_arg *a) {
+NDX_PRIMITIVE(array, watch, "a") {
     ndx_array *x = a[0].array;
     if (!ndx_recording.tape) return ndx_fail(NDX_ERR_RUNTIME, "nothing is recording");
     if (!ndx_dtype_is(x->dtype, NDX_INEXACT))
@@ -161,7 +161,7 @@ static ndx_array *watch(const ndx_arg *a) {
 }
 
 /* The entry of `x` as it is now, or None if it is not recorded. */
-static PyObject *entry_of(const ndx_arg *a) {
+NDX_PRIMITIVE(object, entry_of, "a") {
     if (!ndx_is_recorded(a[0].array)) Py_RETURN_NONE;
     ndx_entry *entry = ndx_entry_for(a[0].array);
     PyObject *capsule = entry ? PyCapsule_New(entry, ENTRY, drop_capsule) : NULL;
@@ -179,7 +179,7 @@ static bool read_entries(PyObject *tuple, ndx_ends *ends) {
 }
 
 /* (tape, results, seeds, sources, retain) */
-static PyObject *pull_back(const ndx_arg *a) {
+NDX_PRIMITIVE(object, pull_back, "oolob") {
     ndx_tape *tape = unwrap(a[0].object, TAPE);
     ndx_ends results = {.arrays = a[2].arrays.items}, sources;
     if (!tape || !read_entries(a[1].object, &results) || !read_entries(a[3].object, &sources)) return NULL;
@@ -235,7 +235,7 @@ static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array 
 }
 
 /* (rule, operands, residuals, results): copies of the results, whose gradients go back by the rule. */
-static PyObject *record_rule(const ndx_arg *a) {
+NDX_PRIMITIVE(object, record_rule, "olll") {
     ndx_arrays operands = a[1].arrays, residuals = a[2].arrays, results = a[3].arrays;
     if (!results.count || !ndx_any_recorded(operands.count, operands.items))
         return ndx_wrap_all(results.count, results.items);
@@ -258,27 +258,3 @@ static PyObject *record_rule(const ndx_arg *a) {
             results.items[k] = ndx_copy_from_entry(results.items[k], whole, NDX_BY_PART, k);
     return ndx_wrap_all(results.count, results.items);
 }
-
-static const ndx_primitive primitives[] = {
-    {"open_tape", "b", .object = open_tape},
-    {"close_tape", "o", .effect = close_tape},
-    {"enter", "o", .effect = enter},
-    {"leave", "o", .effect = leave},
-    {"strays", "o", .object = strays},
-    {"is_recording", "", .object = is_recording},
-    {"is_recorded", "o", .object = is_recorded},
-    {"stop_gradient", "e", .array = stop_gradient},
-    {"requires_grad", "o", .object = requires_grad},
-    {"set_requires_grad", "ob", .effect = set_requires_grad},
-    {"gradient_of", "oi", .object = gradient_of},
-    {"set_gradient_format", "Ai", .effect = set_gradient_format},
-    {"replace_gradient", "aA", .effect = replace_gradient},
-    {"backward", "oawb", .effect = backward},
-    {"zero_gradients", "o", .effect = zero_gradients},
-    {"now", "", .object = now},
-    {"watch", "a", .array = watch},
-    {"entry_of", "a", .object = entry_of},
-    {"pull_back", "oolob", .object = pull_back},
-    {"record_rule", "olll", .object = record_rule},
-};
-NDX_FAMILY(gradients, primitives)

@@ -7,6 +7,8 @@
 #include "python/interop/export.h"
 #include "python/bind/primitive.h"
 
+NDX_FAMILY(layout);
+
 /* Whether every element of a layout that starts where `x` does lies in the storage of `x`. */
 static bool stays_inside(const ndx_array *x, int itemsize, const ndx_shape *shape, const int64_t *strides) {
     int64_t below = x->offset, above = x->storage->nbytes - x->offset - itemsize;
@@ -46,7 +48,7 @@ static ndx_array *without_history(const ndx_array *view) {
                 : NULL;
 }
 
-static ndx_array *restride(const ndx_arg *a) {
+NDX_PRIMITIVE(array, restride, "adssb") {
     ndx_array *x = a[0].array;
     ndx_dtype dtype = a[1].dtype == NDX_NO_DTYPE ? x->dtype : a[1].dtype;
     const ndx_shape *shape = a[2].shape, *given = a[3].shape;
@@ -80,15 +82,15 @@ static bool owns_memory(const ndx_array *x) {
     return !x->base && ((!x->storage->borrowed && !x->storage->release) || ndx_is_sole_heir(x->storage));
 }
 
-static PyObject *owns_data(const ndx_arg *a) { return PyBool_FromLong(owns_memory(a[0].array)); }
-static PyObject *is_aligned(const ndx_arg *a) { return PyBool_FromLong(ndx_is_aligned(a[0].array)); }
+NDX_PRIMITIVE(object, owns_data, "a") { return PyBool_FromLong(owns_memory(a[0].array)); }
+NDX_PRIMITIVE(object, is_aligned, "a") { return PyBool_FromLong(ndx_is_aligned(a[0].array)); }
 
-static PyObject *base(const ndx_arg *a) {
+NDX_PRIMITIVE(object, base, "a") {
     ndx_array *x = a[0].array;
     return x->base && !(x->flags & NDX_SCALAR) ? ndx_handle_on(x->base) : Py_NewRef(Py_None);
 }
 
-static bool set_writeable(const ndx_arg *a) {
+NDX_PRIMITIVE(effect, set_writeable, "ab") {
     ndx_array *x = a[0].array;
     bool allowed =
         !(x->flags & NDX_READONLY) || (x->base ? !(x->base->flags & NDX_READONLY) : owns_memory(x));
@@ -101,17 +103,10 @@ static bool set_writeable(const ndx_arg *a) {
 
 /* (x): a NumPy view whose address may be kept as a number. As in NumPy, that is good for as long as `x`, or
  * any other array over the same memory, lives. */
-static PyObject *addressable(const ndx_arg *a) {
+NDX_PRIMITIVE(object, addressable, "o") {
     if (!ndx_is_handle(a[0].object)) return ndx_fail(NDX_ERR_TYPE, "addressable: needs an NDArray");
     ndx_array *x = ndx_handle_array(a[0].object);
     ndx_export *export = ndx_export_for_life((ndx_handle *)a[0].object, x);
     if (export && export->writable && ndx_lends_writable(x)) ndx_export_for_good(x->storage);
     return ndx_export_to_numpy(export);
 }
-
-static const ndx_primitive primitives[] = {
-    {"restride", "adssb", .array = restride},         {"owns_data", "a", .object = owns_data},
-    {"is_aligned", "a", .object = is_aligned},        {"base", "a", .object = base},
-    {"set_writeable", "ab", .effect = set_writeable}, {"addressable", "o", .object = addressable},
-};
-NDX_FAMILY(layout, primitives)

@@ -7,18 +7,20 @@
 #include "ops/rearrange.h"
 #include "ops/view.h"
 
-static ndx_array *concat(const ndx_arg *a) {
+NDX_FAMILY(manipulation);
+
+NDX_PRIMITIVE(array, concat, "lid") {
     return ndx_concat(a[0].arrays.count, a[0].arrays.items, a[1].integer, a[2].dtype);
 }
 
-static ndx_array *stack(const ndx_arg *a) {
+NDX_PRIMITIVE(array, stack, "lid") {
     ndx_array **items = a[0].arrays.items;
     /* NumPy makes arrays of Python numbers before it promotes them here. */
     for (int64_t i = 0; i < a[0].arrays.count; i++) items[i] = ndx_strong(items[i]);
     return ndx_stack_arrays(a[0].arrays.count, items, a[1].integer, a[2].dtype);
 }
 
-static ndx_array *expand_dims(const ndx_arg *a) {
+NDX_PRIMITIVE(array, expand_dims, "as") {
     const ndx_array *x = a[0].array;
     int ndim = x->ndim + a[1].shape->ndim;
     if (ndim > NDX_MAX_NDIM)
@@ -31,7 +33,7 @@ static ndx_array *expand_dims(const ndx_arg *a) {
     return ndx_reshape(a[0].array, ndim, shape, NDX_COPY_IF_NEEDED);
 }
 
-static ndx_array *squeeze(const ndx_arg *a) {
+NDX_PRIMITIVE(array, squeeze, "aS") {
     ndx_array *x = a[0].array;
     ndx_axes axes = 0;
     for (int axis = 0; axis < x->ndim; axis++)
@@ -39,9 +41,9 @@ static ndx_array *squeeze(const ndx_arg *a) {
     return !a[1].shape || ndx_axes_check(a[1].shape, x->ndim, &axes) ? ndx_squeeze(x, axes) : NULL;
 }
 
-static ndx_array *flip(const ndx_arg *a) { return ndx_flip(a[0].array, a[1].axes); }
+NDX_PRIMITIVE(array, flip, "ax") { return ndx_flip(a[0].array, a[1].axes); }
 
-static ndx_array *diagonal(const ndx_arg *a) {
+NDX_PRIMITIVE(array, diagonal, "aiii") {
     ndx_array *view = ndx_diagonal(a[0].array, a[1].integer, a[2].integer, a[3].integer);
     if (view) view->flags |= NDX_READONLY;
     return view;
@@ -52,14 +54,14 @@ static bool has_one_for_each_axis(const ndx_array *x, const ndx_shape *list) {
            ndx_refuse(NDX_ERR_VALUE, "got %d numbers for an array of %d axes", list->ndim, x->ndim);
 }
 
-static ndx_array *roll(const ndx_arg *a) {
+NDX_PRIMITIVE(array, roll, "as") {
     return has_one_for_each_axis(a[0].array, a[1].shape) ? ndx_roll(a[0].array, a[1].shape->dims) : NULL;
 }
 
-static ndx_array *tile(const ndx_arg *a) { return ndx_tile(a[0].array, a[1].shape); }
-static ndx_array *repeat(const ndx_arg *a) { return ndx_repeat(a[0].array, a[1].array, a[2].axis); }
+NDX_PRIMITIVE(array, tile, "as") { return ndx_tile(a[0].array, a[1].shape); }
+NDX_PRIMITIVE(array, repeat, "aak") { return ndx_repeat(a[0].array, a[1].array, a[2].axis); }
 
-static ndx_array *pad(const ndx_arg *a) {
+NDX_PRIMITIVE(array, pad, "assta") {
     static const char *const modes[] = {"constant", "edge", "reflect", "symmetric", "wrap"};
     if (!has_one_for_each_axis(a[0].array, a[1].shape) || !has_one_for_each_axis(a[0].array, a[2].shape))
         return NULL;
@@ -69,17 +71,3 @@ static ndx_array *pad(const ndx_arg *a) {
     return ndx_fail(NDX_ERR_TYPE, "pad: the modes are constant, edge, reflect, symmetric and wrap, not '%s'",
                     a[3].text);
 }
-
-static const ndx_primitive primitives[] = {
-    {"concat", "lid", .array = concat},
-    {"stack", "lid", .array = stack},
-    {"expand_dims", "as", .array = expand_dims},
-    {"squeeze", "aS", .array = squeeze},
-    {"flip", "ax", .array = flip},
-    {"diagonal", "aiii", .array = diagonal},
-    {"roll", "as", .array = roll},
-    {"tile", "as", .array = tile},
-    {"repeat", "aak", .array = repeat},
-    {"pad", "assta", .array = pad},
-};
-NDX_FAMILY(manipulation, primitives)

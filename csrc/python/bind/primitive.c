@@ -5,11 +5,11 @@
 #include "ops/elementwise.h"
 #include "python/array/sparse.h"
 
-static ndx_family *families;
+static ndx_primitive *primitives;
 
-void ndx_family_register(ndx_family *family) {
-    family->next = families;
-    families = family;
+void ndx_primitive_register(ndx_primitive *primitive) {
+    primitive->next = primitives;
+    primitives = primitive;
 }
 
 static bool convert_arrays(PyObject *object, bool sparse_too, ndx_arrays *arrays) {
@@ -145,28 +145,26 @@ static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssi
     return ndx_call_return(&call, result ? checked(primitive, args, result) : NULL);
 }
 
-static int add_primitive(PyObject *module, const ndx_primitive *primitive, PyMethodDef *definition) {
-    *definition =
+static int add_primitive(PyObject *family, ndx_primitive *primitive) {
+    primitive->definition =
         (PyMethodDef){primitive->name, (PyCFunction)(void (*)(void))call_primitive, METH_FASTCALL, NULL};
-    PyObject *row = PyCapsule_New((void *)primitive, NULL, NULL);
-    PyObject *function = row ? PyCFunction_New(definition, row) : NULL;
-    int status = PyModule_AddObjectRef(module, primitive->name, function);
+    PyObject *row = PyCapsule_New(primitive, NULL, NULL);
+    PyObject *function = row ? PyCFunction_New(&primitive->definition, row) : NULL;
+    int status = PyModule_AddObjectRef(family, primitive->name, function);
     Py_XDECREF(function);
     Py_XDECREF(row);
     return status;
 }
 
 int ndx_families_install(PyObject *module) {
-    for (const ndx_family *family = families; family; family = family->next) {
-        char name[64];
-        (void)snprintf(name, sizeof name, "ndx._core.%s", family->name);
-        PyObject *submodule = PyImport_AddModule(name);
-        if (PyModule_AddObjectRef(module, family->name, submodule) < 0) return -1;
-        /* The definitions last as long as the process, like the module. */
-        PyMethodDef *definitions = PyMem_RawCalloc((size_t)family->count, sizeof(PyMethodDef));
-        if (!definitions) return PyErr_NoMemory(), -1;
-        for (int k = 0; k < family->count; k++)
-            if (add_primitive(submodule, &family->primitives[k], &definitions[k]) < 0) return -1;
+    PyObject *family = NULL;
+    const char *name = NULL;
+    for (ndx_primitive *primitive = primitives; primitive; primitive = primitive->next) {
+        if (primitive->family != name) {
+            family = PyImport_AddModule(name = primitive->family);
+            if (PyModule_AddObjectRef(module, strrchr(name, '.') + 1, family) < 0) return -1;
+        }
+        if (add_primitive(family, primitive) < 0) return -1;
     }
     return 0;
 }

@@ -1,11 +1,10 @@
 /* Primitives: the core's operations as positional Python functions, which the typed face in ndx/ calls.
  *
- * A family is a table in its own bind_<family>.c. It becomes the module ndx._core.<family>, with a stub in
+ * A family is a file in this folder. It becomes the module ndx._core.<family>, with a stub in
  * ndx/_core/<family>.pyi:
  *
- *     static ndx_array *take(const ndx_arg *a) { return ndx_take(a[0].array, a[1].array, a[2].axis); }
- *     static const ndx_primitive primitives[] = {{"take", "aak", .array = take}};
- *     NDX_FAMILY(indexing, primitives)
+ *     NDX_FAMILY(indexing);
+ *     NDX_PRIMITIVE(array, take, "aak") { return ndx_take(a[0].array, a[1].array, a[2].axis); }
  *
  * The signature has a letter for each argument, which is converted, checked and held before the call.
  * Only three take sparse arrays. A is as a, but of any format. L is as l, but gives their values. And e is as
@@ -36,27 +35,33 @@ typedef union {
 
 enum { NDX_MAX_ARGS = 10 };
 
+/* What each kind of primitive returns. */
+typedef ndx_array *ndx_array_outcome;
+typedef bool ndx_effect_outcome;      /* Python gets None */
+typedef PyObject *ndx_object_outcome; /* a new reference, such as ndx_wrap_all gives */
+
 /* Exactly one of the functions is set. */
-typedef struct {
-    const char *name, *signature;
-    ndx_array *(*array)(const ndx_arg *);
-    bool (*effect)(const ndx_arg *);      /* returns None */
-    PyObject *(*object)(const ndx_arg *); /* a new reference, such as ndx_wrap_all gives */
+typedef struct ndx_primitive {
+    const char *family, *name, *signature;
+    ndx_array_outcome (*array)(const ndx_arg *);
+    ndx_effect_outcome (*effect)(const ndx_arg *);
+    ndx_object_outcome (*object)(const ndx_arg *);
+    PyMethodDef definition;
+    struct ndx_primitive *next;
 } ndx_primitive;
 
-typedef struct ndx_family {
-    const char *name;
-    const ndx_primitive *primitives;
-    int count;
-    struct ndx_family *next;
-} ndx_family;
-
-void ndx_family_register(ndx_family *family);
-/* Adds a submodule for each registered family. */
+void ndx_primitive_register(ndx_primitive *primitive);
+/* Adds a submodule for each family. */
 int ndx_families_install(PyObject *module);
 
-#define NDX_FAMILY(name, table)                                                                              \
-    static ndx_family family = {#name, table, NDX_COUNT(table), NULL};                                       \
-    __attribute__((constructor)) static void register_family(void) { ndx_family_register(&family); }
+#define NDX_FAMILY(name) static const char family_name[] = "ndx._core." #name
+/* Opens the definition of run_<name>, whose arguments are `a`, and registers it as the core is loaded. */
+#define NDX_PRIMITIVE(kind, name, signature)                                                                 \
+    static ndx_##kind##_outcome run_##name(const ndx_arg *);                                                 \
+    __attribute__((constructor)) static void register_##name(void) {                                         \
+        static ndx_primitive primitive = {family_name, #name, signature, .kind = run_##name};                \
+        ndx_primitive_register(&primitive);                                                                  \
+    }                                                                                                        \
+    static ndx_##kind##_outcome run_##name(__attribute__((unused)) const ndx_arg *a)
 
 #endif

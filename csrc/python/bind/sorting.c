@@ -7,6 +7,8 @@
 #include "ops/sort.h"
 #include "ops/view.h"
 
+NDX_FAMILY(sorting);
+
 /* A first argument and its axis. None means the flattened array, and so do 0 and -1 if the operation takes
  * a 0-d array for a vector, as some of NumPy's do. `x` is NULL after an error. */
 typedef struct {
@@ -22,70 +24,54 @@ static lane lane_of(ndx_array *x, PyObject *axis, bool takes_0d) {
     return (lane){checked < 0 ? NULL : x, checked};
 }
 
-static ndx_array *sort(const ndx_arg *a) {
+NDX_PRIMITIVE(array, sort, "aob") {
     lane l = lane_of(a[0].array, a[1].object, false);
     return ndx_sort(l.x, l.axis, a[2].flag);
 }
 
-static ndx_array *argsort(const ndx_arg *a) {
+NDX_PRIMITIVE(array, argsort, "aob") {
     lane l = lane_of(a[0].array, a[1].object, true);
     return ndx_argsort(l.x, l.axis, a[2].flag);
 }
 
-static ndx_array *partition(const ndx_arg *a) {
+NDX_PRIMITIVE(array, partition, "aao") {
     lane l = lane_of(a[0].array, a[2].object, false);
     return ndx_partition(l.x, a[1].array, l.axis);
 }
 
-static ndx_array *argpartition(const ndx_arg *a) {
+NDX_PRIMITIVE(array, argpartition, "aao") {
     lane l = lane_of(a[0].array, a[2].object, true);
     return ndx_argpartition(l.x, a[1].array, l.axis);
 }
 
-static PyObject *top_k(const ndx_arg *a) {
+NDX_PRIMITIVE(object, top_k, "aiob") {
     lane l = lane_of(a[0].array, a[2].object, true);
     ndx_results top = ndx_top_k(l.x, a[1].integer, l.axis, a[3].flag);
     return top.count ? ndx_wrap_all(2, top.at) : NULL;
 }
 
-static ndx_array *cumulative_sum(const ndx_arg *a) {
+NDX_PRIMITIVE(array, cumulative_sum, "aodb") {
     lane l = lane_of(a[0].array, a[1].object, true);
     return ndx_cumulative_sum(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag);
 }
 
-static ndx_array *cumulative_prod(const ndx_arg *a) {
+NDX_PRIMITIVE(array, cumulative_prod, "aodb") {
     lane l = lane_of(a[0].array, a[1].object, true);
     return ndx_cumulative_prod(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag);
 }
 
-static ndx_array *searchsorted(const ndx_arg *a) {
+NDX_PRIMITIVE(array, searchsorted, "aabn") {
     return ndx_searchsorted(a[0].array, a[1].array, a[2].flag, a[3].array ? &a[3].array : NULL);
 }
 
-static ndx_array *isin(const ndx_arg *a) { return ndx_isin(a[0].array, a[1].array); }
+NDX_PRIMITIVE(array, isin, "aa") { return ndx_isin(a[0].array, a[1].array); }
 
-static PyObject *unique(const ndx_arg *a) {
+NDX_PRIMITIVE(object, unique, "abbbb") {
     ndx_array *results[NDX_UNIQUE_RESULTS];
     int count = ndx_unique(a[0].array, a[1].flag, (bool[]){true, a[2].flag, a[3].flag, a[4].flag}, results);
     return count ? ndx_wrap_all(count, results) : NULL;
 }
 
-static ndx_array *bincount(const ndx_arg *a) {
+NDX_PRIMITIVE(array, bincount, "ani") {
     return ndx_bincount(a[0].array, a[1].array ? &a[1].array : NULL, a[2].integer);
 }
-
-static const ndx_primitive primitives[] = {
-    {"sort", "aob", .array = sort},
-    {"argsort", "aob", .array = argsort},
-    {"partition", "aao", .array = partition},
-    {"argpartition", "aao", .array = argpartition},
-    {"top_k", "aiob", .object = top_k},
-    {"cumulative_sum", "aodb", .array = cumulative_sum},
-    {"cumulative_prod", "aodb", .array = cumulative_prod},
-    {"searchsorted", "aabn", .array = searchsorted},
-    {"isin", "aa", .array = isin},
-    {"unique", "abbbb", .object = unique},
-    {"bincount", "ani", .array = bincount},
-};
-
-NDX_FAMILY(sorting, primitives)

@@ -2,44 +2,46 @@
 #include "python/bind/primitive.h"
 #include "python/array/sparse.h"
 
+NDX_FAMILY(sparse);
+
 static bool check_sparse(const ndx_array *x) {
     return x->format || ndx_refuse(NDX_ERR_TYPE, "needs a sparse array; call to_sparse() first");
 }
 
 /* It answers for a closed array too. */
-static PyObject *format_of(const ndx_arg *a) {
+NDX_PRIMITIVE(object, format_of, "o") {
     return PyLong_FromLong(ndx_is_sparse(a[0].object) ? ((ndx_handle *)a[0].object)->array->format
                                                       : NDX_DENSE);
 }
 
-static ndx_array *csr(const ndx_arg *a) { return ndx_csr(a[0].array, a[1].array, a[2].array, a[3].shape); }
-static ndx_array *coo(const ndx_arg *a) {
+NDX_PRIMITIVE(array, csr, "aaas") { return ndx_csr(a[0].array, a[1].array, a[2].array, a[3].shape); }
+NDX_PRIMITIVE(array, coo, "als") {
     return ndx_coo(a[0].array, a[1].arrays.count, a[1].arrays.items, a[2].shape);
 }
-static ndx_array *row_sparse(const ndx_arg *a) { return ndx_row_sparse(a[0].array, a[1].array, a[2].shape); }
+NDX_PRIMITIVE(array, row_sparse, "aas") { return ndx_row_sparse(a[0].array, a[1].array, a[2].shape); }
 
-static ndx_array *zeros(const ndx_arg *a) {
+NDX_PRIMITIVE(array, zeros, "isd") {
     if (!ndx_format_check(a[0].integer)) return NULL;
     if (a[0].integer == NDX_DENSE) return ndx_fail(NDX_ERR_VALUE, "needs a sparse format");
     return ndx_sparse_zeros((ndx_format)a[0].integer, a[2].dtype == NDX_NO_DTYPE ? NDX_F64 : a[2].dtype,
                             a[1].shape);
 }
 
-static ndx_array *to_format(const ndx_arg *a) {
+NDX_PRIMITIVE(array, to_format, "Ai") {
     return ndx_format_check(a[1].integer) ? ndx_to_format(a[0].array, (ndx_format)a[1].integer) : NULL;
 }
 
-static ndx_array *values(const ndx_arg *a) { return check_sparse(a[0].array) ? a[0].array->values : NULL; }
-static ndx_array *indices(const ndx_arg *a) {
+NDX_PRIMITIVE(array, values, "A") { return check_sparse(a[0].array) ? a[0].array->values : NULL; }
+NDX_PRIMITIVE(array, indices, "A") {
     return check_sparse(a[0].array) ? ndx_read_only(ndx_sparse_indices(a[0].array)) : NULL;
 }
-static ndx_array *pointers(const ndx_arg *a) {
+NDX_PRIMITIVE(array, pointers, "A") {
     return a[0].array->format == NDX_CSR ? ndx_read_only(ndx_sparse_pointers(a[0].array))
                                          : ndx_fail(NDX_ERR_TYPE, "only a CSR array has an indptr");
 }
 
 /* (x, values): the values are shared, unless they are a view. */
-static ndx_array *with_values(const ndx_arg *a) {
+NDX_PRIMITIVE(array, with_values, "Aa") {
     ndx_array *x = a[0].array, *given = a[1].array;
     if (!check_sparse(x)) return NULL;
     if (!ndx_same_shape(given, x->values))
@@ -47,17 +49,3 @@ static ndx_array *with_values(const ndx_arg *a) {
                         NDX_SHAPE_TEXT(x->values), NDX_SHAPE_TEXT(given));
     return ndx_sparse_with(x, given);
 }
-
-static const ndx_primitive primitives[] = {
-    {"format_of", "o", .object = format_of},
-    {"csr", "aaas", .array = csr},
-    {"coo", "als", .array = coo},
-    {"row_sparse", "aas", .array = row_sparse},
-    {"zeros", "isd", .array = zeros},
-    {"to_format", "Ai", .array = to_format},
-    {"values", "A", .array = values},
-    {"indices", "A", .array = indices},
-    {"pointers", "A", .array = pointers},
-    {"with_values", "Aa", .array = with_values},
-};
-NDX_FAMILY(sparse, primitives)
