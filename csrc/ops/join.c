@@ -20,7 +20,7 @@ typedef struct {
     bool stacking;                  /* the arrays lack `axis` */
     int order[NDX_MAX_NDIM], depth; /* of the axes in memory, and the place of `axis` in that */
     int64_t rows, columns, tile_rows, tile_columns;
-    band *bands;
+    band *bands, few[4];
     int64_t count; /* of bands */
 } join;
 
@@ -94,7 +94,8 @@ static bool fill(join *j, int64_t count, ndx_array *const *arrays) {
         j->rows *= j->result->shape[j->order[j->depth]];
     j->columns = j->result->size / j->rows;
     j->count = 0;
-    if (!(j->bands = ndx_tmp_alloc(count, sizeof(band)))) return false;
+    j->bands = count <= NDX_COUNT(j->few) ? j->few : ndx_tmp_alloc(count, sizeof(band));
+    if (!j->bands) return false;
     for (int64_t i = 0, position = 0; i < count; i++) {
         int64_t length = j->stacking ? 1 : arrays[i]->shape[j->axis];
         if (length && !place(j, arrays[i], position, length)) return false;

@@ -58,7 +58,7 @@ bool ndx_gather_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *re
                                      shape->dims + picks.axis))
         return false;
     if (result->size == 0 || x->size == 0) return !t.offsets.size || ndx_offsets_all(&t.offsets);
-    if (!ndx_wait(1, &x)) return false;
+    if (ndx_is_pending(x) && !ndx_wait(1, &x)) return false;
 
     ndx_transfer_lay_out(&t, x, &picks, result);
     t.step = t.block_nbytes;
