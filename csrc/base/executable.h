@@ -4,9 +4,8 @@
 
 #include "base/common.h"
 
-/* An executable copy of position-independent `code`, good until the innermost temporary scope ends. Copies
- * are cached by content. NULL, with no error, if the system denies executable memory or the cache is too
- * busy. */
-const void *ndx_executable(const uint8_t *code, size_t nbytes);
+/* An executable copy of position-independent `code`. NULL, with no error, if the system denies it. */
+void *ndx_executable(const void *code, size_t nbytes);
+void ndx_executable_free(void *pages, size_t nbytes);
 
 #endif

@@ -36,22 +36,14 @@ static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
     return ndx_wait(count, args);
 }
 
-/* Computes the work that alone keeps alive too much of a budget, before more is issued on `size` elements. */
-static bool bound_orphans(int64_t size, int64_t itemsize) {
-    if (!ndx_orphan_bytes) return true;
-    /* A budget must keep room for the result that frees them, and for this work's operand and result. */
-    const ndx_scope *tight =
-        ndx_scope_short_of(ndx_scope_paying, 3 * itemsize * ndx_min(size, INT64_MAX / 64));
-    return !tight || ndx_settle_orphans(tight);
-}
-
 /* A node for work of `size` elements, made once the graph has room for it. */
 static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *order, int arity,
                        ndx_array *const *args, ndx_dtype dtype) {
     int64_t behind, itemsize = ndx_max(args[0] ? ndx_itemsize(args[0]->dtype) : 0, 4);
-    if (!ndx_compute_other_modes(arity, args) || !bound_orphans(size, itemsize) ||
-        !bound_steps(arity, args, &behind))
-        return NULL;
+    if (!ndx_compute_other_modes(arity, args)) return NULL;
+    /* A budget must keep room for this work's operand and result, and the one that frees its orphans. */
+    if (ndx_orphan_bytes && !ndx_make_room_for(3 * itemsize * ndx_min(size, INT64_MAX / 64))) return NULL;
+    if (!bound_steps(arity, args, &behind)) return NULL;
     ndx_node *node = ndx_node_new(ndim, shape, order, arity, args, dtype, NULL);
     if (node) node->steps = behind + 1;
     return node;
@@ -215,7 +207,10 @@ ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool kee
     }
     ndx_node *node = admit(x->size, x->ndim, x->shape, space, 1, &x, x->dtype);
     if (!node) return NULL;
-    node->reduces = true;
+    node->order = g.inner == 1                    ? NDX_ROW_TREE
+                  : finds                         ? NDX_COLUMN_FIRST
+                  : ndx_folds[fold][dtype].scaled ? NDX_ROW_BY_ROW
+                                                  : NDX_COLUMN_TREE;
     node->fold = fold;
     node->geometry = g;
     node->loop = dtype;

@@ -18,8 +18,7 @@ bool ndx_wait_all(void) {
     ndx_stack held = {0};
     NDX_EACH (link, &ndx_pending) {
         ndx_storage *result = NDX_CONTAINER(link, ndx_node, pending)->result;
-        if (result->holders && !(ndx_storage_hold(result) && ndx_stack_push(&held, result)))
-            return ndx_tmp_end(tmp, false);
+        if (result->holders && !ndx_push_held(&held, result)) return ndx_tmp_end(tmp, false);
     }
     return ndx_tmp_end(tmp, ndx_compute_sparingly(held.count, (ndx_storage **)held.items));
 }

@@ -16,29 +16,21 @@ bool ndx_write_begin(ndx_array *target) {
            prepare(target, NULL);
 }
 
-static ndx_span span_of(const ndx_access *a) {
-    return ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize);
-}
-
 /* Whether a pass reads memory that it writes, other than each element just before it is replaced. */
 static bool reads_what_it_writes(const ndx_pass *pass) {
-    const ndx_step *store = &pass->steps[pass->count - 1];
-    const ndx_access *to = &store->access;
-    const char *target = store->storage->data + store->offset;
-    for (const ndx_step *load = pass->steps; load < store; load++) {
-        if (load->kind != NDX_STEP_LOAD || load->storage->producer) continue;
-        const ndx_access *from = &load->access;
-        const char *source = load->storage->data + load->offset;
-        bool same = source == target && from->itemsize == to->itemsize && from->ndim == to->ndim &&
-                    ndx_dims_equal(to->ndim, from->shape, to->shape) &&
-                    ndx_dims_equal(to->ndim, from->strides, to->strides);
-        if ((!same || pass->in_order) && ndx_spans_meet(source, span_of(from), target, span_of(to)))
+    const ndx_binding *to = &pass->slots[pass->program->steps[pass->program->count - 1].slot];
+    NDX_EACH_STEP (step, pass) {
+        const ndx_binding *from = &pass->slots[step->slot];
+        if (step->kind != NDX_STEP_LOAD || from->storage->producer) continue;
+        const char *source = from->storage->data, *target = to->storage->data;
+        bool same =
+            source + from->offset == target + to->offset && ndx_access_alike(&from->access, &to->access);
+        if ((!same || pass->program->order == NDX_C_ORDER) &&
+            ndx_spans_meet(source, ndx_binding_span(from), target, ndx_binding_span(to)))
             return true;
     }
     return false;
 }
-
-static bool just(void *node, ndx_stack *nodes) { return ndx_stack_push(nodes, node); }
 
 /* Computes `value` into `target`, unless that would read what it has written; then it sets `*conflict`. */
 static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool *conflict) {
@@ -48,11 +40,11 @@ static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, 
     ndx_node *node = ndx_node_new(target->ndim, target->shape, order, mask ? 2 : 1,
                                   (ndx_array *[]){value, mask}, target->dtype, target);
     if (!node) return false;
+    if (ndx_may_overlap_itself(target)) node->order = NDX_C_ORDER;
     ndx_plan plan = {0};
-    bool ok = ndx_plan_when_free(&plan, just, node);
-    ndx_pass *last = ok ? plan.passes : NULL;
+    bool ok = ndx_plan_when_free(&plan, node, 0, NULL);
+    const ndx_pass *last = ok ? plan.passes : NULL;
     while (last && last->next) last = last->next;
-    if (last) last->in_order = ndx_may_overlap_itself(target);
     *conflict = last && reads_what_it_writes(last);
     ok = ok && (*conflict || ndx_plan_run(&plan));
     ndx_node_free(node);

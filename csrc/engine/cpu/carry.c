@@ -3,58 +3,52 @@
  */
 #include "engine/cpu/drivers.h"
 
-enum { MAX_STEPS = 256, WORTH_CARRYING = 6 };
+enum { WORTH_CARRYING = 6 };
 
 typedef struct {
-    int twin;  /* the step of the earlier pass that has the same value, or -1 */
-    int cost;  /* of computing it, if it has one */
-    int moved; /* its number once dead steps have gone, or -1 */
+    int twin;     /* the step of the earlier pass that has the same value, or -1 */
+    int cost;     /* of computing it, if it has one */
+    bool carried; /* if it is needed */
+    bool needed;
 } mark;
 
 static void find_twins(const ndx_pass *from, const ndx_pass *to, mark *marks) {
-    for (int i = 0; i < to->count; i++) {
-        ndx_step step = to->steps[i];
-        marks[i] = (mark){-1, step.kind == NDX_STEP_MAP ? ndx_ops[step.op].cost : 0, -1};
+    for (int i = 0; i < to->program->count; i++) {
+        ndx_step step = to->program->steps[i];
+        int cost = step.kind == NDX_STEP_MAP ? ndx_ops[step.op].cost : 0;
         for (int k = 0; k < step.arity; k++) {
-            marks[i].cost = (int)ndx_min(marks[i].cost + marks[step.in[k]].cost, WORTH_CARRYING);
+            cost = (int)ndx_min(cost + marks[step.in[k]].cost, WORTH_CARRYING);
             step.in[k] = marks[step.in[k]].twin;
         }
-        for (int j = 0; j < from->count && step.kind < NDX_STEP_LEAVE; j++)
-            if (ndx_steps_agree(&from->steps[j], &step)) marks[i].twin = j;
+        int twin = ndx_pass_find(from, &step, &to->slots[step.slot]);
+        marks[i] = (mark){twin, cost, twin >= 0 && cost >= WORTH_CARRYING, step.kind > NDX_STEP_MAP};
     }
 }
 
-bool ndx_carry(ndx_pass *from, ndx_pass *to, int64_t elements, int64_t *nbytes) {
-    if (from->size != to->size || from->count > MAX_STEPS || to->count > MAX_STEPS) return true;
-    mark marks[MAX_STEPS];
+bool ndx_carry(ndx_pass *from, ndx_pass *to, int *shelved) {
+    const ndx_step *steps = to->program->steps;
+    int count = to->program->count, numbers[NDX_SEARCHED];
+    if (from->size != to->size || from->program->count > NDX_SEARCHED || count > NDX_SEARCHED) return true;
+    mark marks[NDX_SEARCHED];
     find_twins(from, to, marks);
-    ndx_step *longer = ndx_tmp_alloc(from->count + to->count, sizeof(ndx_step));
-    if (!longer) return false;
-    from->steps = memcpy(longer, from->steps, (size_t)from->count * sizeof(ndx_step));
+    for (int i = count - 1; i >= 0; i--)
+        for (int k = 0; marks[i].needed && !marks[i].carried && k < steps[i].arity; k++)
+            marks[steps[i].in[k]].needed = true;
 
-    assert(to->count > 0 && to->count <= MAX_STEPS);
-    for (int i = to->count - 1; i >= 0; i--) {
-        ndx_step *step = &to->steps[i];
-        if (ndx_step_writes(step) || step->kind == NDX_STEP_LEAVE) marks[i].moved = i;
-        if (marks[i].moved < 0) continue;
-        if (marks[i].twin >= 0 && marks[i].cost >= WORTH_CARRYING) {
-            *step = (ndx_step){.kind = NDX_STEP_COLLECT, .dtype = step->dtype, .offset = *nbytes};
-            longer[from->count++] = (ndx_step){.kind = NDX_STEP_LEAVE,
-                                               .dtype = step->dtype,
-                                               .offset = *nbytes,
-                                               .arity = 1,
-                                               .in = {marks[i].twin}};
-            *nbytes += ndx_round_up(elements * ndx_itemsize(step->dtype) + NDX_SLACK, 64);
-        }
-        for (int k = 0; k < step->arity; k++) marks[step->in[k]].moved = step->in[k];
+    ndx_program *giver = ndx_program_derive(from->program, true, count);
+    ndx_program *taker = ndx_program_derive(to->program, false, count);
+    if (!giver || !taker) return false;
+    for (int i = 0; i < count; i++) {
+        if (!marks[i].needed) continue;
+        ndx_step collect = {.kind = NDX_STEP_COLLECT, .dtype = steps[i].dtype, .shelf = *shelved};
+        numbers[i] = ndx_program_append(taker, marks[i].carried ? &collect : &steps[i], numbers);
+        if (!marks[i].carried) continue;
+        ndx_step leave = {NDX_STEP_LEAVE, collect.dtype, .shelf = *shelved, .arity = 1,
+                          .in = {marks[i].twin}};
+        ndx_program_append(giver, &leave, NULL);
+        *shelved += ndx_itemsize(leave.dtype);
     }
-    int count = 0;
-    for (int i = 0; i < to->count; i++) {
-        if (marks[i].moved < 0) continue;
-        ndx_step *step = &to->steps[marks[i].moved = count++];
-        *step = to->steps[i];
-        for (int k = 0; k < step->arity; k++) step->in[k] = marks[step->in[k]].moved;
-    }
-    to->count = count;
+    from->program = giver;
+    to->program = taker;
     return true;
 }

@@ -9,17 +9,17 @@ bool ndx_sweep(ndx_machine *m);
 bool ndx_fold_rows(ndx_machine *m);
 bool ndx_fold_columns(ndx_machine *m);
 
-/* The first two in parts, for a caller that shares out the work itself. The machine must be staffed. */
-void ndx_sweep_range(const ndx_machine *m, int worker, int64_t flat, int64_t end);
+/* The first two in parts, for a caller that shares out the work itself. */
+void ndx_sweep_range(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t end);
 
 enum { NDX_CHUNK = 128 * NDX_LEAF }; /* a longer row is folded in several chunks */
-typedef struct ndx_row_folder ndx_row_folder;
-ndx_row_folder *ndx_row_folder_open(const ndx_machine *m, int workers);
+/* ndx_machine_staff, with the scratch for folding rows, if there are any to fold. */
+bool ndx_staff_for_rows(ndx_machine *m, int workers);
 /* Folds a range of chunks: which are rows, and then complete, if a row is one chunk. */
-void ndx_fold_range(const ndx_row_folder *d, int worker, int64_t chunk, int64_t end);
+void ndx_fold_range(const ndx_machine *m, const ndx_frame *frame, int64_t chunk, int64_t end);
 
-/* Has `to` collect costly values from `from`, an earlier pass of its band, where it would compute them again.
- * Each gets room for so many elements at the end of the band's scratch, which has `*nbytes`. */
-bool ndx_carry(ndx_pass *from, ndx_pass *to, int64_t elements, int64_t *nbytes);
+/* Gives two passes of a band new programs, in which `to` collects costly values from the earlier `from`, and
+ * does not compute them again. `*shelved` counts the bytes for each element that the band's shelves hold. */
+bool ndx_carry(ndx_pass *from, ndx_pass *to, int *shelved);
 
 #endif

@@ -18,43 +18,33 @@ enum {
     ENOUGH_UNITS = 32,   /* the folded axis is cut into chunks only until there are so many to share out */
 };
 
-typedef struct {
-    const ndx_fold_kernels *kernels;
-    int itemsize;
-    char *result;
-    char *chunks; /* [chunk][outer][inner], or the result if there is one chunk */
-} sink;
-
 /* A unit of work is one chunk of the lines, at one outer position, in one block of the columns. */
 typedef struct {
     const ndx_machine *m;
-    sink *sinks;
     int64_t line_rows, lines, chunk_lines, chunks, block, blocks, units, task_units;
     int64_t poll_lines; /* a power of two */
     int levels;         /* accumulators that a unit needs */
     size_t level_bytes;
-    char *accumulators; /* for each worker, sink and level */
 } driver;
 
 typedef struct {
     const driver *d;
-    ndx_frame frame;
-    char *accumulators;
+    ndx_frame frame; /* its scratch has the accumulators, for each sink and level */
 } worker_state;
 
 static char *level_of(const worker_state *w, int k, int level) {
-    return w->accumulators + ((size_t)k * (size_t)w->d->levels + (size_t)level) * w->d->level_bytes;
+    return w->frame.scratch + ((size_t)k * (size_t)w->d->levels + (size_t)level) * w->d->level_bytes;
 }
 
 /* to[i] = combine(to[i], x[i]), keeping the bytes that follow. */
-static void combine(const sink *s, char *to, const char *x, int64_t n) {
+static void combine(const ndx_sink *s, char *to, const char *x, int64_t n) {
     char after[NDX_SLACK];
     if (n % NDX_WHOLE) memcpy(after, to + n * s->itemsize, NDX_SLACK);
     s->kernels->combine(to, (const void *[]){to, x}, 0, n);
     if (n % NDX_WHOLE) memcpy(to + n * s->itemsize, after, NDX_SLACK);
 }
 
-static void fold_halves(const sink *s, char *rows, int64_t count, int64_t width) {
+static void fold_halves(const ndx_sink *s, char *rows, int64_t count, int64_t width) {
     for (int64_t kept; count > 1; count = kept) {
         kept = (count + 1) / 2;
         combine(s, rows, rows + kept * width * s->itemsize, (count - kept) * width);
@@ -62,7 +52,7 @@ static void fold_halves(const sink *s, char *rows, int64_t count, int64_t width)
 }
 
 /* NumPy starts a sum from +0, so that it is never -0. */
-static void add_zero(const sink *s, char *sums, int64_t n) {
+static void add_zero(const ndx_sink *s, char *sums, int64_t n) {
     static const _Alignas(64) char zeros[NDX_SLACK];
     s->kernels->combine(sums, (const void *[]){sums, zeros}, 2, n);
 }
@@ -73,29 +63,40 @@ static void take_line(const worker_state *w, int64_t flat, int64_t width, int le
     for (int64_t done = 0, n; done < width; done += n) {
         n = ndx_min(m->tile, width - done);
         ndx_tile_run(m, &w->frame, flat + done, n, flat + width);
-        for (int k = 0; k < m->fold_count; k++) {
-            const sink *s = &w->d->sinks[k];
+        for (int k = 0; k < m->sink_count; k++) {
+            const ndx_sink *s = &m->sinks[k];
             char *to = level_of(w, k, level) + done * s->itemsize;
             if (starts)
-                memcpy(to, w->frame.values[m->folds[k]], (size_t)(n * s->itemsize));
+                memcpy(to, w->frame.values[s->step], (size_t)(n * s->itemsize));
             else
-                combine(s, to, w->frame.values[m->folds[k]], n);
+                combine(s, to, w->frame.values[s->step], n);
         }
     }
 }
 
 static void merge_level(const worker_state *w, int level, int64_t width) {
-    for (int k = 0; k < w->d->m->fold_count; k++)
-        combine(&w->d->sinks[k], level_of(w, k, level - 1), level_of(w, k, level), width);
+    for (int k = 0; k < w->d->m->sink_count; k++)
+        combine(&w->d->m->sinks[k], level_of(w, k, level - 1), level_of(w, k, level), width);
 }
 
 static bool cancelled_at(const driver *d, int64_t line) {
     return line && !(line & (d->poll_lines - 1)) && ndx_job_cancelled();
 }
 
+/* Folds the rows of a unit's line into one, and puts that among the chunks: [chunk][outer][inner]. */
+static void deliver(const worker_state *w, int64_t at, int64_t columns) {
+    for (int k = 0; k < w->d->m->sink_count; k++) {
+        const ndx_sink *s = &w->d->m->sinks[k];
+        fold_halves(s, level_of(w, k, 0), w->d->line_rows, columns);
+        if (s->fold == NDX_SUM && ndx_dtype_is(s->dtype, NDX_INEXACT))
+            add_zero(s, level_of(w, k, 0), columns);
+        memcpy(s->chunks.values + at * s->itemsize, level_of(w, k, 0), (size_t)(columns * s->itemsize));
+    }
+}
+
 static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64_t column, int64_t columns) {
     const driver *d = w->d;
-    ndx_geometry g = d->m->pass->geometry;
+    ndx_geometry g = d->m->pass.geometry;
     int64_t start = outer * g.folded * g.inner + column, pitch = d->line_rows * g.inner;
     int64_t width = d->line_rows * columns, first = chunk * d->chunk_lines;
     int64_t count = ndx_min(d->chunk_lines, d->lines - first);
@@ -110,22 +111,13 @@ static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64
     while (--level) merge_level(w, level, width);
     if (chunk == d->chunks - 1)
         take_line(w, start + d->lines * pitch, g.folded % d->line_rows * columns, 0, false);
-
-    for (int k = 0; k < d->m->fold_count; k++) {
-        const sink *s = &d->sinks[k];
-        fold_halves(s, level_of(w, k, 0), d->line_rows, columns);
-        const ndx_step *step = &d->m->pass->steps[d->m->folds[k]];
-        if (step->fold == NDX_SUM && ndx_dtype_is(step->dtype, NDX_INEXACT))
-            add_zero(s, level_of(w, k, 0), columns);
-        memcpy(s->chunks + ((chunk * g.outer + outer) * g.inner + column) * s->itemsize, level_of(w, k, 0),
-               (size_t)(columns * s->itemsize));
-    }
+    deliver(w, (chunk * g.outer + outer) * g.inner + column, columns);
 }
 
 /* Narrow rows are computed a tile at a time. Each is then a kernel's call, which may spill into the slack. */
 static void multiply_unit(const worker_state *w, int64_t outer, int64_t column, int64_t columns) {
     const ndx_machine *m = w->d->m;
-    ndx_geometry g = m->pass->geometry;
+    ndx_geometry g = m->pass.geometry;
     int64_t start = outer * g.folded * g.inner + column;
     int64_t most = columns == g.inner ? ndx_max(m->tile / columns, 1) : 1;
     take_line(w, start, columns, 0, true);
@@ -137,37 +129,33 @@ static void multiply_unit(const worker_state *w, int64_t outer, int64_t column, 
             continue;
         }
         ndx_tile_run(m, &w->frame, start + row * g.inner, rows * columns, 0);
-        for (int k = 0; k < m->fold_count; k++) {
-            const sink *s = &w->d->sinks[k];
-            const char *x = w->frame.values[m->folds[k]];
+        for (int k = 0; k < m->sink_count; k++) {
+            const ndx_sink *s = &m->sinks[k];
+            const char *x = w->frame.values[s->step];
             char *running = level_of(w, k, 0);
             for (int64_t i = 0; i < rows; i++, x += columns * s->itemsize)
                 s->kernels->combine(running, (const void *[]){running, x}, 0, columns);
         }
     }
-    for (int k = 0; k < m->fold_count; k++) {
-        const sink *s = &w->d->sinks[k];
-        memcpy(s->result + (outer * g.inner + column) * s->itemsize, level_of(w, k, 0),
-               (size_t)(columns * s->itemsize));
-    }
+    deliver(w, outer * g.inner + column, columns);
 }
 
 /* Positions need no tree: the first extreme is the same in any order. */
 static void find_unit(const worker_state *w, int64_t outer, int64_t column, int64_t columns) {
     const ndx_machine *m = w->d->m;
-    ndx_geometry g = m->pass->geometry;
+    ndx_geometry g = m->pass.geometry;
     int64_t start = outer * g.folded * g.inner + column, at = outer * g.inner + column;
     take_line(w, start, columns, 0, true);
-    for (int k = 0; k < m->fold_count; k++)
-        memset((int64_t *)w->d->sinks[k].result + at, 0, (size_t)columns * sizeof(int64_t));
+    for (int k = 0; k < m->sink_count; k++)
+        memset(m->sinks[k].result.positions + at, 0, (size_t)columns * sizeof(int64_t));
     for (int64_t row = 1; row < g.folded && !cancelled_at(w->d, row); row++) {
         for (int64_t done = 0, n; done < columns; done += n) {
             n = ndx_min(m->tile, columns - done);
             ndx_tile_run(m, &w->frame, start + row * g.inner + done, n, 0);
-            for (int k = 0; k < m->fold_count; k++) {
-                const sink *s = &w->d->sinks[k];
-                s->kernels->beat(level_of(w, k, 0) + done * s->itemsize, (int64_t *)s->result + at + done,
-                                 w->frame.values[m->folds[k]], row, n);
+            for (int k = 0; k < m->sink_count; k++) {
+                const ndx_sink *s = &m->sinks[k];
+                s->kernels->beat(level_of(w, k, 0) + done * s->itemsize, s->result.positions + at + done,
+                                 w->frame.values[s->step], row, n);
             }
         }
     }
@@ -175,14 +163,13 @@ static void find_unit(const worker_state *w, int64_t outer, int64_t column, int6
 
 static void run_task(void *context, int64_t task, int worker) {
     const driver *d = context;
-    size_t worker_bytes = (size_t)d->m->fold_count * (size_t)d->levels * d->level_bytes;
-    worker_state w = {d, ndx_machine_frame(d->m, worker), d->accumulators + (size_t)worker * worker_bytes};
+    worker_state w = {d, ndx_machine_frame(d->m, worker)};
     for (int64_t unit = task * d->task_units; unit < ndx_min((task + 1) * d->task_units, d->units); unit++) {
         int64_t column = unit % d->blocks * d->block, outer = unit / d->blocks / d->chunks;
-        int64_t columns = ndx_min(d->block, d->m->pass->geometry.inner - column);
-        if (d->sinks[0].kernels->beat)
+        int64_t columns = ndx_min(d->block, d->m->pass.geometry.inner - column);
+        if (d->m->pass.program->order == NDX_COLUMN_FIRST)
             find_unit(&w, outer, column, columns);
-        else if (d->sinks[0].kernels->scaled)
+        else if (d->m->pass.program->order == NDX_ROW_BY_ROW)
             multiply_unit(&w, outer, column, columns);
         else
             fold_unit(&w, outer, unit / d->blocks % d->chunks, column, columns);
@@ -190,7 +177,7 @@ static void run_task(void *context, int64_t task, int worker) {
     ndx_tile_flush();
 }
 
-/* All that decides the order is here, and depends on the geometry alone. */
+/* All that decides the order is here, and depends on the program's order and the geometry alone. */
 static void divide(driver *d, ndx_geometry g, bool in_order) {
     d->line_rows = in_order ? 1 : ndx_max(ndx_min(LINE / g.inner, g.folded), 1);
     d->lines = g.folded / d->line_rows;
@@ -209,33 +196,26 @@ static void divide(driver *d, ndx_geometry g, bool in_order) {
 }
 
 bool ndx_fold_columns(ndx_machine *m) {
-    const ndx_pass *pass = m->pass;
+    const ndx_pass *pass = &m->pass;
     int64_t results = pass->geometry.outer * pass->geometry.inner;
-    driver d = {.m = m, .sinks = ndx_tmp_alloc(m->fold_count, sizeof(sink))};
-    if (!d.sinks) return false;
-    const ndx_step *first = &pass->steps[m->folds[0]];
-    divide(&d, pass->geometry, ndx_fold_finds(first->fold) || ndx_folds[first->fold][first->dtype].scaled);
+    driver d = {.m = m};
+    divide(&d, pass->geometry, pass->program->order != NDX_COLUMN_TREE);
     int widest = 1;
-    for (int k = 0; k < m->fold_count; k++) {
-        const ndx_step *step = &pass->steps[m->folds[k]];
-        sink *s = &d.sinks[k];
-        *s = (sink){&ndx_folds[step->fold][step->dtype], ndx_itemsize(step->dtype), step->storage->data,
-                    step->storage->data};
-        if (d.chunks > 1 && !(s->chunks = ndx_tmp_alloc(d.chunks * results, (size_t)s->itemsize)))
+    for (ndx_sink *s = m->sinks; s < m->sinks + m->sink_count; s++) {
+        if (d.chunks > 1 && !(s->chunks.values = ndx_tmp_alloc(d.chunks * results, (size_t)s->itemsize)))
             return false;
         widest = (int)ndx_max(widest, s->itemsize);
     }
     d.level_bytes = (size_t)ndx_round_up(d.line_rows * d.block * widest + NDX_SLACK, 64);
     for (d.poll_lines = LEAF_LINES; d.poll_lines * d.line_rows * d.block < POLL_SIZE;) d.poll_lines *= 2;
     d.task_units = ndx_ceil_div(ndx_tune.task_size, pass->size / d.units);
-    ndx_job job = {
-        .run = run_task, .context = &d, .tasks = ndx_ceil_div(d.units, d.task_units), .cost = m->cost};
+    ndx_job job = {run_task, &d, ndx_ceil_div(d.units, d.task_units), .cost = m->cost};
     job.workers = ndx_workers(job.tasks, job.cost);
-    d.accumulators = ndx_tmp_alloc((int64_t)job.workers * m->fold_count * d.levels, d.level_bytes);
-    if (!ndx_machine_staff(m, job.workers) || !d.accumulators || !ndx_parallel(&job)) return false;
-    for (int k = 0; k < m->fold_count && d.chunks > 1; k++) {
-        fold_halves(&d.sinks[k], d.sinks[k].chunks, d.chunks, results);
-        memcpy(d.sinks[k].result, d.sinks[k].chunks, (size_t)(results * d.sinks[k].itemsize));
+    size_t scratch_bytes = (size_t)m->sink_count * (size_t)d.levels * d.level_bytes;
+    if (!ndx_machine_staff(m, job.workers, scratch_bytes) || !ndx_parallel(&job)) return false;
+    for (ndx_sink *s = m->sinks; s < m->sinks + m->sink_count && d.chunks > 1; s++) {
+        fold_halves(s, s->chunks.values, d.chunks, results);
+        memcpy(s->result.values, s->chunks.values, (size_t)(results * s->itemsize));
     }
     return true;
 }

@@ -10,40 +10,24 @@
 
 enum { CHUNK_LEAVES = NDX_CHUNK / NDX_LEAF };
 
-/* Partial results: values, and for argmax and argmin the positions that they were found at. For a product of
- * floats, the positions are those of the binary point: the powers of two that the values lack. */
-typedef struct {
-    char *values;
-    int64_t *positions;
-} partials;
-
-typedef struct {
-    const ndx_fold_kernels *kernels;
-    ndx_dtype dtype;
-    int itemsize;
-    partials chunks; /* of all rows: the result itself, if a row is one chunk */
-} sink;
-
 typedef struct {
     _Alignas(64) char values[NDX_LEAF * NDX_MAX_ITEMSIZE + NDX_SLACK];
     int64_t positions[CHUNK_LEAVES];
 } scratch;
 
-typedef struct ndx_row_folder {
+typedef struct {
     const ndx_machine *m;
-    sink *sinks;
-    scratch *scratches;  /* for each worker and sink */
-    int64_t row_chunks;  /* in one row */
-    int64_t chunk_count; /* in all */
-    int64_t task_chunks;
+    int64_t chunk_count, task_chunks;
 } driver;
 
-static partials skip(const sink *s, partials p, int64_t count) {
-    return (partials){p.values ? p.values + count * s->itemsize : NULL,
-                      p.positions ? p.positions + count : NULL};
+static int64_t row_chunks(const ndx_machine *m) { return ndx_ceil_div(m->pass.geometry.folded, NDX_CHUNK); }
+
+static ndx_partials skip(const ndx_sink *s, ndx_partials p, int64_t count) {
+    return (ndx_partials){p.values ? p.values + count * s->itemsize : NULL,
+                          p.positions ? p.positions + count : NULL};
 }
 
-static void fold_leaves(const sink *s, partials to, const char *x, int64_t leaves, int64_t length) {
+static void fold_leaves(const ndx_sink *s, ndx_partials to, const char *x, int64_t leaves, int64_t length) {
     if (s->kernels->find)
         s->kernels->find(to.values, to.positions, x, leaves, length);
     else if (s->kernels->scaled && to.positions)
@@ -60,11 +44,11 @@ static void scale_item(char *item, ndx_dtype dtype, int64_t exponent) {
 }
 
 /* Folds up to NDX_LEAF partial results into one, which may lie among them. */
-static void fold_partials(const sink *s, partials to, partials from, int64_t count) {
+static void fold_partials(const ndx_sink *s, ndx_partials to, ndx_partials from, int64_t count) {
     _Alignas(16) char value[NDX_MAX_ITEMSIZE];
     int64_t position = 0;
     assert(from.positions || !(to.positions || s->kernels->scaled));
-    fold_leaves(s, (partials){value, &position}, from.values, 1, count);
+    fold_leaves(s, (ndx_partials){value, &position}, from.values, 1, count);
     if (s->kernels->scaled) {
         for (int64_t k = 0; k < count; k++) position += from.positions[k];
         if (!to.positions) scale_item(value, s->dtype, position);
@@ -76,117 +60,93 @@ static void fold_partials(const sink *s, partials to, partials from, int64_t cou
 }
 
 /* Rows of one leaf each, several to a tile. */
-static void fold_short_rows(const driver *d, const ndx_frame *frame, scratch *own, int64_t row, int64_t end) {
-    const ndx_machine *m = d->m;
-    int64_t length = m->pass->geometry.folded, most = m->tile / length;
+static void fold_short_rows(const ndx_machine *m, const ndx_frame *frame, scratch *own, int64_t row,
+                            int64_t end) {
+    int64_t length = m->pass.geometry.folded, most = m->tile / length;
     if (most > NDX_WHOLE) most -= most % NDX_WHOLE;
     for (int64_t rows; row < end; row += rows) {
         rows = ndx_min(most, end - row);
         ndx_tile_run(m, frame, row * length, rows * length, end * length);
-        for (int k = 0; k < m->fold_count; k++) {
-            const sink *s = &d->sinks[k];
+        for (int k = 0; k < m->sink_count; k++) {
+            const ndx_sink *s = &m->sinks[k];
             int64_t batch = s->chunks.values ? rows : NDX_LEAF;
             for (int64_t done = 0; done < rows; done += batch) {
-                partials to = skip(s, s->chunks, row + done);
+                ndx_partials to = skip(s, s->chunks, row + done);
                 if (!to.values) to.values = own[k].values;
-                fold_leaves(s, to, frame->values[m->folds[k]] + done * length * s->itemsize,
+                fold_leaves(s, to, frame->values[s->step] + done * length * s->itemsize,
                             ndx_min(batch, rows - done), length);
             }
         }
     }
 }
 
-static void fold_chunk(const driver *d, const ndx_frame *frame, scratch *own, int64_t chunk) {
-    const ndx_machine *m = d->m;
-    int64_t folded = m->pass->geometry.folded, start = chunk % d->row_chunks * NDX_CHUNK;
-    int64_t flat = chunk / d->row_chunks * folded + start, length = ndx_min(NDX_CHUNK, folded - start);
+static void fold_chunk(const ndx_machine *m, const ndx_frame *frame, scratch *own, int64_t chunk) {
+    int64_t folded = m->pass.geometry.folded, start = chunk % row_chunks(m) * NDX_CHUNK;
+    int64_t flat = chunk / row_chunks(m) * folded + start, length = ndx_min(NDX_CHUNK, folded - start);
     for (int64_t done = 0, n; done < length; done += n) {
         n = ndx_min(m->tile, length - done);
         ndx_tile_run(m, frame, flat + done, n, flat + length);
-        for (int k = 0; k < m->fold_count; k++) {
-            const sink *s = &d->sinks[k];
-            const char *x = frame->values[m->folds[k]];
-            partials to = skip(s, (partials){own[k].values, own[k].positions}, done / NDX_LEAF);
+        for (int k = 0; k < m->sink_count; k++) {
+            const ndx_sink *s = &m->sinks[k];
+            const char *x = frame->values[s->step];
+            ndx_partials to = skip(s, (ndx_partials){own[k].values, own[k].positions}, done / NDX_LEAF);
             int64_t whole = n / NDX_LEAF, rest = n % NDX_LEAF;
             if (whole) fold_leaves(s, to, x, whole, NDX_LEAF);
             if (rest) fold_leaves(s, skip(s, to, whole), x + (n - rest) * s->itemsize, 1, rest);
         }
     }
     int64_t leaves = ndx_ceil_div(length, NDX_LEAF);
-    for (int k = 0; k < m->fold_count; k++) {
-        const sink *s = &d->sinks[k];
+    for (int k = 0; k < m->sink_count; k++) {
+        const ndx_sink *s = &m->sinks[k];
         for (int64_t leaf = 0; s->kernels->find && leaf < leaves; leaf++)
             own[k].positions[leaf] += start + leaf * NDX_LEAF;
-        fold_partials(s, skip(s, s->chunks, chunk), (partials){own[k].values, own[k].positions}, leaves);
+        fold_partials(s, skip(s, s->chunks, chunk), (ndx_partials){own[k].values, own[k].positions}, leaves);
     }
 }
 
-void ndx_fold_range(const driver *d, int worker, int64_t chunk, int64_t end) {
-    ndx_frame frame = ndx_machine_frame(d->m, worker);
-    scratch *own = d->scratches + (ptrdiff_t)worker * d->m->fold_count;
-    if (d->m->pass->geometry.folded <= NDX_LEAF)
-        fold_short_rows(d, &frame, own, chunk, end);
+void ndx_fold_range(const ndx_machine *m, const ndx_frame *frame, int64_t chunk, int64_t end) {
+    if (m->pass.geometry.folded <= NDX_LEAF)
+        fold_short_rows(m, frame, (scratch *)frame->scratch, chunk, end);
     else
-        for (; chunk < end; chunk++) fold_chunk(d, &frame, own, chunk);
+        for (; chunk < end; chunk++) fold_chunk(m, frame, (scratch *)frame->scratch, chunk);
 }
 
 static void run_task(void *context, int64_t task, int worker) {
     const driver *d = context;
-    ndx_fold_range(d, worker, task * d->task_chunks, ndx_min((task + 1) * d->task_chunks, d->chunk_count));
+    ndx_frame frame = ndx_machine_frame(d->m, worker);
+    ndx_fold_range(d->m, &frame, task * d->task_chunks, ndx_min((task + 1) * d->task_chunks, d->chunk_count));
     ndx_tile_flush();
 }
 
-static partials result_of(const ndx_step *step) {
-    char *data = step->storage->data;
-    return ndx_fold_finds(step->fold) ? (partials){NULL, (int64_t *)data} : (partials){data, NULL};
-}
-
-static void finish_rows(const driver *d, const sink *s, partials result) {
-    for (int64_t row = 0; row < d->m->pass->geometry.outer; row++) {
-        partials level = skip(s, s->chunks, row * d->row_chunks);
-        int64_t count = d->row_chunks;
+static void finish_rows(const ndx_machine *m, const ndx_sink *s) {
+    for (int64_t row = 0; row < m->pass.geometry.outer; row++) {
+        int64_t count = row_chunks(m);
+        ndx_partials level = skip(s, s->chunks, row * count);
         for (; count > NDX_LEAF; count = ndx_ceil_div(count, NDX_LEAF))
             for (int64_t done = 0; done < count; done += NDX_LEAF)
                 fold_partials(s, skip(s, level, done / NDX_LEAF), skip(s, level, done),
                               ndx_min(NDX_LEAF, count - done));
-        fold_partials(s, skip(s, result, row), level, count);
+        fold_partials(s, skip(s, s->result, row), level, count);
     }
 }
 
-static bool open_sink(const driver *d, const ndx_step *step, sink *s) {
-    *s = (sink){&ndx_folds[step->fold][step->dtype], step->dtype, ndx_itemsize(step->dtype), result_of(step)};
-    if (d->row_chunks == 1) return true;
-    if ((s->kernels->find || s->kernels->scaled) &&
-        !(s->chunks.positions = ndx_tmp_alloc(d->chunk_count, sizeof(int64_t))))
-        return false;
-    s->chunks.values = ndx_tmp_alloc(d->chunk_count, (size_t)s->itemsize);
-    return s->chunks.values;
-}
-
-driver *ndx_row_folder_open(const ndx_machine *m, int workers) {
-    driver *d = ndx_tmp_alloc(1, sizeof(driver) + (size_t)m->fold_count * sizeof(sink));
-    if (!d) return NULL;
-    *d = (driver){
-        .m = m, .sinks = (sink *)(d + 1), .row_chunks = ndx_ceil_div(m->pass->geometry.folded, NDX_CHUNK)};
-    d->chunk_count = m->pass->geometry.outer * d->row_chunks;
-    d->scratches = ndx_tmp_alloc((int64_t)workers * m->fold_count, sizeof(scratch));
-    for (int k = 0; k < m->fold_count; k++)
-        if (!open_sink(d, &m->pass->steps[m->folds[k]], &d->sinks[k])) return NULL;
-    return d->scratches ? d : NULL;
+bool ndx_staff_for_rows(ndx_machine *m, int workers) {
+    return ndx_machine_staff(m, workers, (size_t)m->sink_count * sizeof(scratch));
 }
 
 bool ndx_fold_rows(ndx_machine *m) {
-    ndx_geometry g = m->pass->geometry;
-    int64_t task_chunks =
-        ndx_ceil_div(ndx_min(ndx_tune.task_size, m->pass->size / 8 + 1), ndx_min(g.folded, NDX_CHUNK));
-    ndx_job job = {.run = run_task, .cost = m->cost};
-    job.tasks = ndx_ceil_div(g.outer * ndx_ceil_div(g.folded, NDX_CHUNK), task_chunks);
+    ndx_geometry g = m->pass.geometry;
+    int64_t task_size = ndx_min(ndx_tune.task_size, m->pass.size / 8 + 1);
+    driver d = {m, g.outer * row_chunks(m), ndx_ceil_div(task_size, ndx_min(g.folded, NDX_CHUNK))};
+    for (ndx_sink *s = m->sinks; s < m->sinks + m->sink_count && g.folded > NDX_CHUNK; s++) {
+        if ((s->kernels->find || s->kernels->scaled) &&
+            !(s->chunks.positions = ndx_tmp_alloc(d.chunk_count, sizeof(int64_t))))
+            return false;
+        if (!(s->chunks.values = ndx_tmp_alloc(d.chunk_count, (size_t)s->itemsize))) return false;
+    }
+    ndx_job job = {run_task, &d, ndx_ceil_div(d.chunk_count, d.task_chunks), .cost = m->cost};
     job.workers = ndx_workers(job.tasks, job.cost);
-    driver *d = job.context = ndx_row_folder_open(m, job.workers);
-    if (!d || !ndx_machine_staff(m, job.workers)) return false;
-    d->task_chunks = task_chunks;
-    if (!ndx_parallel(&job)) return false;
-    for (int k = 0; k < m->fold_count && d->row_chunks > 1; k++)
-        finish_rows(d, &d->sinks[k], result_of(&m->pass->steps[m->folds[k]]));
+    if (!ndx_staff_for_rows(m, job.workers) || !ndx_parallel(&job)) return false;
+    for (int k = 0; k < m->sink_count && g.folded > NDX_CHUNK; k++) finish_rows(m, &m->sinks[k]);
     return true;
 }

@@ -12,15 +12,13 @@ typedef struct {
     int64_t task_size;
     int panel_count, panel_steps[MAX_PANELS];
     int64_t rows, columns; /* of each matrix in the pass's space, if there are panels */
-    char *panels;          /* for each worker and operand */
     size_t panel_bytes;
 } sweep;
 
-void ndx_sweep_range(const ndx_machine *m, int worker, int64_t flat, int64_t end) {
-    ndx_frame frame = ndx_machine_frame(m, worker);
+void ndx_sweep_range(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t end) {
     for (int64_t n, row_left = m->row - flat % m->row; flat < end; flat += n) {
         n = ndx_min(ndx_min(m->tile, end - flat), row_left);
-        ndx_tile_run(m, &frame, flat, n, end);
+        ndx_tile_run(m, frame, flat, n, end);
         row_left = row_left == n ? m->row : row_left - n;
     }
 }
@@ -28,7 +26,8 @@ void ndx_sweep_range(const ndx_machine *m, int worker, int64_t flat, int64_t end
 static void run_range(void *context, int64_t task, int worker) {
     const sweep *s = context;
     int64_t flat = task * s->task_size;
-    ndx_sweep_range(s->m, worker, flat, flat + ndx_min(s->task_size, s->m->pass->size - flat));
+    ndx_frame frame = ndx_machine_frame(s->m, worker);
+    ndx_sweep_range(s->m, &frame, flat, flat + ndx_min(s->task_size, s->m->pass.size - flat));
     ndx_tile_flush();
 }
 
@@ -41,9 +40,9 @@ static void run_block(void *context, int64_t task, int worker) {
     int64_t flat = (task / across / down * s->rows + row) * s->columns + column, unused;
     ndx_grid panels[MAX_PANELS];
     for (int k = 0; k < s->panel_count; k++) {
-        const ndx_access *a = &s->m->pass->steps[s->panel_steps[k]].access;
-        panels[k] = (ndx_grid){s->panels + (size_t)(worker * s->panel_count + k) * s->panel_bytes,
-                               PANEL_COLUMNS * a->itemsize + 64, a->itemsize};
+        const ndx_access *a = &s->m->code[s->panel_steps[k]].access;
+        panels[k] = (ndx_grid){frame.scratch + (size_t)k * s->panel_bytes, PANEL_COLUMNS * a->itemsize + 64,
+                               a->itemsize};
         ndx_grid from = {a->first + ndx_access_locate(a, flat, &unused), a->strides[a->ndim - 2],
                          ndx_access_step(a)};
         ndx_copy_grid(panels[k], from, rows, columns, a->itemsize);
@@ -57,10 +56,9 @@ static void run_block(void *context, int64_t task, int worker) {
 }
 
 static void find_panels(sweep *s) {
-    const ndx_pass *pass = s->m->pass;
-    for (int i = 0; i < pass->count && s->panel_count < MAX_PANELS; i++) {
-        const ndx_access *a = &pass->steps[i].access;
-        if (pass->steps[i].kind != NDX_STEP_LOAD || a->ndim < 2 || s->m->code[i].table) continue;
+    for (int i = 0; i < s->m->count && s->panel_count < MAX_PANELS; i++) {
+        const ndx_access *a = &s->m->code[i].access;
+        if (s->m->code[i].step->kind != NDX_STEP_LOAD || a->ndim < 2 || s->m->code[i].table) continue;
         int64_t rows = a->shape[a->ndim - 2], columns = ndx_access_run(a);
         bool crosses = ndx_magnitude(ndx_access_step(a)) >= CROSSING_STRIDE && columns >= NDX_WHOLE &&
                        ndx_magnitude(a->strides[a->ndim - 2]) == a->itemsize && rows >= MIN_PANEL_ROWS;
@@ -75,10 +73,11 @@ static void find_panels(sweep *s) {
 }
 
 bool ndx_sweep(ndx_machine *m) {
-    const ndx_pass *pass = m->pass;
+    const ndx_pass *pass = &m->pass;
+    bool in_order = pass->program->order == NDX_C_ORDER;
     sweep s = {.m = m};
     ndx_job job = {.run = run_range, .context = &s, .cost = m->cost};
-    if (!pass->in_order) find_panels(&s);
+    if (!in_order) find_panels(&s);
     if (s.panel_count) {
         job.run = run_block;
         job.tasks = pass->size / s.rows / s.columns * ndx_ceil_div(s.rows, PANEL_ROWS) *
@@ -90,11 +89,8 @@ bool ndx_sweep(ndx_machine *m) {
             ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size ? m->row : m->tile);
         job.tasks = ndx_ceil_div(pass->size, s.task_size);
     }
-    for (int i = 0; i < pass->count; i++)
-        job.must_finish |=
-            ndx_step_writes(&pass->steps[i]) && !pass->steps[i].fills && !pass->steps[i].storage->draft;
-    job.workers = pass->in_order ? 1 : ndx_workers(job.tasks, job.cost);
-    if (s.panel_count && !(s.panels = ndx_tmp_alloc((int64_t)job.workers * s.panel_count, s.panel_bytes)))
-        return false;
-    return ndx_machine_staff(m, job.workers) && ndx_parallel(&job);
+    NDX_EACH_STEP (step, pass)
+        job.must_finish |= ndx_step_writes(step) && !step->fills && !ndx_storage_of(pass, step)->draft;
+    job.workers = in_order ? 1 : ndx_workers(job.tasks, job.cost);
+    return ndx_machine_staff(m, job.workers, (size_t)s.panel_count * s.panel_bytes) && ndx_parallel(&job);
 }

@@ -42,7 +42,7 @@ static const char *make_splat(char *reg, const char *item, int itemsize) {
 
 NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64_t flat, int64_t n,
                             uint8_t *splat) {
-    const ndx_access *a = &instruction->step->access;
+    const ndx_access *a = &instruction->access;
     if (instruction->table) return instruction->table + flat % instruction->period * a->itemsize;
     int64_t left;
     const char *first = a->first + ndx_access_locate(a, flat, &left);
@@ -57,11 +57,11 @@ NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64
     return reg;
 }
 
-static void count_up(const ndx_step *step, int64_t *to, int64_t flat, int64_t n) {
+static void count_up(const ndx_access *a, int64_t offset, int64_t *to, int64_t flat, int64_t n) {
     typedef int64_t pair __attribute__((vector_size(16)));
-    int64_t stride = ndx_access_step(&step->access);
+    int64_t stride = ndx_access_step(a);
     for (int64_t done = 0, left; done < n; done += left) {
-        int64_t value = step->offset + ndx_access_locate(&step->access, flat + done, &left);
+        int64_t value = offset + ndx_access_locate(a, flat + done, &left);
         pair values = {value, value + stride};
         left = ndx_min(left, n - done);
         for (int64_t i = 0; i < left; i += 2, values += 2 * stride)
@@ -74,10 +74,11 @@ typedef struct {
 } tile;
 
 /* Where a kernel may write a tile of a store's memory itself, or NULL. */
-NDX_INLINE char *direct_target(const ndx_step *store, tile t, int64_t size) {
+NDX_INLINE char *direct_target(const ndx_instruction *store, tile t, int64_t size) {
     int64_t left, end = t.flat + t.n;
     char *first = store->access.first + ndx_access_locate(&store->access, t.flat, &left);
-    bool may_spill = store->fills && (end == size || (t.owned - end) * store->access.itemsize >= NDX_SLACK);
+    bool may_spill =
+        store->step->fills && (end == size || (t.owned - end) * store->access.itemsize >= NDX_SLACK);
     return left >= t.n && (t.n % NDX_WHOLE == 0 || may_spill) ? first : NULL;
 }
 
@@ -105,18 +106,19 @@ static void store(const ndx_access *a, bool streams, const char *value, bool spl
     }
 }
 
-static void store_where(const ndx_step *step, const ndx_frame *frame, int64_t flat, int64_t n) {
+static void store_where(const ndx_step *step, const ndx_access *a, const ndx_frame *frame, int64_t flat,
+                        int64_t n) {
     const char *value = frame->values[step->in[0]];
     const uint8_t *flags = (const uint8_t *)frame->values[step->in[1]];
     bool splat = frame->splat[step->in[0]];
     if (!frame->splat[step->in[1]])
-        ndx_access_write_where(&step->access, flat, n, value, splat ? 0 : step->access.itemsize, flags);
+        ndx_access_write_where(a, flat, n, value, splat ? 0 : a->itemsize, flags);
     else if (*flags)
-        store(&step->access, false, value, splat, flat, n);
+        store(a, false, value, splat, flat, n);
 }
 
 NDX_INLINE char *on_shelf(const ndx_frame *frame, const ndx_step *step, tile t) {
-    return frame->shelf->scratch + step->offset + (t.flat - frame->shelf->origin) * ndx_itemsize(step->dtype);
+    return frame->shelf + step->shelf * frame->room + (t.flat - frame->origin) * ndx_itemsize(step->dtype);
 }
 
 static void leave(char *to, const char *value, bool splat, int64_t nbytes) {
@@ -130,33 +132,33 @@ static void leave(char *to, const char *value, bool splat, int64_t nbytes) {
 NDX_INLINE char *target_of(const ndx_machine *m, const ndx_frame *frame, int i, tile t) {
     const ndx_instruction *instruction = &m->code[i];
     if (instruction->store < 0) return frame->base + instruction->reg;
-    const ndx_step *taker = m->code[instruction->store].step;
-    char *direct =
-        taker->kind == NDX_STEP_LEAVE ? on_shelf(frame, taker, t) : direct_target(taker, t, m->pass->size);
+    const ndx_instruction *taker = &m->code[instruction->store];
+    char *direct = taker->step->kind == NDX_STEP_LEAVE ? on_shelf(frame, taker->step, t)
+                                                       : direct_target(taker, t, m->pass.size);
     return direct ? direct : frame->base + instruction->reg;
 }
 
 /* Points the outputs that stream at their stores' memory. False if any of that is not fit for it. */
 static bool aim_streams(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
     for (int k = 0; k < loop->output_count; k++) {
-        int store = ndx_streaming_store(m->pass, m->usage, loop->outputs[k]);
+        int store = ndx_streaming_store(m->pass.program, loop->steps[k]);
         if (store < 0) continue;
-        const char *target = direct_target(m->code[store].step, t, m->pass->size);
+        const char *target = direct_target(&m->code[store], t, m->pass.size);
         if (!target || (uintptr_t)target % NDX_STREAM_ALIGNMENT || t.n % NDX_WHOLE) return false;
-        frame->values[loop->outputs[k]] = target;
+        frame->values[loop->steps[k]] = target;
     }
     return true;
 }
 
 NDX_INLINE bool run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
-    for (int k = 0; k < loop->input_count; k++)
-        if (frame->splat[loop->inputs[k]] != m->usage[loop->inputs[k]].splat) return false;
+    for (int k = loop->output_count; k < loop->count; k++)
+        if (frame->splat[loop->steps[k]] != m->pass.program->steps[loop->steps[k]].splat) return false;
     for (int k = 0; k < loop->output_count; k++) {
-        frame->values[loop->outputs[k]] = target_of(m, frame, loop->outputs[k], t);
-        frame->splat[loop->outputs[k]] = false;
+        frame->values[loop->steps[k]] = target_of(m, frame, loop->steps[k], t);
+        frame->splat[loop->steps[k]] = false;
     }
-    (loop->stream && aim_streams(m, frame, loop, t) ? loop->stream : loop->run)(
-        frame->values, t.n * loop->itemsize, loop->constants);
+    int form = loop->stream && aim_streams(m, frame, loop, t) ? loop->stream : loop->run;
+    ((ndx_loop_code *)((const char *)loop + form))(frame->values, t.n * loop->itemsize, loop->constants);
     return true;
 }
 
@@ -175,15 +177,15 @@ NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, 
     if (ahead)
         in[step->arity] =
             ahead->first +
-            ndx_access_locate(ahead, ndx_min(t.flat + m->lookahead, m->pass->size - t.n), &unused);
-    step->kernel(out, in, repeated | (ahead ? NDX_AHEAD : 0), *splat ? 1 : t.n);
+            ndx_access_locate(ahead, ndx_min(t.flat + m->lookahead, m->pass.size - t.n), &unused);
+    m->code[i].kernel(out, in, repeated | (ahead ? NDX_AHEAD : 0), *splat ? 1 : t.n);
     return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
 }
 
 void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned) {
     const char **values = frame->values;
     tile t = {flat, n, owned};
-    for (int i = 0, count = m->pass->count; i < count; i++) {
+    for (int i = 0, count = m->count; i < count; i++) {
         const ndx_instruction *instruction = &m->code[i];
         const ndx_step *step = instruction->step;
         char *reg = frame->base + instruction->reg;
@@ -198,7 +200,7 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
         } else if (step->kind == NDX_STEP_LOAD) {
             if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
         } else if (step->kind == NDX_STEP_INDEX) {
-            count_up(step, (int64_t *)reg, flat, n);
+            count_up(&instruction->access, m->pass.slots[step->slot].offset, (int64_t *)reg, flat, n);
             values[i] = reg;
         } else if (step->kind == NDX_STEP_COLLECT) {
             values[i] = on_shelf(frame, step, t);
@@ -206,9 +208,9 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
             leave(on_shelf(frame, step, t), values[step->in[0]], frame->splat[step->in[0]],
                   n * ndx_itemsize(step->dtype));
         } else if (step->kind == NDX_STEP_STORE && step->arity == 2) {
-            store_where(step, frame, flat, n);
+            store_where(step, &instruction->access, frame, flat, n);
         } else if (step->kind == NDX_STEP_STORE) {
-            store(&step->access, m->usage[i].streams, values[step->in[0]], frame->splat[step->in[0]], flat,
+            store(&instruction->access, step->streams, values[step->in[0]], frame->splat[step->in[0]], flat,
                   n);
         } else {
             const char *value = values[step->in[0]];

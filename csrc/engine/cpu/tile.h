@@ -7,9 +7,13 @@
 #define NDX_ENGINE_TILE_H
 
 #include "engine/cpu/jit/jit.h"
+#include "engine/program/pass.h"
 
+/* A step, with the addresses of one run. */
 typedef struct {
     const ndx_step *step;
+    ndx_map_kernel *kernel;
+    ndx_access access;
     const ndx_loop *loop;    /* machine code for the steps from this one on, or NULL */
     const ndx_access *ahead; /* an operand in main memory that this slow step prefetches, or NULL */
     size_t reg;              /* where its register lies in a frame */
@@ -20,38 +24,48 @@ typedef struct {
     bool panelled; /* a transposed load, which the driver gathers many rows at a time */
 } ndx_instruction;
 
-/* Where a thread leaves values for later passes of a band: those of the elements from `origin` on. */
+/* Partial results: values, and for argmax and argmin the positions that they were found at. For a product of
+ * floats, the positions are those of the binary point: the powers of two that the values lack. */
 typedef struct {
-    _Alignas(64) char *scratch;
-    int64_t origin;
-} ndx_shelf;
+    char *values;
+    int64_t *positions;
+} ndx_partials;
+
+/* A step that folds, whose work is the driver's. */
+typedef struct {
+    int step, itemsize;
+    ndx_fold fold;
+    ndx_dtype dtype;
+    const ndx_fold_kernels *kernels;
+    ndx_partials result, chunks; /* the same, unless the driver cuts what is folded into chunks */
+} ndx_sink;
 
 typedef struct {
-    const ndx_pass *pass;
+    ndx_pass pass; /* its program may be derived from the one that was given */
     ndx_instruction *code;
-    ndx_usage *usage;
-    int64_t tile;           /* the most elements in one, a multiple of NDX_LEAF */
-    int64_t row;            /* tiles that do not cross a multiple of this need the fewest copies */
-    int64_t lookahead;      /* elements from a tile to the next one that is not in the cache */
-    int64_t cost;           /* rough nanoseconds for the pass on one core */
-    int *folds, fold_count; /* the steps that fold */
-    size_t frame_bytes;
+    ndx_sink *sinks;
+    int count, sink_count;
+    int64_t tile;      /* the most elements in one, a multiple of NDX_LEAF */
+    int64_t row;       /* tiles that do not cross a multiple of this need the fewest copies */
+    int64_t lookahead; /* elements from a tile to the next one that is not in the cache */
+    int64_t cost;      /* rough nanoseconds for the pass on one core */
+    size_t scratch_at, frame_bytes;
     char *frames;
-    ndx_shelf *shelves; /* for each worker, in a band */
 } ndx_machine;
 
 /* One thread's values and registers. */
 typedef struct {
     const char **values;
     uint8_t *splat;
-    char *base;
-    const ndx_shelf *shelf;
+    char *base, *scratch; /* the second is the driver's */
+    char *shelf;          /* in a band, where values are left for later passes */
+    int64_t room, origin; /* how many elements of each it holds, and the first of them */
 } ndx_frame;
 
-/* Readies a pass whose storages have their memory, in the innermost temporary scope. It may reorder the
- * steps. */
-bool ndx_machine_load(ndx_machine *m, ndx_pass *pass);
-bool ndx_machine_staff(ndx_machine *m, int workers);
+/* Readies a pass whose storages have their memory, in the innermost temporary scope. */
+bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass);
+/* Makes the frames. `scratch_bytes` is a multiple of 64. */
+bool ndx_machine_staff(ndx_machine *m, int workers, size_t scratch_bytes);
 ndx_frame ndx_machine_frame(const ndx_machine *m, int worker);
 
 /* Runs elements flat .. flat + n - 1. Afterwards a fold step's value is its input, in full.

@@ -28,13 +28,13 @@ static void set_operand(ndx_node *node, ndx_operand *operand, const int *axes, i
     operand->offset = 0;
     operand->dtype = x ? x->dtype : NDX_I64;
     if (!x) {
-        operand->source = NDX_FROM_INDEX;
+        operand->source = NDX_STEP_INDEX;
         ndx_dense_strides(node->ndim, node->shape, NULL, 1, operand->strides);
     } else if (!take_strides(node, axes, ndim, x, operand->strides) && !ndx_is_pending(x)) {
-        operand->source = NDX_FROM_CONSTANT;
+        operand->source = NDX_STEP_CONSTANT;
         ndx_copy_item(operand->constant, ndx_data(x), ndx_itemsize(x->dtype));
     } else {
-        operand->source = NDX_FROM_STORAGE;
+        operand->source = NDX_STEP_LOAD;
         operand->storage = x->storage;
         operand->offset = x->offset;
         ndx_storage_add_reader(x->storage, &operand->reader);
@@ -53,7 +53,8 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
     ndx_link_init(&node->pending);
     node->age = ++clock;
     node->float_mode = ndx_float_mode_now();
-    node->reduces = node->claimed = false;
+    node->order = NDX_ANY_ORDER;
+    node->claimed = false;
     node->op = NDX_OP_copy;
     node->loop = node->dtype = dtype;
     node->result = target ? target->storage : NULL;
@@ -90,6 +91,11 @@ void ndx_node_free(ndx_node *node) {
         if (node->operands[k].storage)
             ndx_storage_remove_reader(node->operands[k].storage, &node->operands[k].reader);
     ndx_free(node, node_bytes(node->ndim, node->arity));
+}
+
+void ndx_operand_move(ndx_operand *operand, ndx_storage *storage) {
+    ndx_storage_remove_reader(operand->storage, &operand->reader);
+    ndx_storage_add_reader(operand->storage = storage, &operand->reader);
 }
 
 uint64_t ndx_walk_begin(void) {

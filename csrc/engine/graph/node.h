@@ -7,18 +7,12 @@
 #define NDX_ENGINE_NODE_H
 
 #include "base/float_mode.h"
-#include "engine/program/program.h"
-
-typedef enum {
-    NDX_FROM_STORAGE,
-    NDX_FROM_CONSTANT,
-    NDX_FROM_INDEX, /* the value is the offset itself */
-} ndx_source;
+#include "engine/program/pass.h"
 
 typedef struct {
     ndx_link reader; /* in its storage's list */
     struct ndx_node *node;
-    ndx_source source;
+    ndx_step_kind source; /* a load, a constant or an index */
     ndx_dtype dtype;
     ndx_storage *storage;
     int64_t offset, *strides;
@@ -30,7 +24,7 @@ typedef struct ndx_node {
     ndx_link pending;          /* in ndx_pending */
     uint64_t age;              /* greater than that of every node it reads */
     ndx_float_mode float_mode; /* that it was issued in, as were all pending nodes behind it */
-    bool reduces;
+    ndx_order order;
     ndx_op op;
     ndx_fold fold;
     ndx_geometry geometry;
@@ -66,6 +60,8 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
 void ndx_node_attach(ndx_node *node, ndx_storage *storage);
 /* Its result, if attached, stops being pending. */
 void ndx_node_free(ndx_node *node);
+/* Has an operand read the same bytes in another storage. */
+void ndx_operand_move(ndx_operand *operand, ndx_storage *storage);
 
 /* A number for `visit` that no node has yet. */
 uint64_t ndx_walk_begin(void);

@@ -1,18 +1,18 @@
-#include "engine/plan/arena.h"
-
-#include "base/tmp.h"
+/* A plan's many small parts are cut from a few blocks of the innermost temporary scope. */
+#include "engine/plan/plan.h"
 
 enum { BLOCK_BYTES = 8000 };
 
-void *ndx_arena_alloc(ndx_arena *arena, int64_t count, size_t item_nbytes) {
+void *ndx_plan_alloc(ndx_plan *plan, int64_t count, size_t item_nbytes) {
     size_t nbytes = ((size_t)count * item_nbytes + 16) & ~(size_t)15; /* never 0, so never NULL */
-    if (nbytes > arena->spare_bytes) {
+    if (nbytes > plan->spare_bytes) {
         size_t block_bytes = nbytes > BLOCK_BYTES ? nbytes : BLOCK_BYTES;
         char *block = ndx_tmp_alloc(1, block_bytes);
         if (!block) return NULL;
-        *arena = (ndx_arena){block, block_bytes};
+        plan->spare = block;
+        plan->spare_bytes = block_bytes;
     }
-    arena->spare_bytes -= nbytes;
-    arena->spare += nbytes;
-    return arena->spare - nbytes;
+    plan->spare_bytes -= nbytes;
+    plan->spare += nbytes;
+    return plan->spare - nbytes;
 }

@@ -23,18 +23,15 @@ static bool same_space(const ndx_node *a, const ndx_node *b) {
 }
 
 static bool is_aligned(const ndx_operand *operand, const ndx_node *from) {
-    return !from->reduces && operand->dtype == from->dtype && operand->offset == 0 &&
+    return !ndx_reduces(from->order) && operand->dtype == from->dtype && operand->offset == 0 &&
            same_space(operand->node, from) && ndx_dims_equal(from->ndim, operand->strides, from->strides);
 }
 
 static bool share_a_pass(const ndx_node *a, const ndx_node *b) {
     if (a->notes->stage != b->notes->stage || !same_space(a, b)) return false;
-    if (!a->reduces || !b->reduces) return true;
-    if (a->geometry.folded != b->geometry.folded || a->geometry.inner != b->geometry.inner) return false;
-    /* Down columns, positions, products of floats and all the rest each have an order of their own. */
-    return a->geometry.inner == 1 ||
-           (ndx_fold_finds(a->fold) == ndx_fold_finds(b->fold) &&
-            !ndx_folds[a->fold][a->loop].scaled == !ndx_folds[b->fold][b->loop].scaled);
+    return !ndx_reduces(a->order) || !ndx_reduces(b->order) ||
+           (a->order == b->order && a->geometry.folded == b->geometry.folded &&
+            a->geometry.inner == b->geometry.inner);
 }
 
 static void find_stages(const ndx_plan *plan) {
@@ -110,7 +107,8 @@ static bool plan_roots(ndx_plan *plan, int stage, bool reductions, ndx_pass ***p
     for (int i = plan->count - 1; i >= 0; i--) {
         ndx_node *group[MAX_GROUP], *first = plan->nodes[i];
         const ndx_note *note = first->notes;
-        if (!note->root || note->stored || note->stage != stage || first->reduces != reductions) continue;
+        if (!note->root || note->stored || note->stage != stage || ndx_reduces(first->order) != reductions)
+            continue;
         int count = 1;
         group[0] = first;
         for (int j = reductions ? plan->count - 1 : i; j >= 0 && count < MAX_GROUP; j--) {
@@ -130,13 +128,14 @@ static bool plan_roots(ndx_plan *plan, int stage, bool reductions, ndx_pass ***p
 bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
     ndx_stack found = {0};
     if (!ndx_nodes_behind(count, wanted, &found)) return false;
+    if (!found.count) return true;
     plan->nodes = (ndx_node **)found.items;
     plan->count = (int)found.count;
     if (plan->count > 1) qsort((void *)plan->nodes, (size_t)plan->count, sizeof(ndx_node *), by_age);
-    ndx_note *notes = ndx_arena_alloc(&plan->arena, plan->count, sizeof(ndx_note));
+    ndx_note *notes = ndx_plan_alloc(plan, plan->count, sizeof(ndx_note));
     if (!notes) return false;
     for (int i = 0; i < plan->count; i++) {
-        notes[i] = (ndx_note){.position = i, .root = plan->nodes[i]->reduces};
+        notes[i] = (ndx_note){.position = i, .root = ndx_reduces(plan->nodes[i]->order)};
         plan->nodes[i]->notes = &notes[i];
         plan->blocked |= plan->nodes[i]->claimed && !plan->dry;
     }
@@ -145,6 +144,7 @@ bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
     int last_stage = 0;
     find_stages(plan);
     for (int64_t k = 0; k < count; k++) {
+        if (!wanted[k]) continue;
         wanted[k]->notes->root = true;
         last_stage = (int)ndx_max(last_stage, wanted[k]->notes->stage);
     }

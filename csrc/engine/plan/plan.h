@@ -12,7 +12,6 @@
 #define NDX_ENGINE_PLAN_H
 
 #include "engine/graph/node.h"
-#include "engine/plan/arena.h"
 
 /* What the planner knows of a node. */
 typedef struct ndx_note {
@@ -37,11 +36,14 @@ typedef struct {
     bool blocked;     /* another plan has claimed one of them, and there are no passes */
     bool lavish;      /* it stores something that a frugal plan would not */
     ndx_pass *passes; /* in the order to run them */
-    ndx_arena arena;
+    char *spare;      /* what is left of its current block of memory */
+    size_t spare_bytes;
 } ndx_plan;
 
-/* `plan` starts zeroed but for its options. The wanted nodes may repeat. */
+/* `plan` starts zeroed but for its options. The wanted nodes may repeat, or be NULL. */
 bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted);
+/* Uninitialised and aligned to 16 bytes. NULL with an error on failure (arena.c). */
+void *ndx_plan_alloc(ndx_plan *plan, int64_t count, size_t item_nbytes);
 
 /* The pass that computes `roots`, which share a stage and a space; if any reduces, the first does. It may
  * make roots of older nodes (trace.c). */

@@ -18,14 +18,9 @@ typedef struct ndx_use {
 
 typedef struct {
     ndx_emitter e;
+    int stage;
     int open; /* nodes that have uses, and have not been decided */
 } tracer;
-
-/* The layouts of all a node's operands, for one use of its result. */
-typedef struct {
-    int64_t offsets[NDX_MAX_ARITY];
-    const int64_t *strides[NDX_MAX_ARITY];
-} layouts;
 
 static ndx_use *add_use(tracer *t, ndx_node *node, const ndx_operand *operand, int64_t offset,
                         const int64_t *strides) {
@@ -34,7 +29,7 @@ static ndx_use *add_use(tracer *t, ndx_node *node, const ndx_operand *operand, i
         if (use->offset == offset && (use->operand ? use->operand->dtype : node->dtype) == operand->dtype &&
             ndx_dims_equal(t->e.ndim, use->strides, strides))
             return use;
-    ndx_use *use = ndx_arena_alloc(&t->e.plan->arena, 1, sizeof(ndx_use));
+    ndx_use *use = ndx_plan_alloc(t->e.plan, 1, sizeof(ndx_use));
     if (!use) return NULL;
     *use = (ndx_use){.operand = operand, .offset = offset, .strides = strides, .step = -1};
     if (node) {
@@ -82,18 +77,14 @@ static bool decompose(const merged_space *space, int64_t nbytes, int64_t *moves,
 }
 
 /* A view of a result is the same view of the operands, provided that no walk along it runs off the end of one
- * of the node's axes and into the next row. `strides` has room for those of all the operands. */
-static bool carry_view(const tracer *t, const ndx_node *node, const ndx_use *use, layouts *result,
+ * of the node's axes and into the next row. It finds how far each operand moves, and its strides. */
+static bool carry_view(const tracer *t, const ndx_node *node, const ndx_use *use, int64_t *offsets,
                        int64_t *strides) {
     merged_space space;
     int64_t low[NDX_MAX_NDIM], high[NDX_MAX_NDIM], moves[NDX_MAX_NDIM], distances[NDX_MAX_ARITY];
     merge_space(node, &space);
-    if (!decompose(&space, use->offset, low, distances)) return false;
+    if (!decompose(&space, use->offset, low, offsets)) return false;
     for (int axis = 0; axis < space.ndim; axis++) high[axis] = low[axis];
-    for (int k = 0; k < space.arity; k++) {
-        result->offsets[k] = node->operands[k].offset + distances[k];
-        result->strides[k] = strides + (ptrdiff_t)k * t->e.ndim;
-    }
     for (int along = 0; along < t->e.ndim; along++) {
         if (!decompose(&space, use->strides[along], moves, distances)) return false;
         for (int k = 0; k < space.arity; k++) strides[k * t->e.ndim + along] = distances[k];
@@ -121,34 +112,28 @@ static bool repeats_too_much(const tracer *t, const ndx_node *node) {
 
 static bool should_fuse(const tracer *t, const ndx_node *node) {
     const ndx_note *note = node->notes;
-    if (note->stage == t->e.pass->stage) return !note->stored || note->stored == t->e.pass;
+    if (note->stage == t->stage) return !note->stored || note->stored == t->e.pass;
     if (note->root || repeats_too_much(t, node)) return false;
     for (const ndx_use *use = note->uses; use; use = use->next) {
-        layouts ignored;
-        int64_t strides[NDX_MAX_ARITY * NDX_MAX_NDIM];
+        int64_t offsets[NDX_MAX_ARITY], strides[NDX_MAX_ARITY * NDX_MAX_NDIM];
         if (use->operand->dtype != node->dtype) return false;
-        if (!is_whole(t, node, use) && !carry_view(t, node, use, &ignored, strides)) return false;
+        if (!is_whole(t, node, use) && !carry_view(t, node, use, offsets, strides)) return false;
     }
     return true;
 }
 
 static bool fuse(tracer *t, ndx_node *node) {
     for (ndx_use *use = node->notes->uses; use; use = use->next) {
-        layouts in = {0};
-        if (is_whole(t, node, use)) {
-            for (int k = 0; k < node->arity; k++) {
-                in.offsets[k] = node->operands[k].offset;
-                in.strides[k] = node->operands[k].strides;
-            }
-        } else {
-            int64_t *strides =
-                ndx_arena_alloc(&t->e.plan->arena, (int64_t)node->arity * t->e.ndim, sizeof(int64_t));
-            if (!strides) return false;
-            carry_view(t, node, use, &in, strides);
+        int64_t offsets[NDX_MAX_ARITY] = {0}, *carried = NULL, ndim = t->e.ndim;
+        if (!is_whole(t, node, use)) {
+            if (!(carried = ndx_plan_alloc(t->e.plan, node->arity * ndim, sizeof(int64_t)))) return false;
+            carry_view(t, node, use, offsets, carried);
         }
         for (int k = 0; k < node->arity; k++) {
             const ndx_operand *operand = &node->operands[k];
-            use->in[k] = add_use(t, ndx_node_of(operand->storage), operand, in.offsets[k], in.strides[k]);
+            const int64_t *strides = carried ? carried + k * ndim : operand->strides;
+            use->in[k] =
+                add_use(t, ndx_node_of(operand->storage), operand, operand->offset + offsets[k], strides);
             if (!use->in[k]) return false;
         }
         if (!t->e.plan->dry && node->spent < INT64_MAX / 4)
@@ -169,7 +154,7 @@ static bool emit(tracer *t, const ndx_node *node) {
         }
         use->step = ndx_emit_node(&t->e, node, in);
         if (use->step < 0) return false;
-        if (node->notes->root && !node->reduces && ndx_emit_store(&t->e, node, use->step, in) < 0)
+        if (node->notes->root && !ndx_reduces(node->order) && ndx_emit_store(&t->e, node, use->step, in) < 0)
             return false;
     }
     return true;
@@ -177,11 +162,12 @@ static bool emit(tracer *t, const ndx_node *node) {
 
 ndx_pass *ndx_trace(ndx_plan *plan, int count, ndx_node *const *roots) {
     const ndx_node *first = roots[0];
-    ndx_pass *pass = ndx_arena_alloc(&plan->arena, 1, sizeof(ndx_pass));
+    ndx_pass *pass = ndx_plan_alloc(plan, 1, sizeof(ndx_pass));
     if (!pass) return NULL;
-    *pass = (ndx_pass){.stage = first->notes->stage, .size = first->size, .reduces = first->reduces};
-    if (first->reduces) pass->geometry = first->geometry;
-    tracer t = {.e = {.plan = plan, .pass = pass, .ndim = first->ndim, .shape = first->shape}};
+    *pass = (ndx_pass){.size = first->size, .geometry = {first->size, 1, 1}};
+    if (ndx_reduces(first->order)) pass->geometry = first->geometry;
+    tracer t = {{plan, pass, .ndim = first->ndim, .shape = first->shape}, .stage = first->notes->stage};
+    if (!ndx_emit_begin(&t.e, first->order)) return NULL;
     int youngest = 0;
     for (int k = 0; k < count; k++) {
         if (!add_use(&t, roots[k], NULL, 0, roots[k]->strides)) return NULL;

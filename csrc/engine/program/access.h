@@ -17,6 +17,10 @@ ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, 
 
 NDX_INLINE int64_t ndx_access_run(const ndx_access *a) { return a->shape[a->ndim - 1]; }
 NDX_INLINE int64_t ndx_access_step(const ndx_access *a) { return a->strides[a->ndim - 1]; }
+NDX_INLINE bool ndx_access_alike(const ndx_access *a, const ndx_access *b) {
+    return a->itemsize == b->itemsize && a->ndim == b->ndim && ndx_dims_equal(a->ndim, a->shape, b->shape) &&
+           ndx_dims_equal(a->ndim, a->strides, b->strides);
+}
 
 /* The byte offset of element `flat`, and how many elements its row has from there on. */
 NDX_INLINE int64_t ndx_access_locate(const ndx_access *a, int64_t flat, int64_t *left) {

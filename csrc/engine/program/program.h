@@ -1,70 +1,73 @@
-/* A pass: one sweep over memory, as plain data that any executor can run.
+/* A program: what one sweep over memory computes, apart from all that it is run on.
  *
- * Its steps form a flat program over a space of `size` elements, each step naming earlier ones as its
- * inputs. A pass knows storages, but no nodes or arrays, so the graph may change while it runs. */
+ * Its steps form a flat list over a space of elements, each naming earlier ones as its inputs. Storages,
+ * offsets, sizes, strides and constants are bound to its numbered slots for each run (pass.h), and an
+ * executor finds its own code for each op. All that it assumes of those bindings is written in its steps.
+ *
+ * It is one block with no pointers and no padding, so its bytes are its key. Once made it never changes, and
+ * any number of threads may run it. An executor that wants other steps derives a program of its own. */
 #ifndef NDX_ENGINE_PROGRAM_H
 #define NDX_ENGINE_PROGRAM_H
 
-#include "engine/program/access.h"
 #include "engine/table/op.h"
 
-/* A reduction's space is [outer kept axes][folded axes][inner kept axes]; these are their sizes. */
-typedef struct {
-    int64_t outer, folded, inner;
-} ndx_geometry;
-
 typedef enum {
-    NDX_STEP_LOAD,     /* from `storage` */
-    NDX_STEP_CONSTANT, /* `constant` */
-    NDX_STEP_INDEX,    /* the offset that `access` gives */
-    NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `offset` */
-    NDX_STEP_MAP,      /* `op` of the inputs; a cast is a copy to another dtype */
-    NDX_STEP_LEAVE,    /* the input, for a later pass of the band */
-    NDX_STEP_STORE,    /* the input, to `storage`; with a second input, only where that is true */
-    NDX_STEP_FOLD,     /* the input, reduced by `fold` into `storage` */
+    NDX_STEP_LOAD,     /* from its slot's storage */
+    NDX_STEP_CONSTANT, /* its slot's */
+    NDX_STEP_INDEX,    /* the offset that its slot's layout gives */
+    NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `shelf` */
+    NDX_STEP_MAP,      /* `op` of the inputs, in the dtype of the last; a cast is a copy to another dtype */
+    NDX_STEP_LEAVE,    /* the input, at `shelf`, for a later pass of the band */
+    NDX_STEP_STORE,    /* the input, to its slot's storage; with a second input, only where that is true */
+    NDX_STEP_FOLD,     /* the input, reduced by `fold` into its slot's storage */
 } ndx_step_kind;
 
 typedef struct {
     ndx_step_kind kind;
     ndx_dtype dtype; /* of its value, or of what it stores or folds */
+    union {
+        ndx_op op;
+        ndx_fold fold;
+        int shelf; /* the bytes, for each element, of the values that lie before it there */
+    };
     int arity, in[NDX_MAX_ARITY];
-    ndx_op op;
-    ndx_fold fold;
-    ndx_map_kernel *kernel;
-    ndx_storage *storage;
-    int64_t offset;
-    ndx_access access; /* its `first` is set when the pass runs */
-    bool fills;        /* the storage is pending, and this step makes all of it */
-    bool reread;       /* a later pass of its band loads what it stores */
-    char constant[NDX_MAX_ITEMSIZE];
+    int slot;        /* from 1, or 0 if nothing is bound. With its binding, the fields above fix its value. */
+    int last_reader; /* itself if there is none, and INT_MAX if it is folded */
+    bool fills;      /* the storage is pending, and this step makes all of it */
+    bool packed;     /* the storage's items are aligned, and neighbours along each row */
+    bool streams;    /* it stores too much for the cache, and bypasses it */
+    bool splat;      /* its value is expected to be the same all over a tile */
 } ndx_step;
 
-typedef struct ndx_pass {
-    struct ndx_pass *next;
-    int stage;
-    int64_t size;
-    bool in_order; /* it stores to elements that share memory, so the order of its tiles shows */
-    bool reduces;
-    ndx_geometry geometry;
-    int count;
-    ndx_step *steps;
-} ndx_pass;
+/* The order in which elements are taken. With the sizes of the space, it fixes the bits of a result. */
+typedef enum {
+    NDX_ANY_ORDER,    /* it only stores */
+    NDX_C_ORDER,      /* it stores to elements that share memory, so the last must win */
+    NDX_ROW_TREE,     /* it folds the innermost axes: by leaves, then by chunks */
+    NDX_COLUMN_TREE,  /* it folds outer axes: by leaves of lines, then in pairs */
+    NDX_ROW_BY_ROW,   /* it multiplies floats down columns, whose parts could overflow in a tree */
+    NDX_COLUMN_FIRST, /* it finds the first extreme down each column */
+} ndx_order;
 
-NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
-
-/* Whether two steps that write nothing give the same value, their inputs being numbered alike (emit.c). */
-bool ndx_steps_agree(const ndx_step *a, const ndx_step *b);
-
-/* Passes from `first` up to `end` that run together, a few of `rows` rows at a time; often just one pass. */
 typedef struct {
-    ndx_pass *first, *end;
+    ndx_order order;
     int count;
-    int64_t rows;
-} ndx_band;
+    ndx_step steps[];
+} ndx_program;
 
-/* The longest band that starts with `first` (band.c). */
-ndx_band ndx_band_from(ndx_pass *first);
-/* All its storages must have their memory. */
-bool ndx_band_run(const ndx_band *band);
+NDX_INLINE bool ndx_reduces(ndx_order order) { return order >= NDX_ROW_TREE; }
+NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
+NDX_INLINE size_t ndx_program_bytes(int count) {
+    return sizeof(ndx_program) + (size_t)count * sizeof(ndx_step);
+}
+
+uint64_t ndx_program_hash(const ndx_program *program);
+bool ndx_programs_equal(const ndx_program *a, const ndx_program *b);
+
+/* Starts a program in the innermost temporary scope, with all or none of the steps of another, and room for
+ * so many more. Its maker may change it until someone else has seen it. */
+ndx_program *ndx_program_derive(const ndx_program *from, bool with_steps, int room);
+/* Returns the step's number. `numbers` translates those of its inputs, unless it is NULL. */
+int ndx_program_append(ndx_program *draft, const ndx_step *step, const int *numbers);
 
 #endif

@@ -2,10 +2,6 @@
 
 #include "engine/run/run.h"
 
-static bool push_held(ndx_stack *stack, ndx_storage *storage) {
-    return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
-}
-
 /* Marks the nodes downstream of `sources` with `walk`: as far as the survivors, or all if those are NULL. */
 static bool walk_down(uint64_t walk, const ndx_stack *sources, const ndx_storage *except,
                       ndx_stack *survivors) {
@@ -18,7 +14,7 @@ static bool walk_down(uint64_t walk, const ndx_stack *sources, const ndx_storage
             if (node->visit == walk || ndx_node_of(node->result) != node) continue;
             node->visit = walk;
             bool held = survivors && node->result->holders > (node->result == except);
-            if (!(held ? push_held(survivors, node->result) : ndx_stack_push(&between, node->result)))
+            if (!(held ? ndx_push_held(survivors, node->result) : ndx_stack_push(&between, node->result)))
                 return false;
         }
     }
@@ -51,9 +47,10 @@ bool ndx_settle_scope(const ndx_scope *scope) {
     return ndx_tmp_end(tmp, survivors_within(scope, &survivors) && compute(&survivors));
 }
 
-bool ndx_settle_orphans(const ndx_scope *scope) {
+bool ndx_make_room_for(int64_t nbytes) {
+    const ndx_scope *tight = ndx_scope_short_of(ndx_scope_paying, nbytes);
     ndx_error before = ndx_error_kind();
-    return ndx_settle_scope(scope) || ndx_forgive_lack_of_memory(before);
+    return !tight || ndx_settle_scope(tight) || ndx_forgive_lack_of_memory(before);
 }
 
 /* ---- Orphans beyond the bound ---- */

@@ -10,6 +10,10 @@
 #include "array/array.h"
 #include "engine/table/tuning.h"
 
+NDX_INLINE bool ndx_push_held(ndx_stack *stack, ndx_storage *storage) {
+    return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
+}
+
 /* Pushes the survivors of `sources`, held until the innermost temporary scope ends. With them computed, what
  * lies between has no reader and goes. One holder of `except`, which may be NULL, does not count. */
 bool ndx_find_survivors(const ndx_stack *sources, const ndx_storage *except, ndx_stack *survivors);
@@ -20,14 +24,12 @@ bool ndx_settle_scope(const ndx_scope *scope);
 
 /* ---- These compute as far as memory allows, and fail only on Ctrl-C. ---- */
 
-/* The same as ndx_settle_scope. */
-bool ndx_settle_orphans(const ndx_scope *scope);
+/* Frees the orphans of a budget that has not room for so many more bytes. */
+bool ndx_make_room_for(int64_t nbytes);
 /* Call before an operation that may allocate at the call. Under a tight budget, it frees the orphans while
  * there is still room for the results that replace them. */
 NDX_INLINE bool ndx_make_room(void) {
-    if (NDX_LIKELY(!ndx_orphan_bytes)) return true;
-    const ndx_scope *tight = ndx_scope_short_of(ndx_scope_paying, 2 * ndx_orphan_bytes);
-    return !tight || ndx_settle_orphans(tight);
+    return NDX_LIKELY(!ndx_orphan_bytes) || ndx_make_room_for(2 * ndx_orphan_bytes);
 }
 /* For ndx_storage_growing. */
 bool ndx_orphans_give_way(int64_t nbytes);

@@ -1,45 +1,43 @@
 #include "engine/run/run.h"
 
 #include "base/host.h"
+#include "engine/cpu/band.h"
 #include "engine/run/seal.h"
 
 #include <pthread.h>
 #include <time.h>
 
-enum { MAX_WANTED = 64 }; /* in one plan, which keeps planning linear */
-
 typedef struct {
     ndx_link link;
     pthread_t thread;
-    ndx_pass *next; /* this pass and those after it are claimed */
+    const ndx_pass *next; /* this pass and those after it are claimed */
 } execution;
 
 static ndx_link executions = NDX_LIST_INIT(executions);
 
 static void claim(const ndx_pass *pass) {
-    for (int i = 0; i < pass->count; i++) {
-        const ndx_step *step = &pass->steps[i];
-        if (!step->storage) continue;
-        ndx_storage_retain(step->storage);
-        if (step->fills) ndx_node_of(step->storage)->claimed = true;
-        if (step->kind == NDX_STEP_LOAD) step->storage->running++;
+    NDX_EACH_STEP (step, pass) {
+        ndx_storage *storage = ndx_storage_of(pass, step);
+        if (!storage) continue;
+        ndx_storage_retain(storage)->running += step->kind == NDX_STEP_LOAD;
+        if (step->fills) ndx_node_of(storage)->claimed = true;
     }
 }
 
 static void conclude(const ndx_pass *pass, bool done) {
-    for (int i = 0; i < pass->count; i++) {
-        const ndx_step *step = &pass->steps[i];
-        if (step->kind == NDX_STEP_LOAD) step->storage->running--;
+    NDX_EACH_STEP (step, pass) {
+        ndx_storage *storage = ndx_storage_of(pass, step);
+        if (step->kind == NDX_STEP_LOAD) storage->running--;
         if (!step->fills) continue;
         if (done) {
-            ndx_node_free(ndx_node_of(step->storage));
+            ndx_node_free(ndx_node_of(storage));
         } else {
-            ndx_node_of(step->storage)->claimed = false;
-            ndx_storage_deallocate(step->storage);
+            ndx_node_of(storage)->claimed = false;
+            ndx_storage_deallocate(storage);
         }
     }
-    for (int i = 0; i < pass->count; i++)
-        if (pass->steps[i].storage) ndx_storage_release(pass->steps[i].storage);
+    NDX_EACH_STEP (step, pass)
+        if (ndx_storage_of(pass, step)) ndx_storage_release(ndx_storage_of(pass, step));
 }
 
 static void abandon(execution *e) {
@@ -59,18 +57,18 @@ static void abandon_other_threads(void) {
 /* Whether all that a pass does is to fill one storage with zeros, which fresh pages are already. */
 static bool only_clears(const ndx_pass *pass) {
     static const char zero[NDX_MAX_ITEMSIZE];
-    const ndx_step *last = &pass->steps[pass->count - 1], *value = &pass->steps[last->in[0]];
+    const ndx_step *steps = pass->program->steps, *last = &steps[pass->program->count - 1];
     if (last->kind != NDX_STEP_STORE || !last->fills) return false;
-    for (int i = 0; i < pass->count - 1; i++)
-        if (pass->steps[i].kind != NDX_STEP_CONSTANT) return false;
-    return !memcmp(value->constant, zero, sizeof zero);
+    NDX_EACH_STEP (step, pass)
+        if (step != last && step->kind != NDX_STEP_CONSTANT) return false;
+    return !memcmp(pass->slots[steps[last->in[0]].slot].constant, zero, sizeof zero);
 }
 
 static bool run_band(const ndx_band *band) {
     bool clears = band->count == 1 && only_clears(band->first);
     for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
-        for (int i = 0; i < pass->count; i++)
-            if (pass->steps[i].fills && !ndx_storage_allocate(pass->steps[i].storage, clears)) return false;
+        NDX_EACH_STEP (step, pass)
+            if (step->fills && !ndx_storage_allocate(ndx_storage_of(pass, step), clears)) return false;
     for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
         if (!ndx_check_seals(pass)) return false;
     return clears || ndx_band_run(band);
@@ -106,28 +104,18 @@ bool ndx_pause(void) {
     return ndx_uninterrupted();
 }
 
-bool ndx_plan_when_free(ndx_plan *plan, ndx_wanted *wanted, void *context) {
+bool ndx_plan_when_free(ndx_plan *plan, ndx_node *write, int64_t count, ndx_storage *const *storages) {
+    ndx_node *wanted[1 + NDX_MAX_WANTED];
+    assert(count <= NDX_MAX_WANTED);
+    wanted[0] = write;
     for (bool frugal = plan->frugal;;) {
         ndx_tmp tmp = ndx_tmp_open();
-        ndx_stack nodes = {0};
         *plan = (ndx_plan){.frugal = frugal};
-        if (!wanted(context, &nodes)) return false;
-        if (nodes.count && !ndx_plan_make(plan, nodes.count, (ndx_node **)nodes.items)) return false;
+        for (int64_t k = 0; k < count; k++) wanted[1 + k] = ndx_node_of(storages[k]);
+        if (!ndx_plan_make(plan, 1 + count, wanted)) return false;
         if (!plan->blocked) return true;
         if (!ndx_tmp_end(tmp, ndx_pause())) return false;
     }
-}
-
-typedef struct {
-    int64_t count;
-    ndx_storage *const *storages;
-} batch;
-
-static bool pending_in_batch(void *context, ndx_stack *nodes) {
-    const batch *b = context;
-    for (int64_t k = 0; k < b->count; k++)
-        if (b->storages[k]->producer && !ndx_stack_push(nodes, ndx_node_of(b->storages[k]))) return false;
-    return true;
 }
 
 bool ndx_forgive_lack_of_memory(ndx_error before) {
@@ -137,38 +125,29 @@ bool ndx_forgive_lack_of_memory(ndx_error before) {
     return true;
 }
 
-static bool compute_batch(batch b) {
+static bool compute_batch(int64_t count, ndx_storage *const *storages) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_plan plan = {0};
     ndx_error before = ndx_error_kind();
-    if (!ndx_plan_when_free(&plan, pending_in_batch, &b)) return ndx_tmp_end(tmp, false);
+    if (!ndx_plan_when_free(&plan, NULL, count, storages)) return ndx_tmp_end(tmp, false);
     if (ndx_plan_run(&plan)) return ndx_tmp_end(tmp, true);
     if (!plan.lavish || !ndx_forgive_lack_of_memory(before)) return ndx_tmp_end(tmp, false);
     plan.frugal = true;
-    return ndx_tmp_end(tmp, ndx_plan_when_free(&plan, pending_in_batch, &b) && ndx_plan_run(&plan));
+    return ndx_tmp_end(tmp, ndx_plan_when_free(&plan, NULL, count, storages) && ndx_plan_run(&plan));
 }
 
-/* The longest batch from the first of the storages, which is pending, whose work is all of one mode. */
-static batch batch_from(int64_t count, ndx_storage *const *storages, ndx_float_mode mode) {
-    batch b = {1, storages};
-    for (; b.count < ndx_min(count, MAX_WANTED); b.count++)
-        if (storages[b.count]->producer && ndx_node_of(storages[b.count])->float_mode != mode) break;
-    return b;
-}
-
+/* A batch starts with a pending storage, and all its work is of one mode. */
 bool ndx_compute(int64_t count, ndx_storage *const *storages) {
-    for (int64_t done = 0; done < count;) {
-        const ndx_node *first = ndx_node_of(storages[done]);
-        if (!first) {
-            done++;
-            continue;
-        }
-        batch b = batch_from(count - done, storages + done, first->float_mode);
-        ndx_float_mode own = ndx_float_mode_swap(first->float_mode);
-        bool ok = compute_batch(b);
+    for (int64_t first = 0, end; first < count; first = end) {
+        end = first + 1;
+        if (!storages[first]->producer) continue;
+        ndx_float_mode mode = ndx_node_of(storages[first])->float_mode;
+        for (; end < ndx_min(count, first + NDX_MAX_WANTED); end++)
+            if (storages[end]->producer && ndx_node_of(storages[end])->float_mode != mode) break;
+        ndx_float_mode own = ndx_float_mode_swap(mode);
+        bool ok = compute_batch(end - first, storages + first);
         ndx_float_mode_swap(own);
         if (!ok) return false;
-        done += b.count;
     }
     return true;
 }

@@ -7,10 +7,11 @@
 
 #include "engine/plan/plan.h"
 
-/* Plans the wanted nodes, waiting for any other thread that is computing work behind them. `wanted` is
- * asked again after each wait, as the graph may have changed: it pushes the nodes, perhaps none. */
-typedef bool ndx_wanted(void *context, ndx_stack *nodes);
-bool ndx_plan_when_free(ndx_plan *plan, ndx_wanted *wanted, void *context);
+enum { NDX_MAX_WANTED = 64 }; /* storages in one plan, which keeps planning linear */
+
+/* Plans a write, which may be NULL, and those of the storages that are pending. It waits for any other thread
+ * that is computing work behind them, and then looks again, as the graph may have changed. */
+bool ndx_plan_when_free(ndx_plan *plan, ndx_node *write, int64_t count, ndx_storage *const *storages);
 /* Runs a plan that was made since the host's lock was last let go. After a failure, the passes that had
  * finished stay finished, and the rest stays pending. */
 bool ndx_plan_run(const ndx_plan *plan);

@@ -20,13 +20,11 @@ static void unseal(void *context) {
     ndx_free(s, seal_bytes(s->span));
 }
 
-static ndx_span shifted(ndx_span span, int64_t by) { return (ndx_span){span.low + by, span.high + by}; }
-
 static ndx_span read_by(const ndx_link *reader) {
     const ndx_operand *operand = NDX_CONTAINER(reader, ndx_operand, reader);
     const ndx_node *node = operand->node;
-    return shifted(ndx_layout_span(node->ndim, node->shape, operand->strides, ndx_itemsize(operand->dtype)),
-                   operand->offset);
+    ndx_span span = ndx_layout_span(node->ndim, node->shape, operand->strides, ndx_itemsize(operand->dtype));
+    return (ndx_span){span.low + operand->offset, span.high + operand->offset};
 }
 
 bool ndx_seal_readers(ndx_storage *storage) {
@@ -47,19 +45,16 @@ bool ndx_seal_readers(ndx_storage *storage) {
         next = link->next;
         /* Another thread may have added a reader meanwhile, and will see to it. */
         if (read_by(link).low < span.low || read_by(link).high > span.high) continue;
-        ndx_storage_remove_reader(storage, link);
-        ndx_storage_add_reader(sealed, link);
-        NDX_CONTAINER(link, ndx_operand, reader)->storage = sealed;
+        ndx_operand_move(NDX_CONTAINER(link, ndx_operand, reader), sealed);
     }
     ndx_storage_release(sealed);
     return ok;
 }
 
 /* Only the blocks that are loaded are checked, so that a loop over parts of a result reads the file once. */
-static bool check(const ndx_step *load) {
+static bool check(const ndx_binding *load) {
     const seal *s = load->storage->release_context;
-    const ndx_access *a = &load->access;
-    ndx_span part = shifted(ndx_layout_span(a->ndim, a->shape, a->strides, a->itemsize), load->offset);
+    ndx_span part = ndx_binding_span(load);
     int64_t first = ndx_max(part.low - s->span.low, 0) / NDX_CHECKSUM_BYTES;
     part.low = s->span.low + first * NDX_CHECKSUM_BYTES;
     part.high = ndx_min(part.low + blocks_in(part) * NDX_CHECKSUM_BYTES, s->span.high);
@@ -79,7 +74,9 @@ static bool check(const ndx_step *load) {
 }
 
 bool ndx_check_seals(const ndx_pass *pass) {
-    for (const ndx_step *step = pass->steps; step < pass->steps + pass->count; step++)
-        if (step->kind == NDX_STEP_LOAD && step->storage->release == unseal && !check(step)) return false;
+    NDX_EACH_STEP (step, pass)
+        if (step->kind == NDX_STEP_LOAD && ndx_storage_of(pass, step)->release == unseal &&
+            !check(&pass->slots[step->slot]))
+            return false;
     return true;
 }

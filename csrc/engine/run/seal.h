@@ -8,7 +8,7 @@
 #ifndef NDX_ENGINE_SEAL_H
 #define NDX_ENGINE_SEAL_H
 
-#include "engine/program/program.h"
+#include "engine/program/pass.h"
 
 /* Gives the pending readers of a mapped storage, which the caller holds, a sealed one to read. */
 bool ndx_seal_readers(ndx_storage *storage);

@@ -26,10 +26,6 @@ typedef struct {
 } due_list;
 static _Thread_local due_list due;
 
-static bool push_held(ndx_stack *stack, ndx_storage *storage) {
-    return ndx_storage_hold(storage) && ndx_stack_push(stack, storage);
-}
-
 /* Other threads may add readers meanwhile, but those come after this call as well as before it. */
 static bool compute_readers(const ndx_stack *sources, const ndx_storage *except) {
     ndx_tmp tmp = ndx_tmp_open();
@@ -44,12 +40,8 @@ static bool detach_readers(ndx_storage *storage) {
     ndx_storage *copy = ndx_storage_new(storage->nbytes);
     if (!copy) return false;
     memcpy(copy->data, storage->data, (size_t)storage->nbytes);
-    while (!ndx_list_empty(&storage->readers)) {
-        ndx_operand *operand = NDX_CONTAINER(storage->readers.next, ndx_operand, reader);
-        ndx_storage_remove_reader(storage, &operand->reader);
-        ndx_storage_add_reader(copy, &operand->reader);
-        operand->storage = copy;
-    }
+    while (!ndx_list_empty(&storage->readers))
+        ndx_operand_move(NDX_CONTAINER(storage->readers.next, ndx_operand, reader), copy);
     ndx_storage_release(copy);
     return true;
 }
@@ -70,15 +62,15 @@ static bool share_bytes(const ndx_storage *a, const ndx_storage *b) {
 
 /* Pushes `storage` and all others that may have pending readers of its bytes. */
 static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) {
-    if (!push_held(aliases, storage)) return false;
+    if (!ndx_push_held(aliases, storage)) return false;
     for (int k = 0; k < due.count; k++)
-        if (share_bytes(due.storages[k], storage) && !push_held(aliases, due.storages[k])) return false;
+        if (share_bytes(due.storages[k], storage) && !ndx_push_held(aliases, due.storages[k])) return false;
     NDX_EACH (link, &promises) {
         ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
         for (int64_t k = 0; k < promise->count; k++) {
             ndx_storage *other = promise->parts[k].storage;
             if (promise->parts[k].cancelled || !share_bytes(other, storage)) continue;
-            if (!push_held(aliases, other)) return false;
+            if (!ndx_push_held(aliases, other)) return false;
             promise->parts[k].cancelled = cancel;
             other->trust -= cancel && !promise->lapsed;
         }
@@ -199,7 +191,8 @@ bool ndx_promise_end(ndx_promise *promise) {
     for (int64_t k = 0; k < promise->count; k++) {
         ndx_storage *storage = promise->parts[k].storage;
         storage->trust -= !promise->parts[k].cancelled;
-        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers) && !push_held(&exposed, storage)) {
+        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers) &&
+            !ndx_push_held(&exposed, storage)) {
             detach_readers(storage);
             ok = false;
         }

@@ -31,21 +31,21 @@ static const char *step_name(const ndx_step *step) {
 }
 
 /* The bytes of distinct elements that a step moves. */
-static int64_t step_bytes(const ndx_step *step) {
-    if (step->kind != NDX_STEP_LOAD) return step->storage ? step->storage->nbytes : 0;
-    int64_t nbytes = step->access.itemsize;
-    for (int axis = 0; axis < step->access.ndim; axis++)
-        if (step->access.strides[axis]) nbytes *= step->access.shape[axis];
+static int64_t step_bytes(const ndx_step *step, const ndx_binding *bound) {
+    if (step->kind != NDX_STEP_LOAD) return bound->storage ? bound->storage->nbytes : 0;
+    int64_t nbytes = bound->access.itemsize;
+    for (int axis = 0; axis < bound->access.ndim; axis++)
+        if (bound->access.strides[axis]) nbytes *= bound->access.shape[axis];
     return nbytes;
 }
 
 /* (name, dtype, inputs, constant, storage's identity, bytes moved, storage's bytes) */
-static PyObject *describe_step(const ndx_step *step) {
+static PyObject *describe_step(const ndx_step *step, const ndx_binding *bound) {
     int64_t in[NDX_MAX_ARITY] = {step->in[0], step->in[1], step->in[2]};
     return Py_BuildValue(
         "ssNNKLL", step_name(step), ndx_dtype_name(step->dtype), ndx_shape_to_python(step->arity, in),
-        ndx_item_to_python(step->constant, step->dtype), (unsigned long long)(uintptr_t)step->storage,
-        (long long)step_bytes(step), (long long)(step->storage ? step->storage->nbytes : 0));
+        ndx_item_to_python(bound->constant, step->dtype), (unsigned long long)(uintptr_t)bound->storage,
+        (long long)step_bytes(step, bound), (long long)(bound->storage ? bound->storage->nbytes : 0));
 }
 
 static bool append(PyObject *list, PyObject *item) {
@@ -58,20 +58,18 @@ static bool append(PyObject *list, PyObject *item) {
 NDX_PRIMITIVE(object, explain, "L") {
     ndx_stack wanted = {0};
     ndx_plan plan = {.dry = true};
-    for (int64_t k = 0; k < a[0].arrays.count; k++) {
-        ndx_node *node = ndx_node_of(a[0].arrays.items[k]->storage);
-        if (node && !ndx_stack_push(&wanted, node)) return NULL;
-    }
-    if (wanted.count && !ndx_plan_make(&plan, wanted.count, (ndx_node **)wanted.items)) return NULL;
+    for (int64_t k = 0; k < a[0].arrays.count; k++)
+        if (!ndx_stack_push(&wanted, ndx_node_of(a[0].arrays.items[k]->storage))) return NULL;
+    if (!ndx_plan_make(&plan, wanted.count, (ndx_node **)wanted.items)) return NULL;
     /* Making Python objects may run code that changes the graph. */
     for (const ndx_pass *pass = plan.passes; pass; pass = pass->next)
-        for (int i = 0; i < pass->count; i++)
-            if (pass->steps[i].storage && !ndx_storage_hold(pass->steps[i].storage)) return NULL;
+        NDX_EACH_STEP (step, pass)
+            if (ndx_storage_of(pass, step) && !ndx_storage_hold(ndx_storage_of(pass, step))) return NULL;
     PyObject *passes = PyList_New(0);
     for (const ndx_pass *pass = plan.passes; passes && pass; pass = pass->next) {
         PyObject *steps = PyList_New(0);
-        for (int i = 0; steps && i < pass->count; i++)
-            if (!append(steps, describe_step(&pass->steps[i]))) Py_CLEAR(steps);
+        NDX_EACH_STEP (step, pass)
+            if (steps && !append(steps, describe_step(step, &pass->slots[step->slot]))) Py_CLEAR(steps);
         if (!steps || !append(passes, Py_BuildValue("LN", (long long)pass->size, steps))) Py_CLEAR(passes);
     }
     return passes;

@@ -9,9 +9,8 @@
 #include "engine/cpu/jit/jit.h"
 
 #include "base/cpu.h"
-#include "base/executable.h"
 
-enum { VECTOR_BYTES = 32, REGISTERS = 16, POINTERS = 8, SAVED_FROM = 4, STEP_CODE_BYTES = 320 };
+enum { VECTOR_BYTES = 32, REGISTERS = 16, POINTERS = 8, SAVED_FROM = 4, MAX_STEPS = 64 };
 
 /* Opcodes. */
 enum {
@@ -80,17 +79,17 @@ typedef struct {
 } place;
 
 typedef struct {
-    const ndx_pass *pass;
+    const ndx_program *program;
     const ndx_step *steps;
-    const ndx_usage *usage;
+    ndx_loop *loop;
     int first, end, width;
     bool doubles, streams;
-    int group_of[NDX_LOOP_STEPS], last_use[NDX_LOOP_STEPS]; /* by step, from `first` */
-    unsigned taken, expiring; /* groups: in use, and free once this step is done */
+    int group_of[MAX_STEPS], last_use[MAX_STEPS]; /* by step, from `first` */
+    unsigned taken, expiring;                     /* groups: in use, and free once this step is done */
     bool overflowed;
-    int pointer_count, pointers[POINTERS]; /* the steps whose addresses are in r8 and on */
-    int addressed;                         /* the step whose address is in rax */
-    uint8_t *next, code[(NDX_LOOP_STEPS + 1) * STEP_CODE_BYTES];
+    int pointers;  /* how many of the loop's steps have their addresses in r8 and on */
+    int addressed; /* the step whose address is in rax */
+    uint8_t *next;
 } assembler;
 
 static void put(assembler *a, int count, const uint8_t *bytes) {
@@ -107,8 +106,8 @@ static void load_address(assembler *a, int reg, int step) {
 
 /* The number of a register that has the address of a step's value. */
 static int address(assembler *a, int step) {
-    for (int k = 0; k < a->pointer_count; k++)
-        if (a->pointers[k] == step) return 8 + k;
+    for (int k = 0; k < a->pointers; k++)
+        if (a->loop->steps[k] == step) return 8 + k;
     if (a->addressed != step) load_address(a, 0, step);
     a->addressed = step;
     return 0;
@@ -166,7 +165,7 @@ static int in_group(assembler *a, place value) {
 
 static place operand(assembler *a, int i, int k) {
     int in = a->steps[i].in[k];
-    if (in < a->first) return (place){a->usage[in].splat ? IN_SPLAT : IN_TILE, in};
+    if (in < a->first) return (place){a->steps[in].splat ? IN_SPLAT : IN_TILE, in};
     if (a->last_use[in - a->first] == i) a->expiring |= 1U << a->group_of[in - a->first];
     return group(a->group_of[in - a->first]);
 }
@@ -177,8 +176,8 @@ static void finish(assembler *a, int i, int opcode, int left, place right, int e
     int to = a->group_of[i - a->first] = borrow_group(a);
     a->expiring = 0;
     emit(a, opcode, to, left, right, extra);
-    bool streams = a->streams && ndx_streaming_store(a->pass, a->usage, i) >= 0;
-    if (a->usage[i].last_reader >= a->end) emit(a, streams ? STREAM : STORE, to, -1, (place){IN_TILE, i}, 0);
+    bool streams = a->streams && ndx_streaming_store(a->program, i) >= 0;
+    if (a->steps[i].last_reader >= a->end) emit(a, streams ? STREAM : STORE, to, -1, (place){IN_TILE, i}, 0);
     if (a->last_use[i - a->first] == i) a->taken &= ~(1U << to);
 }
 
@@ -212,51 +211,52 @@ static void assemble_step(assembler *a, int i) {
     }
 }
 
-static void list_values(const assembler *a, ndx_loop *loop) {
-    loop->input_count = loop->output_count = 0;
+/* Outputs come first: where loads may not pass stores speculatively, each waits for the stores' addresses. */
+static void list_values(assembler *a, ndx_loop *loop) {
+    loop->count = 0;
+    for (int i = a->first; i < a->end; i++)
+        if (a->steps[i].last_reader >= a->end) loop->steps[loop->count++] = i;
+    loop->output_count = loop->count;
     for (int i = a->first; i < a->end; i++) {
-        if (a->usage[i].last_reader >= a->end) loop->outputs[loop->output_count++] = i;
+        a->last_use[i - a->first] = i;
         for (int k = 0; k < a->steps[i].arity; k++) {
             int in = a->steps[i].in[k], seen = 0;
-            while (seen < loop->input_count && loop->inputs[seen] != in) seen++;
-            if (in < a->first && seen == loop->input_count) loop->inputs[loop->input_count++] = in;
+            while (seen < loop->count && loop->steps[seen] != in) seen++;
+            if (in >= a->first) a->last_use[in - a->first] = i;
+            if (in < a->first && seen == loop->count) loop->steps[loop->count++] = in;
         }
     }
+    a->pointers = (int)ndx_min(loop->count, POINTERS);
+    a->next = (uint8_t *)(loop->steps + loop->count);
 }
 
-/* Outputs come first: where loads may not pass stores speculatively, each waits for the stores' addresses. */
-static void take_pointers(assembler *a, const ndx_loop *loop) {
-    a->pointer_count = (int)ndx_min(loop->output_count + loop->input_count, POINTERS);
-    for (int k = 0; k < a->pointer_count; k++) {
-        a->pointers[k] = k < loop->output_count ? loop->outputs[k] : loop->inputs[k - loop->output_count];
-        if (k >= SAVED_FROM) put(a, 2, (uint8_t[]){0x41, (uint8_t)(0x50 | k)}); /* push */
-        load_address(a, 8 + k, a->pointers[k]);
-    }
+/* Pads to a cache line, and says how far that is from the start of the loop. */
+static int align(assembler *a) {
+    while ((uintptr_t)a->next % 64) *a->next++ = 0xCC; /* int3 */
+    return (int)(a->next - (uint8_t *)a->loop);
 }
 
-static bool assemble(assembler *a, ndx_loop *loop) {
+/* Returns where the code starts, or 0 if it needs too many registers. */
+static int assemble(assembler *a) {
+    int start = align(a);
     a->taken = a->expiring = 0;
     a->overflowed = false;
     a->addressed = -1;
-    a->next = a->code;
-    for (int i = a->first; i < a->end; i++) {
-        a->last_use[i - a->first] = i;
-        for (int k = 0; k < a->steps[i].arity; k++)
-            if (a->steps[i].in[k] >= a->first) a->last_use[a->steps[i].in[k] - a->first] = i;
-    }
-    list_values(a, loop);
     put(a, 6, (uint8_t[]){0xF3, 0x0F, 0x1E, 0xFA, 0x31, 0xC9}); /* endbr64; xor ecx, ecx */
-    take_pointers(a, loop);
+    for (int k = 0; k < a->pointers; k++) {
+        if (k >= SAVED_FROM) put(a, 2, (uint8_t[]){0x41, (uint8_t)(0x50 | k)}); /* push */
+        load_address(a, 8 + k, a->loop->steps[k]);
+    }
     const uint8_t *top = a->next;
     for (int i = a->first; i < a->end && !a->overflowed; i++) assemble_step(a, i);
     put(a, 3, (uint8_t[]){0x48, 0x81, 0xC1});
     put_int(a, VECTOR_BYTES * a->width);
     put(a, 5, (uint8_t[]){0x48, 0x39, 0xF1, 0x0F, 0x8C});
     put_int(a, (int32_t)(top - a->next - 4));
-    for (int k = a->pointer_count - 1; k >= SAVED_FROM; k--)
+    for (int k = a->pointers - 1; k >= SAVED_FROM; k--)
         put(a, 2, (uint8_t[]){0x41, (uint8_t)(0x58 | k)}); /* pop */
     put(a, 4, (uint8_t[]){0xC5, 0xF8, 0x77, 0xC3});        /* vzeroupper; ret */
-    return !a->overflowed;
+    return a->overflowed ? 0 : start;
 }
 
 bool ndx_jit_available(void) { return ndx_isa_chosen != NDX_ISA_BASELINE; }
@@ -269,43 +269,33 @@ ndx_dtype ndx_jit_dtype(const ndx_step *steps, int i) {
 
 /* A loop holds a comparison as a mask and not as bools, so it must also hold every `where` that reads it, and
  * the reverse. Returns the first step that breaks this, or `end`. */
-static int first_misfit(const ndx_step *steps, const ndx_usage *usage, int first, int end) {
+static int first_misfit(const ndx_step *steps, int first, int end) {
     for (int i = first; i < end; i++)
-        if (steps[i].dtype == NDX_BOOL ? usage[i].last_reader >= end
+        if (steps[i].dtype == NDX_BOOL ? steps[i].last_reader >= end
                                        : steps[i].op == NDX_OP_where && steps[i].in[0] < first)
             return i;
     return end;
 }
 
-static ndx_loop_code *installed(const assembler *a) {
-    return (ndx_loop_code *)ndx_executable(a->code, (size_t)(a->next - a->code));
-}
-
-bool ndx_jit_loop(const ndx_pass *pass, int first, const ndx_usage *usage, ndx_loop *loop) {
-    ndx_dtype dtype = ndx_jit_dtype(pass->steps, first);
-    if (dtype == NDX_NO_DTYPE) return false;
-    assembler a;
-    a.pass = pass, a.steps = pass->steps, a.usage = usage;
-    a.streams = false;
-    a.first = a.end = first;
-    a.doubles = dtype == NDX_F64;
-    while (a.end < pass->count && a.end - first < NDX_LOOP_STEPS && ndx_jit_dtype(a.steps, a.end) == dtype)
+int ndx_jit_assemble(const ndx_program *program, int first, ndx_loop *loop) {
+    ndx_dtype dtype = ndx_jit_dtype(program->steps, first);
+    if (dtype == NDX_NO_DTYPE || program->steps[first].splat) return 0;
+    assembler a = {program, program->steps, loop, first, first, .width = 4, .doubles = dtype == NDX_F64};
+    while (a.end < program->count && a.end - first < MAX_STEPS && ndx_jit_dtype(a.steps, a.end) == dtype)
         a.end++;
-    for (a.width = 4;;) {
-        for (int misfit; (misfit = first_misfit(a.steps, usage, first, a.end)) < a.end;) a.end = misfit;
-        if (a.end - first < 2) return false;
-        if (assemble(&a, loop)) break;
+    for (;;) {
+        for (int misfit; (misfit = first_misfit(a.steps, first, a.end)) < a.end;) a.end = misfit;
+        if (a.end - first < 2) return 0;
+        *loop = (ndx_loop){first, a.end, ndx_itemsize(dtype), .constants = constants[a.doubles]};
+        list_values(&a, loop);
+        if ((loop->run = assemble(&a))) break;
         if (a.width > 2)
             a.width /= 2;
         else
             a.end = first + (a.end - first) * 3 / 4;
     }
-    loop->run = installed(&a);
-    loop->constants = constants[a.doubles];
-    loop->end = a.end;
-    loop->itemsize = ndx_itemsize(dtype);
     for (int k = 0; k < loop->output_count; k++)
-        a.streams |= ndx_streaming_store(pass, usage, loop->outputs[k]) >= 0;
-    loop->stream = a.streams && assemble(&a, loop) ? installed(&a) : NULL;
-    return loop->run;
+        a.streams |= ndx_streaming_store(program, loop->steps[k]) >= 0;
+    if (a.streams) loop->stream = assemble(&a);
+    return align(&a);
 }
