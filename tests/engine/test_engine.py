@@ -261,6 +261,7 @@ def test_a_signal_handler_does_not_take_on_the_work_that_it_interrupts():
         with ndx.Scope(limit="1MB"), pytest.raises(TimeoutError, match="3"):
             _ = 0 in endless
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
 
 

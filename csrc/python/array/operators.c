@@ -156,7 +156,9 @@ static PyObject *compare(PyObject *self, PyObject *other, int relation) {
 static int contains(PyObject *self, PyObject *value) {
     ndx_verdict verdict = ndx_gate_inspect(&value, 1);
     if (verdict == NDX_RAISED) return -1;
-    if (verdict == NDX_FOREIGN || !takes(value) || PyLong_Check(value)) { /* which may fit no dtype */
+    int huge = 0; /* an integer that may fit no dtype */
+    if (PyLong_Check(value)) PyLong_AsLongLongAndOverflow(value, &huge);
+    if (verdict == NDX_FOREIGN || !takes(value) || huge) {
         PyObject *equal = PyObject_RichCompare(self, value, Py_EQ);
         if (equal && PyObject_HasAttrString(equal, "any"))
             Py_SETREF(equal, PyObject_CallMethod(equal, "any", NULL));
