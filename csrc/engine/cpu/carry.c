@@ -29,6 +29,7 @@ bool ndx_carry(ndx_pass *from, ndx_pass *to, int *shelved) {
     const ndx_step *steps = to->program->steps;
     int count = to->program->count, numbers[NDX_SEARCHED];
     if (from->size != to->size || from->program->count > NDX_SEARCHED || count > NDX_SEARCHED) return true;
+    assert(count > 0);
     mark marks[NDX_SEARCHED];
     find_twins(from, to, marks);
     for (int i = count - 1; i >= 0; i--)

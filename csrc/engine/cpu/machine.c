@@ -47,6 +47,7 @@ static void bind(ndx_machine *m, int i) {
     if (storage && step->packed)
         instruction->limit = storage->data + storage->nbytes + (storage->scope ? NDX_SLACK : 0);
     if (step->kind == NDX_STEP_FOLD) {
+        assert(storage);
         ndx_sink *s = &m->sinks[m->sink_count++];
         *s = (ndx_sink){i, ndx_itemsize(step->dtype), step->fold, step->dtype,
                         .result = {storage->data, NULL}};
