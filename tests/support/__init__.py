@@ -15,8 +15,6 @@ import numpy as np
 import ndx
 from ndx._interop import gates
 
-NUMPY_2 = np.lib.NumpyVersion(np.__version__).major >= 2
-
 BOOLS = ["bool"]
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 FLOATS = ["float16", "float32", "float64"]
