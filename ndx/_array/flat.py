@@ -11,6 +11,7 @@ import numpy as np
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._interop import errstate as _errstate
 from .._ops import indexing
 
 
@@ -77,11 +78,13 @@ class Flat:
         key = _position(key)
         if type(key) is int:
             self.base[self._coordinates(key)] = value
-        elif isinstance(key, slice):
+            return
+        if isinstance(key, slice):
             span = range(len(self))[key]
-            indexing.put(self.base, _arrays.iota(len(span)) * span.step + span.start, value)
+            positions = _arrays.iota(len(span)) * span.step + span.start
         else:
-            indexing.put(self.base, _arrays.iota(len(self))[key], value)
+            positions = _arrays.iota(len(self))[key]
+        _errstate.store(indexing.put, self.base, positions, value)
 
     __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
     __lt__, __le__ = _compared(operator.lt), _compared(operator.le)

@@ -19,6 +19,8 @@ from . import bridge as _bridge
 
 _PACKAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _CALL = compile("function(*args, **kwargs)", "", "eval")
+# NumPy's functions and methods that overwrite their first argument, each with its name for that.
+_WRITERS = {"copyto": "dst", "fill": "self", "fill_diagonal": "a", "put": "a", "put_along_axis": "arr"}
 
 
 def _variable() -> contextvars.ContextVar[Any]:
@@ -56,7 +58,9 @@ def _rehearse(theirs: Callable[..., Any], args: Any, kwargs: Any, outputs: list[
 
 
 def _outputs(theirs: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-    """What an operator or a ufunc overwrites."""
+    """What a call overwrites."""
+    if theirs.__name__ in _WRITERS:
+        return [args[0] if args else kwargs.get(_WRITERS[theirs.__name__])]
     if theirs.__name__ == "at":
         return [args[1]]
     if theirs.__name__.startswith("i") and getattr(theirs, "__module__", "") == "_operator":
@@ -86,3 +90,16 @@ def watched(
     if theirs and not outputs and any(map(_may_be_faulty, arrays)):
         _rehearse(theirs, args, kwargs, arrays)
     return result
+
+
+def _cast(value: Any, dtype: np.dtype[Any]) -> None:
+    np.empty(np.shape(value), dtype)[...] = value
+
+
+def store(own: Callable[[NDArray, Any, Any], None], x: NDArray, index: Any, value: Any) -> None:
+    """Has `own` write `value` into `x`. Only the cast is rehearsed, so the cost is not that of all of `x`."""
+    if not _bridge.is_watching():
+        return own(x, index, value)
+    _rehearse(_cast, (value, x.dtype), {}, [])
+    with np.errstate(all="ignore"):
+        return own(x, index, value)

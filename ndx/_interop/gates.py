@@ -145,6 +145,8 @@ def _referee(
     if isinstance(reason, Scope):  # it takes no arrays, but allows those on the way to a scalar
         with reason.new_sub_manager() as spare:
             return ownership.hand_over(spare, own(*args, **kwargs), reason, False)
+    if gate == "__setitem__":  # which is referred only for errstate
+        return _errstate.store(NDArray.__setitem__, *args)
     if isinstance(gate, str):  # an operator, which is NumPy's once its operands are
         own = theirs = getattr(operator, gate, builtins.divmod)
         declines = any(getattr(type(each), "__array_ufunc__", True) is None for each in args)

@@ -32,8 +32,31 @@ FAULTS = {
     "mean": lambda xp, n: xp.mean(xp.full(n, 1e308)),
     "cast": lambda xp, n: xp.full(n, np.nan).astype(int),
     "narrowing": lambda xp, n: xp.asarray(xp.full(n, 1e300), "f4"),
+    "storing NaN": lambda xp, n: operator.setitem(xp.arange(n), ..., xp.full(n, np.nan)),
+    "storing too little": lambda xp, n: operator.setitem(xp.ones(n, "f4"), ..., xp.full(n, 1e-300)),
+    "storing in float16": lambda xp, n: operator.setitem(xp.ones(n, "f2"), 0, 100_000),
     "bridged": lambda xp, n: xp.float_power(xp.zeros(n), -1),
     "through NumPy": lambda xp, n: np.log(xp.zeros(n)),
+}
+# Each overflows in a cast to the float32 ones that it is given.
+STORES = {
+    "everything": lambda xp, x: operator.setitem(x, ..., 1e300),
+    "an element": lambda xp, x: operator.setitem(x, 1, -1e300),
+    "an integer": lambda xp, x: operator.setitem(x, 1, 10**40),
+    "a list": lambda xp, x: operator.setitem(x, slice(2), [1e300, 2]),
+    "an array": lambda xp, x: operator.setitem(x, ..., xp.full(x.shape, 1e300)),
+    "NumPy's array": lambda xp, x: operator.setitem(x, ..., np.full(x.shape, 1e300)),
+    "a scalar": lambda xp, x: operator.setitem(x, 0, xp.full(2, 1e300)[0]),
+    "a mask": lambda xp, x: operator.setitem(x, x > 0, 1e300),
+    "positions": lambda xp, x: operator.setitem(x, [0, 2], xp.full(2, 1e300)),
+    "flat": lambda xp, x: operator.setitem(x.flat, slice(2), 1e300),
+    "real": lambda xp, x: setattr(x, "real", 1e300),
+    "fill": lambda xp, x: x.fill(1e300),
+    "fill_diagonal": lambda xp, x: xp.fill_diagonal(x.reshape(2, -1), 1e300),
+    "copyto": lambda xp, x: xp.copyto(src=xp.full(x.shape, 1e300), dst=x),
+    "put": lambda xp, x: np.put(x, [0], 1e300),
+    "put, the method": lambda xp, x: x.put([0], 1e300),
+    "put_along_axis": lambda xp, x: xp.put_along_axis(x, xp.arange(1), 1e300, 0),
 }
 HARMLESS = {
     "finite": lambda xp, n: xp.sqrt(xp.ones(n)) / 2,
@@ -117,6 +140,33 @@ def test_a_write_that_raises_changes_nothing():
     with pytest.raises(FloatingPointError), ndx.errstate(divide="raise"):
         x /= 0
     assert x.tolist() == [1, 1, 1]
+
+
+@both_sizes
+@pytest.mark.parametrize("name", STORES)
+def test_the_cast_of_a_store_is_heard_before_it_writes(name, n):
+    x, a = ndx.ones(n, "f4"), np.ones(n, "f4")
+    with pytest.raises(FloatingPointError), ndx.errstate(over="raise"):
+        STORES[name](ndx, x)
+    assert x.tolist() == a.tolist()
+    assert heard(STORES[name], ndx, x) == heard(STORES[name], np, a) == ["overflow"]
+    assert x.tolist() == a.tolist()
+
+
+def test_a_watched_store_is_done_once_and_keeps_its_errors():
+    class Doubling(ndx.NDArray):
+        def __setitem__(self, index, value):
+            super().__setitem__(index, 2 * value)
+
+    x = ndx.zeros(3, "f4")
+    with ndx.errstate(all="raise"):
+        x.view(Doubling)[:2] = 1.5
+        x[2] = np.inf
+        with pytest.raises(IndexError):
+            x[[3]] = 0.5
+        with pytest.raises(ValueError, match="broadcast"):
+            x[:] = [0.5, 1.5]
+    assert x.tolist() == [3, 3, np.inf]
 
 
 def test_gradients_are_recorded_meanwhile():

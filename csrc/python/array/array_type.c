@@ -7,6 +7,7 @@
 #include "ops/elementwise.h"
 #include "ops/view.h"
 #include "python/interop/export.h"
+#include "python/interop/gate.h"
 #include "python/array/spare.h"
 #include "sparse/sparse.h"
 
@@ -119,6 +120,12 @@ static PyObject *get_view(PyObject *self, void *which) {
 }
 
 static int set_part(PyObject *self, PyObject *value, void *which) {
+    if (value && !ndx_gate_is_quiet() && !(as_handle(self)->array->flags & NDX_SCALAR)) {
+        PyObject *view = get_view(self, which); /* a subscript heeds errstate */
+        int status = view ? ndx_handle_set(view, Py_Ellipsis, value) : -1;
+        Py_XDECREF(view);
+        return status;
+    }
     ndx_call call = ndx_call_open();
     ndx_array *x =
         value ? ndx_handle_array(self) : ndx_fail(NDX_ERR_TYPE, "cannot delete a part of an array");

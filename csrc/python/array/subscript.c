@@ -5,9 +5,13 @@
 #include "engine/engine.h"
 #include "engine/run/sharing.h"
 #include "ops/view.h"
+#include "python/interop/gate.h"
 #include "python/interop/numpy.h"
 #include "python/array/spare.h"
 #include "python/array/sparse.h"
+
+#include <float.h>
+#include <math.h>
 
 static bool refuse_item(PyObject *object) {
     return ndx_refuse(
@@ -149,7 +153,24 @@ NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
         return dtype == NDX_BOOL && PyBool_Check(value) && memset(item, value == Py_True, 1);
     }
     if (dtype == NDX_F64) return memcpy(item, &real, 8);
-    return dtype == NDX_F32 && memcpy(item, &(float){(float)real}, 4);
+    return dtype == NDX_F32 && (NDX_LIKELY(fabs(real) <= FLT_MAX) || ndx_gate_is_quiet()) &&
+           memcpy(item, &(float){(float)real}, 4);
+}
+
+/* Whether storing `value` surely raises no floating-point error, whatever errstate says. */
+NDX_INLINE bool casts_safely(PyObject *value, ndx_dtype dtype) {
+    if (ndx_is_plain_handle(value)) return ((ndx_handle *)value)->array->dtype == dtype;
+    int64_t integer;
+    if (read_small_int(value, &integer)) return dtype != NDX_F16;
+    return PyFloat_CheckExact(value) && dtype == NDX_F64;
+}
+
+static int store_watched(ndx_verdict verdict, PyObject *const args[3]) {
+    PyObject *gate = verdict == NDX_RAISED ? NULL : PyUnicode_FromString("__setitem__");
+    PyObject *result = gate ? ndx_gate_refer(gate, verdict, args, 3, NULL) : NULL;
+    Py_XDECREF(gate);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
 }
 
 NDX_INLINE bool indexes_by_itself(PyObject *index) {
@@ -213,6 +234,10 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
         Py_XDECREF(result);
         return result ? 0 : -1;
     }
+    ndx_verdict verdict =
+        casts_safely(value, handle->array->dtype) ? NDX_ADMITTED : ndx_gate_inspect(NULL, 0);
+    if (NDX_UNLIKELY(verdict != NDX_ADMITTED))
+        return store_watched(verdict, (PyObject *[]){self, index, value});
     ndx_call call = ndx_call_open();
     ndx_index items;
     x = ndx_handle_array(self);
