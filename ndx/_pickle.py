@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from ._base.arguments import PLAIN_TYPES
 from ._base.dtypes import as_dtype
 from ._core import NDArray
 from ._core import arrays as _arrays
@@ -37,6 +38,8 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
         kind = x.sparse_format.value
         pointers = {"indptr": x.indptr} if kind == "csr" else {}
         return _form(kind, x.name, shape=x.shape, data=x.data, indices=x.indices, **pointers)
+    if type(x) not in PLAIN_TYPES:
+        return _form("subclass", x.name, subclass=type(x), array=NDArray.view(x, NDArray))
     _bridge.check_unrecorded("pickle", x)
     a = _files.peek(x)
     if x._is_scalar_value:
@@ -85,6 +88,7 @@ _RESTORERS: dict[str, Callable[..., NDArray]] = {
     "dense": _dense,
     "scalar": _scalar,
     "strings": _strings,
+    "subclass": lambda *, subclass, array: array.view(subclass),
     "csr": lambda *, shape, data, indices, indptr: _sparse.csr(data, indptr, indices, shape),
     "coo": lambda *, shape, data, indices: _sparse.coo(data, indices, shape),
     "row_sparse": lambda *, shape, data, indices: _sparse.row_sparse(data, indices, shape),

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from .._base import dtypes as _dtypes
-from .._base.arguments import check_order
+from .._base.arguments import PLAIN_TYPES, check_order
 from .._base.devices import Device, DeviceLike, check_device
 from .._base.inspection import API_VERSIONS
 from .._base.typing import ArrayLike, DTypeLike
@@ -67,7 +67,8 @@ class ConversionMethods:
         return _arrays.copy_as(self, None, check_order(order, "CFAK"))
 
     def __copy__(self: NDArray) -> NDArray:
-        return _named_after(self, self.copy("K"))
+        copy = self.copy("K")
+        return _named_after(self, copy if type(self) in PLAIN_TYPES else copy.view(type(self)))
 
     def __deepcopy__(self: NDArray, memo: dict[int, Any]) -> NDArray:
         return self.__copy__()

@@ -132,6 +132,20 @@ def test_copies_are_independent_and_keep_names():
     assert deep["w"][0, 0] == single[0, 0] == 0 and single.name == "w" and hash(deep[1]) == hash(1.5)
 
 
+class Image(ndx.NDArray):
+    pass
+
+
+@pytest.mark.parametrize("again", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_subclass_comes_back_as_itself(again):
+    x = ndx.arange(6).reshape(2, 3).T.view(Image)
+    x.name = "image"
+    y = again(x)
+    x[0, 0] = 9
+    assert (type(y), y.name, y.strides) == (Image, "image", x.strides)
+    assert y.tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
 def test_buffers_may_become_garbage_in_a_cycle():
     run_python("""
         import gc, pickle, ndx
