@@ -50,14 +50,29 @@ OPERATIONS = {
     "overlap": lambda d: d.map_overlap(lambda x: x - np.roll(x, 1, 0), depth=1, boundary="reflect"),
     "singular values": lambda d: da.linalg.svd(d.rechunk((20, 12)))[1],
 }
+# Dask derives the sample that describes these from a scalar, and makes NumPy's array of any scalar.
+DESCRIBED_BY_NUMPY = {"sum", "var", "argmin", "argmax", "element"}
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_chunks_stay_ndx_arrays(name):
     a = sample((40, 12))
     got, want = (OPERATIONS[name](da.from_array(x, chunks=(15, 5))) for x in (ndx.array(a), a))
-    assert isinstance(got._meta, ndx.NDArray) and got.dtype == want.dtype
-    assert_same(got.compute(), want.compute(), rtol=1e-10, atol=1e-12)
+    assert type(got._meta) is (np.ndarray if name in DESCRIBED_BY_NUMPY else ndx.NDArray)
+    result = got.compute()
+    assert isinstance(result, ndx.NDArray) and got.dtype == want.dtype
+    assert_same(result, want.compute(), rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", sorted(DESCRIBED_BY_NUMPY))
+def test_work_goes_on_in_ndx_from_what_dask_describes_by_numpy(name):
+    a = sample((40, 12))
+    d = da.from_array(ndx.array(a), chunks=(15, 5))
+    got, want = OPERATIONS[name](d), OPERATIONS[name](da.from_array(a, chunks=(15, 5))).compute()
+    assert isinstance((d.T - got)._meta, ndx.NDArray)
+    assert_same((d.T - got).compute(), a.T - want, rtol=1e-10, atol=1e-12)
+    assert isinstance((got + 1).compute(), ndx.NDArray)
+    assert type(got.map_blocks(np.asarray).compute()) is np.ndarray
 
 
 def test_an_ndx_operand_leaves_the_result_to_dask():
