@@ -26,7 +26,7 @@ void ndx_cache_set_limit(int64_t nbytes);
 /* Returns all cached memory to the system, and says how many bytes that was. */
 int64_t ndx_cache_trim(void);
 
-/* ---- For tests/test_failed_allocations.py ---- */
+/* ---- For tests/robustness/test_failed_allocations.py ---- */
 
 /* All that has been asked for and not freed. */
 int64_t ndx_allocated_bytes(void);

@@ -1,1 +1,1 @@
-"""HTML views and IPython's magics. Each module is imported at first use."""
+"""HTML views. Each module is imported at first use."""

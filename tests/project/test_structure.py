@@ -1,20 +1,18 @@
 """The shape of the source: folders keep their order, no files form a circle, and nothing is left unused."""
 
 import ast
-import graphlib
 import importlib
 import importlib.util
 import re
 import shutil
 import subprocess
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.project.rooms import PICTURE, RANKS, ROOT, circle, room_of, upward
+
 CORE = ROOT / "csrc"
-FOLDERS = re.findall(r"^\| `csrc/([\w/]+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
 TEXTS = {
     path.relative_to(CORE).as_posix(): path.read_text(encoding="utf-8")
     for path in sorted(CORE.rglob("*"))
@@ -28,25 +26,8 @@ def folder_of(name):
     return name.split("/")[0]
 
 
-def room_of(name):
-    """The innermost folder around a file that has a row on the architecture page."""
-    return max(
-        (folder for folder in FOLDERS if name.startswith(f"{folder}/")), key=len, default=folder_of(name)
-    )
-
-
-def upward(uses):
-    """The uses of a folder that comes later on the architecture page."""
-    place = {name: FOLDERS.index(room_of(name)) for name in TEXTS}
-    return [(user, used) for user in uses for used in uses[user] if place[used] > place[user]]
-
-
-def circle(uses):
-    try:
-        graphlib.TopologicalSorter(uses).prepare()
-    except graphlib.CycleError as error:
-        return error.args[1][::-1]
-    return []
+def in_core(name):
+    return f"csrc/{name}"
 
 
 @pytest.fixture(scope="module")
@@ -80,21 +61,36 @@ def calls(symbols):
     return {user: {homes[symbol] for symbol in needed} - {user} for user, needed in needs.items()}
 
 
-def test_the_architecture_page_lists_every_folder():
-    assert sorted(FOLDERS) == sorted({room_of(name) for name in TEXTS})
+def test_the_architecture_page_lists_every_room():
+    paths = [path.relative_to(ROOT).as_posix() for path in (ROOT / "ndx").rglob("*.py*")]
+    sources = [*map(in_core, TEXTS), *(path for path in paths if path.endswith((".py", ".pyi")))]
+    assert sorted(RANKS) == sorted(set(map(room_of, sources)))
 
 
-@pytest.mark.parametrize("folder", ["engine", "python"])
-def test_few_files_lie_loose_beside_the_rooms(folder):
-    assert len([name for name in TEXTS if name.rpartition("/")[0] == folder]) <= 12
+def test_its_picture_shows_each_folder():
+    folders = {room.split("/")[1] for room in RANKS if room.endswith("/")}
+    assert folders - set(re.findall(r"\w+", PICTURE)) == set()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "most"),
+    [("csrc/engine/*.*", 12), ("csrc/python/*.*", 12), ("ndx/_[!_]*.py", 3), ("tests/test_*.py", 3)],
+)
+def test_few_files_lie_loose_beside_the_rooms(pattern, most):
+    assert len(list(ROOT.glob(pattern))) <= most
+
+
+def test_a_use_of_a_later_room_is_noticed():
+    uses = {"base/pool.c": {"base/list.h", "array/array.h"}, "array/array.c": {"base/pool.h"}}
+    assert upward(uses, in_core) == [("base/pool.c", "array/array.h")]
 
 
 def test_a_folder_includes_only_those_above_it():
-    assert upward(INCLUDES) == []
+    assert upward(INCLUDES, in_core) == []
 
 
 def test_a_folder_calls_only_those_above_it(calls):
-    assert upward(calls) == []
+    assert upward(calls, in_core) == []
 
 
 def test_no_includes_form_a_circle():
@@ -161,10 +157,16 @@ def imports_of(module):
                 yield (whole, "") if whole in MODULES or whole == "ndx._core" else (home, alias.name)
 
 
+IMPORTS = {module: {used for used, _ in imports_of(module)} & MODULES.keys() for module in MODULES}
+
+
+def test_a_room_imports_only_those_above_it():
+    assert upward(IMPORTS, lambda module: MODULES[module].relative_to(ROOT).as_posix()) == []
+
+
 def test_no_modules_form_a_circle():
-    uses = {module: {used for used, _ in imports_of(module)} & MODULES.keys() for module in MODULES}
-    assert "ndx._io.formats.reading" in uses["ndx._io.files"]  # which a function imports
-    assert circle(uses) == []
+    assert "ndx._io.formats.reading" in IMPORTS["ndx._io.files"]  # which a function imports
+    assert circle(IMPORTS) == []
 
 
 def test_no_module_imports_a_private_name_of_another():
