@@ -53,3 +53,11 @@ def test_examples_run(name, tmp_path):
         [sys.executable, script], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_ratios_stand_on_the_performance_page():
+    """Only the README quotes any, and with the same digits."""
+    found = {page.name: set(re.findall(r"\b\d[\d.]*x\b", page.read_text(encoding="utf-8"))) for page in PAGES}
+    measured, quoted = found.pop("performance.md"), found.pop("README.md")
+    assert quoted and quoted <= measured
+    assert {name: ratios for name, ratios in found.items() if ratios} == {}
