@@ -162,7 +162,8 @@ NDX_INLINE bool casts_safely(PyObject *value, ndx_dtype dtype) {
     if (ndx_is_plain_handle(value)) return ((ndx_handle *)value)->array->dtype == dtype;
     int64_t integer;
     if (read_small_int(value, &integer)) return dtype != NDX_F16;
-    return PyFloat_CheckExact(value) && dtype == NDX_F64;
+    if (!PyFloat_CheckExact(value)) return PyBool_Check(value);
+    return dtype == NDX_F64 || (dtype == NDX_F32 && fabs(PyFloat_AS_DOUBLE(value)) <= FLT_MAX);
 }
 
 static int store_watched(ndx_verdict verdict, PyObject *const args[3]) {
