@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ndx
-from tests.support import DTYPES, FLOATS, LAYOUTS, assert_same, lay_out, sample, scribbling, threads
+from tests.support import DTYPES, FLOATS, LAYOUTS, assert_same, computed_by_ndx, lay_out, sample, scribbling, threads
 
 # Around a vector, a tiny row, a network, a short split, a sampled pivot and a row that threads share.
 LENGTHS = [
@@ -171,6 +171,7 @@ def test_sorting_in_place_writes_through_a_view():
     assert_same(x, a)
 
 
+@pytest.mark.numpy_answers
 def test_another_thread_may_change_the_input():
     a = any_bits(50_000, "float64")
     sorter, bins = np.arange(a.size), np.zeros(a.size, "int64")
@@ -179,7 +180,8 @@ def test_another_thread_may_change_the_input():
     def write(turn):
         a[:], sorter[::2], bins[::2] = fillings[turn % len(fillings)], turn % 2 << 40, turn % 2 << 20
 
-    with scribbling(write):
+    # By the time that NumPy is asked, the sorter may be in range again.
+    with scribbling(write), computed_by_ndx(but=["searchsorted: a position in sorter is out of range"]):
         for _ in range(5):
             assert ndx.sort(a).shape == ndx.partition(a, 9).shape == a.shape
             assert np.array_equal(np.sort(np.asarray(ndx.argsort(a))), np.arange(a.size))
