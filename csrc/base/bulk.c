@@ -1,11 +1,12 @@
 #include "base/bulk.h"
 
+#include "base/memory.h"
 #include "base/pool.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum { TASK_BYTES = NDX_CHECKSUM_BYTES, LEAST_PAGE_BYTES = 4096 };
+enum { TASK_BYTES = NDX_CHECKSUM_BYTES };
 
 typedef struct {
     char *to;
@@ -72,7 +73,7 @@ static void touch(void *context, int64_t task, int worker) {
     const bulk *b = context;
     /* A read and then a write would fault twice. */
     for (int64_t at = task * TASK_BYTES; at < ndx_min((task + 1) * TASK_BYTES, b->nbytes);
-         at += LEAST_PAGE_BYTES)
+         at += NDX_PAGE_BYTES)
         __atomic_fetch_or((volatile char *)b->to + at, 0, __ATOMIC_RELAXED);
 }
 

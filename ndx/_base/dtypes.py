@@ -48,8 +48,6 @@ DTYPES: tuple[np.dtype[Any], ...] = (
     *map(np.dtype, (float16, float32, float64, complex64, complex128)),
 )
 
-_NATIVE = frozenset(DTYPES)
-
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 _KINDS = {
@@ -66,7 +64,7 @@ _KINDS = {
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     """One of DTYPES, from anything that numpy.dtype takes."""
     native: np.dtype[Any] = np.dtype(dtype)
-    if native not in DTYPES:
+    if not _arrays.has_dtype(native):
         raise TypeError(
             f"ndx has no dtype {native}; it has bool, integers, floats and complex, in native byte order"
         )
@@ -75,7 +73,7 @@ def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
 
 def is_foreign(dtype: DTypeLike) -> builtins.bool:
     """Whether only NumPy has this dtype, or this byte order."""
-    return np.dtype(dtype) not in _NATIVE
+    return not _arrays.has_dtype(np.dtype(dtype))
 
 
 def _dtype_of(value: ArrayLike | DTypeLike) -> np.dtype[Any]:

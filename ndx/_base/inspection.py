@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import MAX_NDIM
 from .devices import Device, DeviceLike, check_device
 from .dtypes import DTYPES, isdtype
 
@@ -21,7 +22,7 @@ class __array_namespace_info__:
 
     def capabilities(self) -> dict[str, bool | int]:
         """The optional features of the standard that ndx has."""
-        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_NDIM}
 
     def default_device(self) -> Device:
         """The device of new arrays."""

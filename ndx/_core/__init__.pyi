@@ -13,6 +13,7 @@ from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 
 COMPILER: str
 SCALAR_TYPES: dict[str, Any]
+MAX_NDIM: int
 TRACEMALLOC_DOMAIN: int
 
 class ClosedError(RuntimeError): ...

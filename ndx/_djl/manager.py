@@ -10,14 +10,13 @@ import numpy as np
 
 from .._base.arguments import as_ints
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
-from .._core import NDArray, ufuncs
+from .._core import MAX_NDIM, NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._core import sparse as _sparse
 from .._interop.tensors import AdapterBase
 from .._ops import conversion, creation, diagonals, ranges
 from .._ops.shapes import IF_NEEDED
 
-_MOST_AXES = 32
 _NARROW = {"i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
 
 
@@ -36,7 +35,7 @@ def _is_typed(data: ArrayLike) -> bool:
 
 def _is_text(data: ArrayLike) -> bool:
     """Whether the first element of `data` is a string."""
-    for _ in range(_MOST_AXES):
+    for _ in range(MAX_NDIM):
         if not isinstance(data, (list, tuple)) or not data:
             break
         data = data[0]

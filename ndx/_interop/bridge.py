@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._base.trees import ATOMS, map_leaves
-from .._core import NDArray
+from .._core import MAX_NDIM, NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
 
-_CODES = "?bBhHiIlLqQefdFD"
 # These print or compare, as NumPy's assertions do. They write nothing, and return nothing with a gradient.
 _LOOKING = {
     "allclose", "array2string", "array_equal", "array_equiv", "array_repr", "array_str",
@@ -32,7 +31,7 @@ def is_watching() -> bool:
 def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:
     """Whether ndx can share this NumPy array's memory, and means by it all that its type does."""
     plain = type(array) in (np.ndarray, np.memmap) or isinstance(array, np.generic)
-    return plain and array.dtype.char in _CODES and array.dtype.isnative and array.ndim <= 32
+    return plain and _arrays.has_dtype(array.dtype) and array.ndim <= MAX_NDIM
 
 
 def to_numpy(leaf: Any) -> Any:

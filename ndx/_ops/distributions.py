@@ -8,6 +8,7 @@ import numpy as np
 from .._base.typing import ArrayLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._interop import bridge as _bridge
 from .._interop import gates as _gates
 
 Size: TypeAlias = ShapeLike | None
@@ -25,7 +26,7 @@ def as_numpy(value: Any) -> Any:
 
 
 def _as_own(drawn: Any) -> Drawn:
-    if drawn.dtype.char not in "?bBhHiIlLqQefdFD":
+    if not _bridge.is_native(drawn):
         return drawn
     own = _arrays.copy_as(np.asarray(drawn), None, "K")
     return _arrays.as_scalar(own) if isinstance(drawn, np.generic) else own

@@ -16,7 +16,7 @@ from .._base.arguments import as_array, check_order
 from .._base.dtypes import Casting
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, DTypeLike
-from .._core import NDArray
+from .._core import MAX_NDIM, NDArray
 from .._core import arrays as _arrays
 from .._core import layout as _layout
 from .conversion import asarray
@@ -24,8 +24,8 @@ from .conversion import asarray
 __all__ = ["einsum"]
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
-# Labels for the axes that "..." stands for, of which an array has at most 32.
-_UNNAMED = "".join(map(chr, range(0x3B1, 0x3B1 + 32)))
+# Labels for the axes that "..." stands for.
+_UNNAMED = "".join(map(chr, range(0x3B1, 0x3B1 + MAX_NDIM)))
 
 
 class _Term(NamedTuple):

@@ -3,6 +3,7 @@
 #include "ops/view.h"
 #include "python/handle.h"
 #include "python/interop/nested.h"
+#include "python/interop/numpy.h"
 #include "python/bind/primitive.h"
 #include "python/array/sparse.h"
 
@@ -86,6 +87,8 @@ NDX_PRIMITIVE(object, as_owner, "a") {
 NDX_PRIMITIVE(object, is_viewed, "a") { return PyBool_FromLong(a[0].array->refs > 2); }
 
 NDX_PRIMITIVE(object, steady, "o") { return ndx_steady(a[0].object); }
+
+NDX_PRIMITIVE(object, has_dtype, "o") { return PyBool_FromLong(ndx_is_own_dtype(a[0].object)); }
 
 NDX_PRIMITIVE(object, result_dtype, "L") {
     if (!a[0].arrays.count) return ndx_fail(NDX_ERR_VALUE, "at least one array or dtype is required");

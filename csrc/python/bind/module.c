@@ -67,6 +67,7 @@ static int install(PyObject *module) {
         ndx_families_install(module) < 0 || install_scopes(module) < 0)
         return -1;
     if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
+    if (PyModule_AddIntConstant(module, "MAX_NDIM", NDX_MAX_NDIM) < 0) return -1;
     return PyModule_AddIntConstant(module, "TRACEMALLOC_DOMAIN", TRACEMALLOC_DOMAIN);
 }
 

@@ -34,8 +34,14 @@ PyObject *ndx_dtype_to_python(ndx_dtype dtype) { return Py_NewRef(descriptors[dt
 
 /* The one test of whether a dtype is ours, in either byte order. NDX_NO_DTYPE if it is not. */
 static ndx_dtype own_dtype(const PyArray_Descr *descriptor) {
-    return (unsigned)descriptor->type_num < NPY_NTYPES_LEGACY ? by_number[descriptor->type_num]
-                                                              : NDX_NO_DTYPE;
+    bool is_plain = (unsigned)descriptor->type_num < NPY_NTYPES_LEGACY && !PyDataType_HASFIELDS(descriptor);
+    return is_plain ? by_number[descriptor->type_num] : NDX_NO_DTYPE;
+}
+
+bool ndx_is_own_dtype(PyObject *object) {
+    PyArray_Descr *descriptor = (PyArray_Descr *)object;
+    return PyArray_DescrCheck(object) && own_dtype(descriptor) != NDX_NO_DTYPE &&
+           PyDataType_ISNOTSWAPPED(descriptor);
 }
 
 static bool dtype_of(PyArray_Descr *descriptor, ndx_dtype *dtype) {

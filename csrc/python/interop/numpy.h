@@ -13,6 +13,8 @@ bool ndx_is_native_ndarray(PyObject *object);
 bool ndx_is_numpy_bool(PyObject *object);
 /* Whether a plain one has a dtype that ndx lacks. A lone string or record does not count. */
 bool ndx_is_other_numpy(PyObject *object);
+/* A numpy.dtype that ndx has, in this machine's byte order. */
+bool ndx_is_own_dtype(PyObject *object);
 /* A dtype; or an ndarray, not of a subclass, or a scalar that ndx can take as it is. */
 bool ndx_is_ordinary_numpy(PyObject *object);
 /* Anything but a handle or a Python number, by way of numpy.asarray. A nest must be steady (nested.h).

@@ -13,8 +13,10 @@ import numpy as np
 from numpy.lib import format as _format
 
 from ..._base.dtypes import DTYPES
+from ..._core import MAX_NDIM
+from ..._core import arrays as _arrays
 from .sink import Elements, pieces
-from .source import MOST_AXES, Layout, Source, brief, check_lengths
+from .source import Layout, Source, brief, check_lengths
 
 MAGIC = b"\x93NUMPY"
 MOST_HEADER_BYTES = 10_000
@@ -100,7 +102,7 @@ def _read_layout(source: Source, options: Options) -> Layout:
 
 def holds(dtype: np.dtype[Any], ndim: int) -> bool:
     """Whether ndx has such arrays, in one byte order or the other."""
-    return dtype.kind in "biufc" and dtype.str in _DTYPES and dtype.names is None and ndim <= MOST_AXES
+    return _arrays.has_dtype(dtype if dtype.isnative else dtype.newbyteorder()) and ndim <= MAX_NDIM
 
 
 class _Exact:

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import NDArray
+from ..._core import MAX_NDIM, NDArray
 from ..._core import files as _files
 from ..._core import scopes as _scopes
 from . import narrow
 from .json_reader import MOST_BYTES, JsonReader
 from .mappings import Unread
 from .sink import Elements, Piece, pieces
-from .source import MOST_AXES, Layout, Source, brief, check_lengths, prefixed
+from .source import Layout, Source, brief, check_lengths, prefixed
 from .streams import MemoryStream
 
 _METADATA = "__metadata__"
@@ -153,7 +153,7 @@ def read(source: Source, label: str, found: dict[str, Any], wanted: Container[st
     found.update((entry.name, None) for entry in entries if wanted is None or entry.name in wanted)
     for entry in stored:
         is_wanted, nbytes = wanted is None or entry.name in wanted, entry.end - entry.begin
-        waits = entry.code not in _DTYPES or len(entry.shape) > MOST_AXES
+        waits = entry.code not in _DTYPES or len(entry.shape) > MAX_NDIM
         waits |= source.mapping is not None and entry.code in narrow.STORED_AS
         if is_wanted and not waits:
             found[entry.name] = _tensor(source, entry)

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._core import BudgetError, NDArray
+from ..._core import MAX_NDIM, BudgetError, NDArray
 from ..._core import files as _files
 from ..._core import scopes as _scopes
 from . import narrow
@@ -20,7 +20,6 @@ from .streams import FileWindow, MemoryStream
 
 Mode: TypeAlias = Literal["r", "r+", "c"]
 
-MOST_AXES = 32
 MOST_ENTRIES = 1_000_000
 ENTRY_BYTES = 700  # about what the Python objects for one entry of a header take
 
@@ -77,8 +76,8 @@ def brief(value: object) -> str:
 
 
 def check_rank(ndim: int) -> None:
-    if not 0 <= ndim <= MOST_AXES:
-        raise ValueError(f"it claims {ndim} axes, but an array has from 0 to {MOST_AXES}")
+    if not 0 <= ndim <= MAX_NDIM:
+        raise ValueError(f"it claims {ndim} axes, but an array has from 0 to {MAX_NDIM}")
 
 
 def check_lengths(shape: tuple[int, ...]) -> tuple[int, ...]:
