@@ -70,7 +70,7 @@ ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mo
 
 ndx_array *ndx_ravel(ndx_array *x) { return x ? ndx_reshape(x, 1, &x->size, NDX_COPY_IF_NEEDED) : NULL; }
 
-static ndx_array *permuted(ndx_array *x, const int *order) {
+static ndx_array *permuted(ndx_array *x, const int64_t *order) {
     int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
     for (int k = 0; k < x->ndim; k++) {
         shape[k] = x->shape[order[k]];
@@ -80,7 +80,7 @@ static ndx_array *permuted(ndx_array *x, const int *order) {
 }
 
 ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
-    int order[NDX_MAX_NDIM];
+    int64_t order[NDX_MAX_NDIM];
     ndx_axes seen;
     if (!x) return NULL;
     if (axes && axes->ndim != x->ndim)
@@ -92,15 +92,27 @@ ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
     return permuted(x, order);
 }
 
-ndx_array *ndx_moveaxis(ndx_array *x, int64_t from, int64_t to) {
-    if (!x) return NULL;
-    int order[NDX_MAX_NDIM], source = ndx_axis_check(from, x->ndim), place = ndx_axis_check(to, x->ndim);
-    if (source < 0 || place < 0) return NULL;
-    for (int k = 0, next = 0; k < x->ndim; k++) {
-        next += k != place && next == source;
-        order[k] = k == place ? source : next++;
+bool ndx_order_after_move(int ndim, int count, const int64_t *from, const int64_t *to, ndx_shape *order) {
+    ndx_axes moved = 0, taken = 0;
+    for (int k = 0; k < count; k++) {
+        int source = ndx_axis_check(from[k], ndim), place = ndx_axis_check(to[k], ndim);
+        if (source < 0 || place < 0) return false;
+        if (moved & ndx_axis_bit(source) || taken & ndx_axis_bit(place))
+            return ndx_refuse(NDX_ERR_VALUE, "moveaxis: an axis is repeated");
+        moved |= ndx_axis_bit(source), taken |= ndx_axis_bit(place);
+        order->dims[place] = source;
     }
-    return permuted(x, order);
+    for (int place = 0, next = 0; place < ndim; place++) {
+        if (taken & ndx_axis_bit(place)) continue;
+        while (moved & ndx_axis_bit(next)) next++;
+        order->dims[place] = next++;
+    }
+    return order->ndim = ndim, true;
+}
+
+ndx_array *ndx_moveaxis(ndx_array *x, int64_t from, int64_t to) {
+    ndx_shape order;
+    return x && ndx_order_after_move(x->ndim, 1, &from, &to, &order) ? permuted(x, order.dims) : NULL;
 }
 
 ndx_array *ndx_matrix_transpose(ndx_array *x) {

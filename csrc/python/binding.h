@@ -64,6 +64,8 @@ ndx_array *ndx_from_python(PyObject *object);
 ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype);
 /* `x`, after NumPy's warning if its cast to `dtype` discards imaginary parts. */
 ndx_array *ndx_before_cast(ndx_array *x, ndx_dtype dtype);
+/* What `where=` is given: an array of bool, or lists and numbers, which are read as that. */
+ndx_array *ndx_mask_from_python(PyObject *object);
 /* A handle's array, or an ndarray whose memory can be shared, to write a result to. */
 ndx_array *ndx_output_from_python(PyObject *object);
 

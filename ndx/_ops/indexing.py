@@ -164,10 +164,7 @@ def copyto(dst: NDArray, src: ArrayLike, casting: Casting = "same_kind", where: 
     if where is True:
         _arrays.assign(target, src)
         return
-    mask = asarray(where, None if hasattr(where, "dtype") else bool)
-    if mask.dtype.kind != "b":
-        raise TypeError(f"copyto: where must be an array of bool, not of {mask.dtype}")
     values = asarray(src, target.dtype)
     while values.ndim > target.ndim and len(values) == 1:
         values = values[0]
-    ufuncs["copy"](values, out=target, where=mask)
+    ufuncs["copy"](values, out=target, where=where)

@@ -20,7 +20,6 @@ from .conversion import asarray
 from .elementwise import where as _where
 from .indexing import take_along_axis
 from .quantiles import as_rows, median
-from .reductions import where_mask
 from .ufuncs import isnan
 
 __all__ = [
@@ -42,7 +41,7 @@ def _counted(x: NDArray, where: ArrayLike) -> ArrayLike:
     """`where`, less the NaNs."""
     if not _is_inexact(x):
         return where
-    return x == x if where is True else (x == x) & where_mask(x, where)
+    return x == x if where is True else (x == x) & _arrays.mask(where, x.shape)
 
 
 def _check_dtype(name: str, x: NDArray, dtype: DTypeLike) -> None:

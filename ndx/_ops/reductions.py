@@ -25,17 +25,10 @@ __all__ = [
 ]  # fmt: skip
 
 
-def where_mask(x: NDArray, where: ArrayLike) -> NDArray:
-    mask = _arrays.asarray(where, None if hasattr(where, "dtype") else bool)
-    if mask.dtype != bool:
-        raise TypeError(f"where must be an array of bool, not of {mask.dtype}")
-    return _arrays.broadcast_to(mask, x.shape)
-
-
 def _masked(x: ArrayLike, where: ArrayLike, neutral: ArrayLike) -> NDArray:
     """`x`, with `neutral` in place of the elements that do not count."""
     values = _arrays.asarray(x, None)
-    return values if where is True else ufuncs["where"](where_mask(values, where), values, neutral)
+    return values if where is True else ufuncs["where"](_arrays.mask(where, values.shape), values, neutral)
 
 
 def accumulator_dtype(x: NDArray, dtype: DTypeLike, out: ArrayLike | None) -> DTypeLike:
@@ -136,7 +129,7 @@ def _masked_mean(
     x: ArrayLike, where: ArrayLike, axis: Axes, keepdims: bool, dtype: DTypeLike, correction: float = 0
 ) -> NDArray:
     x = _arrays.asarray(x, None)
-    mask = where_mask(x, where)
+    mask = _arrays.mask(where, x.shape)
     if dtype is None:
         dtype = x.dtype if x.dtype.kind in "fc" else "float64"
     total = _reductions.sum(
@@ -182,7 +175,7 @@ def _masked_var(
     correction: float,
 ) -> NDArray:
     x = _arrays.asarray(x, None)
-    mask = where_mask(x, where)
+    mask = _arrays.mask(where, x.shape)
     deviation = x - (_masked_mean(x, mask, axis, True, dtype) if mean is None else mean)
     squares = (deviation * _ufuncs.conj(deviation)).real
     return _masked_mean(squares, mask, axis, keepdims, dtype, correction)

@@ -91,17 +91,7 @@ def swapaxes(x: ArrayLike, /, axis1: SupportsIndex, axis2: SupportsIndex) -> NDA
 
 def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> NDArray:
     """A view with the axes `source` at the places `destination`, and the others in their old order."""
-    x = as_array(x)
-    moved, places = (
-        distinct_axes("moveaxis", source, x.ndim),
-        distinct_axes("moveaxis", destination, x.ndim),
-    )
-    if len(moved) != len(places):
-        raise ValueError(f"moveaxis: {len(moved)} source axes, but {len(places)} destinations")
-    axes = [axis for axis in range(x.ndim) if axis not in moved]
-    for place, axis in sorted(zip(places, moved, strict=True)):
-        axes.insert(place, axis)
-    return _arrays.permute_dims(x, axes)
+    return _arrays.moveaxis(x, source, destination)
 
 
 def expand_dims(x: ArrayLike, /, axis: ShapeLike = 0) -> NDArray:

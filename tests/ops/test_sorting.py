@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 
 import ndx
-from tests.support import DTYPES, FLOATS, LAYOUTS, assert_same, computed_by_ndx, lay_out, sample, scribbling, threads
+from tests.support import (
+    DTYPES,
+    FLOATS,
+    LAYOUTS,
+    assert_same,
+    computed_by_ndx,
+    lay_out,
+    sample,
+    scribbling,
+    threads,
+)
 
 # Around a vector, a tiny row, a network, a short split, a sampled pivot and a row that threads share.
 LENGTHS = [

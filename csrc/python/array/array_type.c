@@ -106,8 +106,8 @@ static ndx_array *sparse_copy_of(ndx_array *x, void *which) {
     }
     if (kind == TRANSPOSE) return ndx_sparse_permute_dims(x, NULL);
     if (x->ndim < 2) return ndx_fail(NDX_ERR_VALUE, "a matrix transpose needs at least 2 axes, not 1");
-    ndx_shape axes = {.ndim = x->ndim};
-    for (int k = 0; k < x->ndim; k++) axes.dims[k] = k < x->ndim - 2 ? k : 2 * x->ndim - 3 - k;
+    ndx_shape axes;
+    ndx_order_after_move(x->ndim, 1, &(int64_t){-1}, &(int64_t){-2}, &axes);
     return ndx_sparse_permute_dims(x, &axes);
 }
 

@@ -59,13 +59,6 @@ static ndx_array *apply_as(ndx_op op, ndx_array **args, ndx_dtype dtype) {
     return ndx_fail(NDX_ERR_TYPE, "%s cannot give dtype %s", info->name, ndx_dtype_name(dtype));
 }
 
-static ndx_array *mask_from_python(PyObject *object) {
-    ndx_array *mask = ndx_from_python_as(object, NDX_BOOL);
-    if (mask && mask->dtype != NDX_BOOL && !(mask->flags & NDX_WEAK))
-        return ndx_fail(NDX_ERR_TYPE, "where= must be boolean, not %s", ndx_dtype_name(mask->dtype));
-    return ndx_astype(mask, NDX_BOOL);
-}
-
 /* With no `out`, NumPy leaves what the mask does not choose uninitialised. Here it is computed. */
 static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_array *mask) {
     ndx_dtype dtype;
@@ -81,7 +74,7 @@ static ndx_array *apply_with(ndx_op op, ndx_array **args, const options *o, ndx_
 static PyObject *call_with(ndx_op op, ndx_array **args, const options *o) {
     ndx_array *mask = NULL, *out = NULL;
     if (o->out != Py_None && !(out = ndx_output_from_python(o->out))) return NULL;
-    if (o->where != Py_True && !(mask = mask_from_python(o->where))) return NULL;
+    if (o->where != Py_True && !(mask = ndx_mask_from_python(o->where))) return NULL;
     ndx_array *result = apply_with(op, args, o, mask);
     if (!out) return ndx_wrap(mask ? ndx_where(mask, result, result) : result);
     return ndx_store_result_where(ndx_ops[op].name, out, result, mask) ? Py_NewRef(o->out) : NULL;

@@ -101,8 +101,20 @@ NDX_PRIMITIVE(array, reshape, "asi") {
 NDX_PRIMITIVE(array, permute_dims, "AS") {
     return (a[0].array->format ? ndx_sparse_permute_dims : ndx_permute_dims)(a[0].array, a[1].shape);
 }
+NDX_PRIMITIVE(array, moveaxis, "Ass") {
+    const ndx_shape *from = a[1].shape, *to = a[2].shape;
+    ndx_shape order;
+    if (from->ndim != to->ndim)
+        return ndx_fail(NDX_ERR_VALUE, "moveaxis: %d source axes, but %d destinations", from->ndim, to->ndim);
+    if (!ndx_order_after_move(a[0].array->ndim, from->ndim, from->dims, to->dims, &order)) return NULL;
+    return run_permute_dims((ndx_arg[]){a[0], {.shape = &order}});
+}
 NDX_PRIMITIVE(array, broadcast_to, "as") {
     return ndx_broadcast_to(a[0].array, a[1].shape->ndim, a[1].shape->dims);
+}
+NDX_PRIMITIVE(array, mask, "os") {
+    return ndx_broadcast_to(ndx_strong(ndx_mask_from_python(a[0].object)), a[1].shape->ndim,
+                            a[1].shape->dims);
 }
 NDX_PRIMITIVE(array, real, "e") { return ndx_real(a[0].array); }
 NDX_PRIMITIVE(array, imag, "e") { return ndx_imag(a[0].array); }

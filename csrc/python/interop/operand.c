@@ -1,4 +1,5 @@
 /* Any Python object as an array to read or to write. */
+#include "ops/elementwise.h"
 #include "ops/join.h"
 #include "python/interop/foreign.h"
 #include "python/handle.h"
@@ -65,6 +66,14 @@ ndx_array *ndx_from_python_as(PyObject *object, ndx_dtype dtype) {
 }
 
 ndx_array *ndx_from_python(PyObject *object) { return read_operand(object, NDX_NO_DTYPE); }
+
+ndx_array *ndx_mask_from_python(PyObject *object) {
+    ndx_array *mask = ndx_from_python_as(object, NDX_BOOL);
+    if (mask && mask->dtype != NDX_BOOL && !(mask->flags & NDX_WEAK))
+        return ndx_fail(NDX_ERR_TYPE, "where= must be an array of bool, not of %s",
+                        ndx_dtype_name(mask->dtype));
+    return ndx_astype(mask, NDX_BOOL);
+}
 
 ndx_array *ndx_output_from_python(PyObject *object) {
     if (ndx_is_adapter(object)) return ndx_from_adapter(object, true);
