@@ -50,16 +50,6 @@ DTYPES: tuple[np.dtype[Any], ...] = (
 
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
-_KINDS = {
-    "bool": "b",
-    "signed integer": "i",
-    "unsigned integer": "u",
-    "integral": "iu",
-    "real floating": "f",
-    "complex floating": "c",
-    "numeric": "iufc",
-}
-
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     """One of DTYPES, from anything that numpy.dtype takes."""
@@ -116,14 +106,8 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | str | tuple[DTypeLike | str, ...
     A kind is a dtype, or one of "bool", "signed integer", "unsigned integer", "integral", "real floating",
     "complex floating" and "numeric".
     """
-    dtype = as_dtype(dtype)
-    if isinstance(kind, tuple):
-        return True in [isdtype(dtype, each) for each in kind]
-    if not isinstance(kind, str):
-        return builtins.bool(dtype == as_dtype(kind))
-    if kind not in _KINDS:
-        raise ValueError(f"isdtype: unknown kind {kind!r}; the kinds are {', '.join(map(repr, _KINDS))}")
-    return dtype.kind in _KINDS[kind]
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    return np.isdtype(as_dtype(dtype), tuple(k if isinstance(k, str) else as_dtype(k) for k in kinds))
 
 
 class FloatInfo(NamedTuple):

@@ -20,13 +20,11 @@ _NUMPY_TYPES = (np.ndarray, np.generic)
 
 def as_numpy(value: Any) -> Any:
     """What NumPy should get for an argument. It tells scalars from 0-d arrays, as in `permutation(n)`."""
-    if not isinstance(value, NDArray):
-        return _arrays.steady(value)
-    return np.asarray(value)[()] if value._is_scalar_value else np.asarray(value)
+    return _bridge.to_numpy(_arrays.steady(value))
 
 
 def _as_own(drawn: Any) -> Drawn:
-    if not _bridge.is_native(drawn):
+    if not _arrays.has_dtype(drawn.dtype):
         return drawn
     own = _arrays.copy_as(np.asarray(drawn), None, "K")
     return _arrays.as_scalar(own) if isinstance(drawn, np.generic) else own

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import SupportsIndex, overload
 
 import numpy as np
 
-from .._base.arguments import as_array, as_ints, checked_axis, distinct_axes, with_rank
+from .._base.arguments import as_array, as_ints, check_order, checked_axis, distinct_axes, with_rank
 from .._base.typing import ArrayLike, Axes, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -27,14 +26,10 @@ IF_NEEDED, NEVER, ALWAYS = range(3)
 
 def _in_reading_order(x: NDArray, order: str | None) -> NDArray:
     """A view of `x` whose C order is the given order of `x`."""
-    if order in ("C", "c", None):
+    if order == "C" or (order := check_order(order, "CFAK")) == "C":
         return x
-    if order in ("F", "f"):
-        return x.T
-    if order in ("A", "a"):
-        return x.T if x._f_contiguous and not x._c_contiguous else x
-    if order not in ("K", "k"):
-        raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
+    if order != "K":
+        return x.T if order == "F" or (x._f_contiguous and not x._c_contiguous) else x
     # Axes that do not move through memory keep their places, as in NumPy.
     axes, strides = list(range(x.ndim)), x.strides
     moving = [axis for axis in axes if strides[axis] and x.shape[axis] > 1]
@@ -111,16 +106,7 @@ def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> NDArray:
 
 def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
     """The shape that arrays of these `shapes` broadcast to."""
-    given = [as_ints(shape) for shape in shapes]
-    result = []
-    for lengths in itertools.zip_longest(*(shape[::-1] for shape in given), fillvalue=1):
-        if min(lengths) < 0:
-            raise ValueError("negative dimensions are not allowed")
-        longer = set(lengths) - {1}
-        if len(longer) > 1:
-            raise ValueError(f"shapes {', '.join(map(str, given))} cannot be broadcast together")
-        result.append(longer.pop() if longer else 1)
-    return tuple(result[::-1])
+    return np.broadcast_shapes(*map(as_ints, shapes))
 
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[NDArray, ...]:

@@ -41,7 +41,7 @@ def test_isdtype_agrees_with_numpy():
     kinds = ["bool", "signed integer", "unsigned integer", "integral", "real floating", "complex floating"]
     for name, kind in itertools.product(DTYPES, [*kinds, "numeric", np.int8, ("bool", np.float32), ()]):
         assert ndx.isdtype(np.dtype(name), kind) is np.isdtype(np.dtype(name), kind)
-    with pytest.raises(ValueError, match="unknown kind 'real'"):
+    with pytest.raises(ValueError, match="'real' is not a known kind"):
         ndx.isdtype(ndx.int8, ("integral", "real"))
 
 

@@ -101,7 +101,7 @@ def test_reshape_copies_only_as_told():
 def test_broadcasting_several():
     assert ndx.broadcast_shapes() == ()
     assert ndx.broadcast_shapes((3, 1), 4, (0, 1, 1)) == (0, 3, 4)
-    with pytest.raises(ValueError, match=r"\(2,\), \(3,\)"):
+    with pytest.raises(ValueError, match=r"shape \(2,\) and arg 1 with shape \(3,\)"):
         ndx.broadcast_shapes(2, 3)
     given = (sample((3, 1)), [1, 2], 0.5)
     for got, want in zip(ndx.broadcast_arrays(*given), np.broadcast_arrays(*given), strict=True):
