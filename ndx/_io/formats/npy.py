@@ -5,14 +5,12 @@ from __future__ import annotations
 import functools
 import io
 import math
-import re
 import types
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as _format
 
-from ..._base.dtypes import DTYPES
 from ..._core import MAX_NDIM
 from ..._core import arrays as _arrays
 from .sink import Elements, pieces
@@ -20,24 +18,6 @@ from .source import Layout, Source, brief, check_lengths
 
 MAGIC = b"\x93NUMPY"
 MOST_HEADER_BYTES = 10_000
-
-# The header is a Python literal. That of an array that ndx holds is matched, which is quicker than NumPy's
-# evaluating it and does not warn about old files.
-_LENGTH = r"-?\d{1,30}L?"
-_FIELD = re.compile(
-    rf"""\s*(?:['"]descr['"]\s*:\s*['"](?P<descr>[^'"]*)['"]
-          |['"]fortran_order['"]\s*:\s*(?P<fortran>True|False)
-          |['"]shape['"]\s*:\s*\(\s*(?P<shape>(?:(?:{_LENGTH}\s*,\s*)++(?:{_LENGTH}\s*)?)?)\)
-        )\s*(?:,|\Z)""",
-    re.ASCII | re.VERBOSE,
-)
-
-_DTYPES = {dtype.name: dtype for dtype in DTYPES} | {
-    order + code: dtype.newbyteorder(">" if order == ">" else "=")
-    for dtype in DTYPES
-    for code in (dtype.str[1:], dtype.char)
-    for order in ("", "<", ">", "|", "=")
-}
 
 
 class Options(NamedTuple):
@@ -52,20 +32,7 @@ class Options(NamedTuple):
 # ---- Reading ----
 
 
-def _match(header: str) -> Layout | None:
-    fields: dict[str | None, str] = {}
-    body, position = header[1:-1].rstrip(), 0
-    while (match := _FIELD.match(body, position)) and match.lastgroup not in fields:
-        fields[match.lastgroup] = match[match.lastindex or 0]
-        position = match.end()
-    if len(fields) != 3 or position != len(body) or header[0] + header[-1] != "{}":
-        return None
-    if fields["descr"] not in _DTYPES:
-        return None
-    lengths = fields["shape"].replace("L", "").replace(",", " ").split()
-    return Layout(tuple(map(int, lengths)), _DTYPES[fields["descr"]], fields["fortran"] == "True")
-
-
+@functools.lru_cache(maxsize=64)  # compiling a header takes longer than the rest of a small load
 def _evaluate(header: bytes, encoding: str) -> Layout:
     try:
         # Version 3.0 has no public reader. It differs by UTF-8 in names of fields, which can be escaped.
@@ -93,9 +60,10 @@ def _read_layout(source: Source, options: Options) -> Layout:
     header = source.read(nbytes, "the npy header")
     if start[6] == 3 and len(header.decode(errors="replace")) > most:  # the limit counts characters
         raise ValueError(too_long)
-    layout = _match(header.decode("latin-1").strip()) or _evaluate(
-        header, "utf-8" if start[6] == 3 else "latin-1"
-    )
+    encoding = "utf-8" if start[6] == 3 else "latin-1"
+    layout = _evaluate(header, encoding)
+    if layout.dtype.kind == "V":  # its fields can be renamed, so it is not shared
+        layout = _evaluate.__wrapped__(header, encoding)
     check_lengths(layout.shape)
     return layout
 
