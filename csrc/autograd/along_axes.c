@@ -21,7 +21,7 @@ static ndx_array *resized(ndx_array *x, int axis, int64_t length) {
 
 /* For each element, the product of those before it. */
 static ndx_array *products_before(ndx_array *x, int axis) {
-    return x ? ndx_slice(ndx_cumulative_prod(x, axis, x->dtype, true), axis, 0, x->shape[axis], 1) : NULL;
+    return x ? ndx_slice(ndx_cumulative(x, axis, x->dtype, true, true), axis, 0, x->shape[axis], 1) : NULL;
 }
 
 /* ---- Reductions ---- */
@@ -79,7 +79,7 @@ ndx_array *ndx_grad_reduce(const ndx_site *s, ndx_array *g, int64_t wrt) {
 /* ---- Scans ---- */
 
 static ndx_array *sums_from(ndx_array *g, int axis) {
-    return g ? reversed(ndx_cumulative_sum(reversed(g, axis), axis, g->dtype, false), axis) : NULL;
+    return g ? reversed(ndx_cumulative(reversed(g, axis), axis, g->dtype, false, false), axis) : NULL;
 }
 
 /* x[i + by], with zeros past the end. */

@@ -46,7 +46,8 @@ static ndx_array *with_diagonal(ndx_array *a, ndx_array *diagonal) {
 }
 
 static ndx_array *largest(ndx_array *a) {
-    return a ? ndx_amax(ndx_abs(a), ndx_axis_bit(a->ndim - 2) | ndx_axis_bit(a->ndim - 1), true) : NULL;
+    return a ? ndx_extreme(NDX_MAX, ndx_abs(a), ndx_axis_bit(a->ndim - 2) | ndx_axis_bit(a->ndim - 1), true)
+             : NULL;
 }
 
 static double epsilon(const ndx_array *x) {
@@ -62,7 +63,8 @@ static double epsilon(const ndx_array *x) {
 /* The size of the rounding errors in the values of each matrix. */
 static ndx_array *noise(ndx_array *v) {
     if (!v || !v->size) return v;
-    return ndx_multiply(ndx_amax(ndx_abs(v), ndx_axis_bit(v->ndim - 1), true), ndx_float(16 * epsilon(v)));
+    return ndx_multiply(ndx_extreme(NDX_MAX, ndx_abs(v), ndx_axis_bit(v->ndim - 1), true),
+                        ndx_float(16 * epsilon(v)));
 }
 
 static ndx_array *gaps(ndx_array *v) { return ndx_subtract(as_row(v), as_column(v)); }

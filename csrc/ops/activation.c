@@ -15,7 +15,9 @@ static ndx_array *tame(ndx_array *x, int bounded) {
 }
 
 /* The shift that keeps a softmax from overflowing. It cancels, so no gradient need follow it. */
-static ndx_array *peak(ndx_array *x, ndx_axes axes) { return ndx_amax(ndx_detached(x), axes, true); }
+static ndx_array *peak(ndx_array *x, ndx_axes axes) {
+    return ndx_extreme(NDX_MAX, ndx_detached(x), axes, true);
+}
 
 ndx_array *ndx_softmax(ndx_array *x, ndx_axes axes) {
     ndx_tmp tmp = ndx_tmp_open();

@@ -38,7 +38,7 @@ static void sum_weights(void *context, int64_t task, int worker) {
 /* -1 with an error if an element is negative. */
 static int64_t bins_needed(ndx_array *x) {
     if (!x->size) return 0;
-    ndx_array *ends[] = {ndx_amin(x, 1, false), ndx_amax(x, 1, false)};
+    ndx_array *ends[] = {ndx_extreme(NDX_MIN, x, 1, false), ndx_extreme(NDX_MAX, x, 1, false)};
     if (!ends[0] || !ends[1] || !ndx_wait(2, ends)) return -1;
     int64_t least = *(int64_t *)ndx_data(ends[0]), greatest = *(int64_t *)ndx_data(ends[1]);
     if (least >= 0 && greatest >= 0 && greatest < INT64_MAX) return greatest + 1;

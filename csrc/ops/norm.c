@@ -41,7 +41,7 @@ static ndx_array *norm(ndx_array *x, ndx_axes axes, bool keepdims, double order)
     if (order == 2) return ndx_sqrt(ndx_sum(squared_magnitude(x), axes, keepdims, real));
     if (order == 0) return ndx_sum(ndx_not_equal(x, ndx_int(0)), axes, keepdims, real);
     if (order == 1 || (order == INFINITY && x->size == 0)) return ndx_sum(ndx_abs(x), axes, keepdims, real);
-    if (isinf(order)) return (order > 0 ? ndx_amax : ndx_amin)(ndx_abs(x), axes, keepdims);
+    if (isinf(order)) return ndx_extreme(order > 0 ? NDX_MAX : NDX_MIN, ndx_abs(x), axes, keepdims);
     return ndx_pow(ndx_sum(ndx_pow(ndx_abs(x), ndx_float(order)), axes, keepdims, real),
                    ndx_float(1 / order));
 }

@@ -45,18 +45,15 @@ static ndx_array *total(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdim
     return x ? fold(kind, x, axes, keepdims, dtype == NDX_NO_DTYPE ? ndx_sum_dtype(x->dtype) : dtype) : NULL;
 }
 
-static ndx_array *extreme(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims) {
-    if (x && folded_count(x, axes) == 0)
-        return ndx_fail(NDX_ERR_VALUE, "%s of a zero-size array of shape %s: the reduction has no identity",
-                        ndx_fold_names[kind], NDX_SHAPE_TEXT(x));
-    return x ? fold(kind, x, axes, keepdims, x->dtype) : NULL;
-}
-
-static ndx_array *extreme_number(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims) {
-    if (x && !ndx_dtype_is(x->dtype, NDX_FLOAT))
+ndx_array *ndx_extreme(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims) {
+    if (!x) return NULL;
+    if ((kind == NDX_FMAX || kind == NDX_FMIN) && !ndx_dtype_is(x->dtype, NDX_FLOAT))
         return ndx_fail(NDX_ERR_TYPE, "%s: needs real floats, got %s", ndx_fold_names[kind],
                         ndx_dtype_name(x->dtype));
-    return extreme(kind, x, axes, keepdims);
+    if (folded_count(x, axes) == 0)
+        return ndx_fail(NDX_ERR_VALUE, "%s of a zero-size array of shape %s: the reduction has no identity",
+                        ndx_fold_names[kind], NDX_SHAPE_TEXT(x));
+    return fold(kind, x, axes, keepdims, x->dtype);
 }
 
 ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
@@ -64,24 +61,6 @@ ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) 
 }
 ndx_array *ndx_prod(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     return total(NDX_PROD, x, axes, keepdims, dtype);
-}
-ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims) {
-    return extreme(NDX_MAX, x, axes, keepdims);
-}
-ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims) {
-    return extreme(NDX_MIN, x, axes, keepdims);
-}
-ndx_array *ndx_nanmax(ndx_array *x, ndx_axes axes, bool keepdims) {
-    return extreme_number(NDX_FMAX, x, axes, keepdims);
-}
-ndx_array *ndx_nanmin(ndx_array *x, ndx_axes axes, bool keepdims) {
-    return extreme_number(NDX_FMIN, x, axes, keepdims);
-}
-ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims) {
-    return extreme(NDX_ARGMAX, x, axes, keepdims);
-}
-ndx_array *ndx_argmin(ndx_array *x, ndx_axes axes, bool keepdims) {
-    return extreme(NDX_ARGMIN, x, axes, keepdims);
 }
 ndx_array *ndx_any(ndx_array *x, ndx_axes axes, bool keepdims) {
     return fold(NDX_MAX, x, axes, keepdims, NDX_BOOL);
@@ -107,8 +86,8 @@ ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype)
 }
 
 /* Two passes, the mean and then the squares about it: as stable as NumPy's, with nothing stored between. */
-static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction,
-                         bool root) {
+ndx_array *ndx_variance(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction,
+                        bool root) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     double count = (double)folded_count(x, axes);
@@ -122,14 +101,6 @@ static ndx_array *spread(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype d
     ndx_array *variance =
         average(squares, axes, keepdims, dtype, correction > count ? 0 : count - correction);
     return ndx_tmp_close(tmp, ndx_astype(root ? ndx_sqrt(variance) : variance, dtype));
-}
-
-ndx_array *ndx_var(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction) {
-    return spread(x, axes, keepdims, dtype, correction, false);
-}
-
-ndx_array *ndx_std(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction) {
-    return spread(x, axes, keepdims, dtype, correction, true);
 }
 
 int ndx_any_now(ndx_array *x) {

@@ -3,20 +3,17 @@
 #ifndef NDX_OPS_REDUCE_H
 #define NDX_OPS_REDUCE_H
 
-#include "array/array.h"
+#include "engine/engine.h"
 
 ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 ndx_array *ndx_prod(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
-ndx_array *ndx_var(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction);
-ndx_array *ndx_std(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction);
-ndx_array *ndx_amax(ndx_array *x, ndx_axes axes, bool keepdims);
-ndx_array *ndx_amin(ndx_array *x, ndx_axes axes, bool keepdims);
-/* These two skip NaN, and give it only where there is nothing else. They refuse all but real floats. */
-ndx_array *ndx_nanmax(ndx_array *x, ndx_axes axes, bool keepdims);
-ndx_array *ndx_nanmin(ndx_array *x, ndx_axes axes, bool keepdims);
-ndx_array *ndx_argmax(ndx_array *x, ndx_axes axes, bool keepdims);
-ndx_array *ndx_argmin(ndx_array *x, ndx_axes axes, bool keepdims);
+/* The variance, or its `root`, the standard deviation. */
+ndx_array *ndx_variance(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double correction,
+                        bool root);
+/* A maximum or a minimum, or its position. NDX_FMAX and NDX_FMIN skip NaN, give it only where there is
+ * nothing else, and refuse all but real floats. */
+ndx_array *ndx_extreme(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims);
 ndx_array *ndx_any(ndx_array *x, ndx_axes axes, bool keepdims);
 ndx_array *ndx_all(ndx_array *x, ndx_axes axes, bool keepdims);
 

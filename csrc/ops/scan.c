@@ -134,7 +134,7 @@ static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool in
     return NDX_PERFORM(CUMSUM, 1, &x, {axis, include_initial, false, dtype}).at[0];
 }
 
-static ndx_array *accumulate(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
+ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     if (dtype == NDX_NO_DTYPE) dtype = ndx_sum_dtype(x->dtype);
@@ -160,12 +160,4 @@ static ndx_array *accumulate(ndx_array *x, int axis, ndx_dtype dtype, bool inclu
     }
     if (turned) x = ndx_permute_dims(x, &back);
     return ndx_tmp_close(tmp, ndx_astype(x, dtype));
-}
-
-ndx_array *ndx_cumulative_sum(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial) {
-    return accumulate(x, axis, dtype, include_initial, false);
-}
-
-ndx_array *ndx_cumulative_prod(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial) {
-    return accumulate(x, axis, dtype, include_initial, true);
 }

@@ -13,7 +13,6 @@
 
 /* `axis` is in range and not negative. NDX_NO_DTYPE means NumPy's default. The result lies in the order in
  * memory of `x`, and starts with 0 or 1 if `include_initial`. */
-ndx_array *ndx_cumulative_sum(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial);
-ndx_array *ndx_cumulative_prod(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial);
+ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product);
 
 #endif

@@ -36,7 +36,7 @@ static ndx_array *run_starts(ndx_array *sorted, bool equal_nan) {
 static ndx_array *run_of_each(ndx_array *starts, ndx_array *order) {
     ndx_array *inverse = starts ? ndx_draft(ndx_empty(NDX_I64, 1, starts->shape)) : NULL;
     if (!inverse || !inverse->size) return inverse;
-    ndx_array *runs = ndx_cumulative_sum(without_first(starts), 0, NDX_I64, true);
+    ndx_array *runs = ndx_cumulative(without_first(starts), 0, NDX_I64, true, false);
     return runs && ndx_put(inverse, order, runs) ? inverse : NULL;
 }
 

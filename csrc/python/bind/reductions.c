@@ -16,16 +16,16 @@ NDX_PRIMITIVE(array, mean, "Axbd") {
     return (a[0].array->format ? ndx_sparse_mean : ndx_mean)(a[0].array, a[1].axes, a[2].flag, a[3].dtype);
 }
 NDX_PRIMITIVE(array, var, "axbdf") {
-    return ndx_var(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real);
+    return ndx_variance(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real, false);
 }
 NDX_PRIMITIVE(array, std, "axbdf") {
-    return ndx_std(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real);
+    return ndx_variance(a[0].array, a[1].axes, a[2].flag, a[3].dtype, a[4].real, true);
 }
-NDX_PRIMITIVE(array, max, "axb") { return ndx_amax(a[0].array, a[1].axes, a[2].flag); }
-NDX_PRIMITIVE(array, min, "axb") { return ndx_amin(a[0].array, a[1].axes, a[2].flag); }
-NDX_PRIMITIVE(array, nanmax, "axb") { return ndx_nanmax(a[0].array, a[1].axes, a[2].flag); }
-NDX_PRIMITIVE(array, nanmin, "axb") { return ndx_nanmin(a[0].array, a[1].axes, a[2].flag); }
-NDX_PRIMITIVE(array, argmax, "axb") { return ndx_argmax(a[0].array, a[1].axes, a[2].flag); }
-NDX_PRIMITIVE(array, argmin, "axb") { return ndx_argmin(a[0].array, a[1].axes, a[2].flag); }
+NDX_PRIMITIVE(array, max, "axb") { return ndx_extreme(NDX_MAX, a[0].array, a[1].axes, a[2].flag); }
+NDX_PRIMITIVE(array, min, "axb") { return ndx_extreme(NDX_MIN, a[0].array, a[1].axes, a[2].flag); }
+NDX_PRIMITIVE(array, nanmax, "axb") { return ndx_extreme(NDX_FMAX, a[0].array, a[1].axes, a[2].flag); }
+NDX_PRIMITIVE(array, nanmin, "axb") { return ndx_extreme(NDX_FMIN, a[0].array, a[1].axes, a[2].flag); }
+NDX_PRIMITIVE(array, argmax, "axb") { return ndx_extreme(NDX_ARGMAX, a[0].array, a[1].axes, a[2].flag); }
+NDX_PRIMITIVE(array, argmin, "axb") { return ndx_extreme(NDX_ARGMIN, a[0].array, a[1].axes, a[2].flag); }
 NDX_PRIMITIVE(array, any, "axb") { return ndx_any(a[0].array, a[1].axes, a[2].flag); }
 NDX_PRIMITIVE(array, all, "axb") { return ndx_all(a[0].array, a[1].axes, a[2].flag); }

@@ -52,12 +52,12 @@ NDX_PRIMITIVE(object, top_k, "aiob") {
 
 NDX_PRIMITIVE(array, cumulative_sum, "aodb") {
     lane l = lane_of(a[0].array, a[1].object, true);
-    return ndx_cumulative_sum(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag);
+    return ndx_cumulative(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag, false);
 }
 
 NDX_PRIMITIVE(array, cumulative_prod, "aodb") {
     lane l = lane_of(a[0].array, a[1].object, true);
-    return ndx_cumulative_prod(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag);
+    return ndx_cumulative(ndx_before_cast(l.x, a[2].dtype), l.axis, a[2].dtype, a[3].flag, true);
 }
 
 NDX_PRIMITIVE(array, searchsorted, "aabn") {
