@@ -36,18 +36,17 @@ ndx_array *ndx_other_products(ndx_array *x) {
 static ndx_array *other_products_over(ndx_array *x, ndx_axes axes) {
     if (!x) return NULL;
     if (!axes || !x->size) return ndx_full(x->dtype, x->ndim, x->shape, ndx_int(1));
-    ndx_shape turn = {.ndim = x->ndim}, back = turn, shape = turn;
-    int64_t folded = 1;
+    int order[NDX_MAX_NDIM];
+    int64_t shape[NDX_MAX_NDIM], folded = 1;
     for (int pass = 0, count = 0; pass < 2; pass++) {
         for (int axis = 0; axis < x->ndim; axis++) {
             if ((axes >> axis & 1) != (unsigned)pass) continue;
             if (pass) folded *= x->shape[axis];
-            turn.dims[count] = axis, back.dims[axis] = count, shape.dims[count++] = x->shape[axis];
+            order[count] = axis, shape[count++] = x->shape[axis];
         }
     }
-    ndx_array *rows = ndx_reshape(ndx_permute_dims(x, &turn), 2, (int64_t[]){-1, folded}, NDX_COPY_IF_NEEDED);
-    return ndx_permute_dims(ndx_reshape(ndx_other_products(rows), shape.ndim, shape.dims, NDX_COPY_IF_NEEDED),
-                            &back);
+    ndx_array *rows = ndx_reshape(ndx_turn(x, order, false), 2, (int64_t[]){-1, folded}, NDX_COPY_IF_NEEDED);
+    return ndx_turn(ndx_reshape(ndx_other_products(rows), x->ndim, shape, NDX_COPY_IF_NEEDED), order, true);
 }
 
 /* A reduction's result, or its gradient, repeated along the axes that it folded. */

@@ -83,22 +83,12 @@ ndx_array *ndx_total_open(ndx_total *total, const ndx_array *window) {
                           window->ndim, window->shape, window->strides);
 }
 
-static ndx_array *permuted(ndx_array *x, const int *order, bool inverse) {
-    ndx_shape axes = {.ndim = x ? x->ndim : 0};
-    bool moves = false;
-    for (int k = 0; k < axes.ndim; k++) {
-        axes.dims[inverse ? order[k] : k] = inverse ? k : order[k];
-        moves |= order[k] != k;
-    }
-    return moves ? ndx_permute_dims(x, &axes) : x;
-}
-
 /* For a view that shows every element once: both, read in the order of memory, are the same list. */
 static ndx_array *rearranged(ndx_array *g, const int *view_order, const ndx_array *like, const int *order) {
     int64_t shape[NDX_MAX_NDIM];
     for (int k = 0; k < like->ndim; k++) shape[k] = like->shape[order[k]];
-    g = ndx_reshape(permuted(g, view_order, false), like->ndim, shape, NDX_COPY_IF_NEEDED);
-    return permuted(g, order, true);
+    g = ndx_reshape(ndx_turn(g, view_order, false), like->ndim, shape, NDX_COPY_IF_NEEDED);
+    return ndx_turn(g, order, true);
 }
 
 /* For windows that overlap, such as the frames of a signal: a scatter to their places in memory. */

@@ -141,23 +141,18 @@ ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_
     ndx_dtype wide = dtype == NDX_F16 ? NDX_F32 : ndx_sum_dtype(dtype);
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    ndx_shape turn = {.ndim = x->ndim}, back = turn;
-    bool turned = false;
-    for (int i = 0; i < x->ndim; i++)
-        turn.dims[i] = order[i], back.dims[order[i]] = i, turned |= order[i] != i;
+    int place = 0;
+    while (order[place] != axis) place++;
 
     if (wide != dtype) x = ndx_astype(x, dtype);
-    if (turned) x = ndx_permute_dims(x, &turn);
-    ndx_array *factors = x;
-    x = scan_in_order(x, (int)back.dims[axis], wide, include_initial, product);
+    ndx_array *factors = ndx_turn(x, order, false);
+    x = scan_in_order(factors, place, wide, include_initial, product);
     /* As for a product of float16 in reduce.c: only a factor that is not finite may make a NaN. */
     int spoilt = product && dtype == NDX_F16 ? ndx_any_now(ndx_isnan(x)) : 0;
     if (spoilt < 0) return ndx_tmp_close(tmp, NULL);
     if (spoilt) {
         ndx_array *zeros = ndx_multiply(factors, ndx_int(0));
-        x = ndx_where(ndx_isnan(x), scan_in_order(zeros, (int)back.dims[axis], wide, include_initial, false),
-                      x);
+        x = ndx_where(ndx_isnan(x), scan_in_order(zeros, place, wide, include_initial, false), x);
     }
-    if (turned) x = ndx_permute_dims(x, &back);
-    return ndx_tmp_close(tmp, ndx_astype(x, dtype));
+    return ndx_tmp_close(tmp, ndx_astype(ndx_turn(x, order, true), dtype));
 }

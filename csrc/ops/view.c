@@ -72,11 +72,18 @@ ndx_array *ndx_ravel(ndx_array *x) { return x ? ndx_reshape(x, 1, &x->size, NDX_
 
 static ndx_array *permuted(ndx_array *x, const int64_t *order) {
     int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
-    for (int k = 0; k < x->ndim; k++) {
-        shape[k] = x->shape[order[k]];
-        strides[k] = x->strides[order[k]];
-    }
+    for (int k = 0; k < x->ndim; k++) shape[k] = x->shape[order[k]], strides[k] = x->strides[order[k]];
     return like_source(x, ndx_strided(x, 0, x->ndim, shape, strides));
+}
+
+ndx_array *ndx_turn(ndx_array *x, const int *order, bool back) {
+    int64_t axes[NDX_MAX_NDIM];
+    bool moves = false;
+    for (int k = 0; x && k < x->ndim; k++) {
+        axes[back ? order[k] : k] = back ? k : order[k];
+        moves |= order[k] != k;
+    }
+    return moves ? permuted(x, axes) : x;
 }
 
 ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {

@@ -9,15 +9,10 @@
 enum { VALUES = 1, POSITIONS = 2 };
 
 /* `sorted` has its axes in the order `turn`. Gives them their places back, lying in `order`. */
-static ndx_array *turn_back(ndx_array *sorted, const ndx_shape *turn, const int *order) {
-    ndx_shape back = {.ndim = turn->ndim};
-    bool in_order = true, turned = false;
-    for (int i = 0; i < turn->ndim; i++) {
-        back.dims[turn->dims[i]] = i;
-        turned |= turn->dims[i] != i;
-        in_order &= turn->dims[i] == (order ? order[i] : i);
-    }
-    ndx_array *x = turned ? ndx_permute_dims(sorted, &back) : sorted;
+static ndx_array *turn_back(ndx_array *sorted, const int *turn, const int *order) {
+    bool in_order = true;
+    for (int i = 0; i < sorted->ndim; i++) in_order &= turn[i] == (order ? order[i] : i);
+    ndx_array *x = ndx_turn(sorted, turn, true);
     return !x || in_order ? x : ndx_convert(x, x->dtype, x->ndim, x->shape, order);
 }
 
@@ -35,20 +30,17 @@ bool ndx_sort_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
     ndx_row_sort sort = *(const ndx_row_sort *)deed->detail;
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    ndx_shape turn;
-    turn.ndim = 0;
+    int turn[NDX_MAX_NDIM], ndim = 0;
     for (int i = 0; i < x->ndim; i++)
-        if (order[i] != axis) turn.dims[turn.ndim++] = order[i];
-    turn.dims[turn.ndim++] = axis;
-    bool turned = false;
-    for (int i = 0; i < turn.ndim; i++) turned |= turn.dims[i] != i;
+        if (order[i] != axis) turn[ndim++] = order[i];
+    turn[ndim++] = axis;
 
-    ndx_array *rows = ndx_packed(turned ? ndx_permute_dims(x, &turn) : x, x->dtype);
+    ndx_array *rows = ndx_packed(ndx_turn(x, turn, false), x->dtype);
     if (!rows) return false;
     int64_t shape[NDX_MAX_NDIM];
-    for (int i = 0; i < turn.ndim; i++) shape[i] = forms->shape.dims[turn.dims[i]];
+    for (int i = 0; i < ndim; i++) shape[i] = forms->shape.dims[turn[i]];
     for (int k = 0; k < results->count; k++)
-        if (!(out[k] = ndx_empty(forms[k].dtype, turn.ndim, shape))) return false;
+        if (!(out[k] = ndx_empty(forms[k].dtype, ndim, shape))) return false;
     if (x->size && sort.kept) {
         sort.x = ndx_data(rows), sort.dtype = x->dtype, sort.fields = 1;
         sort.length = x->shape[axis], sort.rows = x->size / sort.length;
@@ -58,7 +50,7 @@ bool ndx_sort_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
         if (!(bare ? ndx_sort_values(&sort) : ndx_sort_positions(&sort))) return false;
     }
     for (int k = 0; k < results->count; k++)
-        if (!(out[k] = turn_back(out[k], &turn, !k && outputs & VALUES ? order : NULL))) return false;
+        if (!(out[k] = turn_back(out[k], turn, !k && outputs & VALUES ? order : NULL))) return false;
     return true;
 }
 
