@@ -23,10 +23,6 @@ NDX_INLINE ndx_dtype ndx_complex_dtype_for(ndx_dtype dtype) {
 ndx_array *ndx_fft(ndx_fft_kind kind, ndx_array *x, const ndx_shape *lengths, const ndx_shape *axes,
                    ndx_fft_scaling scaling);
 
-/* A read-only view of each whole run of `length` elements that starts a multiple of `hop` along the last
- * axis, which becomes (runs, length). */
-ndx_array *ndx_frames(ndx_array *x, int64_t length, int64_t hop);
-
 /* Complex numbers from the (real, imaginary) pairs along the last axis, and back. Both copy. */
 ndx_array *ndx_from_pairs(ndx_array *x);
 ndx_array *ndx_to_pairs(ndx_array *z);

@@ -11,7 +11,7 @@ from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import fourier as _fourier
-from .._ops import rearranging
+from .._ops import rearranging, windows
 
 
 class FourierMethods:
@@ -79,7 +79,7 @@ class FourierMethods:
         )
         if signal.shape[-1] < length:
             raise ValueError(f"stft: a frame of {length} samples does not fit in {signal.shape[-1]}")
-        frames = _fourier.frames(signal, length, hop)
+        frames = windows.sliding_window_view(signal, length, -1)[..., ::hop, :]
         if window is not None:
             weights = _arrays.asarray(window, None)
             if weights.shape != (length,):

@@ -337,7 +337,7 @@ REAL = {
     "rfft": ([(3, 5)], lambda m, x: (m.fft.rfft(x), m.fft.rfft(x, 4), m.fft.rfft(x, 8, 0), m.fft.rfftn(x))),
     "overlapping frames": (
         [(2, 9)],
-        lambda m, x: m._core.fourier.frames(x[:, ::-1], 4, 2),
+        lambda m, x: m.lib.stride_tricks.sliding_window_view(x[:, ::-1], 4, -1)[:, ::2],
         lambda m, x: x.flip(1).unfold(1, 4, 2),
     ),
     "writes to complex parts": ([M], parts_written),

@@ -1,27 +1,7 @@
-/* The ways that signals are laid out around a transform: as frames, and as pairs of real numbers. */
+/* Complex signals as pairs of real numbers. */
 #include "ops/fft.h"
 
-#include <inttypes.h>
-
 #include "ops/elementwise.h"
-#include "ops/view.h"
-
-ndx_array *ndx_frames(ndx_array *x, int64_t length, int64_t hop) {
-    if (!x) return NULL;
-    int last = x->ndim - 1;
-    if (last < 0 || x->ndim == NDX_MAX_NDIM || length < 1 || length > x->shape[last] || hop < 1) {
-        return ndx_fail(NDX_ERR_VALUE, "cannot cut frames of %" PRId64 " every %" PRId64 " from shape %s",
-                        length, hop, NDX_SHAPE_TEXT(x));
-    }
-    int64_t shape[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
-    for (int axis = 0; axis < last; axis++) shape[axis] = x->shape[axis], strides[axis] = x->strides[axis];
-    shape[last] = (x->shape[last] - length) / hop + 1;
-    strides[last] = shape[last] > 1 ? hop * x->strides[last] : 0;
-    shape[last + 1] = length, strides[last + 1] = x->strides[last];
-    if (ndx_shape_size(x->ndim + 1, shape, ndx_itemsize(x->dtype)) < 0) return NULL;
-    /* Frames overlap, and broadcasting to its own shape is what makes a view read-only. */
-    return ndx_broadcast_to(ndx_strided(x, 0, x->ndim + 1, shape, strides), x->ndim + 1, shape);
-}
 
 /* A view of a complex array with the parts along a new last axis. */
 static ndx_array *parts_of(ndx_array *z) {

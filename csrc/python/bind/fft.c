@@ -12,9 +12,8 @@ NDX_PRIMITIVE(array, transform, "aiSsi") {
                    (ndx_fft_scaling)a[4].integer);
 }
 
-NDX_PRIMITIVE(array, frames, "aii") { return ndx_frames(a[0].array, a[1].integer, a[2].integer); }
 NDX_PRIMITIVE(array, from_pairs, "a") { return ndx_from_pairs(a[0].array); }
 NDX_PRIMITIVE(array, to_pairs, "a") { return ndx_to_pairs(a[0].array); }
 
-NDX_PRIMITIVE(object, cache_bytes, "") { return (void)a, PyLong_FromLongLong(ndx_fft_cache_bytes()); }
-NDX_PRIMITIVE(effect, cache_clear, "") { return (void)a, ndx_fft_cache_clear(), true; }
+NDX_PRIMITIVE(object, cache_bytes, "") { return PyLong_FromLongLong(ndx_fft_cache_bytes()); }
+NDX_PRIMITIVE(effect, cache_clear, "") { return ndx_fft_cache_clear(), true; }
