@@ -1,4 +1,5 @@
-#include "ops/bincount.h"
+/* Counting small integers. Each thread counts in a table of its own. */
+#include "ops/sets.h"
 
 #include "base/bulk.h"
 #include "base/pool.h"

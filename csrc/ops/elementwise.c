@@ -106,11 +106,7 @@ ndx_array *ndx_astype(ndx_array *x, ndx_dtype dtype) {
     return !x || (x->dtype == dtype && !is_weak(x)) ? x : ndx_copy_as(x, dtype, 'K');
 }
 
-bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result) {
-    return ndx_store_result_where(name, out, result, NULL);
-}
-
-bool ndx_store_result_where(const char *name, ndx_array *out, ndx_array *result, ndx_array *mask) {
+bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result, ndx_array *mask) {
     int64_t strides[NDX_MAX_NDIM];
     if (!out || !result) return false;
     if (!ndx_casts_same_kind(result->dtype, out->dtype))

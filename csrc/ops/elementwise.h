@@ -27,9 +27,7 @@ ndx_array *ndx_astype(ndx_array *x, ndx_dtype dtype);
 ndx_array *ndx_copy_as(ndx_array *x, ndx_dtype dtype, char order);
 
 /* Writes the result of operation `name` to `out` under `same_kind` casting, as `+=` and `out=` do.
- * The caller must not use `result` again. */
-bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result);
-/* The same, but only where `mask` is true, if there is one. */
-bool ndx_store_result_where(const char *name, ndx_array *out, ndx_array *result, ndx_array *mask);
+ * Given a `mask`, only where that is true. The caller must not use `result` again. */
+bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result, ndx_array *mask);
 
 #endif

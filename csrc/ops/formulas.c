@@ -6,8 +6,6 @@
 #include "ops/reduce.h"
 #include "ops/view.h"
 
-static const double PI = 3.14159265358979323846;
-
 ndx_array *ndx_formula_input(const char *name, ndx_array *x) {
     if (!x) return NULL;
     if (ndx_dtype_is(x->dtype, NDX_COMPLEX))
@@ -65,8 +63,8 @@ static ndx_array *scale(const char *name, ndx_array *x, double factor) {
                          ndx_formula_output(ndx_multiply(ndx_formula_input(name, x), ndx_float(factor)), x));
 }
 
-ndx_array *ndx_degrees(ndx_array *x) { return scale("degrees", x, 180 / PI); }
-ndx_array *ndx_radians(ndx_array *x) { return scale("radians", x, PI / 180); }
+ndx_array *ndx_degrees(ndx_array *x) { return scale("degrees", x, 180 / M_PI); }
+ndx_array *ndx_radians(ndx_array *x) { return scale("radians", x, M_PI / 180); }
 
 static ndx_array *equal(ndx_array *x, ndx_array *y, bool equal_nan) {
     ndx_array *same = ndx_equal(x, y);

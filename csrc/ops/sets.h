@@ -1,5 +1,5 @@
-/* Searching, membership and distinct values: what is built on the keys and the sort of ops/sort.h.
- * Two operands are compared in their promoted dtype. */
+/* Searching, membership, distinct values and counts. All but the last are built on the keys and the sort of
+ * ops/sort.h. Two operands are compared in their promoted dtype. */
 #ifndef NDX_OPS_SETS_H
 #define NDX_OPS_SETS_H
 
@@ -19,5 +19,9 @@ enum { NDX_UNIQUE_VALUES, NDX_UNIQUE_FIRST, NDX_UNIQUE_INVERSE, NDX_UNIQUE_COUNT
  * others that are `wanted`, and returns how many there are, or 0 with an error. `equal_nan` counts only for a
  * vector. */
 int ndx_unique(ndx_array *x, bool equal_nan, const bool wanted[NDX_UNIQUE_RESULTS], ndx_array **results);
+
+/* How often each non-negative integer occurs in the 1-d array `x`. If `weights` is not NULL it points to a
+ * weight for each element, and those are summed instead, by one thread, in order and in float64. */
+ndx_array *ndx_bincount(ndx_array *x, ndx_array *const *weights, int64_t min_length);
 
 #endif

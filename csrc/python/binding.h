@@ -82,6 +82,12 @@ NDX_INLINE PyObject *ndx_set_item(PyObject *sequence, int64_t place, PyObject *i
     return PySequence_Fast_ITEMS(sequence)[place] = item, sequence;
 }
 
+/* Appends and releases `item`, which may be NULL. None of it starts the garbage collector. */
+NDX_INLINE bool ndx_append(PyObject *list, PyObject *item) {
+    bool ok = item && PyList_Append(list, item) == 0;
+    return Py_XDECREF(item), ok;
+}
+
 bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype); /* None gives NDX_NO_DTYPE */
 PyObject *ndx_dtype_to_python(ndx_dtype dtype);                 /* a new reference to a numpy.dtype */
 bool ndx_int_from_python(PyObject *object, int64_t *value);

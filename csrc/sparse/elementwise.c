@@ -95,6 +95,7 @@ bool ndx_sparse_update(ndx_op op, ndx_array *target, ndx_array *x) {
     ndx_array *room[NDX_MAX_NDIM];
     ndx_picks picks;
     ndx_array *touched = ndx_entry_picks(x, room, &picks) ? ndx_gather(target, &picks) : NULL;
-    bool ok = ndx_store_result(ndx_ops[op].name, touched, ndx_apply(op, (ndx_array *[]){touched, x->values}));
+    bool ok =
+        ndx_store_result(ndx_ops[op].name, touched, ndx_apply(op, (ndx_array *[]){touched, x->values}), NULL);
     return ndx_tmp_end(tmp, ok && ndx_scatter(target, &picks, touched, NDX_SCATTER_SET));
 }

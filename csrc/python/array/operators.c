@@ -62,7 +62,7 @@ static PyObject *compute_in_place(int op, PyObject *self, PyObject *other) {
     if (op == MATMUL && result && !ndx_same_shape(x, result))
         result = ndx_fail(NDX_ERR_VALUE, "@= would change the shape from %s to %s", NDX_SHAPE_TEXT(x),
                           NDX_SHAPE_TEXT(result));
-    bool ok = ndx_store_result(op == MATMUL ? "matmul" : ndx_ops[op].name, x, result);
+    bool ok = ndx_store_result(op == MATMUL ? "matmul" : ndx_ops[op].name, x, result, NULL);
     return ndx_call_return(&call, ok ? Py_NewRef(self) : NULL);
 }
 

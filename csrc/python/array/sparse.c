@@ -17,7 +17,8 @@ static bool store_sparse(const char *name, ndx_handle *handle, ndx_array *target
     if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
     if (!result->format) return ndx_fail_sparse(target, "holding a dense result");
     if (!(result = ndx_as_format(result, target->format))) return false;
-    if (result->storage == target->storage) return ndx_store_result(name, target->values, result->values);
+    if (result->storage == target->storage)
+        return ndx_store_result(name, target->values, result->values, NULL);
     if (ndx_leaf_of(target->values))
         return ndx_refuse(NDX_ERR_RUNTIME,
                           "%s in place would change the indices of a sparse array that requires a gradient",
@@ -37,7 +38,7 @@ bool ndx_sparse_store(const char *name, PyObject *out, ndx_array *result) {
         return ndx_refuse(NDX_ERR_VALUE, "%s: an output of shape %s cannot hold a result of shape %s", name,
                           NDX_SHAPE_TEXT(target), NDX_SHAPE_TEXT(result));
     if (target->format) return store_sparse(name, (ndx_handle *)out, target, result);
-    return ndx_store_result(name, target, ndx_as_format(result, NDX_DENSE));
+    return ndx_store_result(name, target, ndx_as_format(result, NDX_DENSE), NULL);
 }
 
 static bool same_elements(const ndx_array *x, const ndx_array *y) {

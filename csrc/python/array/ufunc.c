@@ -77,7 +77,7 @@ static PyObject *call_with(ndx_op op, ndx_array **args, const options *o) {
     if (o->where != Py_True && !(mask = ndx_mask_from_python(o->where))) return NULL;
     ndx_array *result = apply_with(op, args, o, mask);
     if (!out) return ndx_wrap(mask ? ndx_where(mask, result, result) : result);
-    return ndx_store_result_where(ndx_ops[op].name, out, result, mask) ? Py_NewRef(o->out) : NULL;
+    return ndx_store_result(ndx_ops[op].name, out, result, mask) ? Py_NewRef(o->out) : NULL;
 }
 
 /* For a call with a sparse operand or output. */

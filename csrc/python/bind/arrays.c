@@ -9,10 +9,6 @@
 
 NDX_FAMILY(arrays);
 
-static ndx_dtype or_default(ndx_dtype dtype, ndx_dtype fallback) {
-    return dtype == NDX_NO_DTYPE ? fallback : dtype;
-}
-
 /* A Python number stays weak only until it meets a dtype. */
 static ndx_array *source(PyObject *object, ndx_dtype dtype) {
     ndx_array *x = ndx_from_python_as(object, dtype);
@@ -29,7 +25,7 @@ NDX_PRIMITIVE(object, asarray, "od") {
     if (ndx_is_sparse(a[0].object)) return ndx_rewrap(a[0].object, sparse_as(a[0].object, a[1].dtype, false));
     ndx_array *x = source(a[0].object, a[1].dtype);
     if (!x) return NULL;
-    ndx_dtype dtype = or_default(a[1].dtype, x->dtype);
+    ndx_dtype dtype = ndx_dtype_or(a[1].dtype, x->dtype);
     if (!(x->flags & NDX_SCALAR)) return ndx_rewrap(a[0].object, ndx_astype(x, dtype));
     return ndx_wrap(ndx_full(dtype, 0, NULL, x));
 }
@@ -38,7 +34,7 @@ NDX_PRIMITIVE(array, copy_as, "odt") {
     if (ndx_is_sparse(a[0].object)) return sparse_as(a[0].object, a[1].dtype, true);
     ndx_array *x = source(a[0].object, a[1].dtype);
     if (!x) return NULL;
-    ndx_dtype dtype = or_default(a[1].dtype, x->dtype);
+    ndx_dtype dtype = ndx_dtype_or(a[1].dtype, x->dtype);
     char order = strlen(a[2].text) == 1 ? a[2].text[0] : '\0';
     /* Converting a list has made the copy already. */
     bool is_copy = x->ndim && x->refs == 1 && x->storage->scope && x->storage->holders == 1 &&
@@ -47,15 +43,15 @@ NDX_PRIMITIVE(array, copy_as, "odt") {
 }
 
 NDX_PRIMITIVE(array, empty, "sd") {
-    return ndx_empty(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
+    return ndx_empty(ndx_dtype_or(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
 }
 NDX_PRIMITIVE(array, zeros, "sd") {
-    return ndx_zeros(or_default(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
+    return ndx_zeros(ndx_dtype_or(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
 }
 
 NDX_PRIMITIVE(array, full, "sod") {
     ndx_array *value = source(a[1].object, a[2].dtype);
-    return value ? ndx_full(or_default(a[2].dtype, value->dtype), a[0].shape->ndim, a[0].shape->dims, value)
+    return value ? ndx_full(ndx_dtype_or(a[2].dtype, value->dtype), a[0].shape->ndim, a[0].shape->dims, value)
                  : NULL;
 }
 

@@ -48,12 +48,6 @@ static PyObject *describe_step(const ndx_step *step, const ndx_binding *bound) {
         (long long)step_bytes(step, bound), (long long)(bound->storage ? bound->storage->nbytes : 0));
 }
 
-static bool append(PyObject *list, PyObject *item) {
-    bool ok = item && PyList_Append(list, item) == 0;
-    Py_XDECREF(item);
-    return ok;
-}
-
 /* A list of (elements, steps). */
 NDX_PRIMITIVE(object, explain, "L") {
     ndx_stack wanted = {0};
@@ -69,8 +63,9 @@ NDX_PRIMITIVE(object, explain, "L") {
     for (const ndx_pass *pass = plan.passes; passes && pass; pass = pass->next) {
         PyObject *steps = PyList_New(0);
         NDX_EACH_STEP (step, pass)
-            if (steps && !append(steps, describe_step(step, &pass->slots[step->slot]))) Py_CLEAR(steps);
-        if (!steps || !append(passes, Py_BuildValue("LN", (long long)pass->size, steps))) Py_CLEAR(passes);
+            if (steps && !ndx_append(steps, describe_step(step, &pass->slots[step->slot]))) Py_CLEAR(steps);
+        if (!steps || !ndx_append(passes, Py_BuildValue("LN", (long long)pass->size, steps)))
+            Py_CLEAR(passes);
     }
     return passes;
 }
@@ -95,7 +90,7 @@ NDX_PRIMITIVE(object, chosen_isa, "") { return PyUnicode_FromString(ndx_isa_name
 NDX_PRIMITIVE(object, supported_isas, "") {
     PyObject *names = PyList_New(0);
     for (ndx_isa isa = 0; names && isa < NDX_ISA_COUNT; isa++)
-        if (ndx_isa_supported(isa) && !append(names, PyUnicode_FromString(ndx_isa_name(isa))))
+        if (ndx_isa_supported(isa) && !ndx_append(names, PyUnicode_FromString(ndx_isa_name(isa))))
             Py_CLEAR(names);
     return names;
 }

@@ -50,7 +50,7 @@ static ndx_array *without_history(const ndx_array *view) {
 
 NDX_PRIMITIVE(array, restride, "adssb") {
     ndx_array *x = a[0].array;
-    ndx_dtype dtype = a[1].dtype == NDX_NO_DTYPE ? x->dtype : a[1].dtype;
+    ndx_dtype dtype = ndx_dtype_or(a[1].dtype, x->dtype);
     const ndx_shape *shape = a[2].shape, *given = a[3].shape;
     int itemsize = ndx_itemsize(dtype);
     if (shape->ndim != given->ndim)

@@ -35,6 +35,11 @@ typedef union {
 
 enum { NDX_MAX_ARGS = 10 };
 
+/* For an argument `d`, which may have been None. */
+NDX_INLINE ndx_dtype ndx_dtype_or(ndx_dtype dtype, ndx_dtype usual) {
+    return dtype == NDX_NO_DTYPE ? usual : dtype;
+}
+
 /* What each kind of primitive returns. */
 typedef ndx_array *ndx_array_outcome;
 typedef bool ndx_effect_outcome;      /* Python gets None */

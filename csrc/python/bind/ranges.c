@@ -4,8 +4,6 @@
 
 NDX_FAMILY(ranges);
 
-static ndx_dtype or_float64(ndx_dtype dtype) { return dtype == NDX_NO_DTYPE ? NDX_F64 : dtype; }
-
 NDX_PRIMITIVE(array, progression, "ai") { return ndx_progression(a[0].array, a[1].integer); }
 NDX_PRIMITIVE(array, integers, "iii") { return ndx_integer_range(a[0].integer, a[1].integer, a[2].integer); }
 NDX_PRIMITIVE(array, linspace, "wwibdi") {
@@ -15,10 +13,10 @@ NDX_PRIMITIVE(array, linspace_step, "wwib") {
     return ndx_linspace_step(a[0].array, a[1].array, a[2].integer, a[3].flag);
 }
 NDX_PRIMITIVE(array, eye, "iiid") {
-    return ndx_eye(a[0].integer, a[1].integer, a[2].integer, or_float64(a[3].dtype));
+    return ndx_eye(a[0].integer, a[1].integer, a[2].integer, ndx_dtype_or(a[3].dtype, NDX_F64));
 }
 NDX_PRIMITIVE(array, tri, "iiid") {
-    return ndx_tri(a[0].integer, a[1].integer, a[2].integer, or_float64(a[3].dtype));
+    return ndx_tri(a[0].integer, a[1].integer, a[2].integer, ndx_dtype_or(a[3].dtype, NDX_F64));
 }
 NDX_PRIMITIVE(array, tril, "ai") { return ndx_tril(a[0].array, a[1].integer); }
 NDX_PRIMITIVE(array, triu, "ai") { return ndx_triu(a[0].array, a[1].integer); }

@@ -2,7 +2,6 @@
 #include "python/bind/primitive.h"
 
 #include "ops/scan.h"
-#include "ops/bincount.h"
 #include "ops/sets.h"
 #include "ops/sort.h"
 #include "ops/view.h"

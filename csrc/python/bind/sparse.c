@@ -23,8 +23,7 @@ NDX_PRIMITIVE(array, row_sparse, "aas") { return ndx_row_sparse(a[0].array, a[1]
 NDX_PRIMITIVE(array, zeros, "isd") {
     if (!ndx_format_check(a[0].integer)) return NULL;
     if (a[0].integer == NDX_DENSE) return ndx_fail(NDX_ERR_VALUE, "needs a sparse format");
-    return ndx_sparse_zeros((ndx_format)a[0].integer, a[2].dtype == NDX_NO_DTYPE ? NDX_F64 : a[2].dtype,
-                            a[1].shape);
+    return ndx_sparse_zeros((ndx_format)a[0].integer, ndx_dtype_or(a[2].dtype, NDX_F64), a[1].shape);
 }
 
 NDX_PRIMITIVE(array, to_format, "Ai") {

@@ -230,18 +230,11 @@ static PyObject *scope_iter(PyObject *self) {
     return iterator;
 }
 
-/* Appends and releases `item`, which may be NULL. None of it starts the garbage collector. */
-static bool append_new(PyObject *list, PyObject *item) {
-    bool ok = item && PyList_Append(list, item) == 0;
-    Py_XDECREF(item);
-    return ok;
-}
-
 static PyObject *children(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     PyObject *list = PyList_New(0);
     bool ok = list != NULL;
     NDX_EACH (link, &SCOPE(self)->children)
-        if (ok) ok = append_new(list, ndx_scope_to_python(NDX_CONTAINER(link, ndx_scope, sibling)));
+        if (ok) ok = ndx_append(list, ndx_scope_to_python(NDX_CONTAINER(link, ndx_scope, sibling)));
     if (!ok) Py_CLEAR(list);
     return list;
 }
@@ -254,7 +247,7 @@ static PyObject *largest(PyObject *self, PyObject *count) {
     ndx_scope_rank(SCOPE(self), (int)ndx_max(0, ndx_min(wanted, NDX_MAX_LARGEST)), &ranked);
     for (int i = 0; list && i < ranked.count; i++) {
         const ndx_resource *resource = ranked.items[i].resource;
-        if (!append_new(list,
+        if (!ndx_append(list,
                         PyUnicode_FromFormat("%s  %s", ndx_bytes_label(ranked.items[i].footprint.nbytes).text,
                                              resource->kind->describe(resource).text)))
             Py_CLEAR(list);
@@ -275,10 +268,6 @@ static PyObject *collect_into(PyObject *self, PyObject *rescued) {
 
 static int64_t live_bytes(const ndx_scope *scope) { return ndx_scope_is_open(scope) ? scope->live_bytes : 0; }
 
-static PyObject *get_parent(PyObject *self, void *Py_UNUSED(closure)) {
-    return SCOPE(self)->parent ? ndx_scope_to_python(SCOPE(self)->parent) : Py_NewRef(Py_None);
-}
-
 static PyObject *get_name(PyObject *self, void *Py_UNUSED(closure)) {
     if (!SCOPE(self)->parent) return PyUnicode_FromString("system");
     PyObject *name = ndx_record_of(SCOPE(self))->name;
@@ -291,32 +280,19 @@ static int set_name(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
     return -1;
 }
 
-static PyObject *get_is_open(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyBool_FromLong(ndx_scope_is_open(SCOPE(self)));
-}
+enum { PARENT, IS_OPEN, LIMIT, LIVE_BYTES, PEAK_BYTES, IS_ENTERED, IS_COLLECTOR };
 
-static PyObject *get_limit(PyObject *self, void *Py_UNUSED(closure)) {
-    return SCOPE(self)->limit == NDX_NO_LIMIT ? Py_NewRef(Py_None) : PyLong_FromLongLong(SCOPE(self)->limit);
-}
-
-static PyObject *get_live_bytes(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromLongLong(live_bytes(SCOPE(self)));
-}
-
-static PyObject *get_peak_bytes(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromLongLong(SCOPE(self)->peak_bytes);
-}
-
-static PyObject *get_is_capped(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyBool_FromLong(SCOPE(self)->capped);
-}
-
-static PyObject *get_is_collector(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyBool_FromLong(SCOPE(self)->parent && ndx_record_of(SCOPE(self))->collector);
-}
-
-static PyObject *get_is_entered(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyBool_FromLong(ndx_task_entered(SCOPE(self)));
+static PyObject *get(PyObject *self, void *which) {
+    ndx_scope *scope = SCOPE(self);
+    switch ((intptr_t)which) {
+    case PARENT: return scope->parent ? ndx_scope_to_python(scope->parent) : Py_NewRef(Py_None);
+    case IS_OPEN: return PyBool_FromLong(ndx_scope_is_open(scope));
+    case LIMIT: return scope->limit == NDX_NO_LIMIT ? Py_NewRef(Py_None) : PyLong_FromLongLong(scope->limit);
+    case LIVE_BYTES: return PyLong_FromLongLong(live_bytes(scope));
+    case PEAK_BYTES: return PyLong_FromLongLong(scope->peak_bytes);
+    case IS_ENTERED: return PyBool_FromLong(ndx_task_entered(scope));
+    default: return PyBool_FromLong(scope->parent && ndx_record_of(scope)->collector);
+    }
 }
 
 static PyObject *scope_str(PyObject *self) {
@@ -372,16 +348,17 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef properties[] = {
-    {"parent", get_parent, NULL, "The scope that this one closes with; None for the system manager.", NULL},
+    {"parent", get, NULL, "The scope that this one closes with; None for the system manager.",
+     (void *)PARENT},
     {"name", get_name, set_name, "A str that reports and errors show, or None. Assignable.", NULL},
-    {"is_open", get_is_open, NULL, "Whether the scope has not closed.", NULL},
-    {"limit", get_limit, NULL, "The most bytes that the scope and its descendants may hold, or None.", NULL},
-    {"live_bytes", get_live_bytes, NULL, "Bytes charged to the scope and its descendants; 0 once closed.",
-     NULL},
-    {"peak_bytes", get_peak_bytes, NULL, "The most that live_bytes has been.", NULL},
-    {"_is_entered", get_is_entered, NULL, "Whether this task is inside a `with` on the scope.", NULL},
-    {"_is_capped", get_is_capped, NULL, "Whether cap() has been called.", NULL},
-    {"_is_collector", get_is_collector, NULL, "Whether the scope is one use of a Collector.", NULL},
+    {"is_open", get, NULL, "Whether the scope has not closed.", (void *)IS_OPEN},
+    {"limit", get, NULL, "The most bytes that the scope and its descendants may hold, or None.",
+     (void *)LIMIT},
+    {"live_bytes", get, NULL, "Bytes charged to the scope and its descendants; 0 once closed.",
+     (void *)LIVE_BYTES},
+    {"peak_bytes", get, NULL, "The most that live_bytes has been.", (void *)PEAK_BYTES},
+    {"_is_entered", get, NULL, "Whether this task is inside a `with` on the scope.", (void *)IS_ENTERED},
+    {"_is_collector", get, NULL, "Whether the scope is one use of a Collector.", (void *)IS_COLLECTOR},
     {0},
 };
 
