@@ -198,9 +198,7 @@ class IndexingMethods:
         )
         return ufuncs["where"](hits, on, off)
 
-    def nonzero(self: NDArray) -> tuple[NDArray, ...]:
-        """The coordinates of the non-zero elements, as in NumPy: a vector for each axis."""
-        return indexing.nonzero(self)
+    nonzero = indexing.nonzero
 
     def argwhere(self: NDArray) -> NDArray:
         """A row of coordinates for each non-zero element: DJL's `nonzero`. A 0-d array counts as 1-d."""

@@ -79,16 +79,13 @@ class ShapeMethods:
         return _arrays.permute_dims(self, _one_or_many(axes) if axes else None)
 
     swapaxes = shapes.swapaxes
-
     swap_axes = swapaxes
 
     def flip(self: NDArray, *axes: ShapeLike) -> NDArray:
         """A view with the given axes, or all, reversed."""
         return rearranging.flip(self, as_ints(_one_or_many(axes)) or None)
 
-    def rotate90(self: NDArray, k: SupportsIndex = 1, axes: Sequence[SupportsIndex] = (0, 1)) -> NDArray:
-        """A view turned by `k` right angles, from the first of `axes` towards the second."""
-        return rearranging.rot90(self, k, axes)
+    rotate90 = rearranging.rot90
 
     diagonal = diagonals.diagonal
 

@@ -95,6 +95,4 @@ class SortingMethods:
         """DJL's name for `cumprod`."""
         return scans.cumprod(self, axis, dtype)
 
-    def diff(self: NDArray, n: SupportsIndex = 1, axis: SupportsIndex = -1) -> NDArray:
-        """Each element minus the one before it, taken `n` times; see `ndx.diff`."""
-        return scans.diff(self, n, axis)
+    diff = scans.diff
