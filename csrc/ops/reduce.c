@@ -14,15 +14,19 @@ static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
 
 static ndx_dtype accumulator(ndx_dtype dtype) { return dtype == NDX_F16 ? NDX_F32 : dtype; }
 
-/* For an empty `x`, whose gradient is empty whatever the fold. */
-static ndx_array *identities(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
-    int64_t shape[NDX_MAX_NDIM];
-    int ndim = 0;
+ndx_shape ndx_reduced_shape(const ndx_array *x, ndx_axes axes, bool keepdims) {
+    ndx_shape shape = {0};
     for (int axis = 0; axis < x->ndim; axis++)
         if (keepdims || !(axes & ndx_axis_bit(axis)))
-            shape[ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
-    ndx_array *result =
-        ndx_mark_scalar(ndx_full(dtype, ndim, shape, ndx_int(kind == NDX_PROD || kind == NDX_MIN)));
+            shape.dims[shape.ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
+    return shape;
+}
+
+/* For an empty `x`, whose gradient is empty whatever the fold. */
+static ndx_array *identities(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    ndx_shape shape = ndx_reduced_shape(x, axes, keepdims);
+    ndx_array *result = ndx_mark_scalar(
+        ndx_full(dtype, shape.ndim, shape.dims, ndx_int(kind == NDX_PROD || kind == NDX_MIN)));
     return ndx_record(result, &(ndx_deed){NDX_BY_REDUCE, 1, &x, .options = {NDX_SUM, axes}});
 }
 
@@ -69,7 +73,7 @@ ndx_array *ndx_all(ndx_array *x, ndx_axes axes, bool keepdims) {
     return fold(NDX_MIN, x, axes, keepdims, NDX_BOOL);
 }
 
-static ndx_dtype mean_dtype(const ndx_array *x, ndx_dtype asked) {
+ndx_dtype ndx_mean_dtype(const ndx_array *x, ndx_dtype asked) {
     return asked != NDX_NO_DTYPE ? asked : ndx_dtype_is(x->dtype, NDX_INEXACT) ? x->dtype : NDX_F64;
 }
 
@@ -80,7 +84,7 @@ static ndx_array *average(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype 
 ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    dtype = mean_dtype(x, dtype);
+    dtype = ndx_mean_dtype(x, dtype);
     return ndx_tmp_close(tmp,
                          ndx_astype(average(x, axes, keepdims, dtype, (double)folded_count(x, axes)), dtype));
 }
@@ -91,7 +95,7 @@ ndx_array *ndx_variance(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dt
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     double count = (double)folded_count(x, axes);
-    ndx_dtype centre = mean_dtype(x, dtype);
+    ndx_dtype centre = ndx_mean_dtype(x, dtype);
     if (dtype == NDX_NO_DTYPE) dtype = ndx_real_dtype(centre);
     if (ndx_dtype_is(x->dtype, NDX_COMPLEX)) centre = ndx_promote(centre, NDX_C64);
     assert(centre < NDX_NO_DTYPE);

@@ -5,6 +5,9 @@
 
 #include "engine/engine.h"
 
+ndx_shape ndx_reduced_shape(const ndx_array *x, ndx_axes axes, bool keepdims);
+ndx_dtype ndx_mean_dtype(const ndx_array *x, ndx_dtype asked);
+
 ndx_array *ndx_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 ndx_array *ndx_prod(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);

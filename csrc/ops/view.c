@@ -86,17 +86,20 @@ ndx_array *ndx_turn(ndx_array *x, const int *order, bool back) {
     return moves ? permuted(x, axes) : x;
 }
 
-ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
-    int64_t order[NDX_MAX_NDIM];
+bool ndx_order_check(const ndx_array *x, const ndx_shape *axes, ndx_shape *order) {
     ndx_axes seen;
-    if (!x) return NULL;
     if (axes && axes->ndim != x->ndim)
-        return ndx_fail(NDX_ERR_VALUE, "axes %s don't match an array of shape %s",
-                        ndx_shape_text(axes->ndim, axes->dims).text, NDX_SHAPE_TEXT(x));
-    if (!ndx_axes_check(axes, x->ndim, &seen)) return NULL;
+        return ndx_refuse(NDX_ERR_VALUE, "axes %s don't match an array of shape %s",
+                          ndx_shape_text(axes->ndim, axes->dims).text, NDX_SHAPE_TEXT(x));
+    if (!ndx_axes_check(axes, x->ndim, &seen)) return false;
     for (int k = 0; k < x->ndim; k++)
-        order[k] = axes ? ndx_axis_check(axes->dims[k], x->ndim) : x->ndim - 1 - k;
-    return permuted(x, order);
+        order->dims[k] = axes ? ndx_axis_check(axes->dims[k], x->ndim) : x->ndim - 1 - k;
+    return order->ndim = x->ndim, true;
+}
+
+ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes) {
+    ndx_shape order;
+    return x && ndx_order_check(x, axes, &order) ? permuted(x, order.dims) : NULL;
 }
 
 bool ndx_order_after_move(int ndim, int count, const int64_t *from, const int64_t *to, ndx_shape *order) {

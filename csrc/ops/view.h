@@ -14,6 +14,8 @@ ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mo
 ndx_array *ndx_ravel(ndx_array *x);
 /* NULL reverses the axes. */
 ndx_array *ndx_permute_dims(ndx_array *x, const ndx_shape *axes);
+/* The order that ndx_permute_dims gives the axes, counted from the start. */
+bool ndx_order_check(const ndx_array *x, const ndx_shape *axes, ndx_shape *order);
 /* With its axes in `order`, or `back` from that. `x` itself if none moves. */
 ndx_array *ndx_turn(ndx_array *x, const int *order, bool back);
 /* The order of `ndim` axes once `count` of them, which are checked, have moved. */

@@ -6,14 +6,6 @@
 #include "ops/reduce.h"
 #include "ops/view.h"
 
-static ndx_shape reduced_shape(const ndx_array *x, ndx_axes axes, bool keepdims) {
-    ndx_shape shape = {0};
-    for (int axis = 0; axis < x->ndim; axis++)
-        if (keepdims || !(axes & ndx_axis_bit(axis)))
-            shape.dims[shape.ndim++] = axes & ndx_axis_bit(axis) ? 1 : x->shape[axis];
-    return shape;
-}
-
 /* The product's kernels are quicker, where a vector of ones is small beside the entries. A complex one is no
  * identity, as it would turn an infinity into a NaN. */
 static bool suits_product(const ndx_array *x, ndx_axes axes, ndx_dtype dtype) {
@@ -36,7 +28,7 @@ static ndx_array *by_scatter(ndx_array *x, ndx_axes axes, ndx_dtype dtype) {
     const ndx_axes within = x->format == NDX_ROW_SPARSE ? axes : picks.count == 0;
     ndx_array *sums = within ? ndx_sum(x->values, within, false, dtype) : x->values;
     if (picks.count == 0) return sums;
-    ndx_shape shape = reduced_shape(x, axes, false);
+    ndx_shape shape = ndx_reduced_shape(x, axes, false);
     ndx_array *all = ndx_draft(ndx_zeros(dtype, shape.ndim, shape.dims));
     return ndx_scatter(all, &picks, sums, NDX_SCATTER_ADD) ? all : NULL;
 }
@@ -47,7 +39,7 @@ static ndx_array *total(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dt
     if (!(x = ndx_sparse_astype(x, dtype))) return NULL;
     const ndx_dtype wide = ndx_dtype_is(dtype, NDX_INEXACT) ? ndx_promote(dtype, NDX_F64) : dtype;
     ndx_array *sums = (suits_product(x, axes, dtype) ? by_product : by_scatter)(x, axes, wide);
-    ndx_shape shape = reduced_shape(x, axes, true);
+    ndx_shape shape = ndx_reduced_shape(x, axes, true);
     return keepdims ? ndx_reshape(sums, shape.ndim, shape.dims, NDX_COPY_IF_NEEDED) : sums;
 }
 
@@ -58,7 +50,7 @@ ndx_array *ndx_sparse_sum(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype 
 }
 
 ndx_array *ndx_sparse_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
-    if (dtype == NDX_NO_DTYPE) dtype = ndx_dtype_is(x->dtype, NDX_INEXACT) ? x->dtype : NDX_F64;
+    dtype = ndx_mean_dtype(x, dtype);
     double count = 1;
     for (int axis = 0; axis < x->ndim; axis++)
         if (axes & ndx_axis_bit(axis)) count *= (double)x->shape[axis];

@@ -68,16 +68,9 @@ static ndx_array *transpose_csr(ndx_array *x, const ndx_shape *shape) {
 }
 
 static ndx_array *permute(ndx_array *x, const ndx_shape *axes) {
-    ndx_axes seen;
-    if (axes && axes->ndim != x->ndim)
-        return ndx_fail(NDX_ERR_VALUE, "axes %s don't match an array of shape %s",
-                        ndx_shape_text(axes->ndim, axes->dims).text, NDX_SHAPE_TEXT(x));
-    if (!ndx_axes_check(axes, x->ndim, &seen)) return NULL;
-    ndx_shape order = {.ndim = x->ndim}, shape = {.ndim = x->ndim};
-    for (int k = 0; k < x->ndim; k++) {
-        order.dims[k] = axes ? ndx_axis_check(axes->dims[k], x->ndim) : x->ndim - 1 - k;
-        shape.dims[k] = x->shape[order.dims[k]];
-    }
+    ndx_shape order, shape = {.ndim = x->ndim};
+    if (!ndx_order_check(x, axes, &order)) return NULL;
+    for (int k = 0; k < x->ndim; k++) shape.dims[k] = x->shape[order.dims[k]];
     if (x->format == NDX_CSR) return order.dims[0] ? transpose_csr(x, &shape) : ndx_to_format(x, NDX_CSR);
     if (x->format == NDX_ROW_SPARSE && order.dims[0] == 0)
         return ndx_sparse_over(x->format, &shape, x,

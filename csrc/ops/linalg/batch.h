@@ -25,7 +25,8 @@ typedef struct {
     int64_t count;
     int m, n, columns; /* a is m x n, and b is m x columns */
     ndx_matrices a, b;
-    int options; /* the operation's own */
+    int options;  /* the operation's own */
+    double rcond; /* for least squares */
 
     /* A few large matrices are taken in turn on the calling thread, with the host's lock, and the function
      * for one matrix uses the pool itself. */

@@ -213,29 +213,22 @@ ndx_results ndx_svd(ndx_array *a, ndx_factors factors) { return NDX_PERFORM(SVD,
 
 /* ---- Least squares ---- */
 
-typedef struct {
-    ndx_batch batch;
-    double rcond;
-} least_squares;
-
 /* LAPACK needs a right-hand side even to find the rank, which it leaves in area NDX_C. */
-static bool call_lstsq_with(const ndx_batch *batch, const ndx_scratch *s, double rcond) {
+static bool call_lstsq(const ndx_batch *batch, const ndx_scratch *s) {
     int lda = ndx_leading(batch->m), ldb = ndx_leading(longer_length(batch)),
         columns = ndx_leading(batch->columns);
     int work = ndx_area_length(batch, NDX_WORK), info = 0;
     void *const *area = s->areas;
     if (batch->is_complex)
         batch->blas->gelsd.on_complex(&batch->m, &batch->n, &columns, area[NDX_A], &lda, area[NDX_B], &ldb,
-                                      area[NDX_VALUES], &rcond, area[NDX_C], area[NDX_WORK], &work,
+                                      area[NDX_VALUES], &batch->rcond, area[NDX_C], area[NDX_WORK], &work,
                                       area[NDX_REAL_WORK], area[NDX_INT_WORK], &info);
     else
         batch->blas->gelsd.on_real(&batch->m, &batch->n, &columns, area[NDX_A], &lda, area[NDX_B], &ldb,
-                                   area[NDX_VALUES], &rcond, area[NDX_C], area[NDX_WORK], &work,
+                                   area[NDX_VALUES], &batch->rcond, area[NDX_C], area[NDX_WORK], &work,
                                    area[NDX_INT_WORK], &info);
     return info == 0;
 }
-
-static bool size_lstsq(const ndx_batch *batch, const ndx_scratch *s) { return call_lstsq_with(batch, s, -1); }
 
 static const char *lstsq_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
     int rows = longer_length(batch), itemsize = batch->itemsize;
@@ -244,8 +237,7 @@ static const char *lstsq_one(const ndx_batch *batch, int64_t t, const ndx_scratc
     ndx_matrices b = ndx_by_columns(scratch->areas[NDX_B], rows, itemsize);
     memset(b.data, 0, (size_t)(batch->lengths[NDX_B] * itemsize));
     ndx_copy_matrix(b, batch->b, t, batch->m, batch->columns, itemsize);
-    if (!call_lstsq_with(batch, scratch, ((const least_squares *)batch)->rcond))
-        return "SVD did not converge in Linear Least Squares";
+    if (!call_lstsq(batch, scratch)) return "SVD did not converge in Linear Least Squares";
     ndx_copy_matrix(batch->out[0], b, t, rows, batch->columns, itemsize);
     memcpy(ndx_matrices_from(batch->out[1], t).data, scratch->areas[NDX_C], sizeof(int32_t));
     store_reals(batch->out[2], t, scratch->areas[NDX_VALUES], least_length(batch));
@@ -265,14 +257,14 @@ int ndx_lstsq_shape(const ndx_deed *deed, ndx_form *forms) {
 }
 
 bool ndx_lstsq_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
-    least_squares problem = {.rcond = *(const double *)deed->detail};
-    ndx_batch *batch = &problem.batch;
-    if (!ndx_batch_open(batch, deed, forms, results)) return false;
-    batch->lengths[NDX_B] = (int64_t)longer_length(batch) * ndx_leading(batch->columns);
-    batch->lengths[NDX_C] = 1;
-    batch->lengths[NDX_VALUES] = least_length(batch);
-    return ndx_batch_query(batch, size_lstsq, lstsq_work_bound(batch)) &&
-           ndx_batch_run(batch, lstsq_one, 10) && ndx_batch_close(batch);
+    ndx_batch batch;
+    if (!ndx_batch_open(&batch, deed, forms, results)) return false;
+    batch.rcond = *(const double *)deed->detail;
+    batch.lengths[NDX_B] = (int64_t)longer_length(&batch) * ndx_leading(batch.columns);
+    batch.lengths[NDX_C] = 1;
+    batch.lengths[NDX_VALUES] = least_length(&batch);
+    return ndx_batch_query(&batch, call_lstsq, lstsq_work_bound(&batch)) &&
+           ndx_batch_run(&batch, lstsq_one, 10) && ndx_batch_close(&batch);
 }
 
 ndx_results ndx_lstsq(ndx_array *a, ndx_array *b, double rcond) {
