@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base.typing import ArrayLike, DTypeLike
+from .._base.public import name_methods
+from .._base.typing import ArrayLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
 from .._djl.extended import ExtendedOperations
 from .._ops import elementwise, logic
 from .._ops import ufuncs as _ufuncs
-from .patterns import binary, binary_in_place, name_methods, unary, unary_in_place
+from .patterns import binary, binary_in_place, unary, unary_in_place
 
 
 @name_methods
@@ -85,18 +86,7 @@ class ArithmeticMethods:
 
     conjugate = conj
 
-    def clip(
-        self: NDArray,
-        min: ArrayLike | None = None,
-        max: ArrayLike | None = None,
-        out: ArrayLike | None = None,
-        *,
-        dtype: DTypeLike = None,
-        where: ArrayLike = True,
-    ) -> NDArray:
-        """The elements limited to the range from `min` to `max`; None is no limit."""
-        return elementwise.clip(self, min, max, out, dtype=dtype, where=where)
-
+    clip = elementwise.clip
     round = elementwise.round
 
     def shape_equals(self: NDArray, other: ArrayLike) -> bool:

@@ -11,6 +11,7 @@ from .._base import dtypes as _dtypes
 from .._base.arguments import PLAIN_TYPES, check_order
 from .._base.devices import Device, DeviceLike, check_device
 from .._base.inspection import API_VERSIONS
+from .._base.public import name_methods
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -20,7 +21,6 @@ from .._djl.debug_string import debug_string
 from .._interop import bridge as _bridge
 from .._ops import conversion, creation
 from . import printing
-from .patterns import name_methods
 
 _DLPACK_CPU = (1, 0)
 
@@ -85,17 +85,9 @@ class ConversionMethods:
             raise ValueError(f"copy_to: the shapes {self.shape} and {other.shape} differ")
         other[...] = self
 
-    def like(self: NDArray) -> NDArray:
-        """An array of the same shape and dtype, whose elements are not set."""
-        return creation.empty_like(self)
-
-    def zeros_like(self: NDArray) -> NDArray:
-        """Zeros of the same shape and dtype."""
-        return creation.zeros_like(self)
-
-    def ones_like(self: NDArray) -> NDArray:
-        """Ones of the same shape and dtype."""
-        return creation.ones_like(self)
+    like = creation.empty_like
+    zeros_like = creation.zeros_like
+    ones_like = creation.ones_like
 
     def astype(
         self: NDArray,

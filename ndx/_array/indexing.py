@@ -74,17 +74,13 @@ class IndexingMethods:
         """One element of an integer array."""
         return int(self.get_scalar(*indices).to_int_array()[0])
 
-    def get_long(self: NDArray, *indices: SupportsIndex) -> int:
-        """One element of an integer array."""
-        return int(self.get_scalar(*indices).to_long_array()[0])
+    get_long = get_int
 
     def get_float(self: NDArray, *indices: SupportsIndex) -> float:
         """One element of a real floating-point array."""
         return float(self.get_scalar(*indices).to_float_array()[0])
 
-    def get_double(self: NDArray, *indices: SupportsIndex) -> float:
-        """One element of a real floating-point array."""
-        return float(self.get_scalar(*indices).to_double_array()[0])
+    get_double = get_float
 
     def get_uint8(self: NDArray, *indices: SupportsIndex) -> int:
         """The byte of one element, as 0..255. The dtype must be one byte wide."""

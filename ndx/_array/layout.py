@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base.arguments import as_ints
 from .._base.dtypes import as_dtype, is_foreign
+from .._base.public import name_methods
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -19,7 +20,6 @@ from .._interop import bridge as _bridge
 from .._ops.creation import empty, zeros
 from .._ops.shapes import IF_NEEDED, NEVER
 from .flat import Flat
-from .patterns import name_methods
 
 _NumpysFlags = type(np.empty(0).flags)
 

@@ -1,27 +1,12 @@
-"""Methods that follow one pattern, made from the function that each calls.
-
-`name_methods`, on a class that uses them, tells help, tracebacks and pickle each method's name.
-"""
+"""Methods that follow one pattern, each made from its function. Their class needs `name_methods`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 from .._base.typing import ArrayLike
 from .._core import NDArray
-
-_Class = TypeVar("_Class", bound=type)
-
-
-def name_methods(cls: _Class) -> _Class:
-    for name, member in vars(cls).items():
-        if isinstance(member, FunctionType) and "<locals>" in member.__qualname__:
-            member.__name__, member.__qualname__ = name, f"{cls.__name__}.{name}"
-            member.__module__ = cls.__module__
-            member.__code__ = member.__code__.replace(co_name=name)
-    return cls
 
 
 def unary(function: Callable[..., Any]) -> Callable[[NDArray], NDArray]:

@@ -28,9 +28,7 @@ class ProductsMethods:
             )
         return products.matmul(self, right)
 
-    def batch_mat_mul(self: NDArray, other: ArrayLike) -> NDArray:
-        """The same as `batch_dot`."""
-        return self.batch_dot(other)
+    batch_mat_mul = batch_dot
 
     def inverse(self: NDArray) -> NDArray:
         """The inverse of each matrix on the last two axes. A singular one raises LinAlgError."""

@@ -45,10 +45,6 @@ class _Real:
         whole: int = math.ceil(self._item())
         return whole
 
-    def is_integer(self: NDArray) -> bool:
-        """Whether this is a whole number."""
-        return float(self._item()).is_integer()
-
 
 class _Floating:
     def hex(self: NDArray) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from .._core import Gate, ufunc
 
+_Class = TypeVar("_Class", bound=type)
 _NAMED = (FunctionType, Gate, type)
 
 
@@ -26,6 +27,16 @@ def name_publicly(names: Iterable[str], namespace: dict[str, Any], module: str) 
                 for key, member in vars(kind).items():
                     if key[0] != "_" and type(member) is not Gate:  # which has its name
                         _name(getattr(member, "__func__", member), module, f"{name}.{key}")
+
+
+def name_methods(cls: _Class) -> _Class:
+    """Gives each method that a function made the name that it has in this class."""
+    for name, member in vars(cls).items():
+        if isinstance(member, FunctionType) and "<locals>" in member.__qualname__:
+            member.__name__, member.__qualname__ = name, f"{cls.__name__}.{name}"
+            member.__module__ = cls.__module__
+            member.__code__ = member.__code__.replace(co_name=name)
+    return cls
 
 
 def add_members(kind: type, *families: type) -> None:

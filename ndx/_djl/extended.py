@@ -2,16 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import SupportsIndex
 
 from .. import special
+from .._base.public import name_methods
 from .._base.typing import ArrayLike
-from .._core import NDArray, ufunc
-from .._ops import elementwise, joining, ufuncs
+from .._core import NDArray, ufunc, ufuncs
+from .._ops import elementwise, joining
 from . import ndindex
 
+_Binary = Callable[["ExtendedOperations", ArrayLike], NDArray]
 
+
+def _reversed(function: ufunc, symbol: str) -> tuple[_Binary, _Binary]:
+    def new(self: ExtendedOperations, other: ArrayLike) -> NDArray:
+        return function(other, self._array)
+
+    def in_place(self: ExtendedOperations, other: ArrayLike) -> NDArray:
+        return function(other, self._array, out=self._array)
+
+    new.__doc__ = f"`other {symbol} x`."
+    in_place.__doc__ = f"Overwrites `x` with `other {symbol} x`, and returns it."
+    return new, in_place
+
+
+def _activation(function: Callable[[NDArray], NDArray]) -> Callable[[ExtendedOperations], NDArray]:
+    def method(self: ExtendedOperations) -> NDArray:
+        return function(self._array)
+
+    method.__doc__ = f"`ndx.special.{function.__name__}` of `x`."
+    return method
+
+
+@name_methods
 class ExtendedOperations:
     """Further operations on an array `x`, from `x.get_nd_array_internal()`."""
 
@@ -28,44 +52,18 @@ class ExtendedOperations:
         """The object that gets and sets elements by `NDIndex`."""
         return ndindex.NDArrayIndexer()
 
-    def _reversed(self, function: ufunc, other: ArrayLike, in_place: bool) -> NDArray:
-        return function(other, self._array, out=self._array if in_place else None)
+    rsub, rsubi = _reversed(ufuncs["subtract"], "-")
+    rdiv, rdivi = _reversed(ufuncs["divide"], "/")
+    rmod, rmodi = _reversed(ufuncs["remainder"], "%")
+    rpow, rpowi = _reversed(ufuncs["pow"], "**")
 
-    def rsub(self, other: ArrayLike) -> NDArray:
-        """`other - x`."""
-        return self._reversed(ufuncs.subtract, other, in_place=False)
-
-    def rsubi(self, other: ArrayLike) -> NDArray:
-        """Overwrites `x` with `other - x`, and returns it."""
-        return self._reversed(ufuncs.subtract, other, in_place=True)
-
-    def rdiv(self, other: ArrayLike) -> NDArray:
-        """`other / x`."""
-        return self._reversed(ufuncs.divide, other, in_place=False)
-
-    def rdivi(self, other: ArrayLike) -> NDArray:
-        """Overwrites `x` with `other / x`, and returns it."""
-        return self._reversed(ufuncs.divide, other, in_place=True)
-
-    def rmod(self, other: ArrayLike) -> NDArray:
-        """`other % x`."""
-        return self._reversed(ufuncs.remainder, other, in_place=False)
-
-    def rmodi(self, other: ArrayLike) -> NDArray:
-        """Overwrites `x` with `other % x`, and returns it."""
-        return self._reversed(ufuncs.remainder, other, in_place=True)
-
-    def rpow(self, other: ArrayLike) -> NDArray:
-        """`other ** x`."""
-        return self._reversed(ufuncs.pow, other, in_place=False)
-
-    def rpowi(self, other: ArrayLike) -> NDArray:
-        """Overwrites `x` with `other ** x`, and returns it."""
-        return self._reversed(ufuncs.pow, other, in_place=True)
-
-    def relu(self) -> NDArray:
-        """`ndx.special.relu` of `x`."""
-        return special.relu(self._array)
+    relu = _activation(special.relu)
+    selu = _activation(special.selu)
+    gelu = _activation(special.gelu)
+    sigmoid = _activation(ufuncs["sigmoid"])
+    soft_plus = _activation(special.soft_plus)
+    soft_sign = _activation(special.soft_sign)
+    mish = _activation(special.mish)
 
     def leaky_relu(self, alpha: float = 0.01) -> NDArray:
         """`ndx.special.leaky_relu(x, alpha)`."""
@@ -75,33 +73,9 @@ class ExtendedOperations:
         """`ndx.special.elu(x, alpha)`."""
         return special.elu(self._array, alpha)
 
-    def selu(self) -> NDArray:
-        """`ndx.special.selu` of `x`."""
-        return special.selu(self._array)
-
-    def gelu(self) -> NDArray:
-        """`ndx.special.gelu` of `x`."""
-        return special.gelu(self._array)
-
-    def sigmoid(self) -> NDArray:
-        """`ndx.special.sigmoid` of `x`."""
-        return special.sigmoid(self._array)
-
-    def soft_plus(self) -> NDArray:
-        """`ndx.special.soft_plus` of `x`."""
-        return special.soft_plus(self._array)
-
-    def soft_sign(self) -> NDArray:
-        """`ndx.special.soft_sign` of `x`."""
-        return special.soft_sign(self._array)
-
     def swish(self, beta: float = 1.0) -> NDArray:
         """`ndx.special.swish(x, beta)`."""
         return special.swish(self._array, beta)
-
-    def mish(self) -> NDArray:
-        """`ndx.special.mish` of `x`."""
-        return special.mish(self._array)
 
     def where(self, condition: ArrayLike, other: ArrayLike) -> NDArray:
         """`x` where `condition` is true, else `other`."""
