@@ -24,24 +24,18 @@ def _or_float32(dtype: DTypeLike) -> DTypeLike:
     return "float32" if dtype is None else dtype
 
 
-def _is_typed(data: ArrayLike) -> bool:
-    """Whether the first element of `data` brings a dtype, as Python's own numbers do not."""
-    while isinstance(data, (list, tuple, range)):
-        if len(data) == 0:
-            return False
-        data = data[0]
-    return isinstance(data, np.generic) or not isinstance(data, (int, float, complex))
+def _first_element(data: ArrayLike) -> ArrayLike:
+    """An empty sequence counts as holding a Python number."""
+    for _ in range(MAX_NDIM):
+        if not isinstance(data, (list, tuple, range)):
+            break
+        data = data[0] if data else 0
+    return data
 
 
 def _is_text(data: ArrayLike) -> bool:
-    """Whether the first element of `data` is a string."""
-    for _ in range(MAX_NDIM):
-        if not isinstance(data, (list, tuple)) or not data:
-            break
-        data = data[0]
-    if isinstance(data, (np.ndarray, NDArray)):
-        return data.dtype.kind in "UT"
-    return isinstance(data, str)
+    first = _first_element(data)
+    return first.dtype.kind in "UT" if isinstance(first, (np.ndarray, NDArray)) else isinstance(first, str)
 
 
 def _check_int32(name: str, *values: int) -> None:
@@ -55,7 +49,8 @@ def _read(name: str, data: ArrayLike, dtype: DTypeLike) -> tuple[ArrayLike, DTyp
     if dtype is not None or not isinstance(data, (int, float, complex, list, tuple, range)):
         return data, dtype
     values = np.asarray(_arrays.steady(data))  # first, since it refuses a list that holds itself
-    if _is_typed(data):
+    first = _first_element(data)
+    if isinstance(first, np.generic) or not isinstance(first, (int, float, complex)):  # it brings a dtype
         return values, None
     if values.dtype.kind in "iu":
         _check_int32(name, int(values.min(initial=0)), int(values.max(initial=0)))
