@@ -3,7 +3,6 @@
 #include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
-#include "ops/view.h"
 
 static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
     int64_t count = 1;

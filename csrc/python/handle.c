@@ -1,6 +1,5 @@
 #include "python/handle.h"
 
-#include "base/host.h"
 #include "engine/tape.h"
 #include "sparse/sparse.h"
 

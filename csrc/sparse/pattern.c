@@ -7,7 +7,6 @@
 #include "ops/index/take.h"
 #include "ops/join.h"
 #include "ops/sort.h"
-#include "ops/view.h"
 
 const char *ndx_format_name(ndx_format format) {
     static const char *const names[] = {"DENSE", "ROW_SPARSE", "CSR", "COO"};

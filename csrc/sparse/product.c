@@ -6,7 +6,6 @@
 #include "sparse/product.h"
 
 #include "base/pool.h"
-#include "ops/elementwise.h"
 #include "ops/operation.h"
 #include "ops/reduce.h"
 #include "sparse/pattern.h"

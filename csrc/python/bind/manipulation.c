@@ -1,7 +1,6 @@
 /* ndx._core.manipulation */
 #include "python/bind/primitive.h"
 
-#include "ops/elementwise.h"
 #include "ops/join.h"
 #include "ops/pad.h"
 #include "ops/rearrange.h"
