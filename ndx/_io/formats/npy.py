@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import io
 import math
+import re
 import types
 from typing import Any, NamedTuple
 
@@ -37,6 +38,8 @@ def _evaluate(header: bytes, encoding: str) -> Layout:
     try:
         # Version 3.0 has no public reader. It differs by UTF-8 in names of fields, which can be escaped.
         text = header.decode(encoding).encode("latin-1", "backslashreplace")
+        # NumPy would warn about the long integers of Python 2.
+        text = re.sub(rb"'shape': \([\dL, ]*\), }", lambda shape: shape[0].replace(b"L", b""), text)
         framed = io.BytesIO(len(text).to_bytes(4, "little") + text)
         shape, fortran, dtype = _format.read_array_header_2_0(framed, len(text))
     except Exception:  # whatever Python's compiler raises
