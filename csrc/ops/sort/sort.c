@@ -9,9 +9,9 @@
 enum { VALUES = 1, POSITIONS = 2 };
 
 /* `sorted` has its axes in the order `turn`. Gives them their places back, lying in `order`. */
-static ndx_array *turn_back(ndx_array *sorted, const int *turn, const int *order) {
+static ndx_array *turn_back(ndx_array *sorted, int ndim, const int *turn, const int *order) {
     bool in_order = true;
-    for (int i = 0; i < sorted->ndim; i++) in_order &= turn[i] == (order ? order[i] : i);
+    for (int i = 0; i < ndim; i++) in_order &= turn[i] == (order ? order[i] : i);
     ndx_array *x = ndx_turn(sorted, turn, true);
     return !x || in_order ? x : ndx_convert(x, x->dtype, x->ndim, x->shape, order);
 }
@@ -50,7 +50,7 @@ bool ndx_sort_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
         if (!(bare ? ndx_sort_values(&sort) : ndx_sort_positions(&sort))) return false;
     }
     for (int k = 0; k < results->count; k++)
-        if (!(out[k] = turn_back(out[k], turn, !k && outputs & VALUES ? order : NULL))) return false;
+        if (!(out[k] = turn_back(out[k], ndim, turn, !k && outputs & VALUES ? order : NULL))) return false;
     return true;
 }
 
