@@ -29,7 +29,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     ndx_link_init(&storage->kept);
     ndx_link_init(&storage->orphan);
     storage->scope = scope ? ndx_scope_retain(scope) : NULL;
-    storage->exports = storage->running = storage->trust = 0;
+    storage->exports = storage->running = 0;
     storage->embedded = embedded;
     storage->borrowed = storage->mapped = storage->overdue = storage->addressed = storage->draft = false;
     storage->release = NULL;
@@ -81,6 +81,15 @@ void ndx_storage_deallocate(ndx_storage *storage) {
     ndx_host.untrack(storage->data);
     ndx_free(storage->data, padded(storage->nbytes));
     storage->data = NULL;
+}
+
+void ndx_storage_give_away(ndx_storage *storage, void (*release)(void *), void *context) {
+    ndx_scope_refund(storage->scope, storage->nbytes);
+    ndx_scope_release(storage->scope);
+    ndx_host.untrack(storage->data);
+    storage->scope = NULL;
+    storage->release = release;
+    storage->release_context = context;
 }
 
 bool ndx_storage_move(ndx_storage *storage, ndx_scope *scope) {

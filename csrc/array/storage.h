@@ -24,7 +24,6 @@ typedef struct ndx_storage {
     ndx_scope *scope;        /* who pays; NULL for foreign memory, which is free */
     int32_t exports;         /* live writable exports */
     int32_t running;         /* planned passes that read it */
-    int32_t trust;           /* live promises that only ndx writes it; see engine/run/sharing.h */
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
     bool mapped;             /* foreign, and backed by a file, so never an orphan */
@@ -46,6 +45,9 @@ ndx_storage *ndx_storage_foreign(void *data, int64_t nbytes, bool borrowed, void
 /* Gives an unallocated storage its bytes, and charges them. The other takes them back. */
 bool ndx_storage_allocate(ndx_storage *storage, bool zeroed);
 void ndx_storage_deallocate(ndx_storage *storage);
+/* Makes our own computed storage, which is not embedded, foreign memory that nobody writes. Whoever takes the
+ * bytes must free them, with their slack. */
+void ndx_storage_give_away(ndx_storage *storage, void (*release)(void *), void *context);
 /* Moves the charge to `scope`. Fails, and changes nothing, if that would break a budget. */
 bool ndx_storage_move(ndx_storage *storage, ndx_scope *scope);
 

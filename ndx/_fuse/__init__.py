@@ -1,35 +1,22 @@
-"""Running NumPy code, as it is, on the engine."""
+"""Running NumPy code, as it is, on the engine. docs/architecture.md says how."""
 
+import atexit
 import functools
+import gc
+import sys
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from types import FunctionType, MethodType
+from typing import Any, TypeVar, cast
 
-import numpy as np
-
-from .._base.trees import ATOMS, leaves, map_leaves
+from .._base.trees import ATOMS, leaves
 from .._core import NDArray
-from .._core import arrays as _arrays
 from .._core import engine as _engine
-from .._core import gradients as _gradients
-from .._core import sparse as _sparse
-from .._interop import bridge as _bridge
-from .._interop.tensors import AdapterBase
+from .._core import fuse as _core
+from . import following as _following
 
 __all__ = ["fuse"]
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def _is_other_array(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return not _bridge.is_native(value)
-    return hasattr(type(value), "__array__") and not isinstance(value, NDArray | np.generic)
-
-
-def _can_be_trusted(x: Any) -> bool:
-    """An adapter fetches its data anew for each operation, so a promise about it would cover nothing."""
-    return isinstance(x, NDArray) and not isinstance(x, AdapterBase) and not x.is_released
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _computed(result: Any) -> Any:
@@ -37,49 +24,64 @@ def _computed(result: Any) -> Any:
     return result
 
 
-def fuse(function: Callable[P, R]) -> Callable[P, R]:
-    """Runs a function of NumPy arrays fused, vectorised and threaded, without tracing or compiling it.
+def _reduce(fused: Any, target: Any) -> Any:
+    """Pickles by name if the name leads here, as it does to a decorated function."""
+    found: Any = sys.modules.get(getattr(fused, "__module__", None) or "")
+    for part in (name := getattr(fused, "__qualname__", "")).split("."):
+        found = getattr(found, part, None)
+    return name if found is fused else (fuse, (target,))
 
-    Using it is a promise: during a call, nothing writes the array arguments except through those arguments.
-    NumPy arguments are wrapped without a copy, the results are computed together, and they come back as NumPy
-    arrays if any argument was one. Given a masked array, a matrix or any other array that is not a plain
-    `ndarray` or `memmap` of an ndx dtype, the function runs as it is. So does a generator or a coroutine,
-    whose work comes after the call.
+
+def _fuse_member(member: Any) -> Any:
+    if type(member) is FunctionType:
+        return fuse(member)
+    if type(member) in (staticmethod, classmethod):
+        return type(member)(_fuse_member(member.__func__))
+    if type(member) is property:
+        return property(*map(_fuse_member, (member.fget, member.fset, member.fdel)), doc=member.__doc__)
+    return member
+
+
+def fuse(function: F) -> F:
+    """Runs NumPy code fused, vectorised and threaded, with no change to it and no wait.
+
+    `function` is a function, a lambda, a method, a generator or a class, all of whose methods are then fused.
+    At its first call its source is rewritten, as is that of your own functions that it calls. Only time,
+    memory and last bits change: every object that the program or a library can see is what NumPy would have
+    made.
+
+    >>> import numpy as np
+    >>> ndx.fuse(np.exp)(np.zeros(100_000)).sum()
+    np.float64(100000.0)
     """
-    import inspect
-
-    if not callable(function):
-        raise TypeError(f"fuse takes a function, not {type(function).__name__}")
-
-    resumable = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
-    if any(is_kind(function) for is_kind in resumable):
+    kind = type(function)
+    target: Any = function
+    if isinstance(function, type):
+        for name, member in vars(function).copy().items():
+            if (fused := _fuse_member(member)) is not member:
+                type.__setattr__(function, name, fused)
         return function
+    if kind in (staticmethod, classmethod, property):
+        return cast(F, _fuse_member(function))
+    if kind is functools.partial:
+        return cast(F, functools.partial(fuse(target.func), *target.args, **target.keywords))
+    if not callable(function):
+        raise TypeError(f"fuse takes a function or a class, not {kind.__name__}")
 
-    @functools.wraps(function)
-    def fused(*args: Any, **kwargs: Any) -> Any:
-        given = (*args, *kwargs.values())
-        if any(map(_is_other_array, given)):
-            return function(*args, **kwargs)
-        wrappers = {id(a): _arrays.asarray(a, None) for a in given if isinstance(a, np.ndarray)}
-        as_numpy: dict[int, Any] = {id(wrappers[id(a)]): a for a in given if id(a) in wrappers}
-        positional = [wrappers.get(id(a), a) for a in args]
-        named = {name: wrappers.get(id(a), a) for name, a in kwargs.items()}
-        trusted = [x for x in (*positional, *named.values()) if _can_be_trusted(x)]
-        call: Callable[..., Any] = function
-        result = _engine.call_trusting(trusted, lambda: _computed(call(*positional, **named)))
-        if not wrappers:
-            return result
-        for x in wrappers.values():
-            if x.shape != as_numpy[id(x)].shape:  # by `x.shape = ...` or `x.resize(...)`
-                as_numpy[id(x)].shape = x.shape
+    inner = target.__func__ if kind is MethodType else target
+    if type(inner) is not FunctionType and hasattr(inner, "__dict__"):
+        inner = vars(kind).get("__call__")
+    for each in (inner, getattr(inner, "__wrapped__", None)):
+        if type(each) is FunctionType:
+            _following.follow(_following.module_of(each).partition(".")[0])
+    if kind is not FunctionType:
+        from . import compiler  # noqa: F401  # it tells the core of NumPy's functions
+    wrapper = _core.Fused(function)
+    return cast(
+        F, functools.update_wrapper(wrapper, function, updated=("__dict__",) * (kind is FunctionType))
+    )
 
-        def unwrap(x: Any) -> Any:
-            if _gradients.is_recorded(x) or _sparse.format_of(x):
-                return x
-            if isinstance(x, NDArray) and id(x) not in as_numpy:
-                as_numpy[id(x)] = _bridge.to_numpy(x)
-            return as_numpy.get(id(x), x)
 
-        return map_leaves(unwrap, result)
-
-    return cast(Callable[P, R], fused)
+_core.configure(_following.answer, _computed, _reduce)
+gc.callbacks.append(_core.forget_twins)
+atexit.register(_core.forget_twins, "start", {"generation": 2})

@@ -1,23 +1,7 @@
 #include "engine/run/sharing.h"
 
-#include "base/memory.h"
 #include "engine/run/run.h"
 #include "engine/run/seal.h"
-
-#include <pthread.h>
-
-struct ndx_promise {
-    ndx_link link;
-    pthread_t thread;
-    bool lapsed; /* it gives no more trust, but earlier work is still found through it */
-    int64_t count;
-    struct {
-        ndx_storage *storage;
-        bool cancelled;
-    } parts[];
-};
-
-static ndx_link promises = NDX_LIST_INIT(promises);
 
 enum { MAX_DUE = 16 };
 typedef struct {
@@ -61,35 +45,22 @@ static bool share_bytes(const ndx_storage *a, const ndx_storage *b) {
 }
 
 /* Pushes `storage` and all others that may have pending readers of its bytes. */
-static bool find_aliases(ndx_storage *storage, bool cancel, ndx_stack *aliases) {
+static bool find_aliases(ndx_storage *storage, ndx_stack *aliases) {
     if (!ndx_push_held(aliases, storage)) return false;
     for (int k = 0; k < due.count; k++)
         if (share_bytes(due.storages[k], storage) && !ndx_push_held(aliases, due.storages[k])) return false;
-    NDX_EACH (link, &promises) {
-        ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
-        for (int64_t k = 0; k < promise->count; k++) {
-            ndx_storage *other = promise->parts[k].storage;
-            if (promise->parts[k].cancelled || !share_bytes(other, storage)) continue;
-            if (!ndx_push_held(aliases, other)) return false;
-            promise->parts[k].cancelled = cancel;
-            other->trust -= cancel && !promise->lapsed;
-        }
-    }
     return true;
 }
 
-static bool settle(ndx_storage *storage, const ndx_storage *except, bool cancel_promises) {
+bool ndx_settle(ndx_storage *storage, const ndx_storage *except) {
     if (ndx_is_settled(storage)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack aliases = {0};
-    bool ok = find_aliases(storage, cancel_promises, &aliases) && release_readers(&aliases, except);
+    bool ok = find_aliases(storage, &aliases) && release_readers(&aliases, except);
     for (int64_t k = 0; ok && k < aliases.count; k++)
         while (ok && ((ndx_storage *)aliases.items[k])->running) ok = ndx_pause();
     return ndx_tmp_end(tmp, ok);
 }
-
-bool ndx_settle(ndx_storage *storage, const ndx_storage *except) { return settle(storage, except, false); }
-bool ndx_settle_for_export(ndx_storage *storage) { return settle(storage, NULL, true); }
 
 bool ndx_make_due(ndx_storage *storage) {
     for (int k = 0; k < due.count; k++)
@@ -149,55 +120,4 @@ bool ndx_with_nothing_due(bool (*run)(void)) {
     assert(!due.count); /* every call settles its own */
     due = outer;
     return answer;
-}
-
-static size_t promise_bytes(int64_t count) {
-    return sizeof(ndx_promise) + (size_t)count * sizeof(((ndx_promise *)0)->parts[0]);
-}
-
-/* In a forked child, the other threads' calls will never end. */
-static void lapse_other_threads(void) {
-    NDX_EACH (link, &promises) {
-        ndx_promise *promise = NDX_CONTAINER(link, ndx_promise, link);
-        if (promise->lapsed || pthread_equal(promise->thread, pthread_self())) continue;
-        promise->lapsed = true;
-        for (int64_t k = 0; k < promise->count; k++)
-            promise->parts[k].storage->trust -= !promise->parts[k].cancelled;
-    }
-}
-
-ndx_promise *ndx_promise_begin(int64_t count, ndx_array *const *arrays) {
-    static bool fork_handled;
-    if (!fork_handled) fork_handled = pthread_atfork(NULL, NULL, lapse_other_threads) == 0;
-    ndx_promise *promise = ndx_alloc(promise_bytes(count));
-    if (!promise) return NULL;
-    promise->thread = pthread_self();
-    promise->lapsed = false;
-    promise->count = count;
-    for (int64_t k = 0; k < count; k++) {
-        promise->parts[k].storage = ndx_storage_retain(arrays[k]->storage);
-        promise->parts[k].cancelled = false;
-        arrays[k]->storage->trust++;
-    }
-    ndx_list_append(&promises, &promise->link);
-    return promise;
-}
-
-bool ndx_promise_end(ndx_promise *promise) {
-    ndx_tmp tmp = ndx_tmp_open();
-    ndx_stack exposed = {0};
-    bool ok = true;
-    ndx_link_remove(&promise->link);
-    for (int64_t k = 0; k < promise->count; k++) {
-        ndx_storage *storage = promise->parts[k].storage;
-        storage->trust -= !promise->parts[k].cancelled;
-        if (ndx_is_exposed(storage) && !ndx_list_empty(&storage->readers) &&
-            !ndx_push_held(&exposed, storage)) {
-            detach_readers(storage);
-            ok = false;
-        }
-        ndx_storage_release(storage);
-    }
-    ndx_free(promise, promise_bytes(promise->count));
-    return ndx_tmp_end(tmp, release_readers(&exposed, NULL) && ok);
 }

@@ -2,7 +2,7 @@
  *
  * Pending work must read what its operands held when it was issued. So a write or a writable export first
  * settles the work that reads the memory; and work on memory that outside code can write is due by the end
- * of the call that issued it, unless that memory is trusted. */
+ * of the call that issued it. */
 #ifndef NDX_ENGINE_SHARING_H
 #define NDX_ENGINE_SHARING_H
 
@@ -10,19 +10,14 @@
 
 /* Whether a write plainly has nothing to wait for. */
 NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
-    bool alone = !storage->borrowed && !storage->exports && !storage->trust;
-    return alone && !storage->running && ndx_list_empty(&storage->readers);
+    return !storage->borrowed && !storage->exports && !storage->running && ndx_list_empty(&storage->readers);
 }
 /* Leaves no pending or running work that reads `storage`, or other storage at the same addresses.
  * `except` may be pending work that has one holder, which is about to use it for the last time. */
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except);
-/* The same for memory that outside code is about to get, which also cancels the promises on it. */
-bool ndx_settle_for_export(ndx_storage *storage);
 
 /* Whether outside code may write the memory at any moment. */
-NDX_INLINE bool ndx_is_exposed(const ndx_storage *storage) {
-    return (storage->borrowed || storage->exports) && !storage->trust;
-}
+NDX_INLINE bool ndx_is_exposed(const ndx_storage *storage) { return storage->borrowed || storage->exports; }
 /* Whether work that reads it must run by the end of the call. */
 NDX_INLINE bool ndx_makes_due(const ndx_storage *storage) {
     return storage->producer ? storage->overdue : ndx_is_exposed(storage);
@@ -36,12 +31,5 @@ bool ndx_make_due(ndx_storage *storage);
 bool ndx_settle_due(void);
 /* Runs the host's code in the middle of a call, whose due work is none of that code's business. */
 bool ndx_with_nothing_due(bool (*run)(void));
-
-/* A promise that, until it ends, only ndx writes the memory of these arrays, so work on it may be
- * deferred. A new writable export of the memory cancels it. Ending it settles that work, and frees the
- * promise even if that fails. */
-typedef struct ndx_promise ndx_promise;
-ndx_promise *ndx_promise_begin(int64_t count, ndx_array *const *arrays);
-bool ndx_promise_end(ndx_promise *promise);
 
 #endif

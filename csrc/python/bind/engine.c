@@ -70,17 +70,6 @@ NDX_PRIMITIVE(object, explain, "L") {
     return passes;
 }
 
-/* Calls a function with no arguments under a promise for the arrays. */
-NDX_PRIMITIVE(object, call_trusting, "Lo") {
-    ndx_promise *promise = ndx_promise_begin(a[0].arrays.count, a[0].arrays.items);
-    if (!promise) return NULL;
-    PyObject *result = PyObject_CallNoArgs(a[1].object), *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    if (!ndx_promise_end(promise)) Py_CLEAR(result);
-    if (type) PyErr_Restore(type, value, traceback);
-    return result;
-}
-
 NDX_PRIMITIVE(effect, set_num_threads, "i") { return ndx_pool_resize(a[0].integer); }
 
 NDX_PRIMITIVE(object, get_num_threads, "") { return PyLong_FromLong(ndx_pool_size()); }

@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "engine/table/op.h"
 #include "engine/run/sharing.h"
+#include "python/fuse/entry.h"
 #include "python/interop/numpy.h"
 #include "python/bind/primitive.h"
 #include "python/scopes.h"
@@ -53,6 +54,13 @@ static int install_scopes(PyObject *module) {
     return ok ? ndx_lifetime_install() : -1;
 }
 
+static int install_fuse(PyObject *module) {
+    PyObject *family = PyObject_GetAttrString(module, "fuse");
+    int status = family ? ndx_fuse_install(family) : -1;
+    Py_XDECREF(family);
+    return status;
+}
+
 static int install(PyObject *module) {
     if (add_error(module, &ndx_ClosedError, "ndx.ClosedError", PyExc_RuntimeError,
                   "A closed array or scope was used.") < 0 ||
@@ -64,7 +72,7 @@ static int install(PyObject *module) {
     ndx_storage_growing = ndx_orphans_give_way;
     ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
     if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
-        ndx_families_install(module) < 0 || install_scopes(module) < 0)
+        ndx_families_install(module) < 0 || install_scopes(module) < 0 || install_fuse(module) < 0)
         return -1;
     if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
     if (PyModule_AddIntConstant(module, "MAX_NDIM", NDX_MAX_NDIM) < 0) return -1;

@@ -1,0 +1,273 @@
+#include "python/fuse/marks.h"
+
+#include "python/fuse/callees.h"
+#include "python/fuse/hand.h"
+
+#include <time.h>
+
+int64_t ndx_fuse_patience = 16;
+
+typedef struct mark {
+    PyObject_HEAD
+    PyObject *(*apply)(struct mark *, PyObject *);
+    ndx_site site;
+    /* A gauge's: */
+    int64_t credit, stride; /* light turns before it looks at the clock again, and how many it gave last */
+    int64_t calm;           /* turns since the last large work */
+    uint64_t activity, tick;
+} mark;
+
+/* ---- Gauges ---- */
+
+enum {
+    LONGEST_STRIDE = 64,
+    BOXES_PATIENCE = 16, /* times the usual, as going light then ends a pass */
+};
+
+static uint64_t coarse_tick(void) {
+    struct timespec now;
+#ifdef CLOCK_MONOTONIC_COARSE
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+#else
+    clock_gettime(CLOCK_MONOTONIC, &now);
+#endif
+    return (uint64_t)now.tv_sec << 8 | (uint64_t)now.tv_nsec >> 22;
+}
+
+static PyObject *go_light(void) { return ndx_barrier("small loop", NULL) ? Py_NewRef(Py_False) : NULL; }
+
+static PyObject *choose_version(mark *m, PyObject *unused) {
+    (void)unused;
+    m->credit = 0;
+    if (ndx_region_busy) Py_RETURN_FALSE;
+    if (!ndx_fuse_patience || ndx_calls_are_deep() || ndx_is_traced()) return go_light();
+    if (m->activity != ndx_fuse_activity) m->calm = 0;
+    m->activity = ndx_fuse_activity;
+    if (++m->calm <= ndx_fuse_patience) Py_RETURN_TRUE;
+    if (ndx_thread_has_boxes())
+        return m->calm / BOXES_PATIENCE > ndx_fuse_patience ? go_light() : Py_NewRef(Py_True);
+    uint64_t tick = coarse_tick();
+    if (tick != m->tick) {
+        m->tick = tick;
+        m->stride = 0;
+        Py_RETURN_TRUE;
+    }
+    m->credit = m->stride / 8; /* so that slow turns are seen at once */
+    m->stride = ndx_min(2 * m->stride + 1, 8 * LONGEST_STRIDE);
+    Py_RETURN_FALSE;
+}
+
+static PyObject *mark_negative(PyObject *self) {
+    mark *m = (mark *)self;
+    if (NDX_LIKELY(m->credit > 0 && m->activity == ndx_fuse_activity && ndx_list_empty(&ndx_boxes))) {
+        m->credit--;
+        Py_RETURN_FALSE;
+    }
+    return m->apply(m, Py_None);
+}
+
+/* ---- Barriers and values ---- */
+
+static PyObject *barrier(mark *m, PyObject *unused) {
+    (void)m, (void)unused;
+    return ndx_barrier("statement", NULL) ? Py_NewRef(Py_False) : NULL;
+}
+
+/* The frames of a traceback must hold real arrays. Where that would delay Ctrl-C or needs the memory that is
+ * lacking, this frame's work is dropped instead, as nothing will use it. */
+static PyObject *unwind(mark *m, PyObject *unused) {
+    (void)m, (void)unused;
+    if (ndx_list_empty(&ndx_boxes)) Py_RETURN_FALSE;
+    PyObject *error = PyErr_GetHandledException();
+    bool computes = PyErr_GivenExceptionMatches(error, PyExc_Exception) &&
+                    !PyErr_GivenExceptionMatches(error, PyExc_MemoryError);
+    Py_XDECREF(error);
+    if (computes && ndx_barrier("exception", NULL)) Py_RETURN_FALSE;
+    if (PyErr_ExceptionMatches(PyExc_MemoryError)) PyErr_Clear();
+    ndx_abandon_frame();
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_False);
+}
+
+static PyObject *real(mark *m, PyObject *value) {
+    return (void)m, Py_XNewRef(ndx_real_object(value, "stored"));
+}
+
+static PyObject *touch(mark *m, PyObject *value) {
+    (void)m;
+    return ndx_barrier_for(value) ? Py_XNewRef(ndx_real_object(value, "value needed")) : NULL;
+}
+
+static PyObject *escape(mark *m, PyObject *value) {
+    return ndx_barrier("statement", NULL) ? real(m, value) : NULL;
+}
+
+static PyObject *returned(mark *m, PyObject *value) {
+    (void)m;
+    if (!ndx_is_box(value) || ndx_caller_takes_box()) return Py_NewRef(value);
+    return Py_XNewRef(ndx_real_object(value, "returned"));
+}
+
+/* `display` is a list or a tuple that has just been built, and that nothing else has seen. */
+static PyObject *fresh(mark *m, PyObject *display) {
+    (void)m;
+    PyObject **all = PySequence_Fast_ITEMS(display);
+    for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(display); k++)
+        if (ndx_current(all[k]) != all[k]) Py_SETREF(all[k], Py_NewRef(ndx_current(all[k])));
+    return Py_NewRef(display);
+}
+
+static PyObject *items(mark *m, PyObject *display) {
+    Py_ssize_t count = PySequence_Fast_GET_SIZE(display), first = 0;
+    PyObject **all = PySequence_Fast_ITEMS(display);
+    while (first < count && !ndx_is_box(all[first])) first++;
+    if (first == count) return Py_NewRef(display);
+    PyObject **scratch = (PyObject **)PyMem_Malloc((size_t)count * sizeof(PyObject *));
+    if (!scratch) return PyErr_NoMemory();
+    memcpy((void *)scratch, (void *)all, (size_t)count * sizeof(PyObject *));
+    bool ok = ndx_make_real(count, scratch, (ndx_cause){"stored", NULL});
+    PyMem_Free((void *)scratch);
+    return ok ? fresh(m, display) : NULL;
+}
+
+/* ---- Loops ---- */
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *iterator;
+} guard;
+
+static int guard_traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((guard *)self)->iterator);
+    return 0;
+}
+
+static void guard_dealloc(PyObject *self) {
+    PyObject *iterator = ((guard *)self)->iterator, *error[3];
+    PyObject_GC_UnTrack(self);
+    if (!ndx_list_empty(&ndx_boxes) && PyGen_Check(iterator)) { /* a loop that is left closes its generator */
+        PyErr_Fetch(&error[0], &error[1], &error[2]);
+        if (!error[0] || PyErr_GivenExceptionMatches(error[0], PyExc_Exception))
+            ndx_barrier("unknown type", (PyObject *)&PyGen_Type);
+        PyErr_Restore(error[0], error[1], error[2]);
+    }
+    Py_DECREF(iterator);
+    PyObject_GC_Del(self);
+}
+
+static PyObject *guard_next(PyObject *self) {
+    PyObject *iterator = ((guard *)self)->iterator;
+    return ndx_barrier("unknown type", (PyObject *)Py_TYPE(iterator))
+               ? Py_TYPE(iterator)->tp_iternext(iterator)
+               : NULL;
+}
+
+static PyTypeObject guard_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "ndx._core.fuse.Guard",
+    .tp_basicsize = sizeof(guard),
+    .tp_dealloc = guard_dealloc,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_doc = "An iterator with a barrier before each step.",
+    .tp_traverse = guard_traverse,
+    .tp_iter = PyObject_SelfIter,
+    .tp_iternext = guard_next,
+};
+
+static PyObject *guarded(mark *m, PyObject *iterable) {
+    PyObject *iterator = touch(m, iterable);
+    if (iterator) Py_SETREF(iterator, PyObject_GetIter(iterator));
+    guard *g = iterator ? PyObject_GC_New(guard, &guard_type) : NULL;
+    if (!g) {
+        Py_XDECREF(iterator);
+        return NULL;
+    }
+    g->iterator = iterator;
+    PyObject_GC_Track(g);
+    return (PyObject *)g;
+}
+
+static PyObject *each(mark *m, PyObject *iterable) {
+    bool plain = PyRange_Check(iterable) || PyList_CheckExact(iterable) || PyTuple_CheckExact(iterable) ||
+                 ndx_size_of(iterable) >= 0;
+    return plain ? Py_XNewRef(ndx_real_object(iterable, "value needed")) : guarded(m, iterable);
+}
+
+/* ---- Hands ---- */
+
+static PyObject *use(mark *m, PyObject *value) { return ndx_hand_new(value, NDX_HAND_USES, m->site); }
+static PyObject *update(mark *m, PyObject *value) { return ndx_hand_new(value, NDX_HAND_UPDATES, m->site); }
+static PyObject *method(mark *m, PyObject *value) { return ndx_hand_new(value, NDX_HAND_CALLS, m->site); }
+static PyObject *light_callee(mark *m, PyObject *value) { return (void)m, ndx_light_callee(value); }
+
+static PyObject *hook(mark *m, PyObject *value) { return (void)m, Py_NewRef(ndx_hook(value)); }
+
+static PyObject *light_operand(mark *m, PyObject *value) {
+    return PyArray_CheckExact(value) ? use(m, value) : Py_NewRef(value);
+}
+
+/* ---- The type ---- */
+
+static const struct {
+    const char *name;
+    PyObject *(*apply)(mark *, PyObject *);
+} roles[] = {
+    {"gauge", choose_version},
+    {"barrier", barrier},
+    {"unwind", unwind},
+    {"real", real},
+    {"touch", touch},
+    {"escape", escape},
+    {"return", returned},
+    {"fresh", fresh},
+    {"items", items},
+    {"hook", hook},
+    {"guarded", guarded},
+    {"each", each},
+    {"use", use},
+    {"update", update},
+    {"method", method},
+    {"callee", light_callee},
+    {"operand", light_operand},
+};
+
+static PyTypeObject mark_type;
+
+static PyObject *mark_matmul(PyObject *self, PyObject *value) {
+    return Py_IS_TYPE(self, &mark_type) ? ((mark *)self)->apply((mark *)self, value)
+                                        : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *mark_call(PyObject *self, PyObject *args, PyObject *keywords) {
+    (void)keywords;
+    PyObject *value;
+    return PyArg_UnpackTuple(args, "mark", 1, 1, &value) ? mark_matmul(self, value) : NULL;
+}
+
+static PyObject *mark_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    (void)keywords;
+    const char *name, *flags;
+    int role = 0, weight;
+    if (!PyArg_ParseTuple(args, "sis", &name, &weight, &flags)) return NULL;
+    while (role < NDX_COUNT(roles) && strcmp(roles[role].name, name) != 0) role++;
+    if (role == NDX_COUNT(roles)) return PyErr_Format(PyExc_ValueError, "no mark has the role %s", name);
+    mark *m = (mark *)type->tp_alloc(type, 0);
+    if (!m) return NULL;
+    m->apply = roles[role].apply;
+    m->site = (ndx_site){weight, strstr(flags, "last"), strstr(flags, "unfollowed"), strstr(flags, "left"),
+                         strstr(flags, "right")};
+    return (PyObject *)m;
+}
+
+static PyTypeObject mark_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "ndx._core.fuse.Mark",
+    .tp_basicsize = sizeof(mark),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_doc = "A constant of rewritten code.",
+    .tp_new = mark_new,
+    .tp_call = mark_call,
+    .tp_as_number = &(PyNumberMethods){.nb_negative = mark_negative, .nb_matrix_multiply = mark_matmul},
+};
+
+int ndx_marks_install(PyObject *module) {
+    if (PyType_Ready(&guard_type) < 0) return -1;
+    return PyModule_AddType(module, &mark_type);
+}

@@ -1,0 +1,74 @@
+/* The work that fused code gives to the engine. Operands are boxes, ndarrays and numbers.
+ *
+ * Each function returns a new reference: a box, or a NumPy scalar. NULL with no exception *declines*, having
+ * changed nothing, and then NumPy must do the work. That is so for whatever is small, unusual or wrong.
+ *
+ * Work whose bits are NumPy's is *exact*, and may go either way for any reason. All other work goes to the
+ * engine by its operands' shapes and dtypes alone, so that both versions of a function give the same bits. */
+#ifndef NDX_PYTHON_FUSE_WORK_H
+#define NDX_PYTHON_FUSE_WORK_H
+
+#include "engine/table/op.h"
+#include "python/fuse/box.h"
+
+/* The elements from which work is large. */
+extern int64_t ndx_fuse_threshold;
+/* Counts the times that large work was met. */
+extern uint64_t ndx_fuse_activity;
+
+/* What the rewriter knows of a place in the code. */
+typedef struct {
+    int weight;      /* operations in its statement; 0 in the light version, where nothing may stay pending */
+    bool last;       /* the value on the right is a temporary */
+    bool unfollowed; /* the light version makes this call without looking */
+    bool left, right; /* it looks at this operand of a power or a product */
+} ndx_site;
+
+/* The elements of an ndarray or a box, and -1 for anything else. */
+NDX_INLINE int64_t ndx_size_of(PyObject *object) {
+    if (ndx_boxed(object)) return ndx_boxed(object)->size;
+    return PyArray_CheckExact(ndx_current(object)) ? ndx_ndarray_size(ndx_current(object)) : -1;
+}
+
+typedef struct {
+    ndx_op op;
+    ndx_site site;
+    bool exact_only; /* the light version leaves this to NumPy without looking */
+    PyObject *out;   /* the array to write and return, or NULL */
+} ndx_mapping;
+
+PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args);
+PyObject *ndx_work_outer(ndx_op op, PyObject *x, PyObject *y, bool flatten, ndx_site site);
+PyObject *ndx_work_clip(PyObject *x, PyObject *low, PyObject *high);
+PyObject *ndx_work_diff(PyObject *x, PyObject *axis, ndx_site site);
+/* `dtype` may be NULL. `order` is 'C' or 'K'. */
+PyObject *ndx_work_copy(PyObject *x, PyObject *dtype, char order, ndx_site site);
+
+typedef enum {
+    NDX_WORK_SUM,
+    NDX_WORK_MEAN,
+    NDX_WORK_VAR,
+    NDX_WORK_STD,
+    NDX_WORK_MAX,
+    NDX_WORK_MIN,
+    NDX_WORK_ARGMAX,
+    NDX_WORK_ARGMIN,
+    NDX_WORK_ANY,
+    NDX_WORK_ALL,
+    NDX_WORK_REDUCTIONS
+} ndx_reduction;
+
+extern const char *const ndx_reduction_names[NDX_WORK_REDUCTIONS];
+
+/* The options may be NULL. */
+PyObject *ndx_work_reduce(ndx_reduction kind, PyObject *x, PyObject *axis, PyObject *keepdims,
+                          PyObject *ddof);
+PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim);
+
+/* target[...] = value, for an ndarray and a box. Returns None. */
+PyObject *ndx_work_assign(PyObject *target, PyObject *value, ndx_site site);
+/* x[mask], and target[mask] = number. */
+PyObject *ndx_work_select(PyObject *x, PyObject *mask);
+PyObject *ndx_work_fill(PyObject *target, PyObject *mask, PyObject *number);
+
+#endif

@@ -1,0 +1,74 @@
+"""Compiles functions and modules into fused code."""
+
+import ast
+import inspect
+from types import CodeType, FunctionType
+from typing import Any
+
+from .._core import fuse as core
+from . import known
+from .following import REFUSED
+from .marks import DEFINITIONS, Marks, changed, in_scope, new
+from .source import LOADED, compile_again, definition_of
+from .statements import Statements
+
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_READS_FRAME = frozenset({"locals", "eval", "exec", "breakpoint"})
+_MOST_BOXED_ARGUMENTS = 62
+
+known.install()
+
+
+class Unsuitable(Exception):
+    """Says why a function is better left as it is."""
+
+
+def rewritten(function: FunctionType) -> CodeType:
+    """The fused code of a function. Raises NoSource or Unsuitable."""
+    code = function.__code__
+    if any(type(each) is core.Mark for each in code.co_consts):  # made from the code of a running frame
+        raise Unsuitable("it is rewritten already")
+    definition = definition_of(function)
+    node = definition.node
+    if not isinstance(node, DEFINITIONS):
+        body = [new(ast.Return, node.body, value=node.body)]
+        node = new(ast.FunctionDef, node, name=code.co_name, args=node.args, body=body)
+
+    boxable = set(code.co_varnames) - set(code.co_cellvars)
+    for each in in_scope(node.body):
+        if type(each) is ast.Name and each.id in _READS_FRAME and each.id not in code.co_varnames:
+            raise Unsuitable(f"it names `{each.id}`")
+        if type(each) is ast.comprehension:  # the variable that it shadows waits where no barrier finds it
+            boxable -= {part.id for part in ast.walk(each.target) if type(part) is ast.Name}
+
+    marks, runs_at_once = Marks(), not code.co_flags & _RESUMABLE
+    body = Statements(marks, frozenset(boxable), runs_at_once).function(node.body)
+    result = marks.bind(definition.compiled(changed(node, body=body)))
+    if result.co_freevars != code.co_freevars:
+        raise Unsuitable("its closure would change")
+
+    takers = boxable if runs_at_once else set()
+    positional = [each.arg for each in node.args.posonlyargs + node.args.args][:_MOST_BOXED_ARGUMENTS]
+    bits = sum(1 << k for k, name in enumerate(positional) if name in takers)
+    named = tuple(each.arg for each in node.args.args + node.args.kwonlyargs if each.arg in takers)
+    return result.replace(co_consts=(*result.co_consts, (core.REWRITTEN, bits, named)))
+
+
+def compile_fused(
+    source: Any, filename: str, mode: str = "exec", flags: int = 0, dont_inherit: bool = True
+) -> CodeType:
+    """`compile`, for a module's text or tree. Its functions are rewritten when they are first called."""
+    code: CodeType = compile(source, filename, mode, flags, dont_inherit=True)
+    if mode == "eval":
+        return code
+    try:
+        tree = source
+        if not isinstance(source, ast.AST):
+            LOADED[filename] = source
+            tree = compile_again(source, filename, mode, flags | ast.PyCF_ONLY_AST)
+        marks = Marks()
+        tree = changed(tree, body=Statements(marks).module(tree.body))
+        return marks.bind(compile_again(tree, filename, mode, flags))
+    except Exception as error:  # the program must run all the same
+        REFUSED[filename, 1, code.co_name] = f"the rewriter failed: {error!r}"
+        return code

@@ -1,0 +1,198 @@
+"""The fused version of an expression: every operation is in a hand (csrc/python/fuse/hand.h).
+
+The value of an expression may be a box. Whatever takes the value says what it needs: a hand takes it as it
+is, a container needs it *real*, and where Python is about to run one of its protocols it is *touched*, which
+is a barrier unless it is plain. Only an assignment statement puts a box in a variable, so no box outlives the
+expression that follows a barrier.
+"""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from .light import Light, is_constant, is_followed, unpacks, watched_side
+from .marks import COMPREHENSIONS, Marks, changed, in_scope, new
+
+_MOST_WEIGHT = 16
+_OPERATIONS = frozenset({ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.AugAssign})
+_MAY_BE_BOXES = frozenset({*_OPERATIONS, ast.Attribute, ast.Subscript, ast.IfExp, ast.BoolOp})
+
+
+def operations(nodes: list[Any]) -> int:
+    return sum(type(node) in _OPERATIONS and not is_constant(node) for node in in_scope(nodes))
+
+
+def is_temporary(node: ast.expr) -> bool:
+    """Whether no variable is lent to the interpreter's stack for this value."""
+    return type(node) in _OPERATIONS or type(node) is ast.Subscript
+
+
+class Expressions(Light):
+    def __init__(self, marks: Marks, boxable: frozenset[str]) -> None:
+        super().__init__(marks)
+        self.boxable = boxable  # the variables that may hold a box
+        self._weight = 1
+        self._eithers: dict[ast.expr, ast.expr] = {}
+
+    def weigh(self, count: int) -> None:
+        """Says how many operations are likely to share a pass with those that come next."""
+        self._weight = min(max(count, 1), _MOST_WEIGHT)
+
+    def hand(self, node: ast.expr, role: str = "use", flags: str = "") -> ast.expr:
+        return self.marks.apply(role, self.value(node), self._weight, flags)
+
+    def may_be_box(self, node: Any) -> bool:
+        if type(node) is ast.Name:
+            return node.id in self.boxable
+        return type(node) in _MAY_BE_BOXES and not is_constant(node)
+
+    def real(self, node: Any) -> Any:
+        if node is None:
+            return None
+        return self.marks.apply("real", self.value(node)) if self.may_be_box(node) else self.value(node)
+
+    def touched(self, node: ast.expr) -> ast.expr:
+        return node if is_constant(node) else self.marks.apply("touch", self.value(node))
+
+    def escaped(self, node: ast.expr) -> ast.expr:
+        return self.marks.apply("escape", self.value(node))
+
+    def gauged(self, node: ast.expr, fused: Callable[[ast.expr], ast.expr]) -> ast.expr:
+        """`fused if -gauge else light`"""
+        if not (count := operations([node])):
+            return fused(node)
+        outer = self._weight
+        self.weigh(count)
+        body = fused(node)
+        self._weight = outer
+        return new(ast.IfExp, node, test=self.marks.ask("gauge", node), body=body, orelse=self.light(node))
+
+    def either(self, node: ast.expr) -> ast.expr:
+        if node not in self._eithers:
+            self._eithers[node] = self.gauged(node, self.real) if operations([node]) else self.light(node)
+        return self._eithers[node]
+
+    def value(self, node: Any) -> ast.expr:
+        kind = type(node)
+        if kind is ast.Name or is_constant(node):
+            return node  # type: ignore[no-any-return]
+        if kind in COMPREHENSIONS:
+            return self.comprehension(node, self.escaped(node.generators[0].iter))
+        rewrite: Callable[[Any, Any], ast.expr] = _FORMS.get(kind, Expressions._unknown)
+        return rewrite(self, node)
+
+    def _unknown(self, node: ast.expr) -> ast.expr:
+        """`-barrier or light`"""
+        return new(ast.BoolOp, node, op=ast.Or(), values=[self.marks.ask("barrier", node), self.light(node)])
+
+    def _binary(self, node: ast.BinOp) -> ast.expr:
+        return changed(
+            node, left=self.hand(node.left, "use", watched_side(node)), right=self.value(node.right)
+        )
+
+    def _unary(self, node: ast.UnaryOp) -> ast.expr:
+        return changed(node, operand=(self.touched if type(node.op) is ast.Not else self.hand)(node.operand))
+
+    def _boolean(self, node: ast.BoolOp) -> ast.expr:
+        return changed(node, values=[*map(self.touched, node.values[:-1]), self.value(node.values[-1])])
+
+    def _conditional(self, node: ast.IfExp) -> ast.expr:
+        body, orelse = self.value(node.body), self.value(node.orelse)
+        return changed(node, test=self.touched(node.test), body=body, orelse=orelse)
+
+    def _comparison(self, node: ast.Compare) -> ast.expr:
+        first = type(node.ops[0])
+        left: Callable[[ast.expr], ast.expr]
+        if len(node.ops) > 1 or first in (ast.In, ast.NotIn):
+            left = right = self.touched
+        elif first in (ast.Is, ast.IsNot):
+            left = right = self.value if is_constant(node.comparators[0]) else self.real
+        else:
+            left, right = self.hand, self.value
+        return changed(node, left=left(node.left), comparators=[*map(right, node.comparators)])
+
+    def _call(self, node: ast.Call) -> ast.expr:
+        callee, flags = node.func, "" if is_followed(node) else "unfollowed"
+        if type(callee) is ast.Attribute:
+            callee = changed(callee, value=self.hand(callee.value, "method", flags))
+        else:
+            callee = self.hand(callee, "use", flags)
+        take = self.real if unpacks(node) else self.value  # Python may unpack after it has the other values
+        keywords = [changed(k, value=(take if k.arg else self.touched)(k.value)) for k in node.keywords]
+        return changed(node, func=callee, args=[*map(take, node.args)], keywords=keywords)
+
+    def place(self, node: Any, role: str = "use", flags: str = "") -> Any:
+        """An attribute or an item to read, write or delete, or any other target of an assignment."""
+        if type(node) is ast.Attribute:
+            return changed(node, value=self.hand(node.value, role, flags))
+        if type(node) is ast.Subscript:
+            return changed(node, value=self.hand(node.value, role, flags), slice=self._key(node.slice))
+        if type(node) is ast.Starred:
+            return changed(node, value=self.place(node.value))
+        return node if type(node) is ast.Name else changed(node, elts=[*map(self.place, node.elts)])
+
+    def _key(self, node: ast.expr) -> ast.expr:
+        return (
+            changed(node, elts=[*map(self.real, node.elts)]) if type(node) is ast.Tuple else self.value(node)
+        )
+
+    def _slice(self, node: ast.Slice) -> ast.expr:
+        return changed(
+            node, lower=self.real(node.lower), upper=self.real(node.upper), step=self.real(node.step)
+        )
+
+    def _starred(self, node: ast.Starred | ast.FormattedValue) -> ast.expr:
+        if type(node) is ast.FormattedValue and node.format_spec:
+            node = changed(node, format_spec=self.value(node.format_spec))
+        return changed(node, value=self.touched(node.value))
+
+    def sequence(self, node: ast.List | ast.Tuple, role: str = "items") -> ast.expr:
+        display = changed(node, elts=[*map(self.value, node.elts)])
+        return self.marks.apply(role, display) if any(map(self.may_be_box, node.elts)) else display
+
+    def _set(self, node: ast.Set) -> ast.expr:
+        return changed(
+            node, elts=[self.value(e) if type(e) is ast.Starred else self.touched(e) for e in node.elts]
+        )
+
+    def _dict(self, node: ast.Dict) -> ast.expr:
+        values = [(self.real if k else self.touched)(v) for k, v in zip(node.keys, node.values, strict=True)]
+        return changed(node, keys=[key and self.touched(key) for key in node.keys], values=values)
+
+    def _text(self, node: ast.JoinedStr) -> ast.expr:
+        return changed(node, values=[*map(self.value, node.values)])
+
+    def _named(self, node: ast.NamedExpr) -> ast.expr:
+        return changed(node, value=self.real(node.value))
+
+    def _lambda(self, node: ast.Lambda) -> ast.expr:
+        has_defaults = node.args.defaults or any(node.args.kw_defaults)
+        return self._unknown(node) if has_defaults else self.light(node)  # type: ignore[no-any-return]
+
+    def _pause(self, node: ast.Yield | ast.YieldFrom | ast.Await) -> ast.expr:
+        return changed(node, value=self.escaped(node.value or new(ast.Constant, node, value=None)))
+
+
+_FORMS: dict[type, Any] = {
+    ast.BinOp: Expressions._binary,
+    ast.UnaryOp: Expressions._unary,
+    ast.BoolOp: Expressions._boolean,
+    ast.IfExp: Expressions._conditional,
+    ast.Compare: Expressions._comparison,
+    ast.Call: Expressions._call,
+    ast.Attribute: Expressions.place,
+    ast.Subscript: Expressions.place,
+    ast.Slice: Expressions._slice,
+    ast.Starred: Expressions._starred,
+    ast.FormattedValue: Expressions._starred,
+    ast.List: Expressions.sequence,
+    ast.Tuple: Expressions.sequence,
+    ast.Set: Expressions._set,
+    ast.Dict: Expressions._dict,
+    ast.JoinedStr: Expressions._text,
+    ast.NamedExpr: Expressions._named,
+    ast.Lambda: Expressions._lambda,
+    ast.Yield: Expressions._pause,
+    ast.YieldFrom: Expressions._pause,
+    ast.Await: Expressions._pause,
+}

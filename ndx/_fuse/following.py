@@ -1,0 +1,79 @@
+"""Decides which functions fused code follows into, and answers the core when it meets a new one."""
+
+import _thread
+import contextlib
+import functools
+import os
+import warnings
+from types import CodeType, FunctionType
+
+from .._core import fuse as core
+
+# Why each function that was to be followed runs as it is, by file, first line and name.
+REFUSED: dict[tuple[str, int, str], str] = {}
+
+_NEVER = frozenset({"ndx", "numpy"})
+_INSTALLED = frozenset({"site-packages", "dist-packages"})
+_packages: set[str] = set()
+_rewriting: set[int] = set()  # threads
+
+
+def follow(package: str) -> None:
+    """Has an installed package rewritten as the user's own code is."""
+    if package not in _packages:
+        _packages.add(package)
+        core.reconsider()
+
+
+@functools.cache
+def _place_of(filename: str) -> str:
+    if filename.startswith("<frozen "):
+        return "standard"
+    if not _INSTALLED.isdisjoint(filename.split(os.sep)):
+        return "installed"
+    return "standard" if filename.startswith(os.path.dirname(os.__file__) + os.sep) else "own"
+
+
+def is_followed(filename: str, module: str) -> bool:
+    package, place = module.partition(".")[0], _place_of(filename)
+    return package not in _NEVER and (place == "own" or (place == "installed" and package in _packages))
+
+
+def module_of(function: FunctionType) -> str:
+    """Where its code is from, which `functools.wraps` hides."""
+    name = function.__globals__.get("__name__")
+    return name if type(name) is str else ""
+
+
+def _rewrite(function: FunctionType, decorated: bool) -> CodeType | None:
+    from .compiler import Unsuitable, rewritten
+    from .source import NoSource
+
+    try:
+        return rewritten(function)
+    except Unsuitable as error:
+        why, decorated = str(error), False
+    except NoSource as error:
+        why = str(error)
+    except Exception as error:
+        why = f"the rewriter failed: {error!r}"
+    code = function.__code__
+    REFUSED[code.co_filename, code.co_firstlineno, code.co_qualname] = why
+    if observer := core.get_observer():
+        observer("original", code, why)
+    if decorated:
+        with contextlib.suppress(Warning):  # which a filter may have made an error
+            warnings.warn(f"ndx.fuse runs {code.co_qualname} as it is, because {why}", RuntimeWarning, 3)
+    return None
+
+
+def answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
+    """The function's fused code, None if it can have none, or False if it is not to be followed for now."""
+    thread = _thread.get_ident()
+    if thread in _rewriting or not is_followed(function.__code__.co_filename, module_of(function)):
+        return False
+    _rewriting.add(thread)
+    try:
+        return _rewrite(function, decorated)
+    finally:
+        _rewriting.discard(thread)

@@ -1,0 +1,114 @@
+"""The functions that fused code knows, by the kinds of csrc/python/fuse/known.c. Any other is a barrier.
+
+A *pure* function, given plain arguments, runs no code of the user's and writes no array, unless by a keyword
+such as `out`. Each group has the number of arguments that may come by position before one that could be
+written.
+"""
+
+import builtins
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core import fuse as core
+
+_ANY = 64
+
+# Where the op table has the Array API standard's name, NumPy has that too.
+_MAPS = """
+    add subtract multiply divide floor_divide remainder fmod pow negative positive abs sign square reciprocal
+    conj maximum minimum fmax fmin copysign nextafter floor ceil trunc rint equal not_equal less less_equal
+    greater greater_equal isnan isinf isfinite signbit logical_and logical_or logical_xor logical_not
+    bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift bitwise_right_shift sqrt cbrt hypot
+    exp exp2 expm1 log log2 log10 log1p logaddexp sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh
+    atanh
+"""
+_REDUCTIONS = "sum mean var std max min argmax argmin any all"
+
+# kind, detail, positional arguments, names
+_FUNCTIONS = [
+    ("map", "where", 3, "where"),
+    ("reduce", "max", 2, "amax"),
+    ("reduce", "min", 2, "amin"),
+    ("matmul", "", 2, "matmul"),
+    ("dot", "", 2, "dot"),
+    ("outer", "", 2, "outer"),
+    ("clip", "", 3, "clip"),
+    ("diff", "", _ANY, "diff"),
+    ("copy", "K", 2, "copy array"),
+    ("asarray", "", 3, "asarray asanyarray"),
+    ("view", "", 1, "atleast_1d atleast_2d atleast_3d real imag fliplr flipud"),
+    ("view", "", _ANY, "transpose swapaxes moveaxis squeeze expand_dims flip rot90"),
+    ("reshape", "", 1, "ravel"),
+    ("reshape", "", 2, "reshape"),
+    (
+        "layout",
+        "",
+        _ANY,
+        "shape ndim size zeros_like ones_like empty_like full_like isscalar iscomplexobj isrealobj",
+    ),
+    ("pure", "", 1, "angle sinc"),
+    (
+        "pure",
+        "",
+        2,
+        "concatenate stack round cumsum cumprod prod ptp median take nansum nanmean nanmax nanmin",
+    ),
+    (
+        "pure",
+        "",
+        _ANY,
+        """
+        zeros ones empty full eye identity arange linspace logspace meshgrid indices ndarray dtype finfo iinfo
+        result_type ascontiguousarray asfortranarray broadcast_to broadcast_arrays roll pad tile repeat hstack
+        vstack dstack column_stack append split triu tril diag nonzero flatnonzero argwhere count_nonzero sort
+        argsort searchsorted unique bincount histogram digitize interp gradient convolve correlate cross inner
+        vdot kron tensordot einsum average cov select isclose allclose array_equal isin polyval
+        take_along_axis bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64
+        complex128
+        """,
+    ),
+]
+_METHODS = [
+    ("dot", "", 2, "dot"),
+    ("clip", "", 3, "clip"),
+    ("copy", "C", 2, "copy"),
+    ("astype", "", _ANY, "astype"),
+    ("view", "", _ANY, "transpose swapaxes squeeze"),
+    ("reshape", "", 1, "ravel"),
+    ("reshape", "", _ANY, "reshape"),
+    ("pure", "", 1, "conj conjugate tolist nonzero"),
+    ("pure", "", 2, "cumsum cumprod prod round take flatten argsort"),
+    ("pure", "", _ANY, "item view repeat diagonal"),
+]
+_BUILT_IN = [
+    ("map", "abs", 1, "abs"),
+    ("layout", "", 2, "len isinstance type"),
+    ("pure", "", _ANY, "range int float complex bool min max round slice tuple list sum divmod pow"),
+    ("pure", "", _ANY, "enumerate zip reversed"),
+]
+
+
+def _know_all(home: Any, groups: list[tuple[str, str, int, str]]) -> None:
+    for kind, detail, positional, names in groups:
+        for name in names.split():
+            core.know(getattr(home, name), kind, detail, positional)
+
+
+def install() -> None:
+    reductions = [("reduce", name, 2, name) for name in _REDUCTIONS.split()]
+    _know_all(
+        np, [("map", name, getattr(np, name).nin, name) for name in _MAPS.split()] + reductions + _FUNCTIONS
+    )
+    _know_all(np.ndarray, reductions + _METHODS)
+    _know_all(np.linalg, [("pure", "", _ANY, "norm solve inv det cholesky")])
+    _know_all(builtins, _BUILT_IN)
+    core.know(np.ufunc.outer, "ufunc.outer", "", 3)
+    core.know(list.append, "keeps", "", 2)
+    for each in vars(np).values():
+        if type(each) is np.ufunc:
+            core.know(each, "pure", "", each.nin)
+    for each in vars(math).values():
+        if type(each) is type(len):
+            core.know(each, "pure", "", _ANY)

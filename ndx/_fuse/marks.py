@@ -1,0 +1,94 @@
+"""The pieces that rewritten syntax trees are made of, and the marks that are bound into their code.
+
+A mark is a constant of the code object, so it needs no name that a program could see or shadow. A tree can
+hold only literals, so it gets a placeholder, which is swapped once the tree is compiled. The roles of marks
+are listed in ndx/_core/fuse.pyi.
+"""
+
+import ast
+import functools
+import os
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, TypeVar
+
+from .._core.fuse import Mark
+
+Node = TypeVar("Node", bound=ast.AST)
+
+DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef
+COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+
+_SALT = os.urandom(8).hex()  # so that no text of the user's is taken for a placeholder
+_MATMUL, _MINUS = ast.MatMult(), ast.USub()
+_shared_mark = functools.cache(Mark)
+
+
+def new(kind: type[Node], at: Any, **fields: Any) -> Node:
+    """A node with the place in the source of `at`, which is where its errors will point."""
+    node = kind.__new__(kind)
+    fields["lineno"], fields["end_lineno"] = at.lineno, at.end_lineno
+    fields["col_offset"], fields["end_col_offset"] = at.col_offset, at.end_col_offset
+    node.__dict__ = fields
+    return node
+
+
+def changed(node: Node, /, **fields: Any) -> Node:
+    """A copy of a node, with other fields. Trees are shared, and never changed in place."""
+    copy = type(node).__new__(type(node))
+    copy.__dict__ = node.__dict__ | fields
+    return copy
+
+
+def in_scope(nodes: list[Any]) -> Iterator[Any]:
+    """The nodes, and all below them but the bodies of functions and classes, in no order."""
+    stack = nodes.copy()
+    while stack:
+        node = stack.pop()
+        yield node
+        is_scope = isinstance(node, (*DEFINITIONS, ast.Lambda, ast.ClassDef))
+        for field, value in node.__dict__.items():
+            if type(value) is list:
+                if not (is_scope and field == "body"):
+                    stack += [each for each in value if isinstance(each, ast.AST)]
+            elif isinstance(value, ast.AST) and value._fields and not (is_scope and field == "body"):
+                stack.append(value)
+
+
+class Marks:
+    """The marks of one tree."""
+
+    def __init__(self) -> None:
+        self._made: dict[str, Mark] = {}
+
+    def constant(self, role: str, at: Any, weight: int = 0, flags: str = "") -> ast.Constant:
+        if role == "gauge":  # each keeps its own count
+            key, mark = f"{_SALT} {len(self._made)}", Mark(role, 0, "")
+        else:
+            key, mark = f"{_SALT} {role} {weight} {flags}", _shared_mark(role, weight, flags)
+        self._made[key] = mark
+        return new(ast.Constant, at, value=key)
+
+    def apply(self, role: str, value: ast.expr, weight: int = 0, flags: str = "") -> ast.expr:
+        """`mark @ value`"""
+        return new(ast.BinOp, value, left=self.constant(role, value, weight, flags), op=_MATMUL, right=value)
+
+    def ask(self, role: str, at: Any) -> ast.expr:
+        """`-mark`"""
+        return new(ast.UnaryOp, at, op=_MINUS, operand=self.constant(role, at))
+
+    def statement(self, role: str, at: Any) -> ast.stmt:
+        """`if -mark: pass`, since an interactive shell would print the value of a bare expression."""
+        return new(ast.If, at, test=self.ask(role, at), body=[new(ast.Pass, at)], orelse=[])
+
+    def bind(self, code: CodeType) -> CodeType:
+        """The code with marks in place of their placeholders."""
+
+        def bound(constant: object) -> object:
+            if type(constant) is str:
+                return self._made.get(constant, constant)
+            return self.bind(constant) if type(constant) is CodeType else constant
+
+        constants = tuple(map(bound, code.co_consts))
+        same = all(a is b for a, b in zip(constants, code.co_consts, strict=True))
+        return code if same else code.replace(co_consts=constants)
