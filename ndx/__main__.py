@@ -104,11 +104,12 @@ def compare(function: Function, x: Array) -> bool:
     return same
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m ndx",
         description=__doc__,
-        epilog="The exit status is 1 if any results differ, and 2 if the file cannot be used.",
+        epilog="The exit status is 1 if any results differ, and 2 if the file cannot be used. "
+        "To run a program of your own, see `python -m ndx run --help`.",
     )
     parser.add_argument("file", nargs="?", metavar="FILE.npy", help="your array (default: random numbers)")
     path = parser.parse_args(arguments).file
@@ -130,4 +131,8 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    if sys.argv[1:2] != ["run"]:
+        sys.exit(main(sys.argv[1:]))
+    from ._fuse.runner import run
+
+    run(sys.argv[2:])

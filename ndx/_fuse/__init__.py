@@ -6,7 +6,7 @@ import gc
 import sys
 from collections.abc import Callable
 from types import FunctionType, MethodType
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._base.trees import ATOMS, leaves
 from .._core import NDArray
@@ -14,7 +14,11 @@ from .._core import engine as _engine
 from .._core import fuse as _core
 from . import following as _following
 
-__all__ = ["fuse"]
+if TYPE_CHECKING:
+    from .checking import Check
+    from .profiling import Profile
+
+__all__ = ["check", "fuse", "profile"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -80,6 +84,42 @@ def fuse(function: F) -> F:
     return cast(
         F, functools.update_wrapper(wrapper, function, updated=("__dict__",) * (kind is FunctionType))
     )
+
+
+def profile() -> "Profile":
+    """Records, within a `with` block, where fused code spends its time, what fuses, and what ends each pass.
+
+    It watches every thread, and fuses nothing itself: use it around a function under `fuse`, or in a program
+    under `python -m ndx run`. Afterwards it prints as a table by file and line, with advice on what to change,
+    and a notebook shows it as HTML. Its `lines` have the figures.
+
+    >>> import numpy as np
+    >>> with ndx.profile() as profile:
+    ...     y = ndx.fuse(np.exp)(np.zeros(100_000))
+    >>> print(profile)  # doctest: +ELLIPSIS
+    ndx profile: ... 1 operation fused into 1 pass ...
+    """
+    from .profiling import Profile
+
+    return Profile()
+
+
+def check() -> "Check":
+    """Has NumPy repeat each operation that is fused within a `with` block, and compares the results.
+
+    The first that differs by more than rounding raises an AssertionError, which names its file and line. Only
+    the operations run twice, and never the program's own code or a write. It watches every thread, and fuses
+    nothing itself. Its `operations` counts those compared.
+
+    >>> import numpy as np
+    >>> with ndx.check() as check:
+    ...     y = ndx.fuse(np.exp)(np.zeros(100_000))
+    >>> print(check)
+    ndx check: NumPy repeated 1 fused operation on 1 line, and agrees
+    """
+    from .checking import Check
+
+    return Check()
 
 
 _core.configure(_following.answer, _computed, _reduce)
