@@ -52,7 +52,16 @@ class Expressions(Light):
         return self.marks.apply("real", self.value(node)) if self.may_be_box(node) else self.value(node)
 
     def touched(self, node: ast.expr) -> ast.expr:
-        return node if is_constant(node) else self.marks.apply("touch", self.value(node))
+        """The marks go on the leaves of a condition, since Python asks each for its truth only once."""
+        if type(node) is ast.BoolOp:
+            return changed(node, values=[*map(self.touched, node.values)])
+        if type(node) is ast.IfExp:
+            test, body, orelse = map(self.touched, (node.test, node.body, node.orelse))
+            return changed(node, test=test, body=body, orelse=orelse)
+        negates = type(node) is ast.UnaryOp and type(node.op) is ast.Not
+        if negates or is_constant(node) or (type(node) is ast.Compare and len(node.ops) > 1):
+            return self.value(node)
+        return self.marks.apply("touch", self.value(node))
 
     def escaped(self, node: ast.expr) -> ast.expr:
         return self.marks.apply("escape", self.value(node))
