@@ -132,7 +132,7 @@ else:
 
 
 def load_ipython_extension(shell: object) -> None:
-    """What `%load_ext ndx` calls: it adds the magics `%%ndx_scope` and `%ndx_memory` to `shell`."""
+    """What `%load_ext ndx` calls: it adds the magics `%ndx`, `%%ndx_scope` and `%ndx_memory` to `shell`."""
     from ._clients.ipython_magics import install
 
     install(shell)

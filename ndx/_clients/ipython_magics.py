@@ -1,4 +1,4 @@
-"""%%ndx_scope and %ndx_memory."""
+"""%ndx, %%ndx_scope and %ndx_memory."""
 
 import argparse
 import ast
@@ -6,9 +6,12 @@ import shlex
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
+from IPython.display import display
 
 from .._base.ownership import parse_limit
+from .._fuse import check, profile
 from .._memory.scopes import Scope, report
+from .ipython_cells import fusing, is_fusing, set_fusing
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,8 +47,8 @@ def _new_scope(shell: Any, limit: int | None) -> Scope:
 
 def _run(shell: Any, cell: str) -> None:
     """Runs a cell and shows its last value now. Unlike `shell.run_cell`, it lets an error stop a notebook."""
-    source = shell.transform_cell(cell)
-    filename = shell.compile.cache(source, shell.execution_count)
+    source = "\n" + shell.transform_cell(cell)  # the magic has the first line
+    filename = shell.compile.cache(source, shell.displayhook.prompt_count)
     body = shell.transform_ast(shell.compile.ast_parse(source, filename)).body
     shown = (
         body
@@ -62,6 +65,33 @@ def _run(shell: Any, cell: str) -> None:
 
 
 def install(shell: Any) -> None:
+    def ndx(line: str, cell: str | None = None) -> None:
+        """Run NumPy code fused, with no change to it.
+
+        %ndx on        fuse every later cell, and your own functions that it calls
+        %ndx off       run cells as they are
+        %ndx           say which it is
+        %%ndx profile  run this cell fused, and show where the time went, what fused, and what to change
+        %%ndx check    run this cell fused, while NumPy repeats each fused operation to compare
+        """
+        parser = _Parser(prog="%ndx" if cell is None else "%%ndx", add_help=False)
+        if cell is None:
+            parser.add_argument("state", choices=["on", "off"], nargs="?")
+            if state := parser.parse_line(line).state:
+                set_fusing(shell, state == "on")
+            else:
+                print("on" if is_fusing(shell) else "off")
+            return
+        parser.add_argument("tool", choices=["profile", "check"])
+        tool = profile() if parser.parse_line(line).tool == "profile" else check()
+        try:
+            with fusing(shell), tool:
+                _run(shell, cell)
+        except KeyboardInterrupt:  # a long run has its findings so far
+            display(tool)
+            raise
+        display(tool)
+
     def ndx_scope(line: str, cell: str) -> None:
         """Run the cell in a scope, and free its arrays at the end, even those that `Out` or a variable names.
 
@@ -91,5 +121,6 @@ def install(shell: Any) -> None:
         parser.add_argument("largest", type=int, nargs="?", default=5)
         return report(parser.parse_line(line).largest)
 
+    shell.register_magic_function(ndx, "line_cell")
     shell.register_magic_function(ndx_scope, "cell")
     shell.register_magic_function(ndx_memory, "line")

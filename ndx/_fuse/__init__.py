@@ -90,8 +90,8 @@ def profile() -> "Profile":
     """Records, within a `with` block, where fused code spends its time, what fuses, and what ends each pass.
 
     It watches every thread, and fuses nothing itself: use it around a function under `fuse`, or in a program
-    under `python -m ndx run`. Afterwards it prints as a table by file and line, with advice on what to change,
-    and a notebook shows it as HTML. Its `lines` have the figures.
+    under `python -m ndx run`. Afterwards it prints as a table by file and line, with advice on what to
+    change, and a notebook shows it as HTML. Its `lines` have the figures.
 
     >>> import numpy as np
     >>> with ndx.profile() as profile:

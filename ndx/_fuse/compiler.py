@@ -54,21 +54,34 @@ def rewritten(function: FunctionType) -> CodeType:
     return result.replace(co_consts=(*result.co_consts, (core.REWRITTEN, bits, named)))
 
 
-def compile_fused(
-    source: Any, filename: str, mode: str = "exec", flags: int = 0, dont_inherit: bool = True
-) -> CodeType:
+def compile_fused(source: Any, filename: str, mode: str = "exec", flags: int = 0) -> CodeType:
     """`compile`, for a module's text or tree. Its functions are rewritten when they are first called."""
-    code: CodeType = compile(source, filename, mode, flags, dont_inherit=True)
-    if mode == "eval":
-        return code
+    return rewritten_module(compile(source, filename, mode, flags, dont_inherit=True), source, mode, flags)
+
+
+def rewritten_module(code: CodeType, source: Any, mode: str, flags: int, wrapped: bool = False) -> CodeType:
+    """The fused code in place of `code`, which `source` was compiled to.
+
+    If `wrapped`, the source is one function around statements of the top level, as timeit makes it. Its
+    variables are then stored as theirs would be, so no work is dropped for being unused.
+    """
+    filename = code.co_filename
     try:
-        tree = source
         if not isinstance(source, ast.AST):
-            LOADED[filename] = source
-            tree = compile_again(source, filename, mode, flags | ast.PyCF_ONLY_AST)
+            LOADED[filename] = [source]
+        elif any(type(each) is CodeType for each in code.co_consts):
+            LOADED.setdefault(filename, []).append(source)
+        tree = compile_again(source, filename, mode, flags | ast.PyCF_ONLY_AST)
         marks = Marks()
-        tree = changed(tree, body=Statements(marks).module(tree.body))
-        return marks.bind(compile_again(tree, filename, mode, flags))
+        statements = Statements(marks)
+        body: Any
+        if mode == "eval":
+            body = statements.either(tree.body)
+        elif wrapped:
+            body = [changed(each, body=statements.function(each.body)) for each in tree.body]
+        else:
+            body = statements.module(tree.body)
+        return marks.bind(compile_again(changed(tree, body=body), filename, mode, flags))
     except Exception as error:  # the program must run all the same
         REFUSED[filename, 1, code.co_name] = f"the rewriter failed: {error!r}"
         return code

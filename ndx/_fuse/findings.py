@@ -6,31 +6,41 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .names import counted, file_name
+from .names import counted, short_names
 
-_MOST_ROWS, _MOST_NAMES, _WIDTH = 25, 6, 110
-_WORTH_A_ROW, _WORTH_ADVICE = 0.01, 0.05  # shares of the time
+_MOST_ROWS, _MOST_NAMES, _WIDTH, _SOURCE_WIDTH = 25, 6, 110, 78
+_WORTH_A_MENTION, _WORTH_A_ROW, _WORTH_ADVICE = 0.005, 0.01, 0.05  # shares of the time
 
-# The first four are for time that the engine did not have, and the rest for what ended a pass.
-_ADVICE = {
-    "library": "The time is inside a library, which runs as it is. If that is written in NumPy, have it "
-    "rewritten too: `--follow PACKAGE` for the runner, or `ndx.fuse(function)`.",
-    "declined": "NumPy did these operations, because of a dtype, a keyword or a strict `np.errstate`.",
+# For time that the engine did not have.
+_OF_TIME = {
+    "numpy": "NumPy runs {} itself, on stored arrays. Arithmetic, comparisons, math functions, `np.where`, "
+    "slices and reductions fuse: use those where they can do the same, or call it less often.",
+    "library": "A library runs as it is: {}. If it is written in NumPy, have it rewritten too, with "
+    "`--follow PACKAGE` for the runner or `ndx.fuse(function)`. If it is compiled, ndx cannot help.",
+    "declined": "NumPy did the work of {}, because of a dtype that ndx lacks, a strict `np.errstate` "
+    "or an unusual operand.",
     "unfused": "Nothing fused here. The time is Python's own, or is in small arrays or in compiled code. "
     "Where it is a loop over elements or rows, write it on whole arrays.",
-    "refused": "The function was not rewritten, for the reason above. Move its array work to one that can be.",
-    "unknown call": "Code that ndx cannot read might look at any array, so all pending work ran first. "
-    "Move the call before or after the formula.",
-    "unknown type": "An operand is no plain NumPy array or number. Convert it once, with `np.asarray`, "
-    "before the formula.",
-    "NumPy call": "This NumPy function does not fuse, so its arguments were stored for it. "
-    "Arithmetic, `np.where` and reductions do fuse.",
-    "attribute": "This attribute needs the array's memory. Read it after the formula.",
+    "refused": "{} was not rewritten, for the reason above. Move its array work to a function that can be.",
+    "plain": "{} ran as it is, since no fused code called it. Put `@ndx.fuse` on it.",
+}
+# For what ended a pass, by the reasons of csrc/python/fuse/.
+_OF_PASSES = {
+    "unknown call": "ndx cannot see what {} reads or writes, so all pending work ran first. "
+    "If the call stands in the middle of a formula, move it before or after.",
+    "unknown type": "Using {} may run any code, so all pending work ran first. "
+    "If it holds numbers, convert it once with `np.asarray`, before the formula.",
+    "NumPy call": "{} does not fuse, so its arguments were stored for it.",
+    "attribute": "Reading or setting `{}` may run any code, so all pending work ran first. "
+    "Move it before or after the formula.",
     "statement": "Pending work runs before `with`, `yield`, `import` and the like. "
     "Keep a formula's steps on one side of them.",
+    "stored": "An attribute, a global or a container always gets a stored array. "
+    "Keep those that are only steps of a formula in local variables, which fuse.",
     "top level": "Each variable at the top level of a script or cell is stored as an array. "
     "Put these steps in a function, whose local variables fuse.",
 }
+_ADVICE = _OF_TIME | _OF_PASSES
 
 
 @dataclass
@@ -41,6 +51,7 @@ class Line:
     number: int
     function: str
     source: str = ""
+    is_rewritten: bool = False
     fused: Counter[str] = field(default_factory=Counter)  # operations that the engine took
     declined: Counter[str] = field(default_factory=Counter)  # those on large arrays that it left to NumPy
     passes: Counter[str] = field(default_factory=Counter)  # why pending work ran here
@@ -88,6 +99,10 @@ def _time(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.{1 if seconds < 0.1 else 0}f} ms"
 
 
+def _cut(source: str) -> str:
+    return source if len(source) <= _SOURCE_WIDTH else f"{source[: _SOURCE_WIDTH - 3]}..."
+
+
 def _few(names: list[str]) -> str:
     more = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
@@ -95,10 +110,6 @@ def _few(names: list[str]) -> str:
 
 def _tally(counts: Counter[str]) -> str:
     return _few([name if n == 1 else f"{name} ({n:,})" for name, n in counts.most_common()])
-
-
-def _place(line: Line) -> str:
-    return f"{file_name(line.filename)}:{line.number}"
 
 
 def _notes(line: Line) -> list[tuple[str, str]]:
@@ -112,50 +123,74 @@ def _notes(line: Line) -> list[tuple[str, str]]:
     return [(label, note) for label, note in notes.items() if note]
 
 
-def _topics(line: Line, total: float, refused: set[tuple[str, str]]) -> Iterator[str]:
-    """The keys of the advice that suits a line."""
-    if line.seconds - line.pass_seconds >= _WORTH_ADVICE * total:
-        if sum(line.inside.values()) >= (line.seconds - line.pass_seconds) / 2:
-            yield from ["library"] if "an import" not in line.inside else []
-        elif line.declined:
-            yield "declined"
-        elif not line.fused and not line.passes:
-            yield "refused" if (line.filename, line.function) in refused else "unfused"
-    if line.pass_seconds >= _WORTH_A_ROW * total:
-        for reason in line.passes:
-            yield "top level" if (reason, line.function) == ("stored", "<module>") else reason.split(":")[0]
+def _topics(line: Line, refused: set[tuple[str, str]]) -> Iterator[tuple[str, str, float]]:
+    """The keys of the advice that suits a line, each with what it is about and the seconds at stake."""
+    for name, seconds in line.inside.items():
+        yield "numpy" if name.startswith("numpy.") else "library", name, seconds
+    rest = line.seconds - line.pass_seconds - sum(line.inside.values())
+    if (line.filename, line.function) in refused:
+        yield "refused", line.function, rest
+    elif not line.is_rewritten:
+        yield "plain", "This code" if line.function == "<module>" else line.function, rest
+    elif line.declined:
+        yield from (("declined", name, rest / len(line.declined)) for name in line.declined)
+    elif not line.fused and not line.passes:
+        yield "unfused", "", rest
+    for ending, count in line.passes.items():
+        reason, _, culprit = ending.partition(": ")
+        if reason in _OF_PASSES:
+            topic = "top level" if (reason, line.function) == ("stored", "<module>") else reason
+            yield topic, culprit, line.pass_seconds * count / line.passes.total()
 
 
-def findings_of(lines: list[Line], refused: dict[tuple[str, int, str], str], seconds: float) -> Findings:
-    total = max(seconds, sum(line.seconds for line in lines)) or 1  # the times of threads add up
+def _advice(
+    lines: list[Line], refused: set[tuple[str, str]], total: float, files: dict[str, str]
+) -> list[tuple[str, str]]:
+    """The places and the words of each piece that is worth giving, the weightiest first."""
+    stakes: dict[str, list[tuple[float, str, Line]]] = {}
+    for line in lines:
+        for topic, subject, seconds in _topics(line, refused):
+            if seconds >= _WORTH_A_MENTION * total:
+                stakes.setdefault(topic, []).append((seconds, subject, line))
+    pieces = []
+    for topic, stake in stakes.items():
+        share = sum(each[0] for each in stake) / total
+        is_lone_result = topic in ("stored", "top level") and len(stake) == 1  # which has to be stored anyway
+        if share >= _WORTH_ADVICE and not is_lone_result:
+            places = _few([*dict.fromkeys(f"{files[x.filename]}:{x.number}" for _, _, x in stake)])
+            subjects = _few([*dict.fromkeys(each[1] for each in sorted(stake, key=lambda each: -each[0]))])
+            pieces.append((share, f"{places} ({share:.0%})", _ADVICE[topic].format(subjects)))
+    return [(places, words) for _, places, words in sorted(pieces, reverse=True)]
+
+
+def findings_of(
+    lines: list[Line], refused: dict[tuple[str, int, str], str], seconds: float, import_seconds: float
+) -> Findings:
+    total = (
+        max(seconds - import_seconds, sum(line.seconds for line in lines)) or 1
+    )  # the times of threads add up
     operations = sum(line.fused.total() for line in lines)
     passes = counted(sum(line.passes.total() for line in lines), "pass", "passes")
     in_passes = _time(sum(line.pass_seconds for line in lines))
     fused = f"{counted(operations, 'operation')} fused into {passes} that took {in_passes}"
-    facts = [_time(seconds), fused if operations else "nothing fused"]
+    imports = f" ({_time(import_seconds)} in imports, left out below)" if import_seconds else ""
+    facts = [_time(seconds) + imports, fused if operations else "nothing fused"]
 
+    files = short_names({line.filename for line in lines} | {place[0] for place in refused})
     notable = [x for x in lines if x.fused or x.declined or x.passes or x.seconds >= _WORTH_A_ROW * total]
     shown = {id(line) for line in sorted(notable, key=lambda line: -line.seconds)[:_MOST_ROWS]}
     rest = [line for line in lines if id(line) not in shown]
     rows = [
-        Row(_place(x), _time(x.seconds), x.seconds / total, textwrap.shorten(x.source, 80), _notes(x))
+        Row(f"{files[x.filename]}:{x.number}", _time(x.seconds), x.seconds / total, _cut(x.source), _notes(x))
         for x in lines
         if id(x) in shown
     ]
     left_out = f"{counted(len(rest), 'other line')}: {_time(sum(x.seconds for x in rest))}" if rest else ""
-
-    advised: dict[str, list[str]] = {}
-    functions = {(filename, name) for filename, _, name in refused}
-    for line in sorted(lines, key=lambda line: -line.seconds):
-        for topic in sorted(_ADVICE.keys() & _topics(line, total, functions)):
-            advised.setdefault(topic, []).append(_place(line))
-    if len(advised.get("top level", [])) == 1:  # a lone result has to be stored anyway
-        del advised["top level"]
     sections = {
         "Not rewritten": [
-            (f"{name} ({file_name(filename)}:{number})", why)
+            (f"{name} ({files[filename]}:{number})", why)
             for (filename, number, name), why in sorted(refused.items())
         ],
-        "What to change": [(_few(places), _ADVICE[topic]) for topic, places in advised.items()],
+        "What to change": _advice(lines, {(filename, name) for filename, _, name in refused}, total, files),
     }
     return Findings(facts, rows, left_out, {heading: each for heading, each in sections.items() if each})

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from types import MethodType, ModuleType
 from typing import Any
 
@@ -17,6 +19,14 @@ def file_name(filename: str) -> str:
         return filename
 
 
+def short_names(filenames: Iterable[str]) -> dict[str, str]:
+    """Each file's name, without its folder unless another has the same."""
+    names = {each: file_name(each) for each in filenames}
+    counts = Counter(map(os.path.basename, names.values()))
+    bases = {name: base for name in names.values() if counts[base := os.path.basename(name)] == 1}
+    return {each: bases.get(name, name) for each, name in names.items()}
+
+
 def public_name(module: str | None, qualname: str) -> str:
     """`scipy.ndimage.label` for what `scipy.ndimage._measurements` defines."""
     if module in (None, "builtins", "__main__"):
@@ -29,7 +39,8 @@ def public_name(module: str | None, qualname: str) -> str:
 
     thing = found_in(str(module))
     homes = (".".join(parts[:n]) for n in range(1, len(parts)))
-    return f"{next((home for home in homes if thing is not None and found_in(home) is thing), module)}.{qualname}"
+    home = next((each for each in homes if thing is not None and found_in(each) is thing), module)
+    return f"{home}.{qualname}"
 
 
 def _text_of(thing: Any, attribute: str) -> str | None:

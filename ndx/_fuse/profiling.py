@@ -12,6 +12,7 @@ import time
 from types import FrameType
 from typing import Any
 
+from .._core.fuse import Mark
 from .findings import Findings, Line, findings_of
 from .following import REFUSED, is_followed
 from .names import callable_name, public_name
@@ -20,19 +21,31 @@ from .watching import Watcher
 _SAMPLE_SECONDS = 0.001
 
 
-def _library_call(frame: FrameType) -> str:
-    """The library function that runs in a frame, or nothing if that is fuse's own work."""
-    module = str(frame.f_globals.get("__name__"))
-    if module.startswith(("importlib._", "_frozen_importlib")):
-        return "an import"
-    return "" if module.startswith(f"{__package__}.") else public_name(module, frame.f_code.co_qualname)
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _is_import(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith("<frozen importlib.")
+
+
+def _line_number(frame: FrameType) -> int:
+    """The jump back to the head of a loop, where most samples of the loop fall, may have no line."""
+    code = frame.f_code
+    earlier = (line for start, _, line in code.co_lines() if line and start <= frame.f_lasti)
+    return frame.f_lineno or [code.co_firstlineno, *earlier][-1]
+
+
+def _is_own(filename: str, module: str) -> bool:
+    """Not so what a dataclass or a named tuple makes from a string."""
+    return filename != "<string>" and is_followed(filename, module)
 
 
 class Profile(Watcher):
     """What `ndx.profile()` gives. It prints as a table, and `lines` has the figures."""
 
     def __init__(self) -> None:
-        self.seconds = 0.0
+        self.seconds = self.import_seconds = 0.0
         self._lines: dict[tuple[str, int], Line] = {}
         self._refused: dict[tuple[str, int, str], str] = {}
 
@@ -43,10 +56,10 @@ class Profile(Watcher):
 
     def _line(self, frame: FrameType) -> Line:
         code = frame.f_code
-        place = code.co_filename, frame.f_lineno or code.co_firstlineno
-        if place not in self._lines:
-            self._lines.setdefault(place, Line(*place, code.co_qualname))
-        return self._lines[place]
+        place = code.co_filename, _line_number(frame)
+        line = self._lines.get(place) or self._lines.setdefault(place, Line(*place, code.co_qualname))
+        line.is_rewritten = line.is_rewritten or Mark in map(type, code.co_consts)
+        return line
 
     def hear(self, frame: FrameType, kind: str, *details: Any) -> None:
         if kind == "fused":
@@ -66,13 +79,17 @@ class Profile(Watcher):
 
     def _charge(self, frame: FrameType | None, seconds: float) -> None:
         """Gives the time to the innermost line of the program's own."""
-        callee = None
-        while frame and not self._is_own(frame.f_code.co_filename, str(frame.f_globals.get("__name__"))):
-            callee, frame = frame, frame.f_back
-        if frame:
+        callees = []
+        while frame and not self._is_own(frame.f_code.co_filename, _module(frame)):
+            callees.append(frame)
+            frame = frame.f_back
+        if frame and any(map(_is_import, callees)):
+            self.import_seconds += seconds
+        elif frame:
             line = self._line(frame)
             line.sampled_seconds += seconds
-            if callee and (name := _library_call(callee)):
+            if callees and not (module := _module(callees[-1])).startswith(f"{__package__}."):
+                name = public_name(module, callees[-1].f_code.co_qualname)
                 line.inside[name] = line.inside.get(name, 0) + seconds
 
     def _sample(self) -> None:
@@ -94,7 +111,7 @@ class Profile(Watcher):
 
     def start(self) -> None:
         super().start()
-        self._is_own = functools.cache(is_followed)
+        self._is_own = functools.cache(_is_own)
         self._running, self._sampling = _thread.allocate_lock(), _thread.allocate_lock()
         self._running.acquire()
         self._sampling.acquire()
@@ -113,7 +130,7 @@ class Profile(Watcher):
         self._refused |= {place: why for place, why in REFUSED.copy().items() if place[0] in files}
 
     def _findings(self) -> Findings:
-        return findings_of(self.lines, self._refused, self.seconds)
+        return findings_of(self.lines, self._refused, self.seconds, self.import_seconds)
 
     def __str__(self) -> str:
         return str(self._findings())

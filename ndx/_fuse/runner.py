@@ -41,11 +41,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     tools("--profile", action="store_true", help="at the end, say where the time went and what fused")
     tools("--check", action="store_true", help="have NumPy repeat each fused operation, and compare")
     add = parser.add_argument
-    add("--follow", type=_package, action="append", default=[], metavar="PACKAGE",
-        help="rewrite this installed package too; may be repeated")  # fmt: skip
+    follows = "rewrite this installed package too; may be repeated"
+    add("--follow", type=_package, action="append", default=[], metavar="PACKAGE", help=follows)
     add("--threshold", type=_size, metavar="N", help="leave arrays of fewer elements to NumPy")
     add("-m", dest="is_module", action="store_true", help="the program is a module")
-    # argparse sees only our own options: it would take a `--`, or an option that it knows, from the program's.
+    # argparse sees only our options: it would take a `--`, or an option that it knows, from the program's.
     words = iter(arguments)
     ours, program = [], []
     for word in words:

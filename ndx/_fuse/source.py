@@ -13,10 +13,13 @@ from typing import Any, NamedTuple
 
 from .marks import DEFINITIONS, changed, in_scope, new
 
+Source = str | bytes | ast.AST
+
 FUTURE_FLAGS = __future__.annotations.compiler_flag
 
-# The modules that were rewritten as they were loaded, by file. The file may change while the program runs.
-LOADED: dict[str, str | bytes] = {}
+# What was rewritten as it was loaded, by file: a module's text, since the file may change while the program
+# runs, or the trees of a notebook's statements, which may have no file.
+LOADED: dict[str, list[Source]] = {}
 
 _HUSH: Any = ("ignore", None, (SyntaxWarning, DeprecationWarning), None, 0)
 
@@ -45,11 +48,11 @@ class _File(NamedTuple):
 
 
 @functools.lru_cache(maxsize=16)
-def _read(source: str | bytes, filename: str) -> _File:
+def _read(source: Source, filename: str) -> _File:
     tree = compile_again(source, filename, "exec", ast.PyCF_ONLY_AST)
     functions: dict[int, list[Any]] = {}
     imported: list[str] = []
-    scopes = [tree.body]
+    scopes = [tree.body if type(tree.body) is list else [tree.body]]
     for scope in scopes:
         for node in in_scope(scope):
             if isinstance(node, (*DEFINITIONS, ast.Lambda, ast.ClassDef)):
@@ -121,9 +124,8 @@ class Definition(NamedTuple):
         return found.replace(co_flags=found.co_flags ^ nesting, co_qualname=code.co_qualname)
 
 
-def _sources(function: FunctionType) -> Iterator[str | bytes]:
-    if function.__code__.co_filename in LOADED:
-        yield LOADED[function.__code__.co_filename]
+def _sources(function: FunctionType) -> Iterator[Source]:
+    yield from reversed(LOADED.get(function.__code__.co_filename, []))
     try:
         yield "".join(inspect.findsource(function)[0])
     except (OSError, TypeError):

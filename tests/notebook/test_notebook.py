@@ -161,20 +161,6 @@ def test_inspectors_read_a_closed_array():
     assert "T" in dir(ndx.ones(1)) and "T" not in dir(x)
 
 
-@pytest.fixture
-def shell(tmp_path, monkeypatch):
-    module = pytest.importorskip("IPython.core.interactiveshell")
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    config = pytest.importorskip("traitlets.config").Config({"HistoryManager": {"enabled": False}})
-    shell = module.InteractiveShell.instance(config=config, colors="nocolor")
-    ndx.load_ipython_extension(shell)
-    run(shell, "import ndx")
-    yield shell
-    shell.reset()
-    shell.cleanup()
-    module.InteractiveShell.clear_instance()
-
-
 def run(shell, cell):
     return shell.run_cell(cell, store_history=True).error_in_exec
 

@@ -18,6 +18,11 @@ NDX_PRIMITIVE(effect, reconsider, "") {
     return !PyErr_Occurred();
 }
 
+NDX_PRIMITIVE(effect, rest_hooks, "o") {
+    ndx_rest_hooks(a[0].object);
+    return true;
+}
+
 /* For gc.callbacks. */
 NDX_PRIMITIVE(effect, forget_twins, "to") {
     PyObject *generation = PyDict_Check(a[1].object) ? PyDict_GetItemString(a[1].object, "generation") : NULL;

@@ -167,6 +167,9 @@ bool ndx_find_callee(PyObject *callable, bool decorated, ndx_callee *callee) {
 /* ---- Hooks ---- */
 
 static vectorcallfunc plain_vectorcall;
+static PyObject *resting; /* the globals of the functions whose hooks do nothing */
+
+void ndx_rest_hooks(PyObject *globals) { Py_XSETREF(resting, Py_NewRef(globals)); }
 
 static void set_vectorcall(PyObject *function, vectorcallfunc call) {
 #if PY_VERSION_HEX >= 0x030C0000
@@ -183,7 +186,8 @@ void ndx_notice_arguments(PyObject *const *args, Py_ssize_t count) {
 
 static PyObject *hooked_vectorcall(PyObject *function, PyObject *const *args, size_t flags, PyObject *names) {
     PyObject *twin = NULL;
-    if (!ndx_is_traced() && !find_twin(function, false, &twin)) return NULL;
+    bool rests = ndx_is_traced() || PyFunction_GET_GLOBALS(function) == resting;
+    if (!rests && !find_twin(function, false, &twin)) return NULL;
     ndx_notice_arguments(args, PyVectorcall_NARGS(flags));
     PyObject *result = plain_vectorcall(twin ? twin : function, args, flags, names);
     Py_XDECREF(twin);

@@ -28,6 +28,8 @@ NDX_INLINE bool ndx_is_traced(void) { return PyThreadState_Get()->c_tracefunc; }
 /* Has a function's twin run in its place when other code calls it, and returns the function. Nothing about it
  * changes that Python can see. Python 3.11 passes the hook by in a plain call from Python code. */
 PyObject *ndx_hook(PyObject *function);
+/* Has the hooks of the functions with these globals do nothing, and all others work again. */
+void ndx_rest_hooks(PyObject *globals);
 /* A vectorcall that meets a hook only if such a plain call would. `args` has a free place before it. */
 PyObject *ndx_call_as_python_would(PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *names);
 /* Tells the gauges of large arguments, so that the callee starts in its fused version. */

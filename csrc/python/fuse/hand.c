@@ -209,6 +209,7 @@ static PyObject *hand_get_item(PyObject *self, PyObject *key) {
 
 /* 1 if the engine has written the ndarray, 0 if it declines, and -1 with an exception. */
 static int try_writing(PyObject *ndarray, PyObject *key, PyObject *value, ndx_site site) {
+    if (NDX_UNLIKELY(ndx_observer_checks)) return 0; /* a write cannot be repeated */
     PyObject *done = NULL;
     if (is_array(key)) {
         done = ndx_work_fill(ndarray, key, value);
