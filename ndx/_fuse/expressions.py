@@ -96,7 +96,9 @@ class Expressions(Light):
 
     def _binary(self, node: ast.BinOp) -> ast.expr:
         return changed(
-            node, left=self.hand(node.left, "use", watched_side(node)), right=self.value(node.right)
+            node,
+            left=self.hand(node.left, "use", watched_side(node) + " last" * is_temporary(node.right)),
+            right=self.value(node.right),
         )
 
     def _unary(self, node: ast.UnaryOp) -> ast.expr:

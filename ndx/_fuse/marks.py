@@ -20,7 +20,7 @@ DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef
 COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 _SALT = os.urandom(8).hex()  # so that no text of the user's is taken for a placeholder
-_MATMUL, _MINUS = ast.MatMult(), ast.USub()
+_LOAD, _MINUS = ast.Load(), ast.USub()
 _shared_mark = functools.cache(Mark)
 
 
@@ -59,19 +59,22 @@ class Marks:
     """The marks of one tree."""
 
     def __init__(self) -> None:
-        self._made: dict[str, Mark] = {}
+        self._made: dict[frozenset[str], Mark] = {}
 
     def constant(self, role: str, at: Any, weight: int = 0, flags: str = "") -> ast.Constant:
         if role == "gauge":  # each keeps its own count
             key, mark = f"{_SALT} {len(self._made)}", Mark(role, 0, "")
         else:
             key, mark = f"{_SALT} {role} {weight} {flags}", _shared_mark(role, weight, flags)
-        self._made[key] = mark
-        return new(ast.Constant, at, value=key)
+        placeholder = frozenset({key})  # which the compiler can fold with nothing
+        self._made[placeholder] = mark
+        return new(ast.Constant, at, value=placeholder)
 
     def apply(self, role: str, value: ast.expr, weight: int = 0, flags: str = "") -> ast.expr:
-        """`mark @ value`"""
-        return new(ast.BinOp, value, left=self.constant(role, value, weight, flags), op=_MATMUL, right=value)
+        """`mark[value]`"""
+        return new(
+            ast.Subscript, value, value=self.constant(role, value, weight, flags), slice=value, ctx=_LOAD
+        )
 
     def ask(self, role: str, at: Any) -> ast.expr:
         """`-mark`"""
@@ -85,7 +88,7 @@ class Marks:
         """The code with marks in place of their placeholders."""
 
         def bound(constant: object) -> object:
-            if type(constant) is str:
+            if type(constant) is frozenset:
                 return self._made.get(constant, constant)
             return self.bind(constant) if type(constant) is CodeType else constant
 

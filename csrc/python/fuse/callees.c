@@ -138,7 +138,6 @@ bool ndx_callees_install(PyObject *function) {
 
 bool ndx_find_callee(PyObject *callable, bool decorated, ndx_callee *callee) {
     *callee = (ndx_callee){0};
-    if (NDX_UNLIKELY(ndx_is_traced())) return true;
     if (PyFunction_Check(callable)) return find_twin(callable, decorated, &callee->twin);
     PyTypeObject *type = Py_TYPE(callable);
     PyObject *function = NULL;

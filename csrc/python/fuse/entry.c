@@ -15,6 +15,7 @@ void ndx_fuse_set_helpers(PyObject *compute, PyObject *reduce) {
 
 static PyObject *run(PyObject *self, PyObject *const *args, size_t flags, PyObject *names) {
     PyObject *target = ((ndx_fused *)self)->target;
+    if (NDX_UNLIKELY(ndx_is_traced())) return PyObject_Vectorcall(target, args, flags, names);
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     ndx_callee callee;
     if (!PyFunction_Check(target) && ndx_known_for(target))

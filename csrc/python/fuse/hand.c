@@ -2,6 +2,7 @@
 
 #include "python/fuse/callees.h"
 #include "python/fuse/known.h"
+#include "python/fuse/small.h"
 
 typedef struct {
     PyObject_HEAD
@@ -27,6 +28,7 @@ PyObject *ndx_hand_new(PyObject *object, ndx_grip grip, ndx_site site) {
     h->self = NULL;
     h->grip = grip;
     h->site = site;
+    ndx_fuse_savings--;
     return (PyObject *)h;
 }
 
@@ -83,14 +85,24 @@ typedef struct {
 
 static bool is_array(PyObject *object) { return PyArray_CheckExact(object) || ndx_is_box(object); }
 
-static PyObject *try_engine(const hand *h, const operator_row *row, PyObject **args) {
-    bool updates = h->grip == NDX_HAND_UPDATES;
-    bool watched = (h->site.left && is_array(args[0])) || (h->site.right && is_array(args[1]));
-    if (row->op == NDX_OP_COUNT) return watched ? ndx_work_product(args[0], args[1], NDX_MAX_NDIM) : NULL;
+static PyObject *map(const hand *h, ndx_op op, bool watched, PyObject **args) {
     /* A number is never changed in place. */
-    ndx_mapping how = {row->op, h->site, !watched,
-                       updates && is_array(args[0]) && !ndx_observer_checks ? args[0] : NULL};
+    bool in_place = h->grip == NDX_HAND_UPDATES && is_array(args[0]) && !ndx_observer_checks;
+    ndx_mapping how = {op, h->site, !watched, in_place ? args[0] : NULL, 0};
+    if (h->site.weight && !ndx_observer_checks) {
+        how.dying = (Py_REFCNT(args[0]) == 1) | (h->site.last && Py_REFCNT(args[1]) == 1) << 1;
+        PyObject *result = ndx_small_map(&how, args);
+        if (result || PyErr_Occurred()) return result;
+    }
     return ndx_work_map(&how, args);
+}
+
+static PyObject *try_engine(const hand *h, const operator_row *row, PyObject **args) {
+    bool watched = (h->site.left && is_array(args[0])) || (h->site.right && is_array(args[1]));
+    if (row->op != NDX_OP_COUNT) return map(h, row->op, watched, args);
+    if (!watched) return NULL;
+    PyObject *result = ndx_small_dot(args[0], args[1], false);
+    return result || PyErr_Occurred() ? result : ndx_work_product(args[0], args[1], NDX_MAX_NDIM);
 }
 
 /* Only light code has a hand on the right. */
@@ -146,7 +158,7 @@ static PyObject *hand_pow(PyObject *self, PyObject *other, PyObject *modulus) {
 
 /* The engine's result of an operator that is exact or left to NumPy, and has no form in place. */
 static PyObject *try_exact(const hand *h, const char *name, ndx_op op, PyObject **args) {
-    PyObject *result = ndx_work_map(&(ndx_mapping){op, h->site, true, NULL}, args);
+    PyObject *result = map(h, op, false, args);
     return result && ndx_observer_checks ? checked_as(name, result, args, ndx_ops[op].arity) : result;
 }
 
@@ -192,6 +204,10 @@ static PyObject *get_item(PyObject *object, PyObject *key, bool updates) {
         return stand_in ? ndx_box_answer(object, stand_in, PyObject_GetItem(stand_in, key)) : NULL;
     }
     PyObject *args[] = {object, key};
+    if (PyArray_CheckExact(object)) {
+        PyObject *result = ndx_basic_get(object, key);
+        if (result || PyErr_Occurred()) return result;
+    }
     if (is_array(key)) {
         PyObject *result = ndx_work_select(object, key);
         if (result && ndx_observer_checks) result = checked_as("getitem", result, args, 2);
@@ -227,6 +243,9 @@ static int try_writing(PyObject *ndarray, PyObject *key, PyObject *value, ndx_si
 static int hand_set_item(PyObject *self, PyObject *key, PyObject *value) {
     const hand *h = (hand *)self;
     PyObject *object = ndx_real_object(h->object, "write");
+    if (object && value && PyArray_CheckExact(object) && !ndx_region_reads(object) &&
+        ndx_basic_set(object, key, value))
+        return 0;
     if (!object || !ndx_barrier_for(key)) return -1;
     if (PyArray_CheckExact(object) && value) {
         int written = try_writing(object, key, value, h->site);

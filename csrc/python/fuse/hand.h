@@ -1,5 +1,5 @@
 /* Hands. Rewritten code puts the left operand of each operation in a hand, and leaves the operation as it
- * was: `a + b` becomes `(mark @ a) + b`, and likewise for subscripts, attributes and calls. So Python keeps
+ * was: `a + b` becomes `mark[a] + b`, and likewise for subscripts, attributes and calls. So Python keeps
  * the order of evaluation and the places of errors, and always asks the hand first. A hand serves for that
  * one operation: it gives it to the engine, or does it on real objects, after a barrier if they are not
  * plain. */

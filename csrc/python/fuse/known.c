@@ -1,6 +1,7 @@
 #include "python/fuse/known.h"
 
 #include "python/fuse/callees.h"
+#include "python/fuse/small.h"
 
 typedef enum {
     MAP,
@@ -156,14 +157,22 @@ static bool is_tiny(PyObject *const *args, Py_ssize_t count) {
     return 4 * bound < (double)ndx_fuse_threshold;
 }
 
+static PyObject *short_cut(const ndx_known *known, PyObject *const *args, Py_ssize_t count, ndx_site site) {
+    if (known->kind == MAP && site.weight && count == ndx_ops[known->detail].arity && !ndx_observer_checks)
+        return ndx_small_map(&(ndx_mapping){.op = known->detail}, args);
+    bool is_product = (known->kind == DOT || known->kind == MATMUL) && count == 2;
+    return is_product ? ndx_small_dot(args[0], args[1], known->kind == DOT) : NULL;
+}
+
 static PyObject *compute(const ndx_known *known, PyObject *const *args, Py_ssize_t count, PyObject *names,
                          ndx_site site) {
-    PyObject *options[OPTION_COUNT + 1] = {0};
+    PyObject *options[OPTION_COUNT + 1] = {0}, *quick = names ? NULL : short_cut(known, args, count, site);
+    if (quick || PyErr_Occurred()) return quick;
     if (is_tiny(args, count) || !read_options(known, args, count, names, options)) return NULL;
     switch (known->kind) {
     case MAP:
         if (!known->is_ufunc && ndx_size_of(args[0]) < 0) return NULL;
-        return ndx_work_map(&(ndx_mapping){known->detail, {.weight = site.weight}, false, options[OUT]},
+        return ndx_work_map(&(ndx_mapping){known->detail, {.weight = site.weight}, false, options[OUT], 0},
                             args);
     case REDUCE:
         return ndx_work_reduce(known->detail, args[0], options[AXIS], options[KEEPDIMS], options[DDOF]);

@@ -2,6 +2,7 @@
 
 #include "python/fuse/callees.h"
 #include "python/fuse/hand.h"
+#include "python/fuse/small.h"
 
 #include <time.h>
 
@@ -13,7 +14,7 @@ typedef struct mark {
     ndx_site site;
     /* A gauge's: */
     int64_t credit, stride; /* light turns before it looks at the clock again, and how many it gave last */
-    int64_t calm;           /* turns since the last large work */
+    int64_t calm;           /* turns since the last large work, or the last that saved time */
     uint64_t activity, tick;
 } mark;
 
@@ -36,21 +37,31 @@ static uint64_t coarse_tick(void) {
 
 static PyObject *go_light(void) { return ndx_barrier("small loop", NULL) ? Py_NewRef(Py_False) : NULL; }
 
+/* The gauge that last chose the fused version, to which what has been saved since is credited. */
+static mark *chooser;
+
+static PyObject *go_fused(mark *m) {
+    chooser = m;
+    Py_RETURN_TRUE;
+}
+
 static PyObject *choose_version(mark *m, PyObject *unused) {
     (void)unused;
-    m->credit = 0;
+    if (chooser && ndx_fuse_savings > 0) chooser->calm = 0;
+    chooser = NULL;
+    ndx_fuse_savings = m->credit = 0;
     if (ndx_region_busy) Py_RETURN_FALSE;
     if (!ndx_fuse_patience || ndx_calls_are_deep() || ndx_is_traced()) return go_light();
     if (m->activity != ndx_fuse_activity) m->calm = 0;
     m->activity = ndx_fuse_activity;
-    if (++m->calm <= ndx_fuse_patience) Py_RETURN_TRUE;
+    if (++m->calm <= ndx_fuse_patience) return go_fused(m);
     if (ndx_thread_has_boxes())
-        return m->calm / BOXES_PATIENCE > ndx_fuse_patience ? go_light() : Py_NewRef(Py_True);
+        return m->calm / BOXES_PATIENCE > ndx_fuse_patience ? go_light() : go_fused(m);
     uint64_t tick = coarse_tick();
     if (tick != m->tick) {
         m->tick = tick;
         m->stride = 0;
-        Py_RETURN_TRUE;
+        return go_fused(m);
     }
     m->credit = m->stride / 8; /* so that slow turns are seen at once */
     m->stride = ndx_min(2 * m->stride + 1, 8 * LONGEST_STRIDE);
@@ -229,17 +240,19 @@ static const struct {
     {"operand", light_operand},
 };
 
-static PyTypeObject mark_type;
+static PyObject *mark_subscript(PyObject *self, PyObject *value) {
+    return ((mark *)self)->apply((mark *)self, value);
+}
 
-static PyObject *mark_matmul(PyObject *self, PyObject *value) {
-    return Py_IS_TYPE(self, &mark_type) ? ((mark *)self)->apply((mark *)self, value)
-                                        : Py_NewRef(Py_NotImplemented);
+static void mark_dealloc(PyObject *self) {
+    if (chooser == (mark *)self) chooser = NULL;
+    PyObject_Free(self);
 }
 
 static PyObject *mark_call(PyObject *self, PyObject *args, PyObject *keywords) {
     (void)keywords;
     PyObject *value;
-    return PyArg_UnpackTuple(args, "mark", 1, 1, &value) ? mark_matmul(self, value) : NULL;
+    return PyArg_UnpackTuple(args, "mark", 1, 1, &value) ? mark_subscript(self, value) : NULL;
 }
 
 static PyObject *mark_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -264,7 +277,9 @@ static PyTypeObject mark_type = {
     .tp_doc = "A constant of rewritten code.",
     .tp_new = mark_new,
     .tp_call = mark_call,
-    .tp_as_number = &(PyNumberMethods){.nb_negative = mark_negative, .nb_matrix_multiply = mark_matmul},
+    .tp_as_number = &(PyNumberMethods){.nb_negative = mark_negative},
+    .tp_as_mapping = &(PyMappingMethods){.mp_subscript = mark_subscript},
+    .tp_dealloc = mark_dealloc,
 };
 
 int ndx_marks_install(PyObject *module) {

@@ -1,11 +1,11 @@
-/* Marks: the constants through which rewritten code reaches the core. `mark @ value` does one thing to a
+/* Marks: the constants through which rewritten code reaches the core. `mark[value]` does one thing to a
  * value, and `-mark` one thing with none; an operator is the cheapest call that Python has.
  * ndx/_core/fuse.pyi lists their roles.
  *
  * A *gauge* is the mark that chooses between the two versions of a stretch of code. The fused one
  * has every operation in a hand. The light one has the original instructions, and is run, with no box alive,
- * once `ndx_fuse_patience` turns have met no large work. Each tick of a coarse clock tries the fused one
- * again. */
+ * once `ndx_fuse_patience` turns have met no large work, and saved no time on small work (small.h). Each tick
+ * of a coarse clock tries the fused one again. */
 #ifndef NDX_PYTHON_FUSE_MARKS_H
 #define NDX_PYTHON_FUSE_MARKS_H
 

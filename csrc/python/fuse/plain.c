@@ -28,6 +28,13 @@ PyObject *ndx_ndarray_at(const ndx_array *x, char *first) {
                                 NULL);
 }
 
+PyObject *ndx_numpy_scalar(char *item, PyArray_Descr *descriptor) {
+    if (ndx_fusable_dtype(descriptor) != NDX_F64) return PyArray_Scalar(item, descriptor, NULL);
+    PyObject *scalar = (PyObject *)PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
+    if (scalar) PyArrayScalar_VAL(scalar, Double) = *(double *)item;
+    return scalar;
+}
+
 static bool is_built_in(PyObject *object) { return !(Py_TYPE(object)->tp_flags & Py_TPFLAGS_HEAPTYPE); }
 
 static bool is_plain_within(PyObject *object, int *budget) {

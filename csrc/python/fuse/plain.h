@@ -12,6 +12,7 @@
 #define NO_IMPORT_ARRAY
 #endif
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 int ndx_plain_install(void);
 
@@ -28,6 +29,19 @@ bool ndx_picks_view(PyObject *key, int ndim);
 ndx_dtype ndx_fusable_dtype(PyArray_Descr *descriptor);
 /* An ndarray with the dtype and layout of `x`, over memory that it does not own. */
 PyObject *ndx_ndarray_at(const ndx_array *x, char *first);
+
+/* The NumPy scalar for an aligned item. */
+PyObject *ndx_numpy_scalar(char *item, PyArray_Descr *descriptor);
+
+/* NumPy has a private flag, among the high bits, for an array that it warns of writing. */
+NDX_INLINE bool ndx_is_freely_writable(PyArrayObject *a) {
+    return PyArray_ISWRITEABLE(a) && !(PyArray_FLAGS(a) >> 16);
+}
+
+NDX_INLINE bool ndx_is_two(PyObject *object) {
+    int overflow;
+    return PyLong_CheckExact(object) && PyLong_AsLongAndOverflow(object, &overflow) == 2;
+}
 
 NDX_INLINE int64_t ndx_ndarray_size(PyObject *a) {
     int64_t size = 1;

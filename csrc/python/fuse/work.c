@@ -135,7 +135,7 @@ static PyObject *end(job *j, PyObject *result) {
 static PyObject *scalar_from(ndx_array *x) {
     if (!(x = ndx_readable(x))) return NULL;
     PyObject *descriptor = ndx_dtype_to_python(x->dtype);
-    PyObject *scalar = PyArray_Scalar(ndx_data(x), (PyArray_Descr *)descriptor, NULL);
+    PyObject *scalar = ndx_numpy_scalar(ndx_data(x), (PyArray_Descr *)descriptor);
     Py_DECREF(descriptor);
     return scalar;
 }
@@ -187,11 +187,6 @@ static bool differs(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     return op == NDX_OP_reciprocal && ndx_dtype_is(loop, NDX_BITS);
 }
 
-static bool is_two(PyObject *object) {
-    int overflow;
-    return PyLong_CheckExact(object) && PyLong_AsLongAndOverflow(object, &overflow) == 2;
-}
-
 /* Lets go of a temporary box's array, so that it is not computed for the box's sake before a write. */
 static void consume(PyObject *object, ndx_site site) {
     ndx_box *box = (ndx_box *)object;
@@ -209,7 +204,7 @@ static bool casts_alike(ndx_dtype from, ndx_dtype to) {
 }
 
 static ndx_array *target_operand(PyObject *ndarray) {
-    ndx_array *x = PyArray_ISWRITEABLE((PyArrayObject *)ndarray) ? operand(ndarray) : NULL;
+    ndx_array *x = ndx_is_freely_writable((PyArrayObject *)ndarray) ? operand(ndarray) : NULL;
     bool repeats = false; /* also what NumPy warns of writing */
     for (int axis = 0; x && axis < x->ndim; axis++) repeats |= x->shape[axis] > 1 && !x->strides[axis];
     return x && !repeats && !ndx_may_overlap_itself(x) ? x : decline();
@@ -265,7 +260,7 @@ static ndx_array *apply(const ndx_mapping *how, PyObject *const *objects, int64_
     }
     ndx_dtype loop = ndx_op_loop_dtype(how->op, args);
     if (loop == NDX_NO_DTYPE || differs(how->op, loop, args)) return NULL;
-    bool squares = how->op == NDX_OP_pow && is_two(objects[1]);
+    bool squares = how->op == NDX_OP_pow && ndx_is_two(objects[1]);
     if (is_exact(squares ? NDX_OP_square : how->op, loop, args))
         return pending || pays(size, how->site) || !ndx_fuse_threshold ||
                        (!how->site.weight && pays(size, (ndx_site){.weight = 1}))

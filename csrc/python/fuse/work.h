@@ -35,6 +35,7 @@ typedef struct {
     ndx_site site;
     bool exact_only; /* the light version leaves this to NumPy without looking */
     PyObject *out;   /* the array to write and return, or NULL */
+    unsigned dying;  /* bit k: nothing else holds operand k, or will use it again */
 } ndx_mapping;
 
 PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args);

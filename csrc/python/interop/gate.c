@@ -7,7 +7,7 @@
 
 static PyObject *referee, *is_foreign, *is_watching; /* Python's functions of those names */
 static PyObject *errstate;                           /* the context variable in which NumPy keeps it */
-static PyObject *quiet_state;                        /* the last of its values that was found quiet */
+static PyObject *quiet_state, *watching_state;       /* the last of its values that were found so */
 
 static int ask(PyObject *question, PyObject *about) {
     PyObject *answer = about ? PyObject_CallOneArg(question, about) : PyObject_CallNoArgs(question);
@@ -33,10 +33,12 @@ bool ndx_gate_is_quiet(void) {
 
 static ndx_verdict inspect_errstate(void) {
     if (ndx_gate_is_quiet()) return NDX_ADMITTED;
+    if (current_state() == watching_state) return NDX_WATCHED;
     int watching = ask(is_watching, NULL);
-    if (watching) return watching < 0 ? NDX_RAISED : NDX_WATCHED;
-    Py_XSETREF(quiet_state, Py_XNewRef(current_state()));
-    return NDX_ADMITTED;
+    if (watching < 0) return NDX_RAISED;
+    PyObject **last = watching ? &watching_state : &quiet_state;
+    Py_XSETREF(*last, Py_XNewRef(current_state()));
+    return watching ? NDX_WATCHED : NDX_ADMITTED;
 }
 
 /* ---- Arguments ---- */

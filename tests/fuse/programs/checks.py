@@ -196,6 +196,7 @@ def setting_for(seed):
     threshold, lazy_size = current(core.set_threshold), current(functools.partial(engine.tune, "lazy_size"))
     side = math.isqrt(threshold)
     sizes = [(4, 0, 0), (5, 0, 0), (5, 0, lazy_size), (5, 6, 0), (5, 20, 0), (19, 0, 0)]
+    sizes += [(5, threshold, lazy_size)] * 2
     sizes += [(side + rng.choice([-1, 1, 2, 30]), threshold, lazy_size)] * 2
     return Setting(*rng.choice(sizes), rng.random() < 0.4)
 
