@@ -385,12 +385,13 @@ static ndx_array *reduce(ndx_reduction kind, ndx_array *x, ndx_axes axes, bool k
     switch (kind) {
     case NDX_WORK_SUM: return ndx_sum(x, axes, keepdims, NDX_NO_DTYPE);
     case NDX_WORK_MEAN: return ndx_mean(x, axes, keepdims, NDX_NO_DTYPE);
-    case NDX_WORK_VAR: return ndx_var(x, axes, keepdims, NDX_NO_DTYPE, (double)ddof);
-    case NDX_WORK_STD: return ndx_std(x, axes, keepdims, NDX_NO_DTYPE, (double)ddof);
-    case NDX_WORK_MAX: return ndx_amax(x, axes, keepdims);
-    case NDX_WORK_MIN: return ndx_amin(x, axes, keepdims);
-    case NDX_WORK_ARGMAX: return in_c_order(ndx_argmax(x, axes, keepdims));
-    case NDX_WORK_ARGMIN: return in_c_order(ndx_argmin(x, axes, keepdims));
+    case NDX_WORK_VAR:
+    case NDX_WORK_STD:
+        return ndx_variance(x, axes, keepdims, NDX_NO_DTYPE, (double)ddof, kind == NDX_WORK_STD);
+    case NDX_WORK_MAX: return ndx_extreme(NDX_MAX, x, axes, keepdims);
+    case NDX_WORK_MIN: return ndx_extreme(NDX_MIN, x, axes, keepdims);
+    case NDX_WORK_ARGMAX: return in_c_order(ndx_extreme(NDX_ARGMAX, x, axes, keepdims));
+    case NDX_WORK_ARGMIN: return in_c_order(ndx_extreme(NDX_ARGMIN, x, axes, keepdims));
     case NDX_WORK_ANY: return ndx_any(x, axes, keepdims);
     default: return ndx_all(x, axes, keepdims);
     }
