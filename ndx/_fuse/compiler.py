@@ -8,19 +8,15 @@ from typing import Any
 from .._core import fuse as core
 from . import known
 from .following import REFUSED
-from .marks import DEFINITIONS, Marks, changed, in_scope, new
+from .marks import DEFINITIONS, Marks, changed, new
 from .source import LOADED, compile_again, definition_of
 from .statements import Statements
+from .variables import Unsuitable, variables_of
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_READS_FRAME = frozenset({"locals", "eval", "exec", "breakpoint"})
 _MOST_BOXED_ARGUMENTS = 62
 
 known.install()
-
-
-class Unsuitable(Exception):
-    """Says why a function is better left as it is."""
 
 
 def rewritten(function: FunctionType) -> CodeType:
@@ -34,20 +30,14 @@ def rewritten(function: FunctionType) -> CodeType:
         body = [new(ast.Return, node.body, value=node.body)]
         node = new(ast.FunctionDef, node, name=code.co_name, args=node.args, body=body)
 
-    boxable = set(code.co_varnames) - set(code.co_cellvars)
-    for each in in_scope(node.body):
-        if type(each) is ast.Name and each.id in _READS_FRAME and each.id not in code.co_varnames:
-            raise Unsuitable(f"it names `{each.id}`")
-        if type(each) is ast.comprehension:  # the variable that it shadows waits where no barrier finds it
-            boxable -= {part.id for part in ast.walk(each.target) if type(part) is ast.Name}
-
+    variables = variables_of(function, node)
     marks, runs_at_once = Marks(), not code.co_flags & _RESUMABLE
-    body = Statements(marks, frozenset(boxable), runs_at_once).function(node.body)
+    body = Statements(marks, variables, runs_at_once).function(node.body)
     result = marks.bind(definition.compiled(changed(node, body=body)))
     if result.co_freevars != code.co_freevars:
         raise Unsuitable("its closure would change")
 
-    takers = boxable if runs_at_once else set()
+    takers = variables.boxable if runs_at_once else frozenset()
     positional = [each.arg for each in node.args.posonlyargs + node.args.args][:_MOST_BOXED_ARGUMENTS]
     bits = sum(1 << k for k, name in enumerate(positional) if name in takers)
     named = tuple(each.arg for each in node.args.args + node.args.kwonlyargs if each.arg in takers)

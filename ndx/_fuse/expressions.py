@@ -12,6 +12,7 @@ from typing import Any
 
 from .light import Light, is_constant, is_followed, unpacks, watched_side
 from .marks import COMPREHENSIONS, Marks, changed, in_scope, new
+from .variables import Variables
 
 _MOST_WEIGHT = 16
 _OPERATIONS = frozenset({ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.AugAssign})
@@ -28,9 +29,9 @@ def is_temporary(node: ast.expr) -> bool:
 
 
 class Expressions(Light):
-    def __init__(self, marks: Marks, boxable: frozenset[str]) -> None:
+    def __init__(self, marks: Marks, variables: Variables) -> None:
         super().__init__(marks)
-        self.boxable = boxable  # the variables that may hold a box
+        self.boxable, self._counters = variables
         self._weight = 1
         self._eithers: dict[ast.expr, ast.expr] = {}
 
@@ -41,10 +42,19 @@ class Expressions(Light):
     def hand(self, node: ast.expr, role: str = "use", flags: str = "") -> ast.expr:
         return self.marks.apply(role, self.value(node), self._weight, flags)
 
+    def _is_number(self, node: Any) -> bool:
+        """Whether this is sure to be a constant or Python's own arithmetic, as `i - 1` is for a counter."""
+        kind = type(node)
+        if kind is ast.BinOp:
+            return self._is_number(node.right) and self._is_number(node.left)
+        if kind is ast.UnaryOp:
+            return self._is_number(node.operand)
+        return kind is ast.Constant or (kind is ast.Name and node.id in self._counters)
+
     def may_be_box(self, node: Any) -> bool:
         if type(node) is ast.Name:
             return node.id in self.boxable
-        return type(node) in _MAY_BE_BOXES and not is_constant(node)
+        return type(node) in _MAY_BE_BOXES and not self._is_number(node)
 
     def real(self, node: Any) -> Any:
         if node is None:
@@ -83,7 +93,7 @@ class Expressions(Light):
 
     def value(self, node: Any) -> ast.expr:
         kind = type(node)
-        if kind is ast.Name or is_constant(node):
+        if kind is ast.Name or self._is_number(node):
             return node  # type: ignore[no-any-return]
         if kind in COMPREHENSIONS:
             return self.comprehension(node, self.escaped(node.generators[0].iter))

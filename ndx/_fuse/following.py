@@ -46,8 +46,9 @@ def module_of(function: FunctionType) -> str:
 
 
 def _rewrite(function: FunctionType, decorated: bool) -> CodeType | None:
-    from .compiler import Unsuitable, rewritten
+    from .compiler import rewritten
     from .source import NoSource
+    from .variables import Unsuitable
 
     try:
         return rewritten(function)

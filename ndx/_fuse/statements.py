@@ -12,9 +12,11 @@ from typing import Any
 
 from .expressions import Expressions, is_temporary, operations
 from .marks import DEFINITIONS, Marks, changed, in_scope, new
+from .variables import Variables
 
 Block = list[ast.stmt]
 
+_NONE = Variables()
 _LOOPS = ast.For, ast.AsyncFor, ast.While
 _DECLARATIONS = ast.Global, ast.Nonlocal
 
@@ -46,10 +48,8 @@ def _is_preamble(index: int, node: ast.stmt) -> bool:
 
 
 class Statements(Expressions):
-    def __init__(
-        self, marks: Marks, boxable: frozenset[str] = frozenset(), returns_boxes: bool = False
-    ) -> None:
-        super().__init__(marks, boxable)
+    def __init__(self, marks: Marks, variables: Variables = _NONE, returns_boxes: bool = False) -> None:
+        super().__init__(marks, variables)
         self._returns_boxes = returns_boxes
         self._repeats = True  # whether the code at hand may run more than once
         self._gauged = False  # whether a gauge has chosen it
@@ -70,7 +70,7 @@ class Statements(Expressions):
 
     def light(self, node: Any) -> Any:
         if isinstance(node, ast.ClassDef):  # its declarations are its own
-            return Expressions(self.marks, frozenset()).light(node)
+            return Expressions(self.marks, _NONE).light(node)
         return new(ast.Pass, node) if isinstance(node, _DECLARATIONS) else super().light(node)
 
     def _block(self, block: Block) -> Block:

@@ -1,6 +1,6 @@
 #include "python/fuse/small.h"
 
-enum { MAX_AXES = 8, MAX_STEP = 1 << 20, ELEMENT_SAVING = 1, VIEW_SAVING = 2, COPY_SAVING = 6 };
+enum { MAX_AXES = 8, MAX_STEP = 1 << 20, ELEMENT_SAVING = 2, VIEW_SAVING = 5, COPY_SAVING = 10 };
 
 /* What a key picks: with no axes, an element. */
 typedef struct {
@@ -78,7 +78,34 @@ PyObject *ndx_basic_get(PyObject *ndarray, PyObject *key) {
     return view;
 }
 
-/* From a new array, which can overlap nothing else, or from the part itself, as after `a[key] += b`. */
+enum { MAX_TAKEN = 64 };
+
+PyObject *ndx_basic_take(PyObject *ndarray, PyObject *positions) {
+    PyArrayObject *a = (PyArrayObject *)ndarray, *index = (PyArrayObject *)positions;
+    if (!PyArray_CheckExact(positions) || PyArray_NDIM(a) != 1 || PyArray_NDIM(index) != 1) return NULL;
+    ndx_dtype kind = ndx_fusable_dtype(PyArray_DESCR(index));
+    npy_intp count = PyArray_DIM(index, 0), length = PyArray_DIM(a, 0), itemsize = PyArray_ITEMSIZE(a);
+    if (count > MAX_TAKEN || (kind != NDX_I64 && kind != NDX_I32 && kind != NDX_U32) ||
+        !PyArray_ISALIGNED(index) || !PyArray_ISNUMBER(a))
+        return NULL;
+    const char *items[MAX_TAKEN];
+    for (npy_intp k = 0; k < count; k++) {
+        const void *at = PyArray_GETPTR1(index, k);
+        int64_t i = kind == NDX_I64   ? *(const int64_t *)at
+                    : kind == NDX_I32 ? (int64_t)*(const int32_t *)at
+                                      : (int64_t)*(const uint32_t *)at;
+        if (i < -length || i >= length) return NULL;
+        items[k] = PyArray_GETPTR1(a, i < 0 ? i + length : i);
+    }
+    PyObject *result = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(PyArray_DESCR(a)), 1,
+                                            &count, NULL, NULL, 0, NULL);
+    for (npy_intp k = 0; result && k < count; k++)
+        memcpy(PyArray_BYTES((PyArrayObject *)result) + k * itemsize, items[k], (size_t)itemsize);
+    ndx_fuse_savings += COPY_SAVING;
+    return result;
+}
+
+/* From a vector that owns other memory, or from the part itself, as after `a[key] += b`. */
 static bool copy_array(PyArrayObject *a, const part *p, PyArrayObject *from) {
     ndx_dtype dtype = ndx_fusable_dtype(PyArray_DESCR(a));
     if (dtype == NDX_NO_DTYPE || ndx_fusable_dtype(PyArray_DESCR(from)) != dtype ||

@@ -118,6 +118,9 @@ static PyObject *binary(PyObject *left, PyObject *right, const operator_row *row
             if (updates) Py_CLEAR(result); /* it is exact, and NumPy does the writing */
         }
         if (result || PyErr_Occurred()) return for_site(result, h->site);
+    } else {
+        PyObject *result = ndx_small_scalars(row->op, args[0], args[1]);
+        if (result) return result;
     }
     if (!make_ready(args)) return NULL;
     if (updates && PyArray_CheckExact(args[0]) && !ndx_before_write(args[0])) return NULL;
@@ -205,7 +208,7 @@ static PyObject *get_item(PyObject *object, PyObject *key, bool updates) {
     }
     PyObject *args[] = {object, key};
     if (PyArray_CheckExact(object)) {
-        PyObject *result = ndx_basic_get(object, key);
+        PyObject *result = is_array(key) ? ndx_basic_take(object, key) : ndx_basic_get(object, key);
         if (result || PyErr_Occurred()) return result;
     }
     if (is_array(key)) {

@@ -28,11 +28,15 @@ PyObject *ndx_ndarray_at(const ndx_array *x, char *first) {
                                 NULL);
 }
 
-PyObject *ndx_numpy_scalar(char *item, PyArray_Descr *descriptor) {
-    if (ndx_fusable_dtype(descriptor) != NDX_F64) return PyArray_Scalar(item, descriptor, NULL);
+PyObject *ndx_numpy_double(double value) {
     PyObject *scalar = (PyObject *)PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
-    if (scalar) PyArrayScalar_VAL(scalar, Double) = *(double *)item;
+    if (scalar) PyArrayScalar_VAL(scalar, Double) = value;
     return scalar;
+}
+
+PyObject *ndx_numpy_scalar(char *item, PyArray_Descr *descriptor) {
+    return ndx_fusable_dtype(descriptor) == NDX_F64 ? ndx_numpy_double(*(double *)item)
+                                                    : PyArray_Scalar(item, descriptor, NULL);
 }
 
 static bool is_built_in(PyObject *object) { return !(Py_TYPE(object)->tp_flags & Py_TPFLAGS_HEAPTYPE); }

@@ -30,6 +30,7 @@ ndx_dtype ndx_fusable_dtype(PyArray_Descr *descriptor);
 /* An ndarray with the dtype and layout of `x`, over memory that it does not own. */
 PyObject *ndx_ndarray_at(const ndx_array *x, char *first);
 
+PyObject *ndx_numpy_double(double value);
 /* The NumPy scalar for an aligned item. */
 PyObject *ndx_numpy_scalar(char *item, PyArray_Descr *descriptor);
 

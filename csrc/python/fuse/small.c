@@ -5,7 +5,7 @@
 
 int64_t ndx_fuse_savings;
 
-enum { MAP_SAVING = 10 };
+enum { MAP_SAVING = 16, SCALAR_SAVING = 1 };
 
 /* The host's lock guards these: two operands, the result, and whether its elements are finite. */
 static _Alignas(64) char rooms[4][NDX_DIRECT_SIZE * sizeof(double) + NDX_SLACK];
@@ -112,25 +112,73 @@ static bool is_spread(ndx_grid g, const extent *e) {
     return down && across && (down >= across * e->dims[1] || across >= down * e->dims[0]);
 }
 
-/* Whether an operand that is about to die is just what a new result would be. */
-static bool can_serve_again(PyObject *object, ndx_dtype dtype, const extent *e) {
+/* An operand that has died, kept to be the next result of its kind. */
+static PyObject *spare;
+
+static void keep_as_spare(PyObject *object) {
     PyArrayObject *a = (PyArrayObject *)object;
-    return PyArray_CheckExact(object) && PyArray_CHKFLAGS(a, NPY_ARRAY_OWNDATA | NPY_ARRAY_CARRAY) &&
-           !PyArray_BASE(a) && !((PyArrayObject_fields *)a)->weakreflist && has_extent(a, e) &&
-           ndx_fusable_dtype(PyArray_DESCR(a)) == dtype;
+    if (PyArray_CheckExact(object) && PyArray_CHKFLAGS(a, NPY_ARRAY_OWNDATA | NPY_ARRAY_CARRAY) &&
+        !PyArray_BASE(a) && !((PyArrayObject_fields *)a)->weakreflist)
+        Py_XSETREF(spare, Py_NewRef(object));
 }
 
-static PyObject *result_for(const ndx_mapping *how, PyObject *const *args, ndx_dtype dtype, const extent *e) {
-    if (how->out) return Py_NewRef(how->out);
-    for (int k = 0; k < 2; k++)
-        if (how->dying >> k & 1 && can_serve_again(args[k], dtype, e)) return Py_NewRef(args[k]);
+static PyObject *new_result(ndx_dtype dtype, const extent *e) {
+    PyObject *result = spare;
+    if (result && Py_REFCNT(result) == 1 && has_extent((PyArrayObject *)result, e) &&
+        small_dtype(result) == dtype) {
+        spare = NULL;
+        return result;
+    }
     return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)ndx_dtype_to_python(dtype), e->ndim,
                                 (npy_intp *)e->dims + 2 - e->ndim, NULL, NULL, 0, NULL);
 }
 
-static bool all_finite(const char *values, ndx_dtype dtype, int64_t n) {
-    ndx_op_kernels[NDX_OP_isfinite][dtype](rooms[3], (const void *[]){values}, 0, n);
+/* The operands of a kernel, each a run of elements or a splat. Those in the rooms have slack after them. */
+typedef struct {
+    ndx_map_kernel *kernel;
+    ndx_dtype dtype, made;
+    const void *in[2];
+    unsigned splat;
+} task;
+
+static bool run_whole(const task *t, char *out, int64_t n) {
+    t->kernel(out, t->in, t->splat, n);
+    if (t->made != NDX_F64 && t->made != NDX_F32) return true;
+    ndx_op_kernels[NDX_OP_isfinite][t->made](rooms[3], (const void *[]){out}, 0, n);
     return !memchr(rooms[3], 0, (size_t)n);
+}
+
+/* False unless every result is finite. NumPy's memory has no slack, so the last elements go through the
+ * rooms. */
+static bool run(task *t, int arity, char *out, int64_t n) {
+    int64_t whole = n < 4 * NDX_WHOLE ? 0 : n / NDX_WHOLE * NDX_WHOLE, rest = n - whole;
+    int64_t itemsize = ndx_itemsize(t->dtype), made = ndx_itemsize(t->made);
+    if (whole && !run_whole(t, out, whole)) return false;
+    if (!rest) return true;
+    for (int k = 0; k < arity; k++) {
+        if (t->splat >> k & 1) continue;
+        const char *from = (const char *)t->in[k] + whole * itemsize;
+        t->in[k] = t->in[k] == rooms[k] ? from : memcpy(rooms[k], from, (size_t)(rest * itemsize));
+    }
+    char *last = rooms[2] + whole * made;
+    if (!run_whole(t, last, rest)) return false;
+    if (out != rooms[2]) memcpy(out + whole * made, last, (size_t)(rest * made));
+    return true;
+}
+
+static bool gather(task *t, int k, PyObject *object, const extent *e, bool sets_layout) {
+    t->in[k] = rooms[k];
+    if (!PyArray_CheckExact(object)) return t->splat |= 1U << k, read_number(object, t->dtype, rooms[k]);
+    PyArrayObject *a = (PyArrayObject *)object;
+    ndx_grid from = grid_of(a);
+    /* NumPy would lay the result out by columns. */
+    if (sets_layout && from.row_stride && ndx_magnitude(from.row_stride) < ndx_magnitude(from.column_stride))
+        return false;
+    if (PyArray_IS_C_CONTIGUOUS(a) && ndx_ndarray_size(object) == e->dims[0] * e->dims[1])
+        t->in[k] = from.data;
+    else
+        copy(packed(rooms[k], e, ndx_itemsize(t->dtype)), from, e, ndx_itemsize(t->dtype));
+    return true;
 }
 
 static bool can_write(PyObject *out, ndx_dtype dtype, const extent *e) {
@@ -155,35 +203,41 @@ PyObject *ndx_small_map(const ndx_mapping *how, PyObject *const *args) {
     if (!e.ndim || !is_small(e.dims[0]) || !is_small(e.dims[1]) || !is_small(e.dims[0] * e.dims[1]) ||
         !has_short_cut(op, floats) || !is_quiet())
         return NULL;
-    ndx_dtype made = ndx_op_result_dtype(op, dtype);
-    if (how->out && !can_write(how->out, made, &e)) return NULL;
+    task t = {ndx_op_kernels[op][dtype], dtype, ndx_op_result_dtype(op, dtype), {0}, 0};
+    if (how->out && !can_write(how->out, t.made, &e)) return NULL;
 
-    int itemsize = ndx_itemsize(dtype);
-    unsigned splat = 0;
-    for (int k = 0; k < arity; k++) {
-        if (!PyArray_CheckExact(args[k])) {
-            if (!read_number(args[k], dtype, rooms[k])) return NULL;
-            splat |= 1U << k;
-            continue;
-        }
-        ndx_grid from = grid_of((PyArrayObject *)args[k]);
-        /* NumPy would lay the result out by columns. */
-        if (!how->out && from.row_stride &&
-            ndx_magnitude(from.row_stride) < ndx_magnitude(from.column_stride))
-            return NULL;
-        copy(packed(rooms[k], &e, itemsize), from, &e, itemsize);
+    PyObject *result = how->out ? Py_NewRef(how->out) : new_result(t.made, &e);
+    bool ok = result;
+    for (int k = 0; ok && k < arity; k++) ok = gather(&t, k, args[k], &e, !how->out);
+    if (!ok || !run(&t, arity, how->out ? rooms[2] : PyArray_BYTES((PyArrayObject *)result),
+                    e.dims[0] * e.dims[1])) {
+        Py_XDECREF(result);
+        return NULL;
     }
-    int64_t size = e.dims[0] * e.dims[1];
-    ndx_op_kernels[op][dtype](rooms[2], (const void *[]){rooms[0], rooms[1]}, splat, size);
-    if (floats && made == dtype && !all_finite(rooms[2], dtype, size)) return NULL;
-
-    /* No other thread runs meanwhile, as NumPy keeps the lock to allocate and the collector does not count
-     * it. */
-    PyObject *result = result_for(how, args, made, &e);
-    itemsize = ndx_itemsize(made);
-    if (result) copy(grid_of((PyArrayObject *)result), packed(rooms[2], &e, itemsize), &e, itemsize);
+    int itemsize = ndx_itemsize(t.made);
+    if (how->out) copy(grid_of((PyArrayObject *)result), packed(rooms[2], &e, itemsize), &e, itemsize);
+    for (int k = 0; k < arity; k++)
+        if (how->dying >> k & 1 && args[k] != result) keep_as_spare(args[k]);
     ndx_fuse_savings += MAP_SAVING;
     return result;
+}
+
+PyObject *ndx_small_scalars(ndx_op op, PyObject *x, PyObject *y) {
+    bool first = Py_IS_TYPE(x, &PyDoubleArrType_Type), second = Py_IS_TYPE(y, &PyDoubleArrType_Type);
+    if (!(first ? second || PyFloat_CheckExact(y) : second && PyFloat_CheckExact(x))) return NULL;
+    double a = PyFloat_AS_DOUBLE(x), b = PyFloat_AS_DOUBLE(y), result;
+    switch (op) {
+    case NDX_OP_add: result = a + b; break;
+    case NDX_OP_subtract: result = a - b; break;
+    case NDX_OP_multiply: result = a * b; break;
+    case NDX_OP_divide: result = a / b; break;
+    default: return NULL;
+    }
+    ndx_fuse_savings += SCALAR_SAVING;
+    PyObject *scalar =
+        isnormal(result) ? ndx_numpy_double(result) : NULL; /* of which no errstate asks to hear */
+    if (!scalar) PyErr_Clear();
+    return scalar;
 }
 
 PyObject *ndx_small_dot(PyObject *x, PyObject *y, bool packs) {
@@ -194,7 +248,7 @@ PyObject *ndx_small_dot(PyObject *x, PyObject *y, bool packs) {
     ndx_dtype dtype = small_dtype(x);
     extent e = {1, {1, PyArray_DIM(both[0], 0)}};
     if ((dtype != NDX_F64 && dtype != NDX_F32) || small_dtype(y) != dtype || !has_extent(both[1], &e) ||
-        e.dims[1] < 2 || !is_small(e.dims[1]) || !is_quiet())
+        (packs && e.dims[1] < 2) || !is_small(e.dims[1] + 1) || !is_quiet())
         return NULL;
     int itemsize = ndx_itemsize(dtype);
     ndx_grid grids[] = {grid_of(both[0]), grid_of(both[1])};
