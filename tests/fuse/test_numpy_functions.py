@@ -1,13 +1,12 @@
 """Under fuse, NumPy's functions keep their meaning."""
 
-import collections
-import decimal
 import io
 
 import numpy as np
 import pytest
 
-import ndx
+from ndx._core import fuse as core
+from tests.fuse.support import fused_call, large, load
 from tests.support import sample
 
 
@@ -53,14 +52,22 @@ UNDER_FUSE = """
 
 
 @pytest.mark.parametrize("source", UNDER_FUSE.strip().split("\n"), ids=lambda source: source.strip()[:40])
-def test_fuse_changes_no_answer(source):
-    names = {"np": np, "decimal": decimal, "collections": collections}
-    function = eval(f"lambda m, v, k: ({source})", names)
-    arguments = sample((4, 5)), sample(5, seed=1), sample((4, 5), "int8")
-    assert_identical(ndx.fuse(function)(*arguments), function(*arguments))
+def test_fuse_changes_no_answer(source, tmp_path):
+    lines = f"""
+        import collections, decimal
+        def f(m, v, k):
+            m, v, k = m * 1, v * 1, k * 1
+            return {source}
+    """
+    function, arguments = load(tmp_path, lines).f, (sample((4, 5)), sample(5, seed=1), sample((4, 5), "int8"))
+    threshold = core.set_threshold(0)
+    try:
+        assert_identical(fused_call(function, *arguments), function(*arguments))
+    finally:
+        core.set_threshold(threshold)
 
 
 def test_numpy_s_save_stays_numpy_s():
     file = io.BytesIO()
-    ndx.fuse(lambda v: np.save(file, v + 1))(np.arange(3))
-    assert np.load(io.BytesIO(file.getvalue())).tolist() == [1, 2, 3]
+    fused_call(lambda v: np.save(file, v * 2 + 1), large())
+    assert np.array_equal(np.load(io.BytesIO(file.getvalue())), large() * 2 + 1)
