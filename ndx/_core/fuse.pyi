@@ -45,6 +45,7 @@ def configure(
     rewriter: Callable[[FunctionType, bool], CodeType | bool | None],
     compute: Callable[[Any], Any],
     reduce: Callable[[Any, Any], Any],
+    listens: Callable[[tuple[Any, ...]], bool | None],
     /,
 ) -> None: ...
 def know(function: object, kind: str, detail: str, positional: int, /) -> None: ...

@@ -13,6 +13,7 @@ from .._core import NDArray
 from .._core import engine as _engine
 from .._core import fuse as _core
 from . import following as _following
+from .audience import listens as _listens
 
 if TYPE_CHECKING:
     from .checking import Check
@@ -37,8 +38,10 @@ def _reduce(fused: Any, target: Any) -> Any:
 
 
 def _fuse_member(member: Any) -> Any:
-    if type(member) is FunctionType:
-        return fuse(member)
+    if type(member) is FunctionType:  # but not what `dataclass` and its like have written
+        return member if member.__code__.co_filename == "<string>" else fuse(member)
+    if type(member) is functools.cached_property:
+        member.func = _fuse_member(member.func)
     if type(member) in (staticmethod, classmethod):
         return type(member)(_fuse_member(member.__func__))
     if type(member) is property:
@@ -122,6 +125,6 @@ def check() -> "Check":
     return Check()
 
 
-_core.configure(_following.answer, _computed, _reduce)
+_core.configure(_following.answer, _computed, _reduce, _listens)
 gc.callbacks.append(_core.forget_twins)
 atexit.register(_core.forget_twins, "start", {"generation": 2})

@@ -229,8 +229,16 @@ class Statements(Expressions):
         handlers = [
             changed(each, type=self.real(each.type), body=self._block(each.body)) for each in node.handlers
         ]
-        body, orelse, finalbody = map(self._block, (node.body, node.orelse, node.finalbody))
-        return [changed(node, body=body, handlers=handlers, orelse=orelse, finalbody=finalbody)]
+        orelse, finalbody = map(self._block, (node.orelse, node.finalbody))
+        # Where a lack of memory is expected, each statement takes its memory as it runs.
+        caught = in_scope([each.type for each in node.handlers if each.type])
+        before = [self.marks.statement("barrier", node)] * any(
+            getattr(n, "id", "") == "MemoryError" for n in caught
+        )
+        outer, self.boxable = self.boxable, frozenset() if before else self.boxable
+        body = self._block(node.body)
+        self.boxable = outer
+        return [*before, changed(node, body=body, handlers=handlers, orelse=orelse, finalbody=finalbody)]
 
     def _match(self, node: ast.Match) -> Block:
         subject = self._header(node.subject, self.escaped)

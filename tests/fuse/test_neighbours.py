@@ -62,7 +62,9 @@ class Writer(np.ndarray):
 
 
 @pytest.mark.parametrize(
-    "use", [lambda a: a.view(Writer), lambda a: max([1], key=Writer), lambda a: Writer[0]], ids=["view", "key", "item"]
+    "use",
+    [lambda a: a.view(Writer), lambda a: max([1], key=Writer), lambda a: Writer[0]],
+    ids=["view", "key", "item"],
 )
 def test_a_class_is_unknown_code(use):
     def program(a):

@@ -8,7 +8,7 @@ import pytest
 
 from ndx._core import fuse as core
 from ndx._fuse import known
-from tests.fuse.programs.checks import bits_of
+from tests.fuse.programs.checks import ARITHMETIC_WARNING, bits_of
 from tests.fuse.support import load, observed
 
 DTYPES = [np.dtype(code) for code in "?bBhHiIlLqefdFD"]
@@ -40,7 +40,7 @@ def outcome(function, arguments):
     arguments = [each.copy("K") if type(each) is np.ndarray else each for each in arguments]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", "(overflow|invalid value|divide by zero) encountered")
+        warnings.filterwarnings("ignore", ARITHMETIC_WARNING)
         try:
             result = function(*arguments)
         except Exception as error:
@@ -71,14 +71,21 @@ def sweep(tmp_path):
         faults = []
         with observed() as events:
             for arguments in cases:
-                (facts, wanted), (ours, got) = outcome(fused.__wrapped__, arguments), outcome(fused, arguments)
+                (facts, wanted), (ours, got) = (
+                    outcome(fused.__wrapped__, arguments),
+                    outcome(fused, arguments),
+                )
                 kinds = [getattr(each, "dtype", each) if np.ndim(each) else each for each in arguments]
                 if facts != ours:
                     faults.append(f"{kinds}: {ours}, not {facts}")
                 elif wanted is not None and bits_of(np.array(got)) != bits_of(np.array(wanted)):
                     wrong = wrong_places(got, wanted) & ~(either_zero & (got == wanted))
                     if wrong.any():
-                        given = [np.broadcast_to(x, wrong.shape)[wrong][:3] for x in arguments if np.shape(x) == wrong.shape]
+                        given = [
+                            np.broadcast_to(x, wrong.shape)[wrong][:3]
+                            for x in arguments
+                            if np.shape(x) == wrong.shape
+                        ]
                         faults.append(f"{kinds} {given}: {got[wrong][:3]}, not {wanted[wrong][:3]}")
         assert not faults, f"{len(faults)} faults\n" + "\n".join(faults[:: len(faults) // 5 + 1])
         assert events["fused"] and not events["original"]
@@ -114,13 +121,21 @@ def test_an_operator_that_has_rules_of_its_own(statement, sweep):
 
 @pytest.mark.parametrize(
     "statement",
-    ["np.where(x, x, y)", "np.where(x > 1, y, 2)", "x[...] = +y; return x", "x[x == x] = y; return x", "x.astype(y.dtype)"],
+    [
+        "np.where(x, x, y)",
+        "np.where(x > 1, y, 2)",
+        "x[...] = +y; return x",
+        "x[x == x] = y; return x",
+        "x.astype(y.dtype)",
+    ],
 )
 def test_a_choice_or_a_cast(statement, sweep):
     sweep(statement, [case for case in binary_cases() if np.ndim(case[0])])
 
 
-@pytest.mark.parametrize("statement", ["np.clip(x, y, 2)", "x.clip(None, y)", "np.clip(x, y, y)", "np.clip(x, 1.5, y)"])
+@pytest.mark.parametrize(
+    "statement", ["np.clip(x, y, 2)", "x.clip(None, y)", "np.clip(x, y, y)", "np.clip(x, 1.5, y)"]
+)
 def test_clip(statement, sweep):
     sweep(statement, [case for case in binary_cases() if np.ndim(case[0])], either_zero=True)
 
@@ -137,6 +152,18 @@ def test_a_reduction(name, sweep):
     sweep(f"np.{name}(x, axis=-1)", tables(), either_zero=name in ("max", "min"))
 
 
-@pytest.mark.parametrize("statement", ["x[:, None] @ y[None]", "np.dot(x[:, None], y[None])", "np.outer(x, y)"])
+@pytest.mark.parametrize(
+    "statement", ["x[:, None] @ y[None]", "np.dot(x[:, None], y[None])", "np.outer(x, y)"]
+)
 def test_a_product(statement, sweep):
-    sweep(statement, [(edges(x), edges(y)) for x, y in itertools.product(DTYPES, DTYPES)])
+    """NumPy's own products disagree on a zero's sign and on complex infinities, as they use BLAS or not."""
+
+    def factor(dtype, other):
+        x = edges(dtype)
+        return x[abs(x) < 1e6] if "c" in (dtype.kind, other.kind) else x
+
+    sweep(
+        statement,
+        [(factor(x, y), factor(y, x)) for x, y in itertools.product(DTYPES, DTYPES)],
+        either_zero=True,
+    )

@@ -32,7 +32,9 @@ def test_missing_source_warns_once():
     assert warning == f"ndx.fuse runs <lambda> as it is, because {why}"
 
 
-@pytest.mark.parametrize("now", ["def f(a):\n    return a * 3 + 1\n", "\ndef f(a):\n    return a * 2 + 1\n", "def (", ""])
+@pytest.mark.parametrize(
+    "now", ["def f(a):\n    return a * 3 + 1\n", "\ndef f(a):\n    return a * 2 + 1\n", "def (", ""]
+)
 def test_changed_source_warns_once(now, tmp_path):
     module = load(tmp_path, "def f(a):\n    return a * 2 + 1\n")
     (tmp_path / "model.py").write_text(now)

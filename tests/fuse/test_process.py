@@ -195,9 +195,10 @@ def down(a, n):
     class Node:
         def get(self, a, n): return self.get(a, n - 1) + 1 if n else a * 2
     return Node().get(a, n)""",
-    "a decorated function that runs as it is": """
-@ndx.fuse
-def down(a, n): return down(a, n - 1) + 1 if n else locals()["a"] * 2""",
+    "a function that runs as it is": """
+def down(a, n):
+    def inner(n): return inner(n - 1) + 1 if n else a * 2 + len(locals()) * 0
+    return inner(n)""",
 }
 
 
@@ -212,6 +213,20 @@ except RecursionError:
     print(ndx.fuse(down)(1, 200_000))
 """
     assert run_script(tmp_path, source) == "902.0\n200002\n"
+
+
+def test_a_deep_recursion_through_a_decorator_that_does_nothing_is_an_error_and_no_crash(tmp_path):
+    source = """
+        @ndx.fuse
+        def down(n):
+            return down(n - 1) + 1 if n else len(locals())
+        sys.setrecursionlimit(300_000)
+        try:
+            down(200_000)
+        except RecursionError:
+            print(down(300))
+    """
+    assert run_script(tmp_path, source) == "301\n"
 
 
 def test_the_interpreter_exits_with_work_pending(tmp_path):

@@ -1,4 +1,5 @@
 #include "python/bind/primitive.h"
+#include "python/fuse/audience.h"
 #include "python/fuse/callees.h"
 #include "python/fuse/entry.h"
 #include "python/fuse/known.h"
@@ -6,9 +7,9 @@
 
 NDX_FAMILY(fuse);
 
-NDX_PRIMITIVE(effect, configure, "ooo") {
+NDX_PRIMITIVE(effect, configure, "oooo") {
     ndx_fuse_set_helpers(a[1].object, a[2].object);
-    return ndx_callees_install(a[0].object);
+    return ndx_callees_install(a[0].object) && ndx_audience_install(a[3].object);
 }
 
 NDX_PRIMITIVE(effect, know, "otti") { return ndx_know(a[0].object, a[1].text, a[2].text, (int)a[3].integer); }
@@ -26,7 +27,7 @@ NDX_PRIMITIVE(effect, rest_hooks, "o") {
 /* For gc.callbacks. */
 NDX_PRIMITIVE(effect, forget_twins, "to") {
     PyObject *generation = PyDict_Check(a[1].object) ? PyDict_GetItemString(a[1].object, "generation") : NULL;
-    if (strcmp(a[0].text, "start") == 0 && generation && PyLong_AsLong(generation) == 2) ndx_callees_forget();
+    if (strcmp(a[0].text, "start") == 0 && generation) ndx_callees_forget(PyLong_AsLong(generation) == 2);
     return !PyErr_Occurred();
 }
 

@@ -70,8 +70,13 @@ static void replace(entry *place, entry with) {
     Py_XDECREF(old.code);
 }
 
-void ndx_callees_forget(void) {
-    for (int k = 0; k < CACHE_SIZE; k++) replace(&cache[k], (entry){0});
+static bool has_closures;
+
+void ndx_callees_forget(bool all) {
+    if (!all && !has_closures) return;
+    has_closures = false;
+    for (int k = 0; k < CACHE_SIZE; k++)
+        if (cache[k].twin && (all || PyFunction_GET_CLOSURE(cache[k].twin))) replace(&cache[k], (entry){0});
 }
 
 static PyObject *function_died(PyObject *place, PyObject *weakref) {
@@ -107,6 +112,7 @@ static __attribute__((noinline)) PyObject *make_twin(PyObject *function, PyObjec
     }
     Py_SETREF(((PyFunctionObject *)twin)->func_name, Py_NewRef(f->func_name));
     Py_SETREF(((PyFunctionObject *)twin)->func_builtins, Py_NewRef(f->func_builtins));
+    has_closures |= f->func_closure != NULL;
     replace(&cache[place_of(function)], (entry){function, code, weakref, Py_NewRef(twin)});
     return twin;
 }
@@ -165,6 +171,8 @@ bool ndx_find_callee(PyObject *callable, bool decorated, ndx_callee *callee) {
 
 /* ---- Hooks ---- */
 
+enum { DEEP = 64 }; /* calls on the C stack */
+
 static vectorcallfunc plain_vectorcall;
 static PyObject *resting; /* the globals of the functions whose hooks do nothing */
 
@@ -188,7 +196,13 @@ static PyObject *hooked_vectorcall(PyObject *function, PyObject *const *args, si
     bool rests = ndx_is_traced() || PyFunction_GET_GLOBALS(function) == resting;
     if (!rests && !find_twin(function, false, &twin)) return NULL;
     ndx_notice_arguments(args, PyVectorcall_NARGS(flags));
+    /* A hook turns a call of Python's own into one on the C stack, so in a deep recursion it steps aside. */
+    static _Thread_local int depth;
+    bool steps_aside = ++depth > DEEP;
+    if (steps_aside) set_vectorcall(function, plain_vectorcall);
     PyObject *result = plain_vectorcall(twin ? twin : function, args, flags, names);
+    if (steps_aside) set_vectorcall(function, hooked_vectorcall);
+    depth--;
     Py_XDECREF(twin);
     return result;
 }
@@ -219,7 +233,7 @@ static _Thread_local struct {
     int depth;
 } calls;
 
-bool ndx_calls_are_deep(void) { return calls.depth > 64; }
+bool ndx_calls_are_deep(void) { return calls.depth > DEEP; }
 
 bool ndx_caller_takes_box(void) {
     PyFrameObject *frame = calls.receiver ? PyEval_GetFrame() : NULL,

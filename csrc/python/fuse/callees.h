@@ -19,8 +19,8 @@ extern PyTypeObject *ndx_fused_type;
 bool ndx_callees_install(PyObject *rewriter);
 /* Has the rewriter asked again about the functions that were not to be followed. */
 void ndx_callees_reconsider(void);
-/* Drops the twins, which the collector cannot see. */
-void ndx_callees_forget(void);
+/* Drops the twins, which the collector cannot see: all, or those of closures, which are apt to die young. */
+void ndx_callees_forget(bool all);
 
 /* Under a debugger the original code runs. */
 NDX_INLINE bool ndx_is_traced(void) { return PyThreadState_Get()->c_tracefunc; }

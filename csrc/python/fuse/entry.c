@@ -13,15 +13,26 @@ void ndx_fuse_set_helpers(PyObject *compute, PyObject *reduce) {
     Py_XSETREF(reduce_fused, Py_NewRef(reduce));
 }
 
+/* A recursion through the original is one on the C stack, which Python 3.11 does not guard. */
+static PyObject *run_original(PyObject *target, PyObject *const *args, size_t flags, PyObject *names) {
+    enum { DEEPEST = 5000 };
+    static _Thread_local int depth;
+    if (depth == DEEPEST) return PyErr_Format(PyExc_RecursionError, "maximum recursion depth exceeded");
+    depth++;
+    PyObject *result = PyObject_Vectorcall(target, args, flags, names);
+    depth--;
+    return result;
+}
+
 static PyObject *run(PyObject *self, PyObject *const *args, size_t flags, PyObject *names) {
     PyObject *target = ((ndx_fused *)self)->target;
-    if (NDX_UNLIKELY(ndx_is_traced())) return PyObject_Vectorcall(target, args, flags, names);
+    if (NDX_UNLIKELY(ndx_is_traced())) return run_original(target, args, flags, names);
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     ndx_callee callee;
     if (!PyFunction_Check(target) && ndx_known_for(target))
         return ndx_hand_call(target, NULL, args, count, names, (ndx_site){0});
     if (!ndx_find_callee(target, true, &callee)) return NULL;
-    if (!callee.twin) return PyObject_Vectorcall(target, args, flags, names);
+    if (!callee.twin) return run_original(target, args, flags, names);
     ndx_notice_arguments(args, count);
     PyObject *result = callee.self ? ndx_hand_call(self, NULL, args, count, names, (ndx_site){0})
                                    : PyObject_Vectorcall(callee.twin, args, flags, names);

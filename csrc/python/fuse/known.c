@@ -208,7 +208,8 @@ static bool is_pure(const ndx_known *known, PyObject *const *args, Py_ssize_t co
     if (known->kind == KEEPS) return true;
     if (count > known->positional) return false;
     for (Py_ssize_t k = known->kind == UFUNC_OUTER; k < total(count, names); k++) {
-        if (!ndx_is_box(args[k]) && !ndx_is_plain(args[k])) return false;
+        bool only_named = known->kind == LAYOUT && PyType_CheckExact(args[k]); /* as to isinstance */
+        if (!ndx_is_box(args[k]) && !only_named && !ndx_is_plain(args[k])) return false;
         if (k >= count && writes(PyTuple_GET_ITEM(names, k - count))) return false;
     }
     return true;

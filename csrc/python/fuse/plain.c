@@ -57,8 +57,8 @@ static bool is_plain_within(PyObject *object, int *budget) {
                is_plain_within(slice->stop, budget) && is_plain_within(slice->step, budget);
     }
     return type == &PyUnicode_Type || type == &PyComplex_Type || type == &PyRange_Type ||
-           type == &PyType_Type || type == &PyBytes_Type || object == Py_Ellipsis ||
-           PyArray_DescrCheck(object) ||
+           (type == &PyType_Type && !(((PyTypeObject *)object)->tp_flags & Py_TPFLAGS_HEAPTYPE)) ||
+           type == &PyBytes_Type || object == Py_Ellipsis || PyArray_DescrCheck(object) ||
            (is_built_in(object) && (PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool)));
 }
 

@@ -6,7 +6,7 @@
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/view.h"
-#include "python/interop/gate.h"
+#include "python/fuse/audience.h"
 
 #include <unistd.h>
 
@@ -108,11 +108,9 @@ typedef struct {
 /* False to decline, or with an exception. */
 static bool begin(job *j, const char *name, int64_t size) {
     if (ndx_region_busy) return false;
-    if (NDX_UNLIKELY(!ndx_gate_is_quiet())) {
-        ndx_verdict verdict = ndx_gate_inspect(NULL, 0);
-        if (verdict == NDX_WATCHED) (void)NDX_OBSERVE("ss", "numpy", name);
-        if (verdict != NDX_ADMITTED) return false;
-    }
+    int audience = ndx_has_audience();
+    if (audience > 0) (void)NDX_OBSERVE("ss", "numpy", name);
+    if (audience) return false;
     *j = (job){.name = name, .size = size, .start = ndx_observer_clock(), .call = ndx_region_open()};
     return true;
 }
@@ -179,10 +177,18 @@ static bool is_exact(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     }
 }
 
+/* NumPy takes any lone 0.5 for a square root, and the engine only Python's. That tells for -0 and -inf. */
+static bool is_typed_half(ndx_array *x) {
+    if (x->size != 1 || x->flags & NDX_WEAK || !ndx_dtype_is(x->dtype, NDX_FLOAT)) return false;
+    if (ndx_is_pending(x)) return true;
+    return x->dtype == NDX_F64 ? *(double *)ndx_data(x) == 0.5 : *(float *)ndx_data(x) == 0.5F;
+}
+
 /* Where the engine's rules are not NumPy's, even beyond the last bits. */
 static bool differs(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     if (loop == NDX_F16) return true;
-    if (op == NDX_OP_pow) return args[0]->dtype == NDX_BOOL;
+    if (ndx_dtype_is(loop, NDX_COMPLEX) && (op == NDX_OP_pow || op == NDX_OP_expm1)) return true;
+    if (op == NDX_OP_pow) return args[0]->dtype == NDX_BOOL || is_typed_half(args[1]);
     if (op == NDX_OP_floor_divide) return !ndx_dtype_is(loop, NDX_BITS);
     return op == NDX_OP_reciprocal && ndx_dtype_is(loop, NDX_BITS);
 }

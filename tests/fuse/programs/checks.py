@@ -29,7 +29,7 @@ from ndx._fuse.compiler import compile_fused
 
 PROPS = Path(__file__).with_name("props.py")
 MODULES = [collections, contextlib, copy, functools, math, operator, pickle, warnings, weakref]
-ARITHMETIC_WARNING = re.compile(r"(overflow|invalid value|divide by zero) encountered")
+ARITHMETIC_WARNING = "(overflow|invalid value|divide by zero) encountered"
 
 tally = collections.Counter()
 order = []
@@ -239,8 +239,7 @@ def run(source, seed, setting, fused):
     space |= {"o": mine.State(u, w), "items": items, "table": {"x": x}}
 
     def warned(message, category, file, line, *rest):
-        if not ARITHMETIC_WARNING.match(str(message)):
-            order.append((category.__name__, str(message), file == filename and line))
+        order.append((category.__name__, str(message), file == filename and line))
 
     def attempt(where, action):
         try:
@@ -260,6 +259,7 @@ def run(source, seed, setting, fused):
         code = (compile_fused if fused and setting.whole_module else compile)(source, filename, "exec")
     with warnings.catch_warnings(action="always"):
         warnings.filterwarnings("ignore", category=SyntaxWarning)
+        warnings.filterwarnings("ignore", ARITHMETIC_WARNING)  # or else all would be left to NumPy
         warnings.showwarning = warned
         attempt("the module", lambda: exec(code, space))
         witness.look("the module's variables", [space.get(name) for name in "abcmivs"])

@@ -397,6 +397,14 @@ except FloatingPointError as error:
 with np.errstate(all='call', call=lambda kind, flag: order.append(kind)):
     $name = $A / ($A * 0)
 
+with warnings.catch_warnings(action='always'):
+    $name = $A / ($A * 0)
+
+try:
+    $block
+except MemoryError:
+    pass
+
 match $X:
     case np.ndarray(ndim=2, T=turned) as whole if $B:
         see(turned, whole)

@@ -48,7 +48,10 @@ class Writer:
         # Most rare forms end a pass. With few in a program, work stays pending long enough to go wrong.
         self.rarity = rng.choice([0.1, 0.25, 0.5])
         share = rng.choice([0.05, 0.15, 0.5])
-        self.rare = {name: [f for f in forms.rare if needs(f) or rng.random() < share] for name, forms in GRAMMAR.items()}
+        self.rare = {
+            name: [f for f in forms.rare if needs(f) or rng.random() < share]
+            for name, forms in GRAMMAR.items()
+        }
         self.calls = ["$from.scaled($A)"]
 
     def choose(self, name, depth, where):
