@@ -11,8 +11,10 @@ THREADED_TESTS := -k 'thread or pool or parallel or executor or interrupts or pr
 
 .PHONY: demo build test sanitize lint stubs format dist wheel clean
 
+# An ordinary NumPy script, as it is and then under the runner.
 demo: build
-	$(BIN)/python -m ndx
+	$(BIN)/python benchmarks/reaction/simulate.py
+	$(BIN)/python -m ndx run benchmarks/reaction/simulate.py
 
 build: $(VENV)/.has-build
 	$(BIN)/python setup.py --quiet build_ext --inplace

@@ -33,7 +33,7 @@ def is_fusing(shell: Any) -> bool:
 
 def set_fusing(shell: Any, on: bool) -> None:
     if on != is_fusing(shell):
-        kind = type(shell.compile)
+        kind: Any = type(shell.compile)
         shell.compile.__class__ = _fusing_class(kind) if on else kind.__bases__[1]
         core.rest_hooks(None if on else shell.user_global_ns)
 

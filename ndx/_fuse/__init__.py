@@ -55,7 +55,7 @@ def fuse(function: F) -> F:
     `function` is a function, a lambda, a method, a generator or a class, all of whose methods are then fused.
     At its first call its source is rewritten, as is that of your own functions that it calls. Only time,
     memory and last bits change: every object that the program or a library can see is what NumPy would have
-    made.
+    made. `profile` shows what fused, and `check` compares it with NumPy.
 
     >>> import numpy as np
     >>> ndx.fuse(np.exp)(np.zeros(100_000)).sum()

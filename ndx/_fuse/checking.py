@@ -32,9 +32,9 @@ def _largest(value: Any) -> Any:
 def _allowance(name: str, repeat: Callable[..., Any], args: tuple[Any, ...], want: Any) -> Any:
     """How far rounding can move each element of an operation's result."""
     info = np.finfo(want.dtype)
-    eps = np.float64(info.eps)
+    eps = float(info.eps)
     unit = _ROUNDING * eps
-    sum_unit = max(unit, _SUM_ROUNDING * min(eps, np.finfo(np.float32).eps))  # float16 is summed in float32
+    sum_unit = max(unit, _SUM_ROUNDING * min(eps, 2.0**-23))  # float16 is summed in float32
     size = np.abs(want).astype(np.float64)
     if name in _SUMS:
         size, unit = np.abs(repeat(lambda x: np.abs(x.astype(_WIDER.get(x.dtype.char, float))))), sum_unit

@@ -23,6 +23,7 @@ _OF_TIME = {
     "Where it is a loop over elements or rows, write it on whole arrays.",
     "refused": "{} was not rewritten, for the reason above. Move its array work to a function that can be.",
     "plain": "{} ran as it is, since no fused code called it. Put `@ndx.fuse` on it.",
+    "plain top level": "This code is not fused. Run it with `python -m ndx run`, or after `%ndx on`.",
 }
 # For what ended a pass, by the reasons of csrc/python/fuse/.
 _OF_PASSES = {
@@ -125,13 +126,16 @@ def _notes(line: Line) -> list[tuple[str, str]]:
 
 def _topics(line: Line, refused: set[tuple[str, str]]) -> Iterator[tuple[str, str, float]]:
     """The keys of the advice that suits a line, each with what it is about and the seconds at stake."""
-    for name, seconds in line.inside.items():
+    inside = {
+        name: t for name, t in line.inside.items() if line.is_rewritten or not name.startswith("numpy.")
+    }
+    for name, seconds in inside.items():
         yield "numpy" if name.startswith("numpy.") else "library", name, seconds
-    rest = line.seconds - line.pass_seconds - sum(line.inside.values())
+    rest = line.seconds - line.pass_seconds - sum(inside.values())
     if (line.filename, line.function) in refused:
         yield "refused", line.function, rest
     elif not line.is_rewritten:
-        yield "plain", "This code" if line.function == "<module>" else line.function, rest
+        yield "plain top level" if line.function == "<module>" else "plain", line.function, rest
     elif line.declined:
         yield from (("declined", name, rest / len(line.declined)) for name in line.declined)
     elif not line.fused and not line.passes:

@@ -76,7 +76,7 @@ def asarray(
     """`obj` as an array, sharing its memory whenever that is possible.
 
     `copy=True` always copies, and `copy=False` raises ValueError where a copy is needed. Work on memory that
-    is shared with NumPy runs at once, since ndx cannot see NumPy write; `array` and `fuse` avoid that.
+    is shared with NumPy runs at once, since ndx cannot see NumPy write; `array` avoids that.
     A sparse array of SciPy's is copied, and stays sparse.
     """
     plain = order is None and device is None and copy is None

@@ -238,5 +238,5 @@ def test_the_tour_runs_in_a_kernel(tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert not [output for output in outputs if output.get("name") == "stderr"]
     views = [output.data["text/html"] for output in outputs if "text/html" in output.get("data", {})]
-    expected = ["heat map", "<svg", "ndx_scope", "closed", "<table"]
+    expected = ["unknown call: numpy.percentile", "heat map", "<svg", "ndx_scope", "closed", "<table"]
     assert all(mark in view for mark, view in zip(expected, views, strict=True))

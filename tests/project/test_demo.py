@@ -1,5 +1,7 @@
-"""python -m ndx."""
+"""make demo, and python -m ndx."""
 
+import itertools
+import re
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import pytest
 
 import ndx
 from ndx import __main__ as demo
+from tests.project.rooms import ROOT
 from tests.support import DTYPES, sample
 
 
@@ -26,6 +29,13 @@ def run_on(tmp_path, capsys):
 def assert_agrees(status, out, err):
     assert (status, err) == (0, "")
     assert out.count("  agree\n") == len(demo.FUNCTIONS)
+
+
+def test_make_demo_runs_a_script_both_ways_to_one_result():
+    recipe = (ROOT / "Makefile").read_text().partition("\ndemo:")[2].partition("\n\n")[0]
+    commands = [[sys.executable, *words.split(), "100"] for words in re.findall("/python (.*)", recipe)]
+    plain, fused = (subprocess.check_output(each, cwd=ROOT, text=True).splitlines() for each in commands)
+    assert commands[1][1:4] == ["-m", "ndx", "run"] and plain[0] == fused[0] and "mean" in plain[0]
 
 
 def test_runs_as_a_module(tmp_path):
@@ -66,7 +76,8 @@ def test_peak_memory_counts_both_libraries():
 
 
 def test_a_wrong_result_fails(run_on, monkeypatch):
-    monkeypatch.setattr(demo, "FUNCTIONS", [lambda x: x + 1e-6 * isinstance(x, ndx.NDArray), demo.gelu])
+    calls = itertools.count()
+    monkeypatch.setattr(demo, "FUNCTIONS", [lambda x: x + 1e-6 * next(calls), demo.gelu])
     status, out, _ = run_on(sample(10))
     assert (status, out.count("DIFFER"), out.count("agree")) == (1, 1, 1)
 

@@ -22,8 +22,8 @@ MODULES = [
 ]  # fmt: skip
 PUBLIC_PATHS = {module.__name__ for module in MODULES}
 WITH_EXAMPLES = """Collector GradientCollector Manager NDArrayAdapter NDIndex NDList Scope Scope.keep
-    custom_vjp eager explain from_pointer grad load memory save save_safetensors scoped sparse.coo sparse.csr
-    sparse.row_sparse value_and_grad vjp wait""".split()  # noqa: SIM905
+    check custom_vjp eager explain from_pointer fuse grad load memory profile save save_safetensors scoped
+    sparse.coo sparse.csr sparse.row_sparse value_and_grad vjp wait""".split()  # noqa: SIM905
 
 
 def is_ndxs(thing):
@@ -92,7 +92,6 @@ def test_help_says_what_each_argument_is():
         named = [p.name for p in inspect.signature(thing).parameters.values() if p.kind != p.VAR_KEYWORD]
         if missing := set(named) - known:
             unexplained[path] = missing
-    unexplained.pop("ndx.fuse", None)
     assert unexplained == {}
 
 
