@@ -38,8 +38,8 @@ def _reduce(fused: Any, target: Any) -> Any:
 
 
 def _fuse_member(member: Any) -> Any:
-    if type(member) is FunctionType:  # but not what `dataclass` and its like have written
-        return member if member.__code__.co_filename == "<string>" else fuse(member)
+    if type(member) is FunctionType:
+        return member if _following.is_generated(member) else fuse(member)
     if type(member) is functools.cached_property:
         member.func = _fuse_member(member.func)
     if type(member) in (staticmethod, classmethod):

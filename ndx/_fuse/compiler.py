@@ -1,17 +1,21 @@
 """Compiles functions and modules into fused code."""
 
 import ast
+import contextlib
 import inspect
+import warnings
 from types import CodeType, FunctionType
 from typing import Any
 
 from .._core import fuse as core
 from . import known
-from .following import REFUSED
 from .marks import DEFINITIONS, Marks, changed, new
-from .source import LOADED, compile_again, definition_of
+from .source import LOADED, NoSource, compile_again, definition_of
 from .statements import Statements
 from .variables import Unsuitable, variables_of
+
+# Why each function that was to be followed runs as it is, by file, first line and name.
+REFUSED: dict[tuple[str, int, str], str] = {}
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _MOST_BOXED_ARGUMENTS = 62
@@ -19,8 +23,27 @@ _MOST_BOXED_ARGUMENTS = 62
 known.install()
 
 
-def rewritten(function: FunctionType) -> CodeType:
-    """The fused code of a function. Raises NoSource or Unsuitable."""
+def rewritten(function: FunctionType, decorated: bool) -> CodeType | None:
+    """The fused code of a function, or None once it has been said why there is none."""
+    try:
+        return _rewritten(function)
+    except Unsuitable as error:
+        why, decorated = str(error), False
+    except NoSource as error:
+        why = str(error)
+    except Exception as error:
+        why = f"the rewriter failed: {error!r}"
+    code = function.__code__
+    REFUSED[code.co_filename, code.co_firstlineno, code.co_qualname] = why
+    if observer := core.get_observer():
+        observer("original", code, why)
+    if decorated:
+        with contextlib.suppress(Warning):  # which a filter may have made an error
+            warnings.warn(f"ndx.fuse runs {code.co_qualname} as it is, because {why}", RuntimeWarning, 3)
+    return None
+
+
+def _rewritten(function: FunctionType) -> CodeType:
     code = function.__code__
     if any(type(each) is core.Mark for each in code.co_consts):  # made from the code of a running frame
         raise Unsuitable("it is rewritten already")

@@ -7,6 +7,7 @@ expression that follows a barrier.
 """
 
 import ast
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -71,7 +72,13 @@ class Expressions(Light):
         negates = type(node) is ast.UnaryOp and type(node.op) is ast.Not
         if negates or is_constant(node) or (type(node) is ast.Compare and len(node.ops) > 1):
             return self.value(node)
-        return self.marks.apply("touch", self.value(node))
+        leaf = self.marks.apply("touch", self.value(node))
+        if type(node) is ast.Compare and sys.version_info < (3, 12):
+            # This Python places the rest of a condition at its latest comparison, so one must stand here.
+            none = new(ast.Constant, node, value=None)
+            true = changed(node, left=none, ops=[ast.Is()], comparators=[none])
+            return new(ast.BoolOp, node, op=ast.And(), values=[true, leaf])
+        return leaf
 
     def escaped(self, node: ast.expr) -> ast.expr:
         return self.marks.apply("escape", self.value(node))

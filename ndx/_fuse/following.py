@@ -1,16 +1,11 @@
 """Decides which functions fused code follows into, and answers the core when it meets a new one."""
 
 import _thread
-import contextlib
 import functools
 import os
-import warnings
 from types import CodeType, FunctionType
 
 from .._core import fuse as core
-
-# Why each function that was to be followed runs as it is, by file, first line and name.
-REFUSED: dict[tuple[str, int, str], str] = {}
 
 _NEVER = frozenset({"ndx", "numpy"})
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
@@ -45,27 +40,9 @@ def module_of(function: FunctionType) -> str:
     return name if type(name) is str else ""
 
 
-def _rewrite(function: FunctionType, decorated: bool) -> CodeType | None:
-    from .compiler import rewritten
-    from .source import NoSource
-    from .variables import Unsuitable
-
-    try:
-        return rewritten(function)
-    except Unsuitable as error:
-        why, decorated = str(error), False
-    except NoSource as error:
-        why = str(error)
-    except Exception as error:
-        why = f"the rewriter failed: {error!r}"
-    code = function.__code__
-    REFUSED[code.co_filename, code.co_firstlineno, code.co_qualname] = why
-    if observer := core.get_observer():
-        observer("original", code, why)
-    if decorated:
-        with contextlib.suppress(Warning):  # which a filter may have made an error
-            warnings.warn(f"ndx.fuse runs {code.co_qualname} as it is, because {why}", RuntimeWarning, 3)
-    return None
+def is_generated(function: FunctionType) -> bool:
+    """Whether it is a method that `dataclass` or its like has written."""
+    return function.__code__.co_filename == "<string>" and function.__name__.startswith("__")
 
 
 def answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
@@ -73,8 +50,12 @@ def answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
     thread = _thread.get_ident()
     if thread in _rewriting or not is_followed(function.__code__.co_filename, module_of(function)):
         return False
+    if is_generated(function):
+        return None
     _rewriting.add(thread)
     try:
-        return _rewrite(function, decorated)
+        from .compiler import rewritten
+
+        return rewritten(function, decorated)
     finally:
         _rewriting.discard(thread)

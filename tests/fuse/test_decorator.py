@@ -120,7 +120,7 @@ def test_cloudpickle_takes_functions_of_a_script_to_another_process(tmp_path):
         (lambda a: Field(a).half(a), lambda a: a / 2),
         (lambda a: Field(a)(a), lambda a: a * a + 1),
     ],
-    ids="method property cached_property classmethod staticmethod call".split(),
+    ids=["method", "property", "cached_property", "classmethod", "staticmethod", "call"],
 )
 def test_every_method_of_a_class_is_fused(use, wanted):
     with on_the_engine():
@@ -258,9 +258,10 @@ def test_a_warning_points_at_the_same_line():
         warnings.warn("mind", stacklevel=2)
         return b
 
-    with pytest.warns(UserWarning) as caught, on_the_engine():
-        warn(large()), ndx.fuse(warn)(large())
-    assert len({(each.filename, each.lineno) for each in caught}) == 1
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        with on_the_engine():
+            warn(large()), ndx.fuse(warn)(large())
+    assert len(caught) == 2 and len({(each.filename, each.lineno) for each in caught}) == 1
 
 
 def test_what_cannot_be_called_is_refused():

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import ndx
-from ndx._core import fuse as core
 from tests.fuse.programs import checks
 from tests.fuse.programs.writing import program_for
 from tests.fuse.support import N, fused_call, large, on_the_engine, run_script
@@ -106,10 +105,13 @@ def test_a_variable_s_old_value_dies_after_a_barrier(no_collector):
 @pytest.mark.parametrize("in_a_cycle", [False, True])
 def test_a_closure_dies_as_soon_as_it_would_have(in_a_cycle, no_collector):
     def make(a):
+        if not in_a_cycle:
+            return lambda times: a * 2 + times
+
         def again(times):
             return again(times - 1) if times else a * 2 + 1
 
-        return again if in_a_cycle else lambda times: a * 2 + times
+        return again
 
     fused_call(make(large()), 1)
     a = large()
@@ -143,12 +145,12 @@ def test_programs_leak_nothing():
                 checks.run(source, seed, setting, fused=True)
         ndx._fuse.source.LOADED.clear()
         ndx._fuse.source._read.cache_clear()
-        ndx._fuse.following.REFUSED.clear()
+        ndx._fuse.compiler.REFUSED.clear()
         ndx._fuse.following._place_of.cache_clear()
         sys._clear_type_cache()
         gc.collect()
         gc.collect()
-        return sys.getallocatedblocks(), ndx.Scope.root().nbytes
+        return sys.getallocatedblocks(), ndx.memory().live_bytes
 
     sources = {seed: program_for(seed) for seed in range(60)}
     blocks_after_a_round()

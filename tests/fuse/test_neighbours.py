@@ -184,10 +184,10 @@ def test_numpy_s_results_outlive_a_scope_and_are_not_charged_to_it():
 
 
 def test_gradients_pass_through():
-    def loss(w, a):
+    def loss(w):
         return np.sum(w * w * (a * 2 + 1))
 
     a, w = large(), large(1)
     with on_the_engine():
-        gradient = ndx.grad(ndx.fuse(loss))(ndx.array(w), a)
+        gradient = ndx.grad(ndx.fuse(loss))(ndx.array(w))
     np.testing.assert_allclose(np.asarray(gradient), 2 * w * (a * 2 + 1), rtol=1e-15)

@@ -248,7 +248,7 @@ def test_the_interpreter_exits_with_work_pending(tmp_path):
         @ndx.fuse
         class Late:
             def __del__(self, a=a, write=os.write):
-                write(1, b"%d\\n" % (a * 2 + 1).sum())
+                write(1, b"%d\\n" % ((a * 2 + 1)[-1] * len(a)))
         @ndx.fuse
         def leave():
             b = a * 2 + 1

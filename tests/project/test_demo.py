@@ -1,5 +1,6 @@
 """make demo, and python -m ndx."""
 
+import importlib.util
 import itertools
 import re
 import subprocess
@@ -9,9 +10,13 @@ import numpy as np
 import pytest
 
 import ndx
-from ndx import __main__ as demo
 from tests.project.rooms import ROOT
 from tests.support import DTYPES, sample
+
+# Under a name of its own, as when it is run: `fuse` never follows ndx's own modules.
+_spec = importlib.util.spec_from_file_location("demo", importlib.util.find_spec("ndx.__main__").origin)
+demo = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(demo)
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ SOURCE = r"[\w./-]*\w\.(?:c|h|def|py|pyi|md|sh|toml|ipynb|svg)(?![\w(]|\.\w)"
 FOLDER = rf"(?:{'|'.join(map(re.escape, TOPS))})/(?:\w+/)+|(?<=`)(?:\w+/)+(?=`)"
 NAMED = re.compile(rf"(?<![\w./*<>{{}}-])(?:{SOURCE}|{FOLDER})")
 # What a build makes, other projects' files, and the reader's own.
-ELSEWHERE = re.compile(r"(build|dist|ndx/lib)/.*|(Python|immintrin)\.h|example\.py")
+ELSEWHERE = re.compile(r"(build|dist|ndx/lib)/.*|(Python|immintrin)\.h|(example|script)\.py")
 
 
 @functools.cache
