@@ -45,7 +45,8 @@ def _fuse_member(member: Any) -> Any:
     if type(member) in (staticmethod, classmethod):
         return type(member)(_fuse_member(member.__func__))
     if type(member) is property:
-        return property(*map(_fuse_member, (member.fget, member.fset, member.fdel)), doc=member.__doc__)
+        getter, setter, deleter = map(_fuse_member, (member.fget, member.fset, member.fdel))
+        return property(getter, setter, deleter, member.__doc__)
     return member
 
 

@@ -33,4 +33,5 @@ def _asks_for(filters: tuple[Any, ...], words: str) -> bool:
 def listens(filters: tuple[Any, ...]) -> bool | None:
     """Whether they ask for a warning that NumPy would give now. None if they ask for none at any time."""
     asked = [error for error, words in _ERRORS.items() if _asks_for(filters, words)]
-    return any(np.geterr()[error] != "ignore" for error in asked) if asked else None
+    modes: Any = np.geterr()
+    return any(modes[error] != "ignore" for error in asked) if asked else None

@@ -50,7 +50,7 @@ def _rewritten(function: FunctionType) -> CodeType:
     definition = definition_of(function)
     node = definition.node
     if not isinstance(node, DEFINITIONS):
-        body = [new(ast.Return, node.body, value=node.body)]
+        body: list[ast.stmt] = [new(ast.Return, node.body, value=node.body)]
         node = new(ast.FunctionDef, node, name=code.co_name, args=node.args, body=body)
 
     variables = variables_of(function, node)

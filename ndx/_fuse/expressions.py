@@ -195,7 +195,7 @@ class Expressions(Light):
 
     def _lambda(self, node: ast.Lambda) -> ast.expr:
         has_defaults = node.args.defaults or any(node.args.kw_defaults)
-        return self._unknown(node) if has_defaults else self.light(node)  # type: ignore[no-any-return]
+        return self._unknown(node) if has_defaults else self.light(node)
 
     def _pause(self, node: ast.Yield | ast.YieldFrom | ast.Await) -> ast.expr:
         return changed(node, value=self.escaped(node.value or new(ast.Constant, node, value=None)))

@@ -258,9 +258,9 @@ def test_a_warning_points_at_the_same_line():
         warnings.warn("mind", stacklevel=2)
         return b
 
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        with on_the_engine():
-            warn(large()), ndx.fuse(warn)(large())
+    recording = warnings.catch_warnings(record=True, action="always", category=UserWarning)
+    with recording as caught, on_the_engine():
+        warn(large()), ndx.fuse(warn)(large())
     assert len(caught) == 2 and len({(each.filename, each.lineno) for each in caught}) == 1
 
 

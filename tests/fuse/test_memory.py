@@ -178,7 +178,8 @@ def test_a_loop_needs_no_more_memory_than_numpy_s(loop, tmp_path):
         import re
         from tests.fuse.support import on_the_engine
         def work(n, turns):
-            a, x, y, total, rng = np.ones(n), np.ones(n), np.ones(n), np.ones(n // 50), np.random.default_rng(0)
+            a, x, y, total = np.ones(n), np.ones(n), np.ones(n), np.ones(n // 50)
+            rng = np.random.default_rng(0)
             for k in range(turns):
                 {LOOPS[loop]}
             return x, y, total

@@ -141,7 +141,7 @@ def test_clip(statement, sweep):
 
 
 def tables():
-    """Each pair of edges is a row. Sums of numbers near the largest depend on their order, so have only two."""
+    """Each pair of edges is a row. Sums of huge numbers depend on their order, so have only two."""
     for dtype in DTYPES:
         table = np.stack(pairs(dtype, dtype), axis=-1)
         yield from [[table], [table.transpose(1, 0, 2)], [np.asfortranarray(table)]]
