@@ -1,5 +1,6 @@
 /* The way in for writes. A write is never deferred. */
 #include "engine/cpu/direct.h"
+#include "engine/cpu/overlap.h"
 #include "engine/engine.h"
 #include "engine/run/run.h"
 #include "engine/run/sharing.h"
@@ -16,24 +17,33 @@ bool ndx_write_begin(ndx_array *target) {
            prepare(target, NULL);
 }
 
-/* Whether a pass reads memory that it writes, other than each element just before it is replaced. */
-static bool reads_what_it_writes(const ndx_pass *pass) {
-    const ndx_binding *to = &pass->slots[pass->program->steps[pass->program->count - 1].slot];
-    NDX_EACH_STEP (step, pass) {
-        const ndx_binding *from = &pass->slots[step->slot];
-        if (step->kind != NDX_STEP_LOAD || from->storage->producer) continue;
-        const char *source = from->storage->data, *target = to->storage->data;
-        bool same =
-            source + from->offset == target + to->offset && ndx_access_alike(&from->access, &to->access);
-        if ((!same || pass->program->order == NDX_C_ORDER) &&
-            ndx_spans_meet(source, ndx_binding_span(from), target, ndx_binding_span(to)))
-            return true;
-    }
-    return false;
+/* Whether the target, once it is written, could stand for the pending value. */
+static bool can_stand_for(const ndx_array *target, const ndx_array *value) {
+    return ndx_is_pending(value) && !value->base && value->storage->holders == 1 &&
+           ndx_list_empty(&value->storage->readers) && !value->storage->overdue && value->size > 1 &&
+           value->dtype == target->dtype && ndx_same_shape(target, value) &&
+           ndx_nbytes(value) == value->storage->nbytes && !ndx_is_exposed(target->storage) &&
+           !ndx_may_overlap_itself(target);
 }
 
-/* Computes `value` into `target`, unless that would read what it has written; then it sets `*conflict`. */
-static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool *conflict) {
+/* Runs a write that spoils the operands of its own value, which then becomes a pending copy of the target. So
+ * the value is never stored if, as is usual, it is dropped next. */
+static bool run_and_repoint(ndx_plan *plan, ndx_array *target, const ndx_array *value) {
+    int order[NDX_MAX_NDIM];
+    ndx_node *old = plan->spoils = ndx_node_of(value->storage);
+    ndx_memory_order(value->ndim, value->shape, 1, (const int64_t *[]){value->strides}, order);
+    ndx_node *copy = ndx_node_new(value->ndim, value->shape, order, 1, &target, value->dtype, NULL);
+    if (!copy) return false;
+    bool ok = ndx_plan_run(plan);
+    copy->age = old->age;
+    ndx_node_free(ok ? old : copy);
+    if (ok) ndx_node_attach(copy, value->storage);
+    return ok;
+}
+
+/* Computes `value` into `target`, unless the two are tangled (cpu/overlap.h); then it sets `*conflict`. */
+static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool repoints,
+                          bool *conflict) {
     int order[NDX_MAX_NDIM];
     if (!ndx_compute_other_modes(2, (ndx_array *[]){value, mask})) return false;
     ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
@@ -45,8 +55,9 @@ static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, 
     bool ok = ndx_plan_when_free(&plan, node, 0, NULL);
     const ndx_pass *last = ok ? plan.passes : NULL;
     while (last && last->next) last = last->next;
-    *conflict = last && reads_what_it_writes(last);
-    ok = ok && (*conflict || ndx_plan_run(&plan));
+    *conflict = last && ndx_overlap_of(last) == NDX_TANGLED;
+    repoints = ok && repoints && ndx_is_pending(value) && !ndx_node_of(value->storage)->notes->root;
+    ok = ok && (*conflict || (repoints ? run_and_repoint(&plan, target, value) : ndx_plan_run(&plan)));
     ndx_node_free(node);
     return ok;
 }
@@ -79,16 +90,18 @@ static ndx_array *set_apart(ndx_array *x) {
 
 /* With no `mask`, it writes every element. */
 static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool last) {
-    if (!prepare(target, last && value->refs == 1 ? value->storage : NULL)) return false;
+    bool dies = last && value->refs == 1, repoints = !dies && !mask && can_stand_for(target, value);
+    if (!prepare(target, dies || repoints ? value->storage : NULL)) return false;
+    repoints = repoints && !ndx_list_empty(&target->storage->readers);
     if (ndx_is_small(target->size) && !ndx_is_pending(value) && !(mask && ndx_is_pending(mask))) {
         ndx_direct_assign(target, value, mask);
         return true;
     }
     bool conflict;
-    if (!write_through(target, value, mask, &conflict)) return false;
+    if (!write_through(target, value, mask, repoints, &conflict)) return false;
     if (!conflict) return true;
     if (!(value = set_apart(value)) || (mask && !(mask = set_apart(mask)))) return false;
-    return write_through(target, value, mask, &conflict);
+    return write_through(target, value, mask, false, &conflict);
 }
 
 static bool assign(ndx_array *target, ndx_array *value, bool last) {

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "engine/cpu/drivers.h"
+#include "engine/cpu/overlap.h"
 #include "engine/table/tuning.h"
 
 enum { MAX_BAND = 16, MIN_ROWS = 16 };
@@ -127,6 +128,7 @@ static bool run_together(const ndx_band *band) {
 }
 
 static bool run_alone(const ndx_pass *pass) {
+    if (ndx_overlap_of(pass) == NDX_IN_PLACE) return ndx_sweep_in_place(pass);
     ndx_machine m;
     if (!ndx_machine_load(&m, pass)) return false;
     if (!ndx_reduces(pass->program->order)) return ndx_sweep(&m);

@@ -36,6 +36,7 @@ typedef struct {
     bool blocked;     /* another plan has claimed one of them, and there are no passes */
     bool lavish;      /* it stores something that a frugal plan would not */
     ndx_pass *passes; /* in the order to run them */
+    ndx_node *spoils; /* if set: a node, not stored, whose operands the last pass overwrites */
     char *spare;      /* what is left of its current block of memory */
     size_t spare_bytes;
 } ndx_plan;

@@ -11,6 +11,7 @@ typedef struct {
     ndx_link link;
     pthread_t thread;
     const ndx_pass *next; /* this pass and those after it are claimed */
+    ndx_node *spoils;     /* and so is this, unless it is NULL */
 } execution;
 
 static ndx_link executions = NDX_LIST_INIT(executions);
@@ -42,6 +43,7 @@ static void conclude(const ndx_pass *pass, bool done) {
 
 static void abandon(execution *e) {
     for (; e->next; e->next = e->next->next) conclude(e->next, false);
+    if (e->spoils) e->spoils->claimed = false;
     ndx_link_remove(&e->link);
 }
 
@@ -77,7 +79,8 @@ static bool run_band(const ndx_band *band) {
 bool ndx_plan_run(const ndx_plan *plan) {
     static bool fork_handled;
     if (!fork_handled) fork_handled = pthread_atfork(NULL, NULL, abandon_other_threads) == 0;
-    execution e = {.thread = pthread_self(), .next = plan->passes};
+    execution e = {.thread = pthread_self(), .next = plan->passes, .spoils = plan->spoils};
+    if (e.spoils) e.spoils->claimed = true;
     for (const ndx_pass *pass = plan->passes; pass; pass = pass->next) claim(pass);
     ndx_list_append(&executions, &e.link);
     while (e.next) {

@@ -1,0 +1,23 @@
+/* Writes that read their own target, such as a[1:-1] = f(a), in one pass and with no copy of the result.
+ *
+ * Each element must be read as it was before the write. A load that the store would spoil is safe if it is:
+ * - the target itself, each element of which is read just before it is replaced;
+ * - a shifted view of the target, as in a stencil. The store then *lags*: a block of results waits in the
+ *   cache until the block after it has been computed;
+ * - a broadcast of a small part, such as a row. That part is copied first. */
+#ifndef NDX_ENGINE_OVERLAP_H
+#define NDX_ENGINE_OVERLAP_H
+
+#include "engine/program/pass.h"
+
+typedef enum {
+    NDX_APART,    /* it reads nothing that it has replaced */
+    NDX_IN_PLACE, /* it does, and ndx_sweep_in_place can run it */
+    NDX_TANGLED,  /* its value must be computed apart first */
+} ndx_overlap;
+
+/* Of a pass whose last step is the write, if it has one. */
+ndx_overlap ndx_overlap_of(const ndx_pass *pass);
+bool ndx_sweep_in_place(const ndx_pass *pass);
+
+#endif

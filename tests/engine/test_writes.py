@@ -1,0 +1,94 @@
+"""Writes that read their own target give NumPy's values, and need no copy of the result."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import ndx
+from tests.support import assert_same, sample, threads, tuned
+
+SETTINGS = [
+    (1, {}),
+    (1, {"lazy_size": 0, "tile_bytes": 0, "jit_work": 0}),
+    (3, {"lazy_size": 0, "tile_bytes": 0, "cost_scale": 100_000}),
+]
+
+
+def window(rng, shape, lengths, steps):
+    """A view with these lengths and steps, somewhere in an array."""
+    key = []
+    for whole, length, step in zip(shape, lengths, steps, strict=True):
+        extent = (length - 1) * abs(step) + 1
+        start = int(rng.integers(whole - extent + 1))
+        key.append(slice(start, start + extent, abs(step)))
+    return lambda a: a[tuple(key)][tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64", "complex128"])
+@pytest.mark.parametrize("shape", [(30_000,), (300, 101), (5000, 7), (3, 9000), (90, 20, 19)])
+def test_stencils_in_place(shape, dtype):
+    for seed in range(24):
+        rng = np.random.default_rng(seed)
+        steps = rng.choice([1, 1, 1, -1, 2], len(shape)).tolist()
+        margin = rng.choice([1, 2, 3, 700])
+        lengths = [max((n - min(margin, n // 3)) // abs(s), 1) for n, s in zip(shape, steps, strict=True)]
+        target, *views = (window(rng, shape, lengths, steps) for _ in range(4))
+        count, thresholds = SETTINGS[seed % 3]
+        a = sample(shape, dtype, seed)
+        x = ndx.array(a)
+        with threads(count), tuned(**thresholds):
+            for each in (a, x):
+                target(each)[...] = views[0](each) + views[1](each) - views[2](each)
+                target(each)[...] = views[0](each)
+                target(each).__isub__(views[1](each))
+        assert_same(x, a)
+
+
+@pytest.mark.parametrize(("count", "thresholds"), SETTINGS)
+def test_a_broadcast_part_of_the_target_is_read_as_it_was(count, thresholds):
+    a = sample((150, 130), "int32")
+    x = ndx.array(a)
+    with threads(count), tuned(**thresholds):
+        for xp, each in ((np, a), (ndx, x)):
+            for k in (0, 77, 129):
+                each[:] = xp.minimum(each, each[:, k, None] + each[k])
+                each -= each[k, ::-1]
+                each[1:] = each[:-1] - each[k] + each[1:, k, None]
+    assert_same(x, a)
+
+
+def test_a_stencil_in_place_takes_no_memory():
+    a = sample((400, 300))
+    x = ndx.array(a)
+    with ndx.Scope() as scope:
+        for each in (a, x):
+            each[1:-1] = 0.5 * (each[2:] + each[:-2]) - each[7]
+        assert scope.peak_bytes < 1000
+    assert_same(x, a)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_value_outlives_the_write_that_spoils_its_operands(order):
+    a = sample((200, 100))
+    x, other = ndx.array(a), sample((199, 100)).copy(order)
+    want, got = other * (a[1:] + 1).copy(order), ndx.array(other) * (x[1:] + 1).copy(order)
+    a[:-1], x[:-1] = want, got
+    later = got + 1
+    for each in (a, x):
+        each *= 3
+    assert_same(got, want)
+    assert_same(later, want + 1)
+    assert_same(x, a)
+
+
+def test_another_thread_may_read_the_value_during_the_write():
+    a = sample(400_000)
+    for _ in range(10):
+        x, seen = ndx.array(a), []
+        value = x[2:] + x[:-2]
+        reader = threading.Thread(target=lambda value=value, seen=seen: seen.append(float(value.max())))
+        reader.start()
+        x[1:-1] = value
+        reader.join()
+        assert seen == [(a[2:] + a[:-2]).max()]
