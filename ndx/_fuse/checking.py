@@ -1,6 +1,7 @@
 """Has NumPy repeat each fused operation, and compares the two results."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -15,8 +16,9 @@ from .watching import Watcher
 _ROUNDING, _SUM_ROUNDING = 16, 256
 _SUMS = {
     *("sum", "mean", "average", "cumsum", "cumulative_sum", "nansum", "nanmean", "trace", "norm"),
-    *("matmul", "dot", "vdot", "vecdot", "inner", "tensordot", "einsum"),
+    *("matmul", "dot", "vdot", "vecdot", "inner", "tensordot", "einsum", "convolve", "correlate"),
 }
+_ELIMINATIONS = {"solve", "inv", "det", "cholesky"}
 _WIDER = {"e": np.float64, "f": np.float64, "d": np.longdouble, "F": np.complex128, "D": np.clongdouble}
 
 
@@ -41,6 +43,11 @@ def _allowance(name: str, repeat: Callable[..., Any], args: tuple[Any, ...], wan
     elif name in ("std", "var"):  # the deviations are known only to the rounding of the values
         noise = unit * _largest(args[0])
         return sum_unit * size + (noise if name == "std" else noise * (noise + 2 * np.sqrt(size)))
+    elif name in _ELIMINATIONS:  # these magnify rounding, and spread it over the whole result
+        unit = sum_unit * float(np.max(np.linalg.cond(args[0])))
+        size = size if name == "det" else _largest(want)
+    elif name in ("cov", "corrcoef", "histogram"):
+        size, unit = _largest(want), sum_unit
     elif name in ("prod", "cumprod", "cumulative_prod"):
         unit += eps * np.size(args[0]) / (np.size(want) if name == "prod" else 1)
     elif name == "logaddexp":  # it crosses zero
@@ -62,6 +69,10 @@ def _describe(value: Any) -> str:
     return f"{kind} of {value.dtype}, shape {value.shape}" if isinstance(value, np.ndarray) else kind
 
 
+def _part_of(function: Callable[..., Any], k: int) -> Callable[..., Any]:
+    return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs)[k])
+
+
 def difference(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], got: Any) -> str:
     """How `got` differs from what the call gives, beyond rounding. Empty if it does not."""
     if isinstance(owner := getattr(function, "__self__", None), np.ndarray):
@@ -72,6 +83,9 @@ def difference(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
         raise
     except Exception as error:
         return f"ndx gives a result where NumPy raises {error!r}"
+    if type(got) is type(want) is tuple:
+        parts = (difference(_part_of(function, k), args, kwargs, each) for k, each in enumerate(got))
+        return next(filter(None, parts), "")
     if _describe(got) != _describe(want):
         return f"ndx gives {_describe(got)} and NumPy {_describe(want)}"
     got, want = np.asarray(got), np.asarray(want)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._core import fuse as core
+from .substitutes import SUBSTITUTES
 
 _ANY = 64
 
@@ -53,7 +54,7 @@ _FUNCTIONS = [
         "pure",
         "",
         2,
-        "concatenate stack round cumsum cumprod prod ptp median take nansum nanmean nanmax nanmin",
+        "concatenate stack round cumprod prod ptp median take nansum nanmean nanmax nanmin",
     ),
     (
         "pure",
@@ -62,9 +63,9 @@ _FUNCTIONS = [
         """
         zeros ones empty full eye identity arange linspace logspace meshgrid indices ndarray dtype finfo iinfo
         result_type ascontiguousarray asfortranarray broadcast_to broadcast_arrays roll pad tile repeat hstack
-        vstack dstack column_stack append split triu tril diag nonzero flatnonzero argwhere count_nonzero sort
-        argsort searchsorted unique bincount histogram digitize interp gradient convolve correlate cross inner
-        vdot kron tensordot einsum average cov select isclose allclose array_equal isin polyval
+        vstack dstack column_stack append split diag nonzero flatnonzero argwhere count_nonzero sort
+        argsort searchsorted unique bincount histogram digitize interp gradient cross
+        kron average select isclose allclose array_equal isin polyval
         take_along_axis bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64
         complex128
         """,
@@ -79,7 +80,7 @@ _METHODS = [
     ("reshape", "", 1, "ravel"),
     ("reshape", "", _ANY, "reshape"),
     ("pure", "", 1, "conj conjugate tolist nonzero"),
-    ("pure", "", 2, "cumsum cumprod prod round take flatten argsort"),
+    ("pure", "", 2, "cumprod prod round take flatten argsort"),
     ("pure", "", _ANY, "item view repeat diagonal"),
 ]
 _BUILT_IN = [
@@ -97,12 +98,13 @@ def _know_all(home: Any, groups: list[tuple[str, str, int, str]]) -> None:
 
 
 def install() -> None:
+    for row in SUBSTITUTES:
+        core.know_substitute(*row)
     reductions = [("reduce", name, 2, name) for name in _REDUCTIONS.split()]
     _know_all(
         np, [("map", name, getattr(np, name).nin, name) for name in _MAPS.split()] + reductions + _FUNCTIONS
     )
     _know_all(np.ndarray, reductions + _METHODS)
-    _know_all(np.linalg, [("pure", "", _ANY, "norm solve inv det cholesky")])
     _know_all(builtins, _BUILT_IN)
     core.know(np.ufunc.outer, "ufunc.outer", "", 3)
     core.know(list.append, "keeps", "", 2)

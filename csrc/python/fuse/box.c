@@ -196,20 +196,25 @@ static _Alignas(64) char nowhere[1];
 
 PyObject *ndx_box_stand_in(PyObject *box) { return ndx_ndarray_at(ndx_boxed(box), nowhere); }
 
+PyObject *ndx_box_view(PyObject *box, ndx_array *view) {
+    ndx_box *parent = ((ndx_box *)box)->parent ? ((ndx_box *)box)->parent : (ndx_box *)box;
+    ndx_box *result = view ? (ndx_box *)ndx_box_new(view) : NULL;
+    if (result) {
+        result->parent = (ndx_box *)Py_NewRef(parent);
+        parent->views++;
+    }
+    return (PyObject *)result;
+}
+
 static PyObject *view_box(ndx_box *box, PyArrayObject *view) {
-    ndx_box *parent = box->parent ? box->parent : box;
     int64_t offset = (intptr_t)PyArray_BYTES(view) - (intptr_t)nowhere;
     ndx_call call = ndx_region_open();
     ndx_array *x =
         ndx_array_view(box->array, offset, ndx_fusable_dtype(PyArray_DESCR(view)), PyArray_NDIM(view),
                        (const int64_t *)PyArray_DIMS(view), (const int64_t *)PyArray_STRIDES(view));
-    ndx_box *result = x ? (ndx_box *)ndx_box_new(x) : NULL;
-    if (result) {
-        result->parent = (ndx_box *)Py_NewRef(parent);
-        parent->views++;
-    }
+    PyObject *result = ndx_box_view((PyObject *)box, x);
     if (!ndx_region_close(&call, result)) Py_CLEAR(result);
-    return (PyObject *)result;
+    return result;
 }
 
 /* A view that is not for the engine. */

@@ -38,6 +38,8 @@ NDX_INLINE ndx_array *ndx_boxed(PyObject *object) {
 
 /* A box for a new result, which fills its storage. */
 PyObject *ndx_box_new(ndx_array *x);
+/* A box for a view of the array in `box`, whose storage is not embedded. NULL passes through. */
+PyObject *ndx_box_view(PyObject *box, ndx_array *view);
 
 /* Replaces each box among these borrowed references by its ndarray, computing them together. The box keeps
  * the ndarray alive. */

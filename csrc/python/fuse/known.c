@@ -12,6 +12,7 @@ typedef enum {
     UFUNC_OUTER,
     CLIP,
     DIFF,
+    SUBSTITUTE,
     COPY, /* in the order that the detail names */
     ASTYPE,
     ASARRAY, /* from here on, the engine computes nothing */
@@ -41,6 +42,7 @@ static const struct {
     [UFUNC_OUTER] = {"ufunc.outer", 2, -1, 0},
     [CLIP] = {"clip", 3, -1, 0},
     [DIFF] = {"diff", 1, -1, 1 << AXIS},
+    [SUBSTITUTE] = {"substitute", 0, -1, 0},
     [COPY] = {"copy", 1, -1, 0},
     [ASTYPE] = {"astype", 2, -1, 0},
     [ASARRAY] = {"asarray", 1, DTYPE, 1 << DTYPE},
@@ -57,6 +59,7 @@ struct ndx_known {
     known_kind kind;
     int detail, positional;
     bool is_method, is_ufunc;
+    PyObject *substitute, *name;
 };
 
 enum { TABLE_SIZE = 2048 };
@@ -108,9 +111,22 @@ bool ndx_know(PyObject *function, const char *kind, const char *detail, int posi
                         found,
                         positional,
                         is_method,
-                        strcmp(Py_TYPE(function)->tp_name, "numpy.ufunc") == 0};
+                        strcmp(Py_TYPE(function)->tp_name, "numpy.ufunc") == 0,
+                        NULL,
+                        NULL};
     table_count++;
     return true;
+}
+
+bool ndx_know_substitute(PyObject *function, PyObject *substitute, int positional) {
+    PyObject *name = PyObject_GetAttrString(function, "__name__");
+    bool ok = name && PyUnicode_AsUTF8(name) && ndx_know(function, "substitute", "", positional);
+    if (ok) {
+        Py_XSETREF(slot_for(function)->substitute, Py_NewRef(substitute));
+        Py_XSETREF(slot_for(function)->name, Py_NewRef(name));
+    }
+    Py_XDECREF(name);
+    return ok;
 }
 
 /* ---- The engine's answer. NULL with no exception declines. ---- */
@@ -215,6 +231,14 @@ static bool is_pure(const ndx_known *known, PyObject *const *args, Py_ssize_t co
     return true;
 }
 
+static PyObject *substitute(const ndx_known *known, PyObject *const *args, Py_ssize_t count,
+                            PyObject *names) {
+    int64_t size = 0;
+    for (Py_ssize_t k = 0; k < total(count, names); k++) size = ndx_max(size, ndx_size_of(args[k]));
+    if (size < ndx_fuse_threshold || !known->substitute || !is_pure(known, args, count, names)) return NULL;
+    return ndx_work_substitute(known->substitute, PyUnicode_AsUTF8(known->name), size, args, count, names);
+}
+
 static bool suits_stand_in(const ndx_known *known, PyObject *const *args, Py_ssize_t count, PyObject *names) {
     if (known->kind < VIEW || known->kind > LAYOUT || !count || !ndx_boxed(args[0])) return false;
     for (Py_ssize_t k = 1; k < total(count, names); k++)
@@ -254,6 +278,7 @@ PyObject *ndx_call_unfollowed(const ndx_known *known, PyObject *function, PyObje
         if (bound) all[0] = PyCFunction_GET_SELF(function);
         PyObject *result = site.unfollowed && ndx_known_computes(known) ? NULL
                            : known->kind == UFUNC_OUTER ? ufunc_outer(all, count + bound, names, site)
+                           : known->kind == SUBSTITUTE  ? substitute(known, all, count + bound, names)
                            : known->kind <= ASARRAY     ? compute(known, all, count + bound, names, site)
                                                         : NULL;
         if (result && NDX_UNLIKELY(ndx_observer_checks))

@@ -7,6 +7,7 @@
 #include "ops/reduce.h"
 #include "ops/view.h"
 #include "python/fuse/audience.h"
+#include "python/scopes.h"
 
 #include <unistd.h>
 
@@ -139,15 +140,17 @@ static PyObject *scalar_from(ndx_array *x) {
 }
 
 /* `x` is a new result. */
-static PyObject *finish(job *j, ndx_array *x) {
+static PyObject *result_from(job *j, ndx_array *x) {
     if (x && !x->ndim) {
         if (!j->cause.reason) j->cause.reason = "value needed";
-        return end(j, scalar_from(x));
+        return scalar_from(x);
     }
     bool fits = x && x->size && x->dtype != NDX_F16 && could_be_stored(x) && x->storage->scope &&
                 !x->offset && x->storage->nbytes == ndx_nbytes(x);
-    return end(j, fits ? ndx_box_new(x) : NULL);
+    return fits ? ndx_box_new(x) : NULL;
 }
+
+static PyObject *finish(job *j, ndx_array *x) { return end(j, result_from(j, x)); }
 
 /* ---- Elementwise work ---- */
 
@@ -444,6 +447,63 @@ PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim) {
     j.cause.reason = "product";
     ndx_array *a = operand(x), *b = x == y ? a : operand(y);
     return finish(&j, a && b && stacks_in_order(a) && stacks_in_order(b) ? ndx_matmul(a, b) : NULL);
+}
+
+/* ---- Substitutes ---- */
+
+/* Calls with an ndx array for each ndarray and box. */
+static PyObject *call_substitute(PyObject *substitute, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *names) {
+    Py_ssize_t all = count + (names ? PyTuple_GET_SIZE(names) : 0);
+    PyObject *given = PyTuple_New(all);
+    for (Py_ssize_t k = 0; given && k < all; k++) {
+        const int64_t *shape;
+        PyObject *each = ndx_size_of(args[k]) < 0    ? Py_NewRef(args[k])
+                         : shape_of(args[k], &shape) ? ndx_wrap(operand(args[k]))
+                                                     : NULL;
+        given = ndx_set_item(given, k, each);
+    }
+    PyObject *answer = NULL;
+    if (given && ndx_task_enter(&answer, ndx_scope_root()) == 0) {
+        answer = PyObject_Vectorcall(substitute, PySequence_Fast_ITEMS(given), (size_t)count, names);
+        ndx_task_leave(&answer);
+    }
+    Py_XDECREF(given);
+    return answer;
+}
+
+static ndx_array *array_in(PyObject *answer) {
+    return ndx_is_handle(answer) ? ndx_handle_array(answer) : NULL;
+}
+
+static PyObject *result_for(job *j, PyObject *answer) {
+    ndx_array *x = array_in(PyTuple_Check(answer) ? PyTuple_GET_ITEM(answer, 0) : answer);
+    if (x && !ndx_is_pending(x)) j->cause.reason = "value needed";
+    PyObject *first = result_from(j, x);
+    if (!first || !PyTuple_Check(answer)) return first;
+    ndx_array *y = array_in(PyTuple_GET_ITEM(answer, 1));
+    if (!PyTuple_CheckExact(answer) && x->storage->embedded) y = NULL; /* its bytes will move */
+    PyObject *second = !y ? NULL : PyTuple_CheckExact(answer) ? result_from(j, y) : ndx_box_view(first, y);
+    PyObject *result =
+        second && PyTuple_CheckExact(answer) ? PyTuple_Pack(2, first, second) : Py_XNewRef(second);
+    Py_DECREF(first);
+    Py_XDECREF(second);
+    return result;
+}
+
+PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t size, PyObject *const *args,
+                              Py_ssize_t count, PyObject *names) {
+    job j;
+    if (!is_large(size) || !begin(&j, name, size)) return NULL;
+    PyObject *answer = call_substitute(substitute, args, count, names);
+    PyObject *result = answer ? result_for(&j, answer) : NULL;
+    Py_XDECREF(answer);
+    result = end(&j, result);
+    if (!result || !PyTuple_CheckExact(result)) return result;
+    PyObject *pair[] = {PyTuple_GET_ITEM(result, 0), PyTuple_GET_ITEM(result, 1)};
+    bool ok = ndx_make_real(2, pair, (ndx_cause){"stored", NULL});
+    Py_SETREF(result, ok ? PyTuple_Pack(2, pair[0], pair[1]) : NULL);
+    return result;
 }
 
 /* ---- Subscripts ---- */

@@ -65,6 +65,9 @@ extern const char *const ndx_reduction_names[NDX_WORK_REDUCTIONS];
 PyObject *ndx_work_reduce(ndx_reduction kind, PyObject *x, PyObject *axis, PyObject *keepdims,
                           PyObject *ddof);
 PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim);
+/* What a function of ndx/_fuse/substitutes.py makes of a vectorcall's arguments, which are plain or boxes. */
+PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t size, PyObject *const *args,
+                              Py_ssize_t count, PyObject *names);
 
 /* target[...] = value, for an ndarray and a box. Returns None. */
 PyObject *ndx_work_assign(PyObject *target, PyObject *value, ndx_site site);

@@ -142,6 +142,8 @@ EXPRESSIONS = {
         $I.astype(np.int8) + 100 ;; $M * 2 ;; $I // $I ;; $I % $I ;; np.abs($I) ;; np.cumsum($I, axis=$axis)
         $I.T ;; np.maximum($I, $I) ;; $I + np.int8(3) ;; $I @ $I ;; np.dot($I, $I)
         np.einsum('ij,ij->ij', $I, $I) ;; np.einsum('ij->ji', $I) ;; np.clip($I, 0, 300)
+        np.tensordot($I, $I, ([0], [1])) ;; np.einsum('ij,kj->ki', $I, $I, optimize=True) ;; np.inner($I, $I)
+        np.tril($I, 1) ;; $I.cumsum(0) ;; np.einsum('ij,jk,kl->il', $I, $I, $I)
         np.argsort($A, kind='stable') ;; np.floor($I) ;; np.sign($I) ;; $I + k ;; np.square($M) ;; $I.round()
         """,
     ),
@@ -180,6 +182,7 @@ EXPRESSIONS = {
         abs($A) ** 1.5 ;; $A ** 3 ;; 2 ** -abs($A) ;; np.log1p(abs($A)) ;; np.hypot($A, $A)
         np.linalg.norm($A) ;; np.dot(abs($A), abs($V)) ;; abs($V) @ abs($V)
         np.einsum('ij,jk->ik', abs($A), abs($A)) ;; $I.std() ;; np.var($I, axis=0) ;; np.add.reduce(abs($A))
+        np.linalg.norm($A, axis=$axis) ;; np.convolve(abs($V), abs($V)) ;; np.tensordot(abs($A), abs($A))
         abs($A).sum(keepdims=True) ;; abs($A).sum(dtype=np.float32) ;; np.abs($A + 1j) ;; abs($P).mean(0)
         """,
     ),

@@ -1,0 +1,139 @@
+"""The functions of NumPy's that fused code gives to ndx's own, when an argument is large.
+
+A substitute gets the call's arguments, with ndx arrays for NumPy's. It returns a new array, a pair of them or
+a `View`, with NumPy's dtype and layout; or None, and then NumPy makes the call. That is also so if it raises.
+Unless its bits are NumPy's, only shapes, layouts, dtypes and options may decide which.
+"""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import linalg
+from .._core import NDArray
+from .._ops import convolution, diagonals, products, scans, statistics
+from .._ops.einsum import einsum
+from .rehearsal import Outline, key_of, laid_out, rehearse
+
+_Function = Callable[..., Any]
+
+
+def _rehearsed(theirs: _Function, own: _Function, suits: _Function | None = None) -> _Function:
+    """`own`, with the layout that a rehearsal of `theirs` shows."""
+    outlines: dict[Any, Outline | None] = {}
+
+    def substitute(*args: Any, **kwargs: Any) -> Any:
+        key = key_of(args), *[(name, key_of(each)) for name, each in kwargs.items()]
+        outline = outlines.get(key)
+        if outline is None and key not in outlines:
+            if len(outlines) >= 256:
+                outlines.clear()
+            suited = not suits or suits(*args, **kwargs)
+            outline = outlines[key] = rehearse(theirs, args, kwargs) if suited else None
+        return outline and laid_out(own(*args, **kwargs), outline)
+
+    return substitute
+
+
+def _are_arrays(*operands: Any) -> bool:
+    return all(isinstance(x, NDArray) for x in operands)
+
+
+# ---- Products ----
+
+
+def _suits_einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> bool:
+    """With a path, NumPy's layout comes from its last step, and its dtype may widen on the way."""
+    if type(subscripts) is not str or len(operands) < 2 or not _are_arrays(*operands):
+        return False
+    if optimize is False:
+        return True
+    same = len({x.dtype for x in operands}) == 1
+    return same and (len(operands) == 2 or len(subscripts.partition("->")[2]) == 1)
+
+
+def _has_two_arrays(a: Any, b: Any, *options: Any, **named: Any) -> bool:
+    return _are_arrays(a, b)
+
+
+# ---- Linear algebra ----
+
+
+def _stacks_in_order(x: NDArray) -> bool:
+    strides = [abs(stride) for stride, n in zip(x.strides[:-2], x.shape[:-2], strict=True) if n > 1]
+    return strides == sorted(strides, reverse=True)
+
+
+def _elimination(gated: _Function) -> _Function:
+    own = inspect.unwrap(gated)
+
+    def substitute(*operands: Any, **options: Any) -> Any:
+        suits = _are_arrays(*operands) and all(map(_stacks_in_order, operands))
+        return own(*operands, **options) if suits else None
+
+    return substitute
+
+
+def _suits_norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> bool:
+    """Those that need no singular values."""
+    of_matrices = len(axis) == 2 if type(axis) is tuple else axis is None and np.ndim(x) == 2
+    return ord in (None, 1, math.inf, "fro") or (ord == 2 and not of_matrices)
+
+
+# ---- Statistics ----
+
+
+def _has_freedom(m: Any, rowvar: Any, ddof: Any) -> bool:
+    """Whether there are two variables or more, and nothing that NumPy would warn of."""
+    if not _are_arrays(m) or m.ndim != 2 or type(rowvar) is not bool:
+        return False
+    variables, observations = m.shape if rowvar else m.shape[::-1]
+    return bool(variables > 1 and observations > (ddof or 1))
+
+
+def _cov(m: Any, *, rowvar: Any = True, bias: Any = False, ddof: Any = None) -> Any:
+    suits = _has_freedom(m, rowvar, ddof) and type(bias) is bool
+    return statistics.cov(m, None, rowvar, bias, ddof) if suits else None
+
+
+def _corrcoef(x: Any, *, rowvar: Any = True) -> Any:
+    return statistics.corrcoef(x, None, rowvar) if _has_freedom(x, rowvar, None) else None
+
+
+def _row(theirs: _Function, positional: int, substitute: _Function) -> tuple[_Function, _Function, int]:
+    def declining(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return substitute(*args, **kwargs)
+        except (TypeError, ValueError, IndexError, ArithmeticError, MemoryError):
+            return None
+
+    return theirs, declining, positional
+
+
+def _rehearsed_row(theirs: _Function, positional: int, own: _Function, suits: _Function | None = None) -> Any:
+    return _row(theirs, positional, _rehearsed(theirs, inspect.unwrap(own), suits))
+
+
+# The number is that of the arguments that may come by position before one that could be written.
+SUBSTITUTES = [
+    _rehearsed_row(np.einsum, 64, einsum, _suits_einsum),
+    _rehearsed_row(np.tensordot, 3, products.tensordot, _has_two_arrays),
+    _rehearsed_row(np.inner, 2, products.inner, _has_two_arrays),
+    _rehearsed_row(np.vdot, 2, products.vdot, _has_two_arrays),
+    _rehearsed_row(np.convolve, 3, convolution.convolve),
+    _rehearsed_row(np.correlate, 3, convolution.correlate),
+    _rehearsed_row(np.triu, 2, diagonals.triu),
+    _rehearsed_row(np.tril, 2, diagonals.tril),
+    _rehearsed_row(np.cumsum, 2, scans.cumsum),
+    _rehearsed_row(np.ndarray.cumsum, 2, scans.cumsum),
+    _rehearsed_row(np.linalg.norm, 4, linalg.norm, _suits_norm),
+    _row(np.linalg.cholesky, 1, _elimination(linalg.cholesky)),
+    _row(np.linalg.solve, 2, _elimination(linalg.solve)),
+    _row(np.linalg.inv, 1, _elimination(linalg.inv)),
+    _row(np.linalg.det, 1, _elimination(linalg.det)),
+    _row(np.cov, 7, _cov),
+    _row(np.corrcoef, 3, _corrcoef),
+]
