@@ -29,6 +29,7 @@ from ._derivatives.gradients import *
 from ._djl.ndindex import *
 from ._fuse import *
 from ._interop import gates as _gates
+from ._interop.advice import Advice as _Advice
 from ._interop.pointers import *
 from ._io.files import *
 from ._memory.scopes import *
@@ -69,6 +70,7 @@ _LATER = (
     "_ops.calculus", "_ops.convolution", "_ops.einsum", "_ops.histograms", "_ops.nans", "_ops.statistics",
     "_interop.adapter", "_interop.bridged", "_interop.shared",
 )  # fmt: skip
+_OWN_LATER = ("NDArrayAdapter", "UNSUPPORTED_MSG", "UnsupportedOperation")  # the others have NumPy's names
 
 if _TYPE_CHECKING:
     from numpy import ctypeslib as ctypeslib
@@ -115,14 +117,12 @@ else:
             return [each for each in __dir__() if not each.startswith("_")]
         if name.startswith("_"):
             raise AttributeError(f"module 'ndx' has no attribute {name!r}")
+        if name not in _OWN_LATER and (name not in _numpy.__all__ or name in _NOT_FROM_NUMPY):
+            raise AttributeError(_Advice(name))
         _import_the_rest()
-        if name in globals():
-            return globals()[name]
-        from ._interop import advice, bridged
+        from ._interop import bridged
 
-        if name in _numpy.__all__ and name not in _NOT_FROM_NUMPY:
-            return bridged.from_numpy(name)
-        raise AttributeError(advice.advice(name))
+        return globals()[name] if name in globals() else bridged.from_numpy(name)
 
     def __dir__() -> list[str]:
         _import_the_rest()

@@ -21,8 +21,27 @@ _SUBMODULES = ("special", "linalg", "fft", "sparse", "random")
 _IN_NUMPY = frozenset(dir(np))
 
 
-def advice(name: str) -> str:
-    """The message of the AttributeError for `ndx.<name>`."""
+class Advice:
+    """The message of the AttributeError for `ndx.<name>`.
+
+    It is worked out when it is read, since that imports modules, and programs try `hasattr` on each module
+    while they walk `sys.modules`.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __str__(self) -> str:
+        return _advice(self._name)
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
+def _advice(name: str) -> str:
     missing = f"module 'ndx' has no attribute {name!r}"
     if name in _INSTEAD:
         return f"{missing}; use {_INSTEAD[name]}"

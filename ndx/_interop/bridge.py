@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.trees import ATOMS, map_leaves
+from .._base.trees import ATOMS, leaves, map_leaves
 from .._core import MAX_NDIM, NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
@@ -19,6 +19,8 @@ _LOOKING = {
     "format_float_positional", "format_float_scientific", "isclose", "savetxt",
     "eq", "ne", "lt", "le", "gt", "ge",
 }  # fmt: skip
+# NumPy crashes if the `out` of one of these, which is the fourth argument, has no axes.
+_SCANS = {"accumulate", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "nancumprod", "nancumsum"}
 _MARKS_OF_AN_ARRAY = ("__array_ufunc__", "__array_function__", "__array_priority__", "__dlpack__")
 _DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 
@@ -113,6 +115,10 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
 
     with contextlib.nullcontext() if is_watching() else np.errstate(all="ignore"):
         args, kwargs = lent(lend, args, kwargs)
+        if getattr(function, "__name__", None) in _SCANS:
+            outs = leaves((args[3:], kwargs.get("out")), ATOMS)
+            if any(isinstance(out, np.ndarray) and not out.ndim for out in outs):
+                raise ValueError(f"the `out` of {function.__name__} must have at least one axis")
         result = function(*args, **kwargs)
     return map_leaves(adopt, result)
 

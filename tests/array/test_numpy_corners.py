@@ -3,6 +3,8 @@
 import inspect
 import mmap
 import pickle
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -348,6 +350,22 @@ def test_an_array_that_only_numpy_holds_can_be_assigned(value):
 
 def test_a_huge_integer_is_in_no_integer_array():
     assert 10**400 not in ndx.arange(3) and 2**64 not in ndx.array([2**64 - 1], "u8")
+
+
+def test_a_scan_refuses_an_out_with_no_axes():
+    for scan in (ndx.cumsum, ndx.nancumprod, ndx.cumulative_sum, ndx.maximum.accumulate, ndx.NDArray.cumprod):
+        with pytest.raises(ValueError):
+            scan(ndx.ones(3), out=ndx.ones(()))
+
+
+def test_looking_for_a_name_imports_nothing_and_finds_all():
+    code = """if True:
+        import sys, ndx
+        assert not any(hasattr(each, "no_such_name") for each in sys.modules.values())
+        later = [name for home in ndx._LATER for name in __import__("ndx." + home, fromlist="_").__all__]
+        assert {*later} <= {*ndx._numpy.__all__, *ndx._OWN_LATER} and ndx.NDArrayAdapter
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_name_that_numpy_dropped_has_its_advice():
