@@ -71,6 +71,17 @@ static ndx_array *map_directly(ndx_op op, ndx_dtype loop, ndx_array *const *args
     return result;
 }
 
+/* Copying a small exposed operand reads it at once, and lets the work itself wait. */
+static bool take_operands(int count, ndx_array *const *args, ndx_array **operands) {
+    for (int k = 0; k < count; k++) {
+        ndx_array *x = operands[k] = args[k];
+        if (ndx_is_exposed(x->storage) && x->size > 1 && ndx_is_small(x->size) &&
+            !(operands[k] = map_directly(NDX_OP_copy, x->dtype, &x, x->ndim, x->shape, NULL)))
+            return false;
+    }
+    return true;
+}
+
 static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim,
                                const int64_t *shape, const int *order) {
     int arity = ndx_ops[op].arity;
@@ -81,15 +92,9 @@ static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args
     if (size == 0 || (ndx_is_small(size) && !any_pending(arity, args)))
         return map_directly(op, loop, args, ndim, shape, order);
 
-    /* Copying a small exposed operand reads it at once, and lets the work itself wait. */
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *operands[NDX_MAX_ARITY];
-    for (int k = 0; k < arity; k++) {
-        ndx_array *x = operands[k] = args[k];
-        if (ndx_is_exposed(x->storage) && x->size > 1 && ndx_is_small(x->size) &&
-            !(operands[k] = map_directly(NDX_OP_copy, x->dtype, &x, x->ndim, x->shape, NULL)))
-            return ndx_tmp_close(tmp, NULL);
-    }
+    if (!take_operands(arity, args, operands)) return ndx_tmp_close(tmp, NULL);
     ndx_array *result = ndx_array_dense(dtype, ndim, shape, order, false);
     ndx_node *node = result ? admit(size, ndim, shape, order, arity, operands, dtype) : NULL;
     if (!node) return ndx_tmp_close(tmp, NULL);
@@ -132,6 +137,26 @@ ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int6
         return ndx_fail(NDX_ERR_VALUE, "could not broadcast an array of shape %s into shape %s",
                         NDX_SHAPE_TEXT(x), ndx_shape_text(ndim, shape).text);
     return map_in_order(NDX_OP_copy, dtype, &x, ndim, shape, order);
+}
+
+ndx_array *ndx_issue_join(int count, ndx_array *const *args, int axis, ndx_dtype dtype, const int *order) {
+    assert(count > 1 && count <= NDX_MAX_ARITY);
+    ndx_shape shape = ndx_shape_of(args[0]);
+    for (int k = 1; k < count; k++) shape.dims[axis] += args[k]->shape[axis];
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *operands[NDX_MAX_ARITY];
+    if (!take_operands(count, args, operands)) return ndx_tmp_close(tmp, NULL);
+    ndx_array *result = ndx_array_dense(dtype, shape.ndim, shape.dims, order, false);
+    ndx_node *node =
+        result ? admit(result->size, shape.ndim, shape.dims, order, count, operands, dtype) : NULL;
+    if (!node) return ndx_tmp_close(tmp, NULL);
+    node->joined = 0;
+    for (int k = 0; order[k] != axis; k++) node->joined += shape.dims[order[k]] != 1;
+    for (int64_t k = 0, start = 0; k < count; start += node->operands[k++].length) {
+        node->operands[k].start = start;
+        node->operands[k].length = args[k]->shape[axis];
+    }
+    return ndx_tmp_close(tmp, issue(node, result));
 }
 
 ndx_array *ndx_iota(int64_t n) {

@@ -1,7 +1,7 @@
 /* Issuing work: fixes a result's layout, then computes it on the spot or leaves it pending.
  *
  * These are ndx_map, ndx_convert and ndx_reduce (engine.h), but they record nothing for gradients. So the
- * tape can use them for copies of its own. */
+ * tape can use them for copies of its own, and so can an operation that is recorded as a whole. */
 #ifndef NDX_ENGINE_ISSUE_H
 #define NDX_ENGINE_ISSUE_H
 
@@ -9,6 +9,8 @@
 
 ndx_array *ndx_issue_map(ndx_op op, ndx_dtype loop, ndx_array *const *args);
 ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);
+/* Two or three arrays, none empty, end to end along `axis`, which is all that their shapes differ in. */
+ndx_array *ndx_issue_join(int count, ndx_array *const *args, int axis, ndx_dtype dtype, const int *order);
 /* `x` is not NULL. */
 ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
+#include "engine/issue.h"
 #include "ops/elementwise.h"
 #include "ops/operation.h"
 #include "ops/view.h"
 
-/* In memory the result is a table: a row for each position on the axes outside the joined one, with a band of
- * columns for each array. Tasks fill tiles of it, so that one job serves any number and size of arrays. */
+/* Where the result is filled at once, it is a table: a row for each position on the axes outside the joined
+ * one, with a band of columns for each array. Tasks fill tiles of it, so that one job serves any number and
+ * size of arrays. */
 typedef struct {
     ndx_grid source;
     int64_t start, end; /* its columns */
@@ -26,6 +28,8 @@ typedef struct {
 
 /* Elements that a call to ndx_copy_grid should move, to be worth its start. */
 enum { WORTHWHILE = 1024 };
+/* The most arrays whose join is left pending. */
+enum { MAX_LAZY = 27 };
 
 static void copy_tile(void *context, int64_t task, int worker) {
     (void)worker;
@@ -111,6 +115,30 @@ static bool fill(join *j, int64_t count, ndx_array *const *arrays) {
     return ndx_parallel(&(ndx_job){copy_tile, j, tasks, ndx_workers(tasks, cost), cost, false});
 }
 
+/* A join of the engine's takes few operands, so more make a tree. */
+static ndx_array *join_tree(const join *j, ndx_dtype dtype, int count, ndx_array *const *parts) {
+    if (count == 1) return parts[0];
+    ndx_array *branches[NDX_MAX_ARITY];
+    int arity = (int)ndx_min(count, NDX_MAX_ARITY);
+    for (int k = 0; k < arity; k++) {
+        int first = count * k / arity, end = count * (k + 1) / arity;
+        if (!(branches[k] = join_tree(j, dtype, end - first, parts + first))) return NULL;
+    }
+    return ndx_issue_join(arity, branches, j->axis, dtype, j->order);
+}
+
+static ndx_array *join_lazily(const join *j, const ndx_form *form, int64_t count, ndx_array *const *arrays) {
+    ndx_array *parts[MAX_LAZY];
+    int kept = 0;
+    for (int64_t i = 0; i < count; i++) {
+        ndx_array *x = arrays[i]->flags & NDX_WEAK ? ndx_astype(arrays[i], form->dtype) : arrays[i];
+        if (arrays[i]->size && !(parts[kept++] = j->stacking ? ndx_expand_dims(x, j->axis) : x)) return NULL;
+    }
+    assert(kept > 0);
+    if (kept > 1) return join_tree(j, form->dtype, kept, parts);
+    return ndx_convert(parts[0], form->dtype, form->shape.ndim, form->shape.dims, j->order);
+}
+
 /* NumPy's choice: an axis goes outside another only if every array that has an opinion agrees. */
 static void choose_order(join *j, int ndim, int64_t count, ndx_array *const *arrays) {
     bool plain = true;
@@ -167,7 +195,14 @@ bool ndx_join_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
     join j;
     j.axis = (int)deed->options[0], j.stacking = deed->options[1];
     assert(shape->ndim > 0 && j.axis >= 0 && j.axis < shape->ndim);
-    choose_order(&j, shape->ndim, deed->arity, deed->operands);
+    if (deed->detail)
+        memcpy(j.order, deed->detail, (size_t)shape->ndim * sizeof(int));
+    else
+        choose_order(&j, shape->ndim, deed->arity, deed->operands);
+    int64_t size = ndx_shape_size(shape->ndim, shape->dims, ndx_itemsize(forms->dtype));
+    if (size < 0) return false;
+    if (size && !ndx_is_small(size) && !ndx_eager && deed->arity <= MAX_LAZY)
+        return (results->at[0] = join_lazily(&j, forms, deed->arity, deed->operands));
     results->at[0] = j.result =
         ndx_draft(ndx_array_dense(forms->dtype, shape->ndim, shape->dims, j.order, true));
     return j.result && (j.result->size == 0 || fill(&j, deed->arity, deed->operands));
@@ -183,7 +218,7 @@ static ndx_array *starts_of(int64_t count, ndx_array *const *arrays, int64_t axi
 }
 
 static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *arrays, int64_t axis,
-                              ndx_dtype dtype) {
+                              ndx_dtype dtype, const int *order) {
     if (count == 0)
         return ndx_fail(NDX_ERR_VALUE, "%s: needs at least one array", stacking ? "stack" : "concat");
     if (!arrays[0]) return NULL;
@@ -195,13 +230,17 @@ static ndx_array *join_arrays(bool stacking, int64_t count, ndx_array *const *ar
     ndx_array *starts = NULL;
     if (!stacking && ndx_any_recorded(count, arrays) && !(starts = starts_of(count, arrays, axis)))
         return NULL;
-    return NDX_PERFORM(JOIN, count, arrays, {axis, stacking, dtype}, starts != NULL, &starts).at[0];
+    return NDX_PERFORM(JOIN, count, arrays, {axis, stacking, dtype}, starts != NULL, &starts, order).at[0];
 }
 
 ndx_array *ndx_concat(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
-    return join_arrays(false, count, arrays, axis, dtype);
+    return join_arrays(false, count, arrays, axis, dtype, NULL);
+}
+
+ndx_array *ndx_concat_in_order(int64_t count, ndx_array *const *arrays, int axis, const int *order) {
+    return join_arrays(false, count, arrays, axis, NDX_NO_DTYPE, order);
 }
 
 ndx_array *ndx_stack_arrays(int64_t count, ndx_array *const *arrays, int64_t axis, ndx_dtype dtype) {
-    return join_arrays(true, count, arrays, axis, dtype);
+    return join_arrays(true, count, arrays, axis, dtype, NULL);
 }

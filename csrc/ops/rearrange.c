@@ -5,31 +5,27 @@
 #include "base/host.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
+#include "ops/join.h"
 #include "ops/view.h"
 
 /* ---- roll ---- */
 
-/* Each shifted axis cuts both arrays in two, and every element is copied once. */
-static bool roll_from(ndx_array *to, ndx_array *from, const int64_t *shifts, int axis) {
-    if (!to || !from) return false;
-    while (axis < to->ndim && shifts[axis] % to->shape[axis] == 0) axis++;
-    if (axis == to->ndim) return ndx_assign(to, from);
-    int64_t length = to->shape[axis], tail = shifts[axis] % length;
-    if (tail < 0) tail += length;
-    int64_t head = length - tail;
-    ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_end(tmp, roll_from(ndx_slice(to, axis, 0, tail, 1), ndx_slice(from, axis, head, tail, 1),
-                                      shifts, axis + 1) &&
-                                roll_from(ndx_slice(to, axis, tail, head, 1),
-                                          ndx_slice(from, axis, 0, head, 1), shifts, axis + 1));
-}
-
+/* Each shifted axis is a join of two slices. The outermost comes first, as a tile seldom meets its seam. */
 ndx_array *ndx_roll(ndx_array *x, const int64_t *shifts) {
     if (!x) return NULL;
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    ndx_array *result = ndx_draft(ndx_array_dense(x->dtype, x->ndim, x->shape, order, true));
-    return x->size == 0 || roll_from(result, x, shifts, 0) ? result : NULL;
+    ndx_array *rolled = x;
+    for (int k = 0; rolled && x->size && k < x->ndim; k++) {
+        int axis = order[k];
+        int64_t length = x->shape[axis], tail = shifts[axis] % length;
+        if (tail < 0) tail += length;
+        if (!tail) continue;
+        ndx_array *parts[] = {ndx_slice(rolled, axis, length - tail, tail, 1),
+                              ndx_slice(rolled, axis, 0, length - tail, 1)};
+        rolled = ndx_concat_in_order(2, parts, axis, order);
+    }
+    return rolled == x ? ndx_convert(x, x->dtype, x->ndim, x->shape, order) : rolled;
 }
 
 /* ---- tile and repeat ---- */

@@ -1,4 +1,4 @@
-/* Copies that shift or repeat the elements of an array. They are made of views and assignments, or of a
+/* Copies that shift or repeat the elements of an array. They are made of views and joins, or of a
  * gather, and so have gradients. */
 #ifndef NDX_OPS_REARRANGE_H
 #define NDX_OPS_REARRANGE_H

@@ -18,6 +18,7 @@ from .variables import Variables
 _MOST_WEIGHT = 16
 _OPERATIONS = frozenset({ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.AugAssign})
 _MAY_BE_BOXES = frozenset({*_OPERATIONS, ast.Attribute, ast.Subscript, ast.IfExp, ast.BoolOp})
+_JOINS = frozenset({"array", "column_stack", "concat", "concatenate", "dstack", "hstack", "stack", "vstack"})
 
 
 def operations(nodes: list[Any]) -> int:
@@ -27,6 +28,15 @@ def operations(nodes: list[Any]) -> int:
 def is_temporary(node: ast.expr) -> bool:
     """Whether no variable is lent to the interpreter's stack for this value."""
     return type(node) in _OPERATIONS or type(node) is ast.Subscript
+
+
+def _joins_a_display(call: ast.Call) -> bool:
+    """Whether this looks like `np.stack([a, b])`. Its hand makes the items real if it is anything else."""
+    name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+    if name not in _JOINS or not call.args or unpacks(call):
+        return False
+    first = call.args[0]
+    return isinstance(first, ast.List | ast.Tuple) and ast.Starred not in map(type, first.elts)
 
 
 class Expressions(Light):
@@ -140,14 +150,19 @@ class Expressions(Light):
         return changed(node, left=left(node.left), comparators=[*map(right, node.comparators)])
 
     def _call(self, node: ast.Call) -> ast.expr:
-        callee, flags = node.func, "" if is_followed(node) else "unfollowed"
+        callee, joins = node.func, _joins_a_display(node)
+        flags = "unfollowed" * (not is_followed(node)) + " parts" * joins
         if type(callee) is ast.Attribute:
             callee = changed(callee, value=self.hand(callee.value, "method", flags))
         else:
             callee = self.hand(callee, "use", flags)
         take = self.real if unpacks(node) else self.value  # Python may unpack after it has the other values
         keywords = [changed(k, value=(take if k.arg else self.touched)(k.value)) for k in node.keywords]
-        return changed(node, func=callee, args=[*map(take, node.args)], keywords=keywords)
+        args = [*map(take, node.args[joins:])]
+        if joins:
+            display: Any = node.args[0]
+            args.insert(0, changed(display, elts=[*map(take, display.elts)]))
+        return changed(node, func=callee, args=args, keywords=keywords)
 
     def place(self, node: Any, role: str = "use", flags: str = "") -> Any:
         """An attribute or an item to read, write or delete, or any other target of an assignment."""

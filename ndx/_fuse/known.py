@@ -36,8 +36,12 @@ _FUNCTIONS = [
     ("dot", "", 2, "dot"),
     ("outer", "", 2, "outer"),
     ("clip", "", 3, "clip"),
-    ("diff", "", _ANY, "diff"),
-    ("copy", "K", 2, "copy array"),
+    ("copy", "K", 2, "copy"),
+    *[("move", name, 2, name) for name in ("array", "concatenate", "stack")],
+    *[
+        ("move", name, _ANY, name)
+        for name in ("roll", "pad", "diff", "hstack", "vstack", "dstack", "column_stack")
+    ],
     ("asarray", "", 3, "asarray asanyarray"),
     ("view", "", 1, "atleast_1d atleast_2d atleast_3d real imag fliplr flipud"),
     ("view", "", _ANY, "transpose swapaxes moveaxis squeeze expand_dims flip rot90"),
@@ -54,7 +58,7 @@ _FUNCTIONS = [
         "pure",
         "",
         2,
-        "concatenate stack round cumprod prod ptp median take nansum nanmean nanmax nanmin",
+        "round cumprod prod ptp median take nansum nanmean nanmax nanmin",
     ),
     (
         "pure",
@@ -62,10 +66,9 @@ _FUNCTIONS = [
         _ANY,
         """
         zeros ones empty full eye identity arange linspace logspace meshgrid indices ndarray dtype finfo iinfo
-        result_type ascontiguousarray asfortranarray broadcast_to broadcast_arrays roll pad tile repeat hstack
-        vstack dstack column_stack append split diag nonzero flatnonzero argwhere count_nonzero sort
-        argsort searchsorted unique bincount histogram digitize interp gradient cross
-        kron average select isclose allclose array_equal isin polyval
+        result_type ascontiguousarray asfortranarray broadcast_to broadcast_arrays tile repeat append split
+        diag nonzero flatnonzero argwhere count_nonzero sort argsort searchsorted unique bincount
+        histogram digitize interp gradient cross kron average select isclose allclose array_equal isin polyval
         take_along_axis bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64
         complex128
         """,

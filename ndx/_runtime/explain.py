@@ -41,6 +41,8 @@ def _step_text(number: int, step: Step) -> str:
     call = f"{name}({', '.join(f'v{k}' for k in inputs)})"
     if name == "constant":
         return f"v{number} = {dtype} {constant:.7g}"
+    if name == "piece":
+        return f"v{number} = piece of {constant:,} elements"
     if name == "load":
         return f"v{number} = load {nbytes:,} bytes of {dtype}"
     if nbytes:

@@ -39,7 +39,7 @@ static int64_t shared_rows(const ndx_pass *first, const ndx_pass *pass, int64_t 
         /* It must go through all of the earlier result once and in order, though it may dwell on each
          * element. */
         const ndx_access *a = &load->access;
-        if (a->ndim > 2 || (a->ndim == 2 && a->strides[1]) || a->strides[0] != a->itemsize ||
+        if (step->piece || a->ndim > 2 || (a->ndim == 2 && a->strides[1]) || a->strides[0] != a->itemsize ||
             a->shape[0] * a->itemsize != load->storage->nbytes)
             return 0;
         rows = common_divisor(rows, a->shape[0]);

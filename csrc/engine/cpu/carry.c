@@ -20,7 +20,7 @@ static void find_twins(const ndx_pass *from, const ndx_pass *to, mark *marks) {
             cost = (int)ndx_min(cost + marks[step.in[k]].cost, WORTH_CARRYING);
             step.in[k] = marks[step.in[k]].twin;
         }
-        int twin = ndx_pass_find(from, &step, &to->slots[step.slot]);
+        int twin = step.piece ? -1 : ndx_pass_find(from, &step, &to->slots[step.slot]);
         marks[i] = (mark){twin, cost, twin >= 0 && cost >= WORTH_CARRYING, step.kind > NDX_STEP_MAP};
     }
 }

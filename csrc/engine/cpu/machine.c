@@ -24,6 +24,7 @@ static ndx_program *gather_runs(const ndx_program *program, int *numbers) {
         ndx_dtype dtype = ndx_jit_dtype(steps, first);
         end = first + 1;
         for (int i = end; dtype != NDX_NO_DTYPE && i < program->count; i++) {
+            if (ndx_step_bounds_piece(&steps[i])) break;
             if (steps[i].kind != NDX_STEP_MAP) continue;
             if (ndx_jit_dtype(steps, i) != dtype) break;
             end = i + 1;
@@ -42,7 +43,8 @@ static void bind(ndx_machine *m, int i) {
     const ndx_binding *bound = &m->pass.slots[step->slot];
     const ndx_storage *storage = bound->storage;
     ndx_instruction *instruction = &m->code[i];
-    *instruction = (ndx_instruction){.step = step, .access = bound->access, .store = -1};
+    *instruction =
+        (ndx_instruction){.step = step, .access = bound->access, .size = m->pass.size, .store = -1};
     if (storage) instruction->access.first = storage->data + bound->offset;
     if (storage && step->packed)
         instruction->limit = storage->data + storage->nbytes + (storage->scope ? NDX_SLACK : 0);
@@ -61,24 +63,37 @@ static void bind(ndx_machine *m, int i) {
         step->op == NDX_OP_copy ? ndx_cast_kernels[loop][step->dtype] : ndx_op_kernels[step->op][loop];
 }
 
+static void size_pieces(const ndx_machine *m) {
+    for (int i = 0; i < m->count; i++) {
+        const ndx_instruction *piece = &m->code[i];
+        for (int k = i + 1; piece->step->kind == NDX_STEP_PIECE && k < piece->step->last_reader; k++)
+            m->code[k].size = piece->access.shape[0] * piece->access.shape[1];
+    }
+}
+
+static bool has_register(const ndx_step *step) {
+    return step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_PIECE && step->kind != NDX_STEP_STORE;
+}
+
 /* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many. */
 static int assign_registers(const ndx_machine *m, int *spare) {
     const ndx_step *steps = m->pass.program->steps;
     int used = 0, idle = 0;
     for (int i = 0; i < m->count; i++) {
         const ndx_step *step = &steps[i];
+        bool continues = step->kind == NDX_STEP_PLACE && step->arity == 3; /* a join fills one register */
+        if (continues) m->code[i].reg = m->code[step->in[2]].reg;
         /* A kernel may write over an input only if their items are of one size. Others go in round 1. */
         for (int round = 0; round < 2; round++) {
-            for (int k = 0; k < step->arity; k++) {
+            for (int k = 0; k < step->arity - continues; k++) {
                 int in = step->in[k];
                 bool repeat = (k > 0 && in == step->in[0]) || (k > 1 && in == step->in[1]);
                 bool late =
                     step->kind != NDX_STEP_MAP || ndx_itemsize(steps[in].dtype) != ndx_itemsize(step->dtype);
-                if (steps[in].last_reader == i && steps[in].kind != NDX_STEP_CONSTANT && !repeat &&
-                    late == round)
+                if (steps[in].last_reader == i && has_register(&steps[in]) && !repeat && late == round)
                     spare[idle++] = (int)m->code[in].reg;
             }
-            if (round == 0 && step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_STORE)
+            if (round == 0 && has_register(step) && !continues)
                 m->code[i].reg = (size_t)(idle ? spare[--idle] : used++);
         }
     }
@@ -95,8 +110,8 @@ static bool tabulate(const ndx_machine *m, ndx_instruction *instruction) {
         ndx_splat_item(table, m->pass.slots[step->slot].constant, ndx_itemsize(step->dtype));
     } else {
         if (step->kind != NDX_STEP_LOAD || a->ndim == 1 || a->strides[0]) return true;
-        int64_t period = m->pass.size / a->shape[0], length = period + m->tile;
-        if (period > MAX_PERIOD || 2 * length > m->pass.size) return true;
+        int64_t period = instruction->size / a->shape[0], length = period + m->tile;
+        if (period > MAX_PERIOD || 2 * length > instruction->size) return true;
         if (!(table = ndx_tmp_alloc(length, (size_t)a->itemsize))) return false;
         ndx_access_read(a, 0, length, table);
         instruction->period = period;
@@ -136,7 +151,8 @@ static bool find_loops(const ndx_machine *m, ndx_program *draft) {
 static bool has_long_rows(const ndx_access *a) { return ndx_access_run(a) >= LONG_ROW_BYTES / a->itemsize; }
 
 static bool is_far(const ndx_machine *m, const ndx_instruction *load) {
-    return load->step->kind == NDX_STEP_LOAD && ndx_storage_of(&m->pass, load->step)->nbytes >= FAR_BYTES &&
+    return load->step->kind == NDX_STEP_LOAD && !load->step->piece &&
+           ndx_storage_of(&m->pass, load->step)->nbytes >= FAR_BYTES &&
            ndx_access_step(&load->access) == load->access.itemsize && has_long_rows(&load->access);
 }
 
@@ -145,7 +161,8 @@ static void assign_prefetches(ndx_machine *m) {
     const ndx_step *steps = m->pass.program->steps;
     m->lookahead = m->tile;
     for (int i = 0, load = 0; i < m->count; i++) {
-        if (steps[i].kind != NDX_STEP_MAP || ndx_ops[steps[i].op].cost < SLOW_COST) continue;
+        if (steps[i].kind != NDX_STEP_MAP || steps[i].piece || ndx_ops[steps[i].op].cost < SLOW_COST)
+            continue;
         while (load < m->count && !is_far(m, &m->code[load])) load++;
         if (load < m->count) m->code[i].ahead = &m->code[load++].access;
     }
@@ -159,10 +176,10 @@ static int size_up(ndx_machine *m, int registers) {
         const ndx_step *step = &m->pass.program->steps[i];
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
-        work +=
-            ndx_itemsize(step->dtype) * (step->kind == NDX_STEP_MAP ? ndx_max(ndx_ops[step->op].cost, 1) : 2);
+        work += ndx_min(m->code[i].size, (int64_t)1 << 32) * ndx_itemsize(step->dtype) *
+                (step->kind == NDX_STEP_MAP ? ndx_max(ndx_ops[step->op].cost, 1) : 2);
     }
-    m->cost = ndx_min(m->pass.size, (int64_t)1 << 32) * work / 64 * ndx_tune.cost_scale;
+    m->cost = work / 64 * ndx_tune.cost_scale;
     int64_t tile_bytes = ndx_min(ndx_tune.tile_bytes / ndx_max(registers, 1), MAX_TILE_BYTES);
     m->tile =
         ndx_min(ndx_max(tile_bytes / widest / NDX_LEAF, 1), ndx_ceil_div(m->pass.size, NDX_LEAF)) * NDX_LEAF;
@@ -180,6 +197,7 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
     bool compiles = ndx_jit_available() && count > 3 && pass->size >= ndx_tune.jit_work / count;
     if (compiles && !(m->pass.program = draft = gather_runs(pass->program, scratch))) return false;
     for (int i = 0; i < count; i++) bind(m, i);
+    size_pieces(m);
     int registers = assign_registers(m, scratch), widest = size_up(m, registers);
     /* A register is a splat, the elements, and slack. */
     size_t register_bytes = (size_t)(m->tile * widest) + (size_t)2 * NDX_SLACK;
@@ -191,7 +209,9 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
         instruction->reg = header_bytes(m) + instruction->reg * register_bytes + NDX_SLACK;
         if (!tabulate(m, instruction)) return false;
         if (takes_directly(m->pass.program->steps, i)) m->code[step->in[0]].store = i;
-        if (instruction->table || (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE)) continue;
+        if (instruction->table || step->piece ||
+            (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE))
+            continue;
         if (has_long_rows(&instruction->access))
             m->row = ndx_min(m->row, ndx_access_run(&instruction->access));
     }

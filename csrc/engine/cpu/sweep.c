@@ -58,7 +58,8 @@ static void run_block(void *context, int64_t task, int worker) {
 static void find_panels(sweep *s) {
     for (int i = 0; i < s->m->count && s->panel_count < MAX_PANELS; i++) {
         const ndx_access *a = &s->m->code[i].access;
-        if (s->m->code[i].step->kind != NDX_STEP_LOAD || a->ndim < 2 || s->m->code[i].table) continue;
+        const ndx_step *step = s->m->code[i].step;
+        if (step->kind != NDX_STEP_LOAD || step->piece || a->ndim < 2 || s->m->code[i].table) continue;
         int64_t rows = a->shape[a->ndim - 2], columns = ndx_access_run(a);
         bool crosses = ndx_magnitude(ndx_access_step(a)) >= CROSSING_STRIDE && columns >= NDX_WHOLE &&
                        ndx_magnitude(a->strides[a->ndim - 2]) == a->itemsize && rows >= MIN_PANEL_ROWS;

@@ -1,6 +1,7 @@
 #include "engine/cpu/tile.h"
 
 #include "base/sanitizer.h"
+#include "engine/cpu/piece.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -182,10 +183,28 @@ NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, 
     return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
 }
 
-void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned) {
+static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, int end, tile t);
+
+/* Runs the piece that step i opens on its share of the tile, and returns the value of the step that closes
+ * it. A piece's register will be reused, so only a value that lies elsewhere is passed on without a copy. */
+static const char *run_piece(const ndx_machine *m, const ndx_frame *frame, int i, tile t) {
+    const ndx_instruction *piece = &m->code[i], *place = &m->code[piece->step->last_reader];
+    const int *in = place->step->in;
+    char *reg = frame->base + place->reg;
+    ndx_share share = ndx_piece_share(&m->pass.slots[piece->step->slot], t.flat, t.n);
+    if (!share.n) return place->step->arity == 3 ? frame->values[in[2]] : reg;
+    run_steps(m, frame, i + 1, piece->step->last_reader, (tile){share.flat, share.n, 0});
+    const char *value = frame->values[in[0]];
+    bool splat = frame->splat[in[0]];
+    if (share.n == t.n && !splat && (uintptr_t)value - (uintptr_t)frame->base >= m->scratch_at) return value;
+    ndx_piece_place(&piece->access, share, reg, value, splat, ndx_itemsize(place->step->dtype));
+    return reg;
+}
+
+static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, int end, tile t) {
     const char **values = frame->values;
-    tile t = {flat, n, owned};
-    for (int i = 0, count = m->count; i < count; i++) {
+    int64_t flat = t.flat, n = t.n;
+    for (int i = first; i < end; i++) {
         const ndx_instruction *instruction = &m->code[i];
         const ndx_step *step = instruction->step;
         char *reg = frame->base + instruction->reg;
@@ -199,6 +218,9 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
             values[i] = map(m, frame, i, t, &splat);
         } else if (step->kind == NDX_STEP_LOAD) {
             if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
+        } else if (step->kind == NDX_STEP_PIECE) {
+            values[step->last_reader] = run_piece(m, frame, i, t);
+            i = step->last_reader;
         } else if (step->kind == NDX_STEP_INDEX) {
             count_up(&instruction->access, m->pass.slots[step->slot].offset, (int64_t *)reg, flat, n);
             values[i] = reg;
@@ -218,4 +240,8 @@ void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, in
         }
         frame->splat[i] = splat;
     }
+}
+
+void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned) {
+    run_steps(m, frame, 0, m->count, (tile){flat, n, owned});
 }

@@ -20,6 +20,7 @@ typedef struct {
     const char *limit;       /* memory below this can be used in place; NULL if none can */
     const char *table; /* a constant's splat, or enough of a repeating operand for a tile at any phase */
     int64_t period;
+    int64_t size;  /* of its space, which is the pass's unless it lies in a piece */
     int store;     /* the step whose memory this one may compute straight into, or -1 */
     bool panelled; /* a transposed load, which the driver gathers many rows at a time */
 } ndx_instruction;

@@ -25,7 +25,7 @@ static bool take_strides(const ndx_node *node, const int *axes, int ndim, const 
 static void set_operand(ndx_node *node, ndx_operand *operand, const int *axes, int ndim, const ndx_array *x) {
     operand->node = node;
     operand->storage = NULL;
-    operand->offset = 0;
+    operand->offset = operand->start = operand->length = 0;
     operand->dtype = x ? x->dtype : NDX_I64;
     if (!x) {
         operand->source = NDX_STEP_INDEX;
@@ -62,6 +62,7 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
     node->strides = node->shape + count;
     node->arity = arity;
     node->ndim = count;
+    node->joined = -1;
     node->size = node->steps = 1;
     node->spent = 0;
     node->visit = 0;
@@ -91,6 +92,15 @@ void ndx_node_free(ndx_node *node) {
         if (node->operands[k].storage)
             ndx_storage_remove_reader(node->operands[k].storage, &node->operands[k].reader);
     ndx_free(node, node_bytes(node->ndim, node->arity));
+}
+
+ndx_span ndx_operand_span(const ndx_operand *operand) {
+    const ndx_node *node = operand->node;
+    int64_t shape[NDX_MAX_NDIM];
+    for (int axis = 0; axis < node->ndim; axis++)
+        shape[axis] = axis == node->joined ? operand->length : node->shape[axis];
+    ndx_span span = ndx_layout_span(node->ndim, shape, operand->strides, ndx_itemsize(operand->dtype));
+    return (ndx_span){span.low + operand->offset, span.high + operand->offset};
 }
 
 void ndx_operand_move(ndx_operand *operand, ndx_storage *storage) {

@@ -2,7 +2,9 @@
  *
  * It iterates over its own space: the axes longer than 1, outermost first, so that an elementwise result is
  * dense in it. Its operands are layouts in that space over storages, which may be pending in turn; a view of
- * pending work therefore needs no node. A node belongs to the storage that it will fill. */
+ * pending work therefore needs no node. A node belongs to the storage that it will fill.
+ *
+ * The operands of a *join* lie end to end along one axis, and each has only its own piece of the space. */
 #ifndef NDX_ENGINE_NODE_H
 #define NDX_ENGINE_NODE_H
 
@@ -16,6 +18,7 @@ typedef struct {
     ndx_dtype dtype;
     ndx_storage *storage;
     int64_t offset, *strides;
+    int64_t start, length; /* of its piece, along the axis of a join; `offset` is that of the piece */
     char constant[NDX_MAX_ITEMSIZE];
 } ndx_operand;
 
@@ -33,6 +36,7 @@ typedef struct ndx_node {
     ndx_storage *result;
     int64_t offset, *strides; /* of an elementwise result; not dense only for a write */
     int arity, ndim;
+    int joined; /* the axis of a join, or -1 */
     ndx_operand operands[NDX_MAX_ARITY];
 
     int64_t size;
@@ -51,6 +55,8 @@ NDX_INLINE ndx_node *ndx_node_of(const ndx_storage *storage) {
     return storage && storage->producer ? NDX_CONTAINER(storage->producer, ndx_node, producer) : NULL;
 }
 
+NDX_INLINE bool ndx_is_join(const ndx_node *node) { return node->joined >= 0; }
+
 /* A node over the axes of `shape` in `order` (NULL is C), with an operand for each of `args`, which must
  * broadcast to it. A NULL operand is the flat index of a 1-d space. Its result is dense unless `target`
  * is given. The caller says what it computes, and attaches or frees it. */
@@ -60,6 +66,8 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
 void ndx_node_attach(ndx_node *node, ndx_storage *storage);
 /* Its result, if attached, stops being pending. */
 void ndx_node_free(ndx_node *node);
+/* The bytes that an operand reads, from the start of its storage. */
+ndx_span ndx_operand_span(const ndx_operand *operand);
 /* Has an operand read the same bytes in another storage. */
 void ndx_operand_move(ndx_operand *operand, ndx_storage *storage);
 

@@ -21,6 +21,7 @@ bool ndx_emit_begin(ndx_emitter *e, ndx_order order) { return grow(e, &(ndx_prog
 static int append(ndx_emitter *e, ndx_step *step, const ndx_binding *bound) {
     for (int k = 0; k < step->arity; k++)
         if (step->in[k] < 0) return -1;
+    step->piece = e->piece;
     int repeat = ndx_pass_find(e->pass, step, bound);
     if (repeat >= 0) return repeat;
     if (e->draft->count == e->capacity && !grow(e, e->draft, e->slots)) return -1;
@@ -105,8 +106,28 @@ int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
     return cast(e, append(e, &step, &blank), node->dtype);
 }
 
+int ndx_emit_piece(ndx_emitter *e, int axis, int64_t start, int64_t length) {
+    int64_t outer = 1, inner = 1, *dims = ndx_plan_alloc(e->plan, 4, sizeof(int64_t));
+    if (!dims) return -1;
+    for (int k = 0; k < e->ndim; k++)
+        if (k != axis) *(k < axis ? &outer : &inner) *= e->shape[k];
+    memcpy(dims, (int64_t[]){outer, length * inner, e->shape[axis] * inner, 1}, 4 * sizeof(int64_t));
+    ndx_binding bound = {.offset = start * inner, .access = {NULL, 1, 2, dims, dims + 2}};
+    int step = append(e, &(ndx_step){.kind = NDX_STEP_PIECE, .dtype = NDX_BOOL}, &bound);
+    e->piece = ++e->piece_count;
+    return step;
+}
+
+int ndx_emit_place(ndx_emitter *e, int piece, int value, int earlier) {
+    if (piece < 0 || value < 0) return -1;
+    e->piece = e->draft->steps[piece].piece;
+    ndx_step step = {NDX_STEP_PLACE, e->draft->steps[value].dtype, .arity = earlier ? 3 : 2,
+                     .in = {value, piece, earlier}};
+    return append(e, &step, &blank);
+}
+
 int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value, const int *in) {
-    bool masked = node->op == NDX_OP_copy && node->arity == 2;
+    bool masked = node->op == NDX_OP_copy && node->arity == 2 && !ndx_is_join(node);
     ndx_step step = {.kind = NDX_STEP_STORE,
                      .dtype = node->dtype,
                      .arity = 1 + masked,

@@ -11,8 +11,9 @@ typedef struct {
     ndx_program *draft; /* the pass's program and slots, while they grow */
     ndx_binding *slots;
     int slot_count, capacity;
-    int ndim; /* the pass's space */
+    int ndim; /* the space of the open piece, or else of the pass */
     const int64_t *shape;
+    int piece, piece_count;
 } ndx_emitter;
 
 bool ndx_emit_begin(ndx_emitter *e, ndx_order order);
@@ -20,6 +21,11 @@ bool ndx_emit_begin(ndx_emitter *e, ndx_order order);
 int ndx_emit_operand(ndx_emitter *e, const ndx_operand *operand, int64_t offset, const int64_t *strides);
 /* The value of an elementwise node, or the end of a reduction, given the steps of its operands. */
 int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in);
+/* Opens the piece that has `length` positions along `axis`, from `start` on. The caller then gives the
+ * emitter the piece's shape, and afterwards puts back its own. */
+int ndx_emit_piece(ndx_emitter *e, int axis, int64_t start, int64_t length);
+/* Closes a piece. `earlier` is the step that closed the one before it in the same join, or 0. */
+int ndx_emit_place(ndx_emitter *e, int piece, int value, int earlier);
 /* A copy with a second operand is a write, which stores only where that operand is true. */
 int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value, const int *in);
 

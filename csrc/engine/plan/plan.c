@@ -23,8 +23,9 @@ static bool same_space(const ndx_node *a, const ndx_node *b) {
 }
 
 static bool is_aligned(const ndx_operand *operand, const ndx_node *from) {
-    return !ndx_reduces(from->order) && operand->dtype == from->dtype && operand->offset == 0 &&
-           same_space(operand->node, from) && ndx_dims_equal(from->ndim, operand->strides, from->strides);
+    return !ndx_reduces(from->order) && !ndx_is_join(operand->node) && operand->dtype == from->dtype &&
+           operand->offset == 0 && same_space(operand->node, from) &&
+           ndx_dims_equal(from->ndim, operand->strides, from->strides);
 }
 
 static bool share_a_pass(const ndx_node *a, const ndx_node *b) {
@@ -62,13 +63,17 @@ static void store_repeated_work(ndx_plan *plan) {
     for (int i = 0; i < plan->count; i++) {
         const ndx_node *node = plan->nodes[i];
         ndx_note *note = node->notes;
-        int64_t cost = ndx_ops[node->op].cost;
+        int64_t cost = ndx_is_join(node) ? 1 : ndx_ops[node->op].cost;
         note->repeated = node->spent >= node->size;
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);
-            if (!from || from->notes->root || (k > 0 && from == operand_node(node, k - 1))) continue;
-            if (from->size < node->size / BROADCAST) continue;
-            cost += from->notes->cost;
+            if (!from || from->notes->root || from->size < node->size / BROADCAST / node->arity) continue;
+            if (ndx_is_join(node))
+                cost = ndx_max(cost, from->notes->cost);
+            else if (from->size >= node->size / BROADCAST && (k == 0 || from != operand_node(node, k - 1)))
+                cost += from->notes->cost;
+            else
+                continue;
             note->repeated |= from->notes->repeated;
         }
         note->cost = (int)ndx_min(cost, MAX_COST);
@@ -77,6 +82,8 @@ static void store_repeated_work(ndx_plan *plan) {
         plan->lavish |= note->root;
     }
 }
+
+static bool starts_a_pass(const ndx_node *sink) { return sink->notes->root && !ndx_is_join(sink); }
 
 /* Counts the passes that need each node, from the readers back, and stores one that too many need. */
 static void store_shared_work(ndx_plan *plan) {
@@ -89,11 +96,12 @@ static void store_shared_work(ndx_plan *plan) {
             note->sink = node;
             note->passes = 1;
         }
+        if (ndx_is_join(node)) note->sink = node; /* its pieces share no step with the pass around them */
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);
             if (!from) continue;
             const ndx_node *sink = from->notes->sink;
-            bool counted = sink == note->sink || (sink && sink->notes->root && note->sink->notes->root &&
+            bool counted = sink == note->sink || (sink && starts_a_pass(sink) && starts_a_pass(note->sink) &&
                                                   share_a_pass(sink, note->sink));
             if (counted) continue;
             from->notes->sink = sink ? from : note->sink;

@@ -6,6 +6,8 @@
 #include "engine/program/access.h"
 #include "engine/program/program.h"
 
+/* A piece is bound as a layout of two axes over the flat positions of the space around it: from `offset` on,
+ * shape[0] runs of shape[1] neighbours, which start strides[0] apart. */
 typedef struct {
     ndx_storage *storage;
     int64_t offset;

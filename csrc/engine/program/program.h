@@ -4,6 +4,10 @@
  * offsets, sizes, strides and constants are bound to its numbered slots for each run (pass.h), and an
  * executor finds its own code for each op. All that it assumes of those bindings is written in its steps.
  *
+ * The steps between the two ends of a *piece* have a part of the space for their own, and only the closing
+ * step reads any of them. Pieces nest. So a roll or a join is a value like any other, and is folded in the
+ * same order as if it were stored.
+ *
  * It is one block with no pointers and no padding, so its bytes are its key. Once made it never changes, and
  * any number of threads may run it. An executor that wants other steps derives a program of its own. */
 #ifndef NDX_ENGINE_PROGRAM_H
@@ -17,6 +21,8 @@ typedef enum {
     NDX_STEP_INDEX,    /* the offset that its slot's layout gives */
     NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `shelf` */
     NDX_STEP_MAP,      /* `op` of the inputs, in the dtype of the last; a cast is a copy to another dtype */
+    NDX_STEP_PIECE,    /* opens the piece of the space that its slot gives */
+    NDX_STEP_PLACE,    /* closes the piece in[1], with the value in[0] there, and any in[2] elsewhere */
     NDX_STEP_LEAVE,    /* the input, at `shelf`, for a later pass of the band */
     NDX_STEP_STORE,    /* the input, to its slot's storage; with a second input, only where that is true */
     NDX_STEP_FOLD,     /* the input, reduced by `fold` into its slot's storage */
@@ -31,6 +37,7 @@ typedef struct {
         int shelf; /* the bytes, for each element, of the values that lie before it there */
     };
     int arity, in[NDX_MAX_ARITY];
+    int piece;       /* the number, from 1, of the innermost piece that it lies in; or 0 */
     int slot;        /* from 1, or 0 if nothing is bound. With its binding, the fields above fix its value. */
     int last_reader; /* itself if there is none, and INT_MAX if it is folded */
     bool fills;      /* the storage is pending, and this step makes all of it */
@@ -57,6 +64,9 @@ typedef struct {
 
 NDX_INLINE bool ndx_reduces(ndx_order order) { return order >= NDX_ROW_TREE; }
 NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
+NDX_INLINE bool ndx_step_bounds_piece(const ndx_step *step) {
+    return step->kind == NDX_STEP_PIECE || step->kind == NDX_STEP_PLACE;
+}
 NDX_INLINE size_t ndx_program_bytes(int count) {
     return sizeof(ndx_program) + (size_t)count * sizeof(ndx_step);
 }

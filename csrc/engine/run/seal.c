@@ -21,10 +21,7 @@ static void unseal(void *context) {
 }
 
 static ndx_span read_by(const ndx_link *reader) {
-    const ndx_operand *operand = NDX_CONTAINER(reader, ndx_operand, reader);
-    const ndx_node *node = operand->node;
-    ndx_span span = ndx_layout_span(node->ndim, node->shape, operand->strides, ndx_itemsize(operand->dtype));
-    return (ndx_span){span.low + operand->offset, span.high + operand->offset};
+    return ndx_operand_span(NDX_CONTAINER(reader, ndx_operand, reader));
 }
 
 bool ndx_seal_readers(ndx_storage *storage) {

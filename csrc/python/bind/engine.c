@@ -21,10 +21,9 @@ NDX_PRIMITIVE(effect, wait_to_write, "A") {
 }
 
 static const char *step_name(const ndx_step *step) {
-    static const char *const kinds[] = {[NDX_STEP_LOAD] = "load",
-                                        [NDX_STEP_CONSTANT] = "constant",
-                                        [NDX_STEP_INDEX] = "index",
-                                        [NDX_STEP_STORE] = "store"};
+    static const char *const kinds[] = {[NDX_STEP_LOAD] = "load",   [NDX_STEP_CONSTANT] = "constant",
+                                        [NDX_STEP_INDEX] = "index", [NDX_STEP_PIECE] = "piece",
+                                        [NDX_STEP_PLACE] = "place", [NDX_STEP_STORE] = "store"};
     if (step->kind == NDX_STEP_FOLD) return ndx_fold_names[step->fold];
     if (step->kind == NDX_STEP_MAP) return step->op == NDX_OP_copy ? "astype" : ndx_ops[step->op].name;
     return kinds[step->kind];
@@ -39,13 +38,19 @@ static int64_t step_bytes(const ndx_step *step, const ndx_binding *bound) {
     return nbytes;
 }
 
-/* (name, dtype, inputs, constant, storage's identity, bytes moved, storage's bytes) */
+static PyObject *step_number(const ndx_step *step, const ndx_binding *bound) {
+    if (step->kind == NDX_STEP_PIECE)
+        return PyLong_FromLongLong(bound->access.shape[0] * bound->access.shape[1]);
+    return ndx_item_to_python(bound->constant, step->dtype);
+}
+
+/* (name, dtype, inputs, constant or a piece's size, storage's identity, bytes moved, storage's bytes) */
 static PyObject *describe_step(const ndx_step *step, const ndx_binding *bound) {
     int64_t in[NDX_MAX_ARITY] = {step->in[0], step->in[1], step->in[2]};
-    return Py_BuildValue(
-        "ssNNKLL", step_name(step), ndx_dtype_name(step->dtype), ndx_shape_to_python(step->arity, in),
-        ndx_item_to_python(bound->constant, step->dtype), (unsigned long long)(uintptr_t)bound->storage,
-        (long long)step_bytes(step, bound), (long long)(bound->storage ? bound->storage->nbytes : 0));
+    return Py_BuildValue("ssNNKLL", step_name(step), ndx_dtype_name(step->dtype),
+                         ndx_shape_to_python(step->arity, in), step_number(step, bound),
+                         (unsigned long long)(uintptr_t)bound->storage, (long long)step_bytes(step, bound),
+                         (long long)(bound->storage ? bound->storage->nbytes : 0));
 }
 
 /* A list of (elements, steps). */

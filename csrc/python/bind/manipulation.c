@@ -61,11 +61,10 @@ NDX_PRIMITIVE(array, tile, "as") { return ndx_tile(a[0].array, a[1].shape); }
 NDX_PRIMITIVE(array, repeat, "aak") { return ndx_repeat(a[0].array, a[1].array, a[2].axis); }
 
 NDX_PRIMITIVE(array, pad, "assta") {
-    static const char *const modes[] = {"constant", "edge", "reflect", "symmetric", "wrap"};
     if (!has_one_for_each_axis(a[0].array, a[1].shape) || !has_one_for_each_axis(a[0].array, a[2].shape))
         return NULL;
-    for (int mode = 0; mode < NDX_COUNT(modes); mode++)
-        if (strcmp(a[3].text, modes[mode]) == 0)
+    for (int mode = 0; mode < NDX_PAD_MODES; mode++)
+        if (strcmp(a[3].text, ndx_pad_names[mode]) == 0)
             return ndx_pad(a[0].array, a[1].shape->dims, a[2].shape->dims, (ndx_pad_mode)mode, a[4].array);
     return ndx_fail(NDX_ERR_TYPE, "pad: the modes are constant, edge, reflect, symmetric and wrap, not '%s'",
                     a[3].text);

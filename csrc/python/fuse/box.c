@@ -85,6 +85,24 @@ bool ndx_make_real(Py_ssize_t count, PyObject **objects, ndx_cause cause) {
     return true;
 }
 
+void ndx_unbox_items(PyObject *display) {
+    PyObject **all = PySequence_Fast_ITEMS(display);
+    for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(display); k++)
+        if (ndx_current(all[k]) != all[k]) Py_SETREF(all[k], Py_NewRef(ndx_current(all[k])));
+}
+
+bool ndx_make_parts_real(Py_ssize_t count, PyObject *const *objects) {
+    for (Py_ssize_t k = 0; k < count; k++) {
+        if (!PyList_CheckExact(objects[k]) && !PyTuple_CheckExact(objects[k])) continue;
+        Py_ssize_t left = PySequence_Fast_GET_SIZE(objects[k]);
+        PyObject **items = PySequence_Fast_ITEMS(objects[k]);
+        while (left && !ndx_boxed(*items)) left--, items++;
+        if (left && !compute(left, items, (ndx_cause){"stored", NULL})) return false;
+        ndx_unbox_items(objects[k]);
+    }
+    return true;
+}
+
 bool ndx_before_write(PyObject *ndarray) {
     if (NDX_LIKELY(!ndx_region_reads(ndarray)) || ndx_region_busy) return true;
     double start = ndx_observer_clock();

@@ -36,6 +36,10 @@ NDX_INLINE ndx_array *ndx_boxed(PyObject *object) {
     return ndx_is_box(object) ? ((ndx_box *)object)->array : NULL;
 }
 
+NDX_INLINE bool ndx_box_is_pending(PyObject *object) {
+    return ndx_boxed(object) && ndx_is_pending(ndx_boxed(object));
+}
+
 /* A box for a new result, which fills its storage. */
 PyObject *ndx_box_new(ndx_array *x);
 /* A box for a view of the array in `box`, whose storage is not embedded. NULL passes through. */
@@ -48,6 +52,11 @@ bool ndx_make_real(Py_ssize_t count, PyObject **objects, ndx_cause cause);
 NDX_INLINE PyObject *ndx_real_object(PyObject *object, const char *reason) {
     return !ndx_is_box(object) || ndx_make_real(1, &object, (ndx_cause){reason, NULL}) ? object : NULL;
 }
+
+/* Puts their ndarrays in the place of the real boxes in a new list or tuple. */
+void ndx_unbox_items(PyObject *display);
+/* The same for all the boxes in those of the objects that are lists or tuples, computing them together. */
+bool ndx_make_parts_real(Py_ssize_t count, PyObject *const *objects);
 
 bool ndx_thread_has_boxes(void);
 bool ndx_barrier_now(ndx_cause cause);

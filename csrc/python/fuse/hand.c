@@ -318,6 +318,8 @@ static PyObject *hand_str(PyObject *self) { return PyObject_Str(((hand *)self)->
 static PyObject *call(PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *names, ndx_site site) {
     const ndx_known *known = ndx_known_for(callable);
     ndx_callee callee = {0};
+    if (site.parts && !(known && ndx_known_takes_parts(known)) && !ndx_make_parts_real(count, args))
+        return NULL;
     if (!known && !site.unfollowed && !ndx_find_callee(callable, false, &callee)) return NULL;
     if (!callee.twin) return for_site(ndx_call_unfollowed(known, callable, args, count, names, site), site);
     ndx_notice_arguments(args, count);

@@ -1,6 +1,7 @@
 #include "python/fuse/known.h"
 
 #include "python/fuse/callees.h"
+#include "python/fuse/moves.h"
 #include "python/fuse/small.h"
 
 typedef enum {
@@ -11,10 +12,10 @@ typedef enum {
     OUTER,
     UFUNC_OUTER,
     CLIP,
-    DIFF,
     SUBSTITUTE,
     COPY, /* in the order that the detail names */
     ASTYPE,
+    MOVE,    /* one of moves.h */
     ASARRAY, /* from here on, the engine computes nothing */
     VIEW,    /* gives a view of its first argument without reading it */
     RESHAPE, /* likewise, if that is contiguous */
@@ -34,22 +35,14 @@ static const struct {
     int second;   /* the option that may follow them by position, or -1 */
     int options;  /* by name, as bits */
 } kinds[KIND_COUNT] = {
-    [MAP] = {"map", 0, OUT, 1 << OUT},
-    [REDUCE] = {"reduce", 1, AXIS, 1 << AXIS | 1 << KEEPDIMS | 1 << DDOF},
-    [MATMUL] = {"matmul", 2, -1, 0},
-    [DOT] = {"dot", 2, -1, 0},
-    [OUTER] = {"outer", 2, -1, 0},
-    [UFUNC_OUTER] = {"ufunc.outer", 2, -1, 0},
-    [CLIP] = {"clip", 3, -1, 0},
-    [DIFF] = {"diff", 1, -1, 1 << AXIS},
-    [SUBSTITUTE] = {"substitute", 0, -1, 0},
-    [COPY] = {"copy", 1, -1, 0},
-    [ASTYPE] = {"astype", 2, -1, 0},
-    [ASARRAY] = {"asarray", 1, DTYPE, 1 << DTYPE},
-    [VIEW] = {"view", 1, -1, 0},
-    [RESHAPE] = {"reshape", 1, -1, 0},
-    [LAYOUT] = {"layout", 1, -1, 0},
-    [PURE] = {"pure", 0, -1, 0},
+    [MAP] = {"map", 0, OUT, 1 << OUT}, [REDUCE] = {"reduce", 1, AXIS, 1 << AXIS | 1 << KEEPDIMS | 1 << DDOF},
+    [MATMUL] = {"matmul", 2, -1, 0},   [DOT] = {"dot", 2, -1, 0},
+    [OUTER] = {"outer", 2, -1, 0},     [UFUNC_OUTER] = {"ufunc.outer", 2, -1, 0},
+    [CLIP] = {"clip", 3, -1, 0},       [SUBSTITUTE] = {"substitute", 0, -1, 0},
+    [COPY] = {"copy", 1, -1, 0},       [ASTYPE] = {"astype", 2, -1, 0},
+    [MOVE] = {"move", 0, -1, 0},       [ASARRAY] = {"asarray", 1, DTYPE, 1 << DTYPE},
+    [VIEW] = {"view", 1, -1, 0},       [RESHAPE] = {"reshape", 1, -1, 0},
+    [LAYOUT] = {"layout", 1, -1, 0},   [PURE] = {"pure", 0, -1, 0},
     [KEEPS] = {"keeps", 0, -1, 0},
 };
 
@@ -83,7 +76,10 @@ const ndx_known *ndx_known_for(PyObject *function) {
 
 bool ndx_known_computes(const ndx_known *known) { return known->kind < COPY; }
 
+bool ndx_known_takes_parts(const ndx_known *known) { return known->kind == MOVE && !ndx_observer_checks; }
+
 static int find_detail(known_kind kind, const char *detail) {
+    if (kind == MOVE) return ndx_move_named(detail);
     for (int op = 0; kind == MAP && op < NDX_OP_COUNT; op++)
         if (strcmp(ndx_ops[op].name, detail) == 0) return op;
     for (int k = 0; kind == REDUCE && k < NDX_WORK_REDUCTIONS; k++)
@@ -182,6 +178,7 @@ static PyObject *short_cut(const ndx_known *known, PyObject *const *args, Py_ssi
 
 static PyObject *compute(const ndx_known *known, PyObject *const *args, Py_ssize_t count, PyObject *names,
                          ndx_site site) {
+    if (known->kind == MOVE) return ndx_work_move(known->detail, args, count, names, site);
     PyObject *options[OPTION_COUNT + 1] = {0}, *quick = names ? NULL : short_cut(known, args, count, site);
     if (quick || PyErr_Occurred()) return quick;
     if (is_tiny(args, count) || !read_options(known, args, count, names, options)) return NULL;
@@ -196,7 +193,6 @@ static PyObject *compute(const ndx_known *known, PyObject *const *args, Py_ssize
     case DOT: return ndx_work_product(args[0], args[1], 2);
     case OUTER: return ndx_work_outer(NDX_OP_multiply, args[0], args[1], true, site);
     case CLIP: return ndx_work_clip(args[0], args[1], args[2]);
-    case DIFF: return ndx_work_diff(args[0], options[AXIS], site);
     case COPY: return ndx_work_copy(args[0], NULL, (char)known->detail, site);
     case ASTYPE: return ndx_work_copy(args[0], args[1], 'K', site);
     case ASARRAY: return as_array(args[0], options[DTYPE]);
@@ -283,7 +279,7 @@ PyObject *ndx_call_unfollowed(const ndx_known *known, PyObject *function, PyObje
                                                         : NULL;
         if (result && NDX_UNLIKELY(ndx_observer_checks))
             return ndx_checked(result, function, args, count, names);
-        if (result || PyErr_Occurred()) return result;
+        if (result || PyErr_Occurred() || (site.parts && !ndx_make_parts_real(count, args))) return result;
         pure = ndx_list_empty(&ndx_boxes) || is_pure(known, all, count + bound, names);
         if (pure && !bound && suits_stand_in(known, args, count, names) &&
             ((result = on_stand_in(function, args, count, names)) || PyErr_Occurred()))

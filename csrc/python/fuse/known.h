@@ -15,6 +15,8 @@ bool ndx_know_substitute(PyObject *function, PyObject *substitute, int positiona
 const ndx_known *ndx_known_for(PyObject *function);
 /* Whether the light version must look at its arguments too. */
 bool ndx_known_computes(const ndx_known *known);
+/* Whether it may be given a list or a tuple that holds boxes. */
+bool ndx_known_takes_parts(const ndx_known *known);
 
 /* A vectorcall of any function that is not followed; `known` may be NULL. `args` may hold boxes, and is
  * scratch, with one more free place before it. */

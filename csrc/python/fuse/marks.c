@@ -121,23 +121,12 @@ static PyObject *returned(mark *m, PyObject *value) {
 /* `display` is a list or a tuple that has just been built, and that nothing else has seen. */
 static PyObject *fresh(mark *m, PyObject *display) {
     (void)m;
-    PyObject **all = PySequence_Fast_ITEMS(display);
-    for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(display); k++)
-        if (ndx_current(all[k]) != all[k]) Py_SETREF(all[k], Py_NewRef(ndx_current(all[k])));
+    ndx_unbox_items(display);
     return Py_NewRef(display);
 }
 
 static PyObject *items(mark *m, PyObject *display) {
-    Py_ssize_t count = PySequence_Fast_GET_SIZE(display), first = 0;
-    PyObject **all = PySequence_Fast_ITEMS(display);
-    while (first < count && !ndx_is_box(all[first])) first++;
-    if (first == count) return Py_NewRef(display);
-    PyObject **scratch = (PyObject **)PyMem_Malloc((size_t)count * sizeof(PyObject *));
-    if (!scratch) return PyErr_NoMemory();
-    memcpy((void *)scratch, (void *)all, (size_t)count * sizeof(PyObject *));
-    bool ok = ndx_make_real(count, scratch, (ndx_cause){"stored", NULL});
-    PyMem_Free((void *)scratch);
-    return ok ? fresh(m, display) : NULL;
+    return (void)m, ndx_make_parts_real(1, &display) ? Py_NewRef(display) : NULL;
 }
 
 /* ---- Loops ---- */
@@ -265,8 +254,12 @@ static PyObject *mark_new(PyTypeObject *type, PyObject *args, PyObject *keywords
     mark *m = (mark *)type->tp_alloc(type, 0);
     if (!m) return NULL;
     m->apply = roles[role].apply;
-    m->site = (ndx_site){weight, strstr(flags, "last"), strstr(flags, "unfollowed"), strstr(flags, "left"),
-                         strstr(flags, "right")};
+    m->site = (ndx_site){weight,
+                         strstr(flags, "last"),
+                         strstr(flags, "unfollowed"),
+                         strstr(flags, "left"),
+                         strstr(flags, "right"),
+                         strstr(flags, "parts")};
     return (PyObject *)m;
 }
 

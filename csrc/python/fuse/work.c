@@ -6,27 +6,12 @@
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/view.h"
-#include "python/fuse/audience.h"
 #include "python/scopes.h"
-
-#include <unistd.h>
-
-int64_t ndx_fuse_threshold = 16384;
-uint64_t ndx_fuse_activity;
 
 const char *const ndx_reduction_names[NDX_WORK_REDUCTIONS] = {"sum", "mean",   "var",    "std", "max",
                                                               "min", "argmax", "argmin", "any", "all"};
 
 /* ---- What is large ---- */
-
-static bool is_large(int64_t size) { return size > 0 && size >= ndx_fuse_threshold; }
-
-/* A pass costs some microseconds, which several operations can share. */
-static bool pays(int64_t size, ndx_site site) {
-    return size > 0 && size >= ndx_fuse_threshold / 2 && size * site.weight >= 4 * ndx_fuse_threshold;
-}
-
-static bool is_pending(PyObject *object) { return ndx_boxed(object) && ndx_is_pending(ndx_boxed(object)); }
 
 /* The number of axes of an ndarray or a box, and 0 for anything else. */
 static int shape_of(PyObject *object, const int64_t **shape) {
@@ -43,7 +28,7 @@ static int64_t broadcast_size(int count, PyObject *const *args) {
     bool pending = false;
     for (int k = 0; k < count; k++) {
         bound *= (double)ndx_magnitude(ndx_size_of(args[k]));
-        pending |= is_pending(args[k]);
+        pending |= ndx_box_is_pending(args[k]);
     }
     if (!pending && 2 * bound < (double)ndx_fuse_threshold) return 0;
     ndx_shape all;
@@ -56,101 +41,6 @@ static int64_t broadcast_size(int count, PyObject *const *args) {
     for (int axis = 0; axis < all.ndim; axis++) size *= (double)all.dims[axis];
     return all.ndim && size < 0x1p48 ? (int64_t)size : 0;
 }
-
-/* A result that could never be stored is for NumPy to refuse, at its own line. */
-static bool could_be_stored(const ndx_array *x) {
-    static int64_t memory;
-    if (!memory) memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    return ndx_nbytes(x) < memory;
-}
-
-/* ---- Entering and leaving the engine ---- */
-
-static void *decline(void) { return ndx_fail(NDX_ERR_VALUE, "left to NumPy"); }
-
-static ndx_array *numpy_scalar(PyObject *object) {
-    PyArray_Descr *descriptor = PyArray_DescrFromScalar(object);
-    if (!descriptor) return ndx_python_failed();
-    ndx_dtype dtype = ndx_fusable_dtype(descriptor);
-    Py_DECREF(descriptor);
-    if (dtype == NDX_NO_DTYPE) return decline();
-    _Alignas(16) char item[NDX_MAX_ITEMSIZE];
-    PyArray_ScalarAsCtype(object, item);
-    return ndx_scalar(dtype, item);
-}
-
-static ndx_array *operand(PyObject *object) {
-    if (ndx_boxed(object)) return ndx_array_hold(ndx_boxed(object));
-    if (PyArray_CheckExact(object = ndx_current(object))) {
-        PyArrayObject *a = (PyArrayObject *)object;
-        ndx_dtype dtype = ndx_fusable_dtype(PyArray_DESCR(a));
-        bool fits = dtype != NDX_NO_DTYPE && PyArray_ISALIGNED(a) && PyArray_NDIM(a) <= NDX_MAX_NDIM &&
-                    ndx_ndarray_size(object);
-        return fits ? ndx_region_borrow(object, dtype) : decline();
-    }
-    if (PyFloat_CheckExact(object) || PyBool_Check(object) || PyComplex_CheckExact(object))
-        return ndx_from_python(object);
-    if (PyLong_CheckExact(object)) {
-        int overflow;
-        int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
-        return overflow ? decline() : ndx_int(value);
-    }
-    return PyArray_IsScalar(object, Generic) && ndx_is_plain(object) ? numpy_scalar(object) : decline();
-}
-
-typedef struct {
-    ndx_call call;
-    const char *name;
-    int64_t size;
-    ndx_cause cause; /* if the work is computed here */
-    double start;
-} job;
-
-/* False to decline, or with an exception. */
-static bool begin(job *j, const char *name, int64_t size) {
-    if (ndx_region_busy) return false;
-    int audience = ndx_has_audience();
-    if (audience > 0) (void)NDX_OBSERVE("ss", "numpy", name);
-    if (audience) return false;
-    *j = (job){.name = name, .size = size, .start = ndx_observer_clock(), .call = ndx_region_open()};
-    return true;
-}
-
-/* Takes the reference to `result`. What the engine refuses, NumPy is to do again. */
-static PyObject *end(job *j, PyObject *result) {
-    ndx_error error = ndx_error_kind();
-    bool declined = !result && error != NDX_ERR_HOST && !PyErr_Occurred();
-    if (declined) ndx_error_clear();
-    bool ok = ndx_region_close(&j->call, result || declined);
-    if (ok && declined) (void)NDX_OBSERVE("ss", "numpy", j->name);
-    if (!result) return NULL;
-    ndx_fuse_activity++;
-    if (!ok || !NDX_OBSERVE("ssL", "fused", j->name, (long long)j->size) ||
-        (j->cause.reason && !ndx_observe_pass(j->cause, j->start)))
-        Py_CLEAR(result);
-    return result;
-}
-
-static PyObject *scalar_from(ndx_array *x) {
-    if (!(x = ndx_readable(x))) return NULL;
-    PyObject *descriptor = ndx_dtype_to_python(x->dtype);
-    PyObject *scalar = ndx_numpy_scalar(ndx_data(x), (PyArray_Descr *)descriptor);
-    Py_DECREF(descriptor);
-    return scalar;
-}
-
-/* `x` is a new result. */
-static PyObject *result_from(job *j, ndx_array *x) {
-    if (x && !x->ndim) {
-        if (!j->cause.reason) j->cause.reason = "value needed";
-        return scalar_from(x);
-    }
-    bool fits = x && x->size && x->dtype != NDX_F16 && could_be_stored(x) && x->storage->scope &&
-                !x->offset && x->storage->nbytes == ndx_nbytes(x);
-    return fits ? ndx_box_new(x) : NULL;
-}
-
-static PyObject *finish(job *j, ndx_array *x) { return end(j, result_from(j, x)); }
 
 /* ---- Elementwise work ---- */
 
@@ -213,15 +103,15 @@ static bool casts_alike(ndx_dtype from, ndx_dtype to) {
 }
 
 static ndx_array *target_operand(PyObject *ndarray) {
-    ndx_array *x = ndx_is_freely_writable((PyArrayObject *)ndarray) ? operand(ndarray) : NULL;
+    ndx_array *x = ndx_is_freely_writable((PyArrayObject *)ndarray) ? ndx_errand_operand(ndarray) : NULL;
     bool repeats = false; /* also what NumPy warns of writing */
     for (int axis = 0; x && axis < x->ndim; axis++) repeats |= x->shape[axis] > 1 && !x->strides[axis];
-    return x && !repeats && !ndx_may_overlap_itself(x) ? x : decline();
+    return x && !repeats && !ndx_may_overlap_itself(x) ? x : ndx_errand_decline();
 }
 
 /* From here on a failure is an exception, as the value may be gone and the target half written. */
-static PyObject *store(job *j, PyObject *ndarray, ndx_array *target, ndx_array *value) {
-    j->cause.reason = "write";
+static PyObject *store(ndx_errand *e, PyObject *ndarray, ndx_array *target, ndx_array *value) {
+    e->cause.reason = "write";
     if (ndx_region_settle(ndarray, value->refs == 1 ? value->storage : NULL) &&
         ndx_assign_last(target, value))
         return Py_NewRef(ndarray);
@@ -244,14 +134,14 @@ static ndx_array *like(ndx_array *x, const ndx_array *model) {
     return ndx_convert(x, model->dtype, x->ndim, x->shape, order);
 }
 
-static PyObject *deliver(job *j, ndx_array *result, const ndx_mapping *how, PyObject *last_operand) {
+static PyObject *deliver(ndx_errand *e, ndx_array *result, const ndx_mapping *how, PyObject *last_operand) {
     ndx_box *box = ndx_boxed(how->out) ? (ndx_box *)how->out : NULL;
     ndx_array *target = !result ? NULL : box ? box->array : target_operand(ndx_current(how->out));
     if (!target || !ndx_same_shape(target, result) || !ndx_casts_same_kind(result->dtype, target->dtype))
         return NULL;
     if (!box) {
         if (last_operand != how->out) consume(last_operand, how->site);
-        return store(j, ndx_current(how->out), target, result);
+        return store(e, ndx_current(how->out), target, result);
     }
     /* Nothing has seen the box's memory, so it simply stands for the new value. */
     if (!(result = like(result, target))) return NULL;
@@ -264,18 +154,18 @@ static ndx_array *apply(const ndx_mapping *how, PyObject *const *objects, int64_
     ndx_array *args[NDX_MAX_ARITY] = {0};
     bool pending = false;
     for (int k = 0; k < ndx_ops[how->op].arity; k++) {
-        if (!(args[k] = operand(objects[k]))) return NULL;
+        if (!(args[k] = ndx_errand_operand(objects[k]))) return NULL;
         pending |= ndx_is_pending(args[k]);
     }
     ndx_dtype loop = ndx_op_loop_dtype(how->op, args);
     if (loop == NDX_NO_DTYPE || differs(how->op, loop, args)) return NULL;
     bool squares = how->op == NDX_OP_pow && ndx_is_two(objects[1]);
     if (is_exact(squares ? NDX_OP_square : how->op, loop, args))
-        return pending || pays(size, how->site) || !ndx_fuse_threshold ||
-                       (!how->site.weight && pays(size, (ndx_site){.weight = 1}))
+        return pending || ndx_pays(size, how->site) || !ndx_fuse_threshold ||
+                       (!how->site.weight && ndx_pays(size, (ndx_site){.weight = 1}))
                    ? ndx_apply(how->op, args)
                    : NULL;
-    return !how->exact_only && !squares && is_large(size) ? ndx_apply(how->op, args) : NULL;
+    return !how->exact_only && !squares && ndx_is_large(size) ? ndx_apply(how->op, args) : NULL;
 }
 
 PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args) {
@@ -283,69 +173,52 @@ PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args) {
     int64_t size = broadcast_size(arity, args);
     if (NDX_LIKELY(!size)) return NULL;
     bool pending = false;
-    for (int k = 0; k < arity; k++) pending |= is_pending(args[k]);
+    for (int k = 0; k < arity; k++) pending |= ndx_box_is_pending(args[k]);
     if (!how->site.weight && size >= ndx_fuse_threshold / 2) ndx_fuse_activity++;
-    if (!pending && !pays(size, how->site) && (how->exact_only || !is_large(size))) return NULL;
+    if (!pending && !ndx_pays(size, how->site) && (how->exact_only || !ndx_is_large(size))) return NULL;
     ndx_box *out = how->out && ndx_boxed(how->out) ? (ndx_box *)how->out : NULL;
     if (out && (out->parent || out->views) && !ndx_real_object(how->out, "write")) return NULL;
-    job j;
-    if ((how->out && ndx_size_of(how->out) != size) || !begin(&j, ndx_ops[how->op].name, size)) return NULL;
+    ndx_errand e;
+    if ((how->out && ndx_size_of(how->out) != size) || !ndx_errand_begin(&e, ndx_ops[how->op].name, size))
+        return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *result = ndx_tmp_close(tmp, apply(how, args, size));
-    return how->out ? end(&j, deliver(&j, result, how, args[arity - 1])) : finish(&j, result);
+    return how->out ? ndx_errand_end(&e, deliver(&e, result, how, args[arity - 1]))
+                    : ndx_errand_finish(&e, result);
 }
 
 PyObject *ndx_work_outer(ndx_op op, PyObject *x, PyObject *y, bool flatten, ndx_site site) {
     const int64_t *shape;
     if (shape_of(x, &shape) != 1 || shape_of(y, &shape) != 1 || ndx_ops[op].arity != 2) return NULL;
     double size = (double)ndx_size_of(x) * (double)ndx_size_of(y);
-    job j;
-    if (size > 0x1p48 || !(is_large((int64_t)size) || pays((int64_t)size, site)) ||
-        !begin(&j, flatten ? "outer" : ndx_ops[op].name, (int64_t)size))
+    ndx_errand e;
+    if (size > 0x1p48 || !(ndx_is_large((int64_t)size) || ndx_pays((int64_t)size, site)) ||
+        !ndx_errand_begin(&e, flatten ? "outer" : ndx_ops[op].name, (int64_t)size))
         return NULL;
-    ndx_array *args[NDX_MAX_ARITY] = {ndx_expand_dims(operand(x), 1), operand(y)};
+    ndx_array *args[NDX_MAX_ARITY] = {ndx_expand_dims(ndx_errand_operand(x), 1), ndx_errand_operand(y)};
     ndx_dtype loop = args[0] && args[1] ? ndx_op_loop_dtype(op, args) : NDX_NO_DTYPE;
-    bool fits =
-        loop != NDX_NO_DTYPE && !differs(op, loop, args) && (is_large(j.size) || is_exact(op, loop, args));
-    return finish(&j, fits ? ndx_apply(op, args) : NULL);
+    bool fits = loop != NDX_NO_DTYPE && !differs(op, loop, args) &&
+                (ndx_is_large(e.size) || is_exact(op, loop, args));
+    return ndx_errand_finish(&e, fits ? ndx_apply(op, args) : NULL);
 }
 
 PyObject *ndx_work_clip(PyObject *x, PyObject *low, PyObject *high) {
     int64_t size = broadcast_size(3, (PyObject *[]){x, low, high});
     int bounded = (low != Py_None ? NDX_CLIP_LOW : 0) | (high != Py_None ? NDX_CLIP_HIGH : 0);
-    job j;
-    if (!is_large(size) || ndx_size_of(x) != size || !bounded || !begin(&j, "clip", size)) return NULL;
-    ndx_array *value = operand(x), *least = low == Py_None ? value : operand(low);
-    ndx_array *most = high == Py_None ? value : operand(high);
+    ndx_errand e;
+    if (!ndx_is_large(size) || ndx_size_of(x) != size || !bounded || !ndx_errand_begin(&e, "clip", size))
+        return NULL;
+    ndx_array *value = ndx_errand_operand(x), *least = low == Py_None ? value : ndx_errand_operand(low);
+    ndx_array *most = high == Py_None ? value : ndx_errand_operand(high);
     bool fits = value && least && most && ndx_dtype_is(value->dtype, NDX_INTEGER | NDX_FLOAT) &&
                 !is_complex(least) && !is_complex(most);
-    return finish(&j, fits ? ndx_clip(value, bounded, least, most) : NULL);
-}
-
-static bool read_integer(PyObject *object, int64_t *value) {
-    int overflow;
-    if (!PyLong_CheckExact(object)) return false;
-    *value = PyLong_AsLongLongAndOverflow(object, &overflow);
-    return !overflow;
-}
-
-PyObject *ndx_work_diff(PyObject *x, PyObject *axis, ndx_site site) {
-    int64_t size = ndx_size_of(x), given = -1;
-    job j;
-    if (!(is_pending(x) || is_large(size) || pays(size, site)) || (axis && !read_integer(axis, &given)) ||
-        !begin(&j, "diff", size))
-        return NULL;
-    ndx_array *a = operand(x);
-    int along = a && a->dtype != NDX_BOOL ? ndx_axis_check(given, a->ndim) : -1;
-    int64_t count = along < 0 ? 0 : a->shape[along] - 1;
-    return finish(&j, count ? ndx_subtract(ndx_slice(a, along, 1, count, 1), ndx_slice(a, along, 0, count, 1))
-                            : NULL);
+    return ndx_errand_finish(&e, fits ? ndx_clip(value, bounded, least, most) : NULL);
 }
 
 PyObject *ndx_work_copy(PyObject *x, PyObject *dtype, char order, ndx_site site) {
     const int64_t *shape;
     int64_t size = ndx_size_of(x);
-    if (!(is_pending(x) || pays(size, site)) || !shape_of(x, &shape)) return NULL;
+    if (!(ndx_box_is_pending(x) || ndx_pays(size, site)) || !shape_of(x, &shape)) return NULL;
     ndx_dtype wanted = NDX_NO_DTYPE;
     if (dtype) {
         /* Only names that NumPy reads with no warning and no code of the user's. */
@@ -357,17 +230,14 @@ PyObject *ndx_work_copy(PyObject *x, PyObject *dtype, char order, ndx_site site)
         Py_XDECREF(descriptor);
         if (wanted == NDX_NO_DTYPE) return NULL;
     }
-    job j;
-    if (!begin(&j, dtype ? "astype" : "copy", size)) return NULL;
-    ndx_array *a = operand(x);
+    ndx_errand e;
+    if (!ndx_errand_begin(&e, dtype ? "astype" : "copy", size)) return NULL;
+    ndx_array *a = ndx_errand_operand(x);
     if (a && !dtype) wanted = a->dtype;
-    /* NumPy has its own way to order the axes of a copy of an array with gaps or repeats. */
-    bool ordered = a && (order == 'C' || a->flags & NDX_CONTIGUOUS || ndx_is_fortran(a));
-    for (int axis = 0; a && !ordered && axis < a->ndim; axis++) {
-        if (a->strides[axis] <= (axis + 1 < a->ndim ? a->strides[axis + 1] : 0)) break;
-        ordered = axis + 1 == a->ndim;
-    }
-    return finish(&j, ordered && casts_alike(a->dtype, wanted) ? ndx_copy_as(a, wanted, order) : NULL);
+    return ndx_errand_finish(&e,
+                             a && (order == 'C' || ndx_has_plain_order(a)) && casts_alike(a->dtype, wanted)
+                                 ? ndx_copy_as(a, wanted, order)
+                                 : NULL);
 }
 
 /* ---- Reductions and products ---- */
@@ -379,7 +249,7 @@ static bool read_axes(PyObject *axis, int ndim, bool several, ndx_axes *axes) {
     if (several && PyTuple_GET_SIZE(axis) > ndim) return false;
     list.ndim = several ? (int)PyTuple_GET_SIZE(axis) : 1;
     for (int k = 0; k < list.ndim; k++)
-        if (!read_integer(several ? PyTuple_GET_ITEM(axis, k) : axis, &list.dims[k])) return false;
+        if (!ndx_read_integer(several ? PyTuple_GET_ITEM(axis, k) : axis, &list.dims[k])) return false;
     return list.ndim && ndx_axes_check(&list, ndim, axes);
 }
 
@@ -410,14 +280,15 @@ PyObject *ndx_work_reduce(ndx_reduction kind, PyObject *x, PyObject *axis, PyObj
                           PyObject *ddof) {
     const int64_t *shape;
     int64_t size = ndx_size_of(x), correction = 0;
-    job j;
-    if (!is_large(size) || !shape_of(x, &shape) || (keepdims && !PyBool_Check(keepdims)) ||
-        (ddof && !read_integer(ddof, &correction)) || !begin(&j, ndx_reduction_names[kind], size))
+    ndx_errand e;
+    if (!ndx_is_large(size) || !shape_of(x, &shape) || (keepdims && !PyBool_Check(keepdims)) ||
+        (ddof && !ndx_read_integer(ddof, &correction)) ||
+        !ndx_errand_begin(&e, ndx_reduction_names[kind], size))
         return NULL;
-    ndx_array *a = operand(x);
+    ndx_array *a = ndx_errand_operand(x);
     ndx_axes axes;
     bool fits = a && read_axes(axis, a->ndim, kind != NDX_WORK_ARGMAX && kind != NDX_WORK_ARGMIN, &axes);
-    return finish(&j, fits ? reduce(kind, a, axes, keepdims == Py_True, correction) : NULL);
+    return ndx_errand_finish(&e, fits ? reduce(kind, a, axes, keepdims == Py_True, correction) : NULL);
 }
 
 /* NumPy lays a stack of products out as its operands' stacks lie. */
@@ -440,13 +311,14 @@ PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim) {
     double rows = x_ndim > 1 ? (double)left[x_ndim - 2] : 1,
            columns = y_ndim > 1 ? (double)right[y_ndim - 1] : 1;
     double volume = fmax((double)x_size * columns, (double)y_size * rows);
-    job j;
+    ndx_errand e;
     if (volume < (x_ndim + y_ndim == 2 ? 1 : 16) * (double)ndx_fuse_threshold || !x_size || !y_size ||
-        !begin(&j, "matmul", ndx_max(x_size, y_size)))
+        !ndx_errand_begin(&e, "matmul", ndx_max(x_size, y_size)))
         return NULL;
-    j.cause.reason = "product";
-    ndx_array *a = operand(x), *b = x == y ? a : operand(y);
-    return finish(&j, a && b && stacks_in_order(a) && stacks_in_order(b) ? ndx_matmul(a, b) : NULL);
+    e.cause.reason = "product";
+    ndx_array *a = ndx_errand_operand(x), *b = x == y ? a : ndx_errand_operand(y);
+    return ndx_errand_finish(&e,
+                             a && b && stacks_in_order(a) && stacks_in_order(b) ? ndx_matmul(a, b) : NULL);
 }
 
 /* ---- Substitutes ---- */
@@ -459,7 +331,7 @@ static PyObject *call_substitute(PyObject *substitute, PyObject *const *args, Py
     for (Py_ssize_t k = 0; given && k < all; k++) {
         const int64_t *shape;
         PyObject *each = ndx_size_of(args[k]) < 0    ? Py_NewRef(args[k])
-                         : shape_of(args[k], &shape) ? ndx_wrap(operand(args[k]))
+                         : shape_of(args[k], &shape) ? ndx_wrap(ndx_errand_operand(args[k]))
                                                      : NULL;
         given = ndx_set_item(given, k, each);
     }
@@ -476,14 +348,16 @@ static ndx_array *array_in(PyObject *answer) {
     return ndx_is_handle(answer) ? ndx_handle_array(answer) : NULL;
 }
 
-static PyObject *result_for(job *j, PyObject *answer) {
+static PyObject *result_for(ndx_errand *e, PyObject *answer) {
     ndx_array *x = array_in(PyTuple_Check(answer) ? PyTuple_GET_ITEM(answer, 0) : answer);
-    if (x && !ndx_is_pending(x)) j->cause.reason = "value needed";
-    PyObject *first = result_from(j, x);
+    if (x && !ndx_is_pending(x)) e->cause.reason = "value needed";
+    PyObject *first = ndx_errand_result(e, x);
     if (!first || !PyTuple_Check(answer)) return first;
     ndx_array *y = array_in(PyTuple_GET_ITEM(answer, 1));
     if (!PyTuple_CheckExact(answer) && x->storage->embedded) y = NULL; /* its bytes will move */
-    PyObject *second = !y ? NULL : PyTuple_CheckExact(answer) ? result_from(j, y) : ndx_box_view(first, y);
+    PyObject *second = !y                           ? NULL
+                       : PyTuple_CheckExact(answer) ? ndx_errand_result(e, y)
+                                                    : ndx_box_view(first, y);
     PyObject *result =
         second && PyTuple_CheckExact(answer) ? PyTuple_Pack(2, first, second) : Py_XNewRef(second);
     Py_DECREF(first);
@@ -493,12 +367,12 @@ static PyObject *result_for(job *j, PyObject *answer) {
 
 PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t size, PyObject *const *args,
                               Py_ssize_t count, PyObject *names) {
-    job j;
-    if (!is_large(size) || !begin(&j, name, size)) return NULL;
+    ndx_errand e;
+    if (!ndx_is_large(size) || !ndx_errand_begin(&e, name, size)) return NULL;
     PyObject *answer = call_substitute(substitute, args, count, names);
-    PyObject *result = answer ? result_for(&j, answer) : NULL;
+    PyObject *result = answer ? result_for(&e, answer) : NULL;
     Py_XDECREF(answer);
-    result = end(&j, result);
+    result = ndx_errand_end(&e, result);
     if (!result || !PyTuple_CheckExact(result)) return result;
     PyObject *pair[] = {PyTuple_GET_ITEM(result, 0), PyTuple_GET_ITEM(result, 1)};
     bool ok = ndx_make_real(2, pair, (ndx_cause){"stored", NULL});
@@ -509,24 +383,24 @@ PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t si
 /* ---- Subscripts ---- */
 
 PyObject *ndx_work_assign(PyObject *target, PyObject *value, ndx_site site) {
-    job j;
-    if (!is_pending(value) || !begin(&j, "assign", ndx_size_of(target))) return NULL;
+    ndx_errand e;
+    if (!ndx_box_is_pending(value) || !ndx_errand_begin(&e, "assign", ndx_size_of(target))) return NULL;
     int64_t strides[NDX_MAX_NDIM];
-    ndx_array *to = target_operand(target), *from = operand(value);
+    ndx_array *to = target_operand(target), *from = ndx_errand_operand(value);
     if (!to || !from || !to->ndim || !casts_alike(from->dtype, to->dtype) ||
         !ndx_broadcast_strides(from, to->ndim, to->shape, strides))
-        return end(&j, NULL);
+        return ndx_errand_end(&e, NULL);
     consume(value, site);
-    PyObject *stored = store(&j, target, to, from);
+    PyObject *stored = store(&e, target, to, from);
     if (stored) Py_SETREF(stored, Py_NewRef(Py_None));
-    return end(&j, stored);
+    return ndx_errand_end(&e, stored);
 }
 
 /* Whether `mask` is a large array of bools, with the shape of `x`. */
 static bool is_whole_mask(PyObject *x, PyObject *mask) {
     const int64_t *shape = NULL, *other = NULL;
     int ndim = shape_of(mask, &shape);
-    if (!ndim || !is_large(ndx_size_of(mask)) || shape_of(x, &other) != ndim ||
+    if (!ndim || !ndx_is_large(ndx_size_of(mask)) || shape_of(x, &other) != ndim ||
         !ndx_dims_equal(ndim, shape, other))
         return false;
     return ndx_boxed(mask) ? ndx_boxed(mask)->dtype == NDX_BOOL
@@ -534,22 +408,24 @@ static bool is_whole_mask(PyObject *x, PyObject *mask) {
 }
 
 PyObject *ndx_work_select(PyObject *x, PyObject *mask) {
-    job j;
-    if (!is_whole_mask(x, mask) || !begin(&j, "select", ndx_size_of(mask))) return NULL;
-    j.cause.reason = "value needed";
-    ndx_array *both[] = {operand(x), operand(mask)};
-    return finish(&j, both[0] && both[1] ? ndx_compress(both[0], 0, both[1]) : NULL);
+    ndx_errand e;
+    if (!is_whole_mask(x, mask) || !ndx_errand_begin(&e, "select", ndx_size_of(mask))) return NULL;
+    e.cause.reason = "value needed";
+    ndx_array *both[] = {ndx_errand_operand(x), ndx_errand_operand(mask)};
+    return ndx_errand_finish(&e, both[0] && both[1] ? ndx_compress(both[0], 0, both[1]) : NULL);
 }
 
 PyObject *ndx_work_fill(PyObject *target, PyObject *mask, PyObject *number) {
-    job j;
-    if (ndx_size_of(number) >= 0 || !is_whole_mask(target, mask) || !begin(&j, "assign", ndx_size_of(mask)))
+    ndx_errand e;
+    if (ndx_size_of(number) >= 0 || !is_whole_mask(target, mask) ||
+        !ndx_errand_begin(&e, "assign", ndx_size_of(mask)))
         return NULL;
-    ndx_array *to = target_operand(target), *where = operand(mask), *value = operand(number);
+    ndx_array *to = target_operand(target), *where = ndx_errand_operand(mask),
+              *value = ndx_errand_operand(number);
     if (!to || !where || !value || !ndx_casts_same_kind(value->dtype, to->dtype) ||
         !(value->flags & NDX_WEAK || value->dtype == to->dtype) || !ndx_weak_check(value, to->dtype))
-        return end(&j, NULL);
-    j.cause.reason = "write";
+        return ndx_errand_end(&e, NULL);
+    e.cause.reason = "write";
     bool ok = ndx_region_settle(target, NULL) && ndx_assign_where(to, value, where);
-    return end(&j, ok ? Py_NewRef(Py_None) : ndx_raise());
+    return ndx_errand_end(&e, ok ? Py_NewRef(Py_None) : ndx_raise());
 }

@@ -9,26 +9,7 @@
 #define NDX_PYTHON_FUSE_WORK_H
 
 #include "engine/table/op.h"
-#include "python/fuse/box.h"
-
-/* The elements from which work is large. */
-extern int64_t ndx_fuse_threshold;
-/* Counts the times that large work was met. */
-extern uint64_t ndx_fuse_activity;
-
-/* What the rewriter knows of a place in the code. */
-typedef struct {
-    int weight;      /* operations in its statement; 0 in the light version, where nothing may stay pending */
-    bool last;       /* the value on the right is a temporary */
-    bool unfollowed; /* the light version makes this call without looking */
-    bool left, right; /* it looks at this operand of a power or a product */
-} ndx_site;
-
-/* The elements of an ndarray or a box, and -1 for anything else. */
-NDX_INLINE int64_t ndx_size_of(PyObject *object) {
-    if (ndx_boxed(object)) return ndx_boxed(object)->size;
-    return PyArray_CheckExact(ndx_current(object)) ? ndx_ndarray_size(ndx_current(object)) : -1;
-}
+#include "python/fuse/errand.h"
 
 typedef struct {
     ndx_op op;
@@ -41,7 +22,6 @@ typedef struct {
 PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args);
 PyObject *ndx_work_outer(ndx_op op, PyObject *x, PyObject *y, bool flatten, ndx_site site);
 PyObject *ndx_work_clip(PyObject *x, PyObject *low, PyObject *high);
-PyObject *ndx_work_diff(PyObject *x, PyObject *axis, ndx_site site);
 /* `dtype` may be NULL. `order` is 'C' or 'K'. */
 PyObject *ndx_work_copy(PyObject *x, PyObject *dtype, char order, ndx_site site);
 

@@ -41,6 +41,8 @@ WORDS = {
     "axis": forms("0 ;; 1 ;; -1"),
     "part": forms("1:, :-2 ;; :-1, 2: ;; 1:, 1:-1 ;; :0:-1, 2:"),
     "line": forms("0 ;; -1 ;; :, 1 ;; 2, ::-1 ;; ..., 0 ;; k % n"),
+    "widths": forms("1 ;; (1, 2) ;; ((2, 0), (1, n + 1)) ;; [(3, 1)] ;; (2,)"),
+    "mode": forms("constant ;; edge ;; reflect ;; symmetric ;; wrap"),
     "label": forms("1 ;; 2 ;; 3 ;; 4 ;; 5 ;; 6 ;; 7"),
     "dtype": forms("float ;; np.float32 ;; 'f8' ;; np.float64 ;; a.dtype"),
     "binary": forms("np.add ;; np.subtract ;; np.multiply ;; np.divide"),
@@ -82,6 +84,11 @@ EXPRESSIONS = {
         np.roll($A, -2) ;; np.roll($A, (1, -1), axis=(0, 1)) ;; np.roll($A, 0, axis=0)
         np.pad($P, ((1, 0), (1, 1))) ;; np.pad($A[1:-1, 1:-1], 1, mode='edge')
         np.concatenate([$A[:1], $A[1:]]) ;; np.hstack(($A[:, 2:], $A[:, :2])) ;; np.stack([$A, $A])[1]
+        np.pad($A, $widths, '$mode')[1:n + 1, -n:] ;; np.pad($P, [(0, 1), (2, 0)], constant_values=$S)
+        np.roll($A, np.int64(-1), axis=$axis) ;; np.roll(np.roll($A, 1, 0), k, 1) ;; np.vstack([$V, $A[1:]])
+        np.column_stack(($A[:, 1:], $V)) ;; np.dstack([$A, $A])[..., 1] ;; np.stack(($A, $I), $axis).max(1)
+        np.concatenate(($A, $M), axis=$axis)[-n:, :n] ;; np.diff($A, append=$V[:, None])
+        $from.stack([$A, $A])
         np.array([$A, $A])[0] ;; np.diff($A, axis=0, prepend=0) ;; np.diff($A, n=0) ;; $A[np.arange(n)[::-1]]
         $V[$I % n] ;; np.take($V, $I % n) ;; np.triu($A) ;; np.sort($A + 0.0, axis=$axis)
         $A - $A.max(axis=$axis, keepdims=True) ;; np.maximum.accumulate($A + 0.0) ;; np.round($A)
@@ -194,6 +201,10 @@ EXPRESSIONS = {
         $A.base ;; $A.strides ;; $A * 1j ;; $A.tolist()[0] ;; $A.tobytes()[:0] ;; type($A) ;; $from.twice($A)
         $from.with_view($A) ;; slice($A, None) ;; np.modf($A) ;; np.split($A, [1]) ;; $from.State($A, $A)
         f'{i[0] + 1} {m.T!s:.9}' ;; repr($I) ;; pickle.loads(pickle.dumps($A)) ;; np.meshgrid($V, $V)
+        np.stack([$A, $A], $axis) ;; np.hstack([$V, $V]) ;; np.array(($A, $I, $M)) ;; np.roll($V, 1)
+        np.pad($I, $widths, mode='$mode') ;; np.pad($M, 1, constant_values=$S) ;; np.dstack(($V, $V))
+        np.concatenate([$A, $A], $axis) ;; np.vstack(($A, $V, $I)) ;; np.diff($I, prepend=$S)
+        np.roll($P, 1, 1)
         np.broadcast_arrays($A, $V) ;; list(zip($A, $I))[:1] ;; $A.sum ;; $A[None, :, None] * 2 ;; $wrong
         """,
     ),

@@ -48,6 +48,11 @@ def clear_edge(x):
     x[:, -1] = x[:, 1]
 
 
+def stack(parts):
+    """Its name is NumPy's, so the rewriter expects a join."""
+    return parts[0] if all(type(x) is np.ndarray for x in parts) else None
+
+
 def twice(x):
     y = x * 2
     return y, y

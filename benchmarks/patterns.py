@@ -1,0 +1,142 @@
+"""Times patterns that are more than a formula: on ndx arrays and under fuse, against NumPy.
+
+python benchmarks/patterns.py [PART_OF_A_NAME ...]
+
+A pattern is NumPy code. For ndx arrays, the same function runs with `np` standing for ndx.
+"""
+
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+from timing import race
+
+import ndx
+
+
+class Pattern(NamedTuple):
+    function: Any
+    inputs: Callable[[], list[Any]]
+    target: float  # times NumPy, on two cores
+
+
+PATTERNS: dict[str, Pattern] = {}
+
+
+def pattern(target: float, inputs: Callable[[], list[Any]]) -> Callable[[Any], Any]:
+    return lambda function: PATTERNS.setdefault(function.__name__, Pattern(function, inputs, target)).function
+
+
+def floats(*shape: int, count: int = 1, dtype: Any = float) -> Callable[[], list[Any]]:
+    return lambda: [np.random.default_rng(seed).random(shape, dtype) for seed in range(count)]
+
+
+# ---- Rolls ----
+
+
+@pattern(5, floats(2000, 2000))
+def roll_2d(u):
+    return u + 0.1 * (np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 1, 1) + np.roll(u, -1, 1) - 4 * u)
+
+
+@pattern(5, floats(160, 160, 160, dtype=np.float32))
+def roll_3d(u):
+    total = -6 * u
+    for axis in range(3):
+        total = total + np.roll(u, 1, axis=axis) + np.roll(u, -1, axis=axis)
+    return u + 0.1 * total
+
+
+def cells() -> list[Any]:
+    return [np.random.default_rng(0).integers(0, 2, (2000, 2000), np.uint8)]
+
+
+@pattern(3, cells)
+def life_nested(board):
+    count = np.zeros_like(board)
+    for i in (-1, 0, 1):
+        for j in (-1, 0, 1):
+            if i or j:
+                count = count + np.roll(np.roll(board, i, 0), j, 1)
+    return ((count == 3) | ((board == 1) & (count == 2))).astype(np.uint8)
+
+
+@pattern(3, cells)
+def life_separable(board):
+    columns = board + np.roll(board, 1, 0) + np.roll(board, -1, 0)
+    count = columns + np.roll(columns, 1, 1) + np.roll(columns, -1, 1) - board
+    return ((count == 3) | ((board == 1) & (count == 2))).astype(np.uint8)
+
+
+# ---- Pads ----
+
+
+@pattern(8, floats(2000, 2000))
+def pad_edge(u):
+    p = np.pad(u, 1, mode="edge")
+    return u + 0.1 * (p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u)
+
+
+@pattern(8, floats(2000, 2000, dtype=np.float32))
+def pad_reflect(image):
+    p = np.pad(image, 1, mode="reflect")
+    across = p[:-2, 2:] + 2 * p[1:-1, 2:] + p[2:, 2:] - p[:-2, :-2] - 2 * p[1:-1, :-2] - p[2:, :-2]
+    down = p[2:, :-2] + 2 * p[2:, 1:-1] + p[2:, 2:] - p[:-2, :-2] - 2 * p[:-2, 1:-1] - p[:-2, 2:]
+    return np.sqrt(across * across + down * down)
+
+
+# ---- Joins ----
+
+
+@pattern(6, floats(2_000_000, count=2))
+def join_formula(a, b):
+    both = np.concatenate([a * b + 1, a - 2 * b])
+    return both * both + 0.5 * both
+
+
+@pattern(6, floats(2_000_000, count=3))
+def join_reduction(x, y, z):
+    return np.stack([x * y - z, y * z - x, z * x - y]).max(axis=0)
+
+
+# ---- The driver ----
+
+
+def times(each: Pattern) -> list[float]:
+    function, inputs = each.function, each.inputs()
+    ported = FunctionType(function.__code__, function.__globals__ | {"np": ndx}, None, function.__defaults__)
+    fused = ndx.fuse(function)
+
+    def copies(convert: Callable[[Any], Any]) -> list[Any]:
+        return [convert(x) if isinstance(x, np.ndarray) else x for x in inputs]
+
+    plain, own, under_fuse = copies(np.array), copies(ndx.array), copies(np.array)
+
+    def on_ndx() -> Any:
+        result = ported(*own)
+        ndx.wait_all()
+        return result
+
+    want = function(*plain)
+    tolerance = 1e-4 if want.dtype == np.float32 else 1e-9
+    for got in np.array(on_ndx()), fused(*under_fuse):
+        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
+    return race(lambda: function(*plain), on_ndx, lambda: fused(*under_fuse))
+
+
+def main(parts: list[str]) -> None:
+    names = [name for name in PATTERNS if not parts or any(part in name for part in parts)]
+    if not names:
+        raise SystemExit(f"there is no such pattern; the patterns are {', '.join(PATTERNS)}")
+    print(f"{'':20}{'NumPy, ms':>10}{'ndx arrays':>12}{'fuse':>8}{'target':>8}")
+    for name in names:
+        numpy, own, fused = times(PATTERNS[name])
+        print(
+            f"{name:20}{numpy * 1e3:10.2f}{numpy / own:11.1f}x{numpy / fused:7.1f}x{PATTERNS[name].target:7}x"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
