@@ -124,9 +124,9 @@ def test_numpy_s_shuffle_is_stopped_before_it_loses_rows():
     run_python("""
         import numpy as np, ndx
         for shuffle in np.random.shuffle, np.random.default_rng(0).shuffle:
-            a = np.arange(40).reshape(20, 2)
+            a = ndx.arange(40).reshape(20, 2)
             try:
-                ndx.fuse(shuffle)(a)
+                shuffle(a)
             except UserWarning:
                 assert a.ravel().tolist() == list(range(40))
             else:

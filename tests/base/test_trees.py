@@ -82,7 +82,7 @@ def test_an_ndlist_is_rebuilt_with_its_names_inside_any_container():
 
 
 def test_an_ndlist_of_numpy_arrays_pickles_as_a_list():
-    made = ndx.fuse(lambda a: ndx.NDList(a + 1))(np.zeros(1))
+    made = map_leaves(np.asarray, ndx.NDList(ndx.zeros(1)))
     assert type(pickle.loads(pickle.dumps(made))) is list and type(made[0]) is np.ndarray
 
 

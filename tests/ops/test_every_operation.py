@@ -35,8 +35,10 @@ NOT_OPERATIONS = {
     "ops/test_numpy_names.py": "NDArray.dump NDArray.dumps NDArray.tofile linalg.multi_dot linalg.tensorinv "
     "linalg.tensorsolve",
     "sparse/test_sparse_formats.py": "NDArray.to_sparse NDArray.to_scipy NDArray.with_data",
-    "fuse/test_fuse.py": "fuse",
-    "notebook/test_notebook.py": "load_ipython_extension",
+    "fuse/test_decorator.py": "fuse",
+    "fuse/test_check.py": "check",
+    "fuse/test_profile.py": "profile",
+    "notebook/conftest.py": "load_ipython_extension",
     "io/test_files.py": "load_metadata",
     "io/test_loading.py": "NDArray.flush",
     "base/test_dtypes.py": "finfo iinfo isdtype",

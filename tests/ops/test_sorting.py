@@ -87,7 +87,8 @@ def check_partitions(a, kth):
     for start, end in itertools.pairwise(edges):
         wanted = order[..., start:end]
         np.testing.assert_array_equal(np.sort(positions[..., start:end]), np.sort(wanted))
-        np.testing.assert_array_equal(np.sort(values[..., start:end]), np.take_along_axis(a, wanted, -1))
+        part = np.sort(values[..., start:end], kind="stable")  # with AVX-512, NumPy's default errs on float16
+        np.testing.assert_array_equal(part, np.take_along_axis(a, wanted, -1))
     bits = f"u{min(a.itemsize, 8)}"
     np.testing.assert_array_equal(np.sort(values.view(bits)), np.sort(a.view(bits)))
 

@@ -508,7 +508,6 @@ def test_the_binding_bears_a_failure_of_pythons_allocator(either_path):
         (memoryview, x[2:]),
         (core.arrays.asarray, a, None),
         (engine.explain, [x + 1]),
-        (engine.call_trusting, [x], x.__neg__),
         (core.gradients.open_tape, True),
         (core.scopes.memory,),
         (ndx.Scope, "name"),

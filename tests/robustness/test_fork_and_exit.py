@@ -122,8 +122,7 @@ def test_what_another_thread_has_entered_does_not_hold_in_a_child():
     a, inside, forked = np.ones(100_000), threading.Event(), threading.Event()
     borrowed = ndx.asarray(a)
 
-    @ndx.fuse
-    def linger(y):
+    def linger():
         with ndx.Scope(limit=100), ndx.GradientCollector():
             inside.set()
             forked.wait()
@@ -133,7 +132,7 @@ def test_what_another_thread_has_entered_does_not_hold_in_a_child():
         a[:] = 5
         return y.min() == y.max() == 2 and ndx.grad(ndx.sum)(y).min() == 1
 
-    with meanwhile(lambda: linger(borrowed)):
+    with meanwhile(linger):
         inside.wait()
         try:
             in_child(reads_at_once)

@@ -442,7 +442,7 @@ def test_scopes_own_both_parts(fmt):
 def test_fuse_passes_sparse_arrays_through():
     x, a = example()
     product, doubled = ndx.fuse(lambda x, v: (np.abs(x @ v), 2 * x))(x, np.ones(4))
-    assert type(product) is np.ndarray
+    assert type(product) is type(np.abs(x @ np.ones(4)))
     np.testing.assert_array_equal(product, abs(a.sum(1)))
     assert_holds(doubled, 2 * a, CSR)
 
