@@ -24,6 +24,8 @@ NDX_INLINE void ndx_float_mode_set(ndx_float_mode mode) {
     __builtin_ia32_ldmxcsr((uint16_t)mode | (__builtin_ia32_stmxcsr() & NDX_RAISED_FLAGS));
     __asm__ volatile("fldcw %0" : : "m"(x87) : "memory");
 }
+
+NDX_INLINE bool ndx_flushes_subnormals(void) { return __builtin_ia32_stmxcsr() & 0x8040; }
 #elif defined(__aarch64__)
 NDX_INLINE ndx_float_mode ndx_float_mode_now(void) {
     uint64_t control;
@@ -34,11 +36,14 @@ NDX_INLINE ndx_float_mode ndx_float_mode_now(void) {
 NDX_INLINE void ndx_float_mode_set(ndx_float_mode mode) {
     __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)mode) : "memory");
 }
+
+NDX_INLINE bool ndx_flushes_subnormals(void) { return ndx_float_mode_now() >> 24 & 1; }
 #else
 #include <fenv.h>
 
 NDX_INLINE ndx_float_mode ndx_float_mode_now(void) { return (ndx_float_mode)fegetround(); }
 NDX_INLINE void ndx_float_mode_set(ndx_float_mode mode) { (void)fesetround((int)mode); }
+NDX_INLINE bool ndx_flushes_subnormals(void) { return false; }
 #endif
 
 /* Puts this thread in `mode`, and returns the one that it was in. */

@@ -31,6 +31,7 @@ static bool can_stand_for(const ndx_array *target, const ndx_array *value) {
 static bool run_and_repoint(ndx_plan *plan, ndx_array *target, const ndx_array *value) {
     int order[NDX_MAX_NDIM];
     ndx_node *old = plan->spoils = ndx_node_of(value->storage);
+    assert(old);
     ndx_memory_order(value->ndim, value->shape, 1, (const int64_t *[]){value->strides}, order);
     ndx_node *copy = ndx_node_new(value->ndim, value->shape, order, 1, &target, value->dtype, NULL);
     if (!copy) return false;

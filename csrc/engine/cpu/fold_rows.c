@@ -69,12 +69,12 @@ static void fold_short_rows(const ndx_machine *m, const ndx_frame *frame, scratc
         ndx_tile_run(m, frame, row * length, rows * length, end * length);
         for (int k = 0; k < m->sink_count; k++) {
             const ndx_sink *s = &m->sinks[k];
-            int64_t batch = s->chunks.values ? rows : NDX_LEAF;
+            int64_t batch = s->chunks.values ? rows : NDX_LEAF, items = s->lanes ? s->lanes : length;
             for (int64_t done = 0; done < rows; done += batch) {
                 ndx_partials to = skip(s, s->chunks, row + done);
                 if (!to.values) to.values = own[k].values;
-                fold_leaves(s, to, frame->values[s->step] + done * length * s->itemsize,
-                            ndx_min(batch, rows - done), length);
+                fold_leaves(s, to, frame->values[s->step] + done * items * s->itemsize,
+                            ndx_min(batch, rows - done), items);
             }
         }
     }
@@ -91,7 +91,8 @@ static void fold_chunk(const ndx_machine *m, const ndx_frame *frame, scratch *ow
             const char *x = frame->values[s->step];
             ndx_partials to = skip(s, (ndx_partials){own[k].values, own[k].positions}, done / NDX_LEAF);
             int64_t whole = n / NDX_LEAF, rest = n % NDX_LEAF;
-            if (whole) fold_leaves(s, to, x, whole, NDX_LEAF);
+            if (s->lanes) whole += rest > 0, rest = 0;
+            if (whole) fold_leaves(s, to, x, whole, s->lanes ? s->lanes : NDX_LEAF);
             if (rest) fold_leaves(s, skip(s, to, whole), x + (n - rest) * s->itemsize, 1, rest);
         }
     }

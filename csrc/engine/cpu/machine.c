@@ -15,28 +15,6 @@ static size_t header_bytes(const ndx_machine *m) {
     return (size_t)ndx_round_up(m->count * (int64_t)(sizeof(char *) + 1), 64);
 }
 
-/* The same work, with the steps that one loop could run as neighbours: the loads among them move up, the
- * stores and folds down. */
-static ndx_program *gather_runs(const ndx_program *program, int *numbers) {
-    const ndx_step *steps = program->steps;
-    ndx_program *draft = ndx_program_derive(program, false, program->count);
-    for (int first = 0, end; draft && first < program->count; first = end) {
-        ndx_dtype dtype = ndx_jit_dtype(steps, first);
-        end = first + 1;
-        for (int i = end; dtype != NDX_NO_DTYPE && i < program->count; i++) {
-            if (ndx_step_bounds_piece(&steps[i])) break;
-            if (steps[i].kind != NDX_STEP_MAP) continue;
-            if (ndx_jit_dtype(steps, i) != dtype) break;
-            end = i + 1;
-        }
-        for (int round = -1; round <= 1; round++)
-            for (int i = first; i < end; i++)
-                if ((steps[i].kind > NDX_STEP_MAP) - (steps[i].kind < NDX_STEP_MAP) == round)
-                    numbers[i] = ndx_program_append(draft, &steps[i], numbers);
-    }
-    return draft;
-}
-
 /* Looks up step i's kernel, or the addresses in its slot. */
 static void bind(ndx_machine *m, int i) {
     const ndx_step *steps = m->pass.program->steps, *step = &steps[i];
@@ -57,7 +35,7 @@ static void bind(ndx_machine *m, int i) {
         s->kernels = &ndx_folds[s->fold][s->dtype];
         s->chunks = s->result;
     }
-    if (step->kind != NDX_STEP_MAP) return;
+    if (step->kind != NDX_STEP_MAP || step->role & NDX_LOOPED) return;
     ndx_dtype loop = steps[step->in[step->arity - 1]].dtype;
     instruction->kernel =
         step->op == NDX_OP_copy ? ndx_cast_kernels[loop][step->dtype] : ndx_op_kernels[step->op][loop];
@@ -72,29 +50,33 @@ static void size_pieces(const ndx_machine *m) {
 }
 
 static bool has_register(const ndx_step *step) {
-    return step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_PIECE && step->kind != NDX_STEP_STORE;
+    return !(step->role & NDX_HIDDEN) && step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_PIECE &&
+           step->kind != NDX_STEP_LEAVE && step->kind != NDX_STEP_STORE;
 }
 
 /* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many. */
 static int assign_registers(const ndx_machine *m, int *spare) {
     const ndx_step *steps = m->pass.program->steps;
-    int used = 0, idle = 0;
-    for (int i = 0; i < m->count; i++) {
+    int used = 0, idle = 0, waiting = 0; /* those that a loop still reads lie above the idle ones */
+    for (int i = 0, loop_end = 0; i < m->count; i++) {
         const ndx_step *step = &steps[i];
+        if (m->code[i].loop) loop_end = m->code[i].loop->end;
         bool continues = step->kind == NDX_STEP_PLACE && step->arity == 3; /* a join fills one register */
         if (continues) m->code[i].reg = m->code[step->in[2]].reg;
         /* A kernel may write over an input only if their items are of one size. Others go in round 1. */
         for (int round = 0; round < 2; round++) {
-            for (int k = 0; k < step->arity - continues; k++) {
+            for (int k = 0; used && k < step->arity - continues; k++) {
                 int in = step->in[k];
+                if (steps[in].last_reader != i || !has_register(&steps[in])) continue;
                 bool repeat = (k > 0 && in == step->in[0]) || (k > 1 && in == step->in[1]);
                 bool late =
                     step->kind != NDX_STEP_MAP || ndx_itemsize(steps[in].dtype) != ndx_itemsize(step->dtype);
-                if (steps[in].last_reader == i && has_register(&steps[in]) && !repeat && late == round)
-                    spare[idle++] = (int)m->code[in].reg;
+                if (!repeat && late == round) spare[idle + waiting++] = (int)m->code[in].reg;
             }
-            if (round == 0 && has_register(step) && !continues)
-                m->code[i].reg = (size_t)(idle ? spare[--idle] : used++);
+            if (i + round >= loop_end) idle += waiting, waiting = 0;
+            if (round || !has_register(step) || continues) continue;
+            m->code[i].reg = (size_t)(idle ? spare[idle - 1] : used++);
+            if (idle) idle--, spare[idle] = spare[idle + waiting];
         }
     }
     return used;
@@ -128,26 +110,6 @@ static bool takes_directly(const ndx_step *steps, int i) {
            (step->packed && !step->streams && (step->fills || step->in[0] == i - 1));
 }
 
-static bool expects_splat(const ndx_machine *m, const ndx_instruction *instruction) {
-    const ndx_step *step = instruction->step;
-    if (step->kind == NDX_STEP_LOAD)
-        return !instruction->table && ndx_access_step(&instruction->access) == 0 &&
-               ndx_access_run(&instruction->access) >= m->row;
-    for (int k = 0; k < step->arity; k++)
-        if (!m->code[step->in[k]].step->splat) return false;
-    return step->kind == NDX_STEP_MAP || step->kind == NDX_STEP_CONSTANT;
-}
-
-/* Finishes the machine's own program with all else that its loops will assume, and looks them up. */
-static bool find_loops(const ndx_machine *m, ndx_program *draft) {
-    const ndx_loop *loop;
-    for (int i = 0; i < m->count; i++) draft->steps[i].splat = expects_splat(m, &m->code[i]);
-    if (!ndx_jit_loops(draft, &loop)) return false;
-    for (; loop; loop = loop->next ? (const void *)((const char *)loop + loop->next) : NULL)
-        m->code[loop->first].loop = loop;
-    return true;
-}
-
 static bool has_long_rows(const ndx_access *a) { return ndx_access_run(a) >= LONG_ROW_BYTES / a->itemsize; }
 
 static bool is_far(const ndx_machine *m, const ndx_instruction *load) {
@@ -161,29 +123,58 @@ static void assign_prefetches(ndx_machine *m) {
     const ndx_step *steps = m->pass.program->steps;
     m->lookahead = m->tile;
     for (int i = 0, load = 0; i < m->count; i++) {
-        if (steps[i].kind != NDX_STEP_MAP || steps[i].piece || ndx_ops[steps[i].op].cost < SLOW_COST)
-            continue;
+        if (!m->code[i].kernel || steps[i].piece || ndx_ops[steps[i].op].cost < SLOW_COST) continue;
         while (load < m->count && !is_far(m, &m->code[load])) load++;
         if (load < m->count) m->code[i].ahead = &m->code[load++].access;
     }
 }
 
+/* The time for an element, in 1/256 ns. Steps in a loop go through no memory. */
+static int64_t cost_of(const ndx_step *step) {
+    int cost = step->kind == NDX_STEP_MAP ? (int)ndx_max(ndx_ops[step->op].cost, 1) : 2;
+    bool quick = step->role & NDX_LOOPED && (step->kind != NDX_STEP_MAP || cost == 1);
+    return (int64_t)ndx_itemsize(step->dtype) * cost * (quick ? 1 : 4);
+}
+
 /* Sets the cost and the tile. Returns the size of the widest item. */
 static int size_up(ndx_machine *m, int registers) {
     int widest = 1;
-    int64_t work = 0;
+    int64_t work = 0, tile_bytes = ndx_tune.tile_bytes / ndx_max(registers, 1);
     for (int i = 0; i < m->count; i++) {
         const ndx_step *step = &m->pass.program->steps[i];
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
-        work += ndx_min(m->code[i].size, (int64_t)1 << 32) * ndx_itemsize(step->dtype) *
-                (step->kind == NDX_STEP_MAP ? ndx_max(ndx_ops[step->op].cost, 1) : 2);
+        work += ndx_min(m->code[i].size, (int64_t)1 << 32) * cost_of(step);
+        if (!(step->role & NDX_LOOPED) && step->kind != NDX_STEP_LEAVE)
+            tile_bytes = ndx_min(tile_bytes, MAX_TILE_BYTES);
     }
-    m->cost = work / 64 * ndx_tune.cost_scale;
-    int64_t tile_bytes = ndx_min(ndx_tune.tile_bytes / ndx_max(registers, 1), MAX_TILE_BYTES);
+    m->cost = work / 256 * ndx_tune.cost_scale;
     m->tile =
         ndx_min(ndx_max(tile_bytes / widest / NDX_LEAF, 1), ndx_ceil_div(m->pass.size, NDX_LEAF)) * NDX_LEAF;
     return widest;
+}
+
+/* Takes on the compiled form of the program, if it has one. */
+static bool compile(ndx_machine *m, const ndx_loop **loops) {
+    ndx_compiled found = {0};
+    if (ndx_jit_vector_bytes() && m->count > 2) {
+        const ndx_program *asked = ndx_nest_roles(&m->pass);
+        if (!asked || !ndx_jit_find(asked, ndx_min(m->pass.size, (int64_t)1 << 32) * m->count, &found))
+            return false;
+    }
+    if (found.program) m->pass.program = found.program;
+    *loops = found.loops;
+    return true;
+}
+
+static bool bind_loops(const ndx_machine *m, const ndx_loop *loop) {
+    for (; loop; loop = ndx_next_loop(loop)) {
+        m->code[loop->first].loop = loop;
+        if (!(m->code[loop->first].nest = ndx_nest_new(&m->pass, loop))) return false;
+        for (ndx_sink *s = m->sinks; s < m->sinks + m->sink_count; s++)
+            if (s->step >= loop->first && s->step < loop->end) s->lanes = loop->lanes;
+    }
+    return true;
 }
 
 bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
@@ -192,13 +183,12 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
     if (!(m->code = ndx_tmp_alloc(count, sizeof(ndx_instruction) + sizeof(ndx_sink) + sizeof(int))))
         return false;
     m->sinks = (ndx_sink *)(m->code + count);
-    int *scratch = (int *)(m->sinks + count);
-    ndx_program *draft = NULL;
-    bool compiles = ndx_jit_available() && count > 3 && pass->size >= ndx_tune.jit_work / count;
-    if (compiles && !(m->pass.program = draft = gather_runs(pass->program, scratch))) return false;
+    const ndx_loop *loops;
+    if (!compile(m, &loops)) return false;
     for (int i = 0; i < count; i++) bind(m, i);
+    if (!bind_loops(m, loops)) return false;
     size_pieces(m);
-    int registers = assign_registers(m, scratch), widest = size_up(m, registers);
+    int registers = assign_registers(m, (int *)(m->sinks + count)), widest = size_up(m, registers);
     /* A register is a splat, the elements, and slack. */
     size_t register_bytes = (size_t)(m->tile * widest) + (size_t)2 * NDX_SLACK;
     m->scratch_at = header_bytes(m) + (size_t)registers * register_bytes;
@@ -207,6 +197,7 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
         ndx_instruction *instruction = &m->code[i];
         const ndx_step *step = instruction->step;
         instruction->reg = header_bytes(m) + instruction->reg * register_bytes + NDX_SLACK;
+        if (step->role & NDX_LOOPED) continue;
         if (!tabulate(m, instruction)) return false;
         if (takes_directly(m->pass.program->steps, i)) m->code[step->in[0]].store = i;
         if (instruction->table || step->piece ||
@@ -216,7 +207,7 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
             m->row = ndx_min(m->row, ndx_access_run(&instruction->access));
     }
     assign_prefetches(m);
-    return !compiles || find_loops(m, draft);
+    return true;
 }
 
 bool ndx_machine_staff(ndx_machine *m, int workers, size_t scratch_bytes) {

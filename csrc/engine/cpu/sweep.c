@@ -86,8 +86,9 @@ bool ndx_sweep(ndx_machine *m) {
     } else {
         /* Short passes get more, shorter tasks, so that the threads finish together. */
         int64_t task_size = ndx_min(ndx_tune.task_size, pass->size / (4 * (int64_t)ndx_pool_size()) + 1);
-        s.task_size =
-            ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size ? m->row : m->tile);
+        s.task_size = ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size
+                                                  ? m->row
+                                                  : ndx_min(m->tile, 4 * NDX_LEAF));
         job.tasks = ndx_ceil_div(pass->size, s.task_size);
     }
     NDX_EACH_STEP (step, pass)

@@ -139,28 +139,20 @@ NDX_INLINE char *target_of(const ndx_machine *m, const ndx_frame *frame, int i, 
     return direct ? direct : frame->base + instruction->reg;
 }
 
-/* Points the outputs that stream at their stores' memory. False if any of that is not fit for it. */
-static bool aim_streams(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
-    for (int k = 0; k < loop->output_count; k++) {
-        int store = ndx_streaming_store(m->pass.program, loop->steps[k]);
-        if (store < 0) continue;
-        const char *target = direct_target(&m->code[store], t, m->pass.size);
-        if (!target || (uintptr_t)target % NDX_STREAM_ALIGNMENT || t.n % NDX_WHOLE) return false;
-        frame->values[loop->steps[k]] = target;
+NDX_INLINE void run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx_instruction *start, tile t) {
+    const ndx_loop *loop = start->loop;
+    for (int k = 0; k < loop->moving; k++) {
+        int i = loop->ports[k];
+        const ndx_step *step = m->code[i].step;
+        if (step->role & NDX_DIRECT && step->kind != NDX_STEP_FOLD) continue;
+        if (i >= loop->first)
+            frame->values[i] = target_of(m, frame, i, t);
+        else if (frame->splat[i])
+            frame->values[i] =
+                spread(frame->base + m->code[i].reg, frame->values[i], t.n * ndx_itemsize(step->dtype));
+        frame->splat[i] = false;
     }
-    return true;
-}
-
-NDX_INLINE bool run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx_loop *loop, tile t) {
-    for (int k = loop->output_count; k < loop->count; k++)
-        if (frame->splat[loop->steps[k]] != m->pass.program->steps[loop->steps[k]].splat) return false;
-    for (int k = 0; k < loop->output_count; k++) {
-        frame->values[loop->steps[k]] = target_of(m, frame, loop->steps[k], t);
-        frame->splat[loop->steps[k]] = false;
-    }
-    int form = loop->stream && aim_streams(m, frame, loop, t) ? loop->stream : loop->run;
-    ((ndx_loop_code *)((const char *)loop + form))(frame->values, t.n * loop->itemsize, loop->constants);
-    return true;
+    ndx_nest_run(start->nest, frame->values, t.flat, t.n);
 }
 
 NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, tile t, uint8_t *splat) {
@@ -209,11 +201,14 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
         const ndx_step *step = instruction->step;
         char *reg = frame->base + instruction->reg;
         uint8_t splat = false;
-        if (step->kind == NDX_STEP_CONSTANT) {
+        if (instruction->loop) {
+            run_loop(m, frame, instruction, t);
+            i = instruction->loop->end - 1;
+        } else if (step->role & NDX_LOOPED) {
+            continue;
+        } else if (step->kind == NDX_STEP_CONSTANT) {
             values[i] = instruction->table;
             splat = true;
-        } else if (instruction->loop && run_loop(m, frame, instruction->loop, t)) {
-            i = instruction->loop->end - 1;
         } else if (step->kind == NDX_STEP_MAP) {
             values[i] = map(m, frame, i, t, &splat);
         } else if (step->kind == NDX_STEP_LOAD) {

@@ -6,8 +6,7 @@
 #ifndef NDX_ENGINE_TILE_H
 #define NDX_ENGINE_TILE_H
 
-#include "engine/cpu/jit/jit.h"
-#include "engine/program/pass.h"
+#include "engine/cpu/nest.h"
 
 /* A step, with the addresses of one run. */
 typedef struct {
@@ -15,6 +14,7 @@ typedef struct {
     ndx_map_kernel *kernel;
     ndx_access access;
     const ndx_loop *loop;    /* machine code for the steps from this one on, or NULL */
+    const ndx_nest *nest;    /* and its addresses */
     const ndx_access *ahead; /* an operand in main memory that this slow step prefetches, or NULL */
     size_t reg;              /* where its register lies in a frame */
     const char *limit;       /* memory below this can be used in place; NULL if none can */
@@ -39,6 +39,7 @@ typedef struct {
     ndx_dtype dtype;
     const ndx_fold_kernels *kernels;
     ndx_partials result, chunks; /* the same, unless the driver cuts what is folded into chunks */
+    int lanes;                   /* unless it is 0, a loop has already folded each leaf to so many items */
 } ndx_sink;
 
 typedef struct {
@@ -69,7 +70,7 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass);
 bool ndx_machine_staff(ndx_machine *m, int workers, size_t scratch_bytes);
 ndx_frame ndx_machine_frame(const ndx_machine *m, int worker);
 
-/* Runs elements flat .. flat + n - 1. Afterwards a fold step's value is its input, in full.
+/* Runs elements flat .. flat + n - 1. Afterwards a fold step's value is its input, in full, or its `lanes`.
  * `owned` says that this thread will go on to compute all elements below it, so stores may spill there. */
 void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned);
 /* Ends a task: makes its stores visible to other threads. */

@@ -2,13 +2,18 @@
 
 #include <limits.h>
 
-static_assert(sizeof(ndx_step) == offsetof(ndx_step, splat) + 1, "padding would be part of the key");
+static_assert(sizeof(ndx_step) == offsetof(ndx_step, role) + 1, "padding would be part of the key");
 
+/* Each step is summed by itself, so that only one multiplication waits for the step before. */
 uint64_t ndx_program_hash(const ndx_program *program) {
-    uint64_t hash = 0, word;
-    for (size_t done = 0; done + sizeof word <= ndx_program_bytes(program->count); done += sizeof word) {
-        memcpy(&word, (const char *)program + done, sizeof word);
-        hash = (hash ^ word ^ hash >> 29) * 0x9E3779B97F4A7C15;
+    const uint64_t odd = 0x9E3779B97F4A7C15;
+    uint64_t hash = program->order;
+    for (const ndx_step *step = program->steps; step < program->steps + program->count; step++) {
+        uint64_t words[(sizeof *step + 7) / 8] = {0}, sum = 0, factor = odd;
+        memcpy(words, step, sizeof *step);
+#pragma GCC unroll 8
+        for (int k = 0; k < NDX_COUNT(words); k++, factor *= odd) sum += (words[k] ^ words[k] >> 29) * factor;
+        hash = (hash ^ sum ^ hash >> 29) * odd;
     }
     return hash ^ hash >> 32;
 }

@@ -43,7 +43,7 @@ typedef struct {
     bool fills;      /* the storage is pending, and this step makes all of it */
     bool packed;     /* the storage's items are aligned, and neighbours along each row */
     bool streams;    /* it stores too much for the cache, and bypasses it */
-    bool splat;      /* its value is expected to be the same all over a tile */
+    uint8_t role;    /* what an executor has noted, in a program of its own */
 } ndx_step;
 
 /* The order in which elements are taken. With the sizes of the space, it fixes the bits of a result. */

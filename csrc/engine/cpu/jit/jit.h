@@ -1,44 +1,74 @@
-/* Runs of simple float steps as loops of machine code, which keep their values in the CPU's registers.
+/* Runs of simple steps as loops of machine code, which keep their values in the CPU's registers.
  *
- * They use the instructions that the kernels use, one for one, so the bits are the same. The tile interpreter
- * stays the reference: it runs the same steps wherever there is no loop (another CPU, executable memory
- * denied, NDX_JIT=0), and for any tile whose splats are not those that the program expects. */
+ * A loop goes over columns, rows and planes, and touches exactly those elements. It reads and writes the
+ * operands that lie in long enough rows where they are, and folds each leaf of a reduction to one vector.
+ * It does the kernels' arithmetic in the kernels' order, so the bits are the same. The tile interpreter stays
+ * the reference, and runs all that has no loop (another CPU, executable memory denied, NDX_JIT=0). */
 #ifndef NDX_ENGINE_JIT_H
 #define NDX_ENGINE_JIT_H
 
 #include "engine/program/program.h"
 
-enum { NDX_STREAM_ALIGNMENT = 32, NDX_LOOP_BYTES = 1280 /* the most, for each of its steps */ };
+/* The bits of a step's `role`. The caller gives the first two, and the compiler adds the others. */
+enum {
+    NDX_DIRECT = 1, /* a loop may read or write its operand in place, or fold its leaves */
+    NDX_SPLAT = 2,  /* a direct load that has one value for each row */
+    NDX_LOOPED = 4, /* loops do all its work */
+    NDX_HIDDEN = 8, /* its value is never in a tile */
+};
 
-/* Reads and writes `nbytes` at values[i] for each step i that it takes or gives, and may overrun as a kernel
- * does. */
-typedef void ndx_loop_code(const char *const *values, int64_t nbytes, const void *constants);
+enum { NDX_LOOP_STEPS = 96, NDX_LOOP_FOLDS = 6, NDX_MAX_PORTS = (NDX_MAX_ARITY + 1) * NDX_LOOP_STEPS };
+
+/* A *port* is a step whose value a loop takes or gives in memory. That of a fold has a vector for each row.
+ */
+typedef struct {
+    const char *at;
+    int64_t row_stride, plane_skip; /* the second is from the end of a plane's rows to the next plane */
+} ndx_cursor;
+
+/* There is a cursor for each port, and no count is 0. It spoils the cursors. */
+typedef void ndx_loop_code(ndx_cursor *cursors, int64_t columns, int64_t rows, int64_t planes);
 
 /* A loop over the steps from `first` up to `end`, with its code behind it. Its `stream` form writes past the
- * cache the outputs whose last reader streams, which must then be aligned to NDX_STREAM_ALIGNMENT. */
+ * cache what the steps say to, and each such row must then be aligned to `lanes` items. */
 typedef struct {
-    int first, end, itemsize;
+    int first, end;
+    int lanes;             /* elements in a vector, which the widest of its items fill */
     int run, stream, next; /* bytes from here to each form and to the next loop, or 0 for none */
-    const void *constants;
-    int output_count, count, steps[]; /* those that it gives, and then those that it takes */
+    int folds;
+    int moving, count, ports[]; /* the constants come last, and are not among the `moving` */
 } ndx_loop;
 
-/* The streaming store that takes the value of step i, or -1. */
-NDX_INLINE int ndx_streaming_store(const ndx_program *program, int i) {
-    int reader = program->steps[i].last_reader;
-    return reader < program->count && program->steps[reader].streams ? reader : -1;
+NDX_INLINE const ndx_loop *ndx_next_loop(const ndx_loop *loop) {
+    return loop->next ? (const ndx_loop *)((const char *)loop + loop->next) : NULL;
 }
 
-/* Finds the first of a program's loops, which are cached, and good until the innermost temporary scope ends.
- * It is NULL, with no error, if there are none. */
-bool ndx_jit_loops(const ndx_program *program, const ndx_loop **first);
+/* The same work as some program, with the steps of each loop as neighbours. */
+typedef struct {
+    const ndx_program *program;
+    const ndx_loop *loops;
+} ndx_compiled;
+
+/* Looks a program up, and compiles it once the `work` of its runs has added up to ndx_tune.jit_work. The
+ * answer is good until the innermost temporary scope ends. Its members are NULL, with no error, if there are
+ * no loops (cache.c). */
+bool ndx_jit_find(const ndx_program *program, int64_t work, ndx_compiled *found);
+
+/* Room for machine code. */
+typedef struct {
+    uint8_t *next, *end; /* `next` stays at `end` once something has not fitted */
+} ndx_code;
+
+/* Puts the loops of a program into `code`, and derives the program that they belong to (loops.c). */
+bool ndx_jit_compile(const ndx_program *program, ndx_code *code, ndx_compiled *made);
 
 /* ---- What each processor provides ---- */
 
-bool ndx_jit_available(void);
-/* The dtype that a loop would compute step i in, or NDX_NO_DTYPE if no loop can. */
-ndx_dtype ndx_jit_dtype(const ndx_step *steps, int i);
-/* Makes the longest loop from step `first` on, and returns its size; or 0 if none is worth making. */
-int ndx_jit_assemble(const ndx_program *program, int first, ndx_loop *loop);
+/* The size of its vectors, which is that of the kernels'; or 0 if it has no compiler. */
+int ndx_jit_vector_bytes(void);
+/* Whether a loop can compute step i, a map or a fold. */
+bool ndx_jit_computes(const ndx_step *steps, int i);
+/* Appends a form of a loop. It fills `code` if the loop is too much for it, and fails for lack of memory. */
+bool ndx_jit_assemble(const ndx_program *program, const ndx_loop *loop, bool streams, ndx_code *code);
 
 #endif

@@ -1,0 +1,166 @@
+#include "engine/cpu/nest.h"
+
+#include "base/float_mode.h"
+
+enum {
+    ROW_BYTES = 64,     /* shorter rows are quicker to gather into a tile */
+    LEAF_BYTES = 128,   /* and shorter leaves to fold there */
+    STREAMED_ROW = 512, /* from here, a row is worth a call of its own that aligns it */
+};
+
+static const int64_t ENDLESS = INT64_MAX;
+
+static bool lies_in_rows(const ndx_access *a) {
+    return a->ndim == 1 || ndx_access_run(a) * a->itemsize >= ROW_BYTES;
+}
+
+ndx_program *ndx_nest_roles(const ndx_pass *pass) {
+    ndx_program *draft = ndx_program_derive(pass->program, true, 0);
+    if (!draft) return NULL;
+    int64_t folded = pass->geometry.folded;
+    /* A loop starts a sum from 0, which is exact unless small numbers are flushed. */
+    bool folds = draft->order == NDX_ROW_TREE && !ndx_flushes_subnormals();
+    for (ndx_step *step = draft->steps; step < draft->steps + draft->count; step++) {
+        const ndx_access *a = &pass->slots[step->slot].access;
+        if (step->kind != NDX_STEP_LOAD && !(step->kind == NDX_STEP_STORE && step->arity == 1)) continue;
+        bool splat = step->kind == NDX_STEP_LOAD && !ndx_access_step(a);
+        if (!(step->packed || splat) || !lies_in_rows(a)) continue;
+        step->role = NDX_DIRECT | (splat ? NDX_SPLAT : 0);
+        folds = folds && (step->piece || ndx_access_run(a) % folded == 0);
+    }
+    for (ndx_step *step = draft->steps; folds && step < draft->steps + draft->count; step++)
+        if (step->kind == NDX_STEP_FOLD && folded >= LEAF_BYTES / ndx_itemsize(step->dtype))
+            step->role = NDX_DIRECT;
+    return draft;
+}
+
+typedef struct {
+    const char *first;        /* NULL if it is in a tile */
+    const ndx_access *access; /* NULL unless it is an operand in memory */
+    int64_t step, row_stride, plane_stride;
+    int value;
+    bool folds, streams;
+} port;
+
+struct ndx_nest {
+    const ndx_loop *loop;
+    int64_t row, plane, block; /* their elements, or ENDLESS */
+    port ports[];
+};
+
+/* The fewest elements, above `least`, after which an operand's next is not a step from the last. */
+static int64_t next_break(const ndx_nest *nest, int64_t least) {
+    int64_t found = ENDLESS;
+    for (const port *p = nest->ports; p < nest->ports + nest->loop->moving && least != ENDLESS; p++) {
+        int64_t inner = 1;
+        for (int axis = p->access ? p->access->ndim - 1 : 0; axis > 0 && inner <= least; axis--)
+            inner *= p->access->shape[axis];
+        if (inner > least) found = ndx_min(found, inner);
+    }
+    return found;
+}
+
+static int64_t distance(const port *p, int64_t elements) {
+    int64_t unused;
+    if (elements == ENDLESS) return 0;
+    return p->access ? ndx_access_locate(p->access, elements, &unused) : elements * p->step;
+}
+
+const ndx_nest *ndx_nest_new(const ndx_pass *pass, const ndx_loop *loop) {
+    ndx_nest *nest = ndx_tmp_alloc(1, sizeof(ndx_nest) + (size_t)loop->count * sizeof(port));
+    if (!nest) return NULL;
+    nest->loop = loop;
+    for (int k = 0; k < loop->count; k++) {
+        const ndx_step *step = &pass->program->steps[loop->ports[k]];
+        const ndx_binding *bound = &pass->slots[step->slot];
+        port *p = &nest->ports[k];
+        *p = (port){.step = ndx_itemsize(step->dtype),
+                    .value = loop->ports[k],
+                    .folds = step->kind == NDX_STEP_FOLD,
+                    .streams = step->streams};
+        if (step->kind == NDX_STEP_CONSTANT) p->first = bound->constant;
+        if (!(step->role & NDX_DIRECT) || p->folds) continue;
+        p->first = bound->storage->data + bound->offset;
+        p->access = &bound->access;
+        p->step = ndx_access_step(p->access);
+    }
+    nest->row = loop->folds ? pass->geometry.folded : next_break(nest, 1);
+    nest->plane = next_break(nest, nest->row);
+    nest->block = next_break(nest, nest->plane);
+    for (port *p = nest->ports; p < nest->ports + loop->moving; p++) {
+        p->row_stride = distance(p, nest->row);
+        p->plane_stride = distance(p, nest->plane);
+    }
+    return nest;
+}
+
+/* What one call of the code does. */
+typedef struct {
+    int64_t columns, rows, planes;
+    bool of_leaves; /* its rows are the leaves of one of the space's */
+} box;
+
+typedef struct {
+    int64_t column, row, plane, rest; /* the last is the flat position of its block */
+} position;
+
+NDX_INLINE int64_t split(int64_t *flat, int64_t size) {
+    int64_t whole = *flat < size ? 0 : *flat / size;
+    *flat -= whole * size;
+    return whole;
+}
+
+NDX_INLINE position position_of(const ndx_nest *nest, int64_t flat) {
+    position at;
+    at.rest = split(&flat, nest->block) * nest->block;
+    at.plane = split(&flat, nest->plane);
+    at.row = split(&flat, nest->row);
+    at.column = flat;
+    return at;
+}
+
+/* The largest box that starts at a position, and has at most `n` elements. */
+NDX_INLINE box box_at(const ndx_nest *nest, position at, int64_t flat, int64_t n) {
+    const ndx_loop *loop = nest->loop;
+    box b = {ndx_min(nest->row - at.column, n), 1, 1, loop->folds && nest->row > NDX_LEAF};
+    if (b.of_leaves) return b.columns < NDX_LEAF ? b : (box){NDX_LEAF, b.columns / NDX_LEAF, 1, true};
+    if (loop->stream && b.columns >= STREAMED_ROW && (flat | nest->row) & (loop->lanes - 1)) {
+        if (flat & (loop->lanes - 1)) b.columns = -flat & (loop->lanes - 1);
+        return b;
+    }
+    if (b.columns < nest->row) return b;
+    b.rows = ndx_min(nest->plane - at.row * nest->row, n) / nest->row;
+    if (b.rows * nest->row == nest->plane)
+        b.planes = ndx_min(nest->block - at.plane * nest->plane, n) / nest->plane;
+    return b;
+}
+
+void ndx_nest_run(const ndx_nest *nest, const char *const *values, int64_t flat, int64_t n) {
+    const ndx_loop *loop = nest->loop;
+    ndx_cursor cursors[NDX_MAX_PORTS];
+    for (int k = loop->moving; k < loop->count; k++) cursors[k].at = nest->ports[k].first;
+    for (int64_t done = 0, leaves = 0; done < n;) {
+        position at = position_of(nest, flat + done);
+        box b = box_at(nest, at, flat + done, n - done);
+        bool streams = loop->stream && (b.rows * b.planes == 1 || !(b.columns & (loop->lanes - 1)));
+        for (int k = 0; k < loop->moving; k++) {
+            const port *p = &nest->ports[k];
+            ndx_cursor *c = &cursors[k];
+            c->row_stride = b.of_leaves ? NDX_LEAF * p->step : p->row_stride;
+            c->plane_skip = p->plane_stride - b.rows * c->row_stride;
+            if (p->folds)
+                *c =
+                    (ndx_cursor){values[p->value] + leaves * loop->lanes * p->step, loop->lanes * p->step, 0};
+            else if (!p->access)
+                c->at = values[p->value] + done * p->step;
+            else
+                c->at = p->first + at.column * p->step + at.row * p->row_stride + at.plane * p->plane_stride +
+                        (at.rest ? distance(p, at.rest) : 0);
+            if (p->streams && (uintptr_t)c->at & (uintptr_t)(loop->lanes * p->step - 1)) streams = false;
+        }
+        ((ndx_loop_code *)((const char *)loop + (streams ? loop->stream : loop->run)))(cursors, b.columns,
+                                                                                       b.rows, b.planes);
+        leaves += b.rows * b.planes;
+        done += b.columns * b.rows * b.planes;
+    }
+}

@@ -1,0 +1,19 @@
+/* A loop of machine code, with the addresses of one run. Its space is cut into rows, planes and blocks,
+ * within each of which all its operands step evenly. */
+#ifndef NDX_ENGINE_NEST_H
+#define NDX_ENGINE_NEST_H
+
+#include "engine/cpu/jit/jit.h"
+#include "engine/program/pass.h"
+
+typedef struct ndx_nest ndx_nest;
+
+/* A copy of the pass's program, whose steps say what a loop may assume of their bindings. */
+ndx_program *ndx_nest_roles(const ndx_pass *pass);
+/* In the innermost temporary scope. The pass has the program that the loop belongs to. */
+const ndx_nest *ndx_nest_new(const ndx_pass *pass, const ndx_loop *loop);
+/* Runs elements flat .. flat + n - 1. `values` has the tile of each port that is not bound; a fold gives
+ * there a vector for each leaf, and the elements must then start with a leaf. */
+void ndx_nest_run(const ndx_nest *nest, const char *const *values, int64_t flat, int64_t n);
+
+#endif
