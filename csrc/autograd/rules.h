@@ -35,8 +35,8 @@ ndx_gradient ndx_grad_map;                                 /* elementwise.c */
 ndx_gradient ndx_grad_reduce, ndx_grad_scan, ndx_grad_fft; /* along_axes.c */
 ndx_gradient ndx_grad_join;                                /* movement.c */
 ndx_gradient ndx_grad_sparse;                              /* sparse.c */
-ndx_gradient ndx_grad_matmul, ndx_grad_inv, ndx_grad_solve, ndx_grad_det, ndx_grad_slogdet, ndx_grad_cholesky,
-    ndx_grad_qr, ndx_grad_eigh, ndx_grad_svd; /* linalg.c */
+ndx_gradient ndx_grad_matmul, ndx_grad_contract, ndx_grad_inv, ndx_grad_solve, ndx_grad_det, ndx_grad_slogdet,
+    ndx_grad_cholesky, ndx_grad_qr, ndx_grad_eigh, ndx_grad_svd; /* linalg.c */
 
 /* A root (sqrt, abs or hypot) has no derivative at 0, though its square has them all. So the two have one
  * rule (elementwise.c): `s` is the root's site, and `g` the gradient of the square. */

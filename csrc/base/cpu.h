@@ -8,6 +8,8 @@ typedef enum { NDX_ISA_BASELINE, NDX_ISA_AVX2, NDX_ISA_AVX512, NDX_ISA_COUNT } n
 
 /* Fixed by ndx_isa_choose before any kernel runs. */
 extern ndx_isa ndx_isa_chosen;
+/* For products of floats: the widest that there is, as BLAS would take, unless one was named. */
+extern ndx_isa ndx_isa_of_products;
 
 const char *ndx_isa_name(ndx_isa isa);
 bool ndx_isa_supported(ndx_isa isa);
@@ -21,13 +23,12 @@ int ndx_cpu_count(void);
  *     NDX_DECLARE_VARIANTS(const table_type, ndx_sort_f32);    then    &NDX_VARIANT(ndx_sort_f32) */
 #ifdef __x86_64__
 #define NDX_DECLARE_VARIANTS(type, name) extern type name##_baseline, name##_avx2, name##_avx512
-#define NDX_VARIANT(name)                                                                                    \
-    (*(ndx_isa_chosen == NDX_ISA_AVX2     ? &name##_avx2                                                     \
-       : ndx_isa_chosen == NDX_ISA_AVX512 ? &name##_avx512                                                   \
-                                          : &name##_baseline))
+#define NDX_VARIANT_FOR(isa, name)                                                                           \
+    (*((isa) == NDX_ISA_AVX2 ? &name##_avx2 : (isa) == NDX_ISA_AVX512 ? &name##_avx512 : &name##_baseline))
 #else
 #define NDX_DECLARE_VARIANTS(type, name) extern type name##_baseline
-#define NDX_VARIANT(name) name##_baseline
+#define NDX_VARIANT_FOR(isa, name) name##_baseline
 #endif
+#define NDX_VARIANT(name) NDX_VARIANT_FOR(ndx_isa_chosen, name)
 
 #endif

@@ -26,6 +26,9 @@ ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims,
 
 /* Computes the arrays together. */
 bool ndx_wait(int64_t count, ndx_array *const *arrays);
+/* For one of many parts that a reader takes of pending work. If it `resumes`, the earlier parts do not count
+ * as reads that would have that work stored. */
+bool ndx_wait_for_part(ndx_array *part, bool resumes);
 bool ndx_wait_all(void);
 /* `x`, or a copy of it, computed and aligned: ndx_data can be read through its strides. */
 ndx_array *ndx_readable(ndx_array *x);

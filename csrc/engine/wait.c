@@ -1,6 +1,6 @@
 /* Reads, which compute what is pending. */
 #include "engine/engine.h"
-#include "engine/graph/node.h"
+#include "engine/plan/plan.h"
 #include "engine/run/orphans.h"
 
 bool ndx_wait(int64_t count, ndx_array *const *arrays) {
@@ -11,6 +11,14 @@ bool ndx_wait(int64_t count, ndx_array *const *arrays) {
             return ndx_tmp_end(tmp, false);
     return !pending.count ||
            ndx_tmp_end(tmp, ndx_compute_sparingly(pending.count, (ndx_storage **)pending.items));
+}
+
+bool ndx_wait_for_part(ndx_array *part, bool resumes) {
+    bool outer = ndx_plan_resumes;
+    ndx_plan_resumes = resumes;
+    bool ok = ndx_wait(1, &part);
+    ndx_plan_resumes = outer;
+    return ok;
 }
 
 bool ndx_wait_all(void) {

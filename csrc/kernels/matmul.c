@@ -1,13 +1,8 @@
-/* Matrix products of real numbers and bools. Signed integers wrap just as unsigned ones do, and use those. */
-// variants: b8 u8 u16 u32 u64 f32 f64
+/* Matrix products of integers and bools. Signed integers wrap just as unsigned ones do, and use those. */
+// variants: b8 u8 u16 u32 u64
 #include "base/pool.h"
 #include "kernels/matmul.h"
 #include "kernels/vec.h"
-
-#if defined(NDX_TYPE_f32) || defined(NDX_TYPE_f64)
-#define FLOATING
-#include "kernels/vec_float.h"
-#endif
 
 #ifdef NDX_TYPE_b8
 NDX_INLINE vec add(vec x, vec y) { return x | y; }
@@ -15,11 +10,7 @@ NDX_INLINE vec add_product(vec sum, vec x, vec y) { return sum | (vec)((x != 0) 
 NDX_INLINE elem add_product_of_one(elem sum, elem x, elem y) { return sum | ((x != 0) & (y != 0)); }
 #else
 NDX_INLINE vec add(vec x, vec y) { return x + y; }
-#ifdef FLOATING
-NDX_INLINE vec add_product(vec sum, vec x, vec y) { return mul_add(x, y, sum); }
-#else
 NDX_INLINE vec add_product(vec sum, vec x, vec y) { return sum + x * y; }
-#endif
 /* The 1U keeps narrow integers from being promoted to int, which may not overflow. */
 NDX_INLINE elem add_product_of_one(elem sum, elem x, elem y) { return (elem)(sum + 1U * x * y); }
 #endif
@@ -160,115 +151,15 @@ static void by_blocks(const ndx_product *p, const char *a, const char *b, char *
     }
 }
 
-/* ---- All of b in registers ---- */
-
-#ifdef FLOATING
-typedef elem quad __attribute__((vector_size(NDX_NARROW * sizeof(elem))));
-
-NDX_INLINE void narrow(const ndx_product *product, int k, int n) {
-    const ndx_product p = *product;
-    for (int64_t t = 0; t < p.count; t++) {
-        const char *a = p.a.data + t * p.a.step;
-        char *c = p.c.data + t * p.c.step;
-        quad b[NDX_NARROW];
-#pragma GCC unroll 4
-        for (int64_t l = 0; l < k; l++) {
-            const char *row = p.b.data + t * p.b.step + l * p.b.row_stride;
-            int64_t next = p.b.column_stride;
-            if (n == NDX_NARROW && next == sizeof(elem))
-                memcpy(&b[l], row, sizeof(quad));
-            else
-                b[l] = (quad){at(row), n > 1 ? at(row + next) : 0, n > 2 ? at(row + 2 * next) : 0,
-                              n > 3 ? at(row + 3 * next) : 0};
-        }
-        for (int64_t i = 0; i < p.m; i++, a += p.a.row_stride, c += p.c.row_stride) {
-            quad sum = {0};
-#pragma GCC unroll 4
-            for (int64_t l = 0; l < k; l++) sum += at(a + l * p.a.column_stride) * b[l];
-            if (n == NDX_NARROW) {
-                memcpy(c, &sum, sizeof sum);
-                continue;
-            }
-            UNROLLED for (int j = 0; j < n; j++)((elem *)c)[j] = sum[j];
-        }
-    }
-}
-
-NDX_INLINE void narrow_of_depth(const ndx_product *p, int k) {
-    switch (p->n) {
-    case 1: narrow(p, k, 1); break;
-    case 2: narrow(p, k, 2); break;
-    case 3: narrow(p, k, 3); break;
-    default: narrow(p, k, 4);
-    }
-}
-
-static bool by_narrow(const ndx_product *p) {
-    if (p->n > NDX_NARROW) return false;
-    switch (p->k) {
-    case 2: narrow_of_depth(p, 2); return true;
-    case 3: narrow_of_depth(p, 3); return true;
-    case 4: narrow_of_depth(p, 4); return true;
-    default: return false;
-    }
-}
-
-/* ---- A row of weights that slides along a signal ---- */
-
-/* SPAN vectors of results are summed at once, by strips of STRIP weights, which keeps the chains of rounding
- * short. Weights that are a vector apart meet the same vectors of the signal, so TAPS of them share the
- * loads. */
-enum { SPAN = 8, TAPS = 4, STRIP = 64 };
-_Static_assert(STRIP % (TAPS * LANES) == 0, "a strip is whole turns");
-
-NDX_INLINE void add_taps(vec *sums, const char *weights, int64_t stride, const elem *signal, int taps) {
-    vec w[TAPS];
-    UNROLLED for (int tap = 0; tap < taps; tap++) w[tap] = splat(at(weights + tap * LANES * stride));
-    UNROLLED for (int v = 0; v < SPAN + taps - 1; v++) {
-        vec x = load(signal + v * LANES);
-        UNROLLED for (int tap = 0; tap < taps; tap++) {
-            if (v >= tap && v - tap < SPAN) sums[v - tap] = add_product(sums[v - tap], w[tap], x);
-        }
-    }
-}
-
-/* For n >= SPAN * LANES. The last span overlaps the one before, and gives the same bits there. */
-static void by_sliding(const ndx_product *p, const char *a, const char *b, char *c) {
-    const int64_t stride = p->a.column_stride;
-    for (int64_t j = 0, strips = 0; j < p->n; j += SPAN * LANES) {
-        const int64_t first = ndx_min(j, p->n - SPAN * LANES);
-        const elem *signal = (const elem *)b + first;
-        vec totals[SPAN] = {{0}};
-        for (int64_t l = 0; l < p->k;) {
-            if (ndx_job_cancelled_at(strips++)) return;
-            const int64_t end = ndx_min(l + STRIP, p->k);
-            vec sums[SPAN] = {{0}};
-            for (; l + TAPS * LANES <= end; l += TAPS * LANES)
-                for (int64_t i = l; i < l + LANES; i++)
-                    add_taps(sums, a + i * stride, stride, signal + i, TAPS);
-            for (; l < end; l++) add_taps(sums, a + l * stride, stride, signal + l, 1);
-            UNROLLED for (int v = 0; v < SPAN; v++) totals[v] += sums[v];
-        }
-        memcpy((elem *)c + first, totals, sizeof totals);
-    }
-}
-#endif
-
 typedef void method(const ndx_product *p, const char *a, const char *b, char *c);
 
 static method *method_for(const ndx_product *p) {
-#ifdef FLOATING
-    if (ndx_product_slides(p, sizeof(elem)) && p->n >= SPAN * LANES) return by_sliding;
-#endif
     bool dots = p->n == 1 || p->m * p->n * p->k <= 32 ||
                 (has_long_contiguous_dots(p) && (p->m < ROWS || p->n < LANES));
     return dots ? by_dots : by_blocks;
 }
 
 void NDX_EXPORT(ndx_product)(const ndx_product *p) {
-#ifdef FLOATING
-    if (by_narrow(p)) return;
-#endif
     method *multiply = method_for(p);
     for (int64_t t = 0; t < p->count; t++)
         multiply(p, p->a.data + t * p->a.step, p->b.data + t * p->b.step, p->c.data + t * p->c.step);

@@ -108,6 +108,7 @@ def install() -> None:
         np, [("map", name, getattr(np, name).nin, name) for name in _MAPS.split()] + reductions + _FUNCTIONS
     )
     _know_all(np.ndarray, reductions + _METHODS)
+    _know_all(np.lib.stride_tricks, [("pure", "", 3, "sliding_window_view")])
     _know_all(builtins, _BUILT_IN)
     core.know(np.ufunc.outer, "ufunc.outer", "", 3)
     core.know(list.append, "keeps", "", 2)

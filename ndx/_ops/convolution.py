@@ -17,7 +17,7 @@ from .windows import sliding_window_view
 
 __all__ = ["convolve", "correlate"]
 
-# Up to this many weights, a sum of shifted vectors beats a reduction over windows.
+# Up to this many weights, a sum of shifted vectors beats a product with the windows.
 _FEW_WEIGHTS = 16
 
 
@@ -36,14 +36,14 @@ def _slide(x: NDArray, weights: NDArray, mode: str | int) -> NDArray:
     dtype = _arrays.result_dtype([x, weights])
     wide = "float32" if dtype == "float16" else dtype
     x, weights = asarray(x, wide), asarray(weights, wide)
+    if n > _FEW_WEIGHTS:
+        x = asarray(x, order="C")
     windows = sliding_window_view(x if mode == "valid" else pad(x, margins[mode]), n)
     if mode != "valid" and not isfinite(weights).all():
         inside = sliding_window_view(pad(ones(x.size, bool), margins[mode]), n)
         total = where(inside, windows * weights, 0).sum(1)  # the margins must not meet an infinity
-    elif n > _FEW_WEIGHTS and x.dtype.kind == "f":
-        total = windows @ weights.copy()  # which reads the windows where they lie
     elif n > _FEW_WEIGHTS:
-        total = (windows * weights).sum(1, dtype=wide)
+        total = windows @ weights.copy()  # which reads the windows where they lie
     else:
         total = windows[:, 0] * weights[0]
         for k in range(1, n):

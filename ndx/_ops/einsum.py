@@ -18,14 +18,19 @@ from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import MAX_NDIM, NDArray
 from .._core import arrays as _arrays
+from .._core import engine as _engine
 from .._core import layout as _layout
+from .._core import products as _products
 from .conversion import asarray
+from .joining import concat
 
 __all__ = ["einsum"]
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 # Labels for the axes that "..." stands for.
 _UNNAMED = "".join(map(chr, range(0x3B1, 0x3B1 + MAX_NDIM)))
+# The elements of a product on the way that are not worth cutting further.
+_PART = 1 << 18
 
 
 class _Term(NamedTuple):
@@ -41,6 +46,19 @@ class _Term(NamedTuple):
         if len(order) == len(labels):
             return view
         return view[tuple(slice(None) if label in self.labels else None for label in labels)]
+
+    def in_memory_order(self, labels: str) -> str:
+        if len(labels) < 2:
+            return labels
+        strides = dict(zip(self.labels, self.values.strides, strict=True))
+        return "".join(sorted(labels, key=lambda label: -abs(strides[label])))
+
+    def part(self, label: str, start: int, stop: int) -> _Term:
+        if label not in self.labels:
+            return self
+        return _Term(
+            self.values[(*[slice(None)] * self.labels.index(label), slice(start, stop))], self.labels
+        )
 
     def summed_to(self, wanted: Collection[str]) -> _Term:
         axes = [axis for axis, label in enumerate(self.labels) if label not in wanted]
@@ -132,27 +150,70 @@ def _contract(a: _Term, b: _Term, wanted: Collection[str], lengths: dict[str, in
     if k == 1 or m == n == 1:
         labels = a.labels + columns if len(a.labels) >= len(b.labels) else b.labels + rows
         return _Term(a.arranged(labels) * b.arranged(labels), labels).summed_to(wanted)
-    stack = [lengths[label] for label in batch]
-    left = a.arranged(batch + rows + inner).reshape(*stack, m, k)
-    right = b.arranged(batch + inner + columns).reshape(*stack, k, n)
-    labels = batch + rows + columns
-    return _Term((left @ right).reshape([lengths[label] for label in labels]), labels)
+    rows, columns = a.in_memory_order(rows), b.in_memory_order(columns)
+    left, right = a.arranged(batch + rows + inner), b.arranged(batch + inner + columns)
+    return _Term(_products.contract(left, right, len(batch), len(inner)), batch + rows + columns)
 
 
-def _needed(terms: Sequence[_Term], output: str, *besides: int) -> set[str]:
-    return set(output).union(*(term.labels for k, term in enumerate(terms) if k not in besides))
+def _needed(terms: Sequence[str], output: str, *besides: int) -> set[str]:
+    return set(output).union(*(labels for k, labels in enumerate(terms) if k not in besides))
 
 
-def _next_pair(terms: Sequence[_Term], output: str, lengths: dict[str, int]) -> tuple[int, int]:
-    """The two terms whose product shrinks the work most, with outer products last."""
+def _size(labels: Collection[str], lengths: dict[str, int]) -> int:
+    return math.prod(lengths[label] for label in labels)
+
+
+def _path(terms: list[str], output: str, lengths: dict[str, int]) -> list[tuple[int, int, str]]:
+    """Which two terms to multiply each time, and the labels of their product, which replaces the first.
+
+    They are those whose product shrinks the work most, with outer products last.
+    """
+
+    def kept(i: int, j: int) -> str:
+        needed = _needed(terms, output, i, j)
+        return "".join(label for label in dict.fromkeys(terms[i] + terms[j]) if label in needed)
 
     def cost(pair: tuple[int, int]) -> tuple[bool, int]:
         a, b = (terms[k] for k in pair)
-        kept = set(a.labels + b.labels) & _needed(terms, output, *pair)
-        growth = math.prod(lengths[label] for label in kept) - a.values.size - b.values.size
-        return set(a.labels).isdisjoint(b.labels), growth
+        return set(a).isdisjoint(b), _size(kept(*pair), lengths) - _size(a, lengths) - _size(b, lengths)
 
-    return min(itertools.combinations(range(len(terms)), 2), key=cost) if len(terms) > 2 else (0, 1)
+    path = []
+    while len(terms) > 2:
+        i, j = min(itertools.combinations(range(len(terms)), 2), key=cost)
+        terms[i] = kept(i, j)
+        path.append((i, j, terms[i]))
+        del terms[j]
+    return [*path, (0, 1, output)]
+
+
+def _follow(path: list[tuple[int, int, str]], terms: list[_Term], lengths: dict[str, int]) -> _Term:
+    for i, j, wanted in path:
+        terms[i] = _contract(terms[i], terms[j], wanted, lengths)
+        del terms[j]
+    return terms[0]
+
+
+def _product(terms: list[_Term], output: str, lengths: dict[str, int]) -> _Term:
+    """In parts along one axis, if a product on the way would dwarf all the terms and the result."""
+    path = _path([term.labels for term in terms], output, lengths)
+    if len(path) == 1:
+        return _follow(path, terms, lengths)
+    largest = max((labels for *_, labels in path[:-1]), key=lambda labels: _size(labels, lengths))
+    size, needed = _size(largest, lengths), max(_size(output, lengths), *(term.values.size for term in terms))
+    if size <= 2 * max(needed, _PART):
+        return _follow(path, terms, lengths)
+    label = max(largest, key=lambda each: (lengths[each] > 1 and each in output, lengths[each]))
+    step, parts = max(lengths[label] * max(needed // 2, _PART) // size, 1), []
+    for start in range(0, lengths[label], step):
+        stop = min(start + step, lengths[label])
+        part = _follow(
+            path, [term.part(label, start, stop) for term in terms], lengths | {label: stop - start}
+        )
+        parts.append(
+            part.arranged(output) if label in output or not start else parts.pop() + part.arranged(output)
+        )
+        _engine.wait([parts[-1]])
+    return _Term(concat(parts, axis=output.index(label)) if label in output else parts[0], output)
 
 
 def einsum(
@@ -180,10 +241,10 @@ def einsum(
     for source, target in casts:
         if not np.can_cast(source, target, casting):
             raise TypeError(f"einsum: cannot cast {source} to {np.dtype(target)} under the rule {casting!r}")
-    terms = [_as_term(asarray(x, dtype), labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]
-    terms = [term.summed_to(_needed(terms, output, k)) for k, term in enumerate(terms)]
-    while len(terms) > 1:
-        i, j = _next_pair(terms, output, lengths)
-        terms[i] = _contract(terms[i], terms[j], _needed(terms, output, i, j), lengths)
-        del terms[j]
-    return deliver_cast("einsum", _arrays.as_scalar(asarray(terms[0].arranged(output), order=order)), out)
+    cast = _products.cast_compactly if len(arrays) > 1 else asarray
+    arrays = [x if x.dtype == dtype else cast(x, dtype) for x in arrays]
+    terms = [_as_term(x, labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]
+    spelled = [term.labels for term in terms]
+    terms = [term.summed_to(_needed(spelled, output, k)) for k, term in enumerate(terms)]
+    result = _product(terms, output, lengths) if len(terms) > 1 else terms[0]
+    return deliver_cast("einsum", _arrays.as_scalar(asarray(result.arranged(output), order=order)), out)

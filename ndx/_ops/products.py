@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import SupportsIndex
 
@@ -78,11 +77,9 @@ def _contract(name: str, a: NDArray, b: NDArray, a_axes: list[int], b_axes: list
             )
     a_kept = [axis for axis in range(a.ndim) if axis not in a_axes]
     b_kept = [axis for axis in range(b.ndim) if axis not in b_axes]
-    rows, columns = [a.shape[axis] for axis in a_kept], [b.shape[axis] for axis in b_kept]
-    depth = math.prod(a.shape[axis] for axis in a_axes)
-    left = _reshape(_arrays.permute_dims(a, a_kept + a_axes), math.prod(rows), depth)
-    right = _reshape(_arrays.permute_dims(b, b_axes + b_kept), depth, math.prod(columns))
-    return _reshape(_products.matmul(left, right), *rows, *columns)
+    left, right = _arrays.permute_dims(a, a_kept + a_axes), _arrays.permute_dims(b, b_axes + b_kept)
+    product = _products.contract(left, right, 0, len(a_axes))
+    return product if product.ndim else _reshape(_reshape(product, 1))  # which is no scalar
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[ShapeLike] = 2) -> NDArray:

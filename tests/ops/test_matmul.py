@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ndx
-from tests.support import DTYPES, LAYOUTS, assert_same, lay_out, sample, threads
+from tests.support import DTYPES, LAYOUTS, assert_same, lay_out, sample, threads, tuned
 
 KERNELS = ["bool", "int8", "uint16", "int32", "int64", "float32", "float64", "complex64", "complex128"]
 
@@ -106,7 +106,14 @@ def test_a_gram_matrix_is_right_and_exactly_symmetric(dtype, shape):
 
 @pytest.mark.parametrize(
     ("left", "right"),
-    [((500, 400), (400, 600)), ((9, 200_000), (200_000, 7)), ((900,), (900, 3000))],
+    [
+        ((500, 400), (400, 600)),
+        ((9, 200_000), (200_000, 7)),
+        ((900,), (900, 3000)),
+        ((3000, 900), (900,)),
+        ((7, 500), (500, 2100)),
+        ((3, 130, 300), (3, 300, 70)),
+    ],
     ids=str,
 )
 def test_the_bits_do_not_depend_on_the_number_of_threads(left, right):
@@ -130,6 +137,68 @@ def test_the_windows_of_a_signal_are_multiplied_where_they_lie(dtype, count, len
         assert_same(windows @ ndx.array(weights), np.correlate(signal, weights))
         assert_same(ndx.array(weights)[::-1] @ windows.T, np.convolve(signal, weights, "valid"))
         assert scope.peak_bytes < 4 * signal.nbytes + 4096
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_edge_of_a_block(dtype):
+    for m, n in itertools.product([*range(1, 15), 47, 50], [5, 9, 16, 23, 32, 41, 48, 57, 64, 65, 600]):
+        check((m, 9), (9, n), dtype)
+    for m, k, n in [
+        (8, 300, 1030),
+        (13, 270, 1030),
+        (48, 257, 700),
+        (49, 513, 530),
+        (3, 9000, 21),
+        (530, 260, 5),
+    ]:
+        for layouts in itertools.product(["c", "fortran"], repeat=2):
+            check((m, k), (k, n), dtype, layouts)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "complex64"])
+@pytest.mark.parametrize(
+    "shape", [(1, 300, 900), (900, 300, 1), (60, 70, 80), (500, 3, 3), (1, 999, 1)], ids=str
+)
+def test_an_odd_address_changes_no_bit(dtype, shape):
+    def shifted(a):
+        odd = np.zeros(a.nbytes + 1, np.uint8)[1:].view(a.dtype).reshape(a.shape)
+        odd[...] = a
+        return ndx.asarray(odd)
+
+    a, b = sample(shape[:2], dtype, 1), sample(shape[1:], dtype, 2)
+    x, y = shifted(a), shifted(b)
+    with ndx.Scope() as scope:
+        product = np.asarray(x @ y)
+        assert a.dtype.kind != "f" or scope.peak_bytes < product.nbytes + 1024
+    assert_same(ndx.array(a) @ ndx.array(b), product)
+
+
+@pytest.mark.parametrize("shape", [(700, 530), (40_000, 9), (9, 40_000)], ids=str)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("few", [(), (3,)])
+def test_a_pending_matrix_has_the_bits_of_a_stored_one(shape, order, few):
+    a = ndx.array(sample(shape, "float32"), order=order)
+    left, right = (
+        ndx.array(sample((*few, shape[0]), "float32", 1)),
+        ndx.array(sample((shape[1], *few), "float32", 2)),
+    )
+    stored = ndx.array(np.asarray(ndx.sin(a) * 3), order=order)
+    for slab_bytes, count in [(1, 1), (20_000, 3)]:
+        with tuned(slab_bytes=slab_bytes), threads(count):
+            assert_same(left @ (ndx.sin(a) * 3), np.asarray(left @ stored))
+            assert_same((ndx.sin(a) * 3) @ right, np.asarray(stored @ right))
+
+
+def test_a_pending_matrix_is_stored_only_if_it_is_used_again():
+    a, v = ndx.array(sample((2000, 2000), "float32")), ndx.ones(2000, "float32")
+    with threads(2):
+        with ndx.Scope(limit=a.nbytes // 4):
+            ndx.wait([2 * a @ v, v @ ndx.exp(a - 9), (a.T + 1) @ v])
+        m = ndx.sin(a)
+        first = m @ v
+        assert m.is_pending
+        assert_same(m @ v, np.asarray(first))
+        assert not m.is_pending
 
 
 def test_dtypes_promote_as_in_numpy():

@@ -4,9 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import ndx
-from tests.support import assert_same, sample
+from tests.support import assert_same, lay_out, sample, threads
 
 
 def pair(left, right, dtype="int64"):
@@ -61,6 +62,87 @@ def test_tensordot(axes):
 def test_tensordot_refuses_axes_that_do_not_pair_up(axes, error):
     with pytest.raises(error):
         ndx.tensordot(*pair((2, 3, 3), (3, 3, 2)), axes)
+
+
+def windows_of(x, *window):
+    return ndx.lib.stride_tricks.sliding_window_view(x, *window)
+
+
+def small(shape, dtype, seed=0):
+    """Whole numbers, whose sums are exact in any order."""
+    values = sample(shape, "uint8", seed) % 3
+    return (values + 1j * values[::-1] if "complex" in dtype else values).astype(dtype)
+
+
+CONVOLUTIONS = [
+    ("ijkl,kl->ij", (70, 150), ((3, 5), (0, 1)), (3, 5)),
+    ("ijckl,kl->ijc", (40, 50, 3), ((3, 3), (0, 1)), (3, 3)),
+    ("nchwij,ocij->nohw", (2, 5, 19, 31), ((3, 3), (2, 3)), (7, 5, 3, 3)),
+    ("ocij,nchwij->nohw", (2, 30, 9, 31), ((3, 3), (2, 3)), (50, 30, 3, 3)),
+    ("nhwcij,ijco->nhwo", (2, 19, 31, 20), ((3, 2), (1, 2)), (3, 2, 20, 9)),
+    ("nchwij,cij->nchw", (2, 3, 19, 31), ((3, 3), (2, 3)), (3, 3, 3)),
+    ("nchwij,nohw->ocij", (3, 2, 50, 61), ((3, 2), (2, 3)), (3, 4, 48, 60)),
+    ("tck,ock->to", (900, 4), (5, 0), (6, 4, 5)),
+]
+
+
+@pytest.mark.parametrize("row", CONVOLUTIONS, ids=lambda row: row[0])
+@pytest.mark.parametrize("dtypes", ["float32 float32", "uint8 float64", "int32 int32", "complex64 float32"])
+def test_convolution_by_windows(row, dtypes):
+    subscripts, image, window, weights = row
+    turn = -1 if subscripts[0] == "o" else 1
+    w = small(weights, dtypes.split()[1], 1)
+    for layout in ("c", "fortran", "reversed", "strided"):
+        x, a = lay_out(small(image, dtypes.split()[0]), layout)
+        want = np.einsum(subscripts, *[sliding_window_view(a, *window), w][::turn], optimize=True)
+        with threads(3):
+            assert_same(ndx.einsum(subscripts, *[windows_of(x, *window), ndx.array(w)][::turn]), want)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_convolution_makes_no_matrix_of_the_windows(dtype):
+    a, w = small((4, 8, 60, 60), dtype), sample((4, 8, 5, 5), "float32")
+    x, axes = ndx.array(a), ((1, 4, 5), (1, 2, 3))
+    with ndx.Scope(limit=8 * a.size), threads(1):
+        got = np.array(ndx.tensordot(windows_of(x, (5, 5), (2, 3)), ndx.array(w), axes))
+    with threads(3):
+        assert_same(ndx.tensordot(windows_of(x, (5, 5), (2, 3)), ndx.array(w), axes), got)
+    want = np.tensordot(sliding_window_view(a, (5, 5), (2, 3)), w.astype(float), axes)
+    np.testing.assert_allclose(got, want, atol=1e-5 * abs(want).max())
+
+
+def test_the_gradient_of_a_convolution():
+    a, w, g = (sample(shape, seed=k) for k, shape in enumerate([(2, 3, 6, 7), (4, 3, 2, 3), (2, 4, 5, 5)]))
+
+    def loss(x, weights):
+        return (ndx.einsum("nchwij,ocij->nohw", windows_of(x, (2, 3), (2, 3)), weights) * g).sum()
+
+    of_image, of_weights = ndx.grad(loss, (0, 1))(ndx.array(a), ndx.array(w))
+    want = np.zeros_like(a)
+    for i, j in np.ndindex(2, 3):
+        want[:, :, i : i + 5, j : j + 5] += np.einsum("nohw,oc->nchw", g, w[:, :, i, j])
+    assert_same(of_image, want, atol=1e-11)
+    assert_same(
+        of_weights, np.einsum("nchwij,nohw->ocij", sliding_window_view(a, (2, 3), (2, 3)), g), atol=1e-11
+    )
+
+
+@pytest.mark.parametrize("output", ["n", "", "i"])
+def test_a_large_product_on_the_way_is_made_in_parts(output):
+    rows, core = small((4001, 30), "float64"), small((30, 30, 30), "float64", 1)
+    subscripts, x = f"ijk,ni,nj,nk->{output}", ndx.array(rows)
+    with ndx.Scope(limit=8 * rows.nbytes):
+        got = ndx.einsum(subscripts, ndx.array(core), x, x, x)
+        terms = ((rows @ core.reshape(900, 30).T).reshape(-1, 30, 30) * rows[:, None]).sum(2) * rows
+        assert_same(got, np.einsum(f"ni->{output}", terms))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "complex64", "bool"])
+def test_a_long_convolution_of_a_column(dtype):
+    table, weights = small((30_000, 2), dtype), small(100, dtype, 1)
+    column = ndx.array(table)[:, 0]
+    with ndx.Scope(limit=2 * table.nbytes):
+        assert_same(ndx.convolve(column, weights, "valid"), np.convolve(table[:, 0], weights, "valid"))
 
 
 def test_vecdot_conjugates_and_broadcasts_all_but_its_axis():

@@ -11,6 +11,8 @@ enum {
     MAX_COST = 1 << 20,
 };
 
+_Thread_local bool ndx_plan_resumes;
+
 static int by_age(const void *a, const void *b) {
     uint64_t x = (*(ndx_node *const *)a)->age, y = (*(ndx_node *const *)b)->age;
     return (x > y) - (x < y);
@@ -64,7 +66,7 @@ static void store_repeated_work(ndx_plan *plan) {
         const ndx_node *node = plan->nodes[i];
         ndx_note *note = node->notes;
         int64_t cost = ndx_is_join(node) ? 1 : ndx_ops[node->op].cost;
-        note->repeated = node->spent >= node->size;
+        note->repeated = node->spent >= node->size && !ndx_plan_resumes;
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);
             if (!from || from->notes->root || from->size < node->size / BROADCAST / node->arity) continue;

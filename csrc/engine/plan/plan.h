@@ -41,6 +41,9 @@ typedef struct {
     size_t spare_bytes;
 } ndx_plan;
 
+/* Whether this thread is planning a later part of one read (engine.h). */
+extern _Thread_local bool ndx_plan_resumes;
+
 /* `plan` starts zeroed but for its options. The wanted nodes may repeat, or be NULL. */
 bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted);
 /* Uninitialised and aligned to 16 bytes. NULL with an error on failure (arena.c). */

@@ -7,6 +7,7 @@ ndx_tuning ndx_tune = {
     .tile_bytes = 56 << 10,
     .task_size = 65536,
     .stream_bytes = 12 << 20,
+    .slab_bytes = 512 << 10,
     .cost_scale = 1,
     .jit_work = 1 << 17,
 };

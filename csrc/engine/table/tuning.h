@@ -13,6 +13,7 @@ typedef struct {
     int64_t tile_bytes;   /* of all a program's registers together */
     int64_t task_size;    /* elements in one task of the pool */
     int64_t stream_bytes; /* results from this size are written past the cache */
+    int64_t slab_bytes;   /* for each thread, of a pending array that is read a part at a time */
     int64_t cost_scale;   /* multiplies the time a pass is thought to take, and so its threads */
     int64_t jit_work;     /* elements times steps from which a pass is worth machine code */
 } ndx_tuning;

@@ -98,7 +98,8 @@ NDX_PRIMITIVE(object, tune, "ti") {
         {"lazy_size", &ndx_tune.lazy_size, 0},       {"max_steps", &ndx_tune.max_steps, 1},
         {"orphan_bytes", &ndx_tune.orphan_bytes, 0}, {"tile_bytes", &ndx_tune.tile_bytes, 0},
         {"task_size", &ndx_tune.task_size, 1},       {"stream_bytes", &ndx_tune.stream_bytes, 0},
-        {"cost_scale", &ndx_tune.cost_scale, 0},     {"jit_work", &ndx_tune.jit_work, 0},
+        {"slab_bytes", &ndx_tune.slab_bytes, 1},     {"cost_scale", &ndx_tune.cost_scale, 0},
+        {"jit_work", &ndx_tune.jit_work, 0},
     };
     for (int k = 0; k < NDX_COUNT(thresholds); k++) {
         if (strcmp(a[0].text, thresholds[k].name) != 0 || a[1].integer < thresholds[k].least) continue;

@@ -37,6 +37,7 @@ def settings(seed, large):
         "tile_bytes": pick([0, 4096, 56 << 10]),
         "task_size": pick([100, 700, 3000]) * (30 if large else 1),
         "stream_bytes": pick([0, 12 << 20]),
+        "slab_bytes": pick([1, 100, 512 << 10]),
         "cost_scale": 100_000,
         "jit_work": pick([0, NEVER]),
     }
