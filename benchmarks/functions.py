@@ -1,4 +1,4 @@
-"""Single calls beside NumPy's: on tiny arrays, and the transcendental functions on arrays that fit the cache.
+"""The transcendental functions beside NumPy's, on arrays that fit the cache.
 
 python benchmarks/functions.py
 """
@@ -8,21 +8,17 @@ from timing import race
 
 import ndx
 
-TINY = ["x + x", "x.sum()", "x[1]", "x[1:]", "x.reshape(2, 4)", "x[i]", "xp.einsum('i,i', x, x)"]
 TRANSCENDENTAL = ["exp", "log", "sin", "tan", "tanh", "asin", "atan", "cbrt"]
 
 
 def compare(label: str, theirs: str, ours: str, a: np.ndarray) -> None:
-    names = [{"xp": xp, "x": xp.array(a), "i": xp.array([3, 1])} for xp in (np, ndx)]
+    names = [{"xp": xp, "x": xp.array(a)} for xp in (np, ndx)]
     numpy, own = race(eval(f"lambda: {theirs}", names[0]), eval(f"lambda: {ours}", names[1]))
     print(f"{label:32}{numpy * 1e6:12.2f}{own * 1e6:12.2f}{numpy / own:8.2f}x", flush=True)
 
 
 def main() -> None:
-    print(f"{'8 elements':32}{'NumPy, us':>12}{'ndx, us':>12}")
-    for call in TINY:
-        compare(call, call, call, np.arange(8.0))
-    print("\n30,000 elements")
+    print(f"{'30,000 elements':32}{'NumPy, us':>12}{'ndx, us':>12}")
     for dtype in ("float32", "float64"):
         a = np.linspace(0.01, 0.99, 30_000, dtype=dtype)
         for name in TRANSCENDENTAL:

@@ -26,10 +26,15 @@ __attribute__((format(printf, 2, 3), cold)) void *ndx_fail(ndx_error kind, const
 /* The same, for functions that return bool. */
 #define ndx_refuse(...) (ndx_fail(__VA_ARGS__), false)
 
-ndx_error ndx_error_kind(void);
+extern _Thread_local ndx_error ndx_error_recorded;
+
+NDX_INLINE ndx_error ndx_error_kind(void) { return ndx_error_recorded; }
 const char *ndx_error_message(void);
-void ndx_error_clear(void);
+NDX_INLINE void ndx_error_clear(void) { ndx_error_recorded = NDX_OK; }
 /* Sets the kind on record and returns the old one, so that a nested call can set an error aside. */
-ndx_error ndx_error_swap(ndx_error kind);
+NDX_INLINE ndx_error ndx_error_swap(ndx_error kind) {
+    ndx_error old = ndx_error_recorded;
+    return ndx_error_recorded = kind, old;
+}
 
 #endif

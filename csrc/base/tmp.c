@@ -11,11 +11,12 @@ typedef struct {
 /* The heap part is freed whenever the stack empties, so a thread that exits leaves nothing behind. */
 enum { INLINE_ENTRIES = 32 };
 typedef struct {
-    int64_t depth, capacity;
+    int64_t capacity;
     entry *heap, first[INLINE_ENTRIES];
 } entries;
 
 static _Thread_local entries deferred;
+_Thread_local int64_t ndx_tmp_depth;
 
 static entry *entry_at(entries *stack, int64_t depth) {
     return depth < INLINE_ENTRIES ? &stack->first[depth] : &stack->heap[depth - INLINE_ENTRIES];
@@ -32,15 +33,13 @@ static bool grow(entries *stack) {
     return true;
 }
 
-ndx_tmp ndx_tmp_open(void) { return (ndx_tmp){deferred.depth}; }
-
 bool ndx_tmp_end(ndx_tmp tmp, bool ok) {
     entries *stack = &deferred;
-    while (stack->depth > tmp.depth) {
-        entry last = *entry_at(stack, --stack->depth);
+    while (ndx_tmp_depth > tmp.depth) {
+        entry last = *entry_at(stack, --ndx_tmp_depth);
         last.release(last.object);
     }
-    if (NDX_UNLIKELY(stack->heap) && stack->depth == 0) {
+    if (NDX_UNLIKELY(stack->heap) && ndx_tmp_depth == 0) {
         ndx_free(stack->heap, (size_t)stack->capacity * sizeof(entry));
         stack->heap = NULL;
         stack->capacity = 0;
@@ -49,19 +48,20 @@ bool ndx_tmp_end(ndx_tmp tmp, bool ok) {
 }
 
 bool ndx_tmp_end_after(ndx_tmp tmp, const void *object) {
-    if (deferred.depth == tmp.depth || entry_at(&deferred, tmp.depth)->object != object) return false;
+    if (ndx_tmp_depth == tmp.depth || entry_at(&deferred, tmp.depth)->object != object) return false;
     tmp.depth++;
-    return deferred.depth == tmp.depth || ndx_tmp_end(tmp, true);
+    return ndx_tmp_depth == tmp.depth || ndx_tmp_end(tmp, true);
 }
 
 void *ndx_tmp_defer(void *object, void (*release)(void *)) {
     entries *stack = &deferred;
     if (!object) return NULL;
-    if (ndx_fault_due() || (NDX_UNLIKELY(stack->depth == INLINE_ENTRIES + stack->capacity) && !grow(stack))) {
+    if (ndx_fault_due() ||
+        (NDX_UNLIKELY(ndx_tmp_depth == INLINE_ENTRIES + stack->capacity) && !grow(stack))) {
         release(object);
         return ndx_fail(NDX_ERR_MEMORY, "unable to allocate a list of temporaries");
     }
-    *entry_at(stack, stack->depth++) = (entry){object, release};
+    *entry_at(stack, ndx_tmp_depth++) = (entry){object, release};
     return object;
 }
 

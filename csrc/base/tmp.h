@@ -12,7 +12,9 @@ typedef struct {
     int64_t depth;
 } ndx_tmp;
 
-ndx_tmp ndx_tmp_open(void);
+extern _Thread_local int64_t ndx_tmp_depth;
+
+NDX_INLINE ndx_tmp ndx_tmp_open(void) { return (ndx_tmp){ndx_tmp_depth}; }
 /* Releases everything deferred since `tmp` was opened, newest first. Returns `ok`. */
 bool ndx_tmp_end(ndx_tmp tmp, bool ok);
 /* The same for all but `object`, if that was the first to be deferred. Otherwise false, with nothing done. */

@@ -56,7 +56,8 @@ static bool resolve_shape(const ndx_array *x, int ndim, const int64_t *asked, in
 }
 
 ndx_array *ndx_reshape(ndx_array *x, int ndim, const int64_t *shape, ndx_copy_mode copy) {
-    int64_t resolved[NDX_MAX_NDIM] = {0}, strides[NDX_MAX_NDIM];
+    int64_t resolved[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    resolved[0] = 0; /* which a 0-d shape leaves unset */
     if (!x || !resolve_shape(x, ndim, shape, resolved)) return NULL;
     if (copy != NDX_COPY_ALWAYS && restride(x, ndim, resolved, strides))
         return like_source(x, ndx_strided(x, 0, ndim, resolved, strides));

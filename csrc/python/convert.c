@@ -1,6 +1,5 @@
 /* Python's own values, to and from the core's. */
-#include "engine/table/op.h"
-#include "python/binding.h"
+#include "python/number.h"
 
 ndx_array *ndx_from_int(PyObject *object) {
     int overflow;
@@ -16,27 +15,21 @@ ndx_array *ndx_from_int(PyObject *object) {
 }
 
 PyObject *ndx_item_to_python(const void *item, ndx_dtype dtype) {
-    union {
-        int64_t integer;
-        uint64_t natural;
-        double parts[2];
-    } value;
-    switch (ndx_dtypes[dtype].kind) {
-    case NDX_BOOLEAN: return PyBool_FromLong(*(const uint8_t *)item);
-    case NDX_SIGNED: ndx_cast_item(&value, NDX_I64, item, dtype); return PyLong_FromLongLong(value.integer);
-    case NDX_UNSIGNED:
-        ndx_cast_item(&value, NDX_U64, item, dtype);
-        return PyLong_FromUnsignedLongLong(value.natural);
-    case NDX_FLOAT: ndx_cast_item(&value, NDX_F64, item, dtype); return PyFloat_FromDouble(value.parts[0]);
-    default:
-        ndx_cast_item(&value, NDX_C128, item, dtype);
-        return PyComplex_FromDoubles(value.parts[0], value.parts[1]);
+    if (dtype > NDX_F64) {
+        ndx_dtype part = ndx_real_dtype(dtype);
+        return PyComplex_FromDoubles(ndx_number_at(item, part).real,
+                                     ndx_number_at((const char *)item + ndx_itemsize(part), part).real);
     }
+    ndx_number n = ndx_number_at(item, dtype);
+    if (dtype >= NDX_F16) return PyFloat_FromDouble(n.real);
+    if (dtype == NDX_BOOL) return Py_NewRef(n.integer ? Py_True : Py_False);
+    return dtype == NDX_U64 ? PyLong_FromUnsignedLongLong(n.natural) : PyLong_FromLongLong(n.integer);
 }
 
 bool ndx_int_from_python(PyObject *object, int64_t *value) {
     *value = 0;
     if (ndx_error_kind()) return false;
+    if (ndx_read_small_int(object, value)) return true;
     int overflow;
     *value = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow) return ndx_refuse(NDX_ERR_VALUE, "an integer argument is too big: it does not fit 64 bits");
@@ -46,6 +39,13 @@ bool ndx_int_from_python(PyObject *object, int64_t *value) {
 bool ndx_shape_from_python(PyObject *object, ndx_shape *shape) {
     shape->ndim = 1;
     if (ndx_error_kind()) return false;
+    if (ndx_read_small_int(object, shape->dims)) return true;
+    if (PyTuple_CheckExact(object) && PyTuple_GET_SIZE(object) <= NDX_MAX_NDIM) {
+        for (shape->ndim = 0; shape->ndim < PyTuple_GET_SIZE(object); shape->ndim++)
+            if (!ndx_int_from_python(PyTuple_GET_ITEM(object, shape->ndim), &shape->dims[shape->ndim]))
+                return false;
+        return true;
+    }
     bool listed = PyTuple_Check(object) || PyList_Check(object) ||
                   (PySequence_Check(object) && PyObject_Length(object) >= 0);
     if (!listed) {

@@ -32,6 +32,18 @@ PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope) {
 
 PyObject *ndx_wrap(ndx_array *x) { return ndx_wrap_for(x, ndx_scope_paying); }
 
+bool ndx_views_freely(PyObject *object) {
+    if (!Py_IS_TYPE(object, ndx_handle_type) || as_handle(object)->closed || ndx_open_tapes) return false;
+    const ndx_array *x = as_handle(object)->array;
+    return !x->format && !(x->flags & NDX_SCALAR) && !ndx_task_current().debug;
+}
+
+PyObject *ndx_wrap_view(ndx_tmp tmp, PyObject *source, ndx_array *view) {
+    ndx_scope *entered = ndx_task_current().scope;
+    PyObject *result = ndx_wrap_for(view, entered ? entered : ndx_owner_of(as_handle(source)));
+    return ndx_tmp_end(tmp, result) ? result : ndx_raise();
+}
+
 PyObject *ndx_wrap_as(PyTypeObject *type, ndx_array *x) {
     return x ? attach(type->tp_alloc(type, 0), x, ndx_scope_paying) : NULL;
 }

@@ -28,6 +28,12 @@ NDX_INLINE bool ndx_is_handle(PyObject *object) {
     return ndx_is_plain_handle(object) || PyType_IsSubtype(Py_TYPE(object), ndx_handle_type);
 }
 
+/* The handle's owner, borrowed; NULL if that is the root, or the handle is closed or a scalar. */
+NDX_INLINE ndx_scope *ndx_owner_of(const ndx_handle *handle) {
+    ndx_scope *scope = handle->ownership.resource.scope;
+    return scope && scope->parent && !handle->closed ? scope : NULL;
+}
+
 /* Drops the handle's reference to its array. */
 NDX_INLINE void ndx_handle_let_go(ndx_handle *handle) {
     if (handle->array->handle == handle) handle->array->handle = NULL;
@@ -48,6 +54,10 @@ ndx_array *ndx_handle_any_format(PyObject *handle);
 
 /* A new handle, owned by `scope` (NULL is the root). It needs no call, but records its errors as in one. */
 PyObject *ndx_wrap_for(ndx_array *x, ndx_scope *scope);
+/* Whether a view of `object` can be made with no call open: it is an open, dense array, and no scalar. */
+bool ndx_views_freely(PyObject *object);
+/* Ends `tmp`, in which such a view of `source` was made, and gives its handle or raises. */
+PyObject *ndx_wrap_view(ndx_tmp tmp, PyObject *source, ndx_array *view);
 /* `object` itself if it is a handle on `x`, else a new handle. */
 PyObject *ndx_rewrap(PyObject *object, ndx_array *x);
 /* The handle that stands for `x`, or a new one if that is gone. */
@@ -61,6 +71,7 @@ ndx_scope *ndx_owner_inherited(PyObject *const *operands, Py_ssize_t count);
 
 int ndx_array_type_install(PyObject *module);   /* array_type.c: makes ndx_handle_type */
 int ndx_scalar_types_install(PyObject *module); /* scalar_type.c */
+int ndx_flat_install(PyObject *module);         /* flat.c */
 int ndx_ufuncs_install(PyObject *module);       /* ufunc.c */
 
 /* What array_type.c gathers from other files. */
@@ -70,7 +81,9 @@ int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* export
 void ndx_handle_end_raw_exports(ndx_handle *handle);                   /* export.c */
 PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused);       /* numpy.c */
 PyObject *ndx_handle_item(PyObject *self);                             /* scalar.c: the only element */
-extern const PyType_Slot ndx_operator_slots[];                         /* operators.c; ends with {0} */
-extern const PyType_Slot ndx_scalar_slots[];                           /* scalar.c; likewise */
+PyObject *ndx_handle_item_at(PyObject *self, PyObject *const *index,
+                             Py_ssize_t count); /* scalar.c: x.item() */
+extern const PyType_Slot ndx_operator_slots[];  /* operators.c; ends with {0} */
+extern const PyType_Slot ndx_scalar_slots[];    /* scalar.c; likewise */
 
 #endif

@@ -122,11 +122,6 @@ bool ndx_owner_adopt(ndx_handle *handle, ndx_scope *scope) {
     return true;
 }
 
-ndx_scope *ndx_owner_of(const ndx_handle *handle) {
-    ndx_scope *scope = ndx_handle_scope(handle);
-    return scope && scope->parent ? scope : NULL;
-}
-
 bool ndx_handle_attach(ndx_handle *handle, ndx_scope *to) {
     if (handle->closed) return ndx_owner_fail_closed(handle);
     ndx_scope *from = ndx_handle_scope(handle);

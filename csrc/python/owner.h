@@ -22,11 +22,15 @@ typedef struct {
     bool debug;       /* inside `with ndx.debug()`, or NDX_DEBUG is set */
 } ndx_task_state;
 
-/* Called at the start of every call, so it must be next to free. Cannot fail. */
-ndx_task_state ndx_task_current(void);
+extern ndx_link ndx_task_entries;     /* of all tasks */
+extern ndx_task_state ndx_task_usual; /* from the environment */
+ndx_task_state ndx_task_look_up(void);
 
-/* The handle's owner, borrowed; NULL if that is the root or the handle is a scalar. */
-ndx_scope *ndx_owner_of(const struct ndx_handle *handle);
+/* Called at the start of every call, so it must be next to free. Cannot fail. */
+NDX_INLINE ndx_task_state ndx_task_current(void) {
+    return NDX_LIKELY(ndx_list_empty(&ndx_task_entries)) ? ndx_task_usual : ndx_task_look_up();
+}
+
 /* Gives a new handle, whose array is set, to `scope` (NULL is the root). Fails with a recorded error. */
 bool ndx_owner_adopt(struct ndx_handle *handle, ndx_scope *scope);
 /* The handle is being destroyed; it may never have been adopted. Call it before anything else.

@@ -26,8 +26,8 @@ typedef struct {
 static PyTypeObject *stack_type, *visit_type, *mode_type;
 static PyObject *variable;
 static stack *last_used; /* borrowed; it saves most calls the variable's lookup */
-static ndx_link all_entries = NDX_LIST_INIT(all_entries);
-static ndx_task_state from_environment;
+ndx_link ndx_task_entries = NDX_LIST_INIT(ndx_task_entries);
+ndx_task_state ndx_task_usual;
 static int64_t debug_entries;
 bool ndx_debug_possible;
 
@@ -72,7 +72,7 @@ static stack *need_stack(void) {
 
 static void count_debug(int change) {
     debug_entries += change;
-    ndx_debug_possible = from_environment.debug || debug_entries > 0;
+    ndx_debug_possible = ndx_task_usual.debug || debug_entries > 0;
 }
 
 static void put(entry *item, stack *onto) {
@@ -102,7 +102,7 @@ static entry *push(const void *key, entry_kind kind, ndx_scope *scope) {
     if (!item) return (entry *)PyErr_NoMemory();
     *item = (entry){.key = key, .kind = kind, .scope = ndx_scope_retain(scope)};
     put(item, own);
-    ndx_list_append(&all_entries, &item->in_process);
+    ndx_list_append(&ndx_task_entries, &item->in_process);
     if (kind == ENTER_DEBUG) count_debug(1);
     return item;
 }
@@ -121,7 +121,7 @@ static entry *find(const void *key) {
     stack *own = current_stack();
     for (ndx_link *link = own ? own->entries.prev : NULL; own && link != &own->entries; link = link->prev)
         if (NDX_CONTAINER(link, entry, in_stack)->key == key) return NDX_CONTAINER(link, entry, in_stack);
-    for (ndx_link *link = all_entries.prev; link != &all_entries; link = link->prev)
+    for (ndx_link *link = ndx_task_entries.prev; link != &ndx_task_entries; link = link->prev)
         if (NDX_CONTAINER(link, entry, in_process)->key == key) return NDX_CONTAINER(link, entry, in_process);
     return NULL;
 }
@@ -143,9 +143,9 @@ static const entry *innermost(const stack *own, entry_kind kind) {
     return NDX_CONTAINER(link, entry, in_stack);
 }
 
-ndx_task_state ndx_task_current(void) {
-    ndx_task_state state = from_environment;
-    const stack *own = ndx_list_empty(&all_entries) ? NULL : current_stack();
+ndx_task_state ndx_task_look_up(void) {
+    ndx_task_state state = ndx_task_usual;
+    const stack *own = current_stack();
     if (!own) return state;
     state.eager |= own->counts[ENTER_EAGER] > 0;
     state.debug |= own->counts[ENTER_DEBUG] > 0;
@@ -264,7 +264,7 @@ static bool switched_on(const char *name) {
 }
 
 int ndx_task_install(PyObject *module) {
-    from_environment = (ndx_task_state){.eager = switched_on("NDX_EAGER"), .debug = switched_on("NDX_DEBUG")};
+    ndx_task_usual = (ndx_task_state){.eager = switched_on("NDX_EAGER"), .debug = switched_on("NDX_DEBUG")};
     count_debug(0);
     if (!(variable = PyContextVar_New("ndx.entered", NULL))) return -1;
     stack_type = add_type(module, "ndx._core.scopes.Stack", sizeof(stack), Py_TPFLAGS_DISALLOW_INSTANTIATION,

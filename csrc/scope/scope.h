@@ -6,7 +6,8 @@
 
 typedef struct ndx_scope ndx_scope;
 
-ndx_scope *ndx_scope_root(void);
+extern ndx_scope ndx_root_scope;
+NDX_INLINE ndx_scope *ndx_scope_root(void) { return &ndx_root_scope; }
 ndx_scope *ndx_scope_retain(ndx_scope *scope);
 /* Runs none of the host's code. NULL is ignored. */
 void ndx_scope_release(ndx_scope *scope);

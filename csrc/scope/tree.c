@@ -10,17 +10,15 @@ typedef struct ndx_loan {
 
 _Thread_local ndx_scope *ndx_scope_paying;
 
-static ndx_scope root = {
+ndx_scope ndx_root_scope = {
     .limit = NDX_NO_LIMIT,
     .refs = 1,
-    .resources = NDX_LIST_INIT(root.resources),
-    .children = NDX_LIST_INIT(root.children),
-    .sibling = NDX_LIST_INIT(root.sibling),
+    .resources = NDX_LIST_INIT(ndx_root_scope.resources),
+    .children = NDX_LIST_INIT(ndx_root_scope.children),
+    .sibling = NDX_LIST_INIT(ndx_root_scope.sibling),
 };
 
 /* ---- Scopes ---- */
-
-ndx_scope *ndx_scope_root(void) { return &root; }
 
 ndx_scope *ndx_scope_retain(ndx_scope *scope) {
     if (scope) scope->refs++;
@@ -167,7 +165,7 @@ static void give_up(ndx_resource *resource) {
 }
 
 void ndx_scope_close(ndx_scope *top) {
-    if (top == &root || !ndx_scope_is_open(top)) return;
+    if (top == &ndx_root_scope || !ndx_scope_is_open(top)) return;
     /* The references keep the walk's scopes in place while their resources go. */
     for (ndx_scope *scope = ndx_scope_first(top); scope; scope = ndx_scope_next(scope, top))
         ndx_scope_retain(scope)->state = NDX_SCOPE_CLOSING;

@@ -58,6 +58,11 @@ NDX_INLINE ndx_scope *ndx_scope_serving(ndx_scope *scope) {
 bool ndx_scope_check_open(const ndx_scope *scope);
 bool ndx_scope_check_accepts(const ndx_scope *scope);
 
+/* Charges `scope` (NULL is the root) and retains it, or gives NULL and records nothing. The other undoes it.
+ */
+ndx_scope *ndx_scope_take(ndx_scope *scope, int64_t nbytes);
+void ndx_scope_give_back(ndx_scope *scope, int64_t nbytes);
+
 /* A walk over `top` and its open descendants in the order that they close. It ends with `top`, then NULL. */
 ndx_scope *ndx_scope_first(ndx_scope *top);
 ndx_scope *ndx_scope_next(ndx_scope *scope, const ndx_scope *top);

@@ -11,7 +11,7 @@ from .. import _core
 from .._base.help import LazyDoc
 from .._base.public import add_members
 from .._interop import gates as _gates
-from . import scalars
+from . import scalars, shortcuts
 from .arithmetic import ArithmeticMethods
 from .conversion import ConversionMethods
 from .display import DisplayMethods
@@ -53,12 +53,13 @@ class Methods(
 
 # NumPy's would change only its own view of the array, or NumPy computes them anyway.
 _NOT_NUMPYS = frozenset({
-    "byteswap", "choose", "dump", "dumps", "getfield", "item", "resize", "setfield", "setflags", "to_device",
+    "byteswap", "choose", "dump", "dumps", "getfield", "resize", "setfield", "setflags", "to_device",
     "tofile", "view",
 })  # fmt: skip
 
 
 def install() -> None:
+    shortcuts.declare()
     add_members(_core.NDArray, *Methods.__bases__)
     add_members(_core.ufunc, UfuncMethods)
     add_members(_core.Gate, GateMethods)

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from .._base.typing import ArrayLike, DTypeLike
-from .._core import NDArray
+from .._core import FlatBase, NDArray, errstate_is_quiet
 from .._core import arrays as _arrays
+from .._core import indexing as _indexing
 from .._interop import errstate as _errstate
 from .._ops import indexing
+
+_LISTS = (list, NDArray, np.ndarray)
 
 
 def _compared(relation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -30,13 +33,13 @@ def _position(key: Any) -> Any:
     return key
 
 
-class Flat:
+class Flat(FlatBase):
     """The elements of an array in row-major order, to iterate over, or to read and write by position."""
 
-    __slots__ = ("base", "index")
+    __slots__ = ()
 
-    def __init__(self, array: NDArray) -> None:
-        self.base, self.index = array, 0
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.base,), (None, {"index": self.index})
 
     def _coordinates(self, position: int) -> tuple[int, ...]:
         if not -len(self) <= position < len(self):
@@ -59,32 +62,43 @@ class Flat:
     def __len__(self) -> int:
         return self.base.size
 
-    def __iter__(self) -> Flat:
-        return self
-
-    def __next__(self) -> NDArray:
+    def _next(self) -> NDArray:
         if self.index >= len(self):
             raise StopIteration
         self.index += 1
-        return self[self.index - 1]
+        return self._get(self.index - 1)
 
-    def __getitem__(self, key: Any) -> NDArray:
-        key = _position(key)
-        if type(key) is int:
-            return self.base[self._coordinates(key)]
-        return self.base.reshape(-1)[key].copy()
-
-    def __setitem__(self, key: Any, value: ArrayLike) -> None:
-        key = _position(key)
-        if type(key) is int:
-            self.base[self._coordinates(key)] = value
-            return
+    def _positions(self, key: Any) -> NDArray:
+        """What a key selects, at the cost of the selection and not of the array."""
         if isinstance(key, slice):
             span = range(len(self))[key]
-            positions = _arrays.iota(len(span)) * span.step + span.start
+            return _arrays.iota(len(span)) * (span.step if len(span) > 1 else 1) + span.start
+        if isinstance(key, _LISTS) and (positions := _arrays.asarray(key, None)).dtype.kind == "i":
+            return positions
+        return _arrays.iota(len(self))[key]
+
+    def _get(self, key: Any) -> NDArray:
+        key, x = key if type(key) is list else _position(key), self.base
+        if type(key) is int:
+            return x[self._coordinates(key)]
+        if isinstance(key, _LISTS):
+            positions = _arrays.asarray(key, None)
+            if positions.dtype.kind == "i" and positions.ndim:
+                return _indexing.take_flat(x, positions)
+        elif isinstance(key, slice) and not x._c_contiguous and 16 * len(range(len(self))[key]) < len(self):
+            return _indexing.take_flat(x, self._positions(key))
+        return x.reshape(-1)[key].copy()
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        key, x = key if type(key) is list else _position(key), self.base
+        if type(key) is int:
+            x[self._coordinates(key)] = value
+        elif isinstance(key, slice) and type(value) in (bool, int, float) and x._c_contiguous and x.ndim:
+            x.reshape(-1)[key] = value
+        elif type(value) in (int, float) and type(x) is NDArray and errstate_is_quiet():
+            _indexing.put(x, self._positions(key), value)
         else:
-            positions = _arrays.iota(len(self))[key]
-        _errstate.store(indexing.put, self.base, positions, value)
+            _errstate.store(indexing.put, x, self._positions(key), value)
 
     __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
     __lt__, __le__ = _compared(operator.lt), _compared(operator.le)

@@ -30,14 +30,6 @@ class ProtocolsMethods:
         _engine.wait((self,))
         _engine.wait_all()
 
-    def item(self: NDArray, *index: Any) -> Any:
-        """An element as a Python number: the only one, that at a flat position, or that at an `index`."""
-        if len(index) == 1 and isinstance(index[0], tuple):
-            index = index[0]
-        if not index:
-            return self._item()
-        return (self.reshape(-1)[index[0]] if len(index) == 1 != self.ndim else self[index])._item()
-
     def __complex__(self: NDArray) -> complex:
         return complex(self._item() if self.size == 1 and not _gradients.is_recorded(self) else float(self))
 

@@ -13,8 +13,10 @@ from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray, ufunc
 from .._core import arrays as _arrays
 from .._core import indexing as _indexing
+from .._core import shortcuts as _shortcuts
 from .._interop import bridge as _bridge
 from .._ops import reductions, scans
+from .._ops.ufuncs import add
 from .gate import numpys_member
 
 _OPTIONS = {
@@ -126,6 +128,8 @@ class UfuncMethods:
 
     def at(self: ufunc, a: NDArray, indices: Any, b: ArrayLike | None = None, /) -> None:
         """Applies this function in place to `a[indices]` and `b`, once for each time that an index occurs."""
+        if self is add and _shortcuts.add_at(a, indices, b) is None:
+            return
         x = as_target(f"{self.__name__}.at", a)
         if b is None:
             _by_numpy(self, "at", x, indices)

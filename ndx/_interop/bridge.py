@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.trees import ATOMS, leaves, map_leaves
-from .._core import MAX_NDIM, NDArray
+from .._core import MAX_NDIM, NDArray, errstate_is_quiet
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
@@ -27,7 +27,9 @@ _DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "inval
 
 def is_watching() -> bool:
     """Whether errstate asks to hear of floating-point errors. NumPy's default, and less, mean silence."""
-    return any(mode not in ("ignore", _DEFAULT_ERRSTATE[kind]) for kind, mode in np.geterr().items())
+    return not errstate_is_quiet() and any(
+        mode not in ("ignore", _DEFAULT_ERRSTATE[kind]) for kind, mode in np.geterr().items()
+    )
 
 
 def is_native(array: np.ndarray[Any, Any] | np.generic) -> bool:

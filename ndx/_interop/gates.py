@@ -173,7 +173,8 @@ def gated(function: Callable[..., Any], theirs: Callable[..., Any] | None, conve
     sees only to the owner of its result.
     """
     kind = Gate if theirs is None or hasattr(theirs, "__get__") else StaticGate
-    gate = functools.update_wrapper(kind(function, not converts, bool(theirs) or not converts), function)
+    gate = kind(function, not converts, bool(theirs) or not converts, vars(function).get("_shortcuts", ()))
+    functools.update_wrapper(gate, function)
     vars(gate)["_theirs"] = theirs
     return gate
 

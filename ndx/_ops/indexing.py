@@ -83,6 +83,8 @@ def take(
     `mode` is "wrap" or "clip".
     """
     x = as_array(x)
+    if axis is None and not x.is_sparse:
+        return deliver_exactly("take", _indexing.take_flat(x, _positions("take", indices, x.size, mode)), out)
     if axis is None or x.ndim == 0:
         x = reshape(x, -1)
     axis = 0 if axis is None else checked_axis(axis, x.ndim)

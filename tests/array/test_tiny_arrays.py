@@ -1,6 +1,7 @@
 """Operations on scalars and tiny arrays reuse dead results, which must never show."""
 
 import itertools
+import operator
 import weakref
 
 import numpy as np
@@ -19,14 +20,14 @@ def outcome(function, operands):
     return result.dtype, result.shape, result.strides, result._is_scalar_value, repr(values.tolist())
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", "float64", "complex64"])
 @pytest.mark.parametrize("name", [name for name, f in ndx._core.ufuncs.items() if f.nin < 3])
 def test_a_reused_result_is_what_the_general_path_gives(name, dtype):
     function, matrix = ndx._core.ufuncs[name], ndx.array(sample((3, 5), dtype))
     arrays = [
         matrix,
         matrix[1],
-        matrix[2],
+        matrix[2, ::-1],
         matrix[1:2],
         matrix[0, 0],
         matrix[1, 1, ...],
@@ -36,6 +37,101 @@ def test_a_reused_result_is_what_the_general_path_gives(name, dtype):
         with ndx.debug():  # which takes no short cut, and leaves spares behind
             want = outcome(function, operands)
         assert outcome(function, operands) == want, operands
+
+
+REAL = ["bool", "int8", "uint8", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
+OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor"]
+OPERATORS += ["lshift", "rshift", "eq", "ne", "lt", "le", "gt", "ge"]
+NUMBERS = [0, 1, 2, -3, 7, 64, 255, 2**31, 2**53 + 1, 2**63, 0.1, -0.0, 1e-44, 1e39, float("nan"), True]
+
+
+def edge_scalars(dtype):
+    if dtype == "bool":
+        return list(ndx.array([False, True]))
+    if dtype[0] == "f":
+        info = np.finfo(dtype)
+        return list(ndx.array(np.array([-0.0, 0.1, -3, info.max, info.smallest_subnormal, np.nan], dtype)))
+    return list(ndx.array(np.array([0, 5, np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)))
+
+
+def in_general(function, cases):
+    with ndx.debug():
+        return [outcome(function, operands) for operands in cases]
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_arithmetic_on_scalars_is_what_the_general_path_gives(name):
+    function, scalars = getattr(operator, name), [each for dtype in REAL for each in edge_scalars(dtype)]
+    scalars += list(ndx.array([1 + 1j, 1 + 2j, 2 + 0j, complex(0, np.nan), complex(np.nan, 0)]))
+    cases = [*itertools.product(scalars, scalars + NUMBERS), *itertools.product(NUMBERS, scalars)]
+    cases = cases[len(name) % 2 :: 2]
+    for operands, want in zip(cases, in_general(function, cases), strict=True):
+        assert outcome(function, operands) == want, operands
+
+
+@pytest.mark.parametrize("dtype", [*REAL, "complex64"])
+def test_a_scalar_is_the_number_that_numpy_reads(dtype):
+    bits = np.random.default_rng(0).integers(0, 256, 4096, "uint8")
+    a = np.arange(2**16, dtype="uint16").view(dtype) if dtype == "float16" else bits.view(dtype)
+    x = ndx.array(a)
+    assert repr(x.tolist()) == repr(a.tolist())
+    assert [repr(x.item(k)) for k in range(99)] == [repr(a.item(k)) for k in range(99)]
+    assert [bool(each) for each in x[:99]] == [bool(each) for each in a[:99]]
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_an_element_is_written_as_the_general_path_writes_it(dtype):
+    def written(index, value):
+        x = ndx.zeros(2, dtype)
+        x[index] = value
+        return x
+
+    for value in [*NUMBERS, *(each for other in REAL for each in edge_scalars(other))]:
+        assert outcome(written, (1, value)) == outcome(written, (np.int8(1), value)), value
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float32", "complex128"])
+@pytest.mark.parametrize("name", ["add", "multiply", "divide", "less", "bitwise_xor"])
+def test_a_tiny_write_in_place_is_numpys_under_overlap(name, dtype):
+    views = [np.s_[:5], np.s_[2:7], np.s_[9::-2], np.s_[:1]]
+    for left, right, out in itertools.product(views, [*views, 2, 0.5], views):
+        results = []
+        for xp in np, ndx:
+            x = xp.array(np.arange(1, 13).astype(dtype))
+            try:
+                getattr(xp, name)(x[left], x[right] if isinstance(right, slice) else right, out=x[out])
+            except (TypeError, ValueError):
+                x = xp.zeros(1)
+            results.append(np.asarray(x))
+        np.testing.assert_allclose(results[1], results[0], rtol=1e-15, strict=True)
+
+
+def test_a_tiny_write_in_place_comes_after_the_work_that_reads_it():
+    x = ndx.ones(4)
+    pending = ndx.ones((5000, 4)) * x
+    x += 1
+    assert pending.max() == 1 and x.tolist() == [2] * 4
+
+
+def test_scalars_index_and_bound_slices():
+    a = np.arange(24).reshape(4, 6)
+    x, (minus, one, three) = ndx.array(a), ndx.array([-1, 1, 3], "int8")
+    assert x[one, minus] == a[1, -1] and x.flat[three] == 3
+    assert x[three:one:-1, None, minus].tolist() == a[3:1:-1, None, -1].tolist()
+    with pytest.raises(IndexError):
+        x[ndx.array([2**64 - 1], "uint64")[0]]
+
+
+def test_a_truth_value_that_is_kept_stays_as_it_was():
+    low, high = ndx.array([1.0, 2.0])
+    before = ndx.memory().live_bytes
+    kept = [low < high, ndx.ones(10_000) * (low > high), np.asarray(low == high), low != high]
+    (low < high).name = "named"
+    assert (low < high).name is None
+    (low < high).close()
+    assert not low > high and [each.max().item() for each in kept] == [True, 0, False, True]
+    del kept
+    assert ndx.memory().live_bytes == before
 
 
 def test_a_reused_result_has_no_past():

@@ -1,5 +1,6 @@
 #include "ops/index/take.h"
 
+#include "base/host.h"
 #include "ops/elementwise.h"
 #include "ops/view.h"
 
@@ -39,6 +40,34 @@ bool ndx_put_along_axis(ndx_array *target, ndx_array *positions, ndx_array *valu
                                 ndx_scatter(target, &(ndx_picks){0, target->ndim, all, NULL}, value, mode));
 }
 
+/* Fills `coordinates`, for each axis of `x`, from flat positions in it. */
+static bool unravel(const ndx_array *x, ndx_array *positions, ndx_array **coordinates) {
+    if (!(positions = ndx_packed(positions, NDX_I64))) return false;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (!(coordinates[axis] = ndx_empty(NDX_I64, positions->ndim, positions->shape))) return false;
+    for (int64_t i = 0; i < positions->size; i++) {
+        int64_t position = __atomic_load_n((const int64_t *)ndx_data(positions) + i, __ATOMIC_RELAXED);
+        if (position < -x->size || position >= x->size) return ndx_fail_position(position, 0, x->size);
+        if (position < 0) position += x->size;
+        for (int axis = x->ndim - 1; axis >= 0; position /= x->shape[axis--])
+            ((int64_t *)ndx_data(coordinates[axis]))[i] = position % x->shape[axis];
+        if (!ndx_uninterrupted_at(i + 1)) return false;
+    }
+    return true;
+}
+
+ndx_array *ndx_take_flat(ndx_array *x, ndx_array *positions) {
+    if (!x || !positions) return NULL;
+    ndx_array *coordinates[NDX_MAX_NDIM];
+    ndx_tmp tmp = ndx_tmp_open();
+    /* A flat copy is worth making only where it is smaller than the coordinates. */
+    if (x->ndim < 2 || x->flags & NDX_CONTIGUOUS || !ndx_dtype_is(positions->dtype, NDX_INTEGER) ||
+        ndx_nbytes(x) / x->ndim / 8 <= positions->size)
+        return ndx_tmp_close(tmp, ndx_take(x->ndim == 1 ? x : ndx_ravel(x), positions, 0));
+    bool ok = unravel(x, positions, coordinates);
+    return ndx_tmp_close(tmp, ok ? ndx_gather(x, &(ndx_picks){0, x->ndim, coordinates, NULL}) : NULL);
+}
+
 static bool put(ndx_array *target, ndx_array *positions, ndx_array *values) {
     if (positions->size && target->size == 0)
         return ndx_refuse(NDX_ERR_INDEX, "put: cannot replace elements of an empty array");
@@ -56,15 +85,8 @@ static bool put(ndx_array *target, ndx_array *positions, ndx_array *values) {
         ndx_array *flat = ndx_array_view(target, 0, target->dtype, 1, &target->size, &stride);
         return ndx_scatter(flat, &(ndx_picks){0, 1, &positions, NULL}, values, NDX_SCATTER_SET);
     }
-    /* Taking from one element, repeated, checks the range and makes the message speak of flat positions. */
-    if (!ndx_take(ndx_broadcast_to(ndx_scalar(NDX_BOOL, ""), 1, &target->size), positions, 0)) return false;
     ndx_array *coordinates[NDX_MAX_NDIM];
-    positions = ndx_astype(positions, NDX_I64);
-    for (int axis = target->ndim - 1; axis > 0; axis--) {
-        coordinates[axis] = ndx_remainder(positions, ndx_int(target->shape[axis]));
-        positions = ndx_floor_divide(positions, ndx_int(target->shape[axis]));
-    }
-    coordinates[0] = positions;
+    if (!unravel(target, positions, coordinates)) return false;
     return ndx_scatter(target, &(ndx_picks){0, target->ndim, coordinates, NULL}, values, NDX_SCATTER_SET);
 }
 

@@ -8,6 +8,8 @@
 
 /* The same positions from every row: the shape of `positions` takes the place of the axis. */
 ndx_array *ndx_take(ndx_array *x, ndx_array *positions, int axis);
+/* The elements at flat positions, in C order. */
+ndx_array *ndx_take_flat(ndx_array *x, ndx_array *positions);
 /* Each row's own positions. They have the rank of `x`, and broadcast with it on the other axes. */
 ndx_array *ndx_take_along_axis(ndx_array *x, ndx_array *positions, int axis);
 bool ndx_put_along_axis(ndx_array *target, ndx_array *positions, ndx_array *value, int axis,

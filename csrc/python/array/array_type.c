@@ -18,15 +18,18 @@ static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
 static void dealloc(PyObject *self) {
     ndx_handle *handle = as_handle(self);
     PyTypeObject *type = Py_TYPE(self);
-    if (!ndx_owner_forget(handle, type == ndx_handle_type)) return;
+    bool unknown = !handle->ownership.resource.scope && !handle->ownership.notes; /* as most scalars are */
+    if (!unknown && !ndx_owner_forget(handle, type == ndx_handle_type)) return;
     if (handle->weakrefs) PyObject_ClearWeakRefs(self);
-    if (handle->raw_exports) ndx_handle_end_raw_exports(handle);
-    if (!ndx_spare_keep(handle)) {
+    bool exported = handle->raw_exports;
+    if (exported) ndx_handle_end_raw_exports(handle);
+    bool freed = !ndx_spare_keep(handle);
+    if (freed) {
         ndx_handle_let_go(handle);
         type->tp_free(self);
     }
     Py_DECREF(type);
-    ndx_after_death();
+    if (freed || !unknown || exported) ndx_after_death();
 }
 
 /* Python makes the array, and this gives it the type. */
@@ -112,6 +115,10 @@ static ndx_array *sparse_copy_of(ndx_array *x, void *which) {
 }
 
 static PyObject *get_view(PyObject *self, void *which) {
+    if ((intptr_t)which == TRANSPOSE && ndx_views_freely(self)) {
+        ndx_tmp tmp = ndx_tmp_open();
+        return ndx_wrap_view(tmp, self, view_of(as_handle(self)->array, which));
+    }
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_any_format(self);
     ndx_array *view = (x && x->format ? sparse_copy_of : view_of)(x, which);
@@ -170,11 +177,15 @@ static PyGetSetDef attributes[] = {
 
 /* The depth is that of the axes, so it is bounded. */
 static PyObject *nest(const ndx_array *x, int axis, const char *first, int64_t *made) {
-    if (!ndx_uninterrupted_at(++*made)) return NULL;
     if (axis == x->ndim) return ndx_item_to_python(first, x->dtype);
     PyObject *list = PyList_New(x->shape[axis]);
-    for (int64_t i = 0; list && i < x->shape[axis]; i++)
-        list = ndx_set_item(list, i, nest(x, axis + 1, x->size ? first + i * x->strides[axis] : first, made));
+    const int64_t stride = x->size ? x->strides[axis] : 0;
+    for (int64_t i = 0; list && i < x->shape[axis]; i++, first += stride) {
+        PyObject *item = !ndx_uninterrupted_at(++*made) ? NULL
+                         : axis + 1 < x->ndim           ? nest(x, axis + 1, first, made)
+                                                        : ndx_item_to_python(first, x->dtype);
+        list = ndx_set_item(list, i, item);
+    }
     return list;
 }
 
@@ -196,6 +207,9 @@ static PyMethodDef methods[] = {
     {"to_numpy", ndx_handle_to_numpy, METH_NOARGS,
      "to_numpy($self, /)\n--\n\nA NumPy array that shares this array's memory, and keeps it alive. A scalar "
      "gives a copy."},
+    {"item", (PyCFunction)(void (*)(void))ndx_handle_item_at, METH_FASTCALL,
+     "item($self, /, *index)\n--\n\nAn element as a Python number: the only one, that at a flat position, or "
+     "that at an `index`."},
     {"_item", only_item, METH_NOARGS, NULL},
     {0},
 };
@@ -210,6 +224,11 @@ static Py_ssize_t length(PyObject *self) {
 static PyObject *get_position(PyObject *self, Py_ssize_t position) {
     if (position < 0)
         return PyErr_Format(PyExc_IndexError, "index out of range"); /* already counted from the end */
+    const ndx_handle *handle = as_handle(self);
+    const ndx_array *x = handle->array;
+    bool there = x->ndim == 1 && position < x->size && !handle->closed && !x->format && !ndx_is_pending(x);
+    PyObject *element = there && !ndx_open_tapes ? ndx_spare_element(handle, position * x->strides[0]) : NULL;
+    if (element) return element;
     PyObject *index = PyLong_FromSsize_t(position), *item = index ? ndx_handle_get(self, index) : NULL;
     Py_XDECREF(index);
     return item;

@@ -81,13 +81,14 @@ static PyObject *through_gate(const char *name, PyObject *(*compute)(int, PyObje
 }
 
 static PyObject *binary(const char *name, int op, PyObject *left, PyObject *right) {
-    PyObject *quick = op < MATMUL && ndx_gate_is_quiet() ? ndx_quick_apply((ndx_op)op, left, right) : NULL;
+    PyObject *quick = op < MATMUL ? ndx_quick_apply((ndx_op)op, left, right) : NULL;
     return quick ? quick : through_gate(name, compute_binary, op, left, right);
 }
 
 static PyObject *in_place(const char *name, int op, PyObject *self, PyObject *other) {
-    return is_scalar(self) ? Py_NewRef(Py_NotImplemented)
-                           : through_gate(name, compute_in_place, op, self, other);
+    if (is_scalar(self)) Py_RETURN_NOTIMPLEMENTED;
+    if (op < MATMUL && ndx_quick_apply_into((ndx_op)op, self, other, self)) return Py_NewRef(self);
+    return through_gate(name, compute_in_place, op, self, other);
 }
 
 static PyObject *unary(ndx_op op, PyObject *self) {
@@ -143,6 +144,8 @@ static PyObject *compare(PyObject *self, PyObject *other, int relation) {
                                  [Py_GT] = NDX_OP_greater, [Py_GE] = NDX_OP_greater_equal};
     static const char *const names[] = {[Py_LT] = "__lt__", [Py_LE] = "__le__", [Py_EQ] = "__eq__",
                                         [Py_NE] = "__ne__", [Py_GT] = "__gt__", [Py_GE] = "__ge__"};
+    PyObject *quick = ndx_quick_compare(ops[relation], self, other);
+    if (quick) return quick;
     bool inert = (relation == Py_EQ || relation == Py_NE) &&
                  (other == Py_None || PyUnicode_Check(other) || Py_IS_TYPE(other, &PyBaseObject_Type));
     if (!inert) return binary(names[relation], (int)ops[relation], self, other);

@@ -1,81 +1,119 @@
 #include "python/array/quick.h"
 
 #include "engine/engine.h"
+#include "engine/run/sharing.h"
 #include "engine/tape.h"
+#include "python/interop/gate.h"
 #include "python/array/spare.h"
+#include "python/number.h"
 
-enum { MAX_SIZE = 128 }; /* no larger result is ever a spare, but for bools */
+enum { MAX_BYTES = 512 }; /* no larger result is ever a spare */
 
-/* The array of a handle that a kernel can read where it lies, or NULL. */
+/* One call of a kernel. */
+typedef struct {
+    _Alignas(64) char rooms[2][MAX_BYTES + NDX_SLACK];
+    const void *in[2];
+    unsigned splat;
+    const ndx_array *like; /* an operand with the result's shape */
+    ndx_scope *owner;      /* the first operand's that has one */
+} work;
+
+/* The array of a handle that is tiny, computed and in ndx's own memory, or NULL. */
 NDX_INLINE const ndx_array *plain_array(PyObject *object) {
-    if (!ndx_is_plain_handle(object) || ((ndx_handle *)object)->closed) return NULL;
+    if (!object || !ndx_is_plain_handle(object) || ((ndx_handle *)object)->closed) return NULL;
     const ndx_array *x = ((ndx_handle *)object)->array;
-    bool plain = x->size <= MAX_SIZE && x->size && x->flags & NDX_CONTIGUOUS && x->format == NDX_DENSE &&
-                 x->storage->scope && !ndx_is_pending(x) && (x->offset & (ndx_itemsize(x->dtype) - 1)) == 0;
+    bool plain = x->size && ndx_nbytes(x) <= MAX_BYTES && (x->flags & NDX_CONTIGUOUS || x->ndim == 1) &&
+                 x->format == NDX_DENSE && x->storage->scope && !ndx_is_pending(x) &&
+                 (x->offset & (ndx_itemsize(x->dtype) - 1)) == 0;
     return plain ? x : NULL;
 }
 
 /* Whether `op` computes in its operands' own dtype, and has no value to check. */
 NDX_INLINE bool is_plain_loop(ndx_op op, ndx_dtype dtype) {
-    ndx_rule rule = ndx_ops[op].rule;
-    if (op == NDX_OP_pow || ndx_ops[op].arity > 2 || rule == NDX_LOGICAL || !ndx_op_kernels[op][dtype])
+    const ndx_op_info *info = &ndx_ops[op];
+    if (op == NDX_OP_pow || info->arity > 2 || !ndx_op_kernels[op][dtype] ||
+        !ndx_dtype_is(dtype, info->accepts))
         return false;
-    if (dtype == NDX_F64 || dtype == NDX_F32) return true;
-    return dtype == NDX_I64 && (rule == NDX_SAME || rule == NDX_NO_BOOL || rule == NDX_COMPARE);
+    switch (info->rule) {
+    case NDX_NO_BOOL: return dtype != NDX_BOOL;
+    case NDX_LOGICAL: return dtype == NDX_BOOL;
+    case NDX_TO_FLOAT:
+    case NDX_SPECIAL:
+    case NDX_QUOTIENT: return dtype > NDX_F16;
+    default: return true;
+    }
 }
 
-/* A Python number, or a 0-d array of the dtype, repeated to fill `room`. */
-NDX_INLINE bool read_splat(PyObject *object, const ndx_array *x, ndx_dtype dtype, char *room) {
-    union {
-        int64_t integer;
-        double real;
-        float single;
-    } item;
-    if (x) {
-        memcpy(&item, ndx_data(x), sizeof item);
-    } else if (PyFloat_CheckExact(object) && dtype != NDX_I64) {
-        item.real = PyFloat_AS_DOUBLE(object);
-        if (dtype == NDX_F32) item.single = (float)item.real;
-    } else if (PyLong_CheckExact(object)) {
-        int overflow;
-        item.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
-        if (overflow) return false;
-        if (dtype == NDX_F64) item.real = (double)item.integer;
-        if (dtype == NDX_F32) item.single = (float)item.integer;
-    } else {
-        return false;
+/* Whether a Python number leaves `dtype` as it is in promotion. */
+NDX_INLINE bool yields_to(PyObject *number, ndx_dtype dtype) {
+    return PyFloat_CheckExact(number)
+               ? dtype >= NDX_F16
+               : PyBool_Check(number) || (PyLong_CheckExact(number) && dtype != NDX_BOOL);
+}
+
+NDX_INLINE bool read_operand(work *w, int k, PyObject *object, const ndx_array *x) {
+    const ndx_dtype dtype = w->like->dtype;
+    const int itemsize = ndx_itemsize(dtype);
+    char *room = w->rooms[k], item[NDX_MAX_ITEMSIZE];
+    if (x && x->dtype != dtype) return false;
+    if (x && !w->owner) w->owner = ndx_owner_of((ndx_handle *)object);
+    w->in[k] = room;
+    /* One element needs no splat, as what a kernel reads beyond it does not count. */
+    if (x && (x == w->like || ndx_same_shape(x, w->like))) {
+        if (x->flags & NDX_CONTIGUOUS) return w->in[k] = ndx_data(x), true;
+        for (int64_t i = 0; i < x->size; i++)
+            ndx_copy_item(room + i * itemsize, ndx_data(x) + i * x->strides[0], itemsize);
+        return true;
     }
-    ndx_splat_item(room, &item, ndx_itemsize(dtype));
+    if (x ? x->ndim : !yields_to(object, dtype) || !ndx_read_element(object, dtype, item)) return false;
+    ndx_splat_item(room, x ? ndx_data(x) : item, itemsize);
+    w->splat |= 1U << k;
     return true;
 }
 
-PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
-    int arity = ndx_ops[op].arity;
-    PyObject *objects[2] = {left, right};
-    const ndx_array *arrays[2] = {plain_array(left), arity == 2 ? plain_array(right) : NULL};
-    const ndx_array *like = arrays[0] && (!arrays[1] || arrays[0]->ndim) ? arrays[0] : arrays[1];
-    if (!like || !ndx_is_small(like->size) || ndx_open_tapes || !is_plain_loop(op, like->dtype)) return NULL;
+NDX_INLINE bool prepare(work *w, ndx_op op, PyObject *left, PyObject *right) {
+    const ndx_array *x = plain_array(left), *y = plain_array(right);
+    w->like = x && (!y || x->ndim) ? x : y;
+    w->splat = 0, w->owner = NULL;
+    return w->like && ndx_is_small(w->like->size) && !ndx_open_tapes && is_plain_loop(op, w->like->dtype) &&
+           read_operand(w, 0, left, x) && (!right || read_operand(w, 1, right, y)) && ndx_gate_is_quiet();
+}
 
+static __attribute__((noinline)) PyObject *apply_kernel(ndx_op op, PyObject *left, PyObject *right) {
+    work w;
+    if (!prepare(&w, op, left, right)) return NULL;
     ndx_task_state task = ndx_task_current();
-    _Alignas(64) char rooms[2][NDX_SLACK];
-    const void *in[2];
-    unsigned splat = 0;
-    for (int k = 0; k < 2 && k < arity; k++) {
-        const ndx_array *x = arrays[k];
-        if (x && x->dtype != like->dtype) return NULL;
-        if (x && !task.scope) task.scope = ndx_owner_of((ndx_handle *)objects[k]);
-        /* One element needs no splat, as what a kernel reads beyond it does not count. */
-        if (x && (x == like || ndx_same_shape(x, like))) {
-            in[k] = ndx_data(x);
-        } else {
-            if ((x && x->ndim) || !read_splat(objects[k], x, like->dtype, rooms[k])) return NULL;
-            in[k] = rooms[k];
-            splat |= 1U << k;
-        }
-    }
+    ndx_dtype dtype = w.like->dtype;
+    if (task.debug) return NULL;
     PyObject *result =
-        task.debug ? NULL : ndx_spare_like(like, ndx_op_result_dtype(op, like->dtype), task.scope);
+        ndx_spare_like(w.like, ndx_op_result_dtype(op, dtype), task.scope ? task.scope : w.owner);
     if (result)
-        ndx_op_kernels[op][like->dtype](ndx_data(((ndx_handle *)result)->array), in, splat, like->size);
+        ndx_op_kernels[op][dtype](ndx_data(((ndx_handle *)result)->array), w.in, w.splat, w.like->size);
     return result;
+}
+
+PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
+    int64_t exponent;
+    if (op == NDX_OP_pow && ndx_read_small_int(right, &exponent) && exponent == 2) {
+        if (!ndx_is_plain_handle(left) || ((ndx_handle *)left)->array->dtype == NDX_BOOL) return NULL;
+        op = NDX_OP_square, right = NULL;
+    }
+    PyObject *result = ndx_quick_arithmetic(op, left, right);
+    return result ? result : apply_kernel(op, left, right);
+}
+
+bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *target) {
+    _Alignas(64) char out[MAX_BYTES + NDX_SLACK]; /* a kernel writes beyond its last element */
+    const ndx_array *z = plain_array(target);
+    work w;
+    if (!z || z->flags & NDX_READONLY || !ndx_is_settled(z->storage) || !prepare(&w, op, left, right) ||
+        !ndx_same_shape(z, w.like) || z->dtype != ndx_op_result_dtype(op, w.like->dtype))
+        return false;
+    if (!ndx_write_begin(((ndx_handle *)target)->array)) return ndx_error_clear(), false;
+    ndx_op_kernels[op][w.like->dtype](out, w.in, w.splat, z->size);
+    const int itemsize = ndx_itemsize(z->dtype);
+    if (z->flags & NDX_CONTIGUOUS) return memcpy(ndx_data(z), out, (size_t)ndx_nbytes(z)), true;
+    for (int64_t i = 0; i < z->size; i++)
+        ndx_copy_item(ndx_data(z) + i * z->strides[0], out + i * itemsize, itemsize);
+    return true;
 }

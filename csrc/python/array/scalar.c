@@ -1,10 +1,13 @@
 /* An array of one element as a Python number. */
 #include "engine/engine.h"
-#include "python/handle.h"
+#include "ops/index/picks.h"
+#include "python/number.h"
 
 static const ndx_array *described(PyObject *self) { return ((ndx_handle *)self)->array; }
 
 static PyObject *item_or(PyObject *self, ndx_error kind, const char *complaint) {
+    const ndx_array *ready = ndx_ready_scalar(self);
+    if (ready) return ndx_item_to_python(ndx_data(ready), ready->dtype);
     ndx_call call = ndx_call_open();
     ndx_array *x = ndx_handle_array(self);
     if (x && x->size != 1) x = ndx_fail(kind, complaint, NDX_SHAPE_TEXT(x));
@@ -14,6 +17,42 @@ static PyObject *item_or(PyObject *self, ndx_error kind, const char *complaint) 
 
 PyObject *ndx_handle_item(PyObject *self) {
     return item_or(self, NDX_ERR_VALUE, "only an array of one element has an item; this one has shape %s");
+}
+
+static PyObject *item_in(const ndx_array *x, int64_t position) {
+    return ndx_item_to_python(ndx_data(x) + ndx_flat_offset(x->ndim, x->shape, x->strides, position),
+                              x->dtype);
+}
+
+static PyObject *item_at_position(PyObject *self, PyObject *object) {
+    const ndx_array *ready = described(self);
+    int64_t position;
+    if (!ndx_read_small_int(object, &position)) {
+        if (PyBool_Check(object)) return PyErr_Format(PyExc_TypeError, "item: a bool is no position");
+        if ((position = PyNumber_AsSsize_t(object, PyExc_IndexError)) == -1 && PyErr_Occurred()) return NULL;
+    } else if (position >= 0 && position < ready->size && !((ndx_handle *)self)->closed && !ready->format &&
+               !ndx_is_pending(ready)) {
+        return item_in(ready, position);
+    }
+    ndx_call call = ndx_call_open();
+    ndx_array *x = ndx_handle_array(self);
+    if (x && (position < -x->size || position >= x->size)) x = ndx_fail_position(position, 0, x->size);
+    bool ok = x && ndx_wait(1, &x);
+    return ndx_call_return(&call, ok ? item_in(x, position < 0 ? position + x->size : position) : NULL);
+}
+
+PyObject *ndx_handle_item_at(PyObject *self, PyObject *const *index, Py_ssize_t count) {
+    if (count == 1 && PyTuple_Check(*index))
+        count = PyTuple_GET_SIZE(*index), index = PySequence_Fast_ITEMS(*index);
+    if (!count) return ndx_handle_item(self);
+    if (count == 1 && !described(self)->format) return item_at_position(self, *index);
+    PyObject *key = PyTuple_New(count);
+    for (Py_ssize_t k = 0; key && k < count; k++) PyTuple_SET_ITEM(key, k, Py_NewRef(index[k]));
+    PyObject *element = key ? ndx_handle_get(self, key) : NULL,
+             *item = element ? ndx_handle_item(element) : NULL;
+    Py_XDECREF(element);
+    Py_XDECREF(key);
+    return item;
 }
 
 static PyObject *converted(PyObject *self, PyObject *(*convert)(PyObject *)) {
@@ -41,6 +80,8 @@ static PyObject *to_index(PyObject *self) {
 }
 
 static int to_bool(PyObject *self) {
+    const ndx_array *ready = ndx_ready_scalar(self);
+    if (ready && ready->dtype < NDX_F16) return ndx_number_at(ndx_data(ready), ready->dtype).integer != 0;
     PyObject *item = item_or(self, NDX_ERR_VALUE,
                              "the truth value of an array of shape %s is ambiguous: use any() or all()");
     int truth = item ? PyObject_IsTrue(item) : -1;
@@ -53,9 +94,10 @@ static Py_hash_t hash(PyObject *self) {
     PyObject *item = ndx_handle_item(self);
     if (!item) return -1;
     /* A NaN hashes by identity, and the item is a new object each time. */
-    PyObject *equal = PyObject_RichCompare(item, item, Py_EQ);
-    Py_hash_t result = !equal ? -1 : equal == Py_True ? PyObject_Hash(item) : 0;
-    Py_XDECREF(equal);
+    bool is_nan = PyFloat_Check(item) ? isnan(PyFloat_AS_DOUBLE(item))
+                                      : PyComplex_Check(item) && (isnan(PyComplex_RealAsDouble(item)) ||
+                                                                  isnan(PyComplex_ImagAsDouble(item)));
+    Py_hash_t result = is_nan ? 0 : PyObject_Hash(item);
     Py_DECREF(item);
     return result;
 }

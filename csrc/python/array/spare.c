@@ -3,14 +3,23 @@
 #include "base/memory.h"
 #include "engine/run/sharing.h"
 
+/* Scalars come by the list, as from sorted(x). Arrays are searched for their shape. */
+enum { SPARE_SCALARS = 1024, SPARE_ARRAYS = 8 };
+
+/* The newest first, chained by their `weakrefs`. */
 typedef struct {
     int count;
-    ndx_handle *handles[8];
+    ndx_handle *newest;
 } pile;
 
 static pile scalars[NDX_DTYPE_COUNT], arrays[NDX_DTYPE_COUNT];
 
-static bool is_reusable(const ndx_handle *handle) {
+/* The last truth value, which is kept alive so that it need not even be revived. It is charged to nobody. */
+static ndx_handle *truth;
+
+NDX_INLINE ndx_handle **after(ndx_handle *handle) { return (ndx_handle **)&handle->weakrefs; }
+
+NDX_INLINE bool is_reusable(const ndx_handle *handle) {
     const ndx_array *x = handle->array;
     if (!NDX_REUSE || x->flags != (x->ndim ? NDX_CONTIGUOUS : NDX_SCALAR | NDX_CONTIGUOUS) || x->refs > 1 ||
         x->base || x->history || x->format != NDX_DENSE || handle->closed ||
@@ -22,11 +31,22 @@ static bool is_reusable(const ndx_handle *handle) {
 }
 
 static void drop_newest(pile *p) {
-    ndx_array_release(p->handles[--p->count]->array);
-    PyObject_Free(p->handles[p->count]);
+    ndx_handle *handle = p->newest;
+    p->newest = *after(handle), p->count--;
+    ndx_array_release(handle->array);
+    PyObject_Free(handle);
+}
+
+static void let_truth_go(void) {
+    ndx_handle *handle = truth;
+    truth = NULL;
+    if (!handle) return;
+    ndx_scope_refund(ndx_scope_root(), -1);
+    Py_DECREF(handle);
 }
 
 void ndx_spare_clear(void) {
+    let_truth_go();
     for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
         while (scalars[dtype].count) drop_newest(&scalars[dtype]);
         while (arrays[dtype].count) drop_newest(&arrays[dtype]);
@@ -35,42 +55,75 @@ void ndx_spare_clear(void) {
 
 bool ndx_spare_keep(ndx_handle *handle) {
     if (!is_reusable(handle)) return false;
-    ndx_storage *storage = handle->array->storage;
-    pile *p = &(handle->array->ndim ? arrays : scalars)[handle->array->dtype];
-    /* The newcomer's shape is the likelier to be wanted. */
-    if (p->count == NDX_COUNT(p->handles)) drop_newest(p);
-    p->handles[p->count++] = handle;
-    ndx_scope_refund(storage->scope, storage->nbytes);
-    ndx_scope_release(storage->scope);
-    storage->scope = NULL;
+    const ndx_array *x = handle->array;
+    pile *p = &(x->ndim ? arrays : scalars)[x->dtype];
+    if (p->count == (x->ndim ? SPARE_ARRAYS : SPARE_SCALARS)) {
+        if (!x->ndim) return false;
+        drop_newest(p); /* the newcomer's shape is the likelier to be wanted */
+    }
+    *after(handle) = p->newest;
+    p->newest = handle, p->count++;
+    ndx_scope *scope = x->storage->scope;
+    x->storage->scope = NULL;
+    ndx_scope_give_back(scope, x->storage->nbytes);
     return true;
 }
 
-static ndx_handle *revive(pile *p, int k, ndx_scope *scope) {
-    ndx_handle *handle = p->handles[k];
-    if (!scope) scope = ndx_scope_root();
-    if (!ndx_scope_charge(scope, handle->array->storage->nbytes)) return ndx_error_clear(), NULL;
-    p->handles[k] = p->handles[--p->count];
-    handle->array->storage->scope = ndx_scope_retain(scope);
+/* Takes the spare that `link` points to. */
+NDX_INLINE ndx_handle *revive(pile *p, ndx_handle **link, ndx_scope *scope) {
+    ndx_handle *handle = *link;
+    ndx_storage *storage = handle->array->storage;
+    if (!(storage->scope = ndx_scope_take(scope, storage->nbytes))) return NULL;
+    *link = *after(handle), p->count--;
+    handle->weakrefs = NULL;
     return (ndx_handle *)PyObject_Init((PyObject *)handle, Py_TYPE(handle));
 }
 
-PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, ndx_scope *scope) {
+static __attribute__((noinline)) PyObject *build_scalar(ndx_dtype dtype, ndx_scope *scope) {
+    if (ndx_error_kind()) return NULL;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_scope *outer = ndx_scope_paying;
+    ndx_scope_paying = scope;
+    PyObject *scalar = ndx_wrap(ndx_mark_scalar(ndx_empty(dtype, 0, NULL)));
+    ndx_scope_paying = outer;
+    if (!ndx_tmp_end(tmp, scalar)) ndx_error_clear(), PyErr_Clear();
+    return scalar;
+}
+
+PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope) {
     pile *p = &scalars[dtype];
-    ndx_handle *handle = p->count ? revive(p, p->count - 1, scope) : NULL;
-    if (handle) ndx_copy_item(ndx_data(handle->array), item, ndx_itemsize(dtype));
-    return (PyObject *)handle;
+    return p->count ? (PyObject *)revive(p, &p->newest, scope) : build_scalar(dtype, scope);
+}
+
+static __attribute__((noinline)) PyObject *new_truth(bool value, ndx_scope *scope) {
+    if (NDX_REUSE && !scope) let_truth_go();
+    ndx_handle *handle = (ndx_handle *)ndx_spare_scalar(NDX_BOOL, scope);
+    if (!handle) return NULL;
+    *ndx_data(handle->array) = (char)value;
+    if (!NDX_REUSE || scope || truth) return (PyObject *)handle;
+    ndx_scope_refund(ndx_scope_root(), 1);
+    return Py_NewRef(truth = handle);
+}
+
+PyObject *ndx_spare_truth(bool value) {
+    ndx_task_state task = ndx_task_current();
+    if (task.debug) return NULL;
+    if (task.scope || !truth || Py_REFCNT(truth) > 1 || truth->weakrefs || truth->raw_exports ||
+        truth->ownership.notes || !is_reusable(truth) || truth->array->dtype != NDX_BOOL)
+        return new_truth(value, task.scope);
+    *ndx_data(truth->array) = (char)value;
+    return Py_NewRef(truth);
 }
 
 PyObject *ndx_spare_like(const ndx_array *like, ndx_dtype dtype, ndx_scope *scope) {
-    pile *p = &(like->ndim ? arrays : scalars)[dtype];
-    int k = p->count - 1;
-    while (k >= 0 && like->ndim && !ndx_same_shape(p->handles[k]->array, like)) k--;
-    ndx_handle *handle = k < 0 ? NULL : revive(p, k, scope);
-    if (!handle || !like->ndim) return (PyObject *)handle;
+    if (!like->ndim) return ndx_spare_scalar(dtype, scope);
+    ndx_handle **link = &arrays[dtype].newest;
+    while (*link && !ndx_same_shape((*link)->array, like)) link = after(*link);
+    ndx_handle *handle = *link ? revive(&arrays[dtype], link, scope) : NULL;
+    if (!handle) return NULL;
     ndx_array *x = handle->array;
-    ndx_dense_strides(x->ndim, x->shape, NULL, ndx_itemsize(dtype),
-                      x->strides); /* those of length 1 may differ */
+    /* Those of axes of length 1 may differ. */
+    ndx_dense_strides(x->ndim, x->shape, NULL, ndx_itemsize(dtype), x->strides);
     handle->ownership = (ndx_ownership){0};
     if (ndx_owner_adopt(handle, scope)) return (PyObject *)handle;
     ndx_error_clear();

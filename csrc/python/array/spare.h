@@ -10,12 +10,25 @@
 bool ndx_spare_keep(ndx_handle *handle);
 void ndx_spare_clear(void);
 
-/* These need no call. Each gives a new handle charged to `scope` (NULL is the root); or NULL, with no error,
- * if there is no spare or the scope has no room. */
+/* These need no call, and run no code of Python's. Each gives a new handle, uninitialised and charged to
+ * `scope` (NULL is the root); or NULL, with no error, if the general path must make it. */
 
-/* A scalar holding `item`, with no note of its origin for ndx.debug. */
-PyObject *ndx_spare_scalar(ndx_dtype dtype, const void *item, ndx_scope *scope);
-/* An uninitialised result with the shape of `like`, in C order: a scalar if that is 0-d. */
+/* A scalar, with no note of its origin for ndx.debug. It is built if there is no spare. */
+PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope);
+/* The result of a comparison, for the scope that this task has entered. It may let an earlier one die. */
+PyObject *ndx_spare_truth(bool value);
+/* A result with the shape of `like`, in C order: a scalar if that is 0-d. */
 PyObject *ndx_spare_like(const ndx_array *like, ndx_dtype dtype, ndx_scope *scope);
+
+/* The element `offset` bytes from the first of an open, dense and computed array, as such a scalar. */
+NDX_INLINE PyObject *ndx_spare_element(const ndx_handle *handle, int64_t offset) {
+    const ndx_array *x = handle->array;
+    ndx_task_state task = ndx_task_current();
+    PyObject *scalar =
+        task.debug ? NULL : ndx_spare_scalar(x->dtype, task.scope ? task.scope : ndx_owner_of(handle));
+    if (scalar)
+        ndx_copy_item(ndx_data(((ndx_handle *)scalar)->array), ndx_data(x) + offset, ndx_itemsize(x->dtype));
+    return scalar;
+}
 
 #endif

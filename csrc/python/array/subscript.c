@@ -9,9 +9,7 @@
 #include "python/interop/numpy.h"
 #include "python/array/spare.h"
 #include "python/array/sparse.h"
-
-#include <float.h>
-#include <math.h>
+#include "python/number.h"
 
 static bool refuse_item(PyObject *object) {
     return ndx_refuse(
@@ -21,31 +19,35 @@ static bool refuse_item(PyObject *object) {
         Py_TYPE(object)->tp_name);
 }
 
-/* Reads an exact int that is surely small, without a call. */
-NDX_INLINE bool read_small_int(PyObject *object, int64_t *value) {
-    if (!PyLong_CheckExact(object)) return false;
-#if PY_VERSION_HEX >= 0x030C0000
-    if (!PyUnstable_Long_IsCompact((PyLongObject *)object)) return false;
-    *value = PyUnstable_Long_CompactValue((PyLongObject *)object);
-#else
-    Py_ssize_t sign = Py_SIZE(object);
-    if (sign < -1 || sign > 1) return false;
-    *value = sign ? sign * (int64_t)((PyLongObject *)object)->ob_digit[0] : 0;
-#endif
+/* Reads a slice whose bounds and step are None or plain positions, without a call. */
+NDX_INLINE bool read_plain_slice(PyObject *object, ndx_index_item *item) {
+    const PySliceObject *slice = (PySliceObject *)object;
+    item->kind = NDX_SLICE, item->step = 1;
+    if (slice->step != Py_None && (!ndx_read_small_int(slice->step, &item->step) || !item->step))
+        return false;
+    item->start = item->step < 0 ? INT64_MAX : 0, item->stop = item->step < 0 ? INT64_MIN : INT64_MAX;
+    return (slice->start == Py_None || ndx_read_position(slice->start, &item->start)) &&
+           (slice->stop == Py_None || ndx_read_position(slice->stop, &item->stop));
+}
+
+/* Reads what needs no code of Python's, and cannot fail. */
+NDX_INLINE bool read_plain_item(PyObject *object, ndx_index_item *item) {
+    if (PySlice_Check(object)) return read_plain_slice(object, item);
+    if (ndx_read_position(object, &item->start)) return item->kind = NDX_AT, true;
+    if (object == Py_None) return item->kind = NDX_NEW_AXIS, true;
+    return object == Py_Ellipsis && (item->kind = NDX_ELLIPSIS, true);
+}
+
+NDX_INLINE bool read_plain_index(PyObject *object, ndx_index *index) {
+    if (!PyTuple_CheckExact(object)) return index->count = 1, read_plain_item(object, index->items);
+    if (PyTuple_GET_SIZE(object) > NDX_MAX_INDEX_ITEMS) return false;
+    index->count = (int)PyTuple_GET_SIZE(object);
+    for (int i = 0; i < index->count; i++)
+        if (!read_plain_item(PyTuple_GET_ITEM(object, i), &index->items[i])) return false;
     return true;
 }
 
-/* Reads a slice with no step and small bounds, without a call. */
-NDX_INLINE bool read_range(PyObject *object, int64_t *start, int64_t *stop) {
-    const PySliceObject *slice = (PySliceObject *)object;
-    *start = 0, *stop = INT64_MAX;
-    return slice->step == Py_None && (slice->start == Py_None || read_small_int(slice->start, start)) &&
-           (slice->stop == Py_None || read_small_int(slice->stop, stop));
-}
-
-NDX_INLINE bool read_slice(PyObject *object, ndx_index_item *item) {
-    item->kind = NDX_SLICE, item->step = 1;
-    if (read_range(object, &item->start, &item->stop)) return true;
+static bool read_slice(PyObject *object, ndx_index_item *item) {
     Py_ssize_t start, stop, step;
     if (PySlice_Unpack(object, &start, &stop, &step) < 0) return ndx_python_failed(), false;
     *item = (ndx_index_item){NDX_SLICE, start, stop, step, NULL};
@@ -91,11 +93,10 @@ static bool read_array(PyObject *object, ndx_index_item *item) {
                       (unsigned long long)item->start);
 }
 
-NDX_INLINE bool read_item(PyObject *object, ndx_index_item *item) {
-    if (read_small_int(object, &item->start)) return item->kind = NDX_AT, true;
+static bool read_item(PyObject *object, ndx_index_item *item) {
+    if (read_plain_item(object, item)) return true;
     if (PySlice_Check(object)) return read_slice(object, item);
-    if (object == Py_None) return item->kind = NDX_NEW_AXIS, true;
-    if (object == Py_Ellipsis) return item->kind = NDX_ELLIPSIS, true;
+    if (ndx_is_plain_handle(object)) return read_array(object, item);
     /* Arrays have __index__ too, but unlike numbers they have a length. Before 2.3, NumPy's bool has one. */
     bool is_bool = PyBool_Check(object) || ndx_is_numpy_bool(object);
     const PyMappingMethods *mapping = Py_TYPE(object)->tp_as_mapping;
@@ -125,7 +126,7 @@ NDX_INLINE bool find_element(const ndx_array *x, PyObject *index, int64_t *offse
     *offset = 0;
     for (int axis = 0; axis < x->ndim; axis++) {
         int64_t position;
-        if (!read_small_int(tuple ? PyTuple_GET_ITEM(index, axis) : index, &position)) return false;
+        if (!ndx_read_position(tuple ? PyTuple_GET_ITEM(index, axis) : index, &position)) return false;
         if (position < 0) position += x->shape[axis];
         if ((uint64_t)position >= (uint64_t)x->shape[axis]) return false;
         *offset += position * x->strides[axis];
@@ -133,35 +134,11 @@ NDX_INLINE bool find_element(const ndx_array *x, PyObject *index, int64_t *offse
     return true;
 }
 
-/* The short path for a value: whether it is a number that plainly fits, and then its bytes. */
-NDX_INLINE bool read_number(PyObject *value, ndx_dtype dtype, void *item) {
-    int64_t integer;
-    double real;
-    if (read_small_int(value, &integer)) {
-        if (dtype == NDX_I64) return memcpy(item, &integer, 8);
-        if (dtype == NDX_I32) return memcpy(item, &(int32_t){(int32_t)integer}, 4);
-        if (dtype == NDX_U8 && integer >= 0 && integer <= UINT8_MAX) return memset(item, (int)integer, 1);
-        real = (double)integer;
-    } else if (PyFloat_CheckExact(value)) {
-        real = PyFloat_AS_DOUBLE(value);
-    } else if (ndx_is_plain_handle(value)) {
-        const ndx_array *x = ((ndx_handle *)value)->array;
-        if (((ndx_handle *)value)->closed || x->ndim > 0 || x->dtype != dtype || ndx_is_pending(x))
-            return false;
-        return ndx_copy_item(item, ndx_data(x), ndx_itemsize(dtype)), true;
-    } else {
-        return dtype == NDX_BOOL && PyBool_Check(value) && memset(item, value == Py_True, 1);
-    }
-    if (dtype == NDX_F64) return memcpy(item, &real, 8);
-    return dtype == NDX_F32 && (NDX_LIKELY(fabs(real) <= FLT_MAX) || ndx_gate_is_quiet()) &&
-           memcpy(item, &(float){(float)real}, 4);
-}
-
 /* Whether storing `value` surely raises no floating-point error, whatever errstate says. */
 NDX_INLINE bool casts_safely(PyObject *value, ndx_dtype dtype) {
     if (ndx_is_plain_handle(value)) return ((ndx_handle *)value)->array->dtype == dtype;
     int64_t integer;
-    if (read_small_int(value, &integer)) return dtype != NDX_F16;
+    if (ndx_read_small_int(value, &integer)) return dtype != NDX_F16;
     if (!PyFloat_CheckExact(value)) return PyBool_Check(value);
     return dtype == NDX_F64 || (dtype == NDX_F32 && fabs(PyFloat_AS_DOUBLE(value)) <= FLT_MAX);
 }
@@ -179,24 +156,33 @@ NDX_INLINE bool indexes_by_itself(PyObject *index) {
            PyObject_HasAttrString(index, "__ndx_get__");
 }
 
-/* The commonest indices, done outside any call, as they neither compute nor let go of the lock: a computed
- * element, a row and a range of rows. False if `index` is none of them. */
-NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
-    ndx_task_state task = ndx_task_current();
-    ndx_scope *scope = task.scope ? task.scope : ndx_owner_of(handle);
+/* Done outside any call, as it neither computes nor lets go of the lock. False if `index` gives no view. */
+static bool view_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
     ndx_array *x = handle->array;
-    int64_t offset, start, stop;
-    if (handle->closed || x->format || x->ndim == 0 || task.debug) return false;
-    if (find_element(x, index, &offset))
-        return !ndx_is_pending(x) && (*result = ndx_spare_scalar(x->dtype, ndx_data(x) + offset, scope));
-    const bool range = PySlice_Check(index);
-    if (range ? !read_range(index, &start, &stop)
-              : !read_small_int(index, &start) || start < 0 || start >= x->shape[0])
-        return false;
+    ndx_index items;
+    if (!read_plain_index(index, &items) || !ndx_views_freely((PyObject *)handle)) return false;
+    int positions = 0;
+    for (int i = 0; i < items.count; i++) positions += items.items[i].kind == NDX_AT;
+    if (positions == x->ndim) return false;
+    const ndx_index_item *first = items.items;
     ndx_tmp tmp = ndx_tmp_open();
-    *result = ndx_wrap_for(range ? ndx_index_range(x, start, stop) : ndx_select(x, 0, start), scope);
-    if (!ndx_tmp_end(tmp, *result)) ndx_raise();
+    ndx_array *view = items.count != 1 ? ndx_index_get(x, &items)
+                      : first->kind == NDX_SLICE && first->step == 1
+                          ? ndx_index_range(x, first->start, first->stop)
+                      : first->kind == NDX_AT && first->start >= 0 && first->start < x->shape[0]
+                          ? ndx_select(x, 0, first->start)
+                          : ndx_index_get(x, &items);
+    *result = ndx_wrap_view(tmp, (PyObject *)handle, view);
     return true;
+}
+
+NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
+    const ndx_array *x = handle->array;
+    int64_t offset;
+    if (handle->closed || x->format || x->ndim == 0) return false;
+    if (find_element(x, index, &offset))
+        return !ndx_is_pending(x) && (*result = ndx_spare_element(handle, offset));
+    return view_quickly(handle, index, result);
 }
 
 PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
@@ -221,7 +207,7 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     int64_t offset;
     char item[NDX_MAX_ITEMSIZE];
     if (!handle->closed && !x->format && !ndx_open_tapes && find_element(x, index, &offset) &&
-        read_number(value, x->dtype, item)) {
+        ndx_read_element(value, x->dtype, item)) {
         if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
             return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);
         ndx_array_retain(x);

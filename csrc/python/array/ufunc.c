@@ -136,10 +136,17 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
                             PyObject *names) {
     ndx_op op = ((ufunc *)self)->op;
     Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
-    bool bare = count == ndx_ops[op].arity && !names && ndx_gate_is_quiet();
-    PyObject *result = bare ? ndx_quick_apply(op, objects[0], objects[count - 1]) : NULL;
+    const int arity = ndx_ops[op].arity;
+    Py_ssize_t all = count + (names ? PyTuple_GET_SIZE(names) : 0);
+    PyObject *right = arity == 2 && count >= 2 ? objects[1] : NULL;
+    PyObject *result =
+        count == arity && all == arity && arity < 3 ? ndx_quick_apply(op, objects[0], right) : NULL;
     if (result) return result;
-    ndx_verdict verdict = ndx_gate_inspect(objects, count + (names ? PyTuple_GET_SIZE(names) : 0));
+    if (count >= arity && all == arity + 1 &&
+        (count == all || PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, 0), "out") == 0) &&
+        ndx_quick_apply_into(op, objects[0], right, objects[arity]))
+        return Py_NewRef(objects[arity]);
+    ndx_verdict verdict = ndx_gate_inspect(objects, all);
     if (verdict == NDX_ADMITTED && needs_large_integers(op, objects, count)) verdict = NDX_FOREIGN;
     result = verdict == NDX_ADMITTED ? compute(op, objects, count, names) : NULL;
     return result ? result : ndx_gate_refer(self, verdict, objects, count, names);

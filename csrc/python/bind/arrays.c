@@ -42,6 +42,12 @@ NDX_PRIMITIVE(array, copy_as, "odt") {
     return is_copy && dtype == x->dtype && (order == 'C' || order == 'K') ? x : ndx_copy_as(x, dtype, order);
 }
 
+/* (obj, dtype): a copy in the same order, which is never a scalar. */
+NDX_PRIMITIVE(array, copied, "od") {
+    ndx_array *x = run_copy_as((ndx_arg[]){a[0], a[1], {.text = "K"}});
+    return x && x->flags & NDX_SCALAR ? ndx_full(x->dtype, 0, NULL, x) : x;
+}
+
 NDX_PRIMITIVE(array, empty, "sd") {
     return ndx_empty(ndx_dtype_or(a[1].dtype, NDX_F64), a[0].shape->ndim, a[0].shape->dims);
 }

@@ -12,6 +12,8 @@ NDX_PRIMITIVE(array, take, "Aak") {
     return (a[0].array->format ? ndx_sparse_take : ndx_take)(a[0].array, a[1].array, a[2].axis);
 }
 
+NDX_PRIMITIVE(array, take_flat, "aa") { return ndx_take_flat(a[0].array, a[1].array); }
+
 NDX_PRIMITIVE(array, take_along_axis, "aak") {
     return ndx_take_along_axis(a[0].array, a[1].array, a[2].axis);
 }

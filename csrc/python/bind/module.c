@@ -72,7 +72,8 @@ static int install(PyObject *module) {
     ndx_storage_growing = ndx_orphans_give_way;
     ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
     if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
-        ndx_families_install(module) < 0 || install_scopes(module) < 0 || install_fuse(module) < 0)
+        ndx_flat_install(module) < 0 || ndx_families_install(module) < 0 || install_scopes(module) < 0 ||
+        install_fuse(module) < 0)
         return -1;
     if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
     if (PyModule_AddIntConstant(module, "MAX_NDIM", NDX_MAX_NDIM) < 0) return -1;

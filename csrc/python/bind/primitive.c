@@ -8,6 +8,7 @@
 static ndx_primitive *primitives;
 
 void ndx_primitive_register(ndx_primitive *primitive) {
+    primitive->arity = (int)strlen(primitive->signature);
     primitive->next = primitives;
     primitives = primitive;
 }
@@ -36,7 +37,7 @@ static bool convert_axes(PyObject *object, int ndim, ndx_axes *axes) {
     return ndx_axes_check(&list, ndim, axes);
 }
 
-static bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg *arg, ndx_shape *room) {
+NDX_INLINE bool convert(char letter, PyObject *object, const ndx_arg *first, ndx_arg *arg, ndx_shape *room) {
     int64_t number;
     assert(first->array || (letter != 'k' && letter != 'x')); /* axes are those of the first argument */
     switch (letter) {
@@ -129,10 +130,14 @@ static PyObject *run(const ndx_primitive *primitive, const ndx_arg *args) {
 /* `self` is a capsule that holds the row. */
 static PyObject *call_primitive(PyObject *self, PyObject *const *objects, Py_ssize_t count) {
     const ndx_primitive *primitive = PyCapsule_GetPointer(self, NULL);
-    if ((size_t)count != strlen(primitive->signature))
-        return PyErr_Format(PyExc_TypeError, "%s takes %zu arguments, got %zd", primitive->name,
-                            strlen(primitive->signature), count);
+    if (count != primitive->arity)
+        return PyErr_Format(PyExc_TypeError, "%s takes %d arguments, got %zd", primitive->name,
+                            primitive->arity, count);
     ndx_arg args[NDX_MAX_ARGS];
+    if (primitive->glance) {
+        for (Py_ssize_t k = 0; k < count; k++) args[k].object = objects[k];
+        return primitive->glance(args);
+    }
     ndx_shape shapes[NDX_MAX_ARGS];
     args[0].array = NULL;
     ndx_call call = ndx_call_open();

@@ -44,6 +44,7 @@ NDX_INLINE ndx_dtype ndx_dtype_or(ndx_dtype dtype, ndx_dtype usual) {
 typedef ndx_array *ndx_array_outcome;
 typedef bool ndx_effect_outcome;      /* Python gets None */
 typedef PyObject *ndx_object_outcome; /* a new reference, such as ndx_wrap_all gives */
+typedef PyObject *ndx_glance_outcome; /* likewise, from arguments `o` alone, with no call opened */
 
 /* Exactly one of the functions is set. */
 typedef struct ndx_primitive {
@@ -51,6 +52,8 @@ typedef struct ndx_primitive {
     ndx_array_outcome (*array)(const ndx_arg *);
     ndx_effect_outcome (*effect)(const ndx_arg *);
     ndx_object_outcome (*object)(const ndx_arg *);
+    ndx_glance_outcome (*glance)(const ndx_arg *);
+    int arity;
     PyMethodDef definition;
     struct ndx_primitive *next;
 } ndx_primitive;

@@ -1,6 +1,7 @@
 #include "python/interop/foreign.h"
 
 #include "python/handle.h"
+#include "python/interop/lists.h"
 #include "python/interop/nested.h"
 #include "python/interop/numpy.h"
 
@@ -62,6 +63,8 @@ static ndx_array *through_numpy(PyObject *object, ndx_dtype dtype) {
 }
 
 ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype) {
+    ndx_array *listed = ndx_from_lists(object, dtype);
+    if (listed || ndx_error_kind()) return listed;
     if (ndx_is_plain_numpy(object) || PyList_Check(object) || PyTuple_Check(object) || !share_tensor ||
         !PyObject_HasAttrString(object, "__dlpack__"))
         return through_numpy(object, dtype);

@@ -1,6 +1,7 @@
 #include "python/interop/gate.h"
 
 #include "python/interop/numpy.h"
+#include "python/interop/shortcut.h"
 #include "python/scopes.h"
 
 #include <structmember.h>
@@ -123,6 +124,7 @@ typedef struct {
     PyObject_HEAD
     vectorcallfunc call;
     PyObject *function, *dict, *weakrefs;
+    ndx_shortcut *shortcuts;
     int heeds_arguments, heeds_errstate;
 } gate;
 
@@ -139,26 +141,34 @@ static PyObject *call_gate(PyObject *object, PyObject *const *args, size_t count
         return result;
     }
     if (owner && ndx_task_enter((const void *)&owner, owner) < 0) return NULL;
-    ndx_verdict verdict =
-        self->heeds_errstate ? ndx_gate_inspect(args, self->heeds_arguments ? all : 0) : NDX_ADMITTED;
-    PyObject *result =
-        verdict == NDX_ADMITTED ? PyObject_Vectorcall(self->function, args, count_and_flag, names) : NULL;
+    /* A shortcut takes only what is not foreign. */
+    PyObject *result = NULL;
+    ndx_verdict verdict = NDX_ADMITTED;
+    if (!self->shortcuts || !ndx_gate_is_quiet() ||
+        !ndx_shortcut_take(self->shortcuts, args, count, names, &result)) {
+        if (self->heeds_errstate) verdict = ndx_gate_inspect(args, self->heeds_arguments ? all : 0);
+        result =
+            verdict == NDX_ADMITTED ? PyObject_Vectorcall(self->function, args, count_and_flag, names) : NULL;
+    }
     if (!result && self->heeds_errstate) result = ndx_gate_refer(object, verdict, args, count, names);
     if (owner) ndx_task_leave((const void *)&owner);
     return result;
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
-    PyObject *function;
+    PyObject *function, *shortcuts = NULL;
     int arguments, state;
-    gate *self = PyArg_ParseTuple(args, "Opp:Gate", &function, &arguments, &state)
-                     ? (gate *)type->tp_alloc(type, 0)
-                     : NULL;
+    gate *self =
+        PyArg_ParseTuple(args, "Opp|O!:Gate", &function, &arguments, &state, &PyTuple_Type, &shortcuts)
+            ? (gate *)type->tp_alloc(type, 0)
+            : NULL;
     if (!self) return NULL;
     self->call = call_gate;
     self->function = Py_NewRef(function);
     self->heeds_arguments = arguments;
     self->heeds_errstate = state;
+    for (Py_ssize_t k = 0; self && shortcuts && k < PyTuple_GET_SIZE(shortcuts); k++)
+        if (ndx_shortcut_add(&self->shortcuts, PyTuple_GET_ITEM(shortcuts, k)) < 0) Py_CLEAR(self);
     return (PyObject *)self;
 }
 
@@ -175,6 +185,7 @@ static void dealloc(PyObject *self) {
     if (((gate *)self)->weakrefs) PyObject_ClearWeakRefs(self);
     Py_XDECREF(((gate *)self)->function);
     Py_XDECREF(((gate *)self)->dict);
+    ndx_shortcuts_free(((gate *)self)->shortcuts);
     type->tp_free(self);
     Py_DECREF(type);
 }
@@ -197,6 +208,10 @@ static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *is_quiet(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return PyBool_FromLong(ndx_gate_is_quiet());
+}
+
 int ndx_gate_install(PyObject *module) {
     static PyMemberDef members[] = {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(gate, call), READONLY, NULL},
@@ -205,7 +220,9 @@ int ndx_gate_install(PyObject *module) {
         {0},
     };
     static PyGetSetDef attributes[] = {{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL}, {0}};
-    static PyMethodDef functions[] = {{"configure_gates", configure, METH_VARARGS, NULL}, {0}};
+    static PyMethodDef functions[] = {{"configure_gates", configure, METH_VARARGS, NULL},
+                                      {"errstate_is_quiet", is_quiet, METH_NOARGS, NULL},
+                                      {0}};
     PyType_Slot slots[] = {
         {Py_tp_new, construct},     {Py_tp_dealloc, dealloc},
         {Py_tp_traverse, traverse}, {Py_tp_call, PyVectorcall_Call},

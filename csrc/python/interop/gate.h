@@ -28,8 +28,9 @@ ndx_verdict ndx_gate_inspect(PyObject *const *args, Py_ssize_t count);
 PyObject *ndx_gate_refer(PyObject *gate, ndx_verdict verdict, PyObject *const *args, Py_ssize_t count,
                          PyObject *names);
 
-/* Adds `configure_gates`, and the type Gate: the descriptor of an operation that is written in Python. It
- * puts the function behind the gate, and makes it own its result as a single call would. */
+/* Adds `configure_gates`, `errstate_is_quiet`, and the type Gate: the descriptor of an operation that is
+ * written in Python. It puts the function behind the gate, and makes it own its result as a single call
+ * would. */
 int ndx_gate_install(PyObject *module);
 
 #endif
