@@ -101,6 +101,65 @@ def join_reduction(x, y, z):
     return np.stack([x * y - z, y * z - x, z * x - y]).max(axis=0)
 
 
+# ---- Windows ----
+
+
+def arrays(*shapes: tuple[int, ...], dtype: Any = float) -> Callable[[], list[Any]]:
+    return lambda: [np.random.default_rng(seed).random(shape, dtype) for seed, shape in enumerate(shapes)]
+
+
+@pattern(3, arrays((1500, 1500), (5, 5)))
+def windows_filter(image, weights):
+    return np.einsum("ijkl,kl->ij", np.lib.stride_tricks.sliding_window_view(image, (5, 5)), weights)
+
+
+@pattern(3, arrays((8, 32, 66, 66), (32, 32, 3, 3), dtype=np.float32))
+def windows_layer(images, weights):
+    windows = np.lib.stride_tricks.sliding_window_view(images, (3, 3), axis=(2, 3))
+    return np.maximum(np.tensordot(windows, weights, axes=((1, 4, 5), (1, 2, 3))), 0)
+
+
+@pattern(3, arrays((8, 96, 96, 16), (3, 3, 16, 32), dtype=np.float32))
+def windows_channels(images, weights):
+    windows = np.lib.stride_tricks.sliding_window_view(images, (3, 3), axis=(1, 2))
+    return np.einsum("nhwcij,ijco->nhwo", windows, weights, optimize=True)
+
+
+# ---- Draws ----
+
+
+@pattern(3, lambda: [4_000_000])
+def draws_circle(n):
+    rng = np.random.default_rng(0)
+    x, y = rng.random(n), rng.random(n)
+    return 4 * (x * x + y * y < 1).mean()
+
+
+@pattern(3, lambda: [2_000_000])
+def draws_integral(n):
+    points = np.random.default_rng(0).uniform(-1, 1, (n, 3))
+    return np.exp(-(points**2).sum(axis=1)).mean()
+
+
+@pattern(3, lambda: [4_000_000])
+def draws_global(n):
+    np.random.seed(0)
+    return 4 * (np.random.rand(n) ** 2 + np.random.rand(n) ** 2 < 1).mean()
+
+
+# ---- Small products ----
+
+
+@pattern(3, arrays((3000, 3000), (3000,)))
+def formula_by_vector(a, x):
+    return 1.5 * a @ x + x
+
+
+@pattern(2, arrays((200_000, 3, 3), (200_000, 3, 1), (200_000, 3, 1)))
+def stack_by_vectors(turns, points, shifts):
+    return turns @ points + shifts
+
+
 # ---- The driver ----
 
 

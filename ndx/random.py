@@ -4,6 +4,8 @@ The names and signatures are those of `numpy.random`. Arrays come back as ndx's 
 the current scope and fuses like any other. Where NumPy returns a Python number, so does this module; and
 a choice among strings or objects, which ndx cannot hold, stays a NumPy array.
 
+Large uniform draws are made by ndx itself. Those of `default_rng` stay pending, like a formula.
+
 `default_rng` is the way in for new code. The module's other functions share NumPy's global state.
 """
 
@@ -26,6 +28,7 @@ from ._base.typing import ArrayLike, DTypeLike
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._interop.stand_ins import stand_ins
+from ._ops import draws as _draws
 from ._ops.distributions import Distributions, Drawn, Size, as_numpy
 
 # NumPy's own refuse an ndx array as a seed.
@@ -64,7 +67,8 @@ class Generator(Distributions):
 
     def random(self, size: Size = None, dtype: DTypeLike = np.float64, out: ArrayLike = None) -> Drawn:
         """Draw from the uniform distribution on [0, 1), as float64 or float32."""
-        return self._fill("random", size=size, dtype=dtype, out=out)
+        drawn = None if size is None or out is not None else _draws.random(self._source, size, dtype)
+        return self._fill("random", size=size, dtype=dtype, out=out) if drawn is None else drawn
 
     def standard_normal(
         self, size: Size = None, dtype: DTypeLike = np.float64, out: ArrayLike = None
@@ -180,13 +184,15 @@ class RandomState(Distributions):
 
     def random_sample(self, size: Size = None) -> Drawn:
         """Draw from the uniform distribution on [0, 1)."""
-        return self._draw("random_sample", size)
+        drawn = None if size is None else _draws.random(self._source, size, float)
+        return self._draw("random_sample", size) if drawn is None else drawn
 
     random = random_sample
 
     def rand(self, *shape: SupportsIndex) -> Drawn:
         """`random_sample`, with each length of the shape as an argument."""
-        return self._draw("rand", *shape)
+        drawn = _draws.random(self._source, shape, float) if shape else None
+        return self._draw("rand", *shape) if drawn is None else drawn
 
     def standard_normal(self, size: Size = None) -> Drawn:
         """Draw from the normal distribution with mean 0 and deviation 1."""

@@ -15,7 +15,7 @@ typedef void grid_function(const ndx_grid *to, const ndx_grid *from, int64_t row
 #define TABLE(name) NDX_DECLARE_VARIANTS(const ndx_kernel_table, name);
 #define GRID_FUNCTION(name) NDX_DECLARE_VARIANTS(grid_function, name);
 
-TABLE(ndx_logic_b8) TABLE(ndx_constant_b8) TABLE(ndx_half_f16) TABLE(ndx_cast_f16)
+TABLE(ndx_logic_b8) TABLE(ndx_constant_b8) TABLE(ndx_half_f16) TABLE(ndx_cast_f16) TABLE(ndx_draws_u64)
 EACH_UNSIGNED(TABLE, ndx_wrapping) EACH_INTEGER(TABLE, ndx_integer)
 EACH_FLOAT(TABLE, ndx_float) EACH_FLOAT(TABLE, ndx_math) EACH_COMPLEX(TABLE, ndx_complex)
 EACH_COMPUTED(TABLE, ndx_cast) EACH_COMPUTED(TABLE, ndx_fold) EACH_SIZE(TABLE, ndx_select)
@@ -36,8 +36,9 @@ typedef struct {
          OF(fold, type), OF(fold, bits))
 #define FLOAT_LIST(type, bits)                                                                               \
     LIST(OF(float, type), OF(math, type), OF(select, bits), OF(cast, type), OF(fold, type))
-#define COMPLEX_LIST(type, bits)                                                                             \
-    LIST(OF(complex, type), &ndx_complex_math_##type, OF(select, bits), OF(cast, type), OF(fold, type))
+#define COMPLEX_LIST(type, bits, ...)                                                                        \
+    LIST(OF(complex, type), &ndx_complex_math_##type, OF(select, bits), OF(cast, type), OF(fold, type),      \
+         __VA_ARGS__)
 
 static table_list tables_for(ndx_dtype dtype) {
     switch (dtype) {
@@ -53,8 +54,8 @@ static table_list tables_for(ndx_dtype dtype) {
     case NDX_F16: return LIST(OF(half, f16), OF(select, u16), OF(cast, f16));
     case NDX_F32: return FLOAT_LIST(f32, u32);
     case NDX_F64: return FLOAT_LIST(f64, u64);
-    case NDX_C64: return COMPLEX_LIST(c64, u64);
-    case NDX_C128: return COMPLEX_LIST(c128, c128);
+    case NDX_C64: return COMPLEX_LIST(c64, u64, NULL);
+    case NDX_C128: return COMPLEX_LIST(c128, c128, OF(draws, u64));
     default: return LIST(NULL);
     }
 }

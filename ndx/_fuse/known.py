@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._core import fuse as core
-from .substitutes import SUBSTITUTES
+from .substitutes import DRAWS, SUBSTITUTES
 
 _ANY = 64
 
@@ -101,8 +101,11 @@ def _know_all(home: Any, groups: list[tuple[str, str, int, str]]) -> None:
 
 
 def install() -> None:
-    for row in SUBSTITUTES:
-        core.know_substitute(*row)
+    for kind, rows in ("substitute", SUBSTITUTES), ("draw", DRAWS):
+        for function, substitute, positional in rows:
+            core.know_substitute(function, kind, substitute, positional)
+    _know_all(np.random.Generator, [("draw", "", 3, "standard_normal"), ("draw", "", 4, "normal integers")])
+    _know_all(np.random.RandomState, [("draw", "", _ANY, "standard_normal normal randn randint")])
     reductions = [("reduce", name, 2, name) for name in _REDUCTIONS.split()]
     _know_all(
         np, [("map", name, getattr(np, name).nin, name) for name in _MAPS.split()] + reductions + _FUNCTIONS

@@ -7,6 +7,7 @@ Unless its bits are NumPy's, only shapes, layouts, dtypes and options may decide
 
 import inspect
 import math
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from .. import linalg
 from .._core import NDArray
-from .._ops import convolution, diagonals, products, scans, statistics
+from .._ops import convolution, diagonals, draws, products, scans, statistics
 from .._ops.einsum import einsum
 from .rehearsal import Outline, key_of, laid_out, rehearse
 
@@ -103,6 +104,30 @@ def _corrcoef(x: Any, *, rowvar: Any = True) -> Any:
     return statistics.corrcoef(x, None, rowvar) if _has_freedom(x, rowvar, None) else None
 
 
+# ---- Draws. A result that NumPy must refuse is left to it before the generator has moved. ----
+
+_SIZES = 1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // 8
+
+
+def _random(source: Any, /, size: Any = None, dtype: Any = float) -> Any:
+    return draws.random(source, size, dtype, *_SIZES)
+
+
+def _random_sample(source: Any, /, size: Any = None) -> Any:
+    return _random(source, size)
+
+
+def _rand(source: Any, /, *shape: Any) -> Any:
+    return _random(source, shape)
+
+
+def _uniform(source: Any, /, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+    return draws.uniform(source, low, high, size, *_SIZES)
+
+
+# ---- The tables ----
+
+
 def _row(theirs: _Function, positional: int, substitute: _Function) -> tuple[_Function, _Function, int]:
     def declining(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -136,4 +161,14 @@ SUBSTITUTES = [
     _row(np.linalg.det, 1, _elimination(linalg.det)),
     _row(np.cov, 7, _cov),
     _row(np.corrcoef, 3, _corrcoef),
+]
+
+# Methods of generators, whose size is among their arguments.
+DRAWS = [
+    _row(np.random.Generator.random, 3, _random),
+    _row(np.random.Generator.uniform, 4, _uniform),
+    _row(np.random.RandomState.random, 2, _random_sample),
+    _row(np.random.RandomState.random_sample, 2, _random_sample),
+    _row(np.random.RandomState.rand, 64, _rand),
+    _row(np.random.RandomState.uniform, 4, _uniform),
 ]

@@ -10,6 +10,7 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._interop import bridge as _bridge
 from .._interop import gates as _gates
+from . import draws
 
 Size: TypeAlias = ShapeLike | None
 # An NDArray; or what NumPy gave, if that is a Python number or has a dtype that ndx lacks.
@@ -180,7 +181,8 @@ class Distributions:
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Drawn:
         """Draw from the uniform distribution on [low, high)."""
-        return self._draw("uniform", low, high, size)
+        drawn = None if size is None else draws.uniform(self._source, low, high, size)
+        return self._draw("uniform", low, high, size) if drawn is None else drawn
 
     def vonmises(self, mu: ArrayLike, kappa: ArrayLike, size: Size = None) -> Drawn:
         """Draw angles from the von Mises distribution with mode `mu` and concentration `kappa`."""

@@ -77,12 +77,14 @@ ndx_dtype ndx_op_loop_dtype(ndx_op op, ndx_array *const *args) {
 }
 
 ndx_dtype ndx_op_operand_dtype(ndx_op op, int operand, ndx_dtype loop) {
-    return ndx_ops[op].rule == NDX_SELECT && operand == 0 ? NDX_BOOL : loop;
+    ndx_rule rule = ndx_ops[op].rule;
+    return operand || rule < NDX_SELECT ? loop : rule == NDX_SELECT ? NDX_BOOL : NDX_I64;
 }
 
 ndx_dtype ndx_op_result_dtype(ndx_op op, ndx_dtype loop) {
     ndx_rule rule = ndx_ops[op].rule;
     if (rule == NDX_TO_BOOL || rule == NDX_COMPARE) return NDX_BOOL;
+    if (rule == NDX_DRAWS) return op == NDX_OP_draw ? NDX_F64 : NDX_F32;
     return rule == NDX_TO_REAL ? ndx_real_dtype(loop) : loop;
 }
 

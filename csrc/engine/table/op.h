@@ -19,6 +19,7 @@ typedef enum {
     NDX_COMPARE, /* gives bool, and is exact for any two integers */
     NDX_LOGICAL, /* the operands become bool */
     NDX_SELECT,  /* the first operand becomes bool, and the others promote */
+    NDX_DRAWS,   /* the first operand is int64, the others carry 128 bits, and the op names the float */
 } ndx_rule;
 
 /* The values that an operation's gradient needs. */

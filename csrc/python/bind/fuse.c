@@ -14,8 +14,8 @@ NDX_PRIMITIVE(effect, configure, "oooo") {
 
 NDX_PRIMITIVE(effect, know, "otti") { return ndx_know(a[0].object, a[1].text, a[2].text, (int)a[3].integer); }
 
-NDX_PRIMITIVE(effect, know_substitute, "ooi") {
-    return ndx_know_substitute(a[0].object, a[1].object, (int)a[2].integer);
+NDX_PRIMITIVE(effect, know_substitute, "otoi") {
+    return ndx_know_substitute(a[0].object, a[1].text, a[2].object, (int)a[3].integer);
 }
 
 NDX_PRIMITIVE(effect, reconsider, "") {

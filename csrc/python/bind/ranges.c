@@ -1,5 +1,6 @@
 #include "python/bind/primitive.h"
 
+#include "ops/draws.h"
 #include "ops/ranges.h"
 
 NDX_FAMILY(ranges);
@@ -20,3 +21,13 @@ NDX_PRIMITIVE(array, tri, "iiid") {
 }
 NDX_PRIMITIVE(array, tril, "ai") { return ndx_tril(a[0].array, a[1].integer); }
 NDX_PRIMITIVE(array, triu, "ai") { return ndx_triu(a[0].array, a[1].integer); }
+
+NDX_PRIMITIVE(array, draw_pcg, "asd") {
+    return ndx_draw_pcg(a[0].array, a[1].shape->ndim, a[1].shape->dims, a[2].dtype);
+}
+NDX_PRIMITIVE(object, draw_twister, "as") {
+    ndx_array *results[2];
+    return ndx_draw_twister(a[0].array, a[1].shape->ndim, a[1].shape->dims, results)
+               ? ndx_wrap_all(2, results)
+               : NULL;
+}

@@ -16,6 +16,7 @@ typedef enum {
     COPY, /* in the order that the detail names */
     ASTYPE,
     MOVE,    /* one of moves.h */
+    DRAW,    /* a method of one of NumPy's generators, which may have a substitute */
     ASARRAY, /* from here on, the engine computes nothing */
     VIEW,    /* gives a view of its first argument without reading it */
     RESHAPE, /* likewise, if that is contiguous */
@@ -43,7 +44,7 @@ static const struct {
     [MOVE] = {"move", 0, -1, 0},       [ASARRAY] = {"asarray", 1, DTYPE, 1 << DTYPE},
     [VIEW] = {"view", 1, -1, 0},       [RESHAPE] = {"reshape", 1, -1, 0},
     [LAYOUT] = {"layout", 1, -1, 0},   [PURE] = {"pure", 0, -1, 0},
-    [KEEPS] = {"keeps", 0, -1, 0},
+    [KEEPS] = {"keeps", 0, -1, 0},     [DRAW] = {"draw", 0, -1, 0},
 };
 
 struct ndx_known {
@@ -69,7 +70,16 @@ static ndx_known *slot_for(PyObject *function) {
     return &table[k];
 }
 
+static bool is_of_static_type(PyObject *object) {
+    return !PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE);
+}
+
 const ndx_known *ndx_known_for(PyObject *function) {
+    if (PyMethod_Check(function)) {
+        const ndx_known *method =
+            is_of_static_type(PyMethod_GET_SELF(function)) ? slot_for(PyMethod_GET_FUNCTION(function)) : NULL;
+        return method && method->kind == DRAW ? method : NULL;
+    }
     const ndx_known *known = slot_for(function);
     return known->key ? known : NULL;
 }
@@ -114,9 +124,9 @@ bool ndx_know(PyObject *function, const char *kind, const char *detail, int posi
     return true;
 }
 
-bool ndx_know_substitute(PyObject *function, PyObject *substitute, int positional) {
+bool ndx_know_substitute(PyObject *function, const char *kind, PyObject *substitute, int positional) {
     PyObject *name = PyObject_GetAttrString(function, "__name__");
-    bool ok = name && PyUnicode_AsUTF8(name) && ndx_know(function, "substitute", "", positional);
+    bool ok = name && PyUnicode_AsUTF8(name) && ndx_know(function, kind, "", positional);
     if (ok) {
         Py_XSETREF(slot_for(function)->substitute, Py_NewRef(substitute));
         Py_XSETREF(slot_for(function)->name, Py_NewRef(name));
@@ -219,7 +229,8 @@ static bool writes(PyObject *name) {
 static bool is_pure(const ndx_known *known, PyObject *const *args, Py_ssize_t count, PyObject *names) {
     if (known->kind == KEEPS) return true;
     if (count > known->positional) return false;
-    for (Py_ssize_t k = known->kind == UFUNC_OUTER; k < total(count, names); k++) {
+    if (known->kind == DRAW && (!count || !is_of_static_type(args[0]))) return false;
+    for (Py_ssize_t k = known->kind == UFUNC_OUTER || known->kind == DRAW; k < total(count, names); k++) {
         bool only_named = known->kind == LAYOUT && PyType_CheckExact(args[k]); /* as to isinstance */
         if (!ndx_is_box(args[k]) && !only_named && !ndx_is_plain(args[k])) return false;
         if (k >= count && writes(PyTuple_GET_ITEM(names, k - count))) return false;
@@ -227,10 +238,27 @@ static bool is_pure(const ndx_known *known, PyObject *const *args, Py_ssize_t co
     return true;
 }
 
+/* The product of the positive integers among the arguments and in their tuples, which bounds a draw's size.
+ */
+static double size_bound(PyObject *const *args, Py_ssize_t count, bool outermost) {
+    double bound = 1;
+    for (Py_ssize_t k = 0; k < count; k++) {
+        int64_t value;
+        if (ndx_read_integer(args[k], &value))
+            bound *= (double)ndx_max(value, 1);
+        else if (outermost && (PyTuple_CheckExact(args[k]) || PyList_CheckExact(args[k])))
+            bound *= size_bound(PySequence_Fast_ITEMS(args[k]), PySequence_Fast_GET_SIZE(args[k]), false);
+    }
+    return bound;
+}
+
 static PyObject *substitute(const ndx_known *known, PyObject *const *args, Py_ssize_t count,
                             PyObject *names) {
     int64_t size = 0;
-    for (Py_ssize_t k = 0; k < total(count, names); k++) size = ndx_max(size, ndx_size_of(args[k]));
+    if (known->kind != DRAW)
+        for (Py_ssize_t k = 0; k < total(count, names); k++) size = ndx_max(size, ndx_size_of(args[k]));
+    else if (!ndx_observer_checks) /* a draw cannot be repeated */
+        size = (int64_t)fmin(size_bound(args, total(count, names), true), 0x1p60);
     if (size < ndx_fuse_threshold || !known->substitute || !is_pure(known, args, count, names)) return NULL;
     return ndx_work_substitute(known->substitute, PyUnicode_AsUTF8(known->name), size, args, count, names);
 }
@@ -269,14 +297,15 @@ PyObject *ndx_call_unfollowed(const ndx_known *known, PyObject *function, PyObje
     bool pure = false;
     if (known) {
         /* A bound method's object counts as its first argument. */
-        bool bound = known->is_method && PyCFunction_CheckExact(function);
+        bool bound = known->is_method ? PyCFunction_CheckExact(function) : PyMethod_Check(function);
         PyObject **all = args - bound;
-        if (bound) all[0] = PyCFunction_GET_SELF(function);
+        if (bound) all[0] = known->is_method ? PyCFunction_GET_SELF(function) : PyMethod_GET_SELF(function);
         PyObject *result = site.unfollowed && ndx_known_computes(known) ? NULL
                            : known->kind == UFUNC_OUTER ? ufunc_outer(all, count + bound, names, site)
-                           : known->kind == SUBSTITUTE  ? substitute(known, all, count + bound, names)
-                           : known->kind <= ASARRAY     ? compute(known, all, count + bound, names, site)
-                                                        : NULL;
+                           : known->kind == SUBSTITUTE || known->kind == DRAW
+                               ? substitute(known, all, count + bound, names)
+                           : known->kind <= ASARRAY ? compute(known, all, count + bound, names, site)
+                                                    : NULL;
         if (result && NDX_UNLIKELY(ndx_observer_checks))
             return ndx_checked(result, function, args, count, names);
         if (result || PyErr_Occurred() || (site.parts && !ndx_make_parts_real(count, args))) return result;

@@ -10,7 +10,7 @@ typedef struct ndx_known ndx_known;
 /* `positional` is how many positional arguments it takes before one that it may write. Raises on failure. */
 bool ndx_know(PyObject *function, const char *kind, const char *detail, int positional);
 /* A pure function, for which one of ndx/_fuse/substitutes.py stands in on large arrays. */
-bool ndx_know_substitute(PyObject *function, PyObject *substitute, int positional);
+bool ndx_know_substitute(PyObject *function, const char *kind, PyObject *substitute, int positional);
 /* A built-in method is the same whether it is bound or not. NULL if it is unknown. */
 const ndx_known *ndx_known_for(PyObject *function);
 /* Whether the light version must look at its arguments too. */

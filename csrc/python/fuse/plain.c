@@ -67,8 +67,8 @@ bool ndx_is_plain(PyObject *object) { return is_plain_within(object, &(int){64})
 static bool is_plain_descriptor(PyObject *found, bool to_set) {
     if (!found || Py_IS_TYPE(found, &PyMemberDescr_Type)) return true;
     if (to_set) return !Py_TYPE(found)->tp_descr_set;
-    return !Py_TYPE(found)->tp_descr_get || PyFunction_Check(found) ||
-           Py_IS_TYPE(found, &PyMethodDescr_Type) || Py_IS_TYPE(found, &PyStaticMethod_Type);
+    return !Py_TYPE(found)->tp_descr_get || PyType_HasFeature(Py_TYPE(found), Py_TPFLAGS_METHOD_DESCRIPTOR) ||
+           Py_IS_TYPE(found, &PyStaticMethod_Type);
 }
 
 bool ndx_is_plain_attribute(PyObject *object, PyObject *name, bool to_set) {

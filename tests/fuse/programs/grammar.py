@@ -92,6 +92,8 @@ EXPRESSIONS = {
         np.array([$A, $A])[0] ;; np.diff($A, axis=0, prepend=0) ;; np.diff($A, n=0) ;; $A[np.arange(n)[::-1]]
         $V[$I % n] ;; np.take($V, $I % n) ;; np.triu($A) ;; np.sort($A + 0.0, axis=$axis)
         $A - $A.max(axis=$axis, keepdims=True) ;; np.maximum.accumulate($A + 0.0) ;; np.round($A)
+        np.random.default_rng(k).random((n, n)) ;; np.random.default_rng(3).uniform(-1, 2.5, size=[n, n])
+        np.random.default_rng(4).random((n, 2, n), 'float32')[:, 1] ;; np.random.RandomState(5).rand(n, n)
         np.select([$M], [$A], 1.0) ;; $binary($A, $A, out=$place) ;; $binary($A, $S, $place)
         $unary($A, out=($place,)) ;; $binary($A, $A, dtype=$dtype) ;; $binary($A, 1, out=$place, where=$M)
         np.clip($A, -2, 2, out=$place) ;; $binary($A, $A, order='F') ;; $binary($A, $A, out=None)
