@@ -203,7 +203,8 @@ def _product(terms: list[_Term], output: str, lengths: dict[str, int]) -> _Term:
     if size <= 2 * max(needed, _PART):
         return _follow(path, terms, lengths)
     label = max(largest, key=lambda each: (lengths[each] > 1 and each in output, lengths[each]))
-    step, parts = max(lengths[label] * max(needed // 2, _PART) // size, 1), []
+    step = max(lengths[label] * max(needed // 2, _PART) // size, 1)
+    parts: list[NDArray] = []
     for start in range(0, lengths[label], step):
         stop = min(start + step, lengths[label])
         part = _follow(

@@ -16,7 +16,9 @@ PROGRAMS, BATCH = 300, 50
 @pytest.mark.parametrize("first", range(0, PROGRAMS, BATCH))
 def test_programs_do_the_same_under_fuse(first):
     checks.tally.clear()
-    for seed in range(first, first + BATCH):
+    for seed in range(first, first + 2 * BATCH):
+        if seed >= first + BATCH and checks.tally["fused events"] > 4 * BATCH:
+            break  # a change to the grammar deals all programs anew, and some deals fuse little
         try:
             checks.check(program_for(seed), seed)
         except checks.Mismatch as error:
@@ -57,7 +59,7 @@ FAULTS = {
 def test_a_fault_in_the_rewriter_is_found(fault, monkeypatch):
     monkeypatch.setattr(Expressions, *FAULTS[fault])
     with pytest.raises(checks.Mismatch):
-        for seed in range(PROGRAMS):
+        for seed in range(5 * PROGRAMS):
             checks.check(program_for(seed), seed)
 
 
