@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-ndx_isa ndx_isa_chosen, ndx_isa_of_products;
+ndx_isa ndx_isa_chosen, ndx_isa_widest;
 
 const char *ndx_isa_name(ndx_isa isa) {
     static const char *const names[NDX_ISA_COUNT] = {"baseline", "avx2", "avx512"};
@@ -32,14 +32,14 @@ bool ndx_isa_choose(const char *name) {
     if (!name || !*name) {
         /* AVX-512 is compiled, but is no default until its tests have run on such a CPU. */
         ndx_isa_chosen = ndx_isa_supported(NDX_ISA_AVX2) ? NDX_ISA_AVX2 : NDX_ISA_BASELINE;
-        ndx_isa_of_products = ndx_isa_supported(NDX_ISA_AVX512) ? NDX_ISA_AVX512 : ndx_isa_chosen;
+        ndx_isa_widest = ndx_isa_supported(NDX_ISA_AVX512) ? NDX_ISA_AVX512 : ndx_isa_chosen;
         return true;
     }
     for (ndx_isa isa = 0; isa < NDX_ISA_COUNT; isa++) {
         if (strcmp(name, ndx_isa_name(isa)) != 0) continue;
         if (!ndx_isa_supported(isa))
             return ndx_refuse(NDX_ERR_VALUE, "NDX_ISA=%s: this CPU lacks that instruction set", name);
-        ndx_isa_chosen = ndx_isa_of_products = isa;
+        ndx_isa_chosen = ndx_isa_widest = isa;
         return true;
     }
     return ndx_refuse(NDX_ERR_VALUE, "NDX_ISA=%.100s: expected baseline, avx2 or avx512", name);

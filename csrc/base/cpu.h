@@ -8,8 +8,8 @@ typedef enum { NDX_ISA_BASELINE, NDX_ISA_AVX2, NDX_ISA_AVX512, NDX_ISA_COUNT } n
 
 /* Fixed by ndx_isa_choose before any kernel runs. */
 extern ndx_isa ndx_isa_chosen;
-/* For products of floats: the widest that there is, as BLAS would take, unless one was named. */
-extern ndx_isa ndx_isa_of_products;
+/* The widest that there is, unless one was named. Products of floats and draws take it. */
+extern ndx_isa ndx_isa_widest;
 
 const char *ndx_isa_name(ndx_isa isa);
 bool ndx_isa_supported(ndx_isa isa);

@@ -55,7 +55,7 @@ static table_list tables_for(ndx_dtype dtype) {
     case NDX_F32: return FLOAT_LIST(f32, u32);
     case NDX_F64: return FLOAT_LIST(f64, u64);
     case NDX_C64: return COMPLEX_LIST(c64, u64, NULL);
-    case NDX_C128: return COMPLEX_LIST(c128, c128, OF(draws, u64));
+    case NDX_C128: return COMPLEX_LIST(c128, c128, &NDX_VARIANT_FOR(ndx_isa_widest, ndx_draws_u64));
     default: return LIST(NULL);
     }
 }

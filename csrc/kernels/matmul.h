@@ -34,8 +34,9 @@ typedef struct {
     /* For real floats alone. */
     ndx_product_method method;
     int64_t depth;
-    bool adds;     /* by blocks or strips: it goes on from the sums in c */
-    char *scratch; /* by blocks: NDX_PRODUCT_SCRATCH bytes; or NULL if the rows of b are contiguous */
+    bool adds;             /* by blocks or strips: it goes on from the sums in c */
+    char *scratch;         /* by blocks: NDX_PRODUCT_SCRATCH bytes; or NULL if the rows of b are contiguous */
+    const int64_t *b_rows; /* by strips, with m up to NDX_NARROW: NULL, or the offset of each row of b */
 } ndx_product;
 
 /* Takes any strides, and touches no byte outside the elements. */

@@ -68,6 +68,7 @@ typedef struct {
     int64_t a_down, a_across, b_down, c_down, depth, width;
     int64_t a_ahead, ahead; /* from each place in a, and in b, to one that will be needed */
     bool adds;
+    const int64_t *b_rows;
 } walk;
 
 typedef void block_code(const walk *w, const char *a, const char *b, char *c);
@@ -76,6 +77,7 @@ NDX_INLINE void multiply_block(const walk *given, const char *a, const char *b, 
                                int vectors, bool ragged) {
     const walk w = *given;
     const few last = first_lanes(ragged ? w.width - (int64_t)(vectors - 1) * LANES : LANES);
+    const char *const first = b;
     vec sums[ROWS][VECTORS];
     UNROLLED for (int64_t i = 0; i < rows; i++) {
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
@@ -85,6 +87,7 @@ NDX_INLINE void multiply_block(const walk *given, const char *a, const char *b, 
     }
     for (int64_t l = w.depth; l > 0; l--, a += w.a_across, b += w.b_down) {
         vec row[VECTORS];
+        if (rows <= NDX_NARROW && w.b_rows) b = first + w.b_rows[w.depth - l];
         if (rows == ROWS) fetch(a, w.a_ahead);
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
             row[v] = ragged && v == vectors - 1 ? load_few(b + v * VEC_BYTES, last) : load(b + v * VEC_BYTES);
@@ -147,6 +150,7 @@ static void by_strips(const ndx_product *p, const char *a, const char *b, char *
     for (int64_t l = 0; l < p->k; l += p->depth) {
         if (l && l % 1024 == 0 && ndx_job_cancelled()) return;
         walk w = walk_for(p, l);
+        if (p->b_rows) w.b_rows = p->b_rows + l;
         for (int64_t j = 0; j < row_bytes; j += WIDTH_BYTES) {
             w.width = ndx_min(WIDTH, (row_bytes - j) / ITEM_BYTES);
             w.ahead = j + AHEAD < row_bytes

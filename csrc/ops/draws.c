@@ -45,8 +45,9 @@ static void twist_some(void *context, int64_t task, int worker) {
     (void)worker;
     ndx_array **results = context;
     int64_t first = task * TWISTER_TASK;
-    NDX_VARIANT(ndx_twist_u64)((ndx_twister *)ndx_data(results[1]), (double *)ndx_data(results[0]) + first,
-                               ndx_min(TWISTER_TASK, results[0]->size - first));
+    NDX_VARIANT_FOR(ndx_isa_widest, ndx_twist_u64)((ndx_twister *)ndx_data(results[1]),
+                                                   (double *)ndx_data(results[0]) + first,
+                                                   ndx_min(TWISTER_TASK, results[0]->size - first));
 }
 
 bool ndx_draw_twister(ndx_array *state, int ndim, const int64_t *shape, ndx_array **results) {

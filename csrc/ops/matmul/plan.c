@@ -62,7 +62,7 @@ void ndx_product_describe(ndx_product_plan *p, const ndx_array *out, int stacked
                        p->a.columns,
                        {NULL, p->a.row_stride, p->a.column_stride, 0},
                        .b = {NULL, p->b.row_stride, p->b.column_stride, 0}};
-    p->blas = NULL, p->gram = false;
+    p->blas = NULL, p->gram = p->b_in_place = false;
     for (int axis = 0; axis < stacked; axis++) {
         p->shape[axis] = out->shape[axis];
         p->a_strides[axis] = stack_stride(&p->a, stacked - axis);
@@ -85,7 +85,13 @@ void ndx_product_describe(ndx_product_plan *p, const ndx_array *out, int stacked
     for (int axis = 0; axis < p->ndim; axis++) w->count *= p->shape[axis];
     if (p->ndim) w->a.step = p->a_strides[p->ndim - 1], w->b.step = p->b_strides[p->ndim - 1];
     w->c = (ndx_matrices){NULL, w->n * itemsize, itemsize, w->m * w->n * itemsize};
-    if (ndx_dtype_is(p->dtype, NDX_FLOAT)) choose_method(w, itemsize);
+    if (!ndx_dtype_is(p->dtype, NDX_FLOAT)) return;
+    choose_method(w, itemsize);
+    if (!p->b.spread || w->m > NDX_NARROW || w->method > NDX_BY_STRIPS) return;
+    const ndx_axis_group *columns = ndx_columns_of(&p->b);
+    p->b_in_place =
+        columns->strides[columns->ndim - 1] == itemsize && columns->shape[columns->ndim - 1] >= 12;
+    if (p->b_in_place) w->method = NDX_BY_STRIPS, w->depth = 32;
 }
 
 /* ---- Tiles ---- */
@@ -202,7 +208,7 @@ void ndx_product_cut_tiles(ndx_product_plan *p) {
         cut_by_shape(p);
     if (p->a.spread && p->tile_m > gathered_lines(p, w->n))
         cut(w->m, ndx_ceil_div(w->m, gathered_lines(p, w->n)), NDX_BLOCK_ROWS, &p->tile_m, &p->tiles_m);
-    if (p->b.spread && p->tile_n > gathered_lines(p, w->m))
+    if (p->b.spread && !p->b_in_place && p->tile_n > gathered_lines(p, w->m))
         cut(w->n, ndx_ceil_div(w->n, gathered_lines(p, w->m)), SMALL_SIDE, &p->tile_n, &p->tiles_n);
     p->tile_count = 1 + (int64_t)(TASK_COST / ndx_product_cost(p->tile_m, p->tile_n, p->tile_k, p->dtype));
     if (p->a.spread || p->b.spread) p->tile_count = 1;

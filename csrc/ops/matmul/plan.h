@@ -29,6 +29,14 @@ typedef struct {
     bool transposed;                                  /* the product takes its transpose */
 } ndx_factor;
 
+/* Of a spread factor, as the product takes it. */
+NDX_INLINE const ndx_axis_group *ndx_rows_of(const ndx_factor *x) {
+    return x->transposed ? &x->spread->columns : &x->spread->rows;
+}
+NDX_INLINE const ndx_axis_group *ndx_columns_of(const ndx_factor *x) {
+    return x->transposed ? &x->spread->rows : &x->spread->columns;
+}
+
 typedef struct {
     ndx_product whole; /* its steps are those of the innermost axis of the stack */
     ndx_factor a, b;
@@ -36,6 +44,7 @@ typedef struct {
     int ndim;
     int64_t shape[NDX_MAX_NDIM], a_strides[NDX_MAX_NDIM], b_strides[NDX_MAX_NDIM];
     const ndx_blas *blas; /* NULL to use our own kernel */
+    bool b_in_place;      /* b is spread, but is read too few times to be worth gathering */
     bool gram;            /* what is below the diagonal is mirrored rather than computed */
 
     int64_t tile_m, tile_n, tile_k, tile_count;

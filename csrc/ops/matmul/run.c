@@ -26,8 +26,8 @@ static ndx_product_kernel *kernel_for(ndx_dtype dtype) {
     case NDX_U16: return &NDX_VARIANT(ndx_product_u16);
     case NDX_I32:
     case NDX_U32: return &NDX_VARIANT(ndx_product_u32);
-    case NDX_F32: return &NDX_VARIANT_FOR(ndx_isa_of_products, ndx_product_f32);
-    case NDX_F64: return &NDX_VARIANT_FOR(ndx_isa_of_products, ndx_product_f64);
+    case NDX_F32: return &NDX_VARIANT_FOR(ndx_isa_widest, ndx_product_f32);
+    case NDX_F64: return &NDX_VARIANT_FOR(ndx_isa_widest, ndx_product_f64);
     case NDX_C64: return &NDX_VARIANT(ndx_product_c64);
     case NDX_C128: return &NDX_VARIANT(ndx_product_c128);
     default: return &NDX_VARIANT(ndx_product_u64);
@@ -65,8 +65,8 @@ static void find_tile(ndx_matrices *tile, const ndx_factor *x, const int64_t *co
     }
     const int itemsize = ndx_itemsize(x->array->dtype);
     const int minor = (x->column_stride == itemsize) ^ x->transposed, major = !minor;
-    const ndx_axis_group *groups[] = {&x->spread->rows, &x->spread->columns};
-    const ndx_axis_group *lines = groups[major ^ x->transposed], *items = groups[minor ^ x->transposed];
+    const ndx_axis_group *groups[] = {ndx_rows_of(x), ndx_columns_of(x)}, *lines = groups[major],
+                         *items = groups[minor];
     const int64_t line_bytes = padded_bytes(sides[minor], itemsize);
     for (int64_t i = 0, count, down; i < sides[major]; i += count) {
         count = run_from(lines, corner[major] + i, sides[major] - i, &down);
@@ -98,6 +98,22 @@ static void multiply_tile(const ndx_product_plan *p, const ndx_product *tile) {
         kernel_for(p->dtype)(tile);
 }
 
+/* Multiplies by a spread b where it lies, a run of its columns at a time. `offsets` has room for k. */
+static void multiply_runs(const ndx_product_plan *p, ndx_product tile, int64_t l, int64_t j,
+                          int64_t *offsets) {
+    const ndx_axis_group *rows = ndx_rows_of(&p->b), *columns = ndx_columns_of(&p->b);
+    for (int64_t i = 0; i < tile.k; i++)
+        offsets[i] = ndx_flat_offset(rows->ndim, rows->shape, rows->strides, l + i);
+    char *b = tile.b.data;
+    tile.method = NDX_BY_STRIPS, tile.b_rows = offsets, tile.b.row_stride = 0;
+    for (int64_t end = j + tile.n, offset; j < end; j += tile.n) {
+        tile.n = run_from(columns, j, end - j, &offset);
+        tile.b.data = b + offset;
+        multiply_tile(p, &tile);
+        tile.c.data += tile.n * tile.c.column_stride;
+    }
+}
+
 static void run_task(void *context, int64_t task, int worker) {
     const team *crew = context;
     const ndx_product_plan *p = crew->plan;
@@ -119,8 +135,13 @@ static void run_task(void *context, int64_t task, int worker) {
         tile.b.data += ndx_flat_offset(p->ndim, p->shape, p->b_strides, t);
         tile.c.data += (part * w->count + t) * w->c.step + i * w->c.row_stride + j * w->c.column_stride;
         find_tile(&tile.a, &p->a, (int64_t[]){i, l}, (int64_t[]){m, k}, room);
-        find_tile(&tile.b, &p->b, (int64_t[]){l, j}, (int64_t[]){k, n}, room ? room + crew->a_bytes : NULL);
-        multiply_tile(p, &tile);
+        if (p->b_in_place) {
+            multiply_runs(p, tile, l, j, (int64_t *)(room + crew->a_bytes));
+        } else {
+            find_tile(&tile.b, &p->b, (int64_t[]){l, j}, (int64_t[]){k, n},
+                      room ? room + crew->a_bytes : NULL);
+            multiply_tile(p, &tile);
+        }
         if (p->gram) mirror(&tile, i, j, ndx_itemsize(p->dtype));
         t += tile.count;
     }
@@ -130,7 +151,7 @@ static bool needs_scratch(const ndx_product_plan *p) {
     enum { CACHED = 32 << 10 };
     const ndx_product *w = &p->whole;
     int itemsize = ndx_itemsize(p->dtype);
-    return ndx_dtype_is(p->dtype, NDX_FLOAT) && w->method == NDX_BY_BLOCKS &&
+    return ndx_dtype_is(p->dtype, NDX_FLOAT) && w->method == NDX_BY_BLOCKS && !p->b_in_place &&
            (w->b.column_stride != itemsize || (w->m + w->n) * w->k * itemsize > CACHED);
 }
 
@@ -141,7 +162,8 @@ static bool run_tiles(ndx_product_plan *p) {
     ndx_product_cut_tiles(p);
     team crew = {p, NULL, needs_scratch(p) ? NDX_PRODUCT_SCRATCH : 0,
                  gathered_bytes(&p->a, p->tile_m, p->tile_k, itemsize),
-                 gathered_bytes(&p->b, p->tile_k, p->tile_n, itemsize)};
+                 p->b_in_place ? padded_bytes(p->tile_k, sizeof(int64_t))
+                               : gathered_bytes(&p->b, p->tile_k, p->tile_n, itemsize)};
     ndx_job job = {.run = run_task, .context = &crew};
     job.cost = ndx_job_cost((double)w->count * ndx_product_cost(w->m, w->n, w->k, p->dtype));
     job.tasks = ndx_ceil_div(w->count, p->tile_count) * p->tiles_k * p->tiles_m * p->tiles_n;
