@@ -101,6 +101,46 @@ def join_reduction(x, y, z):
     return np.stack([x * y - z, y * z - x, z * x - y]).max(axis=0)
 
 
+# ---- Masks ----
+
+
+def masked() -> list[Any]:
+    z, y, chance = floats(4_000_000, count=3)()
+    return [z, y, chance < 0.5]
+
+
+@pattern(20, masked)
+def mask_assign(z, y, m):
+    z[m] = 0.5 * z[m] * z[m] + 0.25 * y[m]
+    return z
+
+
+@pattern(20, masked)
+def mask_update(z, y, m):
+    z[m] += 0.1 * (y[m] - z[m])
+    return z
+
+
+# ---- Gathers ----
+
+
+def positions() -> list[Any]:
+    rng = np.random.default_rng(0)
+    return [rng.random(1000), rng.integers(0, 1000, 4_000_000), rng.random(4_000_000)]
+
+
+@pattern(4, positions)
+def gather_index(table, index, x):
+    return table[index] * x + 1
+
+
+@pattern(4, positions)
+def gather_take(table, index, x):
+    cell = (x * 999).astype(np.int64)
+    left = np.take(table, cell)
+    return left + (x * 999 - cell) * (np.take(table, cell + 1) - left)
+
+
 # ---- Windows ----
 
 

@@ -22,6 +22,10 @@ ndx_array *ndx_iota(int64_t n);
  * A position is flat over the folded axes, in C order. */
 ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 
+/* New pending work with the shape of the packed `mask`, of which `value` is the selection. NULL with no error
+ * if `value` is no formula of selections by that mask, or if computing only what is selected is quicker. */
+ndx_array *ndx_widen(const ndx_array *value, const ndx_array *mask);
+
 /* ---- Reads. An operation that reads bytes must see to gradients itself (tape.h). ---- */
 
 /* Computes the arrays together. */
@@ -46,6 +50,9 @@ bool ndx_assign_last(ndx_array *target, ndx_array *value);
 /* As ndx_assign_last, but only where the bool array `mask`, broadcast, is true. Nothing else is written, not
  * even with what is there already, as other threads and processes may be changing that. */
 bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask);
+/* target[mask] = value as one masked write, if ndx_widen can restate the value; `*done` says
+ * whether. The mask is packed, and has the target's shape. Neither array is recorded. */
+bool ndx_assign_selected(ndx_array *target, ndx_array *value, ndx_array *mask, bool *done);
 /* Marks a result in the making, until the innermost temporary scope ends. Nobody will see it if the call
  * fails, so Ctrl-C need not wait for a write to it. Returns `x`; NULL passes through. */
 ndx_array *ndx_draft(ndx_array *x);

@@ -33,7 +33,7 @@ static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
     *behind = found.count;
     if (*behind < ndx_tune.max_steps) return true;
     *behind = 0;
-    return ndx_wait(count, args);
+    return ndx_wait(count - !args[count - 1], args); /* a lookup has no vector yet */
 }
 
 /* A node for work of `size` elements, made once the graph has room for it. */
@@ -157,6 +157,27 @@ ndx_array *ndx_issue_join(int count, ndx_array *const *args, int axis, ndx_dtype
         node->operands[k].length = args[k]->shape[axis];
     }
     return ndx_tmp_close(tmp, issue(node, result));
+}
+
+ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *args[] = {positions, vector}, *operands[2];
+    if (!ndx_wait(1, &vector) || !take_operands(2, args, operands)) return ndx_tmp_close(tmp, NULL);
+    ndx_array *result = ndx_array_dense(vector->dtype, positions->ndim, positions->shape, NULL, false);
+    ndx_node *node = result ? admit(result->size, result->ndim, result->shape, NULL, 2,
+                                    (ndx_array *[]){operands[0], NULL}, vector->dtype)
+                            : NULL;
+    if (node) ndx_node_look_in(node, operands[1]);
+    return ndx_tmp_close(tmp, node ? issue(node, result) : NULL);
+}
+
+ndx_array *ndx_issue_selection(ndx_array *x, ndx_array *mask, int64_t count) {
+    ndx_array *result = ndx_array_dense(x->dtype, 1, &count, NULL, false);
+    ndx_node *node =
+        result ? admit(x->size, x->ndim, x->shape, NULL, 2, (ndx_array *[]){x, mask}, x->dtype) : NULL;
+    if (!node) return NULL;
+    ndx_node_select(node);
+    return issue(node, result);
 }
 
 ndx_array *ndx_iota(int64_t n) {

@@ -1,4 +1,4 @@
-/* The way in for writes. A write is never deferred. */
+/* The way in for writes. One is deferred only if it replaces all of a result that is still pending. */
 #include "engine/cpu/direct.h"
 #include "engine/cpu/overlap.h"
 #include "engine/engine.h"
@@ -17,24 +17,25 @@ bool ndx_write_begin(ndx_array *target) {
            prepare(target, NULL);
 }
 
-/* Whether the target, once it is written, could stand for the pending value. */
-static bool can_stand_for(const ndx_array *target, const ndx_array *value) {
+/* Whether nothing but one array needs the pending value, and the written target could give it again. */
+static bool can_repoint(const ndx_array *target, const ndx_array *value) {
     return ndx_is_pending(value) && !value->base && value->storage->holders == 1 &&
            ndx_list_empty(&value->storage->readers) && !value->storage->overdue && value->size > 1 &&
-           value->dtype == target->dtype && ndx_same_shape(target, value) &&
-           ndx_nbytes(value) == value->storage->nbytes && !ndx_is_exposed(target->storage) &&
-           !ndx_may_overlap_itself(target);
+           value->dtype == target->dtype && ndx_nbytes(value) == value->storage->nbytes &&
+           !ndx_is_exposed(target->storage) && !ndx_may_overlap_itself(target);
 }
 
-/* Runs a write that spoils the operands of its own value, which then becomes a pending copy of the target. So
- * the value is never stored if, as is usual, it is dropped next. */
-static bool run_and_repoint(ndx_plan *plan, ndx_array *target, const ndx_array *value) {
+/* Runs a write that spoils the operands of its own value, which then becomes a pending copy of the target, or
+ * its selection by the mask. So the value is never stored if, as is usual, it is dropped next. */
+static bool run_and_repoint(ndx_plan *plan, ndx_array *target, ndx_array *mask, const ndx_array *value) {
     int order[NDX_MAX_NDIM];
     ndx_node *old = plan->spoils = ndx_node_of(value->storage);
     assert(old);
     ndx_memory_order(value->ndim, value->shape, 1, (const int64_t *[]){value->strides}, order);
-    ndx_node *copy = ndx_node_new(value->ndim, value->shape, order, 1, &target, value->dtype, NULL);
+    ndx_node *copy = ndx_node_new(target->ndim, target->shape, mask ? NULL : order, mask ? 2 : 1,
+                                  (ndx_array *[]){target, mask}, value->dtype, NULL);
     if (!copy) return false;
+    if (mask) ndx_node_select(copy);
     bool ok = ndx_plan_run(plan);
     copy->age = old->age;
     ndx_node_free(ok ? old : copy);
@@ -42,23 +43,34 @@ static bool run_and_repoint(ndx_plan *plan, ndx_array *target, const ndx_array *
     return ok;
 }
 
-/* Computes `value` into `target`, unless the two are tangled (cpu/overlap.h); then it sets `*conflict`. */
-static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool repoints,
-                          bool *conflict) {
+static ndx_node *write_node(ndx_array *target, ndx_array *value, ndx_array *mask) {
     int order[NDX_MAX_NDIM];
-    if (!ndx_compute_other_modes(2, (ndx_array *[]){value, mask})) return false;
+    if (!ndx_compute_other_modes(2, (ndx_array *[]){value, mask})) return NULL;
     ndx_memory_order(target->ndim, target->shape, 1, (const int64_t *[]){target->strides}, order);
     ndx_node *node = ndx_node_new(target->ndim, target->shape, order, mask ? 2 : 1,
                                   (ndx_array *[]){value, mask}, target->dtype, target);
-    if (!node) return false;
-    if (ndx_may_overlap_itself(target)) node->order = NDX_C_ORDER;
-    ndx_plan plan = {0};
-    bool ok = ndx_plan_when_free(&plan, node, 0, NULL);
-    const ndx_pass *last = ok ? plan.passes : NULL;
+    if (node && ndx_may_overlap_itself(target)) node->order = NDX_C_ORDER;
+    return node;
+}
+
+/* Plans a write, and sets `*conflict` if it is tangled (cpu/overlap.h) and so must not run. */
+static bool plan_write(ndx_plan *plan, ndx_node *node, bool *conflict) {
+    bool ok = ndx_plan_when_free(plan, node, 0, NULL);
+    const ndx_pass *last = ok ? plan->passes : NULL;
     while (last && last->next) last = last->next;
     *conflict = last && ndx_overlap_of(last) == NDX_TANGLED;
+    return ok;
+}
+
+/* Computes `value` into `target`, unless there is a conflict. */
+static bool write_through(ndx_array *target, ndx_array *value, ndx_array *mask, bool repoints,
+                          bool *conflict) {
+    ndx_node *node = write_node(target, value, mask);
+    if (!node) return false;
+    ndx_plan plan = {0};
+    bool ok = plan_write(&plan, node, conflict);
     repoints = ok && repoints && ndx_is_pending(value) && !ndx_node_of(value->storage)->notes->root;
-    ok = ok && (*conflict || (repoints ? run_and_repoint(&plan, target, value) : ndx_plan_run(&plan)));
+    ok = ok && (*conflict || (repoints ? run_and_repoint(&plan, target, NULL, value) : ndx_plan_run(&plan)));
     ndx_node_free(node);
     return ok;
 }
@@ -89,9 +101,22 @@ static ndx_array *set_apart(ndx_array *x) {
     return ndx_wait(1, &x) ? x : NULL;
 }
 
+/* Whether a target that has not been computed could simply be left pending on the dying value's work. */
+static bool can_take_over(const ndx_array *target, const ndx_array *value) {
+    const ndx_node *old = ndx_node_of(target->storage), *new = ndx_node_of(value->storage);
+    return old && new && old != new && !old->claimed && !new->claimed && !ndx_open_tapes && !ndx_has_due() &&
+           !(target->flags & NDX_READONLY) && !target->base && !target->storage->overdue &&
+           !target->storage->running && !value->storage->running && can_repoint(target, value) &&
+           ndx_same_shape(target, value) && target->storage->nbytes == value->storage->nbytes &&
+           ndx_dims_equal(target->ndim, target->strides, value->strides);
+}
+
 /* With no `mask`, it writes every element. */
 static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool last) {
-    bool dies = last && value->refs == 1, repoints = !dies && !mask && can_stand_for(target, value);
+    bool dies = last && value->refs == 1,
+         repoints = !dies && !mask && ndx_same_shape(target, value) && can_repoint(target, value);
+    if (dies && !mask && can_take_over(target, value))
+        return ndx_nodes_swap(target->storage, value->storage), true;
     if (!prepare(target, dies || repoints ? value->storage : NULL)) return false;
     repoints = repoints && !ndx_list_empty(&target->storage->readers);
     if (ndx_is_small(target->size) && !ndx_is_pending(value) && !(mask && ndx_is_pending(mask))) {
@@ -145,6 +170,34 @@ static bool assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {
 bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_tmp_end(tmp, assign_where(target, value, mask));
+}
+
+/* The write holds the widened work as a reader, and no array does. So settling the target passes over that.
+ */
+static bool assign_selected(ndx_array *target, ndx_array *value, ndx_array *mask, bool *done) {
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *whole = ndx_widen(value, mask);
+    ndx_node *node = whole ? write_node(target, whole, mask) : NULL;
+    if (!ndx_tmp_end(tmp, node)) return !ndx_error_kind();
+    bool repoints = can_repoint(target, value) && !ndx_is_exposed(mask->storage), conflict = false;
+    ndx_plan plan = {0};
+    bool ok = prepare(target, repoints ? value->storage : NULL);
+    while (ok && (ok = plan_write(&plan, node, &conflict)) && ndx_is_pending(value) &&
+           ndx_node_of(value->storage)->claimed)
+        ok = ndx_pause();
+    repoints = repoints && ndx_is_pending(value);
+    *done = !conflict;
+    ok = ok && (conflict || (repoints ? run_and_repoint(&plan, target, mask, value) : ndx_plan_run(&plan)));
+    ndx_node_free(node);
+    return ok;
+}
+
+bool ndx_assign_selected(ndx_array *target, ndx_array *value, ndx_array *mask, bool *done) {
+    *done = false;
+    if (!ndx_is_pending(value) || ndx_error_kind()) return true;
+    if (!ndx_wait(1, &target)) return false;
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, ndx_may_overlap(target, mask) || assign_selected(target, value, mask, done));
 }
 
 static void end_draft(void *storage) {

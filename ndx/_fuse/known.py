@@ -42,6 +42,7 @@ _FUNCTIONS = [
         ("move", name, _ANY, name)
         for name in ("roll", "pad", "diff", "hstack", "vstack", "dstack", "column_stack")
     ],
+    ("move", "take", 3, "take"),
     ("asarray", "", 3, "asarray asanyarray"),
     ("view", "", 1, "atleast_1d atleast_2d atleast_3d real imag fliplr flipud"),
     ("view", "", _ANY, "transpose swapaxes moveaxis squeeze expand_dims flip rot90"),
@@ -58,7 +59,7 @@ _FUNCTIONS = [
         "pure",
         "",
         2,
-        "round cumprod prod ptp median take nansum nanmean nanmax nanmin",
+        "round cumprod prod ptp median nansum nanmean nanmax nanmin",
     ),
     (
         "pure",
@@ -79,11 +80,12 @@ _METHODS = [
     ("clip", "", 3, "clip"),
     ("copy", "C", 2, "copy"),
     ("astype", "", _ANY, "astype"),
+    ("move", "take", 3, "take"),
     ("view", "", _ANY, "transpose swapaxes squeeze"),
     ("reshape", "", 1, "ravel"),
     ("reshape", "", _ANY, "reshape"),
     ("pure", "", 1, "conj conjugate tolist nonzero"),
-    ("pure", "", 2, "cumprod prod round take flatten argsort"),
+    ("pure", "", 2, "cumprod prod round flatten argsort"),
     ("pure", "", _ANY, "item view repeat diagonal"),
 ]
 _BUILT_IN = [
@@ -100,7 +102,21 @@ def _know_all(home: Any, groups: list[tuple[str, str, int, str]]) -> None:
             core.know(getattr(home, name), kind, detail, positional)
 
 
+def _vouch() -> None:
+    """Shows the core what NumPy gives here, where C leaves that to the processor and the compiler."""
+    edges = [math.nan, math.inf, 1e30, 2.0**63, 5e9 + 300, 3e9, 2.0**31, 70000.5, 300.5, 200.5, 0.9]
+    with np.errstate(all="ignore"):
+        for real in np.float32, np.float64:
+            values = np.array([*edges, *(-edge for edge in edges)] * 3, real)  # for vector loops and tails
+            for integer in np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16:
+                core.vouch(values, values.astype(integer))
+            roots = np.sqrt(np.arange(2, 72, dtype=real))
+            pairs = roots.view(np.result_type(real, 1j))
+            core.vouch(pairs, np.square(pairs))
+
+
 def install() -> None:
+    _vouch()
     for kind, rows in ("substitute", SUBSTITUTES), ("draw", DRAWS):
         for function, substitute, positional in rows:
             core.know_substitute(function, kind, substitute, positional)

@@ -45,6 +45,8 @@ def _step_text(number: int, step: Step) -> str:
         return f"v{number} = piece of {constant:,} elements"
     if name == "load":
         return f"v{number} = load {nbytes:,} bytes of {dtype}"
+    if name == "lookup":
+        return f"v{number} = {call} in {nbytes:,} bytes of {dtype}"
     if nbytes:
         return f"{call} to {nbytes:,} bytes"
     return f"v{number} = {call} as {dtype}"
@@ -54,7 +56,7 @@ def _describe(elements: int, steps: list[Step]) -> Pass:
     read: dict[int, int] = {}
     written = 0
     for name, _, _, _, storage, nbytes, whole in steps:
-        if name == "load":  # views of one array overlap, and are read from memory once
+        if name in ("load", "lookup"):  # views of one array overlap, and are read from memory once
             read[storage] = min(read.get(storage, 0) + nbytes, whole)
         else:
             written += nbytes

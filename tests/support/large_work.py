@@ -22,6 +22,12 @@ def scattered(x):
     return y
 
 
+def masked(x):
+    y, mask = x.copy(), x > 0
+    y[mask] += y[mask] * x[mask]
+    return y
+
+
 def sparse(x):
     s = x.to_sparse("csr")
     return s @ x[:, :8], s.T.data
@@ -43,6 +49,8 @@ WORK = {
     "gather": lambda x: (x[x > 0], x[abs(x).astype(int) % SIDE, ndx.arange(SIDE)]),
     "scatter": scattered,
     "join": lambda x: ndx.concat([x, x.T] * 3, axis=1),
+    "pieces": lambda x: (ndx.roll(x * 2, (1, 1), (0, 1)) + ndx.pad(x, 1, "wrap")[2:, :-2]).sum(0),
+    "masks": masked,
     "transforms": ndx.fft.fft2,
     "long transform": lambda x: ndx.fft.rfft(x.ravel(), 1 << 17),
     "prime transform": lambda x: ndx.fft.fft(x.ravel(), 20011),

@@ -132,6 +132,7 @@ static bool run_alone(const ndx_pass *pass) {
     ndx_machine m;
     if (!ndx_machine_load(&m, pass)) return false;
     if (!ndx_reduces(pass->program->order)) return ndx_sweep(&m);
+    if (pass->program->order == NDX_PACKING) return ndx_pack(&m);
     return pass->program->order == NDX_ROW_TREE ? ndx_fold_rows(&m) : ndx_fold_columns(&m);
 }
 

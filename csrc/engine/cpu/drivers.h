@@ -8,6 +8,8 @@
 bool ndx_sweep(ndx_machine *m);
 bool ndx_fold_rows(ndx_machine *m);
 bool ndx_fold_columns(ndx_machine *m);
+/* For a pass of selections. */
+bool ndx_pack(ndx_machine *m);
 
 /* The first two in parts, for a caller that shares out the work itself. */
 void ndx_sweep_range(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t end);

@@ -8,6 +8,7 @@ enum {
     MAX_PERIOD = 1024,
     FAR_BYTES = 4 << 20, /* an operand this large is taken to be in main memory */
     SLOW_COST = 8,
+    LOOKUP_TIME = 128,
     MAX_TILE_BYTES = 4096, /* of one value */
 };
 
@@ -131,6 +132,7 @@ static void assign_prefetches(ndx_machine *m) {
 
 /* The time for an element, in 1/256 ns. Steps in a loop go through no memory. */
 static int64_t cost_of(const ndx_step *step) {
+    if (step->kind == NDX_STEP_LOOKUP) return LOOKUP_TIME;
     int cost = step->kind == NDX_STEP_MAP ? (int)ndx_max(ndx_ops[step->op].cost, 1) : 2;
     bool quick = step->role & NDX_LOOPED && (step->kind != NDX_STEP_MAP || cost == 1);
     return (int64_t)ndx_itemsize(step->dtype) * cost * (quick ? 1 : 4);

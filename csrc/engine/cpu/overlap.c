@@ -40,10 +40,11 @@ enum { COPIED = -1, HOPELESS = -2 };
 /* How many elements the store must lag for the sake of a step, or one of those. */
 static int64_t lag_for(const ndx_pass *pass, const ndx_step *step) {
     const ndx_binding *from = &pass->slots[step->slot], *to = &pass->slots[write_of(pass)->slot];
-    if (step->kind != NDX_STEP_LOAD || from->storage->producer) return 0;
+    if (!ndx_step_reads(step) || from->storage->producer) return 0;
     const char *source = from->storage->data, *target = to->storage->data;
     if (!ndx_spans_meet(source, ndx_binding_span(from), target, ndx_binding_span(to))) return 0;
-    if (pass->program->order != NDX_C_ORDER && ndx_access_alike(&from->access, &to->access)) {
+    if (step->kind == NDX_STEP_LOAD && pass->program->order != NDX_C_ORDER &&
+        ndx_access_alike(&from->access, &to->access)) {
         int64_t shift = (intptr_t)(source + from->offset) - (intptr_t)(target + to->offset);
         return shift ? reach_of(&to->access, shift) : 0;
     }

@@ -213,6 +213,11 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
             values[i] = map(m, frame, i, t, &splat);
         } else if (step->kind == NDX_STEP_LOAD) {
             if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
+        } else if (step->kind == NDX_STEP_LOOKUP) {
+            splat = frame->splat[step->in[0]];
+            ndx_access_look_up(&instruction->access, (const int64_t *)values[step->in[0]], splat ? 1 : n,
+                               reg);
+            values[i] = splat ? make_splat(reg, reg, instruction->access.itemsize) : reg;
         } else if (step->kind == NDX_STEP_PIECE) {
             values[step->last_reader] = run_piece(m, frame, i, t);
             i = step->last_reader;

@@ -25,7 +25,7 @@ static bool take_strides(const ndx_node *node, const int *axes, int ndim, const 
 static void set_operand(ndx_node *node, ndx_operand *operand, const int *axes, int ndim, const ndx_array *x) {
     operand->node = node;
     operand->storage = NULL;
-    operand->offset = operand->start = operand->length = 0;
+    operand->offset = operand->start = operand->length = operand->pitch = 0;
     operand->dtype = x ? x->dtype : NDX_I64;
     if (!x) {
         operand->source = NDX_STEP_INDEX;
@@ -79,10 +79,38 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
     return node;
 }
 
+void ndx_node_look_in(ndx_node *node, const ndx_array *vector) {
+    ndx_operand *operand = &node->operands[1];
+    operand->source = NDX_STEP_LOOKUP;
+    operand->dtype = vector->dtype;
+    operand->offset = vector->offset;
+    operand->length = vector->size;
+    operand->pitch = vector->strides[0];
+    memset(operand->strides, 0, (size_t)node->ndim * sizeof(int64_t));
+    ndx_storage_add_reader(operand->storage = vector->storage, &operand->reader);
+}
+
+void ndx_node_select(ndx_node *node) {
+    assert(node->arity == 2 && node->operands[1].source == NDX_STEP_LOAD);
+    node->order = NDX_PACKING;
+    node->fold = NDX_PACK;
+    node->geometry = (ndx_geometry){1, node->size, 1};
+}
+
 void ndx_node_attach(ndx_node *node, ndx_storage *storage) {
     node->result = storage;
     storage->producer = &node->producer;
     ndx_list_append(&ndx_pending, &node->pending);
+}
+
+void ndx_nodes_swap(ndx_storage *first, ndx_storage *second) {
+    ndx_producer *producer = first->producer;
+    first->producer = second->producer;
+    second->producer = producer;
+    ndx_node_of(first)->result = first;
+    ndx_node_of(second)->result = second;
+    while (!ndx_list_empty(&first->readers))
+        ndx_operand_move(NDX_CONTAINER(first->readers.next, ndx_operand, reader), second);
 }
 
 void ndx_node_free(ndx_node *node) {
@@ -99,7 +127,10 @@ ndx_span ndx_operand_span(const ndx_operand *operand) {
     int64_t shape[NDX_MAX_NDIM];
     for (int axis = 0; axis < node->ndim; axis++)
         shape[axis] = axis == node->joined ? operand->length : node->shape[axis];
-    ndx_span span = ndx_layout_span(node->ndim, shape, operand->strides, ndx_itemsize(operand->dtype));
+    int itemsize = ndx_itemsize(operand->dtype);
+    ndx_span span = operand->source == NDX_STEP_LOOKUP
+                        ? ndx_layout_span(1, &operand->length, &operand->pitch, itemsize)
+                        : ndx_layout_span(node->ndim, shape, operand->strides, itemsize);
     return (ndx_span){span.low + operand->offset, span.high + operand->offset};
 }
 

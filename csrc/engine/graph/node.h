@@ -4,7 +4,9 @@
  * dense in it. Its operands are layouts in that space over storages, which may be pending in turn; a view of
  * pending work therefore needs no node. A node belongs to the storage that it will fill.
  *
- * The operands of a *join* lie end to end along one axis, and each has only its own piece of the space. */
+ * The operands of a *join* lie end to end along one axis, and each has only its own piece of the space.
+ * A *lookup* has positions, and then a computed vector, any item of which it may read. A *selection* is a
+ * reduction by NDX_PACK, whose second operand is a computed mask that is dense in its space. */
 #ifndef NDX_ENGINE_NODE_H
 #define NDX_ENGINE_NODE_H
 
@@ -14,11 +16,12 @@
 typedef struct {
     ndx_link reader; /* in its storage's list */
     struct ndx_node *node;
-    ndx_step_kind source; /* a load, a constant or an index */
+    ndx_step_kind source; /* a load, a constant, an index or the vector of a lookup */
     ndx_dtype dtype;
     ndx_storage *storage;
     int64_t offset, *strides;
     int64_t start, length; /* of its piece, along the axis of a join; `offset` is that of the piece */
+    int64_t pitch;         /* the stride of a vector, which has `length` items */
     char constant[NDX_MAX_ITEMSIZE];
 } ndx_operand;
 
@@ -56,14 +59,27 @@ NDX_INLINE ndx_node *ndx_node_of(const ndx_storage *storage) {
 }
 
 NDX_INLINE bool ndx_is_join(const ndx_node *node) { return node->joined >= 0; }
+NDX_INLINE bool ndx_is_lookup(const ndx_node *node) {
+    return node->arity == 2 && node->operands[1].source == NDX_STEP_LOOKUP;
+}
+NDX_INLINE bool ndx_is_map(const ndx_node *node) {
+    return !ndx_reduces(node->order) && !ndx_is_join(node) && !ndx_is_lookup(node);
+}
 
 /* A node over the axes of `shape` in `order` (NULL is C), with an operand for each of `args`, which must
  * broadcast to it. A NULL operand is the flat index of a 1-d space. Its result is dense unless `target`
  * is given. The caller says what it computes, and attaches or frees it. */
 ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int arity, ndx_array *const *args,
                        ndx_dtype dtype, const ndx_array *target);
+/* Gives a lookup its vector, in place of a second operand that is NULL. */
+void ndx_node_look_in(ndx_node *node, const ndx_array *vector);
+/* Makes a node of an array and its mask a selection. */
+void ndx_node_select(ndx_node *node);
 /* Makes `storage` pending on `node`. */
 void ndx_node_attach(ndx_node *node, ndx_storage *storage);
+/* Exchanges the work of two pending storages of one layout. What read the first then reads the second, which
+ * had no reader. */
+void ndx_nodes_swap(ndx_storage *first, ndx_storage *second);
 /* Its result, if attached, stops being pending. */
 void ndx_node_free(ndx_node *node);
 /* The bytes that an operand reads, from the start of its storage. */

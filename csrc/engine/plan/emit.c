@@ -87,12 +87,25 @@ static void simplify(ndx_emitter *e, ndx_step *step) {
     step->in[1] = constant(e, step->dtype, &(double){1 / value}, NDX_F64);
 }
 
+static int look_up(ndx_emitter *e, const ndx_operand *vector, int positions) {
+    int64_t *dims = ndx_plan_alloc(e->plan, 2, sizeof(int64_t));
+    if (!dims) return -1;
+    dims[0] = vector->length, dims[1] = vector->pitch;
+    ndx_binding bound = {vector->storage, vector->offset,
+                         .access = {NULL, ndx_itemsize(vector->dtype), 1, dims, dims + 1}};
+    return append(
+        e, &(ndx_step){NDX_STEP_LOOKUP, vector->dtype, .arity = 1, .in = {cast(e, positions, NDX_I64)}},
+        &bound);
+}
+
 int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
     if (ndx_reduces(node->order)) {
-        ndx_step step = {NDX_STEP_FOLD, node->loop, .fold = node->fold, .arity = 1, .fills = true};
+        ndx_step step = {NDX_STEP_FOLD, node->loop, .fold = node->fold, .arity = node->arity, .fills = true};
         step.in[0] = cast(e, in[0], node->loop);
+        if (node->arity == 2) step.in[1] = in[1];
         return append(e, &step, &(ndx_binding){.storage = node->result});
     }
+    if (ndx_is_lookup(node)) return look_up(e, &node->operands[1], in[0]);
     ndx_op op = node->op;
     if (op == NDX_OP_copy) return cast(e, in[0], node->loop);
     ndx_dtype computed = ndx_op_kernel_dtype(op, node->loop);
@@ -127,7 +140,7 @@ int ndx_emit_place(ndx_emitter *e, int piece, int value, int earlier) {
 }
 
 int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value, const int *in) {
-    bool masked = node->op == NDX_OP_copy && node->arity == 2 && !ndx_is_join(node);
+    bool masked = node->op == NDX_OP_copy && node->arity == 2 && ndx_is_map(node);
     ndx_step step = {.kind = NDX_STEP_STORE,
                      .dtype = node->dtype,
                      .arity = 1 + masked,

@@ -8,6 +8,7 @@ enum {
     MAX_PASSES = 2,   /* that compute one node in one plan */
     CHEAP_PASSES = 8, /* the same for cheap work, also over several plans */
     BROADCAST = 4,    /* an operand this many times smaller than its reader is stored, unless it is free */
+    LOOKUP_COST = 8,
     MAX_COST = 1 << 20,
 };
 
@@ -65,7 +66,7 @@ static void store_repeated_work(ndx_plan *plan) {
     for (int i = 0; i < plan->count; i++) {
         const ndx_node *node = plan->nodes[i];
         ndx_note *note = node->notes;
-        int64_t cost = ndx_is_join(node) ? 1 : ndx_ops[node->op].cost;
+        int64_t cost = ndx_is_join(node) ? 1 : ndx_is_lookup(node) ? LOOKUP_COST : ndx_ops[node->op].cost;
         note->repeated = node->spent >= node->size && !ndx_plan_resumes;
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);

@@ -244,7 +244,8 @@ static bool emit(const tracer *t, const ndx_node *node, ndx_use *uses) {
     bool stores = node->notes->stored == t->e->pass && !ndx_reduces(node->order);
     for (ndx_use *use = uses; use; use = use->next) {
         int in[NDX_MAX_ARITY] = {0};
-        for (int k = 0; k < node->arity && !ndx_is_join(node); k++) in[k] = step_of(t, use->in[k]);
+        for (int k = 0; k < node->arity - ndx_is_lookup(node) && !ndx_is_join(node); k++)
+            in[k] = step_of(t, use->in[k]);
         use->step = ndx_is_join(node) ? emit_join(t, node, use) : ndx_emit_node(t->e, node, in);
         if (use->step < 0 || (stores && ndx_emit_store(t->e, node, use->step, in) < 0)) return false;
     }

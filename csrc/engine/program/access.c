@@ -51,6 +51,34 @@ void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *
     transfer(a, flat, n, (char *)from, false);
 }
 
+NDX_INLINE void look_up(const char *first, uint64_t length, int64_t stride, const int64_t *positions,
+                        int64_t n, char *to, int itemsize) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < n; i++) {
+        uint64_t position = __atomic_load_n((const uint64_t *)positions + i, __ATOMIC_RELAXED);
+        if (NDX_UNLIKELY(position >= length) && (position += length) >= length) position = 0;
+        memcpy(to + i * itemsize, first + (int64_t)position * stride, (size_t)itemsize);
+    }
+}
+
+NDX_INLINE void look_up_sized(const ndx_access *a, const int64_t *positions, int64_t n, char *to,
+                              int itemsize) {
+    if (a->strides[0] == itemsize)
+        look_up(a->first, (uint64_t)a->shape[0], itemsize, positions, n, to, itemsize);
+    else
+        look_up(a->first, (uint64_t)a->shape[0], a->strides[0], positions, n, to, itemsize);
+}
+
+void ndx_access_look_up(const ndx_access *vector, const int64_t *positions, int64_t n, char *to) {
+    switch (vector->itemsize) {
+    case 1: look_up_sized(vector, positions, n, to, 1); break;
+    case 2: look_up_sized(vector, positions, n, to, 2); break;
+    case 4: look_up_sized(vector, positions, n, to, 4); break;
+    case 8: look_up_sized(vector, positions, n, to, 8); break;
+    default: look_up_sized(vector, positions, n, to, 16);
+    }
+}
+
 void ndx_access_write_where(const ndx_access *a, int64_t flat, int64_t n, const char *from, int64_t step,
                             const uint8_t *flags) {
     for (int64_t done = 0, left; done < n; done += left) {

@@ -20,12 +20,13 @@ typedef enum {
     NDX_STEP_CONSTANT, /* its slot's */
     NDX_STEP_INDEX,    /* the offset that its slot's layout gives */
     NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `shelf` */
+    NDX_STEP_LOOKUP,   /* the items of its slot's vector at the int64 positions that are its input */
     NDX_STEP_MAP,      /* `op` of the inputs, in the dtype of the last; a cast is a copy to another dtype */
     NDX_STEP_PIECE,    /* opens the piece of the space that its slot gives */
     NDX_STEP_PLACE,    /* closes the piece in[1], with the value in[0] there, and any in[2] elsewhere */
     NDX_STEP_LEAVE,    /* the input, at `shelf`, for a later pass of the band */
     NDX_STEP_STORE,    /* the input, to its slot's storage; with a second input, only where that is true */
-    NDX_STEP_FOLD,     /* the input, reduced by `fold` into its slot's storage */
+    NDX_STEP_FOLD,     /* the input, reduced by `fold` into its slot's storage; NDX_PACK has a mask too */
 } ndx_step_kind;
 
 typedef struct {
@@ -54,6 +55,7 @@ typedef enum {
     NDX_COLUMN_TREE,  /* it folds outer axes: by leaves of lines, then in pairs */
     NDX_ROW_BY_ROW,   /* it multiplies floats down columns, whose parts could overflow in a tree */
     NDX_COLUMN_FIRST, /* it finds the first extreme down each column */
+    NDX_PACKING,      /* it packs the elements that a mask selects, in C order */
 } ndx_order;
 
 typedef struct {
@@ -63,6 +65,9 @@ typedef struct {
 } ndx_program;
 
 NDX_INLINE bool ndx_reduces(ndx_order order) { return order >= NDX_ROW_TREE; }
+NDX_INLINE bool ndx_step_reads(const ndx_step *step) {
+    return step->kind == NDX_STEP_LOAD || step->kind == NDX_STEP_LOOKUP;
+}
 NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
 NDX_INLINE bool ndx_step_bounds_piece(const ndx_step *step) {
     return step->kind == NDX_STEP_PIECE || step->kind == NDX_STEP_PLACE;

@@ -20,7 +20,7 @@ static void claim(const ndx_pass *pass) {
     NDX_EACH_STEP (step, pass) {
         ndx_storage *storage = ndx_storage_of(pass, step);
         if (!storage) continue;
-        ndx_storage_retain(storage)->running += step->kind == NDX_STEP_LOAD;
+        ndx_storage_retain(storage)->running += ndx_step_reads(step);
         if (step->fills) ndx_node_of(storage)->claimed = true;
     }
 }
@@ -28,7 +28,7 @@ static void claim(const ndx_pass *pass) {
 static void conclude(const ndx_pass *pass, bool done) {
     NDX_EACH_STEP (step, pass) {
         ndx_storage *storage = ndx_storage_of(pass, step);
-        if (step->kind == NDX_STEP_LOAD) storage->running--;
+        if (ndx_step_reads(step)) storage->running--;
         if (!step->fills) continue;
         if (done) {
             ndx_node_free(ndx_node_of(storage));

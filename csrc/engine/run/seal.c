@@ -72,7 +72,7 @@ static bool check(const ndx_binding *load) {
 
 bool ndx_check_seals(const ndx_pass *pass) {
     NDX_EACH_STEP (step, pass)
-        if (step->kind == NDX_STEP_LOAD && ndx_storage_of(pass, step)->release == unseal &&
+        if (ndx_step_reads(step) && ndx_storage_of(pass, step)->release == unseal &&
             !check(&pass->slots[step->slot]))
             return false;
     return true;

@@ -70,6 +70,8 @@ bool ndx_make_due(ndx_storage *storage) {
     return ok;
 }
 
+bool ndx_has_due(void) { return due.count; }
+
 /* Computes each result that fits, and leaves the others overdue, reading nothing that can change unseen. */
 static bool put_off(const ndx_stack *sources) {
     ndx_stack survivors = {0};

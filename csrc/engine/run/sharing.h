@@ -24,6 +24,7 @@ NDX_INLINE bool ndx_makes_due(const ndx_storage *storage) {
 }
 /* Notes that work was just issued on such a storage. */
 bool ndx_make_due(ndx_storage *storage);
+bool ndx_has_due(void);
 /* Computes the work that this thread issued on memory which outside code can write. The binding calls it
  * at the end of every call, after the call's temporaries have gone. If it fails, the work stays pending
  * and must be dropped; so call it before storing such work anywhere but in the call's result. Work on a

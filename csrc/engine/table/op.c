@@ -9,8 +9,8 @@ const ndx_op_info ndx_ops[NDX_OP_COUNT] = {
 #undef NDX_OP
 };
 
-const char *const ndx_fold_names[NDX_FOLD_COUNT] = {"sum",    "prod",   "max",    "min",
-                                                    "nanmax", "nanmin", "argmax", "argmin"};
+const char *const ndx_fold_names[NDX_FOLD_COUNT] = {"sum",    "prod",   "max",    "min",   "nanmax",
+                                                    "nanmin", "select", "argmax", "argmin"};
 
 ndx_map_kernel *ndx_op_kernels[NDX_OP_COUNT][NDX_DTYPE_COUNT];
 ndx_map_kernel *ndx_cast_kernels[NDX_DTYPE_COUNT][NDX_DTYPE_COUNT];
@@ -26,7 +26,7 @@ static ndx_kernel_row look_up(const char *prefix, const char *name, ndx_dtype dt
 void ndx_ops_bind(void) {
     static const ndx_op combiners[NDX_FOLD_COUNT] = {NDX_OP_add,     NDX_OP_multiply, NDX_OP_maximum,
                                                      NDX_OP_minimum, NDX_OP_fmax,     NDX_OP_fmin,
-                                                     NDX_OP_maximum, NDX_OP_minimum};
+                                                     NDX_OP_where,   NDX_OP_maximum,  NDX_OP_minimum};
     for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
         for (int op = 0; op < NDX_OP_COUNT; op++)
             ndx_op_kernels[op][dtype] = look_up("", ndx_ops[op].name, dtype).map;

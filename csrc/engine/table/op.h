@@ -57,6 +57,7 @@ typedef enum {
     NDX_MIN,
     NDX_FMAX,
     NDX_FMIN,
+    NDX_PACK, /* keeps the elements that a mask selects, and has no kernel here */
     NDX_ARGMAX,
     NDX_ARGMIN,
     NDX_FOLD_COUNT

@@ -3,6 +3,7 @@
 #include "ops/view.h"
 #include "base/pool.h"
 #include "engine/engine.h"
+#include "ops/index/lookup.h"
 #include "ops/index/transfer.h"
 
 enum { HUGE_BLOCK_TASKS = 32 }; /* a block with the elements of so many tasks is shared out */
@@ -52,6 +53,8 @@ bool ndx_gather_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *re
     ndx_array *x = deed->operands[0];
     const ndx_picks picks = ndx_picks_of(deed);
     const ndx_shape *shape = &forms->shape;
+    if (!ndx_try_lookup(x, &picks, shape, &results->at[0])) return false;
+    if (results->at[0]) return true;
     ndx_array *result = results->at[0] = ndx_empty(x->dtype, shape->ndim, shape->dims);
     ndx_transfer t;
     if (!result || !ndx_offsets_open(&t.offsets, x, &picks, shape->ndim - x->ndim + picks.count,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
+#include "engine/issue.h"
 #include "engine/tape.h"
 #include "kernels/compress.h"
 #include "ops/elementwise.h"
@@ -12,7 +13,7 @@
 
 /* Two passes over the mask, cut into the same tasks: one counts, so that the other knows where to write. */
 typedef struct {
-    const ndx_array *mask;
+    ndx_array *mask;
     int64_t task_size, tasks;
     int64_t *starts;   /* of each task's part of the result, and then its length */
     const char *items; /* to select from, or NULL for their positions; for `unpack`, to store */
@@ -66,22 +67,22 @@ static void pack_task(void *context, int64_t task, int worker) {
     if (done < capacity) memset(out + done * s->itemsize, 0, (capacity - done) * s->itemsize);
 }
 
-/* The selected elements of `x`, which is packed and as large as the mask, or with no `x` their positions. */
-static ndx_array *pack(ndx_array *mask, const ndx_array *x) {
-    selection s;
-    int64_t count = count_selected(&s, mask);
+/* The `count` selected elements of `x`, which is packed and as large as the mask; with no `x`, their
+ * positions. */
+static ndx_array *pack(selection *s, int64_t count, const ndx_array *x) {
     ndx_array *result = count < 0 ? NULL : ndx_empty(x ? x->dtype : NDX_I64, 1, &count);
     if (!result || count == 0) return result;
-    s.items = x ? ndx_data(x) : NULL;
-    s.itemsize = ndx_itemsize(result->dtype);
-    s.out = ndx_data(result);
-    return run_pass(&s, pack_task, mask->size / 8 + count / 2) ? result : NULL;
+    s->items = x ? ndx_data(x) : NULL;
+    s->itemsize = ndx_itemsize(result->dtype);
+    s->out = ndx_data(result);
+    return run_pass(s, pack_task, s->mask->size / 8 + count / 2) ? result : NULL;
 }
 
 ndx_array *ndx_flatnonzero(ndx_array *x) {
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_close(tmp, pack(x, NULL));
+    selection s;
+    return ndx_tmp_close(tmp, pack(&s, count_selected(&s, x), NULL));
 }
 
 enum { BATCH = 1024 };
@@ -123,7 +124,7 @@ static void coordinates_task(void *context, int64_t task, int worker) {
 
 /* Each column is contiguous. */
 static ndx_array *argwhere(ndx_array *x) {
-    if (x->ndim == 1) return ndx_expand_dims(pack(x, NULL), 1);
+    if (x->ndim == 1) return ndx_expand_dims(ndx_flatnonzero(x), 1);
     selection s;
     int64_t count = count_selected(&s, x);
     if (count < 0) return NULL;
@@ -184,12 +185,20 @@ static ndx_array *as_picks(ndx_array *x, int axis, ndx_array *mask, ndx_array **
     return mask->ndim == 1 ? x : ndx_array_view(x, 0, x->dtype, ndim, shape, strides);
 }
 
+/* A selection is left pending, unless so little is selected that it pays to touch only that. */
+enum { SPARSE = 32 };
+
 ndx_array *ndx_compress(ndx_array *x, int axis, ndx_array *mask) {
     if (!x || !mask || !ndx_mask_check(x, axis, mask)) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    if (x->flags & NDX_CONTIGUOUS && ndx_same_shape(x, mask) && !ndx_is_recorded(x)) {
-        ndx_array *both[] = {x, mask};
-        return ndx_tmp_close(tmp, ndx_wait(2, both) ? pack(mask, x) : NULL);
+    bool large = x->size > 1 && !ndx_is_small(x->size) && !ndx_eager;
+    if ((large || x->flags & NDX_CONTIGUOUS) && ndx_same_shape(x, mask) && !ndx_is_recorded(x)) {
+        selection s;
+        int64_t count = count_selected(&s, mask);
+        if (count < 0) return ndx_tmp_close(tmp, NULL);
+        if (large && count > 1 && (count >= x->size / SPARSE || ndx_is_pending(x)))
+            return ndx_tmp_close(tmp, ndx_issue_selection(x, s.mask, count));
+        if (x->flags & NDX_CONTIGUOUS) return ndx_tmp_close(tmp, ndx_wait(1, &x) ? pack(&s, count, x) : NULL);
     }
     ndx_array *positions[NDX_MAX_NDIM];
     ndx_picks picks;
@@ -252,6 +261,11 @@ bool ndx_assign_masked(ndx_array *target, int axis, ndx_array *mask, ndx_array *
     ndx_tmp tmp = ndx_tmp_open();
     if (ndx_same_shape(target, mask) && !ndx_any_recorded(2, (ndx_array *[]){target, value})) {
         if (value->size == 1) return ndx_tmp_end(tmp, ndx_assign_where(target, value, mask));
+        if (ndx_is_pending(value)) {
+            bool done = false;
+            bool ok = (mask = ndx_packed(mask, NDX_BOOL)) && ndx_assign_selected(target, value, mask, &done);
+            if (done || !ok) return ndx_tmp_end(tmp, ok);
+        }
         if (value->ndim == 1 && target->flags & NDX_CONTIGUOUS)
             return ndx_tmp_end(tmp, unpack(target, mask, value));
     }

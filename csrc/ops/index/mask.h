@@ -1,5 +1,5 @@
-/* Finding and selecting the non-zero elements of an array, in C order. These compute at the call, as the
- * shape of the result depends on the values. A mask may have any dtype. */
+/* Finding and selecting the non-zero elements of an array, in C order. These compute the mask at the call,
+ * as the shape of the result depends on it. A mask may have any dtype. */
 #ifndef NDX_OPS_INDEX_MASK_H
 #define NDX_OPS_INDEX_MASK_H
 

@@ -22,8 +22,9 @@ NDX_PRIMITIVE(effect, wait_to_write, "A") {
 
 static const char *step_name(const ndx_step *step) {
     static const char *const kinds[] = {[NDX_STEP_LOAD] = "load",   [NDX_STEP_CONSTANT] = "constant",
-                                        [NDX_STEP_INDEX] = "index", [NDX_STEP_PIECE] = "piece",
-                                        [NDX_STEP_PLACE] = "place", [NDX_STEP_STORE] = "store"};
+                                        [NDX_STEP_INDEX] = "index", [NDX_STEP_LOOKUP] = "lookup",
+                                        [NDX_STEP_PIECE] = "piece", [NDX_STEP_PLACE] = "place",
+                                        [NDX_STEP_STORE] = "store"};
     if (step->kind == NDX_STEP_FOLD) return ndx_fold_names[step->fold];
     if (step->kind == NDX_STEP_MAP) return step->op == NDX_OP_copy ? "astype" : ndx_ops[step->op].name;
     return kinds[step->kind];
@@ -31,7 +32,7 @@ static const char *step_name(const ndx_step *step) {
 
 /* The bytes of distinct elements that a step moves. */
 static int64_t step_bytes(const ndx_step *step, const ndx_binding *bound) {
-    if (step->kind != NDX_STEP_LOAD) return bound->storage ? bound->storage->nbytes : 0;
+    if (!ndx_step_reads(step)) return bound->storage ? bound->storage->nbytes : 0;
     int64_t nbytes = bound->access.itemsize;
     for (int axis = 0; axis < bound->access.ndim; axis++)
         if (bound->access.strides[axis]) nbytes *= bound->access.shape[axis];

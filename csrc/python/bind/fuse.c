@@ -1,3 +1,4 @@
+#include "engine/engine.h"
 #include "python/bind/primitive.h"
 #include "python/fuse/audience.h"
 #include "python/fuse/callees.h"
@@ -16,6 +17,17 @@ NDX_PRIMITIVE(effect, know, "otti") { return ndx_know(a[0].object, a[1].text, a[
 
 NDX_PRIMITIVE(effect, know_substitute, "otoi") {
     return ndx_know_substitute(a[0].object, a[1].text, a[2].object, (int)a[3].integer);
+}
+
+NDX_PRIMITIVE(effect, vouch, "aa") {
+    ndx_array *x = ndx_readable(a[0].array), *theirs = ndx_readable(a[1].array);
+    if (!x || !theirs) return false;
+    bool is_square = x->dtype == theirs->dtype && ndx_dtype_is(x->dtype, NDX_COMPLEX);
+    bool is_cast = ndx_dtype_is(x->dtype, NDX_FLOAT) && ndx_dtype_is(theirs->dtype, NDX_INTEGER);
+    if (x->ndim != 1 || !ndx_same_shape(x, theirs) || !(is_square || is_cast))
+        return ndx_refuse(NDX_ERR_VALUE, "vouch: needs a vector, and its complex square or its integers");
+    ndx_work_vouch(x, theirs);
+    return true;
 }
 
 NDX_PRIMITIVE(effect, reconsider, "") {

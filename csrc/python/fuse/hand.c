@@ -2,6 +2,7 @@
 
 #include "python/fuse/callees.h"
 #include "python/fuse/known.h"
+#include "python/fuse/moves.h"
 #include "python/fuse/small.h"
 
 typedef struct {
@@ -211,8 +212,9 @@ static PyObject *get_item(PyObject *object, PyObject *key, bool updates) {
         PyObject *result = is_array(key) ? ndx_basic_take(object, key) : ndx_basic_get(object, key);
         if (result || PyErr_Occurred()) return result;
     }
-    if (is_array(key)) {
-        PyObject *result = ndx_work_select(object, key);
+    if (is_array(object) && (is_array(key) || PyTuple_CheckExact(key))) {
+        PyObject *result = ndx_work_gather(object, key);
+        if (!result && !PyErr_Occurred()) result = ndx_work_select(object, key);
         if (result && ndx_observer_checks) result = checked_as("getitem", result, args, 2);
         if (result || PyErr_Occurred()) return result;
     }
@@ -231,7 +233,7 @@ static int try_writing(PyObject *ndarray, PyObject *key, PyObject *value, ndx_si
     if (NDX_UNLIKELY(ndx_observer_checks)) return 0; /* a write cannot be repeated */
     PyObject *done = NULL;
     if (is_array(key)) {
-        done = ndx_work_fill(ndarray, key, value);
+        done = ndx_work_fill(ndarray, key, value, site);
     } else if (ndx_boxed(value) && ndx_picks_view(key, PyArray_NDIM((PyArrayObject *)ndarray))) {
         PyObject *view = PyObject_GetItem(ndarray, key);
         done = view ? ndx_work_assign(view, value, site) : NULL;
@@ -251,7 +253,9 @@ static int hand_set_item(PyObject *self, PyObject *key, PyObject *value) {
         return 0;
     if (!object || !ndx_barrier_for(key)) return -1;
     if (PyArray_CheckExact(object) && value) {
-        int written = try_writing(object, key, value, h->site);
+        ndx_site site = h->site;
+        site.last |= h->grip == NDX_HAND_UPDATES; /* the value is what the update has just given */
+        int written = try_writing(object, key, value, site);
         if (written) return written < 0 ? -1 : 0;
         if (!ndx_barrier_for(object) || !ndx_barrier_for(value)) return -1;
     } else if (!is_container(object) || PySlice_Check(key)) {

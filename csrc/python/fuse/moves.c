@@ -1,6 +1,9 @@
 #include "python/fuse/moves.h"
 
 #include "ops/elementwise.h"
+#include "ops/formulas.h"
+#include "ops/index/gather.h"
+#include "ops/index/take.h"
 #include "ops/join.h"
 #include "ops/pad.h"
 #include "ops/rearrange.h"
@@ -208,12 +211,74 @@ static PyObject *diff(const move_row *row, PyObject *const *given, ndx_site site
     return ndx_errand_finish(&e, differences(ndx_errand_operand(given[0]), axis, given[2], given[3]));
 }
 
+/* ---- Gathers ---- */
+
+static bool has_positions(PyObject *object) {
+    if (ndx_size_of(object) <= 0) return false;
+    ndx_dtype dtype = ndx_boxed(object)
+                          ? ndx_boxed(object)->dtype
+                          : ndx_fusable_dtype(PyArray_DESCR((PyArrayObject *)ndx_current(object)));
+    return dtype != NDX_NO_DTYPE && dtype != NDX_U64 && ndx_dtype_is(dtype, NDX_INTEGER);
+}
+
+static PyObject *finish_gather(ndx_errand *e, ndx_array *result) {
+    if (result && !ndx_is_pending(result)) e->cause.reason = "value needed";
+    return ndx_errand_finish(e, result);
+}
+
+/* NumPy lays the result out as the operands lie, so those must be in C order. */
+PyObject *ndx_work_gather(PyObject *x, PyObject *key) {
+    bool several = PyTuple_CheckExact(key);
+    Py_ssize_t count = several ? PyTuple_GET_SIZE(key) : 1;
+    PyObject *const *items = several ? PySequence_Fast_ITEMS(key) : &key;
+    int64_t size = 0;
+    for (Py_ssize_t k = 0; k < count; k++) {
+        if (!has_positions(items[k])) return NULL;
+        size = ndx_max(size, ndx_size_of(items[k]));
+    }
+    ndx_errand e;
+    if (!ndx_is_large(size) || !ndx_errand_begin(&e, "take", size)) return NULL;
+    ndx_array *table = ndx_errand_operand(x), *positions[NDX_MAX_NDIM];
+    bool fits = table && count <= table->ndim && (count == table->ndim || table->flags & NDX_CONTIGUOUS);
+    for (int k = 0; fits && k < count; k++)
+        fits = (positions[k] = ndx_errand_operand(items[k])) && positions[k]->ndim &&
+               (positions[k]->ndim == 1 || positions[k]->flags & NDX_CONTIGUOUS);
+    return finish_gather(&e, fits ? ndx_gather(table, &(ndx_picks){0, (int)count, positions, NULL}) : NULL);
+}
+
+static bool is_mode(PyObject *given, const char *mode) {
+    return given && PyUnicode_CheckExact(given) && PyUnicode_CompareWithASCIIString(given, mode) == 0;
+}
+
+static PyObject *take(const move_row *row, PyObject *const *given, ndx_site site) {
+    (void)site;
+    bool flat = !given[2] || given[2] == Py_None, wraps = is_mode(given[3], "wrap"),
+         clips = is_mode(given[3], "clip");
+    int64_t given_axis = 0;
+    ndx_errand e;
+    if (!has_positions(given[1]) || !ndx_is_large(ndx_size_of(given[1])) || ndx_size_of(given[0]) <= 0 ||
+        (!flat && !ndx_read_integer(given[2], &given_axis)) ||
+        (given[3] && !wraps && !clips && !is_mode(given[3], "raise")) ||
+        !ndx_errand_begin(&e, row->name, ndx_size_of(given[1])))
+        return NULL;
+    ndx_array *x = ndx_errand_operand(given[0]), *positions = ndx_errand_operand(given[1]);
+    int axis = positions && x && (!flat || (x = ndx_ravel(x))) ? ndx_axis_check(given_axis, x->ndim) : -1;
+    if (axis < 0) return ndx_errand_end(&e, NULL);
+    if (wraps || clips) positions = ndx_astype(positions, NDX_I64);
+    if (wraps) positions = ndx_remainder(positions, ndx_int(x->shape[axis]));
+    if (clips)
+        positions =
+            ndx_clip(positions, NDX_CLIP_LOW | NDX_CLIP_HIGH, ndx_int(0), ndx_int(x->shape[axis] - 1));
+    return finish_gather(&e, positions ? ndx_take(x, positions, axis) : NULL);
+}
+
 /* ---- The table ---- */
 
 static const move_row moves[] = {
     {"roll", roll, 2, 3, {"", "shift", "axis"}, NULL},
     {"pad", pad, 2, 3, {"", "pad_width", "mode", "constant_values"}, NULL},
     {"diff", diff, 1, 1, {"", "axis", "prepend", "append"}, NULL},
+    {"take", take, 2, 3, {"", "indices", "axis", "mode"}, NULL},
     {"array", array, 1, 1, {""}, NULL},
     {"concatenate", join, 1, 2, {"", "axis"}, as_it_is},
     {"stack", join, 1, 2, {"", "axis"}, as_layer},

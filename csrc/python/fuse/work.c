@@ -46,6 +46,28 @@ static int64_t broadcast_size(int count, PyObject *const *args) {
 
 static bool is_complex(const ndx_array *x) { return ndx_dtype_is(x->dtype, NDX_COMPLEX); }
 
+/* By dtypes, from and to: the casts of floats to integers, and the complex squares, that were vouched for. */
+static bool vouched[NDX_DTYPE_COUNT][NDX_DTYPE_COUNT];
+
+void ndx_work_vouch(const ndx_array *x, const ndx_array *theirs) {
+    bool alike = true;
+    for (int64_t k = 0; k < x->size; k++) {
+        _Alignas(64) char item[NDX_SLACK], ours[2 * NDX_SLACK];
+        ndx_splat_item(item, ndx_data(x) + k * x->strides[0], ndx_itemsize(x->dtype));
+        (x->dtype == theirs->dtype
+             ? ndx_op_kernels[NDX_OP_square][x->dtype]
+             : ndx_cast_kernels[x->dtype][theirs->dtype])(ours, (const void *[]){item}, 1, 1);
+        alike &=
+            !memcmp(ours, ndx_data(theirs) + k * theirs->strides[0], (size_t)ndx_itemsize(theirs->dtype));
+    }
+    vouched[x->dtype][theirs->dtype] = alike;
+}
+
+/* NumPy has another loop for some strides. */
+static bool squares_alike(const ndx_array *x) {
+    return vouched[x->dtype][x->dtype] && (x->flags & NDX_CONTIGUOUS || ndx_is_fortran(x));
+}
+
 static bool is_exact(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     switch (op) {
     case NDX_OP_where:
@@ -58,9 +80,9 @@ static bool is_exact(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     case NDX_OP_not_equal: return true;
     /* NumPy fuses a multiplication and an addition in a complex product, where it can. */
     case NDX_OP_multiply: return !is_complex(args[0]) || !is_complex(args[1]);
+    case NDX_OP_square: return ndx_dtype_is(loop, NDX_REAL) || squares_alike(args[0]);
     case NDX_OP_divide:
     case NDX_OP_abs:
-    case NDX_OP_square:
     case NDX_OP_sqrt:
     case NDX_OP_floor:
     case NDX_OP_ceil:
@@ -99,7 +121,8 @@ static void consume(PyObject *object, ndx_site site) {
 
 /* Whether NumPy would cast silently, and as the engine does. */
 static bool casts_alike(ndx_dtype from, ndx_dtype to) {
-    return ndx_casts_same_kind(from, to) || ndx_dtype_is(from, NDX_BITS) || to == NDX_BOOL;
+    return ndx_casts_same_kind(from, to) || ndx_dtype_is(from, NDX_BITS) || to == NDX_BOOL ||
+           vouched[from][to];
 }
 
 static ndx_array *target_operand(PyObject *ndarray) {
@@ -410,18 +433,44 @@ static bool is_whole_mask(PyObject *x, PyObject *mask) {
 PyObject *ndx_work_select(PyObject *x, PyObject *mask) {
     ndx_errand e;
     if (!is_whole_mask(x, mask) || !ndx_errand_begin(&e, "select", ndx_size_of(mask))) return NULL;
-    e.cause.reason = "value needed";
     ndx_array *both[] = {ndx_errand_operand(x), ndx_errand_operand(mask)};
-    return ndx_errand_finish(&e, both[0] && both[1] ? ndx_compress(both[0], 0, both[1]) : NULL);
+    ndx_array *selected = both[0] && both[1] ? ndx_compress(both[0], 0, both[1]) : NULL;
+    if (selected && !ndx_is_pending(selected)) e.cause.reason = "value needed";
+    return ndx_errand_finish(&e, selected);
 }
 
-PyObject *ndx_work_fill(PyObject *target, PyObject *mask, PyObject *number) {
+/* `value` is a vector. NumPy refuses one of the wrong length, or repeats a single element. */
+static PyObject *scatter(PyObject *target, PyObject *mask, PyObject *value, ndx_site site) {
     ndx_errand e;
-    if (ndx_size_of(number) >= 0 || !is_whole_mask(target, mask) ||
+    if (!ndx_errand_begin(&e, "assign", ndx_size_of(mask))) return NULL;
+    ndx_array *to = target_operand(target), *where = ndx_packed(ndx_errand_operand(mask), NDX_BOOL);
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_array *from = ndx_errand_operand(value);
+    if (!to || !where || !from || !casts_alike(from->dtype, to->dtype) || ndx_may_overlap(to, where))
+        return ndx_errand_end(&e, NULL);
+    e.cause.reason = "write";
+    ndx_array *whole = ndx_widen(from, where);
+    if (whole) {
+        consume(value, site);
+        whole = ndx_tmp_close(tmp, whole);
+        bool ok = whole && ndx_region_settle(target, whole->storage) && ndx_assign_where(to, whole, where);
+        return ndx_errand_end(&e, ok ? Py_NewRef(Py_None) : ndx_raise());
+    }
+    bool ok = !ndx_error_kind() && to->flags & NDX_CONTIGUOUS && ndx_region_settle(target, NULL) &&
+              ndx_assign_masked(to, 0, where, from);
+    return ndx_errand_end(&e, ok ? Py_NewRef(Py_None) : NULL);
+}
+
+PyObject *ndx_work_fill(PyObject *target, PyObject *mask, PyObject *given, ndx_site site) {
+    const int64_t *shape;
+    if (shape_of(given, &shape) == 1 && shape[0] > 1 && is_whole_mask(target, mask))
+        return scatter(target, mask, given, site);
+    ndx_errand e;
+    if (ndx_size_of(given) >= 0 || !is_whole_mask(target, mask) ||
         !ndx_errand_begin(&e, "assign", ndx_size_of(mask)))
         return NULL;
     ndx_array *to = target_operand(target), *where = ndx_errand_operand(mask),
-              *value = ndx_errand_operand(number);
+              *value = ndx_errand_operand(given);
     if (!to || !where || !value || !ndx_casts_same_kind(value->dtype, to->dtype) ||
         !(value->flags & NDX_WEAK || value->dtype == to->dtype) || !ndx_weak_check(value, to->dtype))
         return ndx_errand_end(&e, NULL);

@@ -19,6 +19,10 @@ typedef struct {
     unsigned dying;  /* bit k: nothing else holds operand k, or will use it again */
 } ndx_mapping;
 
+/* Compares the engine with NumPy's own square of a complex vector, or its cast of floats to integers. Such
+ * work depends on the processor and the compiler, and counts as exact only once it is found alike. */
+void ndx_work_vouch(const ndx_array *x, const ndx_array *theirs);
+
 PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args);
 PyObject *ndx_work_outer(ndx_op op, PyObject *x, PyObject *y, bool flatten, ndx_site site);
 PyObject *ndx_work_clip(PyObject *x, PyObject *low, PyObject *high);
@@ -51,8 +55,8 @@ PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t si
 
 /* target[...] = value, for an ndarray and a box. Returns None. */
 PyObject *ndx_work_assign(PyObject *target, PyObject *value, ndx_site site);
-/* x[mask], and target[mask] = number. */
+/* x[mask], and target[mask] = a number or a vector. */
 PyObject *ndx_work_select(PyObject *x, PyObject *mask);
-PyObject *ndx_work_fill(PyObject *target, PyObject *mask, PyObject *number);
+PyObject *ndx_work_fill(PyObject *target, PyObject *mask, PyObject *given, ndx_site site);
 
 #endif

@@ -88,7 +88,8 @@ EXPRESSIONS = {
         np.roll($A, np.int64(-1), axis=$axis) ;; np.roll(np.roll($A, 1, 0), k, 1) ;; np.vstack([$V, $A[1:]])
         np.column_stack(($A[:, 1:], $V)) ;; np.dstack([$A, $A])[..., 1] ;; np.stack(($A, $I), $axis).max(1)
         np.concatenate(($A, $M), axis=$axis)[-n:, :n] ;; np.diff($A, append=$V[:, None])
-        $from.stack([$A, $A])
+        $from.stack([$A, $A]) ;; $A[$I % n, $I % -n] ;; $A.take($I, mode='wrap') ;; $V[$I.clip(0, 2)]
+        np.take($A, $I[0], $axis, mode='clip') ;; $A[$I[0] % n] ;; (($A + 1j * $A) ** 2).real ;; $V[$I]
         np.array([$A, $A])[0] ;; np.diff($A, axis=0, prepend=0) ;; np.diff($A, n=0) ;; $A[np.arange(n)[::-1]]
         $V[$I % n] ;; np.take($V, $I % n) ;; np.triu($A) ;; np.sort($A + 0.0, axis=$axis)
         $A - $A.max(axis=$axis, keepdims=True) ;; np.maximum.accumulate($A + 0.0) ;; np.round($A)
@@ -124,6 +125,11 @@ EXPRESSIONS = {
         "$A[$part] ;; $P $op $P ;; $P $op $S ;; np.diff($A, axis=0)[:, 2:] ;; np.where($P > 0, $P, $P)",
         "np.diff($A, 2)[1:] ;; np.zeros((n - 1, n - 2)) ;; $unary($P) ;; $P.copy() ;; $from.same($P)",
     ),
+    "chosen": forms(  # by m
+        "$place[m]",
+        "$A[m] ;; $chosen $op $chosen ;; $chosen $op $S ;; np.where($chosen > 0, $chosen, $I[m])",
+        "$unary($chosen) ;; $chosen[::-1] ;; $chosen ** 2 ;; $A[m.T] ;; $from.same($chosen)",
+    ),
     "V": forms(
         "v ;; $place[$line]",
         "$A[$line] ;; $V $op $V ;; $V $op $S ;; $A.max(axis=$axis) + 0.0 ;; $M.sum($axis) / 2",
@@ -154,6 +160,7 @@ EXPRESSIONS = {
         np.tensordot($I, $I, ([0], [1])) ;; np.einsum('ij,kj->ki', $I, $I, optimize=True) ;; np.inner($I, $I)
         np.tril($I, 1) ;; $I.cumsum(0) ;; np.einsum('ij,jk,kl->il', $I, $I, $I)
         np.argsort($A, kind='stable') ;; np.floor($I) ;; np.sign($I) ;; $I + k ;; np.square($M) ;; $I.round()
+        $A.astype(int) ;; ($A * 99).astype(np.uint8) ;; $I.ravel()[$I % n]
         """,
     ),
     "S": forms(
@@ -206,7 +213,7 @@ EXPRESSIONS = {
         np.stack([$A, $A], $axis) ;; np.hstack([$V, $V]) ;; np.array(($A, $I, $M)) ;; np.roll($V, 1)
         np.pad($I, $widths, mode='$mode') ;; np.pad($M, 1, constant_values=$S) ;; np.dstack(($V, $V))
         np.concatenate([$A, $A], $axis) ;; np.vstack(($A, $V, $I)) ;; np.diff($I, prepend=$S)
-        np.roll($P, 1, 1)
+        np.roll($P, 1, 1) ;; $chosen ;; $A[$I % n] ;; $V[$I.T % n] ;; $A.T[$I[0] % n] ;; $A[$I % n, $I[0] % n]
         np.broadcast_arrays($A, $V) ;; list(zip($A, $I))[:1] ;; $A.sum ;; $A[None, :, None] * 2 ;; $wrong
         """,
     ),
@@ -240,6 +247,8 @@ SIMPLE = forms(
     $name = $name[$line] = $A ;; $name[0], $name[1] = $V, $V ;; a[0], a[1] = a[1], a[0]
     o.u: np.ndarray = $A ;; note: float = $S ;; nothing: int ;; $name, $name = np.meshgrid($V, $V) ;; k += 1
     s += $S ;; $place[$M] = $S ;; $place[m] = $A[m] ;; $place[m] $op= 2 ;; $place[$name > 0] *= -1
+    $place[m] = $chosen ;; $place[m] $op= $chosen ;; $name[$name > 1] = $name[$name > 1] * 2 ;; i[m] = $chosen
+    $place[$M] = $chosen ;; rest = $chosen; $place[m] = rest * 2; see(rest) ;; $place.T[m] = $chosen
     $place[1, 2] = $S ;; $place[0, 0] += $S ;; $place[:] = $S ;; $place[:] = $V ;; $place[[0, 0, 1]] += 1
     $place[::-1] = $A ;; $place.T[$line] $op= $V ;; $place[0][1] = $S ;; $A[$line] = $S ;; $place[...] = $P
     $place[:] = $A[None] ;; $place[:] = $A * 1j ;; $place[q] = $V ;; $place[:] = q

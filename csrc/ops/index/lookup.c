@@ -1,0 +1,65 @@
+#include "ops/index/lookup.h"
+
+#include "engine/graph/bounds.h"
+#include "engine/issue.h"
+#include "engine/run/sharing.h"
+#include "ops/elementwise.h"
+#include "ops/view.h"
+
+static bool lies_within(ndx_bounds bounds, int64_t length) {
+    return bounds.low >= -length && bounds.high < length;
+}
+
+/* Such work would be due at once, and then the check is one pass too many. */
+static bool is_due(const ndx_array *x) { return !ndx_is_small(x->size) && ndx_makes_due(x->storage); }
+
+/* Finds bounds for each array of positions, by computing its extremes if need be. That stores no position. */
+static bool find_bounds(const ndx_array *x, const ndx_picks *picks, ndx_bounds *bounds) {
+    ndx_array *extremes[2 * NDX_MAX_NDIM], **next = extremes;
+    for (int k = 0; k < picks->count; k++) {
+        ndx_array *positions = picks->positions[k];
+        if (lies_within(bounds[k] = ndx_bounds_of(positions), x->shape[k])) continue;
+        if (positions->dtype == NDX_U64 && !(positions = ndx_astype(positions, NDX_I64))) return false;
+        *next++ = ndx_reduce(NDX_MIN, positions, ndx_all_axes(positions->ndim), false, positions->dtype);
+        *next++ = ndx_reduce(NDX_MAX, positions, ndx_all_axes(positions->ndim), false, positions->dtype);
+    }
+    if (!ndx_wait(next - extremes, extremes)) return false;
+    next = extremes;
+    for (int k = 0; k < picks->count; k++) {
+        if (lies_within(bounds[k], x->shape[k])) continue;
+        ndx_cast_item(&bounds[k].low, NDX_I64, ndx_data(next[0]), next[0]->dtype);
+        ndx_cast_item(&bounds[k].high, NDX_I64, ndx_data(next[1]), next[1]->dtype);
+        next += 2;
+    }
+    return true;
+}
+
+static ndx_array *flat_positions(const ndx_array *x, const ndx_picks *picks, const ndx_bounds *bounds) {
+    if (picks->count == 1) return picks->positions[0];
+    ndx_array *flat = NULL;
+    for (int k = 0; k < picks->count; k++) {
+        ndx_array *own = ndx_astype(picks->positions[k], NDX_I64), *length = ndx_int(x->shape[k]);
+        if (k && bounds[k].low < 0) own = ndx_where(ndx_less(own, ndx_int(0)), ndx_add(own, length), own);
+        if (!(flat = k ? ndx_add(ndx_multiply(flat, length), own) : own)) return NULL;
+    }
+    return flat;
+}
+
+bool ndx_try_lookup(ndx_array *x, const ndx_picks *picks, const ndx_shape *shape, ndx_array **result) {
+    int64_t size = ndx_shape_size(shape->ndim, shape->dims, ndx_itemsize(x->dtype));
+    if (size < 0) return false;
+    if (size < 2 || ndx_is_small(size) || ndx_eager || picks->count != x->ndim || !x->size || is_due(x))
+        return true;
+    for (int k = 0; k < picks->count; k++)
+        if (is_due(picks->positions[k])) return true;
+    int64_t lengths[NDX_MAX_NDIM], strides[NDX_MAX_NDIM];
+    for (int axis = 0; axis < x->ndim; axis++)
+        lengths[axis] = x->shape[axis], strides[axis] = x->strides[axis];
+    if (ndx_merge_axes(x->ndim, lengths, 1, (int64_t *[]){strides}) != 1) return true;
+    ndx_bounds bounds[NDX_MAX_NDIM];
+    if (!find_bounds(x, picks, bounds)) return false;
+    for (int k = 0; k < picks->count; k++)
+        if (!lies_within(bounds[k], x->shape[k])) return true;
+    ndx_array *vector = ndx_strided(x, 0, 1, lengths, strides), *positions = flat_positions(x, picks, bounds);
+    return vector && positions && (*result = ndx_issue_lookup(vector, positions));
+}

@@ -1,0 +1,10 @@
+/* A large gather of single elements is left pending, and fuses. Its positions are checked at the call. */
+#ifndef NDX_OPS_INDEX_LOOKUP_H
+#define NDX_OPS_INDEX_LOOKUP_H
+
+#include "ops/index/picks.h"
+
+/* `*result` is left NULL for any other gather, and if a position is out of range. */
+bool ndx_try_lookup(ndx_array *x, const ndx_picks *picks, const ndx_shape *shape, ndx_array **result);
+
+#endif
