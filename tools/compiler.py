@@ -136,12 +136,17 @@ def folder(sanitizers: str) -> Path:
     return Path("build", sanitizers.replace(",", "-") or "release")
 
 
+def sanitized_isa() -> str:
+    """The instruction set whose kernels a sanitized build checks, and must run."""
+    return os.environ.get("NDX_ISA") or ("avx2" if "avx2" in ISAS else "baseline")
+
+
 def units(sanitizers: str = "") -> list[Unit]:
     """Everything to compile. Only the binding can see Python's headers, so all Pythons share the rest.
 
     Of the kernels, only those that will run are sanitized. The others are the release build's.
     """
-    running = os.environ.get("NDX_ISA") or ("avx2" if "avx2" in ISAS else "baseline")
+    running = sanitized_isa()
     found = []
     for source in sorted(SOURCES.rglob("*.c")):
         relative = source.relative_to(SOURCES)

@@ -55,6 +55,7 @@ def main(sanitizers: str, *arguments: str) -> int:
     preload = runtimes(sanitizers)
     root = stage(sanitizers)
     environment = os.environ | {name: f"{value}:{os.getenv(name, '')}" for name, value in OPTIONS.items()}
+    environment |= {"NDX_ISA": compiler.sanitized_isa()}
     environment["NDX_SANITIZE"] = sanitizers  # for the tests of the cache, which this build lacks
     environment |= {"LD_PRELOAD": " ".join(preload), "PYTHONMALLOC": "malloc", "PYTHONPATH": str(root)}
     # A report that pytest had captured would end with the process.

@@ -28,11 +28,21 @@ bool ndx_isa_supported(ndx_isa isa) {
     return isa == NDX_ISA_BASELINE;
 }
 
+/* The first processors with AVX-512 slow down after using it, which only long products repay. VBMI2 marks the
+ * later ones: Ice Lake, Zen 4 and on. */
+static bool keeps_its_clock(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512vbmi2");
+#else
+    return false;
+#endif
+}
+
 bool ndx_isa_choose(const char *name) {
     if (!name || !*name) {
-        /* AVX-512 is compiled, but is no default until its tests have run on such a CPU. */
         ndx_isa_chosen = ndx_isa_supported(NDX_ISA_AVX2) ? NDX_ISA_AVX2 : NDX_ISA_BASELINE;
         ndx_isa_widest = ndx_isa_supported(NDX_ISA_AVX512) ? NDX_ISA_AVX512 : ndx_isa_chosen;
+        if (keeps_its_clock()) ndx_isa_chosen = ndx_isa_widest;
         return true;
     }
     for (ndx_isa isa = 0; isa < NDX_ISA_COUNT; isa++) {

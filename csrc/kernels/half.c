@@ -1,4 +1,4 @@
-/* The one operation on float16 that cannot be computed in float32, since it counts in float16's steps. */
+/* The operations on float16 that work on its bits. The engine computes all others in float32. */
 // variants: f16
 #include "kernels/lanes.h"
 
@@ -18,7 +18,12 @@ NDX_INLINE vec next_after(vec x, vec y) {
     return pick(unordered, splat(QUIET_NAN), pick(from == to, y, next));
 }
 
-LONG_BINARY_KERNEL(nextafter, next_after)
+NDX_INLINE vec absolute(vec x) { return x & MAGNITUDE; }
+NDX_INLINE vec negative(vec x) { return x ^ SIGN; }
 
-static const ndx_kernel_row rows[] = {MAP_ROW(nextafter)};
+LONG_BINARY_KERNEL(nextafter, next_after)
+UNARY_KERNEL(abs, absolute)
+UNARY_KERNEL(negative, negative)
+
+static const ndx_kernel_row rows[] = {MAP_ROW(nextafter), MAP_ROW(abs), MAP_ROW(negative)};
 EXPORT_TABLE(ndx_half, rows);

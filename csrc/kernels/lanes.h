@@ -126,7 +126,30 @@ NDX_INLINE vec load_thirds(const void *from, selem first) {
 }
 
 /* a > b ? a : b, and a < b ? a : b. Clang finds the instructions by itself. */
-#if X86_BYTES == 32 && !defined(__clang__)
+#if X86_BYTES == 64 && !defined(__clang__)
+#define ALL_LANES(name, type, a, b) __builtin_ia32_##name##512_mask((type)a, (type)b, (type)a, -1)
+#if NDX_ELEM_BYTES == 4 && (IS_FLOAT || IS_COMPLEX)
+#define EXTREME(which, a, b) __builtin_ia32_##which##ps512_mask(a, b, a, -1, 4 /* the usual rounding */)
+#elif IS_FLOAT || IS_COMPLEX
+#define EXTREME(which, a, b) __builtin_ia32_##which##pd512_mask(a, b, a, -1, 4)
+#elif NDX_ELEM_BYTES == 1 && IS_SIGNED_INTEGER
+#define EXTREME(which, a, b) ALL_LANES(p##which##sb, vec8, a, b)
+#elif NDX_ELEM_BYTES == 1
+#define EXTREME(which, a, b) ALL_LANES(p##which##ub, vec8, a, b)
+#elif NDX_ELEM_BYTES == 2 && IS_SIGNED_INTEGER
+#define EXTREME(which, a, b) ALL_LANES(p##which##sw, vec16, a, b)
+#elif NDX_ELEM_BYTES == 2
+#define EXTREME(which, a, b) ALL_LANES(p##which##uw, vec16, a, b)
+#elif NDX_ELEM_BYTES == 4 && IS_SIGNED_INTEGER
+#define EXTREME(which, a, b) ALL_LANES(p##which##sd, vec32, a, b)
+#elif NDX_ELEM_BYTES == 4
+#define EXTREME(which, a, b) ALL_LANES(p##which##ud, vec32, a, b)
+#elif IS_SIGNED_INTEGER
+#define EXTREME(which, a, b) ALL_LANES(p##which##sq, vec64, a, b)
+#else
+#define EXTREME(which, a, b) ALL_LANES(p##which##uq, vec64, a, b)
+#endif
+#elif X86_BYTES == 32 && !defined(__clang__)
 #if NDX_ELEM_BYTES == 4 && (IS_FLOAT || IS_COMPLEX)
 #define EXTREME(which, a, b) __builtin_ia32_##which##ps256(a, b)
 #elif IS_FLOAT || IS_COMPLEX

@@ -119,7 +119,9 @@ CASES = [
         "ravel_multi_index",
         lambda f, x: [f((x, 1), (7, 3), ("wrap", "raise")), f((x, x), (5, 9), "clip", "F")],
     ),
-    *both("nansum nanmean nanvar nanstd", lambda f, x: [f(holed(x), k) for k in axes(x)], PRECISE, ulps=200),
+    # Terms that cancel would test the order of the additions, which differs between instruction sets.
+    *both("nansum nanmean", lambda f, x: [f(holed(x + 20), k) for k in axes(x)], PRECISE, ulps=200),
+    *both("nanvar nanstd", lambda f, x: [f(holed(x), k) for k in axes(x)], PRECISE, ulps=200),
     *both("nanvar nanstd", lambda f, x: f(holed(x), -1, ddof=3, keepdims=True), ["float64"], ulps=20),
     *both("nanprod nancumprod", lambda f, x: f(holed(x), -1), PRECISE, ulps=8, large=(9000, 5)),
     *both("nancumsum", lambda f, x: [f(holed(x), k) for k in axes(x)], PRECISE, ulps=200, large=SMALL),
