@@ -56,9 +56,9 @@ static ndx_node *write_node(ndx_array *target, ndx_array *value, ndx_array *mask
 /* Plans a write, and sets `*conflict` if it is tangled (cpu/overlap.h) and so must not run. */
 static bool plan_write(ndx_plan *plan, ndx_node *node, bool *conflict) {
     bool ok = ndx_plan_when_free(plan, node, 0, NULL);
-    const ndx_pass *last = ok ? plan->passes : NULL;
+    ndx_pass *last = ok ? plan->passes : NULL;
     while (last && last->next) last = last->next;
-    *conflict = last && ndx_overlap_of(last) == NDX_TANGLED;
+    *conflict = last && !ndx_untangle(last);
     return ok;
 }
 

@@ -91,6 +91,19 @@ TEST unequal(void) {
                   ndx_program_hash(programs[i]) != ndx_program_hash(programs[j]));
 }
 
+/* A kept plan is one whose program stays where it is. */
+TEST kept(void) {
+    const ndx_program *seen[4];
+    for (int k = 0; k < 4; k++)
+        seen[k] = program_for(formula(matrix_at(100, 300, 8 * k, 8), matrix(100, 300), 3 + 2 * k));
+    CHECK(seen[2] == seen[3] && ndx_programs_equal(seen[0], seen[3]));
+    ndx_array *x = matrix(100, 300);
+    CHECK(program_for(formula(x, x, 3)) != seen[3]);
+    CHECK(program_for(formula(matrix_at(100, 300, 1, 8), x, 3)) != seen[3]);
+    CHECK(program_for(formula(matrix(100, 301), matrix(100, 301), 3)) != seen[3]);
+    CHECK(program_for(formula(matrix(100, 300), x, 5)) == seen[3]);
+}
+
 /* ---- Two threads under a host's lock. Neither runs a tile until both have loaded the program. ---- */
 
 static pthread_mutex_t host_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -42,3 +42,7 @@ def test_what_a_program_is_specialised_on_is_part_of_its_key(check):
 
 def test_one_read_only_program_runs_on_two_sets_of_bindings_at_once(check):
     assert check("at_once") == (0, "")
+
+
+def test_a_repeated_formula_is_planned_once_whatever_its_buffers_and_constants(check):
+    assert check("kept") == (0, "")

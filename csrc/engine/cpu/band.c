@@ -128,7 +128,7 @@ static bool run_together(const ndx_band *band) {
 }
 
 static bool run_alone(const ndx_pass *pass) {
-    if (ndx_overlap_of(pass) == NDX_IN_PLACE) return ndx_sweep_in_place(pass);
+    if (pass->lag || pass->copies) return ndx_sweep_in_place(pass);
     ndx_machine m;
     if (!ndx_machine_load(&m, pass)) return false;
     if (!ndx_reduces(pass->program->order)) return ndx_sweep(&m);

@@ -22,6 +22,12 @@ static void bind(ndx_machine *m, int i) {
     const ndx_binding *bound = &m->pass.slots[step->slot];
     const ndx_storage *storage = bound->storage;
     ndx_instruction *instruction = &m->code[i];
+    if (step->role & NDX_HIDDEN) {
+        instruction->step = step;
+        instruction->loop = NULL;
+        instruction->size = m->pass.size;
+        return;
+    }
     *instruction =
         (ndx_instruction){.step = step, .access = bound->access, .size = m->pass.size, .store = -1};
     if (storage) instruction->access.first = storage->data + bound->offset;
@@ -62,6 +68,7 @@ static int assign_registers(const ndx_machine *m, int *spare) {
     for (int i = 0, loop_end = 0; i < m->count; i++) {
         const ndx_step *step = &steps[i];
         if (m->code[i].loop) loop_end = m->code[i].loop->end;
+        if (!used && step->role & NDX_HIDDEN) continue;
         bool continues = step->kind == NDX_STEP_PLACE && step->arity == 3; /* a join fills one register */
         if (continues) m->code[i].reg = m->code[step->in[2]].reg;
         /* A kernel may write over an input only if their items are of one size. Others go in round 1. */
@@ -113,21 +120,22 @@ static bool takes_directly(const ndx_step *steps, int i) {
 
 static bool has_long_rows(const ndx_access *a) { return ndx_access_run(a) >= LONG_ROW_BYTES / a->itemsize; }
 
-static bool is_far(const ndx_machine *m, const ndx_instruction *load) {
-    return load->step->kind == NDX_STEP_LOAD && !load->step->piece &&
-           ndx_storage_of(&m->pass, load->step)->nbytes >= FAR_BYTES &&
-           ndx_access_step(&load->access) == load->access.itemsize && has_long_rows(&load->access);
+static bool is_far(const ndx_machine *m, const ndx_step *load) {
+    const ndx_binding *bound = &m->pass.slots[load->slot];
+    return load->kind == NDX_STEP_LOAD && !load->piece && bound->storage->nbytes >= FAR_BYTES &&
+           ndx_access_step(&bound->access) == bound->access.itemsize && has_long_rows(&bound->access);
 }
 
-/* Deals the operands in main memory out among the slow steps. */
-static void assign_prefetches(ndx_machine *m) {
-    const ndx_step *steps = m->pass.program->steps;
-    m->lookahead = m->tile;
-    for (int i = 0, load = 0; i < m->count; i++) {
-        if (!m->code[i].kernel || steps[i].piece || ndx_ops[steps[i].op].cost < SLOW_COST) continue;
-        while (load < m->count && !is_far(m, &m->code[load])) load++;
-        if (load < m->count) m->code[i].ahead = &m->code[load++].access;
-    }
+/* Deals the operands in main memory, from step `*load` on, out among the slow steps. */
+static void assign_prefetch(const ndx_machine *m, ndx_instruction *instruction, int *load) {
+    const ndx_step *steps = m->pass.program->steps, *step = instruction->step;
+    if (!instruction->kernel || step->piece || ndx_ops[step->op].cost < SLOW_COST) return;
+    while (*load < m->count && !is_far(m, &steps[*load])) ++*load;
+    if (*load == m->count) return;
+    const ndx_binding *bound = &m->pass.slots[steps[(*load)++].slot];
+    instruction->access = bound->access;
+    instruction->access.first = bound->storage->data + bound->offset;
+    instruction->ahead = &instruction->access;
 }
 
 /* The time for an element, in 1/256 ns. Steps in a loop go through no memory. */
@@ -194,13 +202,17 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
     /* A register is a splat, the elements, and slack. */
     size_t register_bytes = (size_t)(m->tile * widest) + (size_t)2 * NDX_SLACK;
     m->scratch_at = header_bytes(m) + (size_t)registers * register_bytes;
+    m->lookahead = m->tile;
+    while (m->code[m->start].step->role & NDX_HIDDEN && !m->code[m->start].loop) m->start++;
 
-    for (int i = 0; i < count; i++) {
+    for (int i = m->start, load = 0; i < count; i++) {
         ndx_instruction *instruction = &m->code[i];
         const ndx_step *step = instruction->step;
+        if (step->role & NDX_HIDDEN) continue;
         instruction->reg = header_bytes(m) + instruction->reg * register_bytes + NDX_SLACK;
         if (step->role & NDX_LOOPED) continue;
         if (!tabulate(m, instruction)) return false;
+        assign_prefetch(m, instruction, &load);
         if (takes_directly(m->pass.program->steps, i)) m->code[step->in[0]].store = i;
         if (instruction->table || step->piece ||
             (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE))
@@ -208,7 +220,6 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
         if (has_long_rows(&instruction->access))
             m->row = ndx_min(m->row, ndx_access_run(&instruction->access));
     }
-    assign_prefetches(m);
     return true;
 }
 

@@ -37,32 +37,41 @@ static int64_t distinct_elements(const ndx_access *a) {
 
 enum { COPIED = -1, HOPELESS = -2 };
 
-/* How many elements the store must lag for the sake of a step, or one of those. */
-static int64_t lag_for(const ndx_pass *pass, const ndx_step *step) {
-    const ndx_binding *from = &pass->slots[step->slot], *to = &pass->slots[write_of(pass)->slot];
-    if (!ndx_step_reads(step) || from->storage->producer) return 0;
+/* How many elements the store must lag for the sake of a step that may read its memory, or one of those. */
+static int64_t lag_behind(const ndx_pass *pass, const ndx_step *step, const ndx_binding *from,
+                          const ndx_binding *to) {
     const char *source = from->storage->data, *target = to->storage->data;
-    if (!ndx_spans_meet(source, ndx_binding_span(from), target, ndx_binding_span(to))) return 0;
-    if (step->kind == NDX_STEP_LOAD && pass->program->order != NDX_C_ORDER &&
-        ndx_access_alike(&from->access, &to->access)) {
-        int64_t shift = (intptr_t)(source + from->offset) - (intptr_t)(target + to->offset);
-        return shift ? reach_of(&to->access, shift) : 0;
-    }
+    int64_t shift = (intptr_t)(source + from->offset) - (intptr_t)(target + to->offset);
+    bool alike = step->kind == NDX_STEP_LOAD && pass->program->order != NDX_C_ORDER &&
+                 ndx_access_alike(&from->access, &to->access);
+    if (alike && !shift) return 0;
+    ndx_span span = ndx_binding_span(to);
+    if (alike) return ndx_magnitude(shift) < span.high - span.low ? reach_of(&to->access, shift) : 0;
+    if (!ndx_spans_meet(source, ndx_binding_span(from), target, span)) return 0;
     return distinct_elements(&from->access) <= pass->size / SMALL_PART ? COPIED : HOPELESS;
 }
 
-ndx_overlap ndx_overlap_of(const ndx_pass *pass) {
+NDX_INLINE int64_t lag_for(const ndx_pass *pass, const ndx_step *step, const ndx_binding *to) {
+    const ndx_binding *from = &pass->slots[step->slot];
+    const ndx_storage *source = from->storage, *target = to->storage;
+    if (!ndx_step_reads(step) || source->producer ||
+        !ndx_spans_meet(source->data, (ndx_span){0, source->nbytes}, target->data,
+                        (ndx_span){0, target->nbytes}))
+        return 0;
+    return lag_behind(pass, step, from, to);
+}
+
+bool ndx_untangle(ndx_pass *pass) {
     const ndx_step *write = write_of(pass);
-    if (write->kind != NDX_STEP_STORE || write->fills) return NDX_APART;
-    ndx_overlap overlap = NDX_APART;
     NDX_EACH_STEP (step, pass) {
-        int64_t lag = lag_for(pass, step);
+        int64_t lag = lag_for(pass, step, &pass->slots[write->slot]);
         if (lag == HOPELESS || (lag > 0 && write->arity > 1) ||
-            lag > ndx_max(pass->size / TASK_BLOCKS, ndx_tune.task_size / TASK_BLOCKS))
-            return NDX_TANGLED;
-        if (lag) overlap = NDX_IN_PLACE;
+            lag > ndx_max(pass->size, ndx_tune.task_size) / TASK_BLOCKS)
+            return false;
+        pass->lag = ndx_max(pass->lag, lag);
+        pass->copies |= lag == COPIED;
     }
-    return overlap;
+    return true;
 }
 
 /* Binds a slot to a copy of the elements that it reads. */
@@ -126,7 +135,7 @@ static void run_task(void *context, int64_t task, int worker) {
     ndx_tile_flush();
 }
 
-static bool sweep_with_lag(ndx_pass *pass, int64_t lag) {
+static bool sweep_with_lag(ndx_pass *pass) {
     const ndx_step *write = write_of(pass);
     const ndx_binding *to = &pass->slots[write->slot];
     driver d = {.target = to->access};
@@ -139,7 +148,7 @@ static bool sweep_with_lag(ndx_pass *pass, int64_t lag) {
     if (!ndx_machine_load(&d.m, pass)) return false;
 
     int64_t row = ndx_access_run(&d.target);
-    d.block = ndx_max(lag, ndx_tune.tile_bytes / BLOCK_SHARE / d.target.itemsize);
+    d.block = ndx_max(pass->lag, ndx_tune.tile_bytes / BLOCK_SHARE / d.target.itemsize);
     d.block = ndx_min(ndx_round_up(d.block, row <= 2 * d.block ? row : NDX_LEAF), pass->size);
     d.blocks = ndx_ceil_div(pass->size, d.block);
     d.block_bytes = (size_t)ndx_round_up(d.block * d.target.itemsize + NDX_SLACK, 64);
@@ -155,20 +164,21 @@ static bool sweep_with_lag(ndx_pass *pass, int64_t lag) {
     return true;
 }
 
+static bool copy_parts(ndx_pass *pass) {
+    const ndx_binding *to = &pass->slots[write_of(pass)->slot];
+    size_t nbytes = (size_t)(to + 1 - pass->slots) * sizeof(ndx_binding);
+    ndx_binding *slots = ndx_tmp_alloc(1, nbytes);
+    if (!slots) return false;
+    memcpy(slots, pass->slots, nbytes);
+    NDX_EACH_STEP (step, pass)
+        if (lag_for(pass, step, to) == COPIED && !set_aside(&slots[step->slot])) return false;
+    pass->slots = slots;
+    return true;
+}
+
 bool ndx_sweep_in_place(const ndx_pass *pass) {
     ndx_pass own = *pass;
-    ndx_binding *slots = NULL;
-    int64_t most = 0, last_slot = write_of(pass)->slot;
-    NDX_EACH_STEP (step, pass) {
-        int64_t lag = lag_for(pass, step);
-        most = ndx_max(most, lag);
-        if (lag != COPIED) continue;
-        if (!slots) {
-            if (!(slots = ndx_tmp_alloc(last_slot + 1, sizeof(ndx_binding)))) return false;
-            own.slots = memcpy(slots, pass->slots, (size_t)(last_slot + 1) * sizeof(ndx_binding));
-        }
-        if (!set_aside(&slots[step->slot])) return false;
-    }
+    if (own.copies && !copy_parts(&own)) return false;
     ndx_machine m;
-    return most ? sweep_with_lag(&own, most) : ndx_machine_load(&m, &own) && ndx_sweep(&m);
+    return own.lag ? sweep_with_lag(&own) : ndx_machine_load(&m, &own) && ndx_sweep(&m);
 }

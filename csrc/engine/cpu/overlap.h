@@ -10,14 +10,9 @@
 
 #include "engine/program/pass.h"
 
-typedef enum {
-    NDX_APART,    /* it reads nothing that it has replaced */
-    NDX_IN_PLACE, /* it does, and ndx_sweep_in_place can run it */
-    NDX_TANGLED,  /* its value must be computed apart first */
-} ndx_overlap;
-
-/* Of a pass whose last step is the write, if it has one. */
-ndx_overlap ndx_overlap_of(const ndx_pass *pass);
+/* Notes those needs in a pass whose last step is a write. False if it reads its target in some other way, and
+ * so must have its value computed apart first. */
+bool ndx_untangle(ndx_pass *pass);
 bool ndx_sweep_in_place(const ndx_pass *pass);
 
 #endif

@@ -59,7 +59,8 @@ static void find_panels(sweep *s) {
     for (int i = 0; i < s->m->count && s->panel_count < MAX_PANELS; i++) {
         const ndx_access *a = &s->m->code[i].access;
         const ndx_step *step = s->m->code[i].step;
-        if (step->kind != NDX_STEP_LOAD || step->piece || a->ndim < 2 || s->m->code[i].table) continue;
+        if (step->kind != NDX_STEP_LOAD || step->role || step->piece || a->ndim < 2 || s->m->code[i].table)
+            continue;
         int64_t rows = a->shape[a->ndim - 2], columns = ndx_access_run(a);
         bool crosses = ndx_magnitude(ndx_access_step(a)) >= CROSSING_STRIDE && columns >= NDX_WHOLE &&
                        ndx_magnitude(a->strides[a->ndim - 2]) == a->itemsize && rows >= MIN_PANEL_ROWS;
@@ -85,7 +86,9 @@ bool ndx_sweep(ndx_machine *m) {
                     ndx_ceil_div(s.columns, PANEL_COLUMNS);
     } else {
         /* Short passes get more, shorter tasks, so that the threads finish together. */
-        int64_t task_size = ndx_min(ndx_tune.task_size, pass->size / (4 * (int64_t)ndx_pool_size()) + 1);
+        int64_t workers = ndx_workers(pass->size, job.cost);
+        int64_t task_size =
+            ndx_min(ndx_tune.task_size, workers > 1 ? pass->size / (4 * workers) + 1 : pass->size);
         s.task_size = ndx_round_up(task_size, m->row <= ndx_tune.task_size && m->row < pass->size
                                                   ? m->row
                                                   : ndx_min(m->tile, 4 * NDX_LEAF));

@@ -199,14 +199,15 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
     for (int i = first; i < end; i++) {
         const ndx_instruction *instruction = &m->code[i];
         const ndx_step *step = instruction->step;
-        char *reg = frame->base + instruction->reg;
-        uint8_t splat = false;
-        if (instruction->loop) {
+        if (step->role & NDX_LOOPED) {
+            if (!instruction->loop) continue;
             run_loop(m, frame, instruction, t);
             i = instruction->loop->end - 1;
-        } else if (step->role & NDX_LOOPED) {
             continue;
-        } else if (step->kind == NDX_STEP_CONSTANT) {
+        }
+        char *reg = frame->base + instruction->reg;
+        uint8_t splat = false;
+        if (step->kind == NDX_STEP_CONSTANT) {
             values[i] = instruction->table;
             splat = true;
         } else if (step->kind == NDX_STEP_MAP) {
@@ -243,5 +244,5 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
 }
 
 void ndx_tile_run(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t n, int64_t owned) {
-    run_steps(m, frame, 0, m->count, (tile){flat, n, owned});
+    run_steps(m, frame, m->start, m->count, (tile){flat, n, owned});
 }

@@ -8,7 +8,8 @@
 
 #include "engine/cpu/nest.h"
 
-/* A step, with the addresses of one run. */
+/* A step, with the addresses of one run. One that is hidden in loops has only `step`, `loop`, `nest` and
+ * `size`. */
 typedef struct {
     const ndx_step *step;
     ndx_map_kernel *kernel;
@@ -47,6 +48,7 @@ typedef struct {
     ndx_instruction *code;
     ndx_sink *sinks;
     int count, sink_count;
+    int start;         /* the first step that has work to do */
     int64_t tile;      /* the most elements in one, a multiple of NDX_LEAF */
     int64_t row;       /* tiles that do not cross a multiple of this need the fewest copies */
     int64_t lookahead; /* elements from a tile to the next one that is not in the cache */

@@ -52,23 +52,49 @@ static int append_with_layout(ndx_emitter *e, ndx_step *step, ndx_storage *stora
     return append(e, step, &bound);
 }
 
-static int constant(ndx_emitter *e, ndx_dtype dtype, const void *item, ndx_dtype item_dtype) {
+bool ndx_invert_exactly(void *inverse, const void *item, ndx_dtype dtype) {
+    double value;
+    uint64_t bits;
+    ndx_cast_item(&value, NDX_F64, item, dtype);
+    memcpy(&bits, &value, sizeof bits);
+    if (bits << 12 || !(value > 0x1p-100 && value < 0x1p100)) return false;
+    ndx_cast_item(inverse, dtype, &(double){1 / value}, NDX_F64);
+    return true;
+}
+
+/* Every constant comes through here, so that the cache can make it again from other values. */
+static int constant(ndx_emitter *e, ndx_making how) {
+    const char *item = how.operand ? how.operand->constant : e->slots[how.from].constant;
     ndx_binding bound = {0};
-    ndx_cast_item(bound.constant, dtype, item, item_dtype);
-    return append(e, &(ndx_step){.kind = NDX_STEP_CONSTANT, .dtype = dtype}, &bound);
+    if (how.inverts)
+        ndx_invert_exactly(bound.constant, item, how.dtype);
+    else
+        ndx_cast_item(bound.constant, how.dtype, item, how.given);
+    int before = e->slot_count,
+        step = append(e, &(ndx_step){.kind = NDX_STEP_CONSTANT, .dtype = how.dtype}, &bound);
+    if (step < 0 || !e->plan->keeps) return step;
+    ndx_making *noted = ndx_plan_alloc(e->plan, 1, sizeof how);
+    if (!noted) return -1;
+    how.earlier = e->plan->makings;
+    how.pass = e->pass;
+    how.to = e->draft->steps[step].slot;
+    how.merged = how.to <= before;
+    e->plan->makings = memcpy(noted, &how, sizeof how);
+    return step;
 }
 
 static int cast(ndx_emitter *e, int value, ndx_dtype dtype) {
     if (value < 0 || e->draft->steps[value].dtype == dtype) return value;
     const ndx_step *from = &e->draft->steps[value];
     if (from->kind == NDX_STEP_CONSTANT)
-        return constant(e, dtype, e->slots[from->slot].constant, from->dtype);
+        return constant(e, (ndx_making){.from = from->slot, .given = from->dtype, .dtype = dtype});
     return append(e, &(ndx_step){NDX_STEP_MAP, dtype, .op = NDX_OP_copy, .arity = 1, .in = {value}}, &blank);
 }
 
 int ndx_emit_operand(ndx_emitter *e, const ndx_operand *operand, int64_t offset, const int64_t *strides) {
     if (operand->source == NDX_STEP_CONSTANT)
-        return constant(e, operand->dtype, operand->constant, operand->dtype);
+        return constant(e,
+                        (ndx_making){.operand = operand, .given = operand->dtype, .dtype = operand->dtype});
     ndx_step step = {.kind = operand->source, .dtype = operand->dtype};
     return append_with_layout(e, &step, operand->storage, offset, strides);
 }
@@ -77,14 +103,12 @@ int ndx_emit_operand(ndx_emitter *e, const ndx_operand *operand, int64_t offset,
 static void simplify(ndx_emitter *e, ndx_step *step) {
     if (step->op != NDX_OP_divide || step->in[1] < 0 || !ndx_dtype_is(step->dtype, NDX_FLOAT)) return;
     const ndx_step *divisor = &e->draft->steps[step->in[1]];
-    if (divisor->kind != NDX_STEP_CONSTANT) return;
-    double value;
-    uint64_t bits;
-    ndx_cast_item(&value, NDX_F64, e->slots[divisor->slot].constant, divisor->dtype);
-    memcpy(&bits, &value, sizeof bits);
-    if (bits << 12 || !(value > 0x1p-100 && value < 0x1p100)) return;
+    char inverse[NDX_MAX_ITEMSIZE];
+    if (divisor->kind != NDX_STEP_CONSTANT ||
+        !ndx_invert_exactly(inverse, e->slots[divisor->slot].constant, divisor->dtype))
+        return;
     step->op = NDX_OP_multiply;
-    step->in[1] = constant(e, step->dtype, &(double){1 / value}, NDX_F64);
+    step->in[1] = constant(e, (ndx_making){.from = divisor->slot, .dtype = step->dtype, .inverts = true});
 }
 
 static int look_up(ndx_emitter *e, const ndx_operand *vector, int positions) {

@@ -29,4 +29,7 @@ int ndx_emit_place(ndx_emitter *e, int piece, int value, int earlier);
 /* A copy with a second operand is a write, which stores only where that operand is true. */
 int ndx_emit_store(ndx_emitter *e, const ndx_node *node, int value, const int *in);
 
+/* The inverse of a float, if it is a power of two of moderate size. */
+bool ndx_invert_exactly(void *inverse, const void *item, ndx_dtype dtype);
+
 #endif

@@ -1,5 +1,7 @@
 #include "engine/plan/plan.h"
 
+#include "engine/plan/cache.h"
+
 #include <stdlib.h>
 
 enum {
@@ -136,7 +138,7 @@ static bool plan_roots(ndx_plan *plan, int stage, bool reductions, ndx_pass ***p
     return true;
 }
 
-bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
+static bool make_anew(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
     ndx_stack found = {0};
     if (!ndx_nodes_behind(count, wanted, &found)) return false;
     if (!found.count) return true;
@@ -168,5 +170,14 @@ bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
         ndx_pass **place = &plan->passes;
         if (!plan_roots(plan, stage, true, &place) || !plan_roots(plan, stage, false, &place)) return false;
     }
+    return true;
+}
+
+bool ndx_plan_make(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
+    bool found;
+    if (!ndx_plan_recall(plan, count, wanted, &found)) return false;
+    if (found) return true;
+    if (!make_anew(plan, count, wanted)) return false;
+    if (plan->keeps) ndx_plan_keep(plan);
     return true;
 }

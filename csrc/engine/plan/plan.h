@@ -27,17 +27,29 @@ typedef struct ndx_note {
     struct ndx_use *uses;   /* the ways that the pass being traced reads it */
 } ndx_note;
 
+/* How a constant came into a slot of a pass: from an operand, or else from another slot. */
+typedef struct ndx_making {
+    const struct ndx_making *earlier;
+    const ndx_pass *pass;
+    const ndx_operand *operand;
+    int from, to;
+    ndx_dtype given, dtype;
+    bool inverts, merged; /* the second if the slot had that value already */
+} ndx_making;
+
 typedef struct {
     bool frugal; /* store nothing just to save time, as memory is short */
     bool dry;    /* it will not run */
 
-    ndx_node **nodes; /* oldest first */
+    ndx_node **nodes; /* oldest first; none if the plan comes from the cache */
     int count;
     bool blocked;     /* another plan has claimed one of them, and there are no passes */
     bool lavish;      /* it stores something that a frugal plan would not */
     ndx_pass *passes; /* in the order to run them */
     ndx_node *spoils; /* if set: a node, not stored, whose operands the last pass overwrites */
-    char *spare;      /* what is left of its current block of memory */
+    bool keeps;       /* it is for the cache, and so lists its `makings`, the latest first */
+    const ndx_making *makings;
+    char *spare; /* what is left of its current block of memory */
     size_t spare_bytes;
 } ndx_plan;
 

@@ -26,6 +26,8 @@ typedef struct ndx_pass {
     const ndx_binding *slots; /* the first is blank */
     int64_t size;
     ndx_geometry geometry; /* all outer, if nothing is folded */
+    int64_t lag;           /* elements that a write must stay behind the loads of its own target */
+    bool copies;           /* it must first copy small parts of that target */
 } ndx_pass;
 
 /* A loop over the steps of a pass. */

@@ -9,10 +9,12 @@ uint64_t ndx_program_hash(const ndx_program *program) {
     const uint64_t odd = 0x9E3779B97F4A7C15;
     uint64_t hash = program->order;
     for (const ndx_step *step = program->steps; step < program->steps + program->count; step++) {
-        uint64_t words[(sizeof *step + 7) / 8] = {0}, sum = 0, factor = odd;
-        memcpy(words, step, sizeof *step);
+        uint64_t sum = 0, factor = odd, word;
 #pragma GCC unroll 8
-        for (int k = 0; k < NDX_COUNT(words); k++, factor *= odd) sum += (words[k] ^ words[k] >> 29) * factor;
+        for (size_t at = 0; at < sizeof *step; at += sizeof word, factor *= odd) {
+            memcpy(&word, (const char *)step + ndx_min((int64_t)at, sizeof *step - sizeof word), sizeof word);
+            sum += word * factor;
+        }
         hash = (hash ^ sum ^ hash >> 29) * odd;
     }
     return hash ^ hash >> 32;
