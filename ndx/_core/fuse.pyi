@@ -20,6 +20,7 @@ class Mark:
         return   as no box, unless the caller takes one
         items    a new list or tuple, with no box in it
         fresh    a new tuple, with no box in it that has become real
+        unpacked a tuple as it is, and anything else as by `touch`
         each     to be iterated, with a barrier before each step unless it is plain
         guarded  to be iterated, with a barrier before each step
         use      in a hand

@@ -149,9 +149,9 @@ class Expressions(Light):
             left, right = self.hand, self.value
         return changed(node, left=left(node.left), comparators=[*map(right, node.comparators)])
 
-    def _call(self, node: ast.Call) -> ast.expr:
+    def call(self, node: ast.Call, flags: str = "") -> ast.expr:
         callee, joins = node.func, _joins_a_display(node)
-        flags = "unfollowed" * (not is_followed(node)) + " parts" * joins
+        flags += " unfollowed" * (not is_followed(node)) + " parts" * joins
         if type(callee) is ast.Attribute:
             callee = changed(callee, value=self.hand(callee.value, "method", flags))
         else:
@@ -222,7 +222,7 @@ _FORMS: dict[type, Any] = {
     ast.BoolOp: Expressions._boolean,
     ast.IfExp: Expressions._conditional,
     ast.Compare: Expressions._comparison,
-    ast.Call: Expressions._call,
+    ast.Call: Expressions.call,
     ast.Attribute: Expressions.place,
     ast.Subscript: Expressions.place,
     ast.Slice: Expressions._slice,

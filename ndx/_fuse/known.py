@@ -40,7 +40,18 @@ _FUNCTIONS = [
     *[("move", name, 2, name) for name in ("array", "concatenate", "stack")],
     *[
         ("move", name, _ANY, name)
-        for name in ("roll", "pad", "diff", "hstack", "vstack", "dstack", "column_stack")
+        for name in (
+            "roll",
+            "pad",
+            "diff",
+            "arange",
+            "linspace",
+            "meshgrid",
+            "hstack",
+            "vstack",
+            "dstack",
+            "column_stack",
+        )
     ],
     ("move", "take", 3, "take"),
     ("asarray", "", 3, "asarray asanyarray"),
@@ -66,7 +77,7 @@ _FUNCTIONS = [
         "",
         _ANY,
         """
-        zeros ones empty full eye identity arange linspace logspace meshgrid indices ndarray dtype finfo iinfo
+        zeros ones empty full eye identity logspace indices ndarray dtype finfo iinfo
         result_type ascontiguousarray asfortranarray broadcast_to broadcast_arrays tile repeat append split
         diag nonzero flatnonzero argwhere count_nonzero sort argsort searchsorted unique bincount
         histogram digitize interp gradient cross kron average select isclose allclose array_equal isin polyval

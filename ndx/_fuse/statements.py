@@ -138,6 +138,13 @@ class Statements(Expressions):
         if side_by_side and len(value.elts) == len(first.elts) and all(map(self._keeps_box, first.elts)):
             self.weigh(self._ahead)
             return targets, self.sequence(value, "fresh")
+        if (
+            targets == unpacked == [first]
+            and type(value) is ast.Call
+            and all(map(self._keeps_box, first.elts))
+        ):
+            self.weigh(self._ahead)
+            return targets, self.marks.apply("unpacked", self.call(value, "unpacked"))
         return [*map(self.place, targets)], (self.touched if unpacked else self.real)(value)
 
     def _assign(self, node: ast.Assign) -> Block:

@@ -19,6 +19,16 @@ bool ndx_read_integer(PyObject *object, int64_t *value) {
     return !overflow;
 }
 
+ndx_dtype ndx_read_dtype(PyObject *object) {
+    PyArray_Descr *descriptor = NULL;
+    bool known = PyArray_DescrCheck(object) ||
+                 (PyType_CheckExact(object) && !(((PyTypeObject *)object)->tp_flags & Py_TPFLAGS_HEAPTYPE));
+    if (known && !PyArray_DescrConverter(object, &descriptor)) PyErr_Clear();
+    ndx_dtype dtype = descriptor ? ndx_fusable_dtype(descriptor) : NDX_NO_DTYPE;
+    Py_XDECREF(descriptor);
+    return dtype;
+}
+
 bool ndx_has_plain_order(const ndx_array *x) {
     if (x->flags & NDX_CONTIGUOUS || ndx_is_fortran(x)) return true;
     for (int axis = 0; axis < x->ndim; axis++)

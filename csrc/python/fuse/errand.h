@@ -16,6 +16,7 @@ typedef struct {
     bool unfollowed; /* the light version makes this call without looking */
     bool left, right; /* it looks at this operand of a power or a product */
     bool parts;       /* an argument of this call is a new list or tuple, which may hold boxes */
+    bool unpacked;    /* the result of this call goes straight into variables, so its tuple may hold boxes */
 } ndx_site;
 
 /* The elements of an ndarray or a box, and -1 for anything else. */
@@ -33,6 +34,8 @@ NDX_INLINE bool ndx_pays(int64_t size, ndx_site site) {
 
 /* A Python integer that fits, or NumPy's int64. */
 bool ndx_read_integer(PyObject *object, int64_t *value);
+/* NDX_NO_DTYPE unless NumPy reads it with no warning and no code of the user's, and it is fusable. */
+ndx_dtype ndx_read_dtype(PyObject *object);
 /* False if NumPy might order the axes of a copy in its own way, as for an array with gaps or repeats. */
 bool ndx_has_plain_order(const ndx_array *x);
 

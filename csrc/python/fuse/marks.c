@@ -125,6 +125,10 @@ static PyObject *fresh(mark *m, PyObject *display) {
     return Py_NewRef(display);
 }
 
+static PyObject *unpacked(mark *m, PyObject *value) {
+    return PyTuple_CheckExact(value) ? Py_NewRef(value) : touch(m, value);
+}
+
 static PyObject *items(mark *m, PyObject *display) {
     return (void)m, ndx_make_parts_real(1, &display) ? Py_NewRef(display) : NULL;
 }
@@ -219,6 +223,7 @@ static const struct {
     {"return", returned},
     {"fresh", fresh},
     {"items", items},
+    {"unpacked", unpacked},
     {"hook", hook},
     {"guarded", guarded},
     {"each", each},
@@ -259,7 +264,8 @@ static PyObject *mark_new(PyTypeObject *type, PyObject *args, PyObject *keywords
                          strstr(flags, "unfollowed"),
                          strstr(flags, "left"),
                          strstr(flags, "right"),
-                         strstr(flags, "parts")};
+                         strstr(flags, "parts"),
+                         strstr(flags, "unpacked")};
     return (PyObject *)m;
 }
 

@@ -8,6 +8,7 @@
 #include "ops/pad.h"
 #include "ops/rearrange.h"
 #include "ops/view.h"
+#include "python/fuse/grids.h"
 
 enum { MAX_PARAMETERS = 4, MAX_PARTS = 32 };
 
@@ -16,7 +17,7 @@ typedef struct move_row {
     /* It gets the arguments in the order of the parameters, with NULL for those not given. */
     PyObject *(*code)(const struct move_row *row, PyObject *const *given, ndx_site site);
     int required, positional;
-    const char *parameters[MAX_PARAMETERS]; /* the first comes by position */
+    const char *parameters[MAX_PARAMETERS]; /* those with no name come by position */
     /* Gives a part the axes that a join wants, and may say along which of them it goes. */
     ndx_array *(*shape)(ndx_array *part, int64_t *axis);
 } move_row;
@@ -274,6 +275,15 @@ static PyObject *take(const move_row *row, PyObject *const *given, ndx_site site
 
 /* ---- The table ---- */
 
+#define GRID(name)                                                                                           \
+    static PyObject *name(const move_row *row, PyObject *const *given, ndx_site site) {                      \
+        return (void)row, ndx_work_##name(given, site);                                                      \
+    }
+
+GRID(arange)
+GRID(linspace)
+GRID(meshgrid)
+
 static const move_row moves[] = {
     {"roll", roll, 2, 3, {"", "shift", "axis"}, NULL},
     {"pad", pad, 2, 3, {"", "pad_width", "mode", "constant_values"}, NULL},
@@ -286,6 +296,9 @@ static const move_row moves[] = {
     {"vstack", join, 1, 1, {""}, as_rows},
     {"column_stack", join, 1, 1, {""}, as_columns},
     {"dstack", join, 1, 1, {""}, in_depth},
+    {"arange", arange, 1, 4, {"", "stop", "step", "dtype"}, NULL},
+    {"linspace", linspace, 3, 4, {"", "stop", "num", "endpoint"}, NULL},
+    {"meshgrid", meshgrid, 2, 3, {"", "", "", "indexing"}, NULL},
 };
 
 int ndx_move_named(const char *name) {
@@ -304,7 +317,7 @@ PyObject *ndx_work_move(int move, PyObject *const *args, Py_ssize_t count, PyObj
         while (place < MAX_PARAMETERS && parameters[place] &&
                PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, k), parameters[place]) != 0)
             place++;
-        if (place == MAX_PARAMETERS || !parameters[place] || given[place]) return NULL;
+        if (place == MAX_PARAMETERS || !parameters[place] || !*parameters[place] || given[place]) return NULL;
         given[place] = args[count + k];
     }
     for (int k = 0; k < moves[move].required; k++)

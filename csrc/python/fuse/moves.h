@@ -1,4 +1,5 @@
-/* NumPy's functions that only move elements: rolls, pads, joins and gathers. All are exact (work.h). */
+/* NumPy's functions that only move elements: rolls, pads, joins, gathers and grids. All are exact (work.h).
+ */
 #ifndef NDX_PYTHON_FUSE_MOVES_H
 #define NDX_PYTHON_FUSE_MOVES_H
 

@@ -242,17 +242,8 @@ PyObject *ndx_work_copy(PyObject *x, PyObject *dtype, char order, ndx_site site)
     const int64_t *shape;
     int64_t size = ndx_size_of(x);
     if (!(ndx_box_is_pending(x) || ndx_pays(size, site)) || !shape_of(x, &shape)) return NULL;
-    ndx_dtype wanted = NDX_NO_DTYPE;
-    if (dtype) {
-        /* Only names that NumPy reads with no warning and no code of the user's. */
-        PyArray_Descr *descriptor = NULL;
-        bool known = PyArray_DescrCheck(dtype) ||
-                     (PyType_CheckExact(dtype) && !(((PyTypeObject *)dtype)->tp_flags & Py_TPFLAGS_HEAPTYPE));
-        if (known && !PyArray_DescrConverter(dtype, &descriptor)) PyErr_Clear();
-        if (descriptor) wanted = ndx_fusable_dtype(descriptor);
-        Py_XDECREF(descriptor);
-        if (wanted == NDX_NO_DTYPE) return NULL;
-    }
+    ndx_dtype wanted = dtype ? ndx_read_dtype(dtype) : NDX_NO_DTYPE;
+    if (dtype && wanted == NDX_NO_DTYPE) return NULL;
     ndx_errand e;
     if (!ndx_errand_begin(&e, dtype ? "astype" : "copy", size)) return NULL;
     ndx_array *a = ndx_errand_operand(x);
