@@ -136,6 +136,9 @@ class Witness:
             self.describe(f"{where}.args", error.args)
         frames = list(traceback.walk_tb(error.__traceback__))
         ours = [(f, line) for f, line in frames if self.is_ours(f) or "props" in f.f_code.co_filename]
+        if ours and type(error) is UnboundLocalError and sys.version_info < (3, 12):
+            # Once code is warm, this Python joins a load to the instruction before it, and blames that one.
+            ours[-1] = ours[-1][0], None
         note("lines", [(frame.f_code.co_name, line) for frame, line in ours])
         for frame, _ in ours[1:]:  # those that have ended, as a debugger would find them
             variables = frame.f_locals
