@@ -21,7 +21,8 @@ enum { NDX_UNIQUE_VALUES, NDX_UNIQUE_FIRST, NDX_UNIQUE_INVERSE, NDX_UNIQUE_COUNT
 int ndx_unique(ndx_array *x, bool equal_nan, const bool wanted[NDX_UNIQUE_RESULTS], ndx_array **results);
 
 /* How often each non-negative integer occurs in the 1-d array `x`. If `weights` is not NULL it points to a
- * weight for each element, and those are summed instead, by one thread, in order and in float64. */
-ndx_array *ndx_bincount(ndx_array *x, ndx_array *const *weights, int64_t min_length);
+ * weight for each element, and those are summed instead, by one thread, in order and in float64. Unless the
+ * result `grows`, it has `min_length` bins, and whatever falls outside them is dropped. */
+ndx_array *ndx_bincount(ndx_array *x, ndx_array *const *weights, int64_t min_length, bool grows);
 
 #endif

@@ -9,7 +9,8 @@
 bool ndx_suits_slabs(const ndx_array *x);
 /* The positions along the first axis that make a slab: at least 1. It depends on the number of threads. */
 int64_t ndx_slab_length(const ndx_array *x);
-/* So many positions along the first axis, as ndx_packed would give them. Take them in order, from 0. */
-ndx_array *ndx_slab(ndx_array *x, int64_t first, int64_t count);
+/* A view of such an array as ndx_packed would give it, in memory that outside code cannot write. It `resumes`
+ * unless it is the first. */
+ndx_array *ndx_slab(ndx_array *part, bool resumes);
 
 #endif

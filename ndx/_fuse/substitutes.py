@@ -1,7 +1,8 @@
 """The functions of NumPy's that fused code gives to ndx's own, when an argument is large.
 
-A substitute gets the call's arguments, with ndx arrays for NumPy's. It returns a new array, a pair of them or
-a `View`, with NumPy's dtype and layout; or None, and then NumPy makes the call. That is also so if it raises.
+A substitute gets the call's arguments, with ndx arrays for NumPy's. It returns a new array with NumPy's dtype
+and layout, a `View`, or a pair of such an array and an argument or an ndarray. If it returns None or raises,
+NumPy makes the call.
 Unless its bits are NumPy's, only shapes, layouts, dtypes and options may decide which.
 """
 
@@ -15,7 +16,9 @@ import numpy as np
 
 from .. import linalg
 from .._core import NDArray
-from .._ops import convolution, diagonals, draws, products, scans, statistics
+from .._core import arrays as _arrays
+from .._core import engine as _engine
+from .._ops import convolution, diagonals, draws, histograms, products, scans, sets, statistics
 from .._ops.einsum import einsum
 from .rehearsal import Outline, key_of, laid_out, rehearse
 
@@ -46,18 +49,28 @@ def _are_arrays(*operands: Any) -> bool:
 # ---- Products ----
 
 
+def _is_brief(work: int) -> bool:
+    """Whether NumPy would be done with so many quick steps before ndx's function, in Python, had begun."""
+    return 10_000 < work < 100_000
+
+
 def _suits_einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> bool:
     """With a path, NumPy's layout comes from its last step, and its dtype may widen on the way."""
     if type(subscripts) is not str or len(operands) < 2 or not _are_arrays(*operands):
         return False
     if optimize is False:
-        return True
+        return len({x.shape for x in operands}) > 1 or not _is_brief(operands[0].size)
     same = len({x.dtype for x in operands}) == 1
     return same and (len(operands) == 2 or len(subscripts.partition("->")[2]) == 1)
 
 
 def _has_two_arrays(a: Any, b: Any, *options: Any, **named: Any) -> bool:
     return _are_arrays(a, b)
+
+
+def _suits_convolution(a: Any, v: Any, mode: Any = None) -> bool:
+    shorter, longer = sorted((np.size(a), np.size(v)))
+    return bool(shorter > 11 or not _is_brief(longer))
 
 
 # ---- Linear algebra ----
@@ -104,6 +117,27 @@ def _corrcoef(x: Any, *, rowvar: Any = True) -> Any:
     return statistics.corrcoef(x, None, rowvar) if _has_freedom(x, rowvar, None) else None
 
 
+def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
+    if not _are_arrays(a) or a.dtype.kind not in "iuf" or (density is not None and type(density) is not bool):
+        return None
+    if _are_arrays(bins):
+        suits = bins.ndim == 1 and bins.size > 1 and bins.dtype == float and range is None and weights is None
+        if not suits or not (bins[1:] > bins[:-1]).all():
+            return None
+    elif (
+        type(bins) is not int
+        or not (weights is None or (_are_arrays(weights) and weights.dtype.kind == "f"))
+        or (range is not None and not (len(range) == 2 and all(type(x) in (int, float) for x in range)))
+    ):
+        return None
+    if _are_arrays(bins):
+        return histograms.histogram(a, bins, None, density)[0].copy(), bins
+    ends = [a.min(), a.max()] if range is None else []
+    _engine.wait(ends)
+    edges = np.histogram_bin_edges(np.array([x.item() for x in ends], a.dtype), bins, range)
+    return histograms.histogram(a, _arrays.copy_as(edges, None, "C"), None, density, weights)[0].copy(), edges
+
+
 # ---- Draws. A result that NumPy must refuse is left to it before the generator has moved. ----
 
 _SIZES = 1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // 8
@@ -148,8 +182,8 @@ SUBSTITUTES = [
     _rehearsed_row(np.tensordot, 3, products.tensordot, _has_two_arrays),
     _rehearsed_row(np.inner, 2, products.inner, _has_two_arrays),
     _rehearsed_row(np.vdot, 2, products.vdot, _has_two_arrays),
-    _rehearsed_row(np.convolve, 3, convolution.convolve),
-    _rehearsed_row(np.correlate, 3, convolution.correlate),
+    _rehearsed_row(np.convolve, 3, convolution.convolve, _suits_convolution),
+    _rehearsed_row(np.correlate, 3, convolution.correlate, _suits_convolution),
     _rehearsed_row(np.triu, 2, diagonals.triu),
     _rehearsed_row(np.tril, 2, diagonals.tril),
     _rehearsed_row(np.cumsum, 2, scans.cumsum),
@@ -159,6 +193,8 @@ SUBSTITUTES = [
     _row(np.linalg.solve, 2, _elimination(linalg.solve)),
     _row(np.linalg.inv, 1, _elimination(linalg.inv)),
     _row(np.linalg.det, 1, _elimination(linalg.det)),
+    _rehearsed_row(np.bincount, 3, sets.bincount),
+    _row(np.histogram, 5, _histogram),
     _row(np.cov, 7, _cov),
     _row(np.corrcoef, 3, _corrcoef),
 ]

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
+
+import numpy as np
 
 from .._base.arguments import as_array
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._core import engine as _engine
+from .._core import sorting as _sorting
 from .._interop.bridged import histogram_bin_edges
 from .conversion import asarray
 from .elementwise import where
-from .joining import stack
+from .joining import concat, stack
 from .ranges import linspace
-from .sets import bincount
+from .scans import diff
 from .shapes import atleast_2d
-from .sorting import searchsorted
+from .slabs import slabs
+from .sorting import searchsorted, sort
+from .ufuncs import fmax, fmin
 
 __all__ = ["digitize", "histogram", "histogram2d", "histogramdd"]
+
+# The elements that are counted at a time. It fixes the order in which weights are added.
+_SLAB = 1 << 18
 
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> NDArray:
@@ -46,6 +56,7 @@ def _edges(x: NDArray, bins: ArrayLike, span: Sequence[Any] | None) -> NDArray:
     if count < 1:
         raise ValueError(f"histogram: the number of bins must be positive, not {count}")
     low, high = span if span is not None else (x.min(), x.max()) if x.size else (0, 1)
+    _engine.wait([each for each in (low, high) if isinstance(each, NDArray)])
     if not -math.inf < float(low) <= float(high) < math.inf:
         raise ValueError(f"histogram: the range [{low}, {high}] must be finite and in order")
     if low == high:
@@ -53,27 +64,65 @@ def _edges(x: NDArray, bins: ArrayLike, span: Sequence[Any] | None) -> NDArray:
     return linspace(low, high, count + 1)
 
 
-def _slots(x: NDArray, edges: NDArray) -> NDArray:
+def _slots(edges: NDArray, x: NDArray) -> NDArray:
     """Each element's bin, counted from 1; what lies outside the edges, or is NaN, falls just beyond."""
     return searchsorted(edges, x, side="right") - (x == edges[-1])
 
 
-def _even_slots(x: NDArray, edges: NDArray) -> NDArray:
-    """`_slots` for even edges, by arithmetic that fuses into one pass."""
+def _counts_by_sorting(edges: NDArray, x: NDArray) -> NDArray:
+    """How many elements have each slot. It is quicker than a search for each."""
+    rising = sort(x)
+    ends = concat([searchsorted(rising, edges[:-1]), searchsorted(rising, edges[-1:], side="right")])
+    return diff(ends, prepend=0, append=x.size)
+
+
+def _even_slots(edges: NDArray, dtype: Any) -> Callable[[NDArray], NDArray] | None:
+    """If the edges are even, a function that finds `_slots` by arithmetic, which fuses into one pass."""
+
+    def edge(guess: NDArray) -> NDArray:
+        return guess * width + low if reproduced else edges[guess.astype("int32")]
+
+    def compute(x: NDArray) -> NDArray:
+        guess = fmin(fmax(((x - low) * scale).floor(), 0), count - 1)  # it is off by one at most
+        slot = guess + 1 - (x < edge(guess)) + ((x >= edge(guess + 1)) & (guess < count - 1))
+        return where(x <= high, slot, count + 1).astype("int32")
+
     count, low, high = edges.size - 1, edges[0], edges[-1]
+    if edges.dtype.char not in "fd" or np.result_type(dtype, edges.dtype) != edges.dtype:
+        return None
+    least_range = 4e-6 * count * max(abs(float(low)), abs(float(high)), 1e-24)
+    if not 0 < count < 2**20 or not least_range < float(high) - float(low) < 1e30:
+        return None
     width = (high - low) / count
-    reproduced = edges.dtype != "float16" and count < 2**20 and width > 4e-6 * max(abs(low), abs(high))
-    if not reproduced or (_arrays.iota(count).astype(edges.dtype) * width + low != edges[:-1]).any():
-        return _slots(x, edges)
-    guess = ((x - low) / width).floor().clip(0, count - 1)  # it is off by one at most
-    slot = guess + 1 - (x < guess * width + low) + ((x >= (guess + 1) * width + low) & (guess < count - 1))
-    return where(x <= high, slot, count + 1).astype(int)
+    error = float(abs(_arrays.iota(count).astype(edges.dtype) * width + low - edges[:-1]).max())
+    scale, reproduced = 1 / width, error == 0
+    return compute if error < float(width) / 4 else None
 
 
-def _tally(slots: NDArray, weights: NDArray | None, count: int) -> NDArray:
+def _tally(columns: list[NDArray], edges: list[NDArray], weights: NDArray | None) -> NDArray:
+    """The counts in every combination of slots, flat. The columns and the weights have one shape."""
     if weights is not None and weights.dtype.kind == "c":
-        return bincount(slots, weights.real, count) + 1j * bincount(slots, weights.imag, count)
-    return bincount(slots, weights, count)
+        return _tally(columns, edges, weights.real) + 1j * _tally(columns, edges, weights.imag)
+    edges = [each.stop_gradient() for each in edges]
+    even = [_even_slots(each, x.dtype) for each, x in zip(edges, columns, strict=True)]
+    locators = [found or functools.partial(_slots, each) for found, each in zip(even, edges, strict=True)]
+    length = math.prod(each.size + 1 for each in edges)
+    order = sorted(range(columns[0].ndim), key=lambda axis: -abs(columns[0].strides[axis]))
+    arrays = [x.stop_gradient() for x in columns] + ([] if weights is None else [weights])
+
+    def count(parts: list[NDArray]) -> NDArray:
+        if even == [None] and weights is None:
+            return _counts_by_sorting(edges[0], parts[0])
+        slots = locators[0](parts[0])
+        for locate, each, x in zip(locators[1:], edges[1:], parts[1:], strict=False):
+            slots = (slots.astype(int) if length >= 2**31 else slots) * (each.size + 1) + locate(x)
+        return _sorting.tally(slots, None if weights is None else parts[-1], length)
+
+    counted = map(count, slabs([_arrays.permute_dims(x, order) for x in arrays], max(_SLAB, 4 * length)))
+    total = next(counted)
+    for counts in counted:
+        total += counts
+    return total
 
 
 def histogram(
@@ -92,18 +141,15 @@ def histogram(
         raise ValueError(f"histogram: the weights have shape {w.shape}, but the data has shape {x.shape}")
     if x.dtype.kind == "c":
         raise TypeError("histogram: needs real numbers")
-    x = asarray(x, "uint8" if x.dtype.kind == "b" else None).reshape(-1)
+    x = asarray(x, "uint8" if x.dtype.kind == "b" else None)
     if isinstance(bins, str):
         bins = histogram_bin_edges(x, bins, range, w)
     edges = _edges(x, bins, range)
-    if as_array(bins).ndim:
-        slots = _slots(x, edges)
-    else:
+    if not as_array(bins).ndim:
         edges = asarray(edges, _arrays.result_dtype([x, *(() if range is None else range), 0.0]))
         if (edges[1:] <= edges[:-1]).any():
             raise ValueError(f"histogram: the range is too narrow for {bins} bins of {edges.dtype}")
-        slots = _even_slots(x, edges)
-    counts = _tally(slots, None if w is None else w.reshape(-1), edges.size + 1)[1 : edges.size]
+    counts = _tally([x], [edges], w)[1 : edges.size]
     counts = asarray(counts, None if w is None else w.dtype)
     return counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum() if density else counts, edges
 
@@ -125,12 +171,14 @@ def histogramdd(
             f"histogramdd: a sample of shape {points.shape} needs bins and a range for each axis"
         )
     edges = [_edges(*each) for each in zip(columns, each_bins, spans, strict=True)]
-    shape, slots = [each.size + 1 for each in edges], asarray(0)
+    shape, w = [each.size + 1 for each in edges], None if weights is None else as_array(weights)
     if math.prod(shape) >= 2**63:
         raise ValueError("histogramdd: there are too many bins")
-    for column, each in zip(columns, edges, strict=True):
-        slots = slots * (each.size + 1) + _slots(column, each)
-    counts = bincount(slots, weights, math.prod(shape)).reshape(shape)
+    if not columns or (w is not None and (w.shape != columns[0].shape or w.dtype.kind == "c")):
+        raise ValueError(
+            f"histogramdd: a sample of shape {points.shape} needs an axis, and one real weight for each point"
+        )
+    counts = _tally(columns, edges, w).reshape(shape)
     counts = counts[(slice(1, -1),) * len(shape)].astype(float, "C")
     if density:
         total = counts.sum()

@@ -108,6 +108,14 @@ TAKEN = [
     ("np.linalg.norm(x, axis=1, keepdims=True)", (13, 14, 5)),
     ("np.linalg.norm(x, 1, (0, 2))", (13, 14, 5, 3)),
     ("np.linalg.norm(x, np.inf, axis=-1)", (13, 14, 5)),
+    ("np.histogram(x)", (30, 41)),
+    ("np.histogram(x, 7, (0.5, 3), density=True)", (30, 41)),
+    ("np.histogram(x, bins=5, range=[-1, 2])", (300,)),
+    ("np.histogram(x, 4, weights=y)", (30, 11), (30, 11)),
+    ("np.histogram(x, np.linspace(0, 3, 7))", (300,)),
+    ("np.histogram(x, bins=np.array([0, 0.1, 2, 2.5]))", (300,)),
+    ("np.bincount(x.astype('i2'), minlength=9)", (300,)),
+    ("np.bincount(x.astype(int), y)", (300,), (300,)),
     ("np.cov(x)", (5, 40)),
     ("np.cov(x, rowvar=False, ddof=3)", (40, 5)),
     ("np.corrcoef(x)", (5, 40)),
@@ -166,6 +174,16 @@ def test_windows(expression, image, window, weights, tmp_path):
         "np.triu(x, 1.5)",
         "np.convolve(x, y)",
         "np.convolve(x[0], [1, 2.5], 'neither')",
+        "np.histogram(x, y[0].cumsum() + np.arange(9))",
+        "np.histogram(x, y[0])",
+        "np.histogram(x * 0)",
+        "np.histogram(x / 0)",
+        "np.histogram(x, 0)",
+        "np.histogram(x, 3, (2, 1))",
+        "np.histogram(x, 3, (1, 1))",
+        "np.histogram(x, 3, weights=y[0])",
+        "np.histogram(x, 'auto')",
+        "np.bincount(x[0].astype(int) - 9)",
         "np.cov(x[:, :1])",
         "np.cov(x, ddof=9)",
         "np.cov(x[0])",
@@ -191,3 +209,14 @@ def test_results_belong_to_no_scope_and_pass_the_check(tmp_path):
     with ndx.check() as check:
         assert all(map(np.array_equal, f(x), results))
     assert check.operations == 4
+
+
+def test_given_edges_come_back_themselves(tmp_path):
+    f = load(tmp_path, "def f(x, e): e = e * 2; return np.histogram(x, e), e").f
+    x, edges = np.random.default_rng(0).normal(size=1000), np.linspace(-1, 1, 9)
+    with ndx.check():
+        ndx.fuse(f)(x, edges)
+    with observed() as events:
+        (counts, same), doubled = ndx.fuse(f)(x, edges)
+    assert same is doubled and ("histogram", 1000) in events["fused"]
+    np.testing.assert_array_equal(counts, f(x, edges)[0][0])

@@ -225,7 +225,7 @@ static bool run_by_slabs(ndx_product_plan *p, const ndx_factor *x) {
     for (int64_t first = 0, count; first < shape[0]; first += count) {
         count = ndx_min(ndx_min(most, shape[0] - first), by_depth ? p->tile_k - first % p->tile_k : most);
         ndx_tmp tmp = ndx_tmp_open();
-        ndx_array *slab = ndx_slab(lines, first, count);
+        ndx_array *slab = ndx_slab(ndx_slice(lines, 0, first, count, 1), first > 0);
         if (!ndx_tmp_end(tmp, slab && run_slab(p, is_a, by_depth, first, slab))) return false;
     }
     return true;

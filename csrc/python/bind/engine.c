@@ -8,12 +8,15 @@
 #include "ops/fft.h"
 #include "python/bind/primitive.h"
 #include "python/array/spare.h"
+#include "ops/slab.h"
 
 NDX_FAMILY(engine);
 
 NDX_PRIMITIVE(effect, wait, "L") { return ndx_wait(a[0].arrays.count, a[0].arrays.items); }
 
 NDX_PRIMITIVE(effect, wait_all, "") { return ndx_wait_all(); }
+
+NDX_PRIMITIVE(array, slab, "ab") { return ndx_slab(a[0].array, a[1].flag); }
 
 NDX_PRIMITIVE(effect, wait_to_write, "A") {
     ndx_array *x = ndx_stored(a[0].array);

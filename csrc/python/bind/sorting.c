@@ -72,5 +72,9 @@ NDX_PRIMITIVE(object, unique, "abbbb") {
 }
 
 NDX_PRIMITIVE(array, bincount, "ani") {
-    return ndx_bincount(a[0].array, a[1].array ? &a[1].array : NULL, a[2].integer);
+    return ndx_bincount(a[0].array, a[1].array ? &a[1].array : NULL, a[2].integer, true);
+}
+
+NDX_PRIMITIVE(array, tally, "ani") {
+    return ndx_bincount(a[0].array, a[1].array ? &a[1].array : NULL, a[2].integer, false);
 }

@@ -354,6 +354,10 @@ static PyObject *call_substitute(PyObject *substitute, PyObject *const *args, Py
         answer = PyObject_Vectorcall(substitute, PySequence_Fast_ITEMS(given), (size_t)count, names);
         ndx_task_leave(&answer);
     }
+    /* An argument may come back as the second of a pair. */
+    for (Py_ssize_t k = 0; answer && PyTuple_CheckExact(answer) && k < all; k++)
+        if (PyTuple_GET_ITEM(answer, 1) == PyTuple_GET_ITEM(given, k))
+            Py_SETREF(answer, PyTuple_Pack(2, PyTuple_GET_ITEM(answer, 0), args[k]));
     Py_XDECREF(given);
     return answer;
 }
@@ -367,11 +371,11 @@ static PyObject *result_for(ndx_errand *e, PyObject *answer) {
     if (x && !ndx_is_pending(x)) e->cause.reason = "value needed";
     PyObject *first = ndx_errand_result(e, x);
     if (!first || !PyTuple_Check(answer)) return first;
-    ndx_array *y = array_in(PyTuple_GET_ITEM(answer, 1));
-    if (!PyTuple_CheckExact(answer) && x->storage->embedded) y = NULL; /* its bytes will move */
-    PyObject *second = !y                           ? NULL
-                       : PyTuple_CheckExact(answer) ? ndx_errand_result(e, y)
-                                                    : ndx_box_view(first, y);
+    PyObject *second = PyTuple_GET_ITEM(answer, 1);
+    if (!PyTuple_CheckExact(answer)) /* the bytes of an embedded base would move */
+        second = x->storage->embedded ? NULL : ndx_box_view(first, array_in(second));
+    else
+        second = ndx_is_handle(second) ? ndx_errand_result(e, array_in(second)) : Py_NewRef(second);
     PyObject *result =
         second && PyTuple_CheckExact(answer) ? PyTuple_Pack(2, first, second) : Py_XNewRef(second);
     Py_DECREF(first);

@@ -138,7 +138,7 @@ def check(a: Elements, allow_pickle: bool) -> None:
 
 
 def write(stream: Any, a: Elements, keep_fortran: bool = True, allow_pickle: bool = False) -> None:
-    if not holds(a.dtype, a.ndim) or a.dtype.metadata:
+    if isinstance(a, np.ndarray) and (not holds(a.dtype, a.ndim) or a.dtype.metadata):
         # Given a real file, NumPy would want to seek in it.
         _format.write_array(types.SimpleNamespace(write=stream.write), a, allow_pickle=allow_pickle)
         return

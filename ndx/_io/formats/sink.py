@@ -6,6 +6,7 @@ import contextlib
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,12 +14,37 @@ import numpy as np
 from ..._base.typing import ArrayLike
 from ..._core import NDArray
 from ..._core import files as _files
+from ..._ops.slabs import slabs
 from .replacing import replacement
 
-Elements: TypeAlias = "np.ndarray[Any, Any]"
+Elements: TypeAlias = "np.ndarray[Any, Any] | Pending"
 Piece: TypeAlias = "bytes | memoryview"
 
 _PIECE_BYTES = 1 << 22
+_SLAB_BYTES = 1 << 20
+
+
+class Pending:
+    """An array that is computed a part at a time as it is written. It has what writers ask of an ndarray."""
+
+    def __init__(self, x: NDArray) -> None:
+        self.array = x
+        self.dtype, self.shape, self.ndim, self.itemsize, self.nbytes = (
+            x.dtype,
+            x.shape,
+            x.ndim,
+            x.itemsize,
+            x.nbytes,
+        )
+        self.flags = SimpleNamespace(c_contiguous=x._c_contiguous, f_contiguous=x._f_contiguous)
+
+    @property
+    def T(self) -> Pending:
+        return Pending(self.array.T)
+
+
+def _peek(x: Any) -> Elements:
+    return Pending(x) if isinstance(x, NDArray) and x.is_pending else _files.peek(x)
 
 
 def _check_plain(x: object) -> None:
@@ -36,23 +62,26 @@ def _check_plain(x: object) -> None:
 
 
 def elements_of(x: ArrayLike) -> Elements:
-    """The values of anything that ndx takes for an array, as a read-only NumPy view."""
+    """The values of anything that ndx takes for an array, as a read-only NumPy view or pending."""
     _check_plain(x)
-    return _files.peek(x)
+    return _peek(x)
 
 
 def any_elements_of(x: ArrayLike) -> Elements:
     """The same for anything that NumPy takes for an array, with the dtype that NumPy gives it."""
     _check_plain(x)
     only_dlpack = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
-    return _files.peek(x) if isinstance(x, NDArray) or only_dlpack else np.asarray(x)
+    return _peek(x) if isinstance(x, NDArray) or only_dlpack else np.asarray(x)
 
 
 def pieces(a: Elements) -> Iterator[memoryview]:
     """The bytes of `a` in row-major order. Only a strided array is copied, one piece at a time."""
-    if a.size == 0:
+    if isinstance(a, Pending):
+        for (slab,) in slabs([a.array], _SLAB_BYTES // a.itemsize):
+            yield from pieces(_files.peek(slab))
+    elif a.size == 0:
         return
-    if a.flags.c_contiguous:
+    elif a.flags.c_contiguous:
         data = a.reshape(-1).view(np.uint8).data
         for start in range(0, len(data), _PIECE_BYTES):
             yield data[start : start + _PIECE_BYTES]

@@ -214,6 +214,7 @@ EXPRESSIONS = {
         np.pad($I, $widths, mode='$mode') ;; np.pad($M, 1, constant_values=$S) ;; np.dstack(($V, $V))
         np.concatenate([$A, $A], $axis) ;; np.vstack(($A, $V, $I)) ;; np.diff($I, prepend=$S)
         np.roll($P, 1, 1) ;; $chosen ;; $A[$I % n] ;; $V[$I.T % n] ;; $A.T[$I[0] % n] ;; $A[$I % n, $I[0] % n]
+        np.histogram($A, 5, (-2, 3)) ;; np.histogram($I) ;; np.bincount($I.ravel() % 7)
         np.broadcast_arrays($A, $V) ;; list(zip($A, $I))[:1] ;; $A.sum ;; $A[None, :, None] * 2 ;; $wrong
         """,
     ),
