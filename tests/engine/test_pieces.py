@@ -63,6 +63,29 @@ def test_pieces_give_the_bits_of_stored_arrays(first):
                     assert (got.strides, got.tobytes()) == (expected.strides, expected.tobytes()), seed
 
 
+@pytest.mark.parametrize("shape", [(70_000,), (300, 250), (3, 30_000), (40, 41, 43), (2500, 30)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_large_pass_cut_into_cells_gives_numpys_values(shape, order):
+    def results(xp, x, y):
+        rolled = sum(xp.roll(x * y, shift, axis) for axis in range(x.ndim) for shift in (-1, 2, 33))
+        padded = (
+            xp.pad(x, 2, "symmetric")[(slice(1, -3),) * x.ndim]
+            - xp.pad(y, (0, 1))[(slice(1, None),) * x.ndim]
+        )
+        joined = xp.concatenate([x + 1, y[..., :1], xp.roll(y, 1, 0), xp.arange(x.size).reshape(shape)], -1)
+        y[...] = xp.roll(x, -1, -1) + y
+        return rolled, padded + rolled, joined, y
+
+    a, b = np.asarray(sample(shape, "int32"), order=order), sample(shape, "int32", 1)
+    want = results(np, a, b.copy())
+    for jit_work in 0, 2**62:
+        with threads(2), tuned(jit_work=jit_work, stream_bytes=jit_work, cost_scale=100):
+            got = results(ndx, ndx.array(a), ndx.array(b))
+            ndx.wait(*got)
+        for ours, theirs in zip(got, want, strict=True):
+            assert_same(ours, theirs)
+
+
 def stencil(p):
     return p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:]
 
@@ -89,6 +112,13 @@ def test_costly_work_is_stored_and_not_repeated_for_each_roll():
     x = ndx.exp(ndx.array(sample((200, 100))))
     total = x + sum(ndx.roll(x, shift, axis) for shift in (-1, 1) for axis in (0, 1))
     assert str(ndx.explain(total)).count("exp(") == 1
+
+
+def test_work_that_two_rolls_need_is_not_stored():
+    x = ndx.array(sample((200, 100)))
+    ndx.wait(x)
+    flux = x * x / (x + 9) + 1
+    assert len(ndx.explain(ndx.roll(flux, 1, 0) - ndx.roll(flux, -1, 0)).passes) == 1
 
 
 def test_rolls_of_rolls_make_programs_of_bounded_size():

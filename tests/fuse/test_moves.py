@@ -33,7 +33,14 @@ def test_nothing_is_computed_before_the_result(source, tmp_path):
     assert len(events["pass"]) == 1 and not events["numpy"], events
 
 
-@pytest.mark.parametrize("source", ["a[mask] = a[mask] * a[mask] + b[mask]", "a[mask] -= 2 * b[mask]"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "a[mask] = a[mask] * a[mask] + b[mask]",
+        "a[mask] -= 2 * b[mask]",
+        "a[None][0, mask] = b[None][-1, mask]",
+    ],
+)
 def test_a_masked_write_of_selections_is_one_pass(source, tmp_path):
     function = load(tmp_path, f"def f(a, b, table, mask):\n    {source}").f
     ours, theirs = inputs(), inputs()

@@ -10,7 +10,7 @@ enum { MAX_BAND = 16, MIN_ROWS = 16 };
 static bool fits_a_band(const ndx_pass *pass) {
     NDX_EACH_STEP (step, pass)
         if (ndx_step_writes(step) && !step->fills) return false;
-    return pass->program->order <= NDX_ROW_TREE && pass->geometry.folded <= NDX_CHUNK;
+    return pass->program->order <= NDX_ROW_TREE && pass->geometry.folded <= NDX_CHUNK && !ndx_has_cells(pass);
 }
 
 /* Whether any pass from `from` up to `end` writes the storage, or else loads it. */
@@ -130,6 +130,7 @@ static bool run_together(const ndx_band *band) {
 static bool run_alone(const ndx_pass *pass) {
     if (pass->lag || pass->copies) return ndx_sweep_in_place(pass);
     ndx_machine m;
+    if (ndx_has_cells(pass)) return ndx_sweep_cells(pass);
     if (!ndx_machine_load(&m, pass)) return false;
     if (!ndx_reduces(pass->program->order)) return ndx_sweep(&m);
     if (pass->program->order == NDX_PACKING) return ndx_pack(&m);

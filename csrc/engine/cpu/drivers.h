@@ -4,12 +4,23 @@
 
 #include "engine/cpu/tile.h"
 
+/* Whether it writes what others may see, so that Ctrl-C must wait. */
+bool ndx_must_finish(const ndx_pass *pass);
+
 /* For a pass with no reduction, one whose folded axes are innermost, and any other. */
-bool ndx_sweep(ndx_machine *m);
+bool ndx_sweep_part(ndx_machine *m, bool must_finish);
+NDX_INLINE bool ndx_sweep(ndx_machine *m) { return ndx_sweep_part(m, ndx_must_finish(&m->pass)); }
 bool ndx_fold_rows(ndx_machine *m);
 bool ndx_fold_columns(ndx_machine *m);
 /* For a pass of selections. */
 bool ndx_pack(ndx_machine *m);
+
+/* In place of the first, for a pass that is best cut at the edges of its pieces. */
+bool ndx_has_cells(const ndx_pass *pass);
+bool ndx_sweep_cells(const ndx_pass *pass);
+
+/* Whether it has transposed operands, which only the whole of a sweep reads well. */
+bool ndx_needs_panels(const ndx_machine *m);
 
 /* The first two in parts, for a caller that shares out the work itself. */
 void ndx_sweep_range(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t end);

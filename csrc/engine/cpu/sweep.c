@@ -55,16 +55,27 @@ static void run_block(void *context, int64_t task, int worker) {
     ndx_tile_flush();
 }
 
+static bool crosses_rows(const ndx_instruction *load) {
+    const ndx_access *a = &load->access;
+    if (load->step->kind != NDX_STEP_LOAD || load->step->role || load->step->piece || a->ndim < 2 ||
+        load->table)
+        return false;
+    return ndx_magnitude(ndx_access_step(a)) >= CROSSING_STRIDE && ndx_access_run(a) >= NDX_WHOLE &&
+           ndx_magnitude(a->strides[a->ndim - 2]) == a->itemsize && a->shape[a->ndim - 2] >= MIN_PANEL_ROWS;
+}
+
+bool ndx_needs_panels(const ndx_machine *m) {
+    for (int i = 0; i < m->count; i++)
+        if (crosses_rows(&m->code[i])) return true;
+    return false;
+}
+
 static void find_panels(sweep *s) {
     for (int i = 0; i < s->m->count && s->panel_count < MAX_PANELS; i++) {
+        if (!crosses_rows(&s->m->code[i])) continue;
         const ndx_access *a = &s->m->code[i].access;
-        const ndx_step *step = s->m->code[i].step;
-        if (step->kind != NDX_STEP_LOAD || step->role || step->piece || a->ndim < 2 || s->m->code[i].table)
-            continue;
         int64_t rows = a->shape[a->ndim - 2], columns = ndx_access_run(a);
-        bool crosses = ndx_magnitude(ndx_access_step(a)) >= CROSSING_STRIDE && columns >= NDX_WHOLE &&
-                       ndx_magnitude(a->strides[a->ndim - 2]) == a->itemsize && rows >= MIN_PANEL_ROWS;
-        if (!crosses || (s->panel_count && (rows != s->rows || columns != s->columns))) continue;
+        if (s->panel_count && (rows != s->rows || columns != s->columns)) continue;
         s->rows = rows;
         s->columns = columns;
         s->panel_bytes =
@@ -74,7 +85,13 @@ static void find_panels(sweep *s) {
     }
 }
 
-bool ndx_sweep(ndx_machine *m) {
+bool ndx_must_finish(const ndx_pass *pass) {
+    NDX_EACH_STEP (step, pass)
+        if (ndx_step_writes(step) && !step->fills && !ndx_storage_of(pass, step)->draft) return true;
+    return false;
+}
+
+bool ndx_sweep_part(ndx_machine *m, bool must_finish) {
     const ndx_pass *pass = &m->pass;
     bool in_order = pass->program->order == NDX_C_ORDER;
     sweep s = {.m = m};
@@ -94,8 +111,7 @@ bool ndx_sweep(ndx_machine *m) {
                                                   : ndx_min(m->tile, 4 * NDX_LEAF));
         job.tasks = ndx_ceil_div(pass->size, s.task_size);
     }
-    NDX_EACH_STEP (step, pass)
-        job.must_finish |= ndx_step_writes(step) && !step->fills && !ndx_storage_of(pass, step)->draft;
+    job.must_finish = must_finish;
     job.workers = in_order ? 1 : ndx_workers(job.tasks, job.cost);
     return ndx_machine_staff(m, job.workers, (size_t)s.panel_count * s.panel_bytes) && ndx_parallel(&job);
 }

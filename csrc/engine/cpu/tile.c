@@ -87,7 +87,7 @@ static void put(const ndx_access *a, bool streams, const char *value, int64_t fl
     int64_t left;
     char *first = a->first + ndx_access_locate(a, flat, &left);
     if (first == value) return; /* it was computed in place */
-    if (streams)
+    if (streams && left >= n)
         stream(first, value, (size_t)(n * a->itemsize));
     else
         ndx_access_write(a, flat, n, value);

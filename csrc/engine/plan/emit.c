@@ -16,7 +16,13 @@ static bool grow(ndx_emitter *e, const ndx_program *from, const ndx_binding *slo
     return true;
 }
 
-bool ndx_emit_begin(ndx_emitter *e, ndx_order order) { return grow(e, &(ndx_program){order, 0}, &blank); }
+bool ndx_emit_begin(ndx_emitter *e, ndx_order order) {
+    int64_t *shape = ndx_plan_alloc(e->plan, e->ndim, sizeof(int64_t));
+    if (!shape) return false;
+    memcpy(shape, e->shape, (size_t)e->ndim * sizeof(int64_t));
+    ndx_binding space = {.access = {.ndim = e->ndim, .shape = shape, .strides = shape}};
+    return grow(e, &(ndx_program){order, 0}, &space);
+}
 
 static int append(ndx_emitter *e, ndx_step *step, const ndx_binding *bound) {
     for (int k = 0; k < step->arity; k++)
@@ -144,12 +150,9 @@ int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
 }
 
 int ndx_emit_piece(ndx_emitter *e, int axis, int64_t start, int64_t length) {
-    int64_t outer = 1, inner = 1, *dims = ndx_plan_alloc(e->plan, 4, sizeof(int64_t));
+    int64_t *dims = ndx_plan_alloc(e->plan, 4, sizeof(int64_t));
     if (!dims) return -1;
-    for (int k = 0; k < e->ndim; k++)
-        if (k != axis) *(k < axis ? &outer : &inner) *= e->shape[k];
-    memcpy(dims, (int64_t[]){outer, length * inner, e->shape[axis] * inner, 1}, 4 * sizeof(int64_t));
-    ndx_binding bound = {.offset = start * inner, .access = {NULL, 1, 2, dims, dims + 2}};
+    ndx_binding bound = ndx_bind_piece(dims, e->ndim, e->shape, axis, start, length);
     int step = append(e, &(ndx_step){.kind = NDX_STEP_PIECE, .dtype = NDX_BOOL}, &bound);
     e->piece = ++e->piece_count;
     return step;

@@ -104,7 +104,7 @@ static void store_shared_work(ndx_plan *plan) {
         if (ndx_is_join(node)) note->sink = node; /* its pieces share no step with the pass around them */
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);
-            if (!from) continue;
+            if (!from || (k > 0 && from == operand_node(node, k - 1))) continue;
             const ndx_node *sink = from->notes->sink;
             bool counted = sink == note->sink || (sink && starts_a_pass(sink) && starts_a_pass(note->sink) &&
                                                   share_a_pass(sink, note->sink));

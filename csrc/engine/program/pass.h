@@ -23,7 +23,7 @@ typedef struct {
 typedef struct ndx_pass {
     struct ndx_pass *next;
     const ndx_program *program;
-    const ndx_binding *slots; /* the first is blank */
+    const ndx_binding *slots; /* the first has only the shape of the space */
     int64_t size;
     ndx_geometry geometry; /* all outer, if nothing is folded */
     int64_t lag;           /* elements that a write must stay behind the loads of its own target */
@@ -38,6 +38,13 @@ typedef struct ndx_pass {
 NDX_INLINE ndx_storage *ndx_storage_of(const ndx_pass *pass, const ndx_step *step) {
     return pass->slots[step->slot].storage;
 }
+
+NDX_INLINE const ndx_access *ndx_space_of(const ndx_pass *pass) { return &pass->slots[0].access; }
+
+/* The piece of a space that has `length` positions along `axis`, from `start` on. It keeps the four `dims`.
+ */
+ndx_binding ndx_bind_piece(int64_t *dims, int ndim, const int64_t *shape, int axis, int64_t start,
+                           int64_t length);
 
 /* The bytes that a layout reaches, from the start of its storage. */
 NDX_INLINE ndx_span ndx_binding_span(const ndx_binding *b) {

@@ -202,6 +202,37 @@ static bool is_container(PyObject *object) {
     return PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyDict_CheckExact(object);
 }
 
+static PyObject *get_item(PyObject *object, PyObject *key, bool updates);
+
+/* For a key of integers and then a large mask, as in f[i, solid]: the view that the integers pick. Otherwise
+ * NULL, with no exception if NumPy is to index. */
+static PyObject *view_before_mask(PyObject *array, PyObject *key) {
+    Py_ssize_t count = PyTuple_CheckExact(key) ? PyTuple_GET_SIZE(key) - 1 : 0;
+    PyObject *mask = count > 0 ? PyTuple_GET_ITEM(key, count) : Py_None;
+    if (!PyArray_CheckExact(mask) || PyArray_TYPE((PyArrayObject *)mask) != NPY_BOOL ||
+        !ndx_is_large(ndx_size_of(mask)))
+        return NULL;
+    for (Py_ssize_t k = 0; k < count; k++)
+        if (!ndx_is_plain_integer(PyTuple_GET_ITEM(key, k))) return NULL;
+    PyObject *integers = PyTuple_GetSlice(key, 0, count),
+             *view = integers ? get_item(array, integers, false) : NULL;
+    if (!view && PyErr_ExceptionMatches(PyExc_IndexError)) PyErr_Clear();
+    Py_XDECREF(integers);
+    return view;
+}
+
+static PyObject *last_item(PyObject *tuple) { return PyTuple_GET_ITEM(tuple, PyTuple_GET_SIZE(tuple) - 1); }
+
+/* The engine's x[key], for an array or a tuple as the key. */
+static PyObject *try_picking(PyObject *x, PyObject *key) {
+    PyObject *result = ndx_work_gather(x, key);
+    if (result || PyErr_Occurred()) return result;
+    if (is_array(key)) return ndx_work_select(x, key);
+    PyObject *view = view_before_mask(x, key);
+    if (view) Py_SETREF(view, ndx_work_select(view, last_item(key)));
+    return view;
+}
+
 static PyObject *get_item(PyObject *object, PyObject *key, bool updates) {
     if (!updates && ndx_boxed(object) && ndx_picks_view(key, ndx_boxed(object)->ndim)) {
         PyObject *stand_in = ndx_box_stand_in(object);
@@ -213,8 +244,7 @@ static PyObject *get_item(PyObject *object, PyObject *key, bool updates) {
         if (result || PyErr_Occurred()) return result;
     }
     if (is_array(object) && (is_array(key) || PyTuple_CheckExact(key))) {
-        PyObject *result = ndx_work_gather(object, key);
-        if (!result && !PyErr_Occurred()) result = ndx_work_select(object, key);
+        PyObject *result = try_picking(object, key);
         if (result && ndx_observer_checks) result = checked_as("getitem", result, args, 2);
         if (result || PyErr_Occurred()) return result;
     }
@@ -239,6 +269,8 @@ static int try_writing(PyObject *ndarray, PyObject *key, PyObject *value, ndx_si
         done = view ? ndx_work_assign(view, value, site) : NULL;
         if (!view && !PyErr_ExceptionMatches(PyExc_MemoryError)) PyErr_Clear();
         Py_XDECREF(view);
+    } else if ((done = view_before_mask(ndarray, key))) {
+        Py_SETREF(done, ndx_work_fill(done, last_item(key), value, site));
     }
     Py_XDECREF(done);
     return done ? 1 : PyErr_Occurred() ? -1 : 0;

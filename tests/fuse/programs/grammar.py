@@ -128,7 +128,8 @@ EXPRESSIONS = {
     "chosen": forms(  # by m
         "$place[m]",
         "$A[m] ;; $chosen $op $chosen ;; $chosen $op $S ;; np.where($chosen > 0, $chosen, $I[m])",
-        "$unary($chosen) ;; $chosen[::-1] ;; $chosen ** 2 ;; $A[m.T] ;; $from.same($chosen)",
+        "$unary($chosen) ;; $chosen[::-1] ;; $chosen ** 2 ;; $A[m.T] ;; $from.same($chosen)\n"
+        "$A[None][0, m] ;; np.stack([$A, $A])[k, m]",
     ),
     "V": forms(
         "v ;; $place[$line]",
@@ -250,6 +251,7 @@ SIMPLE = forms(
     s += $S ;; $place[$M] = $S ;; $place[m] = $A[m] ;; $place[m] $op= 2 ;; $place[$name > 0] *= -1
     $place[m] = $chosen ;; $place[m] $op= $chosen ;; $name[$name > 1] = $name[$name > 1] * 2 ;; i[m] = $chosen
     $place[$M] = $chosen ;; rest = $chosen; $place[m] = rest * 2; see(rest) ;; $place.T[m] = $chosen
+    $place[None][0, m] = $chosen ;; $place[-1, m[0]] $op= $S ;; $place[k, $V > 0] = $S
     $place[1, 2] = $S ;; $place[0, 0] += $S ;; $place[:] = $S ;; $place[:] = $V ;; $place[[0, 0, 1]] += 1
     $place[::-1] = $A ;; $place.T[$line] $op= $V ;; $place[0][1] = $S ;; $A[$line] = $S ;; $place[...] = $P
     $place[:] = $A[None] ;; $place[:] = $A * 1j ;; $place[q] = $V ;; $place[:] = q
