@@ -1,4 +1,4 @@
-"""lattice_boltzmann.py for jax.jit."""
+"""lattice_boltzmann.py for jax.jit, a direction at a time: with broadcasts over all nine it is far slower."""
 
 import jax
 import jax.numpy as jnp
@@ -6,16 +6,18 @@ import jax.numpy as jnp
 from .lattice_boltzmann import CX, CY, OMEGA, OPPOSITE, STEPS, WEIGHTS
 
 
-@jax.jit
 def step(f, cylinder):
-    cx, cy, weights = CX[:, None, None], CY[:, None, None], WEIGHTS[:, None, None]
-    rho = f.sum(axis=0)
-    ux = (f * cx).sum(axis=0) / rho
-    uy = (f * cy).sum(axis=0) / rho
-    cu = 3 * (cx * ux + cy * uy)
-    feq = weights * rho * (1 + cu + 0.5 * cu**2 - 1.5 * (ux**2 + uy**2))
-    relaxed = jnp.where(cylinder, f[OPPOSITE], f - OMEGA * (f - feq))
-    return jnp.stack([jnp.roll(relaxed[i], (CX[i], CY[i]), axis=(0, 1)) for i in range(9)])
+    rho = sum(f[i] for i in range(9))
+    ux = sum(CX[i] * f[i] for i in range(9)) / rho
+    uy = sum(CY[i] * f[i] for i in range(9)) / rho
+    speed = 1.5 * (ux**2 + uy**2)
+    streamed = []
+    for i in range(9):
+        cu = 3 * (CX[i] * ux + CY[i] * uy)
+        feq = WEIGHTS[i] * rho * (1 + cu + 0.5 * cu**2 - speed)
+        relaxed = jnp.where(cylinder, f[OPPOSITE[i]], f[i] - OMEGA * (f[i] - feq))
+        streamed.append(jnp.roll(relaxed, (CX[i], CY[i]), axis=(0, 1)))
+    return jnp.stack(streamed)
 
 
 @jax.jit
