@@ -47,6 +47,7 @@ def _rewritten(function: FunctionType) -> CodeType:
     code = function.__code__
     if any(type(each) is core.Mark for each in code.co_consts):  # made from the code of a running frame
         raise Unsuitable("it is rewritten already")
+    known.prepare_for(code)
     definition = definition_of(function)
     node = definition.node
     if not isinstance(node, DEFINITIONS):
@@ -80,6 +81,7 @@ def rewritten_module(code: CodeType, source: Any, mode: str, flags: int, wrapped
     """
     filename = code.co_filename
     try:
+        known.prepare_for(code)
         if not isinstance(source, ast.AST):
             LOADED[filename] = [source]
         elif any(type(each) is CodeType for each in code.co_consts):

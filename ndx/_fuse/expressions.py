@@ -22,7 +22,7 @@ _JOINS = frozenset({"array", "column_stack", "concat", "concatenate", "dstack", 
 
 
 def operations(nodes: list[Any]) -> int:
-    return sum(type(node) in _OPERATIONS and not is_constant(node) for node in in_scope(nodes))
+    return len([node for node in in_scope(nodes) if type(node) in _OPERATIONS and not is_constant(node)])
 
 
 def is_temporary(node: ast.expr) -> bool:
@@ -151,6 +151,10 @@ class Expressions(Light):
 
     def call(self, node: ast.Call, flags: str = "") -> ast.expr:
         callee, joins = node.func, _joins_a_display(node)
+        if (
+            getattr(callee, "attr", "") == "resize"
+        ):  # it counts the array's references, so nothing may hold it
+            return self._unknown(node)
         flags += " unfollowed" * (not is_followed(node)) + " parts" * joins
         if type(callee) is ast.Attribute:
             callee = changed(callee, value=self.hand(callee.value, "method", flags))

@@ -47,10 +47,27 @@ class _Inheritance(NamedTuple):
         return exec, (start, {"settings": tuple(self.settings)})
 
 
+class _ServerPath(list[str]):
+    """A fork server gets only its path, as source text, before it imports the program. This text installs."""
+
+    settings: Settings
+
+    def __repr__(self) -> str:
+        return f"exec{_Inheritance(self.settings).__reduce__()[1]!r} or {super().__repr__()}"
+
+
 def _bequeath(spawn: Any, settings: Settings) -> None:
     """Adds the settings to what multiprocessing.spawn sends a new process ahead of the program."""
     plain = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: plain(name) | {"ndx": _Inheritance(settings)}
+
+    def preparation(name: str) -> dict[str, Any]:
+        data: dict[str, Any] = plain(name) | {"ndx": _Inheritance(settings)}
+        if sys._getframe(1).f_globals.get("__name__") == "multiprocessing.forkserver":
+            data["sys_path"] = _ServerPath(data["sys_path"])
+            data["sys_path"].settings = settings
+        return data
+
+    spawn.get_preparation_data = preparation
 
 
 class _SpawnLoader(SourceFileLoader):
@@ -95,6 +112,8 @@ def install(settings: Settings) -> None:
 
 def inherit(*fields: Any) -> None:
     """Sets up a spawned process, which is about to import the program."""
+    if any(type(each) is _Finder for each in sys.meta_path):  # from the server that forked it
+        return
     settings = Settings(*fields)
     install(settings)
     vars(runpy)["compile"] = compile_fused  # it reads a script with run_path, which asks no loader

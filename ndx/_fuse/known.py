@@ -6,13 +6,16 @@ written.
 """
 
 import builtins
+import functools
 import math
+import sys
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from .._core import fuse as core
-from .substitutes import DRAWS, SUBSTITUTES
+from .substitutes import SUBSTITUTES, draw_substitutes
 
 _ANY = 64
 
@@ -126,13 +129,24 @@ def _vouch() -> None:
             core.vouch(pairs, np.square(pairs))
 
 
-def install() -> None:
-    _vouch()
-    for kind, rows in ("substitute", SUBSTITUTES), ("draw", DRAWS):
-        for function, substitute, positional in rows:
-            core.know_substitute(function, kind, substitute, positional)
+@functools.cache
+def _know_draws() -> None:
+    for function, substitute, positional in draw_substitutes():
+        core.know_substitute(function, "draw", substitute, positional)
     _know_all(np.random.Generator, [("draw", "", 3, "standard_normal"), ("draw", "", 4, "normal integers")])
     _know_all(np.random.RandomState, [("draw", "", _ANY, "standard_normal normal randn randint")])
+
+
+def prepare_for(code: CodeType) -> None:
+    """Learns NumPy's generators once code may use them, since they are slow to import."""
+    if "numpy.random" in sys.modules or not {"random", "numpy.random"}.isdisjoint(code.co_names):
+        _know_draws()
+
+
+def install() -> None:
+    _vouch()
+    for function, substitute, positional in SUBSTITUTES:
+        core.know_substitute(function, "substitute", substitute, positional)
     reductions = [("reduce", name, 2, name) for name in _REDUCTIONS.split()]
     _know_all(
         np, [("map", name, getattr(np, name).nin, name) for name in _MAPS.split()] + reductions + _FUNCTIONS

@@ -9,28 +9,17 @@ import ast
 import builtins
 from typing import Any
 
-from .marks import COMPREHENSIONS, DEFINITIONS, Marks, changed, new
+from .marks import BRANCHES, COMPREHENSIONS, DEFINITIONS, Marks, changed, new
 
 # Calls by these names are too quick to bear a look, and are seldom the user's own. Neither version follows
 # them.
 _BUILT_IN = frozenset(vars(builtins)) - {"abs", "all", "any", "sum"}
-_MODULES = frozenset({"math", "cmath"})
-_METHODS = frozenset(
-    {
-        "append",
-        "appendleft",
-        "extend",
-        "get",
-        "items",
-        "join",
-        "keys",
-        "pop",
-        "popleft",
-        "split",
-        "strip",
-        "values",
-    }
-)
+_MODULES = frozenset({"math", "cmath", "bisect", "heapq", "itertools", "os", "sys"})
+_OF_CONTAINERS = "append appendleft discard extend get items keys pop popleft setdefault values"
+_OF_TEXTS = """
+    endswith isalnum isalpha isdigit isspace join lower lstrip rstrip split splitlines startswith strip upper
+"""
+_METHODS = frozenset({"resize", *_OF_CONTAINERS.split(), *_OF_TEXTS.split()})
 
 # Never evaluated, or evaluated later by other code.
 _LEFT_ALONE = frozenset({"annotation", "returns", "type_params"})
@@ -96,6 +85,8 @@ class Light:
         if kind in DEFINITIONS or kind is ast.Lambda:
             return self._function(node)
         node = self._parts(node)
+        if kind is ast.ClassDef:
+            return changed(node, body=[*map(self.light, node.body)])
         if kind is ast.Call and is_followed(node):
             return self._followed_call(node)
         if kind is ast.BinOp and (side := watched_side(node)):
@@ -105,15 +96,15 @@ class Light:
     def _parts(self, node: Any, skipped: str = "") -> Any:
         """The node with its parts light, and itself if none has changed."""
         changes: dict[str, Any] = {}
-        for field, old in node.__dict__.items():
+        for field in BRANCHES[type(node)]:
+            if field == skipped or field in _LEFT_ALONE:
+                continue
+            old = getattr(node, field, None)
             if type(old) is list:
-                if old and field != skipped and field not in _LEFT_ALONE:
-                    parts = [self.light(each) if isinstance(each, ast.AST) else each for each in old]
-                    changes |= {field: parts} if parts != old else {}
-            elif isinstance(old, ast.AST) and old._fields and field != skipped and field not in _LEFT_ALONE:
-                part = self.light(old)
-                if part is not old:
-                    changes[field] = part
+                if (parts := [each and self.light(each) for each in old]) != old:
+                    changes[field] = parts
+            elif isinstance(old, ast.AST) and (part := self.light(old)) is not old:
+                changes[field] = part
         return changed(node, **changes) if changes else node
 
     def _followed_call(self, node: ast.Call) -> ast.Call:
@@ -127,7 +118,7 @@ class Light:
 
     def _function(self, node: Any) -> Any:
         """Its code stays as it is, to be rewritten when it is called. A hook catches libraries' calls."""
-        node = self._parts(node, "body")
+        node = self._parts(node)
         if not _computes(node) or getattr(node, "name", "") in _NEVER_HOOKED:
             return node
         if type(node) is ast.Lambda:

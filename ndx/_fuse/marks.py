@@ -8,7 +8,6 @@ are listed in ndx/_core/fuse.pyi.
 import ast
 import functools
 import os
-from collections.abc import Iterator
 from types import CodeType
 from typing import Any, TypeVar
 
@@ -40,19 +39,32 @@ def changed(node: Node, /, **fields: Any) -> Node:
     return copy
 
 
-def in_scope(nodes: list[Any]) -> Iterator[Any]:
+class _Branches(dict[type, tuple[str, ...]]):
+    """For each kind of node, the fields that hold nodes of its scope, other than operators and contexts."""
+
+    def __missing__(self, kind: Any) -> tuple[str, ...]:
+        skipped = _ATOMS | {"body"} if kind in _SCOPES else _ATOMS
+        self[kind] = () if kind in _LEAVES else tuple(each for each in kind._fields if each not in skipped)
+        return self[kind]
+
+
+_SCOPES = (*DEFINITIONS, ast.Lambda, ast.ClassDef)
+_LEAVES = ast.Name, ast.Constant, ast.MatchSingleton, ast.alias, ast.Global, ast.Nonlocal
+_ATOMS = frozenset({"ctx", "op", "ops", "attr", "arg", "kwd_attrs", "type_comment"})
+BRANCHES = _Branches()
+
+
+def in_scope(nodes: list[Any]) -> list[Any]:
     """The nodes, and all below them but the bodies of functions and classes, in no order."""
-    stack = nodes.copy()
-    while stack:
-        node = stack.pop()
-        yield node
-        is_scope = isinstance(node, (*DEFINITIONS, ast.Lambda, ast.ClassDef))
-        for field, value in node.__dict__.items():
+    found = nodes.copy()
+    for node in found:
+        for field in BRANCHES[type(node)]:
+            value = getattr(node, field, None)
             if type(value) is list:
-                if not (is_scope and field == "body"):
-                    stack += [each for each in value if isinstance(each, ast.AST)]
-            elif isinstance(value, ast.AST) and value._fields and not (is_scope and field == "body"):
-                stack.append(value)
+                found += filter(None, value)
+            elif isinstance(value, ast.AST):
+                found.append(value)
+    return found
 
 
 class Marks:
@@ -72,9 +84,8 @@ class Marks:
 
     def apply(self, role: str, value: ast.expr, weight: int = 0, flags: str = "") -> ast.expr:
         """`mark[value]`"""
-        return new(
-            ast.Subscript, value, value=self.constant(role, value, weight, flags), slice=value, ctx=_LOAD
-        )
+        mark = self.constant(role, value, weight, flags)
+        return new(ast.Subscript, value, value=mark, slice=value, ctx=_LOAD)
 
     def ask(self, role: str, at: Any) -> ast.expr:
         """`-mark`"""

@@ -6,9 +6,11 @@ import ast
 import contextlib
 import functools
 import inspect
+import linecache
+import os
 import warnings
-from collections.abc import Iterator
-from types import CodeType, FunctionType
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .marks import DEFINITIONS, changed, in_scope, new
@@ -124,20 +126,51 @@ class Definition(NamedTuple):
         return found.replace(co_flags=found.co_flags ^ nesting, co_qualname=code.co_qualname)
 
 
-def _sources(function: FunctionType) -> Iterator[Source]:
-    yield from reversed(LOADED.get(function.__code__.co_filename, []))
+def _lines_of(function: FunctionType) -> list[str]:
+    filename = function.__code__.co_filename
+    linecache.checkcache(filename)
+    if lines := linecache.getlines(filename, function.__globals__):
+        return lines
     try:
-        yield "".join(inspect.findsource(function)[0])
+        return inspect.findsource(function)[0]  # which newer prompts serve, too
     except (OSError, TypeError):
         raise NoSource("its source is not available") from None
+
+
+def _last_line(code: CodeType) -> int:
+    own = max([end for _, end, _, _ in code.co_positions() if end], default=0)
+    return max([own, *(_last_line(each) for each in code.co_consts if type(each) is CodeType)])
+
+
+def _excerpt(function: FunctionType) -> _File:
+    """The lines that its instructions come from, in their places. Most often they are its definition."""
+    code, names = function.__code__, function.__globals__
+    above = code.co_firstlineno - 1
+    text = "".join(_lines_of(function)[above : _last_line(code)])
+    if is_indented := text.startswith((" ", "\t")):
+        text, above = "if 1:\n" + text, above - 1
+    body = compile_again("\n" * above + text, code.co_filename, "exec", ast.PyCF_ONLY_AST).body
+    nodes = body[0].body if is_indented else body
+    modules = [name for name in code.co_names if type(names.get(name)) is ModuleType]
+    return _File({code.co_firstlineno: nodes[:1]}, modules)
+
+
+def _readings(function: FunctionType) -> Iterator[Callable[[], _File]]:
+    """Ways to find its definition, the quickest first."""
+    filename = function.__code__.co_filename
+    if function.__code__.co_name != "<lambda>" and os.path.isfile(filename):
+        yield functools.partial(_excerpt, function)
+    for source in reversed(LOADED.get(filename, [])):
+        yield functools.partial(_read, source, filename)
+    yield functools.partial(_read, "".join(_lines_of(function)), filename)
 
 
 def definition_of(function: FunctionType) -> Definition:
     """Raises NoSource unless there is a source that compiles to the very code that the function has."""
     code = function.__code__
-    for source in _sources(function):
-        with contextlib.suppress(SyntaxError, ValueError):
-            file = _read(source, code.co_filename)
+    for reading in _readings(function):
+        with contextlib.suppress(SyntaxError, ValueError, NoSource):
+            file = reading()
             for node in file.functions.get(code.co_firstlineno, []):
                 if getattr(node, "name", "<lambda>") != code.co_name or type(node) is ast.ClassDef:
                     continue

@@ -76,6 +76,11 @@ def _suits_convolution(a: Any, v: Any, mode: Any = None) -> bool:
 # ---- Linear algebra ----
 
 
+def _names_a_diagonal(m: Any, k: Any = 0) -> bool:
+    """NumPy warns of any other number, and would do so again in a rehearsal."""
+    return isinstance(k, int | np.integer)
+
+
 def _stacks_in_order(x: NDArray) -> bool:
     strides = [abs(stride) for stride, n in zip(x.strides[:-2], x.shape[:-2], strict=True) if n > 1]
     return strides == sorted(strides, reverse=True)
@@ -184,8 +189,8 @@ SUBSTITUTES = [
     _rehearsed_row(np.vdot, 2, products.vdot, _has_two_arrays),
     _rehearsed_row(np.convolve, 3, convolution.convolve, _suits_convolution),
     _rehearsed_row(np.correlate, 3, convolution.correlate, _suits_convolution),
-    _rehearsed_row(np.triu, 2, diagonals.triu),
-    _rehearsed_row(np.tril, 2, diagonals.tril),
+    _rehearsed_row(np.triu, 2, diagonals.triu, _names_a_diagonal),
+    _rehearsed_row(np.tril, 2, diagonals.tril, _names_a_diagonal),
     _rehearsed_row(np.cumsum, 2, scans.cumsum),
     _rehearsed_row(np.ndarray.cumsum, 2, scans.cumsum),
     _rehearsed_row(np.linalg.norm, 4, linalg.norm, _suits_norm),
@@ -199,12 +204,14 @@ SUBSTITUTES = [
     _row(np.corrcoef, 3, _corrcoef),
 ]
 
-# Methods of generators, whose size is among their arguments.
-DRAWS = [
-    _row(np.random.Generator.random, 3, _random),
-    _row(np.random.Generator.uniform, 4, _uniform),
-    _row(np.random.RandomState.random, 2, _random_sample),
-    _row(np.random.RandomState.random_sample, 2, _random_sample),
-    _row(np.random.RandomState.rand, 64, _rand),
-    _row(np.random.RandomState.uniform, 4, _uniform),
-]
+
+def draw_substitutes() -> list[tuple[_Function, _Function, int]]:
+    """Methods of generators, whose size is among their arguments."""
+    return [
+        _row(np.random.Generator.random, 3, _random),
+        _row(np.random.Generator.uniform, 4, _uniform),
+        _row(np.random.RandomState.random, 2, _random_sample),
+        _row(np.random.RandomState.random_sample, 2, _random_sample),
+        _row(np.random.RandomState.rand, 64, _rand),
+        _row(np.random.RandomState.uniform, 4, _uniform),
+    ]

@@ -28,13 +28,16 @@ def _counts(node: Any) -> bool:
 def variables_of(function: FunctionType, node: Any) -> Variables:
     code = function.__code__
     plain = set(code.co_varnames) - set(code.co_cellvars)
-    bindings = collections.Counter(each.arg for each in ast.walk(node.args) if type(each) is ast.arg)
+    bindings = collections.Counter(each.arg for each in in_scope([node.args]) if type(each) is ast.arg)
     loops: collections.Counter[str] = collections.Counter()
     for each in in_scope(node.body):
         if type(each) is ast.Name:
             if each.id in _READS_FRAME and each.id not in code.co_varnames:
                 raise Unsuitable(f"it names `{each.id}`")
-            bindings[each.id] += type(each.ctx) is not ast.Load
+            if type(each.ctx) is not ast.Load:
+                bindings[each.id] += 1
+        elif isinstance(each, ast.expr):
+            continue
         elif type(each) is ast.comprehension:  # the variable that it shadows waits where no barrier finds it
             plain -= {part.id for part in ast.walk(each.target) if type(part) is ast.Name}
         elif _counts(each):

@@ -6,7 +6,6 @@ import functools
 import itertools
 import math
 import operator
-import string
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ from .joining import concat
 
 __all__ = ["einsum"]
 
-_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 # Labels for the axes that "..." stands for.
 _UNNAMED = "".join(map(chr, range(0x3B1, 0x3B1 + MAX_NDIM)))
 # The elements of a product on the way that are not worth cutting further.

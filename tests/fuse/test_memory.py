@@ -147,7 +147,7 @@ def test_programs_leak_nothing():
         ndx._fuse.source._read.cache_clear()
         ndx._fuse.compiler.REFUSED.clear()
         ndx._fuse.following._place_of.cache_clear()
-        sys._clear_type_cache()
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         gc.collect()
         gc.collect()
         return sys.getallocatedblocks(), ndx.memory().live_bytes

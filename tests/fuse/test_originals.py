@@ -130,3 +130,16 @@ def test_a_profiler_sees_fused_code_by_its_own_name():
     with cProfile.Profile() as profile:
         fused_call(formula, large())
     assert "formula" in {getattr(entry.code, "co_name", "") for entry in profile.getstats()}
+
+
+EXCERPTS = {
+    "ends in brackets": "def f(a):\n    return (\n        a * 2 + 1\n    )\n",
+    "ends in dead code": "def f(a):\n    return a * 2 + 1\n    b = a\n    global c\n",
+    "is under a condition": "if np:\n\n    def f(a):\n        return a * 2 + 1\n\nelse:\n    f = None\n",
+    "uses an import": "from os import environ\ndef f(a):\n    environ.get('')\n    return a * 2 + 1\n",
+}
+
+
+@pytest.mark.parametrize("name", EXCERPTS)
+def test_a_definition_is_found_whether_or_not_its_own_lines_suffice(name, tmp_path):
+    assert np.array_equal(fused_call(load(tmp_path, EXCERPTS[name]).f, large()), large() * 2 + 1)

@@ -261,3 +261,15 @@ def test_the_interpreter_exits_with_work_pending(tmp_path):
         leave()
     """
     assert run_script(tmp_path, source) == "1200000.0\n900000\n"
+
+
+def test_numpys_generators_are_imported_only_for_code_that_may_draw(tmp_path):
+    source = """
+        from tests.fuse.support import observed
+        ndx.fuse(lambda x: x + 1)(1)
+        print("numpy.random" in sys.modules)
+        with observed() as events:
+            ndx.fuse(lambda: np.random.default_rng(0).random(100_000))()
+        print(len(events["fused"]))
+    """
+    assert run_script(tmp_path, source) == "False\n1\n"

@@ -309,6 +309,15 @@ def test_multiprocessing_works_and_its_children_fuse(folder, words, method):
     assert folder.run(*words, method, "report", **quiet) == (0, "(True, True)\n", "")
 
 
+def test_what_a_fork_server_has_preloaded_fuses_and_is_checked_once(folder):
+    folder.write("model.py", MODEL)
+    preload = "    import multiprocessing; multiprocessing.set_forkserver_preload(['__main__', 'model'])\n"
+    folder.write("main.py", FUSES, preload, POOL)
+    quiet = {"PYTHONWARNINGS": "ignore::DeprecationWarning"}
+    assert folder.run("main.py", "forkserver", "report", **quiet) == (0, "(True, True)\n", "")
+    assert folder.run("--check", "main.py", "forkserver", "work", **quiet)[0] == 0
+
+
 def test_the_settings_reach_a_grandchild(folder):
     folder.write("model.py", MODEL)
     folder.write("main.py", FUSES, POOL)

@@ -105,7 +105,7 @@ static bool differs(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     if (ndx_dtype_is(loop, NDX_COMPLEX) && (op == NDX_OP_pow || op == NDX_OP_expm1)) return true;
     if (op == NDX_OP_pow) return args[0]->dtype == NDX_BOOL || is_typed_half(args[1]);
     if (op == NDX_OP_floor_divide) return !ndx_dtype_is(loop, NDX_BITS);
-    return op == NDX_OP_reciprocal && ndx_dtype_is(loop, NDX_BITS);
+    return op == NDX_OP_reciprocal && !ndx_dtype_is(loop, NDX_FLOAT);
 }
 
 /* Lets go of a temporary box's array, so that it is not computed for the box's sake before a write. */
