@@ -40,8 +40,27 @@ ndx_array *ndx_array_dense(ndx_dtype dtype, int ndim, const int64_t *shape, cons
     if (!x) return NULL;
     ndx_dense_strides(ndim, shape, order, ndx_itemsize(dtype), x->strides);
     if (!order || is_dense(x, false)) x->flags = NDX_CONTIGUOUS;
-    x->storage = (allocate ? ndx_storage_new : ndx_storage_unallocated)(ndx_nbytes(x));
+    x->storage =
+        allocate ? ndx_storage_new(ndx_nbytes(x)) : ndx_storage_unallocated(ndx_nbytes(x), ndx_scope_paying);
     return x->storage ? x : NULL;
+}
+
+ndx_array *ndx_array_unallocated(ndx_dtype dtype, int ndim, const int64_t *shape, ndx_scope *scope) {
+    ndx_array *x = ndx_alloc(header_bytes(ndim));
+    if (!x) return NULL;
+    *x = (ndx_array){.refs = 1,
+                     .size = 1,
+                     .dtype = dtype,
+                     .ndim = ndim,
+                     .flags = NDX_CONTIGUOUS,
+                     .strides = x->shape + ndim};
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        x->strides[axis] = ndx_nbytes(x);
+        x->size *= x->shape[axis] = shape[axis];
+    }
+    if ((x->storage = ndx_storage_unallocated(ndx_nbytes(x), scope))) return x;
+    ndx_free(x, header_bytes(ndim));
+    return NULL;
 }
 
 ndx_array *ndx_empty(ndx_dtype dtype, int ndim, const int64_t *shape) {

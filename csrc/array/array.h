@@ -50,6 +50,9 @@ typedef struct ndx_array {
 ndx_array *ndx_empty(ndx_dtype dtype, int ndim, const int64_t *shape);
 /* The same in the given order of axes (NULL is C), with or without its memory. */
 ndx_array *ndx_array_dense(ndx_dtype dtype, int ndim, const int64_t *shape, const int *order, bool allocate);
+/* A reference to an array in C order with no memory yet, outside any temporary scope. Its size must be known
+ * to fit, and not be 0. */
+ndx_array *ndx_array_unallocated(ndx_dtype dtype, int ndim, const int64_t *shape, ndx_scope *scope);
 /* An array over `storage`, which it retains. The caller vouches that the layout stays inside. */
 ndx_array *ndx_array_over(ndx_storage *storage, int64_t offset, ndx_dtype dtype, int ndim,
                           const int64_t *shape, const int64_t *strides);

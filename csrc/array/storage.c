@@ -36,7 +36,9 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     return storage;
 }
 
-ndx_storage *ndx_storage_unallocated(int64_t nbytes) { return create(nbytes, false, payer()); }
+ndx_storage *ndx_storage_unallocated(int64_t nbytes, ndx_scope *scope) {
+    return create(nbytes, false, scope ? scope : ndx_scope_root());
+}
 
 ndx_storage *ndx_storage_new(int64_t nbytes) {
     ndx_scope *scope = payer();

@@ -36,7 +36,7 @@ typedef struct ndx_storage {
 
 /* Each returns a storage with one holder, or NULL. New storage belongs to ndx_scope_paying. */
 ndx_storage *ndx_storage_new(int64_t nbytes);
-ndx_storage *ndx_storage_unallocated(int64_t nbytes);
+ndx_storage *ndx_storage_unallocated(int64_t nbytes, ndx_scope *scope); /* or to this; NULL is the root */
 /* `release` runs exactly once, from ndx_storage_run_hooks; but not at all if this call fails.
  * `borrowed` is false only for memory that nobody writes. */
 ndx_storage *ndx_storage_foreign(void *data, int64_t nbytes, bool borrowed, void (*release)(void *),

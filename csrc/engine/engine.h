@@ -14,6 +14,11 @@
  * in the operands' order in memory, and is a scalar if 0-d. Operations call ndx_apply (ops/elementwise.h),
  * which finds `loop` and checks values. */
 ndx_array *ndx_map(ndx_op op, ndx_dtype loop, ndx_array *const *args);
+/* The short way for the usual pending work, which needs no temporary scope and computes nothing. The terms
+ * have one shape and the dtype `loop`, nothing is being recorded, and work is not eager. It gives a reference
+ * to the result, charged to `scope`; or NULL, with no error, if ndx_map must do it. */
+ndx_array *ndx_map_alike(ndx_op op, ndx_dtype loop, int ndim, const int64_t *shape, const ndx_term *terms,
+                         ndx_scope *scope);
 /* A new array: `x` broadcast to a shape and cast to `dtype`, with its axes in `order` (NULL is C). */
 ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);
 /* The int64 array 0, 1, ..., n - 1. It takes no memory while it is only fused into other work. */

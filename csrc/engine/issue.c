@@ -129,6 +129,40 @@ ndx_array *ndx_issue_map(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     return ndx_mark_scalar(map_in_order(op, loop, args, shape.ndim, shape.dims, in_c_order ? NULL : order));
 }
 
+/* Whether a term leaves the result in C order, and its work free to wait. */
+NDX_INLINE bool is_usual(const ndx_term *term, int ndim, ndx_float_mode mode) {
+    const ndx_node *node = ndx_node_of(term->storage);
+    for (int axis = 0; axis < ndim; axis++)
+        if (term->strides[axis] <= (axis + 1 < ndim ? term->strides[axis + 1] : 0)) return false;
+    return !ndx_makes_due(term->storage) && (!node || node->float_mode == mode);
+}
+
+ndx_array *ndx_map_alike(ndx_op op, ndx_dtype loop, int ndim, const int64_t *shape, const ndx_term *terms,
+                         ndx_scope *scope) {
+    ndx_float_mode mode = ndx_float_mode_now();
+    int64_t size = 1, behind = 0;
+    for (int axis = 0; axis < ndim; axis++) {
+        if (shape[axis] < 2) return NULL;
+        size *= shape[axis];
+    }
+    for (const ndx_term *term = terms; term < terms + ndx_ops[op].arity; term++) {
+        if (term->storage && !is_usual(term, ndim, mode)) return NULL;
+        if (ndx_node_of(term->storage)) behind += ndx_node_of(term->storage)->steps;
+    }
+    if (!ndim || behind >= ndx_tune.max_steps || (!behind && ndx_is_small(size)) || size > INT64_MAX / 64 ||
+        (ndx_orphan_bytes && ndx_scope_short_of(scope, 3 * ndx_max(ndx_itemsize(loop), 4) * size)))
+        return NULL;
+    ndx_array *result = ndx_array_unallocated(ndx_op_result_dtype(op, loop), ndim, shape, scope);
+    ndx_node *node = result ? ndx_node_alike(result, op, loop, terms, mode) : NULL;
+    if (!node) {
+        if (result) ndx_array_release(result);
+        return ndx_error_clear(), NULL;
+    }
+    node->steps = behind + 1;
+    ndx_node_attach(node, result->storage);
+    return result;
+}
+
 ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape,
                              const int *order) {
     int64_t strides[NDX_MAX_NDIM];

@@ -42,8 +42,8 @@ def x(a):
 
 
 def test_small_work_is_done_on_the_spot_and_large_work_waits():
-    assert not (ndx.array(sample(8191)) + 1).is_pending
-    assert (ndx.array(sample(8192)) + 1).is_pending
+    assert not (ndx.array(sample(4095)) + 1).is_pending
+    assert (ndx.array(sample(4096)) + 1).is_pending
 
 
 @pytest.mark.parametrize("wait", [ndx.wait, ndx.NDArray.wait_to_read, ndx.NDArray.wait_all, np.asarray])
@@ -194,7 +194,7 @@ def test_an_update_in_place_needs_no_temporary(x, a):
     assert_same(x, a + np.sin(a) * 2, atol=1e-15)
 
 
-@pytest.mark.parametrize("size", [10, 8191, 8193, N])
+@pytest.mark.parametrize("size", [10, 4095, 4097, N])
 def test_writes_are_right_under_overlap(size):
     a = sample(size)
     x = ndx.array(a)

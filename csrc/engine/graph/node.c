@@ -41,31 +41,39 @@ static void set_operand(ndx_node *node, ndx_operand *operand, const int *axes, i
     }
 }
 
-ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int arity, ndx_array *const *args,
-                       ndx_dtype dtype, const ndx_array *target) {
+/* A copy, with no shape or operands yet. */
+NDX_INLINE ndx_node *blank_node(int ndim, int arity, ndx_dtype dtype, ndx_float_mode mode) {
     static uint64_t clock;
-    int axes[NDX_MAX_NDIM], count = 0;
-    for (int k = 0; k < ndim; k++)
-        if (shape[order ? order[k] : k] != 1) axes[count++] = order ? order[k] : k;
-    ndx_node *node = ndx_alloc(node_bytes(count, arity));
+    ndx_node *node = ndx_alloc(node_bytes(ndim, arity));
     if (!node) return NULL;
     node->producer.drop = drop;
     ndx_link_init(&node->pending);
     node->age = ++clock;
-    node->float_mode = ndx_float_mode_now();
+    node->float_mode = mode;
     node->order = NDX_ANY_ORDER;
     node->claimed = false;
     node->op = NDX_OP_copy;
     node->loop = node->dtype = dtype;
-    node->result = target ? target->storage : NULL;
-    node->offset = target ? target->offset : 0;
-    node->strides = node->shape + count;
+    node->result = NULL;
+    node->offset = 0;
+    node->strides = node->shape + ndim;
     node->arity = arity;
-    node->ndim = count;
+    node->ndim = ndim;
     node->joined = -1;
     node->size = node->steps = 1;
     node->spent = 0;
     node->visit = 0;
+    return node;
+}
+
+ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int arity, ndx_array *const *args,
+                       ndx_dtype dtype, const ndx_array *target) {
+    int axes[NDX_MAX_NDIM], count = 0;
+    for (int k = 0; k < ndim; k++)
+        if (shape[order ? order[k] : k] != 1) axes[count++] = order ? order[k] : k;
+    ndx_node *node = blank_node(count, arity, dtype, ndx_float_mode_now());
+    if (!node) return NULL;
+    if (target) node->result = target->storage, node->offset = target->offset;
     for (int k = 0; k < count; k++) node->size *= node->shape[k] = shape[axes[k]];
     if (target)
         take_strides(node, axes, ndim, target, node->strides);
@@ -75,6 +83,35 @@ ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int ari
         node->operands[k].strides = node->strides + (ptrdiff_t)(k + 1) * count;
         assert(node->ndim == count);
         set_operand(node, &node->operands[k], axes, ndim, args[k]);
+    }
+    return node;
+}
+
+ndx_node *ndx_node_alike(const ndx_array *result, ndx_op op, ndx_dtype loop, const ndx_term *terms,
+                         ndx_float_mode mode) {
+    int ndim = result->ndim, arity = ndx_ops[op].arity;
+    ndx_node *node = blank_node(ndim, arity, result->dtype, mode);
+    if (!node) return NULL;
+    node->op = op;
+    node->loop = loop;
+    node->size = result->size;
+    for (int k = 0; k < 2 * ndim; k++) node->shape[k] = result->shape[k]; /* and the strides after it */
+    for (int k = 0; k < arity; k++) {
+        ndx_operand *operand = &node->operands[k];
+        const ndx_term *term = &terms[k];
+        operand->node = node;
+        operand->source = term->storage ? NDX_STEP_LOAD : NDX_STEP_CONSTANT;
+        operand->dtype = loop;
+        operand->storage = term->storage;
+        operand->offset = term->storage ? term->offset : 0;
+        operand->start = operand->length = operand->pitch = 0;
+        operand->strides = node->strides + (ptrdiff_t)(k + 1) * ndim;
+        for (int axis = 0; axis < ndim; axis++)
+            operand->strides[axis] = term->storage ? term->strides[axis] : 0;
+        if (term->storage)
+            ndx_storage_add_reader(term->storage, &operand->reader);
+        else
+            memcpy(operand->constant, term->constant, sizeof operand->constant);
     }
     return node;
 }

@@ -71,6 +71,9 @@ NDX_INLINE bool ndx_is_map(const ndx_node *node) {
  * is given. The caller says what it computes, and attaches or frees it. */
 ndx_node *ndx_node_new(int ndim, const int64_t *shape, const int *order, int arity, ndx_array *const *args,
                        ndx_dtype dtype, const ndx_array *target);
+/* A node for `op` on terms of the shape of `result`, which is in C order and has no axis of length 1. */
+ndx_node *ndx_node_alike(const ndx_array *result, ndx_op op, ndx_dtype loop, const ndx_term *terms,
+                         ndx_float_mode mode);
 /* Gives a lookup its vector, in place of a second operand that is NULL. */
 void ndx_node_look_in(ndx_node *node, const ndx_array *vector);
 /* Makes a node of an array and its mask a selection. */

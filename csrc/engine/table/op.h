@@ -48,6 +48,14 @@ typedef struct {
 
 extern const ndx_op_info ndx_ops[NDX_OP_COUNT];
 
+/* An operand with no array to stand for it: a layout over a storage or, if that is NULL, a constant. */
+typedef struct {
+    ndx_storage *storage;
+    int64_t offset;
+    const int64_t *strides;
+    char constant[NDX_MAX_ITEMSIZE];
+} ndx_term;
+
 /* The reductions that the engine runs; all others are made of these. NDX_FMAX and NDX_FMIN, in which
  * a NaN loses, are only for real floats. */
 typedef enum {

@@ -1,7 +1,7 @@
 #include "engine/table/tuning.h"
 
 ndx_tuning ndx_tune = {
-    .lazy_size = NDX_DIRECT_SIZE,
+    .lazy_size = 4096,
     .max_steps = 512,
     .orphan_bytes = 32 << 20,
     .tile_bytes = 56 << 10,

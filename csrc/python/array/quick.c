@@ -92,6 +92,41 @@ static __attribute__((noinline)) PyObject *apply_kernel(ndx_op op, PyObject *lef
     return result;
 }
 
+/* The array of a handle on which work waits, or NULL. */
+NDX_INLINE const ndx_array *large_array(PyObject *object) {
+    if (!object || !Py_IS_TYPE(object, ndx_handle_type) || ((ndx_handle *)object)->closed) return NULL;
+    const ndx_array *x = ((ndx_handle *)object)->array;
+    return x->format == NDX_DENSE && (!ndx_is_small(x->size) || ndx_is_pending(x)) ? x : NULL;
+}
+
+/* Leaves the work pending, if its operands are numbers and arrays that are `like` that one. */
+static __attribute__((noinline)) PyObject *defer(ndx_op op, PyObject *const *objects, const ndx_array *like) {
+    ndx_task_state task = ndx_task_current();
+    ndx_term terms[2];
+    if (ndx_open_tapes || task.eager || task.debug || like->dtype == NDX_F16 || like->dtype > NDX_F64 ||
+        !is_plain_loop(op, like->dtype))
+        return NULL;
+    for (int k = 0; k < 2 && objects[k]; k++) {
+        const ndx_array *x = large_array(objects[k]);
+        terms[k].storage = NULL;
+        if (x ? x->dtype != like->dtype || !ndx_same_shape(x, like)
+              : !yields_to(objects[k], like->dtype) ||
+                    !ndx_read_element(objects[k], like->dtype, terms[k].constant))
+            return NULL;
+        if (!x) continue;
+        terms[k].storage = x->storage, terms[k].offset = x->offset, terms[k].strides = x->strides;
+        if (!task.scope) task.scope = ndx_owner_of((ndx_handle *)objects[k]);
+    }
+    ndx_array *made = ndx_gate_is_quiet()
+                          ? ndx_map_alike(op, like->dtype, like->ndim, like->shape, terms, task.scope)
+                          : NULL;
+    if (!made) return NULL;
+    PyObject *result = ndx_wrap_for(made, task.scope);
+    ndx_array_release(made);
+    if (!result) ndx_error_clear(), PyErr_Clear();
+    return result;
+}
+
 PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
     int64_t exponent;
     if (op == NDX_OP_pow && ndx_read_small_int(right, &exponent) && exponent == 2) {
@@ -99,7 +134,9 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
         op = NDX_OP_square, right = NULL;
     }
     PyObject *result = ndx_quick_arithmetic(op, left, right);
-    return result ? result : apply_kernel(op, left, right);
+    if (result) return result;
+    const ndx_array *large = large_array(left) ? large_array(left) : large_array(right);
+    return large ? defer(op, (PyObject *[]){left, right}, large) : apply_kernel(op, left, right);
 }
 
 bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *target) {

@@ -11,7 +11,8 @@
 PyObject *ndx_quick_arithmetic(ndx_op op, PyObject *left, PyObject *right);
 /* The same for a comparison, whose `left` is a handle. */
 PyObject *ndx_quick_compare(ndx_op op, PyObject *left, PyObject *right);
-/* Those, and any other that is one call of a kernel on operands of one dtype (quick.c). */
+/* Those, and any other that is one call of a kernel on operands of one dtype, or one node on such
+ * operands of one shape (quick.c). */
 PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right);
 /* The same into `target`, if nothing pending reads that. Gives whether it was done. */
 bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *target);

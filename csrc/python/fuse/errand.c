@@ -36,8 +36,7 @@ bool ndx_has_plain_order(const ndx_array *x) {
     return true;
 }
 
-/* A result that could never be stored is for NumPy to refuse, at its own line. */
-static bool could_be_stored(const ndx_array *x) {
+bool ndx_could_be_stored(const ndx_array *x) {
     static int64_t memory;
     if (!memory) memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return ndx_nbytes(x) < memory;
@@ -112,7 +111,7 @@ PyObject *ndx_errand_result(ndx_errand *e, ndx_array *x) {
         if (!e->cause.reason) e->cause.reason = "value needed";
         return scalar_from(x);
     }
-    bool fits = x && x->size && x->dtype != NDX_F16 && could_be_stored(x) && x->storage->scope &&
+    bool fits = x && x->size && x->dtype != NDX_F16 && ndx_could_be_stored(x) && x->storage->scope &&
                 !x->offset && x->storage->nbytes == ndx_nbytes(x);
     return fits ? ndx_box_new(x) : NULL;
 }

@@ -27,11 +27,18 @@ NDX_INLINE int64_t ndx_size_of(PyObject *object) {
 
 NDX_INLINE bool ndx_is_large(int64_t size) { return size > 0 && size >= ndx_fuse_threshold; }
 
-/* A pass costs some microseconds, which several operations can share. */
+/* Whether a formula on so many elements could pay. */
+NDX_INLINE bool ndx_is_middling(int64_t size) { return size > 0 && size >= ndx_fuse_threshold / 4; }
+
+/* A pass costs about a microsecond, and saves the memory between operations. One alone gains only by threads.
+ */
 NDX_INLINE bool ndx_pays(int64_t size, ndx_site site) {
-    return size > 0 && size >= ndx_fuse_threshold / 2 && size * site.weight >= 4 * ndx_fuse_threshold;
+    return ndx_is_middling(size) && site.weight &&
+           (size >= 4 * ndx_fuse_threshold || size * (site.weight - 1) >= ndx_fuse_threshold / 2);
 }
 
+/* A result that could never be stored is for NumPy to refuse, at its own line. */
+bool ndx_could_be_stored(const ndx_array *x);
 /* A Python integer that fits, or NumPy's int64. */
 bool ndx_read_integer(PyObject *object, int64_t *value);
 /* NDX_NO_DTYPE unless NumPy reads it with no warning and no code of the user's, and it is fusable. */

@@ -1,5 +1,6 @@
 #include "python/fuse/hand.h"
 
+#include "python/fuse/alike.h"
 #include "python/fuse/callees.h"
 #include "python/fuse/known.h"
 #include "python/fuse/moves.h"
@@ -92,7 +93,8 @@ static PyObject *map(const hand *h, ndx_op op, bool watched, PyObject **args) {
     ndx_mapping how = {op, h->site, !watched, in_place ? args[0] : NULL, 0};
     if (h->site.weight && !ndx_observer_checks) {
         how.dying = (Py_REFCNT(args[0]) == 1) | (h->site.last && Py_REFCNT(args[1]) == 1) << 1;
-        PyObject *result = ndx_small_map(&how, args);
+        bool defers = ndx_may_defer(args[0], h->site) || ndx_may_defer(args[1], h->site);
+        PyObject *result = defers ? ndx_defer_alike(&how, args) : ndx_small_map(&how, args);
         if (result || PyErr_Occurred()) return result;
     }
     return ndx_work_map(&how, args);

@@ -72,7 +72,7 @@ static bool contains(const char *start, int64_t nbytes, PyArrayObject *a, ndx_sp
     return offset + span.low >= 0 && offset + span.high <= nbytes;
 }
 
-static ndx_storage *loan_for(PyArrayObject *a) {
+ndx_storage *ndx_region_loan(PyArrayObject *a) {
     PyArrayObject *owner = a;
     while (PyArray_BASE(owner) && PyArray_CheckExact(PyArray_BASE(owner)))
         owner = (PyArrayObject *)PyArray_BASE(owner);
@@ -94,7 +94,7 @@ static ndx_storage *loan_for(PyArrayObject *a) {
 
 ndx_array *ndx_region_borrow(PyObject *ndarray, ndx_dtype dtype) {
     PyArrayObject *a = (PyArrayObject *)ndarray;
-    ndx_storage *storage = loan_for(a);
+    ndx_storage *storage = ndx_region_loan(a);
     return storage ? ndx_array_over(storage, PyArray_BYTES(a) - storage->data, dtype, PyArray_NDIM(a),
                                     (const int64_t *)PyArray_DIMS(a), (const int64_t *)PyArray_STRIDES(a))
                    : NULL;

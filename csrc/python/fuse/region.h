@@ -26,6 +26,8 @@ bool ndx_region_reads(PyObject *ndarray);
 /* ---- Only inside a call ---- */
 
 ndx_array *ndx_region_borrow(PyObject *ndarray, ndx_dtype dtype);
+/* Its storage alone, which is good until the next call ends. */
+ndx_storage *ndx_region_loan(PyArrayObject *a);
 /* Computes the pending work that reads the memory of `ndarray`, but not by way of `except`. */
 bool ndx_region_settle(PyObject *ndarray, const ndx_storage *except);
 /* A new ndarray that owns the numbers of `x`, a computed array that fills its storage. The storage becomes a

@@ -30,7 +30,7 @@ static int64_t broadcast_size(int count, PyObject *const *args) {
         bound *= (double)ndx_magnitude(ndx_size_of(args[k]));
         pending |= ndx_box_is_pending(args[k]);
     }
-    if (!pending && 2 * bound < (double)ndx_fuse_threshold) return 0;
+    if (!pending && 4 * bound < (double)ndx_fuse_threshold) return 0;
     ndx_shape all;
     all.ndim = 0;
     for (int k = 0; k < count; k++) {
@@ -197,7 +197,7 @@ PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args) {
     if (NDX_LIKELY(!size)) return NULL;
     bool pending = false;
     for (int k = 0; k < arity; k++) pending |= ndx_box_is_pending(args[k]);
-    if (!how->site.weight && size >= ndx_fuse_threshold / 2) ndx_fuse_activity++;
+    if (!how->site.weight && ndx_is_middling(size)) ndx_fuse_activity++;
     if (!pending && !ndx_pays(size, how->site) && (how->exact_only || !ndx_is_large(size))) return NULL;
     ndx_box *out = how->out && ndx_boxed(how->out) ? (ndx_box *)how->out : NULL;
     if (out && (out->parent || out->views) && !ndx_real_object(how->out, "write")) return NULL;
