@@ -1,17 +1,22 @@
 """Times NumPy code as it is and fused: the cases of unchanged.py, and the script in reaction/.
+The case `rewriting` times the rewriter itself.
 
 python benchmarks/fusing.py [NAME ...]
 """
 
+import inspect
+import os
 import subprocess
 import sys
+import tempfile
+import textwrap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from timing import race
-from unchanged import CASES
+from unchanged import CASES, ShallowWater
 
 import ndx
 
@@ -25,6 +30,22 @@ shell, cells, sys.argv[1:] = InteractiveShell.instance(), sys.argv[1:], []
 sys.path.insert(0, {str(SCRIPT.parent)!r})
 for cell in [*cells, {SCRIPT.read_text()!r}]:
     shell.run_cell(cell).raise_error()
+"""
+
+# The call of `step` fails at its first line, once it has been rewritten.
+FIRST_CALLS = """
+import contextlib, time, numpy as np, ndx
+
+{page}
+
+def nothing(x):
+    pass
+
+for function in nothing, step:
+    start = time.perf_counter()
+    with contextlib.suppress(AttributeError):
+        ndx.fuse(function)(None)
+    print(time.perf_counter() - start)
 """
 
 
@@ -60,11 +81,31 @@ MEASURES: dict[str, Callable[[], list[float]]] = {
 }
 
 
+def rewriting_times() -> list[float]:
+    """The first fused call in a process, and then the first of a function that fills a page."""
+    page = textwrap.dedent(inspect.getsource(ShallowWater.step)).splitlines()
+    page += page[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "page.py")
+        script.write_text(FIRST_CALLS.format(page="\n".join(page)))
+        cached = [sys.executable, "-X", f"pycache_prefix={folder}", str(script)]
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        runs = [subprocess.check_output(cached, env=environment).split() for _ in range(6)]
+    return [min(map(float, column)) for column in zip(*runs, strict=True)]
+
+
 def main(names: list[str]) -> None:
-    if unknown := [name for name in names if name not in MEASURES]:
-        raise SystemExit(f"there is no case {unknown[0]!r}; the cases are {', '.join(MEASURES)}")
+    known = [*MEASURES, "rewriting"]
+    if unknown := [name for name in names if name not in known]:
+        raise SystemExit(f"there is no case {unknown[0]!r}; the cases are {', '.join(known)}")
     print(f"{'ms':22}{'NumPy':>11}{'fused':>11}")
-    for name in names or MEASURES:
+    for name in names or known:
+        if name == "rewriting":
+            for title, seconds in zip(
+                ["loading the rewriter", "rewriting a page"], rewriting_times(), strict=True
+            ):
+                print(f"{title:33}{seconds * 1e3:11.4g}")
+            continue
         print(f"{name:22}", end="", flush=True)
         numpy, fused = MEASURES[name]()
         print(f"{numpy * 1e3:11.4g}{fused * 1e3:11.4g}{numpy / fused:8.2f}x")

@@ -105,6 +105,26 @@ def recursion(n):
     return fibonacci(n)
 
 
+class Vector:
+    def __init__(self, x, y):
+        self.x, self.y = x, y
+
+    def plus(self, other):
+        return Vector(self.x + other.x, self.y + other.y)
+
+    def dot(self, other):
+        return self.x * other.x + self.y * other.y
+
+
+@called_with(3000)
+def tiny_methods(n):
+    place, step, work = Vector(0.0, 0.0), Vector(1.0, 2.0), 0.0
+    for _ in range(n):
+        place = place.plus(step)
+        work += place.dot(step)
+    return work
+
+
 @called_with(X[:2000])
 def element_loop(signal):
     smooth = np.empty_like(signal)

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._core import fuse as core
 from . import known
+from .light import inert_callees
 from .marks import DEFINITIONS, Marks, changed, new
 from .source import LOADED, NoSource, compile_again, definition_of
 from .statements import Statements
@@ -65,7 +66,9 @@ def _rewritten(function: FunctionType) -> CodeType:
     positional = [each.arg for each in node.args.posonlyargs + node.args.args][:_MOST_BOXED_ARGUMENTS]
     bits = sum(1 << k for k, name in enumerate(positional) if name in takers)
     named = tuple(each.arg for each in node.args.args + node.args.kwonlyargs if each.arg in takers)
-    return result.replace(co_consts=(*result.co_consts, (core.REWRITTEN, bits, named)))
+    callees = inert_callees(function, node.body) if runs_at_once and len(marks.gauges) == 1 else None
+    inert = None if callees is None else (*marks.gauges, *callees)
+    return result.replace(co_consts=(*result.co_consts, (core.REWRITTEN, bits, named, inert)))
 
 
 def compile_fused(source: Any, filename: str, mode: str = "exec", flags: int = 0) -> CodeType:

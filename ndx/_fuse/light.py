@@ -7,9 +7,10 @@ version ran.
 
 import ast
 import builtins
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
-from .marks import BRANCHES, COMPREHENSIONS, DEFINITIONS, Marks, changed, new
+from .marks import BRANCHES, COMPREHENSIONS, DEFINITIONS, Marks, changed, in_scope, new
 
 # Calls by these names are too quick to bear a look, and are seldom the user's own. Neither version follows
 # them.
@@ -26,6 +27,9 @@ _LEFT_ALONE = frozenset({"annotation", "returns", "type_params"})
 # Python calls these directly once a site is warm, past any hook, and then the bits would depend on the
 # warmth.
 _NEVER_HOOKED = frozenset({"__getitem__", "__getattribute__", "__init__"})
+_NEVER_INERT = frozenset(
+    {ast.For, ast.While, ast.Global, ast.Lambda, ast.ClassDef, *DEFINITIONS, *COMPREHENSIONS}
+)
 
 
 def is_constant(node: Any) -> bool:
@@ -61,6 +65,22 @@ def watched_side(node: ast.BinOp) -> str:
     if type(node.right) is ast.Constant and type(node.right.value) is int and node.right.value == 2:
         return ""
     return "right" if type(node.op) is ast.Pow and is_constant(node.left) else "left"
+
+
+def inert_callees(function: FunctionType, body: list[ast.stmt]) -> set[str] | None:
+    """The global names that a function calls, if it is inert (csrc/python/fuse/light.h)."""
+    code, names = function.__code__, set()
+    own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    for node in in_scope(body):
+        if type(node) in _NEVER_INERT or (type(node) is ast.BinOp and watched_side(node)):
+            return None
+        if type(node) is ast.Call and is_followed(node):
+            name = getattr(node.func, "id", "")
+            callee = function.__globals__.get(name) if name in code.co_names and name not in own else None
+            if callee is not function and type(callee) is not BuiltinFunctionType:
+                return None
+            names.add(name)
+    return names
 
 
 def _computes(function: Any) -> bool:

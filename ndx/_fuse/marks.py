@@ -72,10 +72,12 @@ class Marks:
 
     def __init__(self) -> None:
         self._made: dict[frozenset[str], Mark] = {}
+        self.gauges: list[Mark] = []
 
     def constant(self, role: str, at: Any, weight: int = 0, flags: str = "") -> ast.Constant:
         if role == "gauge":  # each keeps its own count
             key, mark = f"{_SALT} {len(self._made)}", Mark(role, 0, "")
+            self.gauges.append(mark)
         else:
             key, mark = f"{_SALT} {role} {weight} {flags}", _shared_mark(role, weight, flags)
         placeholder = frozenset({key})  # which the compiler can fold with nothing

@@ -116,7 +116,7 @@ bool ndx_before_write(PyObject *ndarray) {
 PyObject *ndx_rewritten_note(PyCodeObject *code) {
     Py_ssize_t count = PyTuple_GET_SIZE(code->co_consts);
     PyObject *note = count ? PyTuple_GET_ITEM(code->co_consts, count - 1) : Py_None;
-    bool is_ours = PyTuple_CheckExact(note) && PyTuple_GET_SIZE(note) == 3 &&
+    bool is_ours = PyTuple_CheckExact(note) && PyTuple_GET_SIZE(note) == 4 &&
                    PyUnicode_CheckExact(PyTuple_GET_ITEM(note, 0)) &&
                    PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(note, 0), NDX_REWRITTEN) == 0;
     return is_ours ? note : NULL;

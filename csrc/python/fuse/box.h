@@ -80,7 +80,7 @@ PyObject *ndx_box_stand_in(PyObject *box);
 PyObject *ndx_box_answer(PyObject *box, PyObject *stand_in, PyObject *answer);
 
 /* Rewritten code has one more constant, its last: (NDX_REWRITTEN, the positional parameters that take boxes
- * as bits, the names of those). Returns that tuple, or NULL for other code. */
+ * as bits, the names of those, None or what light.h needs). Returns that tuple, or NULL for other code. */
 #define NDX_REWRITTEN "<rewritten by ndx>"
 PyObject *ndx_rewritten_note(PyCodeObject *code);
 

@@ -54,6 +54,7 @@ enum { CACHE_SIZE = 1024 };
 typedef struct {
     PyObject *function; /* borrowed */
     PyObject *code, *weakref, *twin;
+    PyObject *inert; /* borrowed from the twin's note, or NULL */
 } entry;
 
 static entry cache[CACHE_SIZE];
@@ -113,7 +114,9 @@ static __attribute__((noinline)) PyObject *make_twin(PyObject *function, PyObjec
     Py_SETREF(((PyFunctionObject *)twin)->func_name, Py_NewRef(f->func_name));
     Py_SETREF(((PyFunctionObject *)twin)->func_builtins, Py_NewRef(f->func_builtins));
     has_closures |= f->func_closure != NULL;
-    replace(&cache[place_of(function)], (entry){function, code, weakref, Py_NewRef(twin)});
+    PyObject *inert = PyTuple_GET_ITEM(ndx_rewritten_note((PyCodeObject *)rewritten), 3);
+    replace(&cache[place_of(function)],
+            (entry){function, code, weakref, Py_NewRef(twin), inert == Py_None ? NULL : inert});
     return twin;
 }
 
@@ -142,9 +145,21 @@ bool ndx_callees_install(PyObject *function) {
 
 /* ---- Callees ---- */
 
+static vectorcallfunc plain_vectorcall;
+
+NDX_INLINE bool follow(PyObject *function, bool decorated, ndx_callee *callee) {
+    if (!find_twin(function, decorated, &callee->twin)) return false;
+    const entry *e = &cache[place_of(function)];
+    bool meets_hook = PY_VERSION_HEX >= 0x030C0000 && plain_vectorcall &&
+                      ((PyFunctionObject *)function)->vectorcall != plain_vectorcall;
+    if (e->twin == callee->twin && !decorated && !meets_hook) callee->inert = e->inert;
+    callee->function = function;
+    return true;
+}
+
 bool ndx_find_callee(PyObject *callable, bool decorated, ndx_callee *callee) {
     *callee = (ndx_callee){0};
-    if (PyFunction_Check(callable)) return find_twin(callable, decorated, &callee->twin);
+    if (PyFunction_Check(callable)) return follow(callable, decorated, callee);
     PyTypeObject *type = Py_TYPE(callable);
     PyObject *function = NULL;
     if (type == ndx_fused_type) return ndx_find_callee(((ndx_fused *)callable)->target, true, callee);
@@ -164,7 +179,8 @@ bool ndx_find_callee(PyObject *callable, bool decorated, ndx_callee *callee) {
         function = ((ndx_fused *)function)->target, decorated = true;
     if (!function || !PyFunction_Check(function)) return true;
     Py_INCREF(function); /* the rewriter lets other threads run */
-    bool ok = find_twin(function, decorated, &callee->twin);
+    bool ok = follow(function, decorated, callee);
+    if (Py_REFCNT(function) == 1) callee->inert = NULL;
     Py_DECREF(function);
     return ok;
 }
@@ -173,7 +189,6 @@ bool ndx_find_callee(PyObject *callable, bool decorated, ndx_callee *callee) {
 
 enum { DEEP = 64 }; /* calls on the C stack */
 
-static vectorcallfunc plain_vectorcall;
 static PyObject *resting; /* the globals of the functions whose hooks do nothing */
 
 void ndx_rest_hooks(PyObject *globals) { Py_XSETREF(resting, Py_NewRef(globals)); }

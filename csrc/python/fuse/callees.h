@@ -38,6 +38,8 @@ void ndx_notice_arguments(PyObject *const *args, Py_ssize_t count);
 typedef struct {
     PyObject *twin; /* a new reference, or NULL if the call is not followed */
     PyObject *self; /* borrowed: the first argument, or the class to make one of; or NULL */
+    /* Borrowed: what light.h needs, if the function is inert and Python's own call of it meets no twin. */
+    PyObject *inert, *function;
     bool constructs;
 } ndx_callee;
 

@@ -388,34 +388,6 @@ static PyObject *hand_vectorcall(PyObject *self, PyObject *const *args, size_t c
                     : NULL;
 }
 
-/* A bound method that only the interpreter's stack holds can be reused. Later versions borrow such
- * references. */
-static PyObject *bind(PyObject *twin, PyObject *callable, PyObject *self) {
-    if (PY_VERSION_HEX >= 0x030E0000 || !PyMethod_Check(callable) || Py_REFCNT(callable) > 1 ||
-        ((PyMethodObject *)callable)->im_weakreflist) {
-        Py_SETREF(twin, PyMethod_New(twin, self));
-        return twin;
-    }
-    Py_SETREF(((PyMethodObject *)callable)->im_func, twin);
-    return Py_NewRef(callable);
-}
-
-PyObject *ndx_light_callee(PyObject *callable) {
-    if (!PyFunction_Check(callable) && !PyMethod_Check(callable)) {
-        const ndx_known *known = ndx_known_for(callable);
-        if (known)
-            return ndx_known_computes(known) ? ndx_hand_new(callable, NDX_HAND_USES, (ndx_site){0})
-                                             : Py_NewRef(callable);
-    }
-    ndx_callee callee;
-    if (!ndx_find_callee(callable, false, &callee)) return NULL;
-    if (!callee.twin) return Py_NewRef(callable);
-    if (!callee.self) return callee.twin;
-    if (!callee.constructs) return bind(callee.twin, callable, callee.self);
-    Py_DECREF(callee.twin);
-    return ndx_hand_new(callable, NDX_HAND_USES, (ndx_site){0});
-}
-
 PyTypeObject ndx_hand_type = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "ndx._core.fuse.Hand",
     .tp_basicsize = sizeof(hand),

@@ -17,8 +17,6 @@ typedef enum {
 extern PyTypeObject ndx_hand_type;
 
 PyObject *ndx_hand_new(PyObject *object, ndx_grip grip, ndx_site site);
-/* What the light version is to call in place of `callable`: that itself, a twin, or a hand. */
-PyObject *ndx_light_callee(PyObject *callable);
 /* A vectorcall from fused code, or from light code or outside if the site has no weight. */
 PyObject *ndx_hand_call(PyObject *callable, PyObject *self, PyObject *const *args, Py_ssize_t count,
                         PyObject *names, ndx_site site);

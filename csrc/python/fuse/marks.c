@@ -2,6 +2,7 @@
 
 #include "python/fuse/callees.h"
 #include "python/fuse/hand.h"
+#include "python/fuse/light.h"
 #include "python/fuse/small.h"
 
 #include <time.h>
@@ -68,13 +69,16 @@ static PyObject *choose_version(mark *m, PyObject *unused) {
     Py_RETURN_FALSE;
 }
 
+bool ndx_gauge_stays_light(PyObject *gauge) {
+    mark *m = (mark *)gauge;
+    bool stays = m->credit > 0 && m->activity == ndx_fuse_activity && ndx_list_empty(&ndx_boxes);
+    m->credit -= stays;
+    return stays;
+}
+
 static PyObject *mark_negative(PyObject *self) {
-    mark *m = (mark *)self;
-    if (NDX_LIKELY(m->credit > 0 && m->activity == ndx_fuse_activity && ndx_list_empty(&ndx_boxes))) {
-        m->credit--;
-        Py_RETURN_FALSE;
-    }
-    return m->apply(m, Py_None);
+    if (NDX_LIKELY(ndx_gauge_stays_light(self))) Py_RETURN_FALSE;
+    return ((mark *)self)->apply((mark *)self, Py_None);
 }
 
 /* ---- Barriers and values ---- */

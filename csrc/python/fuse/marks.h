@@ -13,6 +13,9 @@
 
 extern int64_t ndx_fuse_patience;
 
+/* Takes a light turn, if the gauge has one to give without thought. */
+bool ndx_gauge_stays_light(PyObject *gauge);
+
 /* Adds the type Mark. */
 int ndx_marks_install(PyObject *module);
 
