@@ -1,6 +1,7 @@
 #include "engine/issue.h"
 
 #include "engine/cpu/direct.h"
+#include "engine/cpu/drivers.h"
 #include "engine/engine.h"
 #include "engine/graph/node.h"
 #include "engine/run/run.h"
@@ -9,8 +10,9 @@
 _Thread_local bool ndx_eager;
 
 enum {
-    TINY_BLOCK = 256, /* of folded by inner elements: below this, a line spans several outer positions */
-    FIND_WIDTH = 32,  /* positions are sought along rows unless there are this many columns */
+    TINY_BLOCK = 256,  /* of folded by inner elements: below this, a line spans several outer positions */
+    FIND_WIDTH = 32,   /* positions are sought along rows unless there are this many columns */
+    MAX_UNROLLED = 96, /* steps of pending work, times the slices that a reduction is spelled out in */
 };
 
 static bool any_pending(int count, ndx_array *const *args) {
@@ -272,6 +274,39 @@ static bool folds_directly(const ndx_array *x, ndx_dtype dtype, ndx_geometry g, 
            x->flags & NDX_CONTIGUOUS && !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
 }
 
+/* The one axis of a fold down a few wide rows, or -1. */
+static int axis_to_unroll(ndx_fold fold, const ndx_array *x, ndx_axes axes, ndx_geometry g) {
+    const ndx_node *node = ndx_node_of(x->storage);
+    if (ndx_eager || fold == NDX_PROD || ndx_fold_finds(fold) || g.folded < 2 ||
+        ndx_is_small(x->size / g.folded) || !ndx_folds_in_sequence(g) ||
+        (node && node->steps * g.folded > MAX_UNROLLED))
+        return -1;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (axes & ndx_axis_bit(axis) && x->shape[axis] == g.folded) return axis;
+    return -1;
+}
+
+/* The same arithmetic as elementwise work on the slices, which fuses with what follows. `like` is the layout.
+ */
+static ndx_array *unroll(ndx_fold fold, ndx_array *x, ndx_axes axes, int along, const ndx_array *like) {
+    int64_t strides[NDX_MAX_NDIM];
+    int order[NDX_MAX_NDIM];
+    for (int axis = 0, own = 0; axis < x->ndim; axis++)
+        if (like->ndim == x->ndim || !(axes & ndx_axis_bit(axis))) strides[own++] = x->strides[axis];
+    ndx_memory_order(like->ndim, like->shape, 1, (const int64_t *[]){like->strides}, order);
+    ndx_array *args[2] = {0};
+    bool from_zero = fold == NDX_SUM && ndx_dtype_is(like->dtype, NDX_INEXACT); /* so that it is never -0 */
+    for (int64_t k = 0; k < x->shape[along] + from_zero; k++) {
+        args[k > 0] = k == x->shape[along] ? ndx_int(0)
+                                           : ndx_array_over(x->storage, x->offset + k * x->strides[along],
+                                                            x->dtype, like->ndim, like->shape, strides);
+        if (!args[k > 0] || (k && !(args[0] = map_in_order(ndx_fold_ops[fold], like->dtype, args, like->ndim,
+                                                           like->shape, order))))
+            return NULL;
+    }
+    return args[0];
+}
+
 ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     int memory[NDX_MAX_NDIM], space[NDX_MAX_NDIM];
     bool finds = ndx_fold_finds(fold);
@@ -284,6 +319,11 @@ ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool kee
     if (direct) {
         ndx_folds[fold][dtype].fold(ndx_data(result), ndx_data(x), g.outer, g.folded);
         return result;
+    }
+    int along = axis_to_unroll(fold, x, axes, g);
+    if (along >= 0) {
+        ndx_tmp tmp = ndx_tmp_open();
+        return ndx_tmp_close(tmp, unroll(fold, x, axes, along, result));
     }
     ndx_node *node = admit(x->size, x->ndim, x->shape, space, 1, &x, x->dtype);
     if (!node) return NULL;

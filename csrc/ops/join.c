@@ -28,8 +28,9 @@ typedef struct {
 
 /* Elements that a call to ndx_copy_grid should move, to be worth its start. */
 enum { WORTHWHILE = 1024 };
-/* The most arrays whose join is left pending. */
-enum { MAX_LAZY = 27 };
+/* A join may be left pending if it has at most so many arrays; and if those are computed, runs of so many
+ * elements in one of them. */
+enum { MAX_LAZY = 27, LONG_RUN = 16 };
 
 static void copy_tile(void *context, int64_t task, int worker) {
     (void)worker;
@@ -127,6 +128,20 @@ static ndx_array *join_tree(const join *j, ndx_dtype dtype, int count, ndx_array
     return ndx_issue_join(arity, branches, j->axis, dtype, j->order);
 }
 
+/* Copying at once is quicker for computed arrays that are small, or would all be finely interleaved. */
+static bool should_wait(const join *j, const ndx_shape *shape, int64_t size, int64_t count,
+                        ndx_array *const *arrays) {
+    if (!size || ndx_is_small(size) || ndx_eager || count > MAX_LAZY) return false;
+    int64_t inner = 1, largest = 0, longest = 1;
+    for (int k = shape->ndim - 1; j->order[k] != j->axis; k--) inner *= shape->dims[j->order[k]];
+    for (int64_t i = 0; i < count; i++) {
+        if (ndx_is_pending(arrays[i])) return true;
+        largest = ndx_max(largest, arrays[i]->size);
+        if (!j->stacking) longest = ndx_max(longest, arrays[i]->shape[j->axis]);
+    }
+    return !ndx_is_small(2 * largest) && longest * inner >= ndx_min(LONG_RUN, ndx_tune.lazy_size);
+}
+
 static ndx_array *join_lazily(const join *j, const ndx_form *form, int64_t count, ndx_array *const *arrays) {
     ndx_array *parts[MAX_LAZY];
     int kept = 0;
@@ -201,7 +216,7 @@ bool ndx_join_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
         choose_order(&j, shape->ndim, deed->arity, deed->operands);
     int64_t size = ndx_shape_size(shape->ndim, shape->dims, ndx_itemsize(forms->dtype));
     if (size < 0) return false;
-    if (size && !ndx_is_small(size) && !ndx_eager && deed->arity <= MAX_LAZY)
+    if (should_wait(&j, shape, size, deed->arity, deed->operands))
         return (results->at[0] = join_lazily(&j, forms, deed->arity, deed->operands));
     results->at[0] = j.result =
         ndx_draft(ndx_array_dense(forms->dtype, shape->ndim, shape->dims, j.order, true));

@@ -137,3 +137,31 @@ def test_a_pending_roll_does_not_see_a_later_write():
     x += ndx.roll(x, 1, 0)
     assert_same(rolled, np.roll(a, 1, 1))
     assert_same(x, a + np.roll(a, 1, 0))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", "float32", "complex128"])
+@pytest.mark.parametrize(
+    "shape", [(2, 9000), (16, 9000), (17, 9000), (40, 3, 257), (40, 3, 256), (3, 1, 90, 100)]
+)
+def test_a_fold_of_a_few_wide_rows_keeps_its_bits_and_layout(shape, dtype):
+    a = sample(shape, dtype)
+    if a.dtype.kind == "f":
+        a[..., 0], a[..., 1], a.flat[2], a.flat[3] = -0.0, 0.0, np.nan, np.inf
+    axis = 1 if len(shape) == 3 else (0, 1) if len(shape) == 4 else 0
+    folds = [ndx.sum, ndx.mean, ndx.any, ndx.all] + [ndx.max, ndx.min, ndx.nanmax] * (a.dtype.kind != "c")
+    for fold in folds:
+        for keepdims, view in (
+            (False, lambda x: x),
+            (True, lambda x: ndx.flip(x).swapaxes(-1, len(shape) // 2)),
+        ):
+            got = fold(view(ndx.array(a)), axis=axis, keepdims=keepdims)
+            with ndx.eager():
+                want = fold(view(ndx.array(a)), axis=axis, keepdims=keepdims)
+            assert (got.dtype, got.strides, got.tobytes()) == (want.dtype, want.strides, want.tobytes())
+
+
+def test_a_fold_along_a_stack_is_a_formula():
+    x = ndx.array(sample(20_000))
+    ndx.wait(x)
+    (only,) = ndx.explain(ndx.stack([x * x, x + 1, x - 2]).mean(axis=0) * 3).passes
+    assert not any("piece" in step for step in only.steps)

@@ -248,6 +248,7 @@ def in_place(function):
     return write
 
 
+CHOSEN = sample((5, 5), seed=3) > 0
 WRITES = {
     "whole": put(..., lambda x, y: y),
     "element": put((1, 2)),
@@ -257,6 +258,9 @@ WRITES = {
     "list": put(0, lambda x, y: [1, 2, 3, 4, 5]),
     "positions": put(([0, 3, 0], slice(None)), lambda x, y: x[:3]),
     "mask": put(sample((5, 5)) > 0),
+    "selections": put(CHOSEN, lambda x, y: x[CHOSEN] * y[CHOSEN] + 1),
+    "roll": put(..., lambda x, y: ndx.roll(x, 1, 1) + ndx.roll(y, (1, 1), (0, 1))),
+    "lookup": put(..., lambda x, y: x[0][(y > 0) * 3] + 1),
     "mask and positions": put((np.arange(5) < 2, [1]), lambda x, y: ndx.pad(y[0, :1], (0, 1), "wrap")),
     "operator": in_place(lambda x, y: x.__iadd__(y)),
     "operator with NumPy": in_place(lambda x, y: x.__imul__(np.arange(5.0))),

@@ -12,6 +12,8 @@ bool ndx_sweep_part(ndx_machine *m, bool must_finish);
 NDX_INLINE bool ndx_sweep(ndx_machine *m) { return ndx_sweep_part(m, ndx_must_finish(&m->pass)); }
 bool ndx_fold_rows(ndx_machine *m);
 bool ndx_fold_columns(ndx_machine *m);
+/* Whether the tree of a fold down columns is no more than the rows, one after another. */
+bool ndx_folds_in_sequence(ndx_geometry g);
 /* For a pass of selections. */
 bool ndx_pack(ndx_machine *m);
 

@@ -177,6 +177,8 @@ static void run_task(void *context, int64_t task, int worker) {
     ndx_tile_flush();
 }
 
+bool ndx_folds_in_sequence(ndx_geometry g) { return g.folded <= LEAF_LINES && LINE / g.inner <= 1; }
+
 /* All that decides the order is here, and depends on the program's order and the geometry alone. */
 static void divide(driver *d, ndx_geometry g, bool in_order) {
     d->line_rows = in_order ? 1 : ndx_max(ndx_min(LINE / g.inner, g.folded), 1);

@@ -9,6 +9,9 @@ const ndx_op_info ndx_ops[NDX_OP_COUNT] = {
 #undef NDX_OP
 };
 
+const ndx_op ndx_fold_ops[NDX_FOLD_COUNT] = {NDX_OP_add,     NDX_OP_multiply, NDX_OP_maximum,
+                                             NDX_OP_minimum, NDX_OP_fmax,     NDX_OP_fmin,
+                                             NDX_OP_where,   NDX_OP_maximum,  NDX_OP_minimum};
 const char *const ndx_fold_names[NDX_FOLD_COUNT] = {"sum",    "prod",   "max",    "min",   "nanmax",
                                                     "nanmin", "select", "argmax", "argmin"};
 
@@ -24,22 +27,19 @@ static ndx_kernel_row look_up(const char *prefix, const char *name, ndx_dtype dt
 }
 
 void ndx_ops_bind(void) {
-    static const ndx_op combiners[NDX_FOLD_COUNT] = {NDX_OP_add,     NDX_OP_multiply, NDX_OP_maximum,
-                                                     NDX_OP_minimum, NDX_OP_fmax,     NDX_OP_fmin,
-                                                     NDX_OP_where,   NDX_OP_maximum,  NDX_OP_minimum};
     for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
         for (int op = 0; op < NDX_OP_COUNT; op++)
             ndx_op_kernels[op][dtype] = look_up("", ndx_ops[op].name, dtype).map;
         for (ndx_dtype to = 0; to < NDX_DTYPE_COUNT; to++)
             ndx_cast_kernels[dtype][to] = look_up("to_", ndx_dtype_name(to), dtype).map;
         for (int fold = 0; fold < NDX_FOLD_COUNT; fold++) {
-            const char *name = ndx_ops[combiners[fold]].name;
+            const char *name = ndx_ops[ndx_fold_ops[fold]].name;
             ndx_fold_kernels *kernels = &ndx_folds[fold][dtype];
             if (ndx_fold_finds(fold)) {
                 kernels->find = look_up("find_", name, dtype).find;
                 kernels->beat = look_up("beat_", name, dtype).beat;
             } else {
-                kernels->combine = ndx_op_kernels[combiners[fold]][dtype];
+                kernels->combine = ndx_op_kernels[ndx_fold_ops[fold]][dtype];
                 kernels->fold = look_up("fold_", name, dtype).fold;
                 if (fold == NDX_PROD) kernels->scaled = look_up("scaled_", name, dtype).scaled;
             }

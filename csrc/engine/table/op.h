@@ -88,6 +88,7 @@ void ndx_ops_bind(void);
 extern ndx_map_kernel *ndx_op_kernels[NDX_OP_COUNT][NDX_DTYPE_COUNT];
 extern ndx_map_kernel *ndx_cast_kernels[NDX_DTYPE_COUNT][NDX_DTYPE_COUNT]; /* [from][to] */
 extern ndx_fold_kernels ndx_folds[NDX_FOLD_COUNT][NDX_DTYPE_COUNT];
+extern const ndx_op ndx_fold_ops[NDX_FOLD_COUNT]; /* that combine two elements */
 extern const char *const ndx_fold_names[NDX_FOLD_COUNT];
 
 /* The dtype that `op` computes in, or NDX_NO_DTYPE with an error. */

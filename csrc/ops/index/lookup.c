@@ -36,11 +36,11 @@ static bool find_bounds(const ndx_array *x, const ndx_picks *picks, ndx_bounds *
 
 static ndx_array *flat_positions(const ndx_array *x, const ndx_picks *picks, const ndx_bounds *bounds) {
     if (picks->count == 1) return picks->positions[0];
-    ndx_array *flat = NULL;
-    for (int k = 0; k < picks->count; k++) {
+    ndx_array *flat = ndx_astype(picks->positions[0], NDX_I64);
+    for (int k = 1; k < picks->count; k++) {
         ndx_array *own = ndx_astype(picks->positions[k], NDX_I64), *length = ndx_int(x->shape[k]);
-        if (k && bounds[k].low < 0) own = ndx_where(ndx_less(own, ndx_int(0)), ndx_add(own, length), own);
-        if (!(flat = k ? ndx_add(ndx_multiply(flat, length), own) : own)) return NULL;
+        if (bounds[k].low < 0) own = ndx_where(ndx_less(own, ndx_int(0)), ndx_add(own, length), own);
+        flat = ndx_add(ndx_multiply(flat, length), own);
     }
     return flat;
 }
