@@ -141,7 +141,7 @@ def test_a_pending_roll_does_not_see_a_later_write():
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", "float32", "complex128"])
 @pytest.mark.parametrize(
-    "shape", [(2, 9000), (16, 9000), (17, 9000), (40, 3, 257), (40, 3, 256), (3, 1, 90, 100)]
+    "shape", [(2, 9000), (16, 9000), (17, 9000), (40, 3, 257), (40, 3, 256), (300, 5, 30), (3, 1, 90, 100)]
 )
 def test_a_fold_of_a_few_wide_rows_keeps_its_bits_and_layout(shape, dtype):
     a = sample(shape, dtype)
@@ -152,6 +152,7 @@ def test_a_fold_of_a_few_wide_rows_keeps_its_bits_and_layout(shape, dtype):
     for fold in folds:
         for keepdims, view in (
             (False, lambda x: x),
+            (True, lambda x: x.T.copy().T),
             (True, lambda x: ndx.flip(x).swapaxes(-1, len(shape) // 2)),
         ):
             got = fold(view(ndx.array(a)), axis=axis, keepdims=keepdims)

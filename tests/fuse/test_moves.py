@@ -61,7 +61,8 @@ def test_a_position_out_of_range_raises_before_the_write(tmp_path):
 
 def test_complex_squares_and_casts_to_integers_have_numpys_bits():
     def f(a, b):
-        return (a + 1j * b) ** 2 + a, (a * 1e9 / np.floor(b)).astype(np.int32) + 1
+        z = a + 1j * b
+        return z**2 + a + z * z, (a * 1e9 / np.floor(b)).astype(np.int32) + 1
 
     with np.errstate(all="ignore"), observed() as events:
         for got, want in zip(ndx.fuse(f)(*inputs()[:2]), f(*inputs()[:2]), strict=True):

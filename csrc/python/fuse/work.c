@@ -181,8 +181,11 @@ static ndx_array *apply(const ndx_mapping *how, PyObject *const *objects, int64_
         pending |= ndx_is_pending(args[k]);
     }
     ndx_dtype loop = ndx_op_loop_dtype(how->op, args);
-    if (loop == NDX_NO_DTYPE || differs(how->op, loop, args)) return NULL;
-    bool squares = how->op == NDX_OP_pow && ndx_is_two(objects[1]);
+    if (loop == NDX_NO_DTYPE) return NULL;
+    bool squares = how->op == NDX_OP_pow
+                       ? ndx_is_two(objects[1])
+                       : how->op == NDX_OP_multiply && objects[0] == objects[1] && is_complex(args[0]);
+    if (differs(squares && is_complex(args[0]) ? NDX_OP_square : how->op, loop, args)) return NULL;
     if (is_exact(squares ? NDX_OP_square : how->op, loop, args))
         return pending || ndx_pays(size, how->site) || !ndx_fuse_threshold ||
                        (!how->site.weight && ndx_pays(size, (ndx_site){.weight = 1}))
