@@ -15,8 +15,10 @@ typedef struct {
     ndx_u128 factor, weight;
 } ndx_leap;
 
-/* [place][digit] is the leap of digit * 16 ** place steps. ops/draws.c fills it before any kernel runs. */
+/* [place][digit] is the leap of digit * 16 ** place steps. */
 extern ndx_leap ndx_leaps[16][16];
+/* Call it, with the host's lock, before any kernel runs. */
+void ndx_leaps_fill(void);
 
 NDX_INLINE ndx_leap ndx_leap_after(ndx_leap first, ndx_leap second) {
     return (ndx_leap){second.factor * first.factor, second.factor * first.weight + second.weight};

@@ -6,18 +6,6 @@
 #include "kernels/draws.h"
 #include "ops/view.h"
 
-ndx_leap ndx_leaps[16][16];
-
-static void fill_leaps(void) {
-    ndx_leap unit = {(ndx_u128)0x2360ED051FC65DA4 << 64 | 0x4385DF649FCCF645, 1};
-    for (int place = 0; place < 16; place++) {
-        ndx_leaps[place][0] = (ndx_leap){1, 0};
-        for (int digit = 1; digit < 16; digit++)
-            ndx_leaps[place][digit] = ndx_leap_after(ndx_leaps[place][digit - 1], unit);
-        unit = ndx_leap_after(ndx_leaps[place][15], unit);
-    }
-}
-
 static ndx_array *checked_state(ndx_array *state, ndx_dtype dtype, int64_t size) {
     if (state && (state->dtype != dtype || state->size != size))
         return ndx_fail(NDX_ERR_VALUE, "the generator's state must be %d of %s", (int)size,
@@ -29,7 +17,7 @@ ndx_array *ndx_draw_pcg(ndx_array *state, int ndim, const int64_t *shape, ndx_dt
     int64_t size = ndx_shape_size(ndim, shape, sizeof(double));
     if (size < 0 || !(state = checked_state(state, NDX_U64, 4))) return NULL;
     if (dtype != NDX_F32 && dtype != NDX_F64) return ndx_fail(NDX_ERR_TYPE, "draws are float32 or float64");
-    if (!ndx_leaps[0][0].factor) fill_leaps();
+    ndx_leaps_fill();
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *args[] = {ndx_reshape(ndx_iota(size), ndim, shape, NDX_COPY_IF_NEEDED),
                          ndx_scalar(NDX_C128, ndx_data(state)),

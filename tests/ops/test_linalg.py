@@ -338,3 +338,58 @@ def test_operands_are_left_as_they_were():
     for call in (linalg.inv, linalg.det, linalg.cholesky, linalg.qr, linalg.svd, linalg.eig, linalg.eigh):
         call(x)
         assert_same(x, a)
+
+
+# ---- Large matrices, which the pool shares ----
+
+
+def on_any_threads(function):
+    with threads(1):
+        alone = [np.asarray(x) for x in function()]
+    with threads(3):
+        for got, want in zip(function(), alone, strict=True):
+            assert_same(got, want)
+    return alone
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("shape", [(200, 200), (431, 97), (130, 333), (2, 225, 193), (520, 513)], ids=str)
+@pytest.mark.parametrize("mode", ["reduced", "complete"])
+def test_a_large_qr_is_numpys(dtype, shape, mode):
+    a = sample(shape, dtype)
+    got = on_any_threads(lambda: [*ndx.linalg.qr(a, mode), ndx.linalg.qr(a, "r")])
+    for ours, theirs in zip(got, [*np.linalg.qr(a, mode), np.linalg.qr(a, "r")], strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-10 * abs(theirs).max())
+
+
+@pytest.mark.parametrize(("n", "scale"), [(200, 1), (225, 1e-200), (226, 1e200), (257, 0), (545, 1)])
+@pytest.mark.parametrize("triangle", "LU")
+def test_a_large_eigh(n, scale, triangle):
+    a = sample((n, n)) * scale
+    values, vectors, alone = on_any_threads(
+        lambda: [*ndx.linalg.eigh(a, triangle), ndx.linalg.eigvalsh(a, triangle)]
+    )
+    half = np.tril(a if triangle == "L" else a.T)
+    want = np.linalg.eigvalsh(a, triangle)
+    tolerance = 1e-12 * abs(want).max()
+    np.testing.assert_allclose([values, alone], [want, want], atol=tolerance)
+    np.testing.assert_allclose((vectors * values) @ vectors.T, half + np.tril(half, -1).T, atol=tolerance)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(n), atol=1e-12)
+
+
+def test_a_large_eigh_of_a_matrix_that_is_tridiagonal_already():
+    a = 2 * np.eye(300) - np.eye(300, k=-1) - np.eye(300, k=1)
+    np.testing.assert_allclose(
+        ndx.linalg.eigh(a)[0], 2 - 2 * np.cos(np.arange(1, 301) * np.pi / 301), atol=1e-13
+    )
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("float64", 1), ("complex128", 1), ("float64", 1e300)])
+@pytest.mark.parametrize("full", [False, True])
+def test_a_tall_svd(dtype, scale, full):
+    a = sample((2, 431, 97), dtype) * scale
+    u, s, vh, alone = on_any_threads(lambda: [*ndx.linalg.svd(a, full), ndx.linalg.svdvals(a)])
+    want = np.linalg.svd(a, compute_uv=False)
+    np.testing.assert_allclose([s, alone], [want, want], rtol=1e-12)
+    np.testing.assert_allclose((u[..., :97] * s[:, None]) @ vh, a, atol=1e-12 * want.max())
+    np.testing.assert_allclose(u[1].conj().T @ u[1], np.eye(431 if full else 97), atol=1e-12)

@@ -59,6 +59,14 @@ WORK = {
     "tiny matrices": lambda x: ndx.linalg.det(x.reshape(-1, 3, 3)),
     "many matrices": lambda x: ndx.linalg.svdvals(x[:60].reshape(-1, 30, 30)),
     "panels": lambda x: (ndx.linalg.solve(x, x), ndx.linalg.cholesky(x)),
+    "reflectors": lambda x: (*ndx.linalg.qr(x), *ndx.linalg.eigh(x), ndx.linalg.svdvals(x.reshape(-1, 100))),
+    "windows": lambda x: ndx.tensordot(
+        ndx.lib.stride_tricks.sliding_window_view(x, (3, 3)), x[:6, :3].reshape(3, 3, 2)
+    ),
+    "histogram": lambda x: ndx.histogram(x[:, :, None] * x[0, :4], 20)[0],
+    "draws": lambda x: (
+        x * ndx.random.default_rng(0).random(x.shape) + ndx.random.RandomState(0).rand(*x.shape)
+    ),
     "backward": ndx.grad(lambda x: ndx.tanh(x @ x[:, :40] / SIDE).sum()),
 }
 

@@ -188,10 +188,12 @@ bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight) {
     if (!batch->in_turn) job.workers = ndx_workers(job.tasks, job.cost);
     if (!load_blas(batch) || !(p.scratch = allocate_scratch(batch, job.workers))) return false;
 
-    if (batch->in_turn)
-        run_matrices(&p, 0, batch->count, 0);
-    else if (!ndx_blas_parallel(job))
-        return false;
+    for (int64_t t = 0; batch->in_turn && t < batch->count; t++) {
+        ndx_tmp tmp = ndx_tmp_open();
+        run_matrices(&p, t, t + 1, 0);
+        ndx_tmp_end(tmp, true);
+    }
+    if (!batch->in_turn && !ndx_blas_parallel(job)) return false;
     return !p.failure || ndx_refuse(NDX_ERR_LINALG, "%s", p.failure);
 }
 
@@ -205,9 +207,58 @@ void ndx_copy_matrix(ndx_matrices to, ndx_matrices from, int64_t t, int rows, in
     if (rows && columns) ndx_copy_grid(grid_of(to, t), grid_of(from, t), rows, columns, itemsize);
 }
 
+typedef struct {
+    ndx_matrices to, from;
+    int rows, columns, itemsize;
+} copying;
+
+enum { COPIED_ROWS = 64 };
+
+static void copy_rows(void *context, int64_t task, int worker) {
+    (void)worker;
+    copying c = *(copying *)context;
+    c.to.data += task * COPIED_ROWS * c.to.row_stride, c.from.data += task * COPIED_ROWS * c.from.row_stride;
+    ndx_copy_matrix(c.to, c.from, 0, (int)ndx_min(COPIED_ROWS, c.rows - task * COPIED_ROWS), c.columns,
+                    c.itemsize);
+}
+
+void ndx_batch_copy(const ndx_batch *batch, ndx_matrices to, ndx_matrices from, int64_t t, int rows,
+                    int columns) {
+    if (!batch->in_turn) {
+        ndx_copy_matrix(to, from, t, rows, columns, batch->itemsize);
+        return;
+    }
+    copying c = {ndx_matrices_from(to, t), ndx_matrices_from(from, t), rows, columns, batch->itemsize};
+    if (to.row_stride == c.itemsize)
+        c = (copying){ndx_transposed(c.to), ndx_transposed(c.from), columns, rows, c.itemsize};
+    int64_t tasks = ndx_ceil_div(c.rows, COPIED_ROWS), cost = (int64_t)rows * columns;
+    (void)ndx_parallel(&(ndx_job){copy_rows, &c, tasks, ndx_workers(tasks, cost), cost, .must_finish = true});
+}
+
+typedef struct {
+    const ndx_batch *batch;
+    ndx_lapack_call *call;
+    const ndx_scratch *scratch;
+    bool ok;
+} lone_call;
+
+static void make_call(void *context, int64_t task, int worker) {
+    (void)task, (void)worker;
+    lone_call *c = context;
+    ndx_blas_enter();
+    c->ok = c->call(c->batch, c->scratch);
+    ndx_blas_leave();
+}
+
+bool ndx_batch_call(const ndx_batch *batch, ndx_lapack_call *call, const ndx_scratch *scratch) {
+    if (!batch->in_turn) return call(batch, scratch);
+    lone_call c = {batch, call, scratch, false};
+    return ndx_blas_parallel((ndx_job){make_call, &c, 1, 1, .cost = (int64_t)batch->m * batch->n}) && c.ok;
+}
+
 ndx_matrices ndx_batch_load(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
     ndx_matrices a = ndx_by_columns(scratch->areas[NDX_A], batch->m, batch->itemsize);
-    ndx_copy_matrix(a, batch->a, t, batch->m, batch->n, batch->itemsize);
+    ndx_batch_copy(batch, a, batch->a, t, batch->m, batch->n);
     return a;
 }
 
@@ -221,7 +272,7 @@ void ndx_zero_below_diagonal(ndx_matrices x, int rows, int columns, int itemsize
         memset(x.data + j * x.column_stride + (j + 1) * itemsize, 0, (size_t)((rows - j - 1) * itemsize));
 }
 
-void ndx_fill_identity(void *x, int n, int itemsize) {
-    memset(x, 0, (size_t)n * n * itemsize);
-    for (int64_t i = 0; i < n; i++) *(double *)((char *)x + i * (n + 1) * itemsize) = 1;
+void ndx_fill_identity(void *x, int rows, int columns, int itemsize) {
+    memset(x, 0, (size_t)rows * columns * itemsize);
+    for (int64_t i = 0; i < columns; i++) *(double *)((char *)x + i * (rows + 1L) * itemsize) = 1;
 }

@@ -53,6 +53,8 @@ bool ndx_batch_query(ndx_batch *batch, ndx_lapack_call *call, double longest);
 
 /* Returns NULL, or the message of the LinAlgError to raise. */
 typedef const char *ndx_matrix_task(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch);
+/* Never shown, as the error is on record by then. */
+#define NDX_STOPPED "stopped"
 /* `weight` is the work for one matrix, in multiples of that of an LU factorisation. */
 bool ndx_batch_run(ndx_batch *batch, ndx_matrix_task *task, double weight);
 /* Rounds the results to the dtypes of their forms. */
@@ -71,11 +73,16 @@ NDX_INLINE ndx_matrices ndx_by_columns(void *data, int leading, int itemsize) {
 
 /* Copies matrix `t` of one run to matrix `t` of another. */
 void ndx_copy_matrix(ndx_matrices to, ndx_matrices from, int64_t t, int rows, int columns, int itemsize);
+/* The same, on the pool if the batch takes its matrices in turn. */
+void ndx_batch_copy(const ndx_batch *batch, ndx_matrices to, ndx_matrices from, int64_t t, int rows,
+                    int columns);
+/* Makes a call, without the host's lock even if the batch takes its matrices in turn. */
+bool ndx_batch_call(const ndx_batch *batch, ndx_lapack_call *call, const ndx_scratch *scratch);
 /* Copies matrix `t` of `a` to area NDX_A, and returns that. */
 ndx_matrices ndx_batch_load(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch);
 /* Zeroes what is below the diagonal of a matrix whose rows or columns are contiguous. */
 void ndx_zero_below_diagonal(ndx_matrices x, int rows, int columns, int itemsize);
-/* Makes a contiguous n x n identity matrix. */
-void ndx_fill_identity(void *x, int n, int itemsize);
+/* Makes the first columns of an identity matrix, by columns. */
+void ndx_fill_identity(void *x, int rows, int columns, int itemsize);
 
 #endif

@@ -8,8 +8,6 @@
 enum { INVERT = 1, ALLOW_SINGULAR = 2 };
 
 #define SINGULAR "Singular matrix"
-/* Never shown, as the interruption itself is on record by then. */
-#define INTERRUPTED "interrupted"
 
 /* ---- Solutions ---- */
 
@@ -17,7 +15,7 @@ static const char *solve_one(const ndx_batch *batch, int64_t t, const ndx_scratc
     int n = batch->n, *pivots = scratch->areas[NDX_INT_WORK];
     ndx_matrices a = ndx_batch_load(batch, t, scratch);
     ndx_factoring outcome = ndx_factor_lu(batch, a.data, pivots);
-    if (outcome == NDX_INTERRUPTED) return INTERRUPTED;
+    if (outcome == NDX_INTERRUPTED) return NDX_STOPPED;
     if (outcome == NDX_DEGENERATE) {
         ndx_matrices nans = {(char *)(double[]){NAN, NAN}, 0, 0, 0};
         ndx_copy_matrix(batch->out[0], nans, t, n, batch->columns, batch->itemsize);
@@ -25,11 +23,11 @@ static const char *solve_one(const ndx_batch *batch, int64_t t, const ndx_scratc
     }
     ndx_matrices b = ndx_by_columns(scratch->areas[NDX_B], n, batch->itemsize);
     if (batch->options & INVERT)
-        ndx_fill_identity(b.data, n, batch->itemsize);
+        ndx_fill_identity(b.data, n, n, batch->itemsize);
     else
-        ndx_copy_matrix(b, batch->b, t, n, batch->columns, batch->itemsize);
-    if (!ndx_solve_lu(batch, a.data, pivots, b.data)) return INTERRUPTED;
-    ndx_copy_matrix(batch->out[0], b, t, n, batch->columns, batch->itemsize);
+        ndx_batch_copy(batch, b, batch->b, t, n, batch->columns);
+    if (!ndx_solve_lu(batch, a.data, pivots, b.data)) return NDX_STOPPED;
+    ndx_batch_copy(batch, batch->out[0], b, t, n, batch->columns);
     return NULL;
 }
 
@@ -75,7 +73,7 @@ ndx_array *ndx_inv(ndx_array *a, bool strict) { return NDX_PERFORM(INV, 1, &a, {
 static const char *find_pivots(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
     int n = batch->n, *exchanges = scratch->areas[NDX_INT_WORK];
     ndx_matrices a = ndx_batch_load(batch, t, scratch);
-    if (ndx_factor_lu(batch, a.data, exchanges) == NDX_INTERRUPTED) return INTERRUPTED;
+    if (ndx_factor_lu(batch, a.data, exchanges) == NDX_INTERRUPTED) return NDX_STOPPED;
     ndx_matrices diagonal = {a.data, 0, a.row_stride + a.column_stride, 0};
     ndx_copy_matrix(batch->out[0], diagonal, t, 1, n, batch->itemsize);
     bool odd = false;

@@ -10,7 +10,7 @@
 typedef enum { NDX_FACTORED, NDX_DEGENERATE, NDX_INTERRUPTED } ndx_factoring;
 
 /* Whether the batch should take its matrices in turn. It depends on the shape alone. */
-NDX_INLINE bool ndx_suits_panels(const ndx_batch *batch) { return batch->n >= 256 && batch->count < 8; }
+NDX_INLINE bool ndx_suits_panels(const ndx_batch *batch) { return batch->n >= 128 && batch->count < 8; }
 
 /* As LAPACK's getrf. A singular matrix is NDX_DEGENERATE, but is factored all the same. */
 ndx_factoring ndx_factor_lu(const ndx_batch *batch, void *a, int *pivots);

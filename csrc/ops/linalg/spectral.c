@@ -1,7 +1,8 @@
 /* The decompositions that iterate: eigenvalues, singular values, and least squares by way of those. */
 #include <math.h>
 
-#include "ops/linalg/batch.h"
+#include "ops/linalg/reflectors.h"
+#include "ops/linalg/tridiagonal.h"
 
 static bool all_finite(const ndx_batch *batch, ndx_matrices a) {
     const double *values = (const double *)a.data;
@@ -9,6 +10,16 @@ static bool all_finite(const ndx_batch *batch, ndx_matrices a) {
     bool finite = true;
     for (int64_t i = 0; i < count; i++) finite &= isfinite(values[i]) != 0;
     return finite;
+}
+
+/* Whether a finite matrix is far enough from overflow and underflow that LAPACK's drivers would not scale it.
+ */
+static bool is_modest(const ndx_batch *batch, ndx_matrices a) {
+    const double *values = (const double *)a.data;
+    int64_t count = (int64_t)batch->m * batch->n * (batch->is_complex ? 2 : 1);
+    bool large = false, visible = false;
+    for (int64_t i = 0; i < count; i++) large |= fabs(values[i]) > 1e100, visible |= fabs(values[i]) > 1e-100;
+    return visible && !large;
 }
 
 static void store_reals(ndx_matrices to, int64_t t, const void *values, int count) {
@@ -34,14 +45,44 @@ static bool call_eigh(const ndx_batch *batch, const ndx_scratch *s) {
     return info == 0;
 }
 
+/* The diagonal is in area NDX_VALUES, and its neighbour in NDX_C. The vectors go to NDX_B. */
+static bool solve_tridiagonal(const ndx_batch *batch, const ndx_scratch *s) {
+    int work = ndx_area_length(batch, NDX_WORK), int_work = ndx_area_length(batch, NDX_INT_WORK), info = 0;
+    void *const *area = s->areas;
+    batch->blas->stedc.on_real(batch->options & VECTORS ? "I" : "N", &batch->n, area[NDX_VALUES], area[NDX_C],
+                               area[NDX_B], &batch->n, area[NDX_WORK], &work, area[NDX_INT_WORK], &int_work,
+                               &info, 1);
+    return info == 0;
+}
+
+/* The steps of syevd, for a lower triangle. Its workspace has room for the vectors beside that of stedc. */
+static bool eigh_by_panels(const ndx_batch *batch, ndx_scratch s, ndx_matrices *vectors) {
+    const int n = batch->n;
+    double *a = s.areas[NDX_A], *scales = (double *)s.areas[NDX_C] + n;
+    ndx_batch rest = *batch;
+    if (batch->options & VECTORS) {
+        s.areas[NDX_B] = vectors->data = s.areas[NDX_WORK];
+        s.areas[NDX_WORK] = (double *)s.areas[NDX_WORK] + (int64_t)n * n;
+        rest.lengths[NDX_WORK] -= (int64_t)n * n;
+    }
+    if (!ndx_tridiagonalise(batch, a, s.areas[NDX_VALUES], s.areas[NDX_C], scales) ||
+        !ndx_batch_call(&rest, solve_tridiagonal, &s))
+        return false;
+    ndx_reflectors q = {batch, (char *)(a + 1), n - 1, n - 1, n, NULL};
+    return !(batch->options & VECTORS) ||
+           (ndx_find_triangles(&q, scales) && ndx_reflect(&q, (double *)vectors->data + 1, n, n, false));
+}
+
 static const char *eigh_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
     int n = batch->n;
     ndx_matrices a = ndx_batch_load(batch, t, scratch);
     ndx_zero_below_diagonal(batch->options & UPPER ? a : ndx_transposed(a), n, n, batch->itemsize);
     if (!all_finite(batch, a)) return "Eigenvalues did not converge: the array contains infs or NaNs";
-    if (!call_eigh(batch, scratch)) return "Eigenvalues did not converge";
+    bool by_panels = batch->in_turn && is_modest(batch, a);
+    if (!(by_panels ? eigh_by_panels(batch, *scratch, &a) : ndx_batch_call(batch, call_eigh, scratch)))
+        return "Eigenvalues did not converge";
     store_reals(batch->out[0], t, scratch->areas[NDX_VALUES], n);
-    if (batch->options & VECTORS) ndx_copy_matrix(batch->out[1], a, t, n, n, batch->itemsize);
+    if (batch->options & VECTORS) ndx_batch_copy(batch, batch->out[1], a, t, n, n);
     return NULL;
 }
 
@@ -54,6 +95,11 @@ bool ndx_eigh_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
     if (!ndx_batch_open(&batch, deed, forms, results)) return false;
     batch.options = (deed->options[1] ? UPPER : 0) | (deed->options[2] ? VECTORS : 0);
     batch.lengths[NDX_VALUES] = batch.n;
+    if (!batch.is_complex && ndx_suits_reflectors(&batch)) {
+        batch.in_turn = true;
+        batch.lengths[NDX_C] = 2 * (int64_t)batch.n;
+        if (batch.options & UPPER) batch.a = ndx_transposed(batch.a), batch.options &= ~UPPER;
+    }
     double n = batch.n, longest = batch.options & VECTORS ? 2 * n * n + 6 * n : (2 + NDX_LAPACK_BLOCK) * n;
     return ndx_batch_query(&batch, call_eigh, longest) && ndx_batch_run(&batch, eigh_one, 10) &&
            ndx_batch_close(&batch);
@@ -158,18 +204,41 @@ static bool call_svd(const ndx_batch *batch, const ndx_scratch *s) {
     return info == 0;
 }
 
+/* That of a tall matrix follows from that of R in its QR factorisation, whose workspace is no longer. */
+static bool svd_by_panels(const ndx_batch *batch, const ndx_scratch *s) {
+    const int m = batch->m, n = batch->n, left = vector_count(batch, m), itemsize = batch->itemsize;
+    ndx_batch square = *batch;
+    ndx_scratch small = *s;
+    ndx_reflectors q;
+    square.m = n;
+    if (!(small.areas[NDX_A] = ndx_tmp_alloc((int64_t)n * n, (size_t)itemsize)) ||
+        !(small.areas[NDX_B] = ndx_tmp_alloc((int64_t)n * vector_count(&square, n), (size_t)itemsize)) ||
+        !ndx_factor_qr(batch, s->areas[NDX_A], &q))
+        return false;
+    ndx_matrices r = ndx_by_columns(small.areas[NDX_A], n, itemsize);
+    ndx_batch_copy(batch, r, ndx_by_columns(s->areas[NDX_A], m, itemsize), 0, n, n);
+    ndx_zero_below_diagonal(r, n, n, itemsize);
+    if (!ndx_batch_call(&square, call_svd, &small)) return false;
+    if (!left) return true;
+    ndx_fill_identity(s->areas[NDX_B], m, left, itemsize);
+    ndx_batch_copy(batch, ndx_by_columns(s->areas[NDX_B], m, itemsize),
+                   ndx_by_columns(small.areas[NDX_B], n, itemsize), 0, n, n);
+    return ndx_reflect(&q, s->areas[NDX_B], m, left, false);
+}
+
 static const char *svd_one(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
     int m = batch->m, n = batch->n, itemsize = batch->itemsize;
     int left = vector_count(batch, m), right = vector_count(batch, n);
     void *u = scratch->areas[NDX_B], *vh = scratch->areas[NDX_C];
-    if (!all_finite(batch, ndx_batch_load(batch, t, scratch)))
-        return "SVD did not converge: the array contains infs or NaNs";
+    ndx_matrices a = ndx_batch_load(batch, t, scratch);
+    if (!all_finite(batch, a)) return "SVD did not converge: the array contains infs or NaNs";
     if (m == 0 || n == 0)
-        ndx_fill_identity(u, left, itemsize), ndx_fill_identity(vh, right, itemsize);
-    else if (!call_svd(batch, scratch))
+        ndx_fill_identity(u, left, left, itemsize), ndx_fill_identity(vh, right, right, itemsize);
+    else if (!(batch->in_turn && is_modest(batch, a) ? svd_by_panels(batch, scratch)
+                                                     : ndx_batch_call(batch, call_svd, scratch)))
         return "SVD did not converge";
     store_reals(batch->out[0], t, scratch->areas[NDX_VALUES], least_length(batch));
-    ndx_copy_matrix(batch->out[1], ndx_by_columns(u, m, itemsize), t, m, left, itemsize);
+    ndx_batch_copy(batch, batch->out[1], ndx_by_columns(u, m, itemsize), t, m, left);
     ndx_copy_matrix(batch->out[2], ndx_by_columns(vh, right, itemsize), t, right, n, itemsize);
     return NULL;
 }
@@ -206,6 +275,7 @@ bool ndx_svd_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resul
     batch.lengths[NDX_VALUES] = least;
     batch.lengths[NDX_INT_WORK] = 8 * least;
     batch.lengths[NDX_REAL_WORK] = (int64_t)svd_real_work(&batch);
+    batch.in_turn = m >= 2 * n && ndx_suits_reflectors(&batch);
     return ndx_batch_run(&batch, svd_one, 20) && ndx_batch_close(&batch);
 }
 

@@ -1,5 +1,6 @@
 /* The factorisations with a triangular factor that NumPy hands out: Cholesky and QR. */
 #include "ops/linalg/panels.h"
+#include "ops/linalg/reflectors.h"
 #include "ops/linalg/tiny.h"
 
 /* ---- Cholesky ---- */
@@ -10,7 +11,7 @@ static const char *cholesky_one(const ndx_batch *batch, int64_t t, const ndx_scr
     ndx_matrices a = ndx_batch_load(batch, t, scratch);
     if (ndx_factor_cholesky(batch, a.data) != NDX_FACTORED) return INDEFINITE;
     ndx_zero_below_diagonal(ndx_transposed(a), batch->n, batch->n, batch->itemsize);
-    ndx_copy_matrix(batch->out[0], a, t, batch->n, batch->n, batch->itemsize);
+    ndx_batch_copy(batch, batch->out[0], a, t, batch->n, batch->n);
     return NULL;
 }
 
@@ -69,6 +70,20 @@ static const char *qr_one(const ndx_batch *batch, int64_t t, const ndx_scratch *
     return NULL;
 }
 
+static const char *qr_by_panels(const ndx_batch *batch, int64_t t, const ndx_scratch *scratch) {
+    int m = batch->m, n = batch->n, inner = inner_length(batch), itemsize = batch->itemsize;
+    ndx_matrices a = ndx_batch_load(batch, t, scratch), r = batch->out[batch->results->count - 1];
+    ndx_reflectors q;
+    if (!ndx_factor_qr(batch, a.data, &q)) return NDX_STOPPED;
+    ndx_batch_copy(batch, r, a, t, inner, n);
+    ndx_zero_below_diagonal(ndx_matrices_from(r, t), inner, n, itemsize);
+    if (batch->options == NDX_FACTORS_NONE) return NULL;
+    ndx_fill_identity(scratch->areas[NDX_B], m, inner, itemsize);
+    if (!ndx_reflect(&q, scratch->areas[NDX_B], m, inner, true)) return NDX_STOPPED;
+    ndx_batch_copy(batch, batch->out[0], ndx_by_columns(scratch->areas[NDX_B], m, itemsize), t, m, inner);
+    return NULL;
+}
+
 int ndx_qr_shape(const ndx_deed *deed, ndx_form *forms) {
     static const char *const by_factors[] = {"Tkn", "Tmk Tkn", "Tmm Tmn", "Tnm Tk"};
     return ndx_batch_shapes(deed, false, by_factors[deed->options[1]], forms);
@@ -80,6 +95,11 @@ bool ndx_qr_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *result
     batch.options = (int)deed->options[1];
     int m = batch.m, n = batch.n, inner = inner_length(&batch);
     bool with_q = batch.options == NDX_FACTORS_REDUCED || batch.options == NDX_FACTORS_COMPLETE;
+    if (batch.options != NDX_FACTORS_RAW && ndx_suits_reflectors(&batch)) {
+        batch.in_turn = true;
+        batch.lengths[NDX_B] = with_q ? (int64_t)m * inner : 0;
+        return ndx_batch_run(&batch, qr_by_panels, 5) && ndx_batch_close(&batch);
+    }
     batch.lengths[NDX_A] = m * ndx_max(n, inner);
     batch.lengths[NDX_VALUES] = inner;
     return (!with_q || ndx_batch_query(&batch, multiply_reflectors, (double)inner * NDX_LAPACK_BLOCK)) &&

@@ -28,7 +28,7 @@ class Pending:
     """An array that is computed a part at a time as it is written. It has what writers ask of an ndarray."""
 
     def __init__(self, x: NDArray) -> None:
-        self.array = x
+        self.array = x.stop_gradient()
         self.dtype, self.shape, self.ndim, self.itemsize, self.nbytes = (
             x.dtype,
             x.shape,

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import pickle
 import re
 import types
@@ -128,10 +129,14 @@ def shared_words(xp):
     def windows(x, length, axis):
         return xp.lib.stride_tricks.sliding_window_view(x, length, axis)
 
+    def drawn(shape, dtype, seed):
+        """The end of enough draws that ndx makes them itself."""
+        return xp.random.default_rng(seed).random(20_000 + math.prod(shape), dtype)[20_000:].reshape(shape)
+
     def unaligned(a):
         return np.ndarray(a.shape, a.dtype, bytearray(b"1" + a.tobytes()), offset=1)
 
-    own = [computed, closing, stashing, doubled_then_flipped, regular, gram, windows, unaligned]
+    own = [computed, closing, stashing, doubled_then_flipped, regular, gram, windows, drawn, unaligned]
     words = {"xp": xp, "np": np, "pickle": pickle, "wait": wait, "fuse": fuse, "scoped": scoped}
     return words | {function.__name__: function for function in own}
 

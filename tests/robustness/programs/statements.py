@@ -156,6 +156,7 @@ class Writer:
             f"xp.full({shape}, 2, '{dtype}')",
             f"(xp.arange({size}) % 5).astype('{dtype}').reshape({shape})",
             f"xp.linspace(0, 2, {size}, dtype='{dtype}').reshape({shape})",
+            *[f"drawn({shape}, 'float{self.pick([32, 64])}', {self.below(99)})"] * (not self.smooth),
         ])  # fmt: skip
 
     def operator(self, x, y):
@@ -294,6 +295,8 @@ class Writer:
             f"xp.unique({x}.real)",
             f"xp.unique({x}.real, return_counts=True)[1]",
             f"xp.isin({x}, {y}.reshape(-1)[:9])",
+            f"xp.histogram({x}.real + 0.0, {self.pick(['7, (-1, 6)', '[-1, 0.5, 1, 4]'])})[0]",
+            f"xp.bincount(({x}.real > 1).reshape(-1) * 3 + 1)",
             f"xp.median({x}.real, axis={axis}){self.sum_tag(x)}",
             f"xp.cumsum({x}, axis={axis}){self.sum_tag(x)}",
             f"xp.cumsum({x}.real > 1, axis={axis})",
@@ -308,6 +311,10 @@ class Writer:
             f"xp.fft.{self.pick(['fft', 'ifft', 'rfft', 'irfft'])}({x}, axis={axis}){tag}",
             f"xp.fft.{self.pick(['fft2', 'ifftn', 'rfft2'])}({x}){tag}",
             f"xp.linalg.norm({x}, axis={axis}){tag}",
+            f"({x} + 1) @ {x}[{'0, ' * (self.ndim - 1)}:]{tag}",
+            f"{x}[{'0, ' * (self.ndim - 2)}:, 0] @ ({x} + {y}){tag}",
+            f"xp.tensordot(windows({x}, (2, 3), (0, -1)), {x}.reshape(-1)[:6].reshape(2, 3)){tag}",
+            f"xp.einsum('...ij,kji', windows({x}, (2, 2), (-1, 0)), {y}.flat[:8].reshape(2, 2, 2)){tag}",
         ]
         if max(self.arrays[x].size, self.arrays[y].size) <= 40_000:
             forms += [f"{x} @ {y}{tag}", f"{x} @ {y}.T{tag}", f"{x}.T @ {x}{tag}", f"({x} != 0) @ {y}.T{tag}"]
