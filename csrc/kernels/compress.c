@@ -20,6 +20,10 @@ static const uint64_t set_bits[256] = {ROWS64(0), ROWS64(64), ROWS64(128), ROWS6
 #ifdef __AVX2__
 #include <immintrin.h>
 
+/* Each of four bits, twice. */
+static const uint8_t doubled[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
+                                    0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
+
 NDX_INLINE uint64_t read_word(const uint8_t *flags) {
     const __m256i *halves = (const __m256i *)flags, zero = _mm256_setzero_si256();
     uint32_t low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(halves), zero));
@@ -35,8 +39,6 @@ NDX_INLINE void pack_lanes(char *out, const char *x, unsigned bits) {
 }
 
 NDX_INLINE bool pack_group(char *out, const char *x, int itemsize, unsigned bits) {
-    static const uint8_t doubled[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
-                                        0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
     __m128i order = _mm_loadl_epi64((const __m128i *)&set_bits[bits]);
     switch (itemsize) {
     case 1:
@@ -135,11 +137,39 @@ static int64_t positions(int64_t *out, int64_t capacity, int64_t first, const ui
                     n);
 }
 
+/* Copies the selected ones of WORD neighbours, or of one item repeated, if the processor has stores for that.
+ */
+NDX_INLINE bool copy_masked(char *to, const char *from, bool repeats, int itemsize, uint64_t word) {
+#ifdef __AVX512BW__
+    _Alignas(64) char repeated[64];
+    for (int at = 0; repeats && at < 64; at += itemsize) memcpy(repeated + at, from, (size_t)itemsize);
+    for (int at = 0, lanes = 64 / itemsize; !NDX_READ_EXACTLY && at < WORD * itemsize; at += 64) {
+        __m512i x = _mm512_loadu_si512(repeats ? repeated : from + at);
+        switch (itemsize) {
+        case 1: _mm512_mask_storeu_epi8(to + at, word, x); break;
+        case 2: _mm512_mask_storeu_epi16(to + at, (__mmask32)word, x); break;
+        case 4: _mm512_mask_storeu_epi32(to + at, (__mmask16)word, x); break;
+        case 8: _mm512_mask_storeu_epi64(to + at, (__mmask8)word, x); break;
+        default: _mm512_mask_storeu_epi64(to + at, doubled[word & 15], x);
+        }
+        word >>= lanes % WORD;
+    }
+    return !NDX_READ_EXACTLY;
+#else
+    (void)to, (void)from, (void)repeats, (void)itemsize, (void)word;
+    return false;
+#endif
+}
+
 NDX_INLINE void copy_chosen(char *to, int64_t to_step, const char *from, int64_t from_step, size_t itemsize,
                             const uint8_t *flags, int64_t n) {
     for (; n >= WORD; n -= WORD, flags += WORD, to += WORD * to_step, from += WORD * from_step) {
         uint64_t word = read_word(flags);
-        if (word == UINT64_MAX && to_step == (int64_t)itemsize && from_step == to_step)
+        bool neighbours = to_step == (int64_t)itemsize && (from_step == to_step || !from_step);
+        if (neighbours && __builtin_popcountll(word) > (int)itemsize &&
+            copy_masked(to, from, !from_step, (int)itemsize, word))
+            continue;
+        if (word == UINT64_MAX && neighbours && from_step)
             memmove(to, from, WORD * itemsize);
         else
             for (; word; word &= word - 1) {
@@ -156,6 +186,8 @@ NDX_INLINE void copy_sized(char *to, int64_t to_step, const char *from, int64_t 
                            const uint8_t *flags, int64_t n) {
     if (to_step == itemsize && from_step == itemsize)
         copy_chosen(to, itemsize, from, itemsize, (size_t)itemsize, flags, n);
+    else if (to_step == itemsize && !from_step)
+        copy_chosen(to, itemsize, from, 0, (size_t)itemsize, flags, n);
     else
         copy_chosen(to, to_step, from, from_step, (size_t)itemsize, flags, n);
 }
