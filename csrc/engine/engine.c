@@ -25,12 +25,15 @@ ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims,
 
 ndx_array *ndx_readable(ndx_array *x) {
     if (ndx_is_recorded(x)) ndx_recording.leaked = true;
+    if (x && ndx_is_pending(x) && ndx_peeks(x, x->size))
+        x = ndx_convert(x, x->dtype, x->ndim, x->shape, NULL);
     if (!ndx_wait(1, &x)) return NULL;
     return ndx_is_aligned(x) ? x : ndx_packed(x, x->dtype);
 }
 
 ndx_array *ndx_packed(ndx_array *x, ndx_dtype dtype) {
-    if (x && !(x->dtype == dtype && x->flags & NDX_CONTIGUOUS && ndx_is_aligned(x)))
+    if (x && (!(x->dtype == dtype && x->flags & NDX_CONTIGUOUS && ndx_is_aligned(x)) ||
+              (ndx_is_pending(x) && ndx_peeks(x, x->size))))
         x = ndx_convert(x, dtype, x->ndim, x->shape, NULL);
     if (ndx_is_recorded(x)) ndx_recording.leaked = true;
     return ndx_wait(1, &x) ? x : NULL;

@@ -39,6 +39,10 @@ bool ndx_wait(int64_t count, ndx_array *const *arrays);
  * as reads that would have that work stored. */
 bool ndx_wait_for_part(ndx_array *part, bool resumes);
 bool ndx_wait_all(void);
+/* Whether to read `count` elements of a pending array through a copy of their own, and leave it pending. That
+ * is so for a few of a large read-only copy, such as a sparse array's indices, until such reads have added
+ * up. */
+bool ndx_peeks(const ndx_array *x, int64_t count);
 /* `x`, or a copy of it, computed and aligned: ndx_data can be read through its strides. */
 ndx_array *ndx_readable(ndx_array *x);
 /* `x`, or a copy of it, computed, aligned, of `dtype` and in C order: ndx_data is a plain C array.

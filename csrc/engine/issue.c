@@ -1,6 +1,7 @@
 #include "engine/issue.h"
 
 #include "engine/cpu/direct.h"
+#include "engine/cpu/direct_fold.h"
 #include "engine/cpu/drivers.h"
 #include "engine/engine.h"
 #include "engine/graph/node.h"
@@ -266,14 +267,6 @@ static ndx_array *reduced_array(const ndx_array *x, ndx_axes axes, bool keepdims
     return ndx_mark_scalar(ndx_array_dense(dtype, ndim, shape, order, allocate));
 }
 
-/* Whether one call of a kernel on the array as it lies does all of a reduction. */
-static bool folds_directly(const ndx_array *x, ndx_dtype dtype, ndx_geometry g, const int *space) {
-    for (int k = 0; k < x->ndim; k++)
-        if (space[k] != k) return false;
-    return ndx_is_small(x->size) && g.inner == 1 && g.folded <= NDX_LEAF && x->dtype == dtype &&
-           x->flags & NDX_CONTIGUOUS && !ndx_is_pending(x) && x->storage->scope && ndx_is_aligned(x);
-}
-
 /* The one axis of a fold down a few wide rows, or -1. */
 static int axis_to_unroll(ndx_fold fold, const ndx_array *x, ndx_axes axes, ndx_geometry g) {
     const ndx_node *node = ndx_node_of(x->storage);
@@ -313,18 +306,19 @@ ndx_array *ndx_issue_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool kee
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, memory);
     if (x->size == 0) return reduced_array(x, axes, keepdims, finds ? NDX_I64 : dtype, memory, true);
     ndx_geometry g = arrange(x, axes, finds, memory, space);
-    bool direct = !finds && folds_directly(x, dtype, g, space);
-    ndx_array *result = reduced_array(x, axes, keepdims, finds ? NDX_I64 : dtype, memory, direct);
+    const ndx_row_fold rows = {fold, x, space, g, dtype};
+    const bool direct = ndx_folds_directly(&rows), early = ndx_may_end_early(&rows);
+    ndx_tmp tmp = ndx_tmp_open();
+    if (direct || early) {
+        ndx_array *known = reduced_array(x, axes, keepdims, finds ? NDX_I64 : dtype, memory, true);
+        if (!known || (early && ndx_fold_early(&rows, ndx_data(known)))) return known;
+        if (direct) return ndx_direct_fold(&rows, ndx_data(known)), known;
+        ndx_tmp_end(tmp, true);
+    }
+    ndx_array *result = reduced_array(x, axes, keepdims, finds ? NDX_I64 : dtype, memory, false);
     if (!result) return NULL;
-    if (direct) {
-        ndx_folds[fold][dtype].fold(ndx_data(result), ndx_data(x), g.outer, g.folded);
-        return result;
-    }
     int along = axis_to_unroll(fold, x, axes, g);
-    if (along >= 0) {
-        ndx_tmp tmp = ndx_tmp_open();
-        return ndx_tmp_close(tmp, unroll(fold, x, axes, along, result));
-    }
+    if (along >= 0) return ndx_tmp_close(tmp, unroll(fold, x, axes, along, result));
     ndx_node *node = admit(x->size, x->ndim, x->shape, space, 1, &x, x->dtype);
     if (!node) return NULL;
     node->order = g.inner == 1                    ? NDX_ROW_TREE

@@ -4,6 +4,7 @@
 #include "engine/run/orphans.h"
 
 bool ndx_wait(int64_t count, ndx_array *const *arrays) {
+    if (count == 1 && *arrays && !ndx_is_pending(*arrays)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack pending = {0};
     for (int64_t k = 0; k < count; k++)
@@ -29,4 +30,12 @@ bool ndx_wait_all(void) {
         if (result->holders && !ndx_push_held(&held, result)) return ndx_tmp_end(tmp, false);
     }
     return ndx_tmp_end(tmp, ndx_compute_sparingly(held.count, (ndx_storage **)held.items));
+}
+
+bool ndx_peeks(const ndx_array *x, int64_t count) {
+    enum { PASS_COST = 4096 }; /* in elements */
+    ndx_node *node = x->flags & NDX_READONLY ? ndx_node_of(x->storage) : NULL;
+    if (!node || !ndx_is_map(node) || node->op != NDX_OP_copy || node->steps > 1) return false;
+    node->spent += PASS_COST;
+    return node->spent + count < node->size / 2;
 }

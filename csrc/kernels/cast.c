@@ -136,12 +136,9 @@ typedef void turn_function(void *to, const source *x, int count);
 /* What a cast needs of a complex number. */
 typedef enum { REAL_PART, EITHER_PART, BOTH_PARTS } wanted_parts;
 
-NDX_INLINE void cast(turn_function *convert, int itemsize, wanted_parts parts, void *out,
-                     const void *const *in, unsigned splats, int64_t n) {
-    const int widest = itemsize > ITEM_BYTES ? itemsize : ITEM_BYTES;
-    const int count = widest == 1 ? NDX_WHOLE : NDX_SLACK / widest;
-    const elem *x = in[0];
-    char *z = out, *end = z + n * itemsize;
+NDX_INLINE void cast_by(int count, turn_function *convert, int itemsize, wanted_parts parts, char *z,
+                        const elem *x, unsigned splats, int64_t n) {
+    const char *end = z + n * itemsize;
     size_t dx = step_of(splats, 0, count * PARTS);
     do {
         source staged[NDX_WHOLE];
@@ -164,6 +161,17 @@ NDX_INLINE void cast(turn_function *convert, int itemsize, wanted_parts parts, v
         convert(z, values, count);
         x += dx, z += count * itemsize;
     } while (z < end);
+}
+
+NDX_INLINE void cast(turn_function *convert, int itemsize, wanted_parts parts, void *out,
+                     const void *const *in, unsigned splats, int64_t n) {
+    const int widest = itemsize > ITEM_BYTES ? itemsize : ITEM_BYTES;
+    /* A turn that may overrun has too few complex numbers to fill a vector of narrow results. */
+    const int64_t whole = IS_COMPLEX && itemsize <= 2 && !(splats & 1) ? n & -NDX_WHOLE : 0;
+    if (whole) cast_by(NDX_WHOLE, convert, itemsize, parts, out, in[0], 0, whole);
+    if (whole < n || !whole)
+        cast_by(widest == 1 ? NDX_WHOLE : NDX_SLACK / widest, convert, itemsize, parts,
+                (char *)out + whole * itemsize, (const elem *)in[0] + whole * PARTS, splats, n - whole);
 }
 
 /* Before AVX-512, x86 converts 64-bit integers to and from floats one at a time. Most would fit in 32. */

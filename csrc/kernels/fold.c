@@ -137,7 +137,7 @@ NDX_INLINE void fold(reduction r, elem *out, const elem *x, int64_t rows, int64_
             fold_short(r, out, x, groups, width, keep);
         grouped = groups * ITEMS;
     }
-    for (; ITEMS <= 8 && rows - grouped >= ITEMS; grouped += ITEMS) {
+    for (; rows - grouped >= ITEMS; grouped += ITEMS) {
         vec parts[ITEMS];
         for (int i = 0; i < ITEMS; i++) parts[i] = fold_row(r, x + (grouped + i) * width, width, keep);
         store(out + grouped * PARTS, r.finish(pair_down(r, parts, ITEMS)));
@@ -327,8 +327,12 @@ NDX_INLINE void find(bool greatest, elem *values, int64_t *positions, const elem
                      int64_t length) {
     for (int64_t row = 0; row < rows; row++, x += 2 * length) {
         int64_t at = 0;
-        for (int64_t i = 1; i < length; i++)
-            if (item_beats(greatest, x + 2 * i, x + 2 * at)) at = i;
+        elem leading = x[0];
+        for (int64_t i = 1; i < length; i++) {
+            if (NDX_LIKELY((greatest ? x[2 * i] < leading : x[2 * i] > leading) && !isnan(x[2 * i + 1])))
+                continue;
+            if (item_beats(greatest, x + 2 * i, x + 2 * at)) at = i, leading = x[2 * i];
+        }
         memmove(values + 2 * row, x + 2 * at, ITEM_BYTES);
         if (positions) positions[row] = at;
     }

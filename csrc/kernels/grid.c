@@ -250,6 +250,10 @@ void NDX_EXPORT(ndx_copy_grid)(const ndx_grid *target, const ndx_grid *source, i
         int64_t count = rows;
         to = transposed(to), from = transposed(from), rows = columns, columns = count;
     }
+    if (to.column_stride == -ITEM_BYTES) { /* and forwards */
+        to = moved(to, 0, columns - 1), from = moved(from, 0, columns - 1);
+        to.column_stride = ITEM_BYTES, from.column_stride = -from.column_stride;
+    }
     if (to.row_stride == columns * to.column_stride && from.row_stride == columns * from.column_stride)
         columns *= rows, rows = 1;
 

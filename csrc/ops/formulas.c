@@ -99,5 +99,8 @@ ndx_array *ndx_array_equal(ndx_array *x, ndx_array *y, bool equal_nan) {
 
 ndx_array *ndx_count_nonzero(ndx_array *x, ndx_axes axes, bool keepdims) {
     ndx_tmp tmp = ndx_tmp_open();
+    /* Any byte but zero is a true bool. A view of pending bytes as bools would not fuse. */
+    if (x && ndx_itemsize(x->dtype) == 1 && x->dtype != NDX_BOOL && !ndx_is_pending(x))
+        x = ndx_array_view(x, 0, NDX_BOOL, x->ndim, x->shape, x->strides);
     return ndx_tmp_close(tmp, ndx_sum(ndx_astype(x, NDX_BOOL), axes, keepdims, NDX_I64));
 }

@@ -84,6 +84,8 @@ typedef struct ndx_notes {
 extern const ndx_resource_kind ndx_handle_kind;
 /* Open handles that are not scalars. */
 extern int64_t ndx_owned_handles;
+/* How often any handle has been named, by which an index of names knows that it is stale. */
+extern int64_t ndx_renamings;
 
 NDX_INLINE ndx_handle *ndx_handle_of(const ndx_resource *resource) {
     return NDX_CONTAINER(resource, ndx_handle, ownership.resource);

@@ -106,7 +106,8 @@ class UfuncMethods:
         x = as_array(array)
         if self.__name__ in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
             return _SCANS[self.__name__](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
-        return _by_numpy(self, "accumulate", x, axis, dtype, out)
+        rest = () if dtype is None and out is None else (dtype, out)
+        return _by_numpy(self, "accumulate", x, axis, *rest)
 
     def reduceat(
         self: ufunc,

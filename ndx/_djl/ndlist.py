@@ -10,7 +10,7 @@ from typing import Any, Self, SupportsIndex, overload
 
 from .._base.typing import Encoded
 from .._core import NDArray
-from .._core.scopes import Scope
+from .._core.scopes import Scope, renamings
 
 
 def _checked(x: object) -> NDArray:
@@ -42,6 +42,19 @@ class _Named(list[Any]):
         return NDList(items)
 
 
+class _Index:
+    """Where each name of a list was. Sorting may have moved it since, so check."""
+
+    def __init__(self) -> None:
+        self.renamings, self.length = renamings(), 0
+        self.positions: dict[str | None, int | None] = {}  # None for a name that several have
+
+    def add(self, arrays: Iterable[NDArray]) -> None:
+        for x in arrays:
+            self.positions[x.name] = None if x.name in self.positions else self.length
+            self.length += 1
+
+
 class NDList(list[NDArray]):
     """A list of arrays that can be found by name, and moved or closed together.
 
@@ -54,7 +67,11 @@ class NDList(list[NDArray]):
     True
     """
 
-    __slots__ = ()
+    __slots__ = ("_index",)
+    _index: _Index | None
+
+    def __getstate__(self) -> Any:
+        return getattr(self, "__dict__", None) or None  # a subclass's; the index is left out
 
     def __init__(self, *arrays: NDArray | Iterable[NDArray]) -> None:
         first = arrays[0] if len(arrays) == 1 else None
@@ -78,6 +95,11 @@ class NDList(list[NDArray]):
 
     def __setitem__(self, index: Any, value: Any, /) -> None:
         super().__setitem__(index, _all_checked(value) if isinstance(index, slice) else _checked(value))
+        self._index = None
+
+    def __imul__(self, count: SupportsIndex, /) -> Self:
+        self._index = None
+        return super().__imul__(count)
 
     def __add__(self, other: Iterable[NDArray], /) -> NDList:  # type: ignore[override]
         if not isinstance(other, list):
@@ -88,22 +110,28 @@ class NDList(list[NDArray]):
         return self.add_all(other)
 
     def __contains__(self, x: object, /) -> bool:
-        return x in self.keys() if isinstance(x, str) else any(item is x for item in self)
+        if isinstance(x, str):
+            return self._position(x) is not None or (x.startswith("arr_") and x in self.keys())
+        return any(item is x for item in self)
 
     def __repr__(self) -> str:
         return f"NDList({super().__repr__()})"
 
     def append(self, x: NDArray, /) -> None:
         """Add `x` at the end."""
-        super().append(_checked(x))
+        NDList.extend(self, (x,))
 
     def insert(self, index: SupportsIndex, x: NDArray, /) -> None:
         """Add `x` before the position `index`."""
         super().insert(index, _checked(x))
+        self._index = None
 
     def extend(self, arrays: Iterable[NDArray], /) -> None:
         """Add `arrays` at the end."""
-        super().extend(_all_checked(arrays))
+        added = _all_checked(arrays)
+        if index := self._good_index():
+            index.add(added)
+        super().extend(added)
 
     def copy(self) -> NDList:
         """A new list of the same arrays."""
@@ -122,7 +150,23 @@ class NDList(list[NDArray]):
 
     # ---- Finding ----
 
+    def _good_index(self) -> _Index | None:
+        """Whatever adds arrays drops the index or adds to it, so its length shows whether any have gone."""
+        index: _Index | None = getattr(self, "_index", None)
+        if index and (index.renamings != renamings() or index.length != len(self)):
+            index = self._index = None
+        return index
+
     def _position(self, name: str) -> int | None:
+        if not (index := self._good_index()):
+            (index := _Index()).add(self)
+            self._index = index
+        if name not in index.positions:
+            return None
+        if (position := index.positions[name]) is not None:
+            if list.__getitem__(self, position).name == name:
+                return position
+            self._index = None
         return next((position for position, x in enumerate(self) if x.name == name), None)
 
     @overload

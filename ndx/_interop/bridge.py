@@ -1,6 +1,7 @@
 """Calls NumPy itself on ndx arrays, for what ndx does not compute."""
 
 import contextlib
+import contextvars
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -23,6 +24,20 @@ _LOOKING = {
 _SCANS = {"accumulate", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "nancumprod", "nancumsum"}
 _MARKS_OF_AN_ARRAY = ("__array_ufunc__", "__array_function__", "__array_priority__", "__dlpack__")
 _DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
+_NUMPYS = (np.ndarray, np.generic)
+_FLAT = ATOMS | {NDArray}
+
+
+def _errstate() -> tuple[contextvars.ContextVar[Any], Any]:
+    """The context variable in which NumPy keeps the state, and its value when all is ignored."""
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    (found,) = context.items()
+    return found
+
+
+ERRSTATE: contextvars.ContextVar[Any]
+ERRSTATE, _IGNORING = _errstate()
 
 
 def is_watching() -> bool:
@@ -92,9 +107,36 @@ def lent(lend: Callable[[Any], Any], args: Any, kwargs: dict[str, Any]) -> Any:
     return map_leaves(lend, args, cycles=False), kwargs and map_leaves(lend, kwargs, cycles=False)
 
 
+def _adopted(leaf: Any) -> Any:
+    if not isinstance(leaf, _NUMPYS) or not is_native(leaf):
+        return leaf
+    return _arrays.as_scalar(leaf) if isinstance(leaf, np.generic) else _arrays.asarray(leaf, None)
+
+
+def _adopted_all(result: Any, originals: dict[int, Any]) -> Any:
+    """`originals` has the argument for the id of each view that was lent, as of `out`."""
+    return map_leaves(lambda leaf: originals[id(leaf)] if id(leaf) in originals else _adopted(leaf), result)
+
+
+def _call_flat(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """`call` for a few arrays and numbers, under the default errstate."""
+    views = [each.to_numpy() if type(each) is NDArray else each for each in args]
+    token = ERRSTATE.set(_IGNORING)
+    try:
+        result = function(*views)
+    finally:
+        ERRSTATE.reset(token)
+    if type(result) is np.ndarray and result.base is None and result.ndim <= MAX_NDIM:
+        return _arrays.asarray(result, None) if _arrays.has_dtype(result.dtype) else result
+    return _adopted_all(result, {id(view): each for view, each in zip(views, args, strict=True)})
+
+
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
-    originals: dict[int, tuple[Any, Any]] = {}
+    flat = not kwargs and len(args) < 4 and _FLAT.issuperset(map(type, args))
+    if flat and ERRSTATE.get(None) is None and not any(map(_gradients.is_recorded, args)):
+        return _call_flat(function, args)
+    originals, views = {}, []
 
     def lend(leaf: Any) -> Any:
         if type(leaf) not in ATOMS:
@@ -105,15 +147,9 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
             check_unrecorded(_name_of(function), leaf, ", since NumPy computes it")
         view = to_numpy(leaf)
         if isinstance(view, np.ndarray):
-            originals[id(view)] = view, leaf
+            originals[id(view)] = leaf
+            views.append(view)  # which keeps its id its own
         return view
-
-    def adopt(leaf: Any) -> Any:
-        if id(leaf) in originals:  # such as `out`
-            return originals[id(leaf)][1]
-        if not isinstance(leaf, np.ndarray | np.generic) or not is_native(leaf):
-            return leaf
-        return _arrays.as_scalar(leaf) if isinstance(leaf, np.generic) else _arrays.asarray(leaf, None)
 
     with contextlib.nullcontext() if is_watching() else np.errstate(all="ignore"):
         args, kwargs = lent(lend, args, kwargs)
@@ -122,7 +158,7 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
             if any(isinstance(out, np.ndarray) and not out.ndim for out in outs):
                 raise ValueError(f"the `out` of {function.__name__} must have at least one axis")
         result = function(*args, **kwargs)
-    return map_leaves(adopt, result)
+    return _adopted_all(result, originals)
 
 
 def method(name: str, counterpart: Callable[[Any], Any] = lambda x: x) -> Callable[..., Any]:

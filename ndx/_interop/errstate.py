@@ -4,7 +4,6 @@ Under a state that asks to hear of floating-point errors, an operation runs at o
 that NumPy itself warns, raises or calls back. The result is ndx's, with the same bits as ever.
 """
 
-import contextvars
 import os
 import sys
 from collections.abc import Callable
@@ -21,17 +20,6 @@ _PACKAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _CALL = compile("function(*args, **kwargs)", "", "eval")
 # NumPy's functions and methods that overwrite their first argument, each with its name for that.
 _WRITERS = {"copyto": "dst", "fill": "self", "fill_diagonal": "a", "put": "a", "put_along_axis": "arr"}
-
-
-def _variable() -> contextvars.ContextVar[Any]:
-    """The context variable in which NumPy keeps the state: the one that `seterr` sets."""
-    context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
-    (variable,) = context
-    return variable
-
-
-VARIABLE: contextvars.ContextVar[Any] = _variable()
 
 
 def _as_numpy(leaf: Any) -> Any:

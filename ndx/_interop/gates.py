@@ -201,4 +201,4 @@ def gate_methods(kind: type, names: Iterable[str], counterpart: Callable[[Any], 
         setattr(kind, name, gate)
 
 
-_core.configure_gates(_errstate.VARIABLE, _referee, is_foreign, _bridge.is_watching)
+_core.configure_gates(_bridge.ERRSTATE, _referee, is_foreign, _bridge.is_watching)

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from .._core import arrays as _arrays
 from .._core import engine as _engine
 from .._core import layout as _layout
 from .._core import products as _products
+from .._core import reductions as _reductions
+from .._core.sparse import format_of
 from .conversion import asarray
 from .joining import concat
 
@@ -216,6 +218,32 @@ def _product(terms: list[_Term], output: str, lengths: dict[str, int]) -> _Term:
     return _Term(concat(parts, axis=output.index(label)) if label in output else parts[0], output)
 
 
+@functools.lru_cache(maxsize=256)
+def _recipe(subscripts: str, dtype: Any, *shapes: tuple[int, ...]) -> Callable[..., NDArray] | None:
+    """The few calls that `einsum` comes to for a sum or one product, if no axis needs arranging."""
+    inputs, output, lengths = _parse(subscripts.replace(" ", ""), *shapes)
+    first, last = inputs[0], inputs[-1]
+    if any(len(set(labels)) < len(labels) for labels in inputs) or min(lengths.values(), default=0) < 2:
+        return None
+    if any(1 in shape for shape in shapes):
+        return None
+    axes = tuple(axis for axis, label in enumerate(first) if label not in output)
+    if first.endswith(last) and output == "".join(label for label in first if label in output):
+        if len(inputs) == 1:
+            return (lambda x: _reductions.sum(x, axes, False, dtype)) if axes else None
+        if not axes:
+            return operator.mul
+        if first == last:
+            return lambda x, y: _reductions.sum(x * y, axes, False, dtype)
+    if len(first) <= 2 and len(last) <= 2 and first[-1] == last[0] and output == first[:-1] + last[1:] != "":
+        return (
+            (lambda x, y: _products.contract(x, y, 0, 1))
+            if len(inputs) == 2 and len(lengths) == len(output) + 1
+            else None
+        )
+    return None
+
+
 def einsum(
     *operands: Any,
     out: ArrayLike | None = None,
@@ -229,6 +257,12 @@ def einsum(
     Operands are always multiplied two at a time in a greedy order, so `optimize` changes nothing. With one
     operand and no sum, the result is a view.
     """
+    if out is None and dtype is None and order == "K" and casting == "safe" and 2 <= len(operands) <= 3:
+        text, x, y = operands[0], operands[1], operands[-1]
+        if type(x) is type(y) is NDArray and type(text) is str and (common := x.dtype) is y.dtype:
+            shapes = (x.shape,) if len(operands) == 2 else (x.shape, y.shape)
+            if not (format_of(x) or format_of(y)) and (recipe := _recipe(text, common, *shapes)):
+                return recipe(*operands[1:])
     subscripts, given = _as_text(operands)
     arrays, order = [as_array(each) for each in given], check_order(order)
     if order == "A":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -16,8 +15,8 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import manipulation as _manipulation
 from .conversion import asarray
-from .creation import ones, zeros
-from .indexing import as_positions, compress, take
+from .creation import empty, ones, zeros
+from .indexing import as_positions
 from .ranges import arange
 from .shapes import IF_NEEDED, moveaxis, ndim, with_depth
 
@@ -206,7 +205,7 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> NDArr
     if index.dtype.kind == "b" and index.shape != kept.shape:
         raise ValueError(f"delete: a mask of shape {index.shape} does not fit an axis of length {kept.size}")
     kept[index] = False
-    return _ordered_as(x, compress(kept, x, along))
+    return _ordered_as(x, x[(*[slice(None)] * along, kept)])
 
 
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | None = None) -> NDArray:
@@ -218,19 +217,24 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | No
         raise ValueError(f"insert: the positions must be one or a vector, not of shape {index.shape}")
     if index.dtype.kind == "b":
         index = index.nonzero()[0]
-    places = [operator.index(place) for place in index.reshape(-1).tolist()]
-    for place in places:
-        if not -length <= place <= length:
-            raise IndexError(f"insert: index {place} is out of bounds for axis {along} with size {length}")
-    places = [place + length if place < 0 else place for place in places]
-    count = len(places)
+    if index.dtype.kind not in "iu":
+        raise TypeError(f"insert: the positions must be integers, not {index.dtype}")
+    places, count = index.reshape(-1), index.size
+    if count and not -length <= (worst := max(int(places.min()), int(places.max()), key=abs)) <= length:
+        raise IndexError(f"insert: index {worst} is out of bounds for axis {along} with size {length}")
+    places = places.astype(int)
+    places += (places < 0) * length
     if count == 1:  # it takes any number of slices
         new = moveaxis(with_rank(new, x.ndim), 0, along if index.ndim == 0 else 0)
         count = new.shape[along]
     filled = zeros((*x.shape[:along], count, *x.shape[along + 1 :]), x.dtype)
     filled[...] = new
     if len(places) == 1:
-        head, tail = split(x, places, along)
+        head, tail = split(x, [int(places[0])], along)
         return _ordered_as(x, concat([head, filled, tail], along))
-    order = concat([asarray(places, int), arange(length)]).argsort()
-    return _ordered_as(x, take(concat([filled, x], along), order, along))
+    places[places.argsort()] += arange(count)
+    old, before = ones(length + count, bool), (slice(None),) * along
+    old[places] = False
+    result = empty((*x.shape[:along], length + count, *x.shape[along + 1 :]), x.dtype, "CF"[x.flags.fnc])
+    result[(*before, places)], result[(*before, old)] = filled, x
+    return result

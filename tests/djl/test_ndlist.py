@@ -1,5 +1,7 @@
 """DJL's NDList."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,33 @@ def test_an_ndlist_moves_and_closes_its_arrays_together():
         copies = items.to_device("cpu", copy=True)
     assert (items, [x.is_released for x in arrays]) == ([], [True, True])
     assert copies.get("b").tolist() == [1, 1]
+
+
+def test_names_are_found_after_every_change():
+    def named(name):
+        x = ndx.zeros(1)
+        x.name = name
+        return x
+
+    arrays = ndx.NDList(map(named, ["a", None, "b", "a", None, "c"]))
+    changes = [
+        arrays.reverse,
+        lambda: (arrays.append(named("d")), arrays.reverse()),
+        lambda: arrays.insert(0, named("b")),
+        lambda: (arrays.pop(1), arrays.append(named("e"))),
+        lambda: arrays.__setitem__(0, named("c")),
+        lambda: (arrays.__delitem__(0), arrays.extend([named(None)])),
+        lambda: setattr(arrays[0], "name", "e"),
+        lambda: arrays.sort(key=lambda x: x.name or ""),
+        lambda: arrays.remove("a"),
+        lambda: (arrays.clear(), arrays.add_all(map(named, "dcbadcba"))),
+    ]
+    for change in changes:
+        change()
+        keys = arrays.keys()
+        for key in [*"abcde", "arr_0", "arr_1", "arr_2"]:
+            assert (key in arrays) == (key in keys)
+            assert key not in keys or arrays[key] is arrays[keys.index(key)]
+    copied = copy.copy(arrays)
+    copied.append(named("z"))
+    assert "z" in copied and "z" not in arrays

@@ -138,3 +138,19 @@ def test_freed_memory_beyond_the_cache_goes_back(n):
     """
     during, after = map(int, run_python(program).split())
     assert during > 95e6 and after < 35e6
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda xp, x: xp.insert(x, [5, -9, 5], [1, 2, 3]),
+        lambda xp, x: xp.delete(x, [5, 9]),
+        lambda xp, x: x.reshape(1000, -1).T.flat[[1, -2]],
+        lambda xp, x: xp.take(x.reshape(1000, -1).T, [1, 2]),
+    ],
+)
+def test_bytes_are_edited_with_no_array_of_positions(edit):
+    a = np.arange(1_000_000).astype("uint8")
+    x = ndx.array(a)
+    with ndx.Scope(limit="2.5MB"):
+        np.testing.assert_array_equal(edit(ndx, x), edit(np, a), strict=True)

@@ -186,3 +186,15 @@ def test_the_norm_method_is_entrywise_over_two_axes():
     x = ndx.array([[1.0, -2.0], [3.0, 4.0]])
     assert_same(x.norm(1, (0, 1), keepdims=True), np.array([[10.0]]))
     assert_same(ndx.zeros((2, 2)).normalize(), np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "float16", "float64"])
+def test_einsum_gives_the_same_from_a_recipe_as_step_by_step(dtype):
+    lengths, terms = {"i": 3, "j": 4, "k": 5}, ["i", "j", "ij", "ji", "jk", "ijk", "ii"]
+    for inputs in [*itertools.product(terms), *itertools.product(terms, terms)]:
+        arrays = [ndx.array(sample([lengths[label] for label in each[::-1]], dtype)).T for each in inputs]
+        for output in ["", "ik", *terms[:-1]]:
+            if set(output) <= set("".join(inputs)):
+                text = f"{','.join(inputs)}->{output}"
+                got, want = ndx.einsum(text, *arrays), ndx.einsum(text, *arrays, casting="equiv")
+                assert (type(got), got.strides, repr(got)) == (type(want), want.strides, repr(want)), text

@@ -368,3 +368,33 @@ def test_a_sum_from_negative_zero_keeps_its_sign_as_numpys_does(dtype, length):
             got = ndx.sum(ndx.array(values), axis, initial=initial, where=where)
             want = np.sum(values, axis, initial=initial, where=where)
             assert np.asarray(got).tobytes() == want.tobytes() and got._is_scalar_value == (axis is None)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "float32", "complex128"])
+@pytest.mark.parametrize("shape", [(130,), (5, 1000), (3, 40_000), (300_000,)])
+def test_a_search_ends_at_the_first_element_that_decides_it(shape, dtype):
+    for place in 0, 63, 64, 129, shape[-1] // 40, shape[-1] // 2, shape[-1] - 1, None:
+        a = np.zeros(shape, dtype)
+        if place is not None:
+            a[..., place] = a[..., (place + shape[-1]) // 2] = 3
+        for values in a, (a == 0).astype(dtype):
+            for x, same in (ndx.array(values), values), (ndx.array(values) != 0, values != 0):
+                for name, axis in itertools.product(["any", "all", "argmax", "argmin"], [None, -1]):
+                    assert getattr(x, name)(axis).tolist() == getattr(same, name)(axis).tolist(), (
+                        name,
+                        place,
+                    )
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(7,), (257,), (3, 700), (600, 5), (8191,), (2, 16_383), (32_768,)])
+def test_a_fold_of_computed_rows_has_the_bits_of_a_pass(shape, dtype):
+    a = sample(shape, dtype)
+    zeros = np.copysign(0, a.real).astype(dtype) if a.dtype.kind == "f" else a
+    holed = np.where(sample(shape, seed=1) > 3.9, np.nan, a).astype(dtype) if a.dtype.kind in "fc" else a
+    names = ["sum", "max", "min", "argmax", "argmin", "count_nonzero"]
+    for values, name, axis in itertools.product([a, zeros, holed], names, [None, -1]):
+        for x in ndx.array(values), ndx.array(values).T, ndx.array(values)[::-1]:
+            with tuned(lazy_size=0):
+                want = getattr(x, name)(axis).tolist()
+            assert repr(getattr(x, name)(axis).tolist()) == repr(want), (name, axis)

@@ -237,3 +237,14 @@ def test_describing(fmt):
         assert_holds(zeros, np.zeros_like(a), fmt)
         assert zeros.nnz == 0
     assert not any(hasattr(ndx.array(a), name) for name in ("nnz", "indices", "indptr"))
+
+
+def test_a_row_is_read_without_a_copy_of_all_indices():
+    n = 200_000
+    x, table = ndx.sparse.csr(np.ones(n), np.arange(n + 1), np.arange(n)[::-1], (n, n)), ndx.arange(n).copy()
+    ndx.wait(table)
+    with ndx.Scope(limit="100KB"):
+        columns = x.indices[x.indptr[5] : x.indptr[7]]
+        assert columns.tolist() == table[columns].tolist() == [n - 6, n - 7]
+    pointers = x.indptr
+    assert [pointers[k] for k in range(100)] == list(range(100)) and not pointers.is_pending

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const ndx_machine *m;
     int64_t chunk_count, task_chunks;
+    _Atomic int64_t decider; /* in a search, a chunk that makes all later ones needless */
 } driver;
 
 static int64_t row_chunks(const ndx_machine *m) { return ndx_ceil_div(m->pass.geometry.folded, NDX_CHUNK); }
@@ -112,6 +113,31 @@ void ndx_fold_range(const ndx_machine *m, const ndx_frame *frame, int64_t chunk,
         for (; chunk < end; chunk++) fold_chunk(m, frame, (scratch *)frame->scratch, chunk);
 }
 
+/* Whether the pass only looks for the first true or false element of one long row. */
+static bool is_search(const ndx_machine *m) {
+    NDX_EACH_STEP (step, &m->pass)
+        if (ndx_step_writes(step) && step->kind != NDX_STEP_FOLD) return false;
+    return m->sink_count == 1 && m->sinks->dtype == NDX_BOOL && m->sinks->fold >= NDX_MAX &&
+           m->pass.geometry.outer == 1 && row_chunks(m) > 1;
+}
+
+static void search_task(void *context, int64_t task, int worker) {
+    driver *d = context;
+    const ndx_sink *s = d->m->sinks;
+    const char wanted = (char)(s->fold == NDX_MAX || s->fold == NDX_ARGMAX);
+    ndx_frame frame = ndx_machine_frame(d->m, worker);
+    const int64_t end = ndx_min((task + 1) * d->task_chunks, d->chunk_count);
+    for (int64_t chunk = task * d->task_chunks; chunk < end; chunk++) {
+        if (chunk > d->decider) {
+            s->chunks.values[chunk] = (char)!wanted;
+            if (s->chunks.positions) s->chunks.positions[chunk] = 0;
+            continue;
+        }
+        ndx_fold_range(d->m, &frame, chunk, chunk + 1);
+        if (s->chunks.values[chunk] == wanted) d->decider = chunk;
+    }
+}
+
 static void run_task(void *context, int64_t task, int worker) {
     const driver *d = context;
     ndx_frame frame = ndx_machine_frame(d->m, worker);
@@ -138,14 +164,15 @@ bool ndx_staff_for_rows(ndx_machine *m, int workers) {
 bool ndx_fold_rows(ndx_machine *m) {
     ndx_geometry g = m->pass.geometry;
     int64_t task_size = ndx_min(ndx_tune.task_size, m->pass.size / 8 + 1);
-    driver d = {m, g.outer * row_chunks(m), ndx_ceil_div(task_size, ndx_min(g.folded, NDX_CHUNK))};
+    driver d = {m, g.outer * row_chunks(m), ndx_ceil_div(task_size, ndx_min(g.folded, NDX_CHUNK)), INT64_MAX};
     for (ndx_sink *s = m->sinks; s < m->sinks + m->sink_count && g.folded > NDX_CHUNK; s++) {
         if ((s->kernels->find || s->kernels->scaled) &&
             !(s->chunks.positions = ndx_tmp_alloc(d.chunk_count, sizeof(int64_t))))
             return false;
         if (!(s->chunks.values = ndx_tmp_alloc(d.chunk_count, (size_t)s->itemsize))) return false;
     }
-    ndx_job job = {run_task, &d, ndx_ceil_div(d.chunk_count, d.task_chunks), .cost = m->cost};
+    ndx_job job = {is_search(m) ? search_task : run_task, &d, ndx_ceil_div(d.chunk_count, d.task_chunks),
+                   .cost = m->cost};
     job.workers = ndx_workers(job.tasks, job.cost);
     if (!ndx_staff_for_rows(m, job.workers) || !ndx_parallel(&job)) return false;
     for (int k = 0; k < m->sink_count && g.folded > NDX_CHUNK; k++) finish_rows(m, &m->sinks[k]);

@@ -23,6 +23,8 @@ typedef struct {
 
 ndx_array *ndx_element_get(ndx_array *x, int64_t offset) {
     if (ndx_is_recorded(x)) return ndx_copy(ndx_array_view(x, offset, x->dtype, 0, x->shape, x->strides));
+    if (ndx_is_pending(x) && ndx_peeks(x, 1))
+        return ndx_readable(ndx_copy(ndx_array_view(x, offset, x->dtype, 0, x->shape, x->strides)));
     if (ndx_is_pending(x) && !ndx_wait(1, &x)) return NULL;
     return ndx_scalar(x->dtype, ndx_data(x) + offset);
 }

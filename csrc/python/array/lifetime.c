@@ -103,6 +103,8 @@ static PyObject *get_closed_reason(PyObject *self, void *Py_UNUSED(closure)) {
 
 /* ---- Identity and size ---- */
 
+int64_t ndx_renamings;
+
 static PyObject *get_name(PyObject *self, void *Py_UNUSED(closure)) {
     const ndx_notes *notes = HANDLE(self)->ownership.notes;
     return Py_NewRef(notes && notes->name ? notes->name : Py_None);
@@ -111,6 +113,7 @@ static PyObject *get_name(PyObject *self, void *Py_UNUSED(closure)) {
 static int set_name(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
     if (value == Py_None && !HANDLE(self)->ownership.notes) return 0;
     ndx_notes *notes = ndx_handle_notes(HANDLE(self));
+    ndx_renamings++;
     return notes ? ndx_name_set(&notes->name, value) : (ndx_raise(), -1);
 }
 

@@ -20,6 +20,8 @@ NDX_PRIMITIVE(object, memory, "") {
                          (long long)ndx_cache_bytes(), (long long)ndx_owned_handles);
 }
 
+NDX_PRIMITIVE(glance, renamings, "") { return PyLong_FromLongLong(ndx_renamings); }
+
 NDX_PRIMITIVE(object, trim, "") {
     ndx_fft_cache_clear();
     return PyLong_FromLongLong(ndx_cache_trim());
