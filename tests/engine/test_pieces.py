@@ -166,3 +166,13 @@ def test_a_fold_along_a_stack_is_a_formula():
     ndx.wait(x)
     (only,) = ndx.explain(ndx.stack([x * x, x + 1, x - 2]).mean(axis=0) * 3).passes
     assert not any("piece" in step for step in only.steps)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_cells_of_whole_vectors_in_longer_rows_are_written_past_the_cache(dtype):
+    a = sample((256, 129), dtype)
+    for wide in (a[:, :128], a[:, :64]):
+        x, y = ndx.array(wide), ndx.array(a[:, :1])
+        with tuned(stream_bytes=0, jit_work=0):
+            got = np.array(ndx.concat([x * 2 + 1, y - 1], axis=1))
+        assert_same(ndx.array(got), np.concatenate([wide * 2 + 1, a[:, :1] - 1], axis=1))

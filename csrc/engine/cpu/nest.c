@@ -156,7 +156,10 @@ void ndx_nest_run(const ndx_nest *nest, const char *const *values, int64_t flat,
             else
                 c->at = p->first + at.column * p->step + at.row * p->row_stride + at.plane * p->plane_stride +
                         (at.rest ? distance(p, at.rest) : 0);
-            if (p->streams && (uintptr_t)c->at & (uintptr_t)(loop->lanes * p->step - 1)) streams = false;
+            /* The rows of a cell may be part of longer ones. */
+            int64_t starts =
+                (intptr_t)c->at | (b.rows > 1 ? c->row_stride : 0) | (b.planes > 1 ? p->plane_stride : 0);
+            if (p->streams && starts & (loop->lanes * p->step - 1)) streams = false;
         }
         ((ndx_loop_code *)((const char *)loop + (streams ? loop->stream : loop->run)))(cursors, b.columns,
                                                                                        b.rows, b.planes);
