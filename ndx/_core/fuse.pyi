@@ -21,8 +21,6 @@ class Mark:
         items    a new list or tuple, with no box in it
         fresh    a new tuple, with no box in it that has become real
         unpacked a tuple as it is, and anything else as by `touch`
-        each     to be iterated, with a barrier before each step unless it is plain
-        guarded  to be iterated, with a barrier before each step
         use      in a hand
         update   in a hand, for an augmented assignment
         method   in a hand, for a call of an attribute
@@ -65,6 +63,7 @@ def set_patience(turns: int, /) -> int: ...
 #     "numpy", name                             it left one on large arrays to NumPy
 #     "pass", reason, culprit or None, seconds  pending work ran
 #     "original", code, why                     a function could not be rewritten
+#     "loop", loop, is_hot, has_rested          a turn of a loop starts, which runs compiled if it is hot
 #     "check", function, args, kwargs, result   if `checks`: the engine gave `result` for that call
 def observe(observer: Callable[..., object] | None, checks: bool, /) -> None: ...
 def get_observer() -> Callable[..., object] | None: ...

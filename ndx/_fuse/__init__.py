@@ -1,11 +1,12 @@
 """Running NumPy code, as it is, on the engine. docs/architecture.md says how."""
 
+import _thread
 import atexit
 import functools
 import gc
 import sys
 from collections.abc import Callable
-from types import FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._base.trees import ATOMS, leaves
@@ -22,6 +23,27 @@ if TYPE_CHECKING:
 __all__ = ["check", "fuse", "profile"]
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+_rewriting: set[int] = set()  # threads
+
+
+def _answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
+    """The function's fused code, None if it can have none, or False if it is not to be followed for now."""
+    thread = _thread.get_ident()
+    if thread in _rewriting or not _following.is_followed(
+        function.__code__.co_filename, _following.module_of(function)
+    ):
+        return False
+    if _following.is_generated(function):
+        return None
+    _rewriting.add(thread)
+    try:
+        from .compiler import rewritten
+
+        return rewritten(function, decorated)
+    finally:
+        _rewriting.discard(thread)
 
 
 def _computed(result: Any) -> Any:
@@ -126,6 +148,6 @@ def check() -> "Check":
     return Check()
 
 
-_core.configure(_following.answer, _computed, _reduce, _listens)
+_core.configure(_answer, _computed, _reduce, _listens)
 gc.callbacks.append(_core.forget_twins)
 atexit.register(_core.forget_twins, "start", {"generation": 2})

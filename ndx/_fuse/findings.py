@@ -20,7 +20,8 @@ _OF_TIME = {
     "declined": "NumPy did the work of {}, because of a dtype that ndx lacks, a strict `np.errstate` "
     "or an unusual operand.",
     "unfused": "Nothing fused here. The time is Python's own, or is in small arrays or in compiled code. "
-    "Where it is a loop over elements or rows, write it on whole arrays.",
+    "Where it is a loop that was not compiled, see why, or write it on whole arrays.",
+    "python": "Python ran this line of a compiled loop. Do it before or after the loop, for all turns.",
     "refused": "{} was not rewritten, for the reason above. Move its array work to a function that can be.",
     "plain": "{} ran as it is, since no fused code called it. Put `@ndx.fuse` on it.",
     "plain top level": "This code is not fused. Run it with `python -m ndx run`, or after `%ndx on`.",
@@ -57,8 +58,14 @@ class Line:
     declined: Counter[str] = field(default_factory=Counter)  # those on large arrays that it left to NumPy
     passes: Counter[str] = field(default_factory=Counter)  # why pending work ran here
     inside: dict[str, float] = field(default_factory=dict)  # seconds in each library function called
+    loop: str = ""  # if one starts here, whether it was compiled
+    left_to_python: str = ""  # why, if it is in a compiled loop
     pass_seconds: float = 0.0
     sampled_seconds: float = 0.0
+
+    @property
+    def has_notes(self) -> bool:
+        return bool(self.fused or self.declined or self.passes or self.loop or self.left_to_python)
 
     @property
     def seconds(self) -> float:
@@ -116,6 +123,8 @@ def _tally(counts: Counter[str]) -> str:
 def _notes(line: Line) -> list[tuple[str, str]]:
     inside = sorted(line.inside.items(), key=lambda each: -each[1])
     notes = {
+        "loop": line.loop,
+        "left to Python": line.left_to_python,
         "fused": _tally(line.fused),
         "left to NumPy": _tally(line.declined),
         "pass ended by": _tally(line.passes),
@@ -138,7 +147,9 @@ def _topics(line: Line, refused: set[tuple[str, str]]) -> Iterator[tuple[str, st
         yield "plain top level" if line.function == "<module>" else "plain", line.function, rest
     elif line.declined:
         yield from (("declined", name, rest / len(line.declined)) for name in line.declined)
-    elif not line.fused and not line.passes:
+    elif line.left_to_python:
+        yield "python", "", rest
+    elif not line.fused and not line.passes and line.loop != "compiled":
         yield "unfused", "", rest
     for ending, count in line.passes.items():
         reason, _, culprit = ending.partition(": ")
@@ -180,8 +191,11 @@ def findings_of(
     imports = f" ({_time(import_seconds)} in imports, left out below)" if import_seconds else ""
     facts = [_time(seconds) + imports, fused if operations else "nothing fused"]
 
+    if loops := sum(line.loop == "compiled" for line in lines):
+        facts.append(f"{counted(loops, 'loop')} compiled")
+
     files = short_names({line.filename for line in lines} | {place[0] for place in refused})
-    notable = [x for x in lines if x.fused or x.declined or x.passes or x.seconds >= _WORTH_A_ROW * total]
+    notable = [x for x in lines if x.has_notes or x.seconds >= _WORTH_A_ROW * total]
     shown = {id(line) for line in sorted(notable, key=lambda line: -line.seconds)[:_MOST_ROWS]}
     rest = [line for line in lines if id(line) not in shown]
     rows = [

@@ -1,16 +1,14 @@
-"""Decides which functions fused code follows into, and answers the core when it meets a new one."""
+"""Decides which functions fused code follows into."""
 
-import _thread
 import functools
 import os
-from types import CodeType, FunctionType
+from types import FunctionType
 
 from .._core import fuse as core
 
 _NEVER = frozenset({"ndx", "numpy"})
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
 _packages: set[str] = set()
-_rewriting: set[int] = set()  # threads
 
 
 def follow(package: str) -> None:
@@ -43,19 +41,3 @@ def module_of(function: FunctionType) -> str:
 def is_generated(function: FunctionType) -> bool:
     """Whether it is a method that `dataclass` or its like has written."""
     return function.__code__.co_filename == "<string>" and function.__name__.startswith("__")
-
-
-def answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
-    """The function's fused code, None if it can have none, or False if it is not to be followed for now."""
-    thread = _thread.get_ident()
-    if thread in _rewriting or not is_followed(function.__code__.co_filename, module_of(function)):
-        return False
-    if is_generated(function):
-        return None
-    _rewriting.add(thread)
-    try:
-        from .compiler import rewritten
-
-        return rewritten(function, decorated)
-    finally:
-        _rewriting.discard(thread)

@@ -71,16 +71,17 @@ class Marks:
     """The marks of one tree."""
 
     def __init__(self) -> None:
-        self._made: dict[frozenset[str], Mark] = {}
+        self._made: dict[frozenset[str], object] = {}
         self.gauges: list[Mark] = []
 
     def constant(self, role: str, at: Any, weight: int = 0, flags: str = "") -> ast.Constant:
         if role == "gauge":  # each keeps its own count
-            key, mark = f"{_SALT} {len(self._made)}", Mark(role, 0, "")
-            self.gauges.append(mark)
-        else:
-            key, mark = f"{_SALT} {role} {weight} {flags}", _shared_mark(role, weight, flags)
-        placeholder = frozenset({key})  # which the compiler can fold with nothing
+            self.gauges.append(Mark(role, 0, ""))
+            return self.placeholder(self.gauges[-1], at)
+        return self.placeholder(_shared_mark(role, weight, flags), at)
+
+    def placeholder(self, mark: object, at: Any) -> ast.Constant:
+        placeholder = frozenset({f"{_SALT} {id(mark)}"})  # which the compiler can fold with nothing
         self._made[placeholder] = mark
         return new(ast.Constant, at, value=placeholder)
 
@@ -92,6 +93,9 @@ class Marks:
     def ask(self, role: str, at: Any) -> ast.expr:
         """`-mark`"""
         return new(ast.UnaryOp, at, op=_MINUS, operand=self.constant(role, at))
+
+    def is_asked(self, node: Any) -> bool:
+        return type(node) is ast.UnaryOp and type(getattr(node.operand, "value", None)) is frozenset
 
     def statement(self, role: str, at: Any) -> ast.stmt:
         """`if -mark: pass`, since an interactive shell would print the value of a bare expression."""

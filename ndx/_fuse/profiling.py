@@ -9,7 +9,7 @@ import linecache
 import os
 import sys
 import time
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .._core.fuse import Mark
@@ -49,6 +49,7 @@ class Profile(Watcher):
         self.seconds = self.import_seconds = 0.0
         self._lines: dict[tuple[str, int], Line] = {}
         self._refused: dict[tuple[str, int, str], str] = {}
+        self._loops: dict[Any, tuple[CodeType, bool, bool]] = {}  # and whether it was hot, and has rested
 
     @property
     def lines(self) -> list[Line]:
@@ -56,8 +57,10 @@ class Profile(Watcher):
         return [line for _, line in sorted(self._lines.copy().items())]
 
     def _line(self, frame: FrameType) -> Line:
-        code = frame.f_code
-        place = code.co_filename, _line_number(frame)
+        return self._line_at(frame.f_code, _line_number(frame))
+
+    def _line_at(self, code: CodeType, number: int) -> Line:
+        place = code.co_filename, number
         line = self._lines.get(place) or self._lines.setdefault(place, Line(*place, code.co_qualname))
         line.is_rewritten = line.is_rewritten or Mark in map(type, code.co_consts)
         return line
@@ -74,6 +77,13 @@ class Profile(Watcher):
             line = self._line(frame)
             line.passes[reason] += 1
             line.pass_seconds += seconds
+        elif kind == "loop":
+            loop, is_hot, has_rested = details
+            self._loops[loop] = (
+                frame.f_code,
+                is_hot or (loop in self._loops and self._loops[loop][1]),
+                has_rested,
+            )
         elif kind == "original":
             code, why = details
             self._refused[code.co_filename, code.co_firstlineno, code.co_qualname] = why
@@ -125,6 +135,10 @@ class Profile(Watcher):
         self._running.release()
         if os.getpid() == self._process:  # a fork has no sampler
             self._sampling.acquire()
+        for loop, (code, *history) in self._loops.copy().items():
+            self._line_at(code, loop.line).loop = loop.state(*history)
+            for number, why in loop.left_to_python.items():
+                self._line_at(code, number).left_to_python = why
         for line in self.lines:
             line.source = linecache.getline(line.filename, line.number).strip()
         files = {filename for filename, _ in self._lines}

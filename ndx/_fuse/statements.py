@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .expressions import Expressions, is_temporary, operations
+from .loops.shell import Shells
 from .marks import DEFINITIONS, Marks, changed, in_scope, new
 from .variables import Variables
 
@@ -54,14 +55,17 @@ class Statements(Expressions):
         self._repeats = True  # whether the code at hand may run more than once
         self._gauged = False  # whether a gauge has chosen it
         self._ahead = 0  # operations from here to the end of the stretch
+        self._shells = Shells(marks, self.light, may_pause=not returns_boxes)
 
     def function(self, body: Block) -> Block:
+        declarations = _declarations(body)
+        self._shells.declared = frozenset(n for d in declarations if type(d) is ast.Global for n in d.names)
         rewritten = self._block(body)
         if self.boxable:  # an exception must not carry boxes off in its frames
             unwind = [self.marks.statement("unwind", body[-1]), new(ast.Raise, body[-1])]
             handler = new(ast.ExceptHandler, body[-1], body=unwind)
             rewritten = [new(ast.Try, body[0], body=rewritten, handlers=[handler], orelse=[], finalbody=[])]
-        return _declarations(body) + rewritten
+        return declarations + rewritten
 
     def module(self, body: Block) -> Block:
         self._repeats = False
@@ -194,18 +198,22 @@ class Statements(Expressions):
     def _while(self, node: ast.While) -> Block:
         if node.orelse:
             test = self.gauged(node.test, self.touched)
-            return [changed(node, test=test, body=self._turn(node.body), orelse=self._block(node.orelse))]
+            body = self._turn(node.body)
+            self._shells.add(node, body)
+            return [changed(node, test=test, body=body, orelse=self._block(node.orelse))]
         # With the test inside, one gauge serves a whole turn.
         leave = new(
             ast.If, node, test=node.test, body=[new(ast.Pass, node.test)], orelse=[new(ast.Break, node.test)]
         )
         forever = new(ast.Constant, node.test, value=True)
-        return [changed(node, test=forever, body=self._turn([leave, *node.body]))]
+        body = self._turn([leave, *node.body])
+        self._shells.add(node, body)
+        return [changed(node, test=forever, body=body)]
 
     def _for(self, node: ast.For) -> Block:
-        role = "each" if type(node.target) is ast.Name else "guarded"  # other targets can run any code
-        iterable = self.marks.apply(role, self._header(node.iter, self.value))
+        items = self._header(node.iter, self.value)
         body, orelse = self._turn(node.body), self._block(node.orelse)
+        iterable = new(ast.Subscript, items, value=self._shells.add(node, body), slice=items, ctx=ast.Load())
         return [changed(node, target=self.light(node.target), iter=iterable, body=body, orelse=orelse)]
 
     def _fenced(self, body: Block, at: ast.AST) -> Block:

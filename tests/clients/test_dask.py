@@ -141,6 +141,8 @@ def test_serialization_copies_nothing():
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
+    if "NDX_SANITIZE" in os.environ:
+        pytest.skip("the sanitizers' own memory is beyond the workers' limit")
     settings = {
         "temporary-directory": str(tmp_path_factory.mktemp("dask")),
         "distributed.scheduler.allowed-failures": 0,

@@ -4,6 +4,7 @@
 #include "engine/table/op.h"
 #include "engine/run/sharing.h"
 #include "python/fuse/entry.h"
+#include "python/loops/site.h"
 #include "python/interop/numpy.h"
 #include "python/bind/primitive.h"
 #include "python/scopes.h"
@@ -54,9 +55,9 @@ static int install_scopes(PyObject *module) {
     return ok ? ndx_lifetime_install() : -1;
 }
 
-static int install_fuse(PyObject *module) {
-    PyObject *family = PyObject_GetAttrString(module, "fuse");
-    int status = family ? ndx_fuse_install(family) : -1;
+static int install_in(PyObject *module, const char *name, int (*add)(PyObject *)) {
+    PyObject *family = PyObject_GetAttrString(module, name);
+    int status = family ? add(family) : -1;
     Py_XDECREF(family);
     return status;
 }
@@ -73,7 +74,8 @@ static int install(PyObject *module) {
     ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
     if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
         ndx_flat_install(module) < 0 || ndx_families_install(module) < 0 || install_scopes(module) < 0 ||
-        install_fuse(module) < 0)
+        install_in(module, "fuse", ndx_fuse_install) < 0 ||
+        install_in(module, "loops", ndx_loops_install) < 0)
         return -1;
     if (PyModule_AddStringConstant(module, "COMPILER", __VERSION__) < 0) return -1;
     if (PyModule_AddIntConstant(module, "MAX_NDIM", NDX_MAX_NDIM) < 0) return -1;

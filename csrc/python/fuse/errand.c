@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 int64_t ndx_fuse_threshold = 16384;
-uint64_t ndx_fuse_activity;
+uint64_t ndx_fuse_activity, ndx_fuse_work;
 
 bool ndx_read_integer(PyObject *object, int64_t *value) {
     int overflow = 0;
@@ -91,7 +91,7 @@ PyObject *ndx_errand_end(ndx_errand *e, PyObject *result) {
     bool ok = ndx_region_close(&e->call, result || declined);
     if (ok && declined) (void)NDX_OBSERVE("ss", "numpy", e->name);
     if (!result) return NULL;
-    ndx_fuse_activity++;
+    ndx_fuse_activity++, ndx_fuse_work++;
     if (!ok || !NDX_OBSERVE("ssL", "fused", e->name, (long long)e->size) ||
         (e->cause.reason && !ndx_observe_pass(e->cause, e->start)))
         Py_CLEAR(result);

@@ -8,6 +8,8 @@
 extern int64_t ndx_fuse_threshold;
 /* Counts the times that large work was met. */
 extern uint64_t ndx_fuse_activity;
+/* The operations that the engine has taken. */
+extern uint64_t ndx_fuse_work;
 
 /* What the rewriter knows of a place in the code. */
 typedef struct {

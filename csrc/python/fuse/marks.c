@@ -46,6 +46,10 @@ static PyObject *go_fused(mark *m) {
     Py_RETURN_TRUE;
 }
 
+void ndx_keep_fused(void) {
+    if (chooser) chooser->calm = 0;
+}
+
 static PyObject *choose_version(mark *m, PyObject *unused) {
     (void)unused;
     if (chooser && ndx_fuse_savings > 0) chooser->calm = 0;
@@ -137,68 +141,6 @@ static PyObject *items(mark *m, PyObject *display) {
     return (void)m, ndx_make_parts_real(1, &display) ? Py_NewRef(display) : NULL;
 }
 
-/* ---- Loops ---- */
-
-typedef struct {
-    PyObject_HEAD
-    PyObject *iterator;
-} guard;
-
-static int guard_traverse(PyObject *self, visitproc visit, void *arg) {
-    Py_VISIT(((guard *)self)->iterator);
-    return 0;
-}
-
-static void guard_dealloc(PyObject *self) {
-    PyObject *iterator = ((guard *)self)->iterator, *error[3];
-    PyObject_GC_UnTrack(self);
-    if (!ndx_list_empty(&ndx_boxes) && PyGen_Check(iterator)) { /* a loop that is left closes its generator */
-        PyErr_Fetch(&error[0], &error[1], &error[2]);
-        if (!error[0] || PyErr_GivenExceptionMatches(error[0], PyExc_Exception))
-            ndx_barrier("unknown type", (PyObject *)&PyGen_Type);
-        PyErr_Restore(error[0], error[1], error[2]);
-    }
-    Py_DECREF(iterator);
-    PyObject_GC_Del(self);
-}
-
-static PyObject *guard_next(PyObject *self) {
-    PyObject *iterator = ((guard *)self)->iterator;
-    return ndx_barrier("unknown type", (PyObject *)Py_TYPE(iterator))
-               ? Py_TYPE(iterator)->tp_iternext(iterator)
-               : NULL;
-}
-
-static PyTypeObject guard_type = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "ndx._core.fuse.Guard",
-    .tp_basicsize = sizeof(guard),
-    .tp_dealloc = guard_dealloc,
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
-    .tp_doc = "An iterator with a barrier before each step.",
-    .tp_traverse = guard_traverse,
-    .tp_iter = PyObject_SelfIter,
-    .tp_iternext = guard_next,
-};
-
-static PyObject *guarded(mark *m, PyObject *iterable) {
-    PyObject *iterator = touch(m, iterable);
-    if (iterator) Py_SETREF(iterator, PyObject_GetIter(iterator));
-    guard *g = iterator ? PyObject_GC_New(guard, &guard_type) : NULL;
-    if (!g) {
-        Py_XDECREF(iterator);
-        return NULL;
-    }
-    g->iterator = iterator;
-    PyObject_GC_Track(g);
-    return (PyObject *)g;
-}
-
-static PyObject *each(mark *m, PyObject *iterable) {
-    bool plain = PyRange_Check(iterable) || PyList_CheckExact(iterable) || PyTuple_CheckExact(iterable) ||
-                 ndx_size_of(iterable) >= 0;
-    return plain ? Py_XNewRef(ndx_real_object(iterable, "value needed")) : guarded(m, iterable);
-}
-
 /* ---- Hands ---- */
 
 static PyObject *use(mark *m, PyObject *value) { return ndx_hand_new(value, NDX_HAND_USES, m->site); }
@@ -218,24 +160,10 @@ static const struct {
     const char *name;
     PyObject *(*apply)(mark *, PyObject *);
 } roles[] = {
-    {"gauge", choose_version},
-    {"barrier", barrier},
-    {"unwind", unwind},
-    {"real", real},
-    {"touch", touch},
-    {"escape", escape},
-    {"return", returned},
-    {"fresh", fresh},
-    {"items", items},
-    {"unpacked", unpacked},
-    {"hook", hook},
-    {"guarded", guarded},
-    {"each", each},
-    {"use", use},
-    {"update", update},
-    {"method", method},
-    {"callee", light_callee},
-    {"operand", light_operand},
+    {"gauge", choose_version}, {"barrier", barrier},   {"unwind", unwind},       {"real", real},
+    {"touch", touch},          {"escape", escape},     {"return", returned},     {"fresh", fresh},
+    {"items", items},          {"unpacked", unpacked}, {"hook", hook},           {"use", use},
+    {"update", update},        {"method", method},     {"callee", light_callee}, {"operand", light_operand},
 };
 
 static PyObject *mark_subscript(PyObject *self, PyObject *value) {
@@ -285,7 +213,4 @@ static PyTypeObject mark_type = {
     .tp_dealloc = mark_dealloc,
 };
 
-int ndx_marks_install(PyObject *module) {
-    if (PyType_Ready(&guard_type) < 0) return -1;
-    return PyModule_AddType(module, &mark_type);
-}
+int ndx_marks_install(PyObject *module) { return PyModule_AddType(module, &mark_type); }

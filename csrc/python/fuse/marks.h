@@ -15,6 +15,8 @@ extern int64_t ndx_fuse_patience;
 
 /* Takes a light turn, if the gauge has one to give without thought. */
 bool ndx_gauge_stays_light(PyObject *gauge);
+/* Has the gauge that has just chosen the fused version choose it again. */
+void ndx_keep_fused(void);
 
 /* Adds the type Mark. */
 int ndx_marks_install(PyObject *module);

@@ -320,6 +320,10 @@ static bool stacks_in_order(const ndx_array *x) {
 }
 
 /* From about the size at which NumPy's BLAS wakes its own threads, which would then spin beside the pool. */
+bool ndx_is_large_product(int x_ndim, int y_ndim, double volume) {
+    return volume >= (x_ndim + y_ndim == 2 ? 1 : 16) * (double)ndx_fuse_threshold;
+}
+
 PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim) {
     const int64_t *left, *right;
     int x_ndim = shape_of(x, &left), y_ndim = shape_of(y, &right);
@@ -329,7 +333,7 @@ PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim) {
            columns = y_ndim > 1 ? (double)right[y_ndim - 1] : 1;
     double volume = fmax((double)x_size * columns, (double)y_size * rows);
     ndx_errand e;
-    if (volume < (x_ndim + y_ndim == 2 ? 1 : 16) * (double)ndx_fuse_threshold || !x_size || !y_size ||
+    if (!ndx_is_large_product(x_ndim, y_ndim, volume) || !x_size || !y_size ||
         !ndx_errand_begin(&e, "matmul", ndx_max(x_size, y_size)))
         return NULL;
     e.cause.reason = "product";

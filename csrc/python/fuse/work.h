@@ -48,6 +48,8 @@ extern const char *const ndx_reduction_names[NDX_WORK_REDUCTIONS];
 /* The options may be NULL. */
 PyObject *ndx_work_reduce(ndx_reduction kind, PyObject *x, PyObject *axis, PyObject *keepdims,
                           PyObject *ddof);
+/* Whether the engine takes a product of so many multiplications. */
+bool ndx_is_large_product(int x_ndim, int y_ndim, double volume);
 PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim);
 /* What a function of ndx/_fuse/substitutes.py makes of a vectorcall's arguments, which are plain or boxes. */
 PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t size, PyObject *const *args,

@@ -35,23 +35,25 @@ static int extensions(int reg, ndx_x86_operand operand) {
            (operand.base >> 3 & 1);
 }
 
-static void put_integer(ndx_code *code, int opcode, int reg, ndx_x86_operand operand) {
-    put(code, 0x48 | extensions(reg, operand));
+void ndx_x86_sized(ndx_code *code, int bytes, int opcode, int reg, ndx_x86_operand operand) {
+    if (bytes == 2) put(code, 0x66);
+    put(code, (bytes == 8 ? 0x48 : 0x40) | extensions(reg, operand));
+    if (opcode >> 8) put(code, opcode >> 8);
     put(code, opcode);
     put_operands(code, reg, operand, false);
 }
 
 void ndx_x86_integer(ndx_code *code, ndx_x86_integer_op op, int reg, ndx_x86_operand operand) {
-    put_integer(code, (int)op, reg, operand);
+    ndx_x86_sized(code, 8, (int)op, reg, operand);
 }
 
 void ndx_x86_immediate(ndx_code *code, ndx_x86_integer_op op, ndx_x86_operand operand, int32_t number) {
-    put_integer(code, 0x81, (int)op >> 3, operand);
+    ndx_x86_sized(code, 8, 0x81, (int)op >> 3, operand);
     put_int(code, number);
 }
 
 void ndx_x86_test(ndx_code *code, ndx_x86_operand operand, int32_t bits) {
-    put_integer(code, 0xF7, 0, operand);
+    ndx_x86_sized(code, 8, 0xF7, 0, operand);
     put_int(code, bits);
 }
 
@@ -74,6 +76,12 @@ void ndx_x86_pop(ndx_code *code, int reg) {
 uint8_t *ndx_x86_jump(ndx_code *code, ndx_x86_condition condition, const uint8_t *target) {
     put(code, 0x0F);
     put(code, 0x80 | (int)condition);
+    put_int(code, target ? (int32_t)(target - code->next - 4) : 0);
+    return code->next;
+}
+
+uint8_t *ndx_x86_goto(ndx_code *code, const uint8_t *target) {
+    put(code, 0xE9);
     put_int(code, target ? (int32_t)(target - code->next - 4) : 0);
     return code->next;
 }

@@ -39,6 +39,8 @@ void ndx_x86_integer(ndx_code *code, ndx_x86_integer_op op, int reg, ndx_x86_ope
 /* `operand op= number`, for the arithmetic ones. */
 void ndx_x86_immediate(ndx_code *code, ndx_x86_integer_op op, ndx_x86_operand operand, int32_t number);
 void ndx_x86_test(ndx_code *code, ndx_x86_operand operand, int32_t bits);
+/* Any instruction with a ModRM byte, on operands of so many bytes. An opcode of two bytes is 0x0F__. */
+void ndx_x86_sized(ndx_code *code, int bytes, int opcode, int reg, ndx_x86_operand operand);
 void ndx_x86_literal(ndx_code *code, int reg, uint64_t bits);
 void ndx_x86_push(ndx_code *code, int reg);
 void ndx_x86_pop(ndx_code *code, int reg);
@@ -47,6 +49,7 @@ typedef enum { X86_ZERO = 4, X86_NOT_ZERO = 5, X86_LESS = 12, X86_NOT_LESS = 13 
 
 /* Jumps to `target`. If that is NULL, pass the answer to ndx_x86_land where the jump should arrive. */
 uint8_t *ndx_x86_jump(ndx_code *code, ndx_x86_condition condition, const uint8_t *target);
+uint8_t *ndx_x86_goto(ndx_code *code, const uint8_t *target);
 void ndx_x86_land(const ndx_code *code, uint8_t *jump);
 
 /* ---- Vector instructions ---- */

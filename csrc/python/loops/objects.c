@@ -1,0 +1,113 @@
+/* The helpers for Python's own objects, and for undoing writes. A typed value is two arguments: its slot, and
+ * its type without a hint. */
+#include "python/loops/helpers.h"
+
+static PyObject *object_at(void *context, const int32_t *args) {
+    return ndx_value_to_python(ndx_slot_at(context, args[0]), args[1]);
+}
+
+/* Python does the statement again, and raises then. A signal's exception must be kept. */
+static bool fail(void) {
+    PyObject *const usual[] = {PyExc_ArithmeticError, PyExc_ValueError, PyExc_TypeError, PyExc_MemoryError};
+    for (int k = 0; k < NDX_COUNT(usual); k++)
+        if (PyErr_ExceptionMatches(usual[k])) PyErr_Clear();
+    return false;
+}
+
+static bool load(void *context, const int32_t *args, PyObject *object) {
+    return ndx_bare_type_of(object) == args[1] &&
+           ndx_value_load(ndx_slot_at(context, args[0]), args[1], object);
+}
+
+NDX_INLINE Py_ssize_t length_of(PyObject *sequence) {
+    return PyUnicode_CheckExact(sequence) ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence);
+}
+
+NDX_INLINE bool locate(void *context, const int32_t *args, PyObject **sequence, int64_t *position) {
+    *sequence = ndx_slot_at(context, args[0])->pointer;
+    *position = ndx_slot_at(context, args[1])->integer;
+    if (*position < 0) *position += length_of(*sequence);
+    return *position >= 0 && *position < length_of(*sequence);
+}
+
+/* result, a list, tuple or text */
+bool ndx_help_length(void *context, const int32_t *args) {
+    ndx_slot_at(context, args[0])->integer = length_of(ndx_slot_at(context, args[1])->pointer);
+    return true;
+}
+
+/* typed result, sequence, position */
+bool ndx_help_get_item(void *context, const int32_t *args) {
+    PyObject *sequence;
+    int64_t position;
+    if (!locate(context, args + 2, &sequence, &position)) return false;
+    if (!PyUnicode_CheckExact(sequence))
+        return load(context, args, PySequence_Fast_GET_ITEM(sequence, position));
+    ndx_slot_at(context, args[0])->integer = PyUnicode_READ_CHAR(sequence, position);
+    return true;
+}
+
+/* list, position, typed value. Only a number is replaced, since slots borrow other items. */
+bool ndx_help_set_item(void *context, const int32_t *args) {
+    PyObject *list, *value;
+    int64_t position;
+    if (!locate(context, args, &list, &position)) return false;
+    PyObject *old = PyList_GET_ITEM(list, position);
+    ndx_value_kind kind = ndx_kind_in(ndx_bare_type_of(old));
+    if ((kind < NDX_VALUE_BOOL || kind > NDX_VALUE_CHARACTER) && old != Py_None) return false;
+    return (value = object_at(context, args + 2)) ? PyList_SetItem(list, position, value) == 0 : fail();
+}
+
+/* list, typed value */
+bool ndx_help_append(void *context, const int32_t *args) {
+    PyObject *value = object_at(context, args + 1);
+    bool ok = value && PyList_Append(ndx_slot_at(context, args[0])->pointer, value) == 0;
+    Py_XDECREF(value);
+    return ok || fail();
+}
+
+static PyObject *hush;
+
+void ndx_loop_set_hush(PyObject *context) { Py_XSETREF(hush, Py_NewRef(context)); }
+
+/* typed result, a function that is written in C and has no side effect, count, typed arguments */
+bool ndx_help_apply(void *context, const int32_t *args) {
+    enum { MOST = 4 };
+    PyObject *given[MOST], *result = NULL;
+    int count = 0;
+    while (count < args[3] && (given[count] = object_at(context, args + 4 + (ptrdiff_t)2 * count))) count++;
+    if (count == args[3] && PyContext_Enter(hush) == 0) {
+        result = PyObject_Vectorcall(ndx_slot_at(context, args[2])->pointer, given, (size_t)count, NULL);
+        PyContext_Exit(hush);
+    }
+    while (count) Py_DECREF(given[--count]);
+    if (!result) return fail();
+    bool ok = load(context, args, result);
+    Py_DECREF(result);
+    return ok;
+}
+
+/* address, itemsize */
+bool ndx_help_remember(void *context, const int32_t *args) {
+    ndx_loop_state *state = context;
+    if (!state->undo) state->undo = PyMem_RawMalloc(NDX_MAX_UNDONE * sizeof *state->undo);
+    if (!state->undo || state->undo_count == NDX_MAX_UNDONE) return false;
+    struct ndx_undo *undo = &state->undo[state->undo_count++];
+    undo->address = ndx_slot_at(context, args[0])->pointer;
+    ndx_copy_item(undo->item, undo->address, undo->itemsize = args[1]);
+    return true;
+}
+
+bool ndx_help_forget(void *context, const int32_t *args) {
+    (void)args;
+    ((ndx_loop_state *)context)->undo_count = 0;
+    return true;
+}
+
+void ndx_loop_undo(ndx_loop_state *state) {
+    while (state->undo_count) {
+        const struct ndx_undo *undo = &state->undo[--state->undo_count];
+        ndx_copy_item(undo->address, undo->item, undo->itemsize);
+    }
+    PyMem_RawFree(state->undo);
+}

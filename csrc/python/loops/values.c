@@ -1,0 +1,148 @@
+#include "python/loops/values.h"
+
+static PyTypeObject *scalar_types[NDX_DTYPE_COUNT], *ufunc_type, *dispatcher_type;
+
+void ndx_values_install(void) {
+    for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
+        PyArray_Descr *descriptor = (PyArray_Descr *)ndx_dtype_to_python(dtype);
+        if (dtype != NDX_F16) scalar_types[dtype] = descriptor->typeobj;
+        Py_DECREF(descriptor);
+    }
+}
+
+/* It lives as long as the process, or at least leads to nothing of the user's. */
+static bool is_constant(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    if (type == &PyCFunction_Type) {
+        PyObject *self = PyCFunction_GET_SELF(object);
+        return !self || PyModule_Check(self);
+    }
+    if (type == &PyType_Type) return !(((PyTypeObject *)object)->tp_flags & Py_TPFLAGS_HEAPTYPE);
+    if (!ufunc_type && strcmp(type->tp_name, "numpy.ufunc") == 0) ufunc_type = type;
+    if (!dispatcher_type && strcmp(type->tp_name, "numpy._ArrayFunctionDispatcher") == 0)
+        dispatcher_type = type;
+    return object == Py_None || type == ufunc_type || type == dispatcher_type || type == &PyCode_Type ||
+           type == &PyBytes_Type ||
+           (PyArray_DescrCheck(object) && ndx_fusable_dtype((PyArray_Descr *)object) != NDX_NO_DTYPE);
+}
+
+static int64_t type_of_ndarray(PyArrayObject *a) {
+    ndx_dtype dtype = ndx_fusable_dtype(PyArray_DESCR(a));
+    if (dtype == NDX_NO_DTYPE || !PyArray_NDIM(a) || PyArray_NDIM(a) > NDX_STRIP_AXES ||
+        !PyArray_ISALIGNED(a))
+        return NDX_VALUE_OBJECT;
+    return NDX_VALUE_ARRAY | dtype << NDX_TYPE_DTYPE | PyArray_NDIM(a) << NDX_TYPE_NDIM |
+           ndx_is_freely_writable(a) << NDX_TYPE_WRITABLE;
+}
+
+int64_t ndx_bare_type_of(PyObject *object) {
+    if (!object) return NDX_VALUE_NOTHING;
+    const PyTypeObject *type = Py_TYPE(object);
+    int overflow;
+    if (type == &PyFloat_Type) return NDX_VALUE_FLOAT;
+    if (type == &PyLong_Type)
+        return PyLong_AsLongLongAndOverflow(object, &overflow), overflow ? NDX_VALUE_OBJECT : NDX_VALUE_INT;
+    if (type == &PyArray_Type) return type_of_ndarray((PyArrayObject *)object);
+    if (type == &PyList_Type) return NDX_VALUE_LIST;
+    if (type == &PyTuple_Type) return NDX_VALUE_TUPLE;
+    if (type == &PyBool_Type) return NDX_VALUE_BOOL;
+    if (type == &PyComplex_Type) return NDX_VALUE_COMPLEX;
+    if (type == &PyUnicode_Type)
+        return PyUnicode_GetLength(object) == 1 ? NDX_VALUE_CHARACTER : NDX_VALUE_TEXT;
+    for (int dtype = NDX_DTYPE_COUNT - 1; dtype >= 0; dtype--)
+        if (type == scalar_types[dtype]) return NDX_VALUE_SCALAR | dtype << NDX_TYPE_DTYPE;
+    return is_constant(object) ? NDX_VALUE_CONSTANT : NDX_VALUE_OBJECT;
+}
+
+static PyObject *first_item(PyObject *object) {
+    bool has_items = object && (PyList_CheckExact(object) || PyTuple_CheckExact(object));
+    return has_items && PySequence_Fast_GET_SIZE(object) ? PySequence_Fast_GET_ITEM(object, 0) : NULL;
+}
+
+int64_t ndx_type_of(PyObject *object) {
+    int64_t type = 0;
+    for (int shift = 0; object && shift <= 2 * NDX_TYPE_ITEM;
+         shift += NDX_TYPE_ITEM, object = first_item(object))
+        type |= ndx_bare_type_of(object) << shift;
+    return type;
+}
+
+static bool is_same_constant(PyObject *x, PyObject *y) {
+    return x == y ||
+           (PyBytes_CheckExact(x) && PyBytes_CheckExact(y) && PyObject_RichCompareBool(x, y, Py_EQ) == 1);
+}
+
+bool ndx_has_type(PyObject *object, int64_t type, PyObject *constant) {
+    if (type == NDX_VALUE_CONSTANT) return object && is_same_constant(object, constant);
+    if (ndx_bare_type_of(object) != (uint16_t)type) return false;
+    return !first_item(object) || ndx_type_of(object) == type;
+}
+
+static void load_scalar(ndx_slot_value *slot, ndx_dtype dtype, PyObject *object) {
+    switch (dtype) {
+    case NDX_BOOL: slot->integer = PyArrayScalar_VAL(object, Bool) != 0; break;
+    case NDX_I8: slot->integer = (int64_t)PyArrayScalar_VAL(object, Int8); break;
+    case NDX_U8: slot->integer = PyArrayScalar_VAL(object, UInt8); break;
+    case NDX_I16: slot->integer = PyArrayScalar_VAL(object, Int16); break;
+    case NDX_U16: slot->integer = PyArrayScalar_VAL(object, UInt16); break;
+    case NDX_I32: slot->integer = PyArrayScalar_VAL(object, Int32); break;
+    case NDX_U32: slot->integer = PyArrayScalar_VAL(object, UInt32); break;
+    case NDX_F32: slot->real = PyArrayScalar_VAL(object, Float); break;
+    case NDX_C64:
+        for (int k = 0; k < 2; k++) slot[k].real = ((float *)&PyArrayScalar_VAL(object, CFloat))[k];
+        break;
+    case NDX_C128: memcpy(slot, &PyArrayScalar_VAL(object, CDouble), 2 * sizeof *slot); break;
+    default: memcpy(slot, &PyArrayScalar_VAL(object, Int64), sizeof *slot);
+    }
+}
+
+bool ndx_value_load(ndx_slot_value *slot, int64_t type, PyObject *object) {
+    switch (ndx_kind_in(type)) {
+    case NDX_VALUE_NOTHING:
+    case NDX_VALUE_OBJECT:
+    case NDX_VALUE_CONSTANT: break;
+    case NDX_VALUE_BOOL: slot->integer = object == Py_True; break;
+    case NDX_VALUE_INT: slot->integer = PyLong_AsLongLong(object); break;
+    case NDX_VALUE_FLOAT: slot->real = PyFloat_AS_DOUBLE(object); break;
+    case NDX_VALUE_COMPLEX:
+        slot[0].real = PyComplex_RealAsDouble(object);
+        slot[1].real = PyComplex_ImagAsDouble(object);
+        break;
+    case NDX_VALUE_SCALAR: load_scalar(slot, ndx_dtype_in(type), object); break;
+    case NDX_VALUE_CHARACTER: slot->integer = PyUnicode_READ_CHAR(object, 0); break;
+    case NDX_VALUE_ARRAY: return ndx_strip_borrow((ndx_strip *)slot, object, ndx_dtype_in(type));
+    default: slot->pointer = object;
+    }
+    return true;
+}
+
+void ndx_value_to_item(void *item, const ndx_slot_value *slot, ndx_dtype dtype) {
+    switch (dtype) {
+    case NDX_C64: ((float *)item)[1] = (float)slot[1].real; /* fall through */
+    case NDX_F32: ((float *)item)[0] = (float)slot[0].real; break;
+    default: ndx_copy_item(item, slot, ndx_itemsize(dtype)); /* the low bytes come first */
+    }
+}
+
+static PyObject *numpy_scalar(const ndx_slot_value *slot, ndx_dtype dtype) {
+    if (dtype == NDX_F64) return ndx_numpy_double(slot->real);
+    _Alignas(16) char item[NDX_MAX_ITEMSIZE];
+    ndx_value_to_item(item, slot, dtype);
+    PyObject *descriptor = ndx_dtype_to_python(dtype);
+    PyObject *scalar = ndx_numpy_scalar(item, (PyArray_Descr *)descriptor);
+    Py_DECREF(descriptor);
+    return scalar;
+}
+
+PyObject *ndx_value_to_python(const ndx_slot_value *slot, int64_t type) {
+    switch (ndx_kind_in(type)) {
+    case NDX_VALUE_BOOL: return PyBool_FromLong((long)slot->integer);
+    case NDX_VALUE_INT: return PyLong_FromLongLong(slot->integer);
+    case NDX_VALUE_FLOAT: return PyFloat_FromDouble(slot->real);
+    case NDX_VALUE_COMPLEX: return PyComplex_FromDoubles(slot[0].real, slot[1].real);
+    case NDX_VALUE_SCALAR: return numpy_scalar(slot, ndx_dtype_in(type));
+    case NDX_VALUE_CHARACTER: return PyUnicode_FromOrdinal((int)slot->integer);
+    case NDX_VALUE_ARRAY: return ndx_strip_to_python((const ndx_strip *)slot);
+    default: return Py_NewRef(slot->pointer);
+    }
+}

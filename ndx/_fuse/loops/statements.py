@@ -1,0 +1,220 @@
+"""Compiles simple statements. One that fails must have done nothing, for Python to do it from its start. So
+each first does all that can fail, and then *commits*.
+"""
+
+import ast
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from .assembler import KEPT
+from .expressions import OPERATORS, Expressions
+from .graph import Unsupported
+from .places import ATTRIBUTE, Places
+from .scopes import Name, Scope
+from .values import A_GROUP, CONSTANT, LIST, NOTHING, OBJECT, PY_INT, TUPLE, Value
+
+Commit = Callable[[], object]
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if type(each) is ast.Name}
+
+
+def _are_independent(targets: list[Any]) -> bool:
+    """Whether no target's place could be moved by assigning those before it."""
+    assigned: set[str] = set()
+    has_stored = False
+    for target in targets:
+        if type(target) is ast.Name:
+            assigned.add(target.id)
+            continue
+        reads = [each for each in ast.walk(target) if type(each) in (ast.Subscript, ast.Attribute, ast.Call)]
+        keys = [part for each in reads if type(each) is ast.Subscript for part in ast.walk(each.slice)]
+        is_moved = any(type(each) in (ast.Subscript, ast.Attribute, ast.Call) for each in keys)
+        if assigned & _names_in(target) or (has_stored and is_moved) or ast.Call in map(type, reads):
+            return False
+        has_stored = True
+    return True
+
+
+class Statements(Expressions):
+    def __init__(self, places: Places, scope: Scope) -> None:
+        super().__init__(places, scope)
+        self.tags: dict[Name, int] = {}  # of the loop's own variables that compiled code assigns
+
+    def mark_assigned(self, name: Name) -> None:
+        tag = self.tags.get(name) or self.tags.setdefault(name, self.slots(1, KEPT))
+        self.emit("move", tag, self.integer(self.root.types[name].bare))
+
+    def set(self, name: Name, x: Value) -> None:
+        scope = self.scope
+        self.copy(self.home(scope, name, x.type), x)
+        scope.types[name] = x.type
+        if scope is self.root:
+            self.mark_assigned(name)
+
+    # ---- Targets ----
+
+    def _named(self, name: str, x: Value) -> Commit:
+        if not OBJECT < x.type.kind <= CONSTANT:
+            raise Unsupported(f"it assigns {x.type}")
+        return functools.partial(self.set, name, x)
+
+    def _attribute_name(self, target: ast.Attribute) -> str:
+        owner = self.value(target.value)
+        is_own = owner.type.kind == OBJECT and self.scope is self.root
+        name = is_own and self.attributes.get(self.places.add(ATTRIBUTE, owner.known, 0, target.attr))
+        if not name or self.root.types[name].kind in (NOTHING, OBJECT):
+            raise Unsupported(f"it sets `{ast.unparse(target)}`")
+        return name
+
+    def _element(self, array: Value, address: int, x: Value) -> Commit:
+        self.check_write(array, is_element=True)
+        item = self.each(lambda plain: self.convert(plain, array.type.item), x)
+        if self.undoes:
+            self.help("remember", Value(PY_INT, address), array.type.dtype.itemsize)
+            self.has_written = True
+        return functools.partial(self.store, address, item)
+
+    def _item(self, container: Value, keys: list[Any], x: Value, is_alone: bool) -> Commit:
+        if container.type.ndim and self.picks_element(container, keys):
+            return self._element(container, self.address(container, keys), x)
+        if container.type.ndim and is_alone:
+            return functools.partial(self.assign, self.view(container, keys), x)
+        if (
+            container.type.kind != LIST
+            or not x.type.is_number
+            or getattr(keys[0], "type", None) is not PY_INT
+        ):
+            raise Unsupported(f"it stores {x.type} in {container.type}")
+        self.check_write(container)
+        if not is_alone and not self.item(container, keys).type.is_number:  # after which it cannot fail
+            raise Unsupported("it replaces an item that is no number")
+        return functools.partial(self.help, "set_item", container, keys[0], x, x.type.bare)
+
+    def _prepare(self, target: Any, x: Value, is_alone: bool) -> Commit:
+        if type(target) is ast.Name:
+            return self._named(target.id, x)
+        if type(target) is ast.Attribute:
+            return self._named(self._attribute_name(target), x)
+        if type(target) is ast.Subscript:
+            return self._item(*self.subscripted(target), x, is_alone)
+        raise Unsupported("it has a target with a star")
+
+    def _unpack(self, target: Any, x: Value) -> list[tuple[Any, Value]]:
+        if type(target) not in (ast.Tuple, ast.List):
+            return [(target, x)]
+        count = len(target.elts)
+        if x.type.ndim or x.type.kind in (LIST, TUPLE):
+            self.fail_if("if_unequal", self.length(x).slot, self.integer(count))
+        elif x.type is not A_GROUP or len(x.known) != count:
+            raise Unsupported(f"it unpacks {x.type}")
+        items = [self.item(x, [self.literal(k)]) for k in range(count)]
+        return [
+            pair for part, item in zip(target.elts, items, strict=True) for pair in self._unpack(part, item)
+        ]
+
+    def _detached(self, x: Value) -> Value:
+        """Where no assignment changes it."""
+        made = self.room(x.type)
+        self.copy(made.slot, x)
+        return made
+
+    def assign_all(self, targets: list[Any], x: Value, then: Commit) -> None:
+        """`then` writes the code that follows, which must end in a jump, once for each set of types."""
+        pairs = [pair for target in targets for pair in self._unpack(target, x)]
+        places, is_alone = [target for target, _ in pairs], len(pairs) == 1
+        if not is_alone and not _are_independent(places):
+            raise Unsupported("one of its targets depends on another")
+        before = self.scope.types
+
+        def commit(*values: Value) -> None:
+            self.scope.types = before.copy()
+            values = values if is_alone else tuple(map(self._detached, values))
+            commits = [
+                self._prepare(target, value, is_alone) for target, value in zip(places, values, strict=True)
+            ]
+            for each in commits:
+                each()
+            then()
+
+        self.split(commit, [value for _, value in pairs])
+
+    # ---- Statements ----
+
+    def _update(self, node: ast.AugAssign, then: Commit) -> None:
+        target: Any = node.target
+        op, address = OPERATORS[type(node.op)], None
+        if type(target) is ast.Subscript:
+            container, keys = self.subscripted(target)
+            if container.type.ndim and self.picks_element(container, keys):
+                address = self.address(container, keys)
+                x = self.load(container.type.item, address)
+            else:
+                x = self.view(container, keys) if container.type.ndim else self.item(container, keys)
+                if container.type.kind == TUPLE:
+                    raise Unsupported("it stores in a tuple")
+        else:
+            x = (
+                self.variable(self._attribute_name(target), self.root)
+                if type(target) is ast.Attribute
+                else self.value(target)
+            )
+        y = self.value(node.value)
+        before = self.scope.types
+
+        def commit(z: Value) -> None:
+            self.scope.types = before.copy()
+            if x.type.ndim:
+                self.operate(op, x, z, x)
+            elif address is not None:
+                self._element(container, address, self.binary(op, x, z))()
+            elif type(target) is ast.Subscript:
+                self._item(container, keys, self.binary(op, x, z), True)()
+            else:
+                self._prepare(target, self.binary(op, x, z), True)()
+            then()
+
+        self.split(commit, [y])
+
+    def _expression(self, node: Any, then: Commit) -> None:
+        appends = type(node) is ast.Call and getattr(node.func, "attr", "") == "append"
+        if not appends or len(node.args) != 1 or node.keywords:
+            x = self.value(node)
+            is_none = x.type.kind == CONSTANT and x.type.constant is None
+            if self.scope is self.root and not self.places.is_function and not is_none:
+                raise Unsupported("its value may be displayed")
+            then()
+            return
+        items = self.value(node.func.value)
+
+        def commit(x: Value) -> None:
+            if items.type.kind != LIST or not x.type.is_number:
+                raise Unsupported(f"it appends {x.type} to {items.type}")
+            self.check_write(items)
+            self.help("append", items, x, x.type.bare)
+            then()
+
+        self.split(commit, [self.value(node.args[0])])
+
+    def statement(self, node: Any, then: Commit) -> None:
+        kind, scope = type(node), self.scope
+        if kind is ast.Assign:
+            self.assign_all(node.targets, self.value(node.value), then)
+        elif kind is ast.AugAssign:
+            self._update(node, then)
+        elif (
+            kind is ast.AnnAssign and node.value and type(node.target) is ast.Name and self.places.is_function
+        ):
+            self.assign_all([node.target], self.value(node.value), then)
+        elif kind is ast.Expr:
+            self._expression(node.value, then)
+        elif kind is ast.Assert:
+            if __debug__:
+                self.branch(node.test, self.failure, False)
+            then()
+        elif kind is ast.Return and scope.result:
+            scope.result.arrive(self.value(node.value) if node.value else self.literal(None))
+        else:
+            raise Unsupported(f"it is a `{kind.__name__.lower()}` statement")

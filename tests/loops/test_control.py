@@ -1,0 +1,294 @@
+"""What compiled loops leave behind, and how they share the process."""
+
+import gc
+import signal
+import sys
+import threading
+import time
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import ndx
+from tests.fuse.support import load, observed
+
+from .support import check, compiling
+
+
+def test_an_error_leaves_the_arrays_and_names_the_line():
+    def fill(a, b):
+        for i in range(10):
+            a[i] = i
+            for j in range(3):
+                b[i + j] += a[i]
+
+    check(fill, lambda: [np.zeros(10), np.zeros(7)])
+
+
+def test_a_function_that_fails_halfway_has_its_writes_undone():
+    def bump(a, i):
+        a[0] += 1
+        a[i] += 1
+
+    def bump_all(a):
+        for i in range(9):
+            bump(a, i)
+
+    check(bump_all, lambda: [np.zeros(5)])
+
+
+def test_a_function_with_more_writes_than_can_be_undone():
+    def bump(a):
+        for i in range(len(a)):
+            a[i] += 1
+
+    def repeat(a):
+        for _ in range(3):
+            bump(a)
+
+    check(repeat, lambda: [np.zeros(3000)])
+
+
+def test_a_statement_of_python_s_sees_and_changes_the_variables():
+    def talk(a, log):
+        x = 0
+        for i in range(8):
+            x += a[i]
+            log.append(f"{i}: {x!r}")
+            x = {0: x, 1: 2}[i % 2]
+            a[i] = x * 2
+        return x, i
+
+    check(talk, lambda: [np.arange(8.0), []], left_to_python=[4, 5])
+
+
+def test_views_and_results_keep_their_identity():
+    def shuffle(a):
+        for i in range(4):
+            row = same = a[i]
+            fresh = row * 2
+            part = fresh[1:]
+            part += 1
+            whole = a
+        return row, same, fresh, part, whole
+
+    check(shuffle, lambda: [np.arange(12.0).reshape(4, 3)])
+
+
+def test_two_names_for_one_attribute():
+    def count(p, q):
+        total = 0
+        for _ in range(9):
+            p.n += 1
+            total += q.n
+        return total, p.n
+
+    with compiling():
+        assert ndx.fuse(count)(SimpleNamespace(n=0), SimpleNamespace(n=5)) == (45, 9)
+        assert ndx.fuse(count)(*[SimpleNamespace(n=0)] * 2) == (45, 9)
+
+
+def test_a_cell_that_a_callee_reads():
+    def outer():
+        def twice():
+            return 2 * k
+
+        total = 0
+        for k in range(9):  # noqa: B007
+            total += twice()
+        return total
+
+    with compiling():
+        assert ndx.fuse(outer)() == 72
+
+
+def test_a_property_is_asked_each_time():
+    class Ticker:
+        reads = 0
+
+        @property
+        def value(self):
+            self.reads += 1
+            return self.reads
+
+    def total(ticker):
+        result = 0
+        for _ in range(9):
+            result += ticker.value
+        return result
+
+    with compiling():
+        assert ndx.fuse(total)(Ticker()) == 45
+
+
+def test_a_shared_iterator_is_left_where_the_loop_left_it():
+    def pairs(values):
+        items, total = iter(values), 0
+        for x, y in zip(items, items):  # noqa: B905
+            total += x * y
+            if total > 20:
+                break
+        return total, list(items)
+
+    check(pairs, lambda: [list(range(12))], left_to_python=[2])
+
+
+def test_a_list_may_grow_while_it_is_walked():
+    def spread(queue):
+        for x in queue:
+            if x < 40:
+                queue.append(x + 3)
+
+    check(spread, lambda: [[0, 1]])
+
+
+def test_an_inner_generator_is_closed_at_its_break():
+    def numbers(log):
+        try:
+            yield from range(9)
+        finally:
+            log.append(-1)
+
+    def walk(log):
+        for i in range(3):
+            for j in numbers(log):
+                if j > i:
+                    break
+            log.append(j)
+
+    check(walk, lambda: [[]], left_to_python=[2])
+
+
+def test_a_callee_that_is_replaced(tmp_path):
+    source = """
+        def f(x, by=1):
+            return x + by
+        def g():
+            s = 0
+            for _ in range(9):
+                s = f(s)
+            return s
+    """
+    module = load(tmp_path, source)
+    with compiling():
+        assert ndx.fuse(module.g)() == 9
+        module.f.__defaults__ = (2,)
+        assert ndx.fuse(module.g)() == 18
+        module.f = lambda x: x - 1
+        assert ndx.fuse(module.g)() == -9
+
+
+def test_recursion_through_a_loop():
+    def count(depth):
+        total = 1
+        for _ in range(depth):
+            total += count(depth - 1)
+        return total
+
+    check(count, lambda: [5], left_to_python=[3])
+
+
+def test_a_strict_errstate_hears_at_the_line():
+    def invert(a):
+        for i in range(len(a)):
+            a[i] = 1 / a[i]
+
+    a = np.arange(-50.0, 5)
+    with compiling():
+        ndx.fuse(invert)(a.copy())
+        with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+            ndx.fuse(invert)(a)
+    assert a[49] == -1 and a[48] == -0.5 and a[52] == 2
+
+
+def spin(state):
+    while state[0] == 0:
+        state[1] += 1
+
+
+def spin_in_a_call(state):
+    for _ in range(2):
+        spin(state)
+
+
+@pytest.mark.parametrize("function", [spin, spin_in_a_call])
+def test_ctrl_c_stops_it(function):
+    state, handler = np.zeros(2, int), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with compiling(), pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            ndx.fuse(function)(state)
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+
+
+def test_other_threads_get_their_turn_and_may_run_the_same_loop():
+    states = [np.zeros(2, int) for _ in range(3)]
+    threads = [threading.Thread(target=ndx.fuse(spin), args=(state,), daemon=True) for state in states]
+    with compiling():
+        for thread in threads:
+            thread.start()
+        while min(state[1] for state in states) < 3_000_000:
+            time.sleep(0.001)
+        for state, thread in zip(states, threads, strict=True):
+            state[0] = 1
+            thread.join()
+
+
+def test_a_loop_keeps_nothing_alive_and_leaks_nothing():
+    def work(box, items):
+        for i in range(40):
+            row = box.a[i % 3] * 2
+            box.total += row.sum() + items[i % 2]
+            str(i)
+
+    with compiling():
+        blocks = []
+        for _ in range(4):
+            for _ in range(100):
+                box = SimpleNamespace(a=np.ones((3, 3)), total=0.5)
+                ndx.fuse(work)(box, [1.5, 2.5])
+            watched = weakref.ref(box.a)
+            del box
+            assert watched() is None
+            ndx._core.fuse.observe(None, False)
+            gc.collect()
+            blocks.append(sys.getallocatedblocks())
+    assert blocks[3] - blocks[2] < 20
+
+
+def hot_loops(function, *args):
+    with observed() as events:
+        ndx.fuse(function)(*args)
+    return {loop for loop, is_hot, _ in events["loop"] if is_hot}
+
+
+def test_only_a_hot_loop_of_small_work_is_compiled():
+    def step(a, n):
+        for _ in range(n):
+            a = a * 0.5 + a * a * 0.25 + 0.125
+        return a
+
+    assert not hot_loops(step, 0.5, 3)
+    assert not hot_loops(step, np.ones(100_000), 100)
+    assert hot_loops(step, 0.5, 3_000_000)
+
+
+def test_the_profile_says_what_was_compiled_and_why_not(tmp_path):
+    source = """
+        def work(a, names):
+            for i in range(len(a)):
+                a[i] = a[i - 1] * 0.5 + i
+                if i % 50_000 == 0:
+                    names[i] = str(i)
+            for i in range(3):
+                def f(): pass
+    """
+    with ndx.profile() as profile:
+        ndx.fuse(load(tmp_path, source).work)(np.zeros(1_000_000), {})
+    lines = {line.number: line for line in profile.lines}
+    assert lines[3].loop == "compiled" and lines[6].left_to_python == "it calls `str`"
+    assert lines[7].loop.startswith("not compiled, because line 8 defines a function")
+    assert "1 loop compiled" in str(profile) and "left to Python: it calls `str`" in str(profile)
