@@ -45,6 +45,7 @@ OF_A_NUMBER = [
     "cmath.exp",
     "np.sqrt",
     "np.exp",
+    "ndx.exp",
     "np.sin",
     "np.abs",
     "np.floor",
@@ -70,7 +71,7 @@ NAMES = [*NUMBERS, *VECTORS, *MATRICES, "i", "j", "k", "n", "t", "u", "items", "
 
 PRELUDE = """\
 import cmath, math
-import numpy as np
+import numpy as np, ndx
 
 class Box:
     def scaled(self, v, by=2):
@@ -116,6 +117,7 @@ class Writer:
         self.length = rng.choice([3, 4, 6, 6, 9, 20, 150])
         self.with_arrays = rng.random() < 0.6
         self.counters = []
+        self.are_own = not self.with_arrays and rng.random() < 0.3  # ndx's arrays, in place of NumPy's
 
     def one(self, *choices):
         """One of the choices, which are texts to fill in: {n} is a number, {v} a vector, and so on."""
@@ -270,7 +272,8 @@ class Writer:
         values = self.one(
             "data", "data", "data * 40", "abs(data) + 1", "data.round()", "edges" if self.wildness else "data"
         )
-        return f"filled({values}, {shape}, np.{self['d']}, {self.rng.randrange(1000)})"
+        made = f"filled({values}, {shape}, np.{self['d']}, {self.rng.randrange(1000)})"
+        return f"ndx.array({made})" if self.are_own else made
 
     def program(self):
         """Its source, of which the function `main` is to be fused; and its set-up, which is not."""

@@ -40,6 +40,9 @@ def portrait(value, seen):
     kind = type(value)
     if kind in (float, complex) or isinstance(value, np.number):
         return kind.__name__, _bits(value), repr(value)
+    if isinstance(value, ndx.NDArray):
+        number = seen.setdefault(id(value), (len(seen), value))[0] if kind is ndx.NDArray else None
+        return kind.__name__, number, value.dtype, value.shape, _bits(np.array(value))
     if kind is int:
         return value
     if kind is dict:

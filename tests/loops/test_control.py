@@ -77,6 +77,37 @@ def test_views_and_results_keep_their_identity():
     check(shuffle, lambda: [np.arange(12.0).reshape(4, 3)])
 
 
+def test_elements_of_ndx_arrays():
+    def smooth(x, out):
+        level = x[0]
+        for i, each in enumerate(x):
+            level += 0.5 * (ndx.exp(each) - level)
+            out[i // 4, i % 4] = level
+        return level, each
+
+    check(smooth, lambda: [ndx.array(np.arange(16.0))[::-1], ndx.array(np.zeros((4, 4), "f4")).T])
+
+
+def test_a_write_to_an_ndx_array_is_seen_by_no_pending_work_and_no_gradient_is_lost():
+    def count(x):
+        results = []
+        for i in range(5):
+            results.append(x * 2)
+            x[i] = i + 1
+        return results
+
+    def cubes(x):
+        total = 0
+        for i in range(5):
+            total += x[i] * x[i] * x[i]
+        return total
+
+    with compiling():
+        assert [float(each.sum()) for each in ndx.fuse(count)(ndx.zeros(100_000))] == [0, 2, 6, 12, 20]
+        assert ndx.fuse(cubes)(ndx.ones(5)) == 5
+        assert ndx.grad(ndx.fuse(cubes))(ndx.ones(5)).tolist() == [3] * 5
+
+
 def test_two_names_for_one_attribute():
     def count(p, q):
         total = 0
@@ -254,6 +285,7 @@ def test_a_loop_keeps_nothing_alive_and_leaks_nothing():
             del box
             assert watched() is None
             ndx._core.fuse.observe(None, False)
+            sys._clear_type_cache()
             gc.collect()
             blocks.append(sys.getallocatedblocks())
     assert blocks[3] - blocks[2] < 20

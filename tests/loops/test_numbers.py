@@ -18,6 +18,8 @@ FLOATS = [0.0, -0.0, 0.5, -2.5, 3.0, 0.1, 1e-320, 1e39, 2.0**63, -1e308, math.in
 
 
 def edges(name):
+    if name.startswith("ndx."):
+        return list(ndx.array(edges(name[4:])))
     if name in ("bool", "int", "float"):
         return {"bool": [False, True], "int": INTEGERS, "float": FLOATS}[name]
     complexes = [complex(x, y) for x, y in zip(FLOATS, FLOATS[3:] + FLOATS[:3], strict=True)]
@@ -77,6 +79,8 @@ MIXED = [
     "int8 uint16",
 ]
 MIXED += ["int32 float32", "float64 int", "complex float64", "float complex", "complex128 int", "bool int16"]
+MIXED += ["ndx.float64 float", "int ndx.float32", "ndx.int8 ndx.int8", "ndx.uint64 int", "ndx.int64 float64"]
+MIXED += ["ndx.bool_ ndx.bool_", "ndx.float32 ndx.float32", "ndx.int64 ndx.uint64", "complex ndx.float64"]
 
 
 @pytest.mark.parametrize("op", [*dict.fromkeys(OPERATORS), "<<", "**", "<", "<=", "==", "!="])
@@ -105,6 +109,8 @@ def test_an_operator(op, tmp_path):
 )
 def test_a_function(formula, tmp_path):
     for kind in ["bool", "int", "float", "complex", "int8", "uint64", "float32", "float64", "complex128"]:
+        agree(tmp_path, formula, kind)
+    for kind in ["ndx.int8", "ndx.float32", "ndx.float64"]:
         agree(tmp_path, formula, kind)
 
 

@@ -76,9 +76,10 @@ bool ndx_help_apply(void *context, const int32_t *args) {
     PyObject *given[MOST], *result = NULL;
     int count = 0;
     while (count < args[3] && (given[count] = object_at(context, args + 4 + (ptrdiff_t)2 * count))) count++;
-    if (count == args[3] && PyContext_Enter(hush) == 0) {
+    bool is_numpys = !(args[1] >> NDX_TYPE_OWN & 1);
+    if (count == args[3] && (!is_numpys || PyContext_Enter(hush) == 0)) {
         result = PyObject_Vectorcall(ndx_slot_at(context, args[2])->pointer, given, (size_t)count, NULL);
-        PyContext_Exit(hush);
+        if (is_numpys) PyContext_Exit(hush);
     }
     while (count) Py_DECREF(given[--count]);
     if (!result) return fail();

@@ -50,17 +50,16 @@ void ndx_strips_trim(void) {
         }
 }
 
-bool ndx_strip_borrow(ndx_strip *x, PyObject *ndarray, ndx_dtype dtype) {
-    PyArrayObject *a = (PyArrayObject *)ndarray;
+bool ndx_strip_borrow(ndx_strip *x, PyObject *array, char *data, ndx_dtype dtype, int ndim,
+                      const int64_t *shape, const int64_t *strides) {
     ndx_strip_clear(x);
     if (!(x->owner = take(0))) return false;
-    x->owner->ndarray = Py_NewRef(ndarray);
-    x->data = PyArray_BYTES(a);
+    x->owner->ndarray = Py_NewRef(array);
+    x->data = data;
     x->identity = 0;
-    x->ndim = PyArray_NDIM(a);
+    x->ndim = ndim;
     x->dtype = dtype;
-    for (int axis = 0; axis < x->ndim; axis++)
-        x->axes[axis] = (ndx_strip_axis){PyArray_DIM(a, axis), PyArray_STRIDE(a, axis)};
+    for (int axis = 0; axis < ndim; axis++) x->axes[axis] = (ndx_strip_axis){shape[axis], strides[axis]};
     return true;
 }
 

@@ -30,7 +30,9 @@ NDX_INLINE int64_t ndx_strip_size(const ndx_strip *x) {
 }
 
 /* These two are false for lack of memory, with no exception. */
-bool ndx_strip_borrow(ndx_strip *x, PyObject *ndarray, ndx_dtype dtype);
+/* Of an ndx array, no view may be taken. */
+bool ndx_strip_borrow(ndx_strip *x, PyObject *array, char *data, ndx_dtype dtype, int ndim,
+                      const int64_t *shape, const int64_t *strides);
 /* A new result in C order, with the lengths of `axes`, which may be its own. It must be small. */
 bool ndx_strip_make(ndx_strip *x, ndx_dtype dtype, int ndim, const ndx_strip_axis *axes);
 

@@ -1,6 +1,7 @@
 #include "python/loops/turns.h"
 
 #include "python/fuse/work.h"
+#include "python/handle.h"
 
 bool ndx_iterates_plainly(PyObject *iterable) {
     return PyRange_Check(iterable) || PyList_CheckExact(iterable) || PyTuple_CheckExact(iterable) ||
@@ -70,7 +71,7 @@ static bool add_range(parts *p, PyObject *range, int64_t done) {
 
 static bool is_sequence(PyObject *object) {
     return PyArray_CheckExact(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object) ||
-           PyUnicode_CheckExact(object);
+           PyUnicode_CheckExact(object) || ndx_is_plain_handle(object);
 }
 
 static bool is_built_in_iterator(PyObject *iterator) {

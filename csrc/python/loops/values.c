@@ -1,6 +1,12 @@
 #include "python/loops/values.h"
 
-static PyTypeObject *scalar_types[NDX_DTYPE_COUNT], *ufunc_type, *dispatcher_type;
+#include "engine/engine.h"
+#include "engine/run/sharing.h"
+#include "engine/tape.h"
+#include "python/array/spare.h"
+#include "python/number.h"
+
+static PyTypeObject *scalar_types[NDX_DTYPE_COUNT], *function_types[3];
 
 void ndx_values_install(void) {
     for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
@@ -18,11 +24,12 @@ static bool is_constant(PyObject *object) {
         return !self || PyModule_Check(self);
     }
     if (type == &PyType_Type) return !(((PyTypeObject *)object)->tp_flags & Py_TPFLAGS_HEAPTYPE);
-    if (!ufunc_type && strcmp(type->tp_name, "numpy.ufunc") == 0) ufunc_type = type;
-    if (!dispatcher_type && strcmp(type->tp_name, "numpy._ArrayFunctionDispatcher") == 0)
-        dispatcher_type = type;
-    return object == Py_None || type == ufunc_type || type == dispatcher_type || type == &PyCode_Type ||
-           type == &PyBytes_Type ||
+    static const char *const names[] = {"numpy.ufunc", "numpy._ArrayFunctionDispatcher", "ndx.ufunc"};
+    for (int k = 0; k < NDX_COUNT(names); k++) {
+        if (!function_types[k] && strcmp(type->tp_name, names[k]) == 0) function_types[k] = type;
+        if (type == function_types[k]) return true;
+    }
+    return object == Py_None || type == &PyCode_Type || type == &PyBytes_Type ||
            (PyArray_DescrCheck(object) && ndx_fusable_dtype((PyArray_Descr *)object) != NDX_NO_DTYPE);
 }
 
@@ -33,6 +40,21 @@ static int64_t type_of_ndarray(PyArrayObject *a) {
         return NDX_VALUE_OBJECT;
     return NDX_VALUE_ARRAY | dtype << NDX_TYPE_DTYPE | PyArray_NDIM(a) << NDX_TYPE_NDIM |
            ndx_is_freely_writable(a) << NDX_TYPE_WRITABLE;
+}
+
+/* Only real numbers that are there to be read, and written with no more ado, while nothing is recorded. */
+static int64_t type_of_handle(const ndx_handle *handle) {
+    const ndx_array *x = handle->array;
+    if (handle->closed || x->format || ndx_open_tapes || x->dtype == NDX_F16 || x->dtype > NDX_F64 ||
+        ndx_is_pending(x) || x->ndim > NDX_STRIP_AXES || ndx_task_current().debug)
+        return NDX_VALUE_OBJECT;
+    int64_t type = x->dtype << NDX_TYPE_DTYPE | 1 << NDX_TYPE_OWN, bits = (intptr_t)ndx_data(x);
+    if (!x->ndim) return x->flags & NDX_SCALAR ? NDX_VALUE_SCALAR | type : NDX_VALUE_OBJECT;
+    for (int axis = 0; axis < x->ndim; axis++) bits |= x->strides[axis];
+    bool is_writable = !(x->flags & NDX_READONLY) && ndx_is_settled(x->storage);
+    return bits % ndx_itemsize(x->dtype)
+               ? NDX_VALUE_OBJECT
+               : NDX_VALUE_ARRAY | type | x->ndim << NDX_TYPE_NDIM | is_writable << NDX_TYPE_WRITABLE;
 }
 
 int64_t ndx_bare_type_of(PyObject *object) {
@@ -51,6 +73,7 @@ int64_t ndx_bare_type_of(PyObject *object) {
         return PyUnicode_GetLength(object) == 1 ? NDX_VALUE_CHARACTER : NDX_VALUE_TEXT;
     for (int dtype = NDX_DTYPE_COUNT - 1; dtype >= 0; dtype--)
         if (type == scalar_types[dtype]) return NDX_VALUE_SCALAR | dtype << NDX_TYPE_DTYPE;
+    if (ndx_is_plain_handle(object)) return type_of_handle((ndx_handle *)object);
     return is_constant(object) ? NDX_VALUE_CONSTANT : NDX_VALUE_OBJECT;
 }
 
@@ -96,7 +119,22 @@ static void load_scalar(ndx_slot_value *slot, ndx_dtype dtype, PyObject *object)
     }
 }
 
+static bool load_own(ndx_slot_value *slot, PyObject *handle) {
+    const ndx_array *x = ((ndx_handle *)handle)->array;
+    if (x->ndim)
+        return ndx_strip_borrow((ndx_strip *)slot, handle, ndx_data(x), x->dtype, x->ndim, x->shape,
+                                x->strides);
+    slot->bits = ndx_number_at(ndx_data(x), x->dtype).natural;
+    return true;
+}
+
+static bool load_ndarray(ndx_slot_value *slot, ndx_dtype dtype, PyArrayObject *a) {
+    return ndx_strip_borrow((ndx_strip *)slot, (PyObject *)a, PyArray_BYTES(a), dtype, PyArray_NDIM(a),
+                            (const int64_t *)PyArray_DIMS(a), (const int64_t *)PyArray_STRIDES(a));
+}
+
 bool ndx_value_load(ndx_slot_value *slot, int64_t type, PyObject *object) {
+    if (type >> NDX_TYPE_OWN & 1) return load_own(slot, object);
     switch (ndx_kind_in(type)) {
     case NDX_VALUE_NOTHING:
     case NDX_VALUE_OBJECT:
@@ -110,7 +148,7 @@ bool ndx_value_load(ndx_slot_value *slot, int64_t type, PyObject *object) {
         break;
     case NDX_VALUE_SCALAR: load_scalar(slot, ndx_dtype_in(type), object); break;
     case NDX_VALUE_CHARACTER: slot->integer = PyUnicode_READ_CHAR(object, 0); break;
-    case NDX_VALUE_ARRAY: return ndx_strip_borrow((ndx_strip *)slot, object, ndx_dtype_in(type));
+    case NDX_VALUE_ARRAY: return load_ndarray(slot, ndx_dtype_in(type), (PyArrayObject *)object);
     default: slot->pointer = object;
     }
     return true;
@@ -134,13 +172,22 @@ static PyObject *numpy_scalar(const ndx_slot_value *slot, ndx_dtype dtype) {
     return scalar;
 }
 
+/* Python would have had it by now, so a full budget does not refuse it. */
+static PyObject *own_scalar(const ndx_slot_value *slot, ndx_dtype dtype) {
+    PyObject *scalar = ndx_spare_scalar(dtype, ndx_task_current().scope);
+    if (!scalar && !(scalar = ndx_spare_scalar(dtype, NULL))) return PyErr_NoMemory();
+    ndx_value_to_item(ndx_data(((ndx_handle *)scalar)->array), slot, dtype);
+    return scalar;
+}
+
 PyObject *ndx_value_to_python(const ndx_slot_value *slot, int64_t type) {
     switch (ndx_kind_in(type)) {
     case NDX_VALUE_BOOL: return PyBool_FromLong((long)slot->integer);
     case NDX_VALUE_INT: return PyLong_FromLongLong(slot->integer);
     case NDX_VALUE_FLOAT: return PyFloat_FromDouble(slot->real);
     case NDX_VALUE_COMPLEX: return PyComplex_FromDoubles(slot[0].real, slot[1].real);
-    case NDX_VALUE_SCALAR: return numpy_scalar(slot, ndx_dtype_in(type));
+    case NDX_VALUE_SCALAR:
+        return (type >> NDX_TYPE_OWN & 1 ? own_scalar : numpy_scalar)(slot, ndx_dtype_in(type));
     case NDX_VALUE_CHARACTER: return PyUnicode_FromOrdinal((int)slot->integer);
     case NDX_VALUE_ARRAY: return ndx_strip_to_python((const ndx_strip *)slot);
     default: return Py_NewRef(slot->pointer);

@@ -14,7 +14,7 @@ typedef enum {
     NDX_VALUE_INT,
     NDX_VALUE_FLOAT,
     NDX_VALUE_COMPLEX, /* in two slots, like NumPy's */
-    NDX_VALUE_SCALAR,  /* of NumPy's */
+    NDX_VALUE_SCALAR,
     NDX_VALUE_CHARACTER,
     NDX_VALUE_ARRAY,
     NDX_VALUE_TEXT, /* from here on, the slot has a borrowed reference */
@@ -23,7 +23,8 @@ typedef enum {
     NDX_VALUE_CONSTANT, /* code is compiled for this very object, such as a built-in function */
 } ndx_value_kind;
 
-enum { NDX_TYPE_DTYPE = 4, NDX_TYPE_NDIM = 8, NDX_TYPE_WRITABLE = 11, NDX_TYPE_ITEM = 16 }; /* first bits */
+/* Where each part of a type starts. An array or a scalar is NumPy's, unless it is ndx's *own*. */
+enum { NDX_TYPE_DTYPE = 4, NDX_TYPE_NDIM = 8, NDX_TYPE_WRITABLE = 11, NDX_TYPE_OWN = 12, NDX_TYPE_ITEM = 16 };
 
 NDX_INLINE ndx_value_kind ndx_kind_in(int64_t type) { return (ndx_value_kind)(type & 15); }
 NDX_INLINE ndx_dtype ndx_dtype_in(int64_t type) { return (ndx_dtype)(type >> NDX_TYPE_DTYPE & 15); }

@@ -53,7 +53,7 @@ def _loop_for(ufunc: np.ufunc, *given: Type) -> tuple[int, int, list[Type]]:
 
 def _need_numbers(name: str, *values: Value) -> None:
     for x in values:
-        if x.type.dtype is None:
+        if x.type.dtype is None or x.type.is_own:
             raise Unsupported(f"it applies `{name}` to {x.type}")
 
 

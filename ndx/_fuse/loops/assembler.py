@@ -116,6 +116,8 @@ class Assembler:
         self.emit("help", _HELPERS[name], len(self.args), label=self.failure)
         for each in args:
             if isinstance(each, Value):
+                if each.type.is_own and each.type.ndim and name != "hold":
+                    raise Unsupported("it takes more than an element of an ndx array")
                 if self.uses[each.slot] == TEMPORARY:
                     count = 1 + (each.type.form == "c")
                     self.uses[each.slot : each.slot + count] = bytes(count)

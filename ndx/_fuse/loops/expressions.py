@@ -8,7 +8,7 @@ from typing import Any
 
 from .arrays import UFUNCS, Arrays, Key
 from .assembler import Joint
-from .functions import METHODS, OUTERS, RULES
+from .functions import METHODS, OUTERS, rule_for, takes_own
 from .graph import Unsupported
 from .numbers import Operator
 from .places import ATTRIBUTE, ITS_CELL, ITS_GLOBAL, Places, check_unmangled
@@ -39,6 +39,10 @@ OPERATORS: dict[type, Operator] = {
     ast.UAdd: operator.pos, ast.Invert: operator.invert, ast.Eq: operator.eq, ast.NotEq: operator.ne,
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
+
+
+def _has_own(values: list[Value]) -> bool:
+    return any(_has_own(x.known) if x.type in (A_GROUP, A_CHOICE) else x.type.is_own for x in values)
 
 
 class Expressions(Arrays):
@@ -298,7 +302,8 @@ class Expressions(Arrays):
             callee = self.member(x, func.attr) if x.type.kind == OBJECT else Value(A_GROUP, 0)
         else:
             callee = self.value(func)
-        rule = RULES.get(callee.type.constant) if callee.type.kind == CONSTANT else rule
+        function = callee.type.constant
+        rule = rule_for(function) if callee.type.kind == CONSTANT else rule
         names = [each.arg for each in node.keywords]
         if None in names or not (rule or callee.type.kind == OBJECT):
             raise Unsupported(f"it calls `{ast.unparse(func)}`")
@@ -307,6 +312,8 @@ class Expressions(Arrays):
         keywords: Any = {each.arg: take(each.value) for each in node.keywords}
         if not rule:
             return self.inline(callee, args, keywords, func)
+        if _has_own([*args, *keywords.values()]) and not takes_own(function):
+            raise Unsupported(f"it gives `{ast.unparse(func)}` an array or a scalar of ndx's")
         try:
             return self.each(lambda *plain: rule(self, *plain, **keywords), *args)
         except TypeError:

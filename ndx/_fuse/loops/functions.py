@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import _core
 from .arrays import Arrays
 from .assembler import DATA, Joint
 from .graph import Unsupported
@@ -304,7 +305,7 @@ _NUMPYS = [
 _SCALAR_TYPES = [np.dtype(letter) for letter in "?bBhHiIfdFD"] + [np.dtype(np.int64), np.dtype(np.uint64)]
 
 OUTERS: dict[Any, Rule] = {each: _outer(each) for each in _NUMPYS if each.nin == 2}
-RULES: dict[Any, Rule] = {
+_RULES: dict[Any, Rule] = {
     **{f: _math(f) for module in (math, cmath) for f in vars(module).values() if type(f) is type(len)},
     **{each: _ufunc(each) for each in _NUMPYS},
     **{each.type: _conversion(scalar_type(each)) for each in _SCALAR_TYPES},
@@ -338,3 +339,14 @@ RULES: dict[Any, Rule] = {
     np.zeros_like: _zeros_like,
     np.empty_like: _zeros_like,
 }
+
+
+def rule_for(function: Any) -> Rule | None:
+    if type(function) is not _core.ufunc:
+        return _RULES.get(function)
+    return lambda code, /, *args: code.apply(function, *args)
+
+
+def takes_own(function: Any) -> bool:
+    """Whether its rule holds for ndx's scalars. NumPy's functions would hand the call to ndx."""
+    return type(function) is _core.ufunc or getattr(function, "__module__", "") in ("builtins", "math")

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._core import loops as core
+from ..._core import ufunc as core_ufunc
 from .assembler import AXES, Assembler
 from .graph import Unsupported
 from .values import (
@@ -129,6 +130,12 @@ class Numbers(Assembler):
             raise Unsupported(
                 f"it applies `{function.__name__}` to {' and '.join(str(x.type) for x in args)}"
             )
+        if any(x.type.is_own for x in args) or type(function) is core_ufunc:
+            # Only these are sure not to be refused, and so handed to NumPy by Python code.
+            if type(function) is not core_ufunc and function not in (operator.pow, *_DIVISIONS):
+                raise Unsupported(f"it applies `{function.__name__}` to a scalar of ndx's")
+            if any(x.type.form != "f" and x.known not in range(128) for x in args):
+                raise Unsupported(f"it applies ndx's `{function.__name__}` to other numbers than floats")
         made = self.room(result_type(function, *(x.type for x in args)))
         typed: list[Any] = [part for x in args for part in (x, x.type.bare)]
         self.help("apply", made, made.type.bare, self.pointer(function), len(args), *typed)

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..._core import loops as core
+from ..._core.arrays import as_scalar
 from .graph import Unsupported
 
 # As in csrc/python/loops/values.h.
 NOTHING, OBJECT, BOOL, INT, FLOAT, COMPLEX, SCALAR, CHARACTER, ARRAY, TEXT, LIST, TUPLE, CONSTANT = range(13)
 # These last only within a statement: a tuple of values, and one value of several, whose number is in a slot.
 GROUP, CHOICE = 13, 14
+_OWN = 1 << 12
 
 _SCALAR_TYPES = (
     np.bool_, np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64,
@@ -37,6 +39,9 @@ class Type:
         self.kind = kind = code & 15
         self.is_python, self.is_number = kind in _OF_PYTHON, BOOL <= kind <= SCALAR
         self.ndim, self.is_writable = code >> 8 & 7, bool(code >> 11 & 1)
+        self.is_own = bool(
+            code & _OWN
+        )  # an array or a scalar of ndx's, which only has elements and arithmetic
         self.sample: Any = _OF_PYTHON.get(kind, {CHARACTER: "1", TEXT: "11"}.get(kind, constant))
         self.dtype: Any = None
         self.form = ""  # of a number, or an array's items: b, i, f, c, or u for uint64 alone
@@ -54,7 +59,7 @@ class Type:
     def item(self) -> "Type":
         """Of an array, a list, a tuple or text."""
         if self.kind == ARRAY:
-            return scalar_type(self.dtype)
+            return type_for(scalar_type(self.dtype).code | self.code & _OWN)
         item = type_for(CHARACTER if self.kind == TEXT else self.code >> 16)
         if item.kind in (NOTHING, OBJECT, CONSTANT):
             raise Unsupported("it takes items that are not numbers or arrays")
@@ -62,7 +67,8 @@ class Type:
 
     def __str__(self) -> str:
         if self.dtype is not None:
-            return f"{self.dtype} array" if self.ndim else type(self.sample).__name__
+            name = f"{self.dtype} array" if self.ndim else type(self.sample).__name__
+            return "ndx's " * self.is_own + name
         return _DESCRIPTIONS.get(self.kind, "a tuple" if self.kind in (TUPLE, GROUP) else "an object")
 
 
@@ -98,6 +104,7 @@ def result_type(function: Callable[..., Any], *types: Type) -> Type:
     """What Python or NumPy gives for examples of these types, so the rules are their own."""
     for shift in (0, 1):  # into the domain of `acosh` and the like
         samples = [each.sample + shift if each.form == "f" else each.sample for each in types]
+        samples = [as_scalar(x) if each.is_own else x for x, each in zip(samples, types, strict=True)]
         try:
             result = type_for(core.type_of(_HUSH.copy().run(function, *samples)))
         except (ArithmeticError, TypeError, ValueError):
