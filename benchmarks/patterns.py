@@ -55,11 +55,8 @@ def cells() -> list[Any]:
 
 @pattern(3, cells)
 def life_nested(board):
-    count = np.zeros_like(board)
-    for i in (-1, 0, 1):
-        for j in (-1, 0, 1):
-            if i or j:
-                count = count + np.roll(np.roll(board, i, 0), j, 1)
+    steps = -1, 0, 1
+    count = sum(np.roll(np.roll(board, i, 0), j, 1) for i in steps for j in steps if i or j)
     return ((count == 3) | ((board == 1) & (count == 2))).astype(np.uint8)
 
 

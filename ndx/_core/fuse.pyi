@@ -18,9 +18,12 @@ class Mark:
         touch    the same, after a barrier unless it is plain
         escape   the same, after a barrier
         return   as no box, unless the caller takes one
+        term     as no box, unless this generator is being summed by a hand
         items    a new list or tuple, with no box in it
         fresh    a new tuple, with no box in it that has become real
         unpacked a tuple as it is, and anything else as by `touch`
+        each     for a comprehension to iterate, with a barrier before each step unless it is plain
+        guarded  the same, with a barrier before each step
         use      in a hand
         update   in a hand, for an augmented assignment
         method   in a hand, for a call of an attribute

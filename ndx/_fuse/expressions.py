@@ -30,12 +30,19 @@ def is_temporary(node: ast.expr) -> bool:
     return type(node) in _OPERATIONS or type(node) is ast.Subscript
 
 
-def _joins_a_display(call: ast.Call) -> bool:
-    """Whether this looks like `np.stack([a, b])`. Its hand makes the items real if it is anything else."""
+def _takes_parts(call: ast.Call) -> bool:
+    """Whether this looks like `np.stack([a, b])` or `sum(f(i) for i in ...)`, whose items may be boxes.
+
+    Its hand makes them real if it calls anything else.
+    """
+    sums = type(call.func) is ast.Name and call.func.id == "sum"
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
-    if name not in _JOINS or not call.args or unpacks(call):
+    if not (sums or name in _JOINS) or not call.args or unpacks(call):
         return False
     first = call.args[0]
+    if isinstance(first, ast.ListComp) or (sums and isinstance(first, ast.GeneratorExp)):
+        waits = any(each.is_async for each in first.generators)
+        return not waits and not any(type(each) in (ast.Await, ast.NamedExpr) for each in ast.walk(first))
     return isinstance(first, ast.List | ast.Tuple) and ast.Starred not in map(type, first.elts)
 
 
@@ -93,12 +100,12 @@ class Expressions(Light):
     def escaped(self, node: ast.expr) -> ast.expr:
         return self.marks.apply("escape", self.value(node))
 
-    def gauged(self, node: ast.expr, fused: Callable[[ast.expr], ast.expr]) -> ast.expr:
+    def gauged(self, node: ast.expr, fused: Callable[[ast.expr], ast.expr], weight: int = 0) -> ast.expr:
         """`fused if -gauge else light`"""
         if not (count := operations([node])):
             return fused(node)
         outer = self._weight
-        self.weigh(count)
+        self.weigh(weight or count)
         body = fused(node)
         self._weight = outer
         return new(ast.IfExp, node, test=self.marks.ask("gauge", node), body=body, orelse=self.light(node))
@@ -150,7 +157,7 @@ class Expressions(Light):
         return changed(node, left=left(node.left), comparators=[*map(right, node.comparators)])
 
     def call(self, node: ast.Call, flags: str = "") -> ast.expr:
-        callee, joins = node.func, _joins_a_display(node)
+        callee, joins = node.func, _takes_parts(node)
         if (
             getattr(callee, "attr", "") == "resize"
         ):  # it counts the array's references, so nothing may hold it
@@ -162,11 +169,27 @@ class Expressions(Light):
             callee = self.hand(callee, "use", flags)
         take = self.real if unpacks(node) else self.value  # Python may unpack after it has the other values
         keywords = [changed(k, value=(take if k.arg else self.touched)(k.value)) for k in node.keywords]
-        args = [*map(take, node.args[joins:])]
-        if joins:
-            display: Any = node.args[0]
-            args.insert(0, changed(display, elts=[*map(take, display.elts)]))
+        args = [*map(self._gathered, node.args[:joins]), *map(take, node.args[joins:])]
         return changed(node, func=callee, args=args, keywords=keywords)
+
+    def _gathered(self, node: Any) -> Any:
+        """A display or a comprehension whose items may stay boxes. So its loops are those of fused code."""
+        if type(node) not in COMPREHENSIONS:
+            return changed(node, elts=[*map(self.value, node.elts)])
+        loops = [
+            changed(
+                loop,
+                target=self.light(loop.target),
+                iter=self.marks.apply(
+                    "each" if type(loop.target) is ast.Name else "guarded",
+                    self.gauged(loop.iter, self.value) if depth else self.value(loop.iter),
+                ),
+                ifs=[self.gauged(test, self.touched) for test in loop.ifs],
+            )
+            for depth, loop in enumerate(node.generators)
+        ]
+        item = self.value if type(node) is ast.ListComp else lambda x: self.marks.apply("term", self.value(x))
+        return changed(node, elt=self.gauged(node.elt, item, _MOST_WEIGHT), generators=loops)
 
     def place(self, node: Any, role: str = "use", flags: str = "") -> Any:
         """An attribute or an item to read, write or delete, or any other target of an assignment."""

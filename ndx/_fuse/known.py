@@ -105,7 +105,8 @@ _METHODS = [
 _BUILT_IN = [
     ("map", "abs", 1, "abs"),
     ("layout", "", 2, "len isinstance type"),
-    ("pure", "", _ANY, "range int float complex bool min max round slice tuple list sum divmod pow"),
+    ("pure", "", _ANY, "range int float complex bool min max round slice tuple list divmod pow"),
+    ("pure", "+", _ANY, "sum"),
     ("pure", "", _ANY, "enumerate zip reversed"),
 ]
 

@@ -13,6 +13,8 @@ FORMULAS = """
     np.pad(a * b, 1, mode="reflect")[2:, :-2] - np.pad(a, ((1, 0), (0, 1)), constant_values=2)[:-1, 1:]
     np.concatenate([a * b, a + 1], axis=1) * 2 + np.hstack((a, b))
     np.stack([a * b, a - b], -1) + np.dstack([a, b]) + np.array([a + 1, b]).transpose(1, 2, 0)
+    sum(np.roll(np.roll(a, i, 0), j, 1) for i in (-1, 0, 1) for j in (-1, 0, 1) if i or j) + sum([a, b * 2])
+    np.stack([a * i + b for i in range(4)]).max(axis=0)
     np.diff(a * b, axis=0, prepend=0, append=b[:1]) + 1
     table[(a * 10).astype(int) % 50] * b + np.take(table, (b * 30).astype(np.int8), mode="clip")
     ((a * b) ** 2)[mask] + b[mask]

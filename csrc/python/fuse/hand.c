@@ -351,11 +351,82 @@ static int hand_set_attribute(PyObject *self, PyObject *name, PyObject *value) {
 /* Python describes a callable by this, in errors about `*` and `**`. */
 static PyObject *hand_str(PyObject *self) { return PyObject_Str(((hand *)self)->object); }
 
+/* ---- Python's sum of large arrays ---- */
+
+static _Thread_local PyObject *summed; /* the frame of the generator that is giving a term */
+
+bool ndx_is_being_summed(void) { return summed && summed == (PyObject *)PyEval_GetFrame(); }
+
+static bool is_large_term(PyObject *term) { return ndx_is_box(term) || ndx_is_large(ndx_size_of(term)); }
+
+static PyObject *next_term(PyObject *terms, PyObject *frame) {
+    PyObject *outer = summed;
+    summed = frame;
+    PyObject *term = PyIter_Next(terms);
+    summed = outer;
+    return term;
+}
+
+/* The built-in function has its own arithmetic for numbers, and so it does the rest. */
+static PyObject *sum_as_python(PyObject *sum, PyObject *first, PyObject *terms, PyObject *start) {
+    PyObject *module = ndx_barrier("unknown call", sum) ? PyImport_ImportModule("itertools") : NULL;
+    PyObject *all = module ? PyObject_CallMethod(module, "chain", "(O)O", first, terms) : NULL;
+    PyObject *result = all ? PyObject_CallFunctionObjArgs(sum, all, start, NULL) : NULL;
+    Py_XDECREF(all);
+    Py_XDECREF(module);
+    return result;
+}
+
+/* Takes the reference to `term`, the first. */
+static PyObject *add_terms(PyObject *total, PyObject *term, PyObject *terms, PyObject *frame) {
+    for (Py_INCREF(total); total && term; term = total ? next_term(terms, frame) : NULL) {
+        PyObject *left = pass_on(total, NDX_HAND_USES, (ndx_site){.weight = 8});
+        total = left ? hand_add(left, term) : NULL;
+        Py_XDECREF(left);
+        Py_DECREF(term);
+    }
+    if (PyErr_Occurred()) Py_CLEAR(total);
+    return total;
+}
+
+/* NULL with no exception if this is not for a hand. A generator is, if the rewriter has made it. */
+static PyObject *try_summing(PyObject *sum, PyObject *const *args, Py_ssize_t count, ndx_site site) {
+    bool generates = site.parts && PyGen_CheckExact(args[0]);
+    bool lists = (PyList_CheckExact(args[0]) || PyTuple_CheckExact(args[0])) &&
+                 PySequence_Fast_GET_SIZE(args[0]) && is_large_term(PySequence_Fast_GET_ITEM(args[0], 0));
+    if (!(generates || lists) ||
+        (count == 2 && !is_array(args[1]) && !PyLong_CheckExact(args[1]) && !PyFloat_CheckExact(args[1])))
+        return NULL;
+    PyObject *start = count == 2 ? Py_NewRef(args[1]) : PyLong_FromLong(0), *result = NULL;
+    PyObject *terms = start ? PyObject_GetIter(args[0]) : NULL;
+    PyObject *frame = !terms      ? NULL
+                      : generates ? PyObject_GetAttrString(terms, "gi_frame")
+                                  : Py_NewRef(Py_None);
+    PyObject *first = frame ? next_term(terms, frame) : NULL;
+    if (!first) {
+        result = PyErr_Occurred() ? NULL : Py_NewRef(start);
+    } else if (is_large_term(first)) {
+        result = add_terms(start, first, terms, frame);
+    } else {
+        PyObject *real = ndx_real_object(start, "value needed");
+        result = real ? sum_as_python(sum, first, terms, real) : NULL;
+        Py_DECREF(first);
+    }
+    Py_XDECREF(frame);
+    Py_XDECREF(terms);
+    Py_XDECREF(start);
+    return result;
+}
+
 /* ---- Calls ---- */
 
 static PyObject *call(PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *names, ndx_site site) {
     const ndx_known *known = ndx_known_for(callable);
     ndx_callee callee = {0};
+    if (known && ndx_known_sums(known) && site.weight && !names && (count == 1 || count == 2)) {
+        PyObject *result = try_summing(callable, args, count, site);
+        if (result || PyErr_Occurred()) return result;
+    }
     if (site.parts && !(known && ndx_known_takes_parts(known)) && !ndx_make_parts_real(count, args))
         return NULL;
     if (!known && !site.unfollowed && !ndx_find_callee(callable, false, &callee)) return NULL;

@@ -20,5 +20,7 @@ PyObject *ndx_hand_new(PyObject *object, ndx_grip grip, ndx_site site);
 /* A vectorcall from fused code, or from light code or outside if the site has no weight. */
 PyObject *ndx_hand_call(PyObject *callable, PyObject *self, PyObject *const *args, Py_ssize_t count,
                         PyObject *names, ndx_site site);
+/* Whether the running frame is a generator's, whose terms a hand is adding up. */
+bool ndx_is_being_summed(void);
 
 #endif

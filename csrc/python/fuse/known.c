@@ -86,6 +86,8 @@ const ndx_known *ndx_known_for(PyObject *function) {
 
 bool ndx_known_computes(const ndx_known *known) { return known->kind < COPY; }
 
+bool ndx_known_sums(const ndx_known *known) { return known->kind == PURE && known->detail == '+'; }
+
 bool ndx_known_takes_parts(const ndx_known *known) { return known->kind == MOVE && !ndx_observer_checks; }
 
 static int find_detail(known_kind kind, const char *detail) {

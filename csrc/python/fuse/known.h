@@ -15,6 +15,8 @@ bool ndx_know_substitute(PyObject *function, const char *kind, PyObject *substit
 const ndx_known *ndx_known_for(PyObject *function);
 /* Whether the light version must look at its arguments too. */
 bool ndx_known_computes(const ndx_known *known);
+/* Whether it is Python's `sum`. */
+bool ndx_known_sums(const ndx_known *known);
 /* Whether it may be given a list or a tuple that holds boxes. */
 bool ndx_known_takes_parts(const ndx_known *known);
 

@@ -126,6 +126,10 @@ static PyObject *returned(mark *m, PyObject *value) {
     return Py_XNewRef(ndx_real_object(value, "returned"));
 }
 
+static PyObject *term(mark *m, PyObject *value) {
+    return ndx_is_box(value) && !ndx_is_being_summed() ? real(m, value) : Py_NewRef(value);
+}
+
 /* `display` is a list or a tuple that has just been built, and that nothing else has seen. */
 static PyObject *fresh(mark *m, PyObject *display) {
     (void)m;
@@ -140,6 +144,11 @@ static PyObject *unpacked(mark *m, PyObject *value) {
 static PyObject *items(mark *m, PyObject *display) {
     return (void)m, ndx_make_parts_real(1, &display) ? Py_NewRef(display) : NULL;
 }
+
+PyObject *(*ndx_iterable_for)(PyObject *iterable, bool guards);
+
+static PyObject *each(mark *m, PyObject *value) { return (void)m, ndx_iterable_for(value, false); }
+static PyObject *guarded(mark *m, PyObject *value) { return (void)m, ndx_iterable_for(value, true); }
 
 /* ---- Hands ---- */
 
@@ -160,10 +169,25 @@ static const struct {
     const char *name;
     PyObject *(*apply)(mark *, PyObject *);
 } roles[] = {
-    {"gauge", choose_version}, {"barrier", barrier},   {"unwind", unwind},       {"real", real},
-    {"touch", touch},          {"escape", escape},     {"return", returned},     {"fresh", fresh},
-    {"items", items},          {"unpacked", unpacked}, {"hook", hook},           {"use", use},
-    {"update", update},        {"method", method},     {"callee", light_callee}, {"operand", light_operand},
+    {"gauge", choose_version},
+    {"barrier", barrier},
+    {"unwind", unwind},
+    {"real", real},
+    {"touch", touch},
+    {"escape", escape},
+    {"return", returned},
+    {"term", term},
+    {"fresh", fresh},
+    {"items", items},
+    {"unpacked", unpacked},
+    {"hook", hook},
+    {"guarded", guarded},
+    {"each", each},
+    {"use", use},
+    {"update", update},
+    {"method", method},
+    {"callee", light_callee},
+    {"operand", light_operand},
 };
 
 static PyObject *mark_subscript(PyObject *self, PyObject *value) {

@@ -18,6 +18,10 @@ bool ndx_gauge_stays_light(PyObject *gauge);
 /* Has the gauge that has just chosen the fused version choose it again. */
 void ndx_keep_fused(void);
 
+/* What a comprehension iterates in place of `iterable`: it has a barrier before each step if it `guards`, or
+ * if the step may run any code. The loops provide it. */
+extern PyObject *(*ndx_iterable_for)(PyObject *iterable, bool guards);
+
 /* Adds the type Mark. */
 int ndx_marks_install(PyObject *module);
 

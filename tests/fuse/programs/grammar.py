@@ -88,6 +88,12 @@ EXPRESSIONS = {
         np.roll($A, np.int64(-1), axis=$axis) ;; np.roll(np.roll($A, 1, 0), k, 1) ;; np.vstack([$V, $A[1:]])
         np.column_stack(($A[:, 1:], $V)) ;; np.dstack([$A, $A])[..., 1] ;; np.stack(($A, $I), $axis).max(1)
         np.concatenate(($A, $M), axis=$axis)[-n:, :n] ;; np.diff($A, append=$V[:, None])
+        sum(np.roll($A, j, l) for j in (1, -1) for l in range(2) if j + l or $B) ;; sum([$A, $S, $M], $A)
+        sum((x $op $A for x in [$A, $S, $place]), $S) ;; sum(x * $from.bump($place) for x in (1, 2) if q)
+        sum($A * y for x, y in zip(items, (1, 2))) ;; sum(x + 1 for x in [$S, $A, q]) ;; sum(items[:2])
+        sum([$A - x for x in q]) ;; sum(($A for j in ()), $A) ;; np.stack([$A * j for j in range(3)])[-1]
+        np.array([x $op $A for x in ($A, $A) if $B or 1])[0] ;; $from.stack([$A + j for j in (1, 2)])
+        (lambda sum: sum($A * j for j in (1, 2)))(list)[1] ;; sum($A + $from.fail(j) for j in $V)
         $from.stack([$A, $A]) ;; $A[$I % n, $I % -n] ;; $A.take($I, mode='wrap') ;; $V[$I.clip(0, 2)]
         np.take($A, $I[0], $axis, mode='clip') ;; $A[$I[0] % n] ;; (($A + 1j * $A) ** 2).real ;; $V[$I]
         np.array([$A, $A])[0] ;; np.diff($A, axis=0, prepend=0) ;; np.diff($A, n=0) ;; $A[np.arange(n)[::-1]]
