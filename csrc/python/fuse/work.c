@@ -99,13 +99,25 @@ static bool is_typed_half(ndx_array *x) {
     return x->dtype == NDX_F64 ? *(double *)ndx_data(x) == 0.5 : *(float *)ndx_data(x) == 0.5F;
 }
 
-/* Where the engine's rules are not NumPy's, even beyond the last bits. */
+/* Where the engine's rules are not those of every NumPy, even beyond the last bits. */
 static bool differs(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
     if (loop == NDX_F16) return true;
-    if (ndx_dtype_is(loop, NDX_COMPLEX) && (op == NDX_OP_pow || op == NDX_OP_expm1)) return true;
+    if (ndx_dtype_is(loop, NDX_COMPLEX) && (op == NDX_OP_pow || op == NDX_OP_expm1 || op == NDX_OP_acosh))
+        return true;
     if (op == NDX_OP_pow) return args[0]->dtype == NDX_BOOL || is_typed_half(args[1]);
     if (op == NDX_OP_floor_divide) return !ndx_dtype_is(loop, NDX_BITS);
-    return op == NDX_OP_reciprocal && !ndx_dtype_is(loop, NDX_FLOAT);
+    bool wants_floats =
+        op == NDX_OP_reciprocal || op == NDX_OP_floor || op == NDX_OP_ceil || op == NDX_OP_trunc;
+    return wants_floats && !ndx_dtype_is(loop, NDX_FLOAT);
+}
+
+/* Before NumPy 2.3, a lone exponent with a dtype may leave the base's as it is, and only the operator is sure
+ * to take 0.5 for a square root. */
+static bool is_old_power(const ndx_mapping *how, ndx_array *exponent) {
+    enum { NUMPY_2_3 = 0x14 };
+    if (how->op != NDX_OP_pow || PyArray_RUNTIME_VERSION >= NUMPY_2_3 || exponent->size != 1) return false;
+    return !(exponent->flags & NDX_WEAK) ||
+           (!how->site.left && exponent->dtype == NDX_F64 && *(double *)ndx_data(exponent) == 0.5);
 }
 
 /* Lets go of a temporary box's array, so that it is not computed for the box's sake before a write. */
@@ -181,7 +193,7 @@ static ndx_array *apply(const ndx_mapping *how, PyObject *const *objects, int64_
         pending |= ndx_is_pending(args[k]);
     }
     ndx_dtype loop = ndx_op_loop_dtype(how->op, args);
-    if (loop == NDX_NO_DTYPE) return NULL;
+    if (loop == NDX_NO_DTYPE || is_old_power(how, args[1])) return NULL;
     bool squares = how->op == NDX_OP_pow
                        ? ndx_is_two(objects[1])
                        : how->op == NDX_OP_multiply && objects[0] == objects[1] && is_complex(args[0]);
