@@ -153,7 +153,7 @@ def _topics(line: Line, refused: set[tuple[str, str]]) -> Iterator[tuple[str, st
         yield "unfused", "", rest
     for ending, count in line.passes.items():
         reason, _, culprit = ending.partition(": ")
-        if reason in _OF_PASSES:
+        if reason in _OF_PASSES and (reason != "stored" or line.fused):  # else a callee took the steps
             topic = "top level" if (reason, line.function) == ("stored", "<module>") else reason
             yield topic, culprit, line.pass_seconds * count / line.passes.total()
 

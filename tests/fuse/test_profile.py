@@ -42,6 +42,17 @@ def test_each_line_has_what_fused_and_what_ended_its_pass():
     assert f"test_profile.py:{lines[1].number}  weight = np.exp(-image * image)\n" in text
 
 
+def test_a_pass_that_runs_as_a_frame_ends_is_counted():
+    def rows(image):
+        z = image - 1
+        weight = np.exp(z)
+        np.percentile(image[0], 90)
+        return np.sqrt(np.mean(weight * z, axis=1))
+
+    _, lines = profiled(lambda image: [rows(image)], sample((3000, 1500)))
+    assert lines[0].passes == {"stored": 1} and lines[0].pass_seconds > 0
+
+
 def test_a_function_that_runs_as_it_is_has_its_reason():
     def peek(x):
         return locals()
@@ -93,6 +104,7 @@ def line(number=1, function="f", filename="/a/model.py", **fields):
 
 
 def ended(reason, number=1, **fields):
+    fields = {"fused": Counter(["add"]), **fields}
     return line(number, passes=Counter([reason]), pass_seconds=0.4, **fields)
 
 
@@ -118,6 +130,7 @@ def test_advice_fits_the_cause(lines, words):
 
 def test_advice_is_by_weight_and_only_where_it_matters():
     assert advice(ended("write"), ended("stored", 2), line(3, sampled_seconds=0.01)) == []
+    assert advice(ended("stored"), ended("stored", 2, fused=Counter())) == []
     pieces = advice(line(sampled_seconds=0.1), line(2, "g"), refused={("/a/model.py", 2, "g"): "why"})
     assert [places for places, _ in pieces] == ["model.py:2 (40%)", "model.py:1 (10%)"]
     assert "g was not rewritten" in pieces[0][1]

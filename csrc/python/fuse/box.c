@@ -11,6 +11,25 @@ static void leave_parent(ndx_box *box) {
     Py_CLEAR(box->parent);
 }
 
+static int64_t count_pending(void) {
+    int64_t count = 0;
+    NDX_EACH (link, &ndx_boxes) {
+        count += ndx_box_is_pending((PyObject *)NDX_CONTAINER(link, ndx_box, link));
+    }
+    return count;
+}
+
+/* The time of passes that ran to free the operands of a dying box. The observer is Python code, so it hears
+ * of them only once a box is wanted. */
+static _Thread_local double untold_seconds;
+
+static void sweep(void) {
+    int64_t pending = ndx_observer ? count_pending() : 0;
+    double start = pending ? ndx_observer_clock() : 0;
+    ndx_region_sweep();
+    if (pending && ndx_observer && count_pending() < pending) untold_seconds += ndx_observer_clock() - start;
+}
+
 static void box_dealloc(PyObject *self) {
     ndx_box *box = (ndx_box *)self;
     ndx_link_remove(&box->link);
@@ -18,7 +37,7 @@ static void box_dealloc(PyObject *self) {
     leave_parent(box);
     if (!box->lent) Py_XDECREF(box->real);
     PyObject_Free(self);
-    ndx_region_sweep();
+    sweep();
 }
 
 PyTypeObject ndx_box_type = {
@@ -63,7 +82,9 @@ static bool become_real(ndx_box *box) {
 }
 
 static bool compute(Py_ssize_t count, PyObject *const *objects, ndx_cause cause) {
-    double start = ndx_observer_clock();
+    double start = ndx_observer_clock() - untold_seconds;
+    bool untold = untold_seconds > 0;
+    untold_seconds = 0;
     ndx_call call = ndx_region_open();
     ndx_stack pending = {0};
     bool ok = true;
@@ -74,7 +95,7 @@ static bool compute(Py_ssize_t count, PyObject *const *objects, ndx_cause cause)
     ok = ok && ndx_wait(pending.count, (ndx_array **)pending.items);
     for (Py_ssize_t k = 0; ok && k < count; k++)
         if (ndx_is_box(objects[k])) ok = become_real((ndx_box *)objects[k]);
-    return ndx_region_close(&call, ok) && (!pending.count || ndx_observe_pass(cause, start));
+    return ndx_region_close(&call, ok) && ((!pending.count && !untold) || ndx_observe_pass(cause, start));
 }
 
 bool ndx_make_real(Py_ssize_t count, PyObject **objects, ndx_cause cause) {
