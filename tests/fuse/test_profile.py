@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ndx
+from ndx._core import engine
 from ndx._core import fuse as core
 from ndx._fuse.findings import Line, findings_of
 from tests.support import sample
@@ -49,7 +50,11 @@ def test_a_pass_that_runs_as_a_frame_ends_is_counted():
         np.percentile(image[0], 90)
         return np.sqrt(np.mean(weight * z, axis=1))
 
-    _, lines = profiled(lambda image: [rows(image)], sample((3000, 1500)))
+    before = engine.tune("orphan_bytes", 2**16)
+    try:
+        _, lines = profiled(lambda image: [rows(image)], sample((3000, 100)))
+    finally:
+        engine.tune("orphan_bytes", before)
     assert lines[0].passes == {"stored": 1} and lines[0].pass_seconds > 0
 
 

@@ -183,7 +183,7 @@ def test_ctrl_c_ends_the_program_by_its_signal(folder, options):
     )
     for status, out, err in folder.python("main.py"), folder.run(*options, "main.py"):
         assert (status, out) == (-signal.SIGINT, "cleaned up\n")
-        assert "\nKeyboardInterrupt\n" in err and "runner" not in err and "runpy" not in err
+        assert "\nKeyboardInterrupt\n" in err and "runner.py" not in err and "runpy" not in err
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ PyObject *ndx_basic_take(PyObject *ndarray, PyObject *positions) {
         items[k] = PyArray_GETPTR1(a, i < 0 ? i + length : i);
     }
     PyObject *result = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(PyArray_DESCR(a)), 1,
-                                            &count, NULL, NULL, 0, NULL);
+                                            (npy_intp[]){count}, NULL, NULL, 0, NULL);
     for (npy_intp k = 0; result && k < count; k++)
         memcpy(PyArray_BYTES((PyArrayObject *)result) + k * itemsize, items[k], (size_t)itemsize);
     ndx_fuse_savings += COPY_SAVING;

@@ -200,8 +200,8 @@ PyObject *ndx_small_map(const ndx_mapping *how, PyObject *const *args) {
         dtype = own;
     }
     bool floats = dtype == NDX_F64 || dtype == NDX_F32;
-    if (!e.ndim || !is_small(e.dims[0]) || !is_small(e.dims[1]) || !is_small(e.dims[0] * e.dims[1]) ||
-        !has_short_cut(op, floats) || !is_quiet())
+    if (dtype == NDX_NO_DTYPE || !is_small(e.dims[0]) || !is_small(e.dims[1]) ||
+        !is_small(e.dims[0] * e.dims[1]) || !has_short_cut(op, floats) || !is_quiet())
         return NULL;
     task t = {ndx_op_kernels[op][dtype], dtype, ndx_op_result_dtype(op, dtype), {0}, 0};
     if (how->out && !can_write(how->out, t.made, &e)) return NULL;
