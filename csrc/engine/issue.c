@@ -196,7 +196,7 @@ ndx_array *ndx_issue_join(int count, ndx_array *const *args, int axis, ndx_dtype
     return ndx_tmp_close(tmp, issue(node, result));
 }
 
-ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions) {
+ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions, ndx_bounds bounds) {
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *args[] = {positions, vector}, *operands[2];
     if (!ndx_wait(1, &vector) || !take_operands(2, args, operands)) return ndx_tmp_close(tmp, NULL);
@@ -204,8 +204,11 @@ ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions) {
     ndx_node *node = result ? admit(result->size, result->ndim, result->shape, NULL, 2,
                                     (ndx_array *[]){operands[0], NULL}, vector->dtype)
                             : NULL;
-    if (node) ndx_node_look_in(node, operands[1]);
-    return ndx_tmp_close(tmp, node ? issue(node, result) : NULL);
+    if (!node) return ndx_tmp_close(tmp, NULL);
+    ndx_node_look_in(node, operands[1]);
+    node->operands[0].start = bounds.low;
+    node->operands[0].length = bounds.high - bounds.low + 1;
+    return ndx_tmp_close(tmp, issue(node, result));
 }
 
 ndx_array *ndx_issue_selection(ndx_array *x, ndx_array *mask, int64_t count) {

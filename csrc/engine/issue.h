@@ -5,14 +5,16 @@
 #ifndef NDX_ENGINE_ISSUE_H
 #define NDX_ENGINE_ISSUE_H
 
+#include "engine/graph/bounds.h"
 #include "engine/table/op.h"
 
 ndx_array *ndx_issue_map(ndx_op op, ndx_dtype loop, ndx_array *const *args);
 ndx_array *ndx_issue_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);
 /* Two or three arrays, none empty, end to end along `axis`, which is all that their shapes differ in. */
 ndx_array *ndx_issue_join(int count, ndx_array *const *args, int axis, ndx_dtype dtype, const int *order);
-/* vector[positions] in C order. The positions are integers, and known to be in range. */
-ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions);
+/* vector[positions] in C order. The positions are integers, known to lie within `bounds`, which are in range.
+ */
+ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions, ndx_bounds bounds);
 /* x[mask], for a packed mask (ndx_packed) of the same shape and several elements, `count` > 0 of them true.
  */
 ndx_array *ndx_issue_selection(ndx_array *x, ndx_array *mask, int64_t count);

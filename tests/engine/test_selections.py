@@ -66,6 +66,23 @@ def test_a_position_out_of_range_raises_at_the_call(bounded):
         ndx.array(a)[bounded(ndx, ndx.array(i))]
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int64"])
+def test_what_one_lookup_has_checked_excuses_no_other(dtype):
+    table, index = ndx.array(sample(100)), ndx.array(positions(100, dtype))
+    pending = [table[index]]
+    for wrong in (
+        lambda: table[:99][index],
+        lambda: table[index + 1],
+        lambda: table[index - 1],
+        lambda: table[-index],
+    ):
+        with pytest.raises(IndexError):
+            wrong()
+    index[3, 3] = 100
+    with pytest.raises(IndexError):
+        pending.append(table[index])
+
+
 def test_a_lookup_reads_its_table_as_it_was():
     a, i = sample(20_000), np.random.default_rng(0).permutation(20_000)
     x, index = ndx.array(a), ndx.array(i)

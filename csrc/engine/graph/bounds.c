@@ -36,16 +36,27 @@ static ndx_bounds of_operand(const ndx_operand *x, int depth) {
     return own.low >= all.low && own.high <= all.high ? own : all;
 }
 
-static ndx_bounds of_storage(const ndx_storage *storage, ndx_dtype dtype, int64_t misalignment, int depth) {
-    const ndx_node *node = ndx_node_of(storage);
+/* `all` if they could wrap around. */
+static ndx_bounds of_sum(ndx_bounds x, ndx_bounds y, bool subtracts, ndx_bounds all) {
+    ndx_bounds sum;
+    bool wraps = subtracts ? __builtin_sub_overflow(x.low, y.high, &sum.low) ||
+                                 __builtin_sub_overflow(x.high, y.low, &sum.high)
+                           : __builtin_add_overflow(x.low, y.low, &sum.low) ||
+                                 __builtin_add_overflow(x.high, y.high, &sum.high);
+    return wraps || sum.low < all.low || sum.high > all.high ? all : sum;
+}
+
+static ndx_bounds of_node(const ndx_node *node, ndx_dtype dtype, int depth) {
     ndx_bounds all = of_dtype(dtype);
-    if (!node || !depth || misalignment || !ndx_is_map(node) || node->dtype != dtype || node->loop != dtype ||
+    if (!node || !depth || !ndx_is_map(node) || node->dtype != dtype || node->loop != dtype ||
         !ndx_dtype_is(dtype, NDX_INTEGER) || dtype == NDX_U64)
         return all;
     ndx_bounds x = of_operand(&node->operands[node->arity == 3], depth - 1);
     ndx_bounds y = node->arity > 1 ? of_operand(&node->operands[node->arity - 1], depth - 1) : x;
     switch (node->op) {
     case NDX_OP_copy: return x;
+    case NDX_OP_add:
+    case NDX_OP_subtract: return of_sum(x, y, node->op == NDX_OP_subtract, all);
     case NDX_OP_where: return (ndx_bounds){ndx_min(x.low, y.low), ndx_max(x.high, y.high)};
     case NDX_OP_maximum: return (ndx_bounds){ndx_max(x.low, y.low), ndx_max(x.high, y.high)};
     case NDX_OP_minimum: return (ndx_bounds){ndx_min(x.low, y.low), ndx_min(x.high, y.high)};
@@ -56,26 +67,29 @@ static ndx_bounds of_storage(const ndx_storage *storage, ndx_dtype dtype, int64_
     }
 }
 
-/* Whether a lookup's positions are all the elements of `x`. */
-static bool are_positions(const ndx_array *x, const ndx_operand *operand) {
+/* Whether an operand is a lookup's positions, and those are all the items of its storage. */
+static bool has_checked_all(const ndx_operand *operand, ndx_dtype dtype) {
     const ndx_node *node = operand->node;
     int64_t dense[NDX_MAX_NDIM];
-    if (!ndx_is_lookup(node) || operand != node->operands) return false;
-    ndx_dense_strides(node->ndim, node->shape, NULL, ndx_itemsize(x->dtype), dense);
-    return x->flags & NDX_CONTIGUOUS && operand->offset == x->offset && operand->dtype == x->dtype &&
-           node->size == x->size && ndx_dims_equal(node->ndim, operand->strides, dense);
+    if (!ndx_is_lookup(node) || operand != node->operands || operand->dtype != dtype) return false;
+    ndx_dense_strides(node->ndim, node->shape, NULL, ndx_itemsize(dtype), dense);
+    return node->size * ndx_itemsize(dtype) == operand->storage->nbytes &&
+           ndx_dims_equal(node->ndim, operand->strides, dense);
+}
+
+/* A write would have computed the lookups that read the storage, so what a pending one has found still holds.
+ */
+static ndx_bounds of_storage(const ndx_storage *storage, ndx_dtype dtype, int64_t misalignment, int depth) {
+    if (misalignment || storage->borrowed || storage->exports) return of_dtype(dtype);
+    const ndx_link *link = storage->readers.prev;
+    for (int left = READERS; left && link != &storage->readers; left--, link = link->prev) {
+        const ndx_operand *reader = NDX_CONTAINER(link, ndx_operand, reader);
+        if (has_checked_all(reader, dtype))
+            return (ndx_bounds){reader->start, reader->start + reader->length - 1};
+    }
+    return of_node(ndx_node_of(storage), dtype, depth);
 }
 
 ndx_bounds ndx_bounds_of(const ndx_array *x) {
-    ndx_bounds bounds =
-        of_storage(x->storage, x->dtype, misalignment_of(x->offset, x->ndim, x->strides, x->dtype), DEPTH);
-    int left = READERS;
-    for (const ndx_link *link = x->storage->readers.prev; link != &x->storage->readers && left--;
-         link = link->prev) {
-        const ndx_operand *operand = NDX_CONTAINER(link, ndx_operand, reader);
-        if (!are_positions(x, operand) || x->storage->borrowed || x->storage->exports) continue;
-        int64_t length = operand->node->operands[1].length;
-        bounds = (ndx_bounds){ndx_max(bounds.low, -length), ndx_min(bounds.high, length - 1)};
-    }
-    return bounds;
+    return of_storage(x->storage, x->dtype, misalignment_of(x->offset, x->ndim, x->strides, x->dtype), DEPTH);
 }

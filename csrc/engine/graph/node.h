@@ -5,7 +5,8 @@
  * pending work therefore needs no node. A node belongs to the storage that it will fill.
  *
  * The operands of a *join* lie end to end along one axis, and each has only its own piece of the space.
- * A *lookup* has positions, and then a computed vector, any item of which it may read. A *selection* is a
+ * A *lookup* has positions, and then a computed vector, any item of which it may read. The `start` and
+ * `length` of its positions give the range that they were found to lie in. A *selection* is a
  * reduction by NDX_PACK, whose second operand is a computed mask that is dense in its space. */
 #ifndef NDX_ENGINE_NODE_H
 #define NDX_ENGINE_NODE_H

@@ -1,6 +1,5 @@
 #include "ops/index/lookup.h"
 
-#include "engine/graph/bounds.h"
 #include "engine/issue.h"
 #include "engine/run/sharing.h"
 #include "ops/elementwise.h"
@@ -61,5 +60,6 @@ bool ndx_try_lookup(ndx_array *x, const ndx_picks *picks, const ndx_shape *shape
     for (int k = 0; k < picks->count; k++)
         if (!lies_within(bounds[k], x->shape[k])) return true;
     ndx_array *vector = ndx_strided(x, 0, 1, lengths, strides), *positions = flat_positions(x, picks, bounds);
-    return vector && positions && (*result = ndx_issue_lookup(vector, positions));
+    if (picks->count > 1) bounds[0] = (ndx_bounds){-x->size, x->size - 1};
+    return vector && positions && (*result = ndx_issue_lookup(vector, positions, bounds[0]));
 }
