@@ -152,7 +152,7 @@ NDX_INLINE int64_t draw_close(char *out, stream from, const uint64_t *positions,
         if (most - least >= CHUNK) break;
         low = least, high = most;
     }
-    double between[CHUNK];
+    double between[CHUNK] = {0};
     (itemsize == sizeof(double) ? draw_doubles : draw_floats)((char *)between, from, low, 1,
                                                               (int64_t)(high - low + 1));
     for (int64_t i = 0; i < count; i++)

@@ -47,13 +47,13 @@ static ndx_array *converted(ndx_array *x, ndx_dtype dtype) {
 /* Returns how many positions the axes from `first` up to `end` have. */
 static int64_t group_axes(ndx_axis_group *g, const ndx_array *x, int first, int end) {
     int64_t count = 1;
+    g->ndim = 1, g->shape[0] = 1, g->strides[0] = 0;
     for (int axis = first; axis < end; axis++) {
         count *= g->shape[axis - first] = x->shape[axis];
         g->strides[axis - first] = x->strides[axis];
     }
-    g->ndim =
-        end - first > 1 ? ndx_merge_axes(end - first, g->shape, 1, (int64_t *[]){g->strides}) : end - first;
-    if (!g->ndim) g->ndim = 1, g->shape[0] = 1, g->strides[0] = 0;
+    if (end - first > 1 && count > 1)
+        g->ndim = ndx_merge_axes(end - first, g->shape, 1, (int64_t *[]){g->strides});
     return count;
 }
 
@@ -169,8 +169,32 @@ int ndx_matmul_shape(const ndx_deed *deed, ndx_form *forms) {
     return 1;
 }
 
+/* Whether writing the result would take longer than its few terms, in rows long enough for the engine. */
+static bool is_shallow(const ndx_array *x, const ndx_array *y, const ndx_form *form) {
+    enum { FEW_TERMS = 8, LONG_ROW = 32, ELEMENTS_PER_TERM = 32768 };
+    const int64_t k = x->shape[x->ndim - 1];
+    if (k > FEW_TERMS || !k || x->ndim < 2 || y->ndim < 2 || y->shape[y->ndim - 1] < LONG_ROW) return false;
+    double size = 1;
+    for (int axis = 0; axis < form->shape.ndim; axis++) size *= (double)form->shape.dims[axis];
+    return (form->dtype == NDX_F32 || form->dtype == NDX_F64) && size >= (double)k * ELEMENTS_PER_TERM &&
+           y->strides[y->ndim - 1] == ndx_itemsize(y->dtype);
+}
+
+/* A sum of columns times rows, which is pending, and so fuses with the formula that follows it. */
+static ndx_array *as_formula(ndx_array *x, ndx_array *y, const ndx_form *form) {
+    const int last = x->ndim - 1, inner = y->ndim - 2;
+    const int64_t k = x->shape[last];
+    ndx_array *sum = ndx_float(0);
+    x = ndx_astype(x, form->dtype), y = ndx_astype(y, form->dtype);
+    for (int64_t l = 0; x && y && l < k; l++)
+        sum = ndx_add(sum, ndx_multiply(ndx_slice(x, last, l, 1, 1), ndx_slice(y, inner, l, 1, 1)));
+    if (!x || !y || !sum) return NULL;
+    return sum->flags & NDX_CONTIGUOUS ? sum : ndx_convert(sum, form->dtype, sum->ndim, sum->shape, NULL);
+}
+
 bool ndx_matmul_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     ndx_array *x = deed->operands[0], *y = deed->operands[1];
+    if (is_shallow(x, y, forms)) return (results->at[0] = as_formula(x, y, forms));
     operand a = {x, (int)ndx_max(x->ndim - 2, 0), x->ndim > 1}, b = {y, (int)ndx_max(y->ndim - 2, 0), 1};
     return product(a, b, (int)ndx_max(a.stacked, b.stacked), forms, results);
 }

@@ -66,7 +66,7 @@ def compare(folder, expression, cases):
         for a, b in zip(got, wanted, strict=True):
             tolerance = 1000 * np.finfo(b.dtype).eps if b.dtype.kind in "fc" else 0
             np.testing.assert_allclose(a * 1, b * 1, rtol=tolerance, atol=tolerance)
-        taken.append(name in [event[0] for event in events["fused"]])
+        taken.append({"dot": "matmul"}.get(name, name) in [event[0] for event in events["fused"]])
     return np.mean(taken)
 
 
@@ -94,6 +94,8 @@ TAKEN = [
     ("np.einsum('ni,ij,mj->mn', x, y, z)", (30, 4), (4, 5), (20, 5)),
     ("np.tensordot(x, y, ([2, 0], [0, 1]))", (3, 20, 5, 6), (5, 3, 11)),
     ("np.tensordot(x, y, axes=1)", (30, 20, 5), (5,)),
+    ("np.matmul(x, y)", (40, 3, 3), (40, 3, 1)),
+    ("np.dot(x, y)", (4, 5, 6, 7), (7, 3)),
     ("np.inner(x, y)", (13, 4, 5), (16, 5)),
     ("np.vdot(x, y)", (13, 4), (13, 4)),
     ("np.convolve(x, y)", (300,), (40,)),

@@ -201,6 +201,21 @@ def test_a_pending_matrix_is_stored_only_if_it_is_used_again():
         assert not m.is_pending
 
 
+@pytest.mark.parametrize(
+    ("left", "right"), [((3000, 1), (1, 33)), ((3, 3), (3, 40_001)), ((2, 1, 900, 8), (3, 8, 50))], ids=str
+)
+def test_a_large_product_of_few_terms_joins_the_formula_after_it(left, right):
+    for layout in LAYOUTS:
+        check(left, right, "float32", (layout, "c"))
+    a, b = whole_numbers(left, "int8", 1) // 32, whole_numbers(right, "float64", 2)
+    x, y = ndx.array(a, order="F"), ndx.array(b)
+    assert (x @ y).flags.c_contiguous
+    with ndx.Scope(limit=(a @ b).nbytes // 2):
+        assert_same(ndx.maximum(x @ y - 1, 0).sum(), np.maximum(a @ b - 1, 0).sum())
+    of_columns = a.sum(tuple(range(a.ndim - 1)), dtype=float)[:, None]
+    assert_same(ndx.grad(lambda w: (x @ w).sum())(y), np.broadcast_to(of_columns, b.shape))
+
+
 def test_dtypes_promote_as_in_numpy():
     for first, second in itertools.product(DTYPES, repeat=2):
         a, b = (sample((3, 4), "uint8") % 5).astype(first), (sample((4, 2), "uint8") % 3).astype(second)

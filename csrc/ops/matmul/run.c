@@ -52,6 +52,7 @@ static int64_t gathered_bytes(const ndx_factor *x, int64_t rows, int64_t columns
 
 /* How many of `count` positions from `first` on are in the same run of the innermost axis. */
 static int64_t run_from(const ndx_axis_group *g, int64_t first, int64_t count, int64_t *offset) {
+    assert(g->ndim > 0 && g->ndim <= NDX_MAX_NDIM);
     *offset = ndx_flat_offset(g->ndim, g->shape, g->strides, first);
     return ndx_min(count, g->shape[g->ndim - 1] - first % g->shape[g->ndim - 1]);
 }
@@ -63,6 +64,7 @@ static void find_tile(ndx_matrices *tile, const ndx_factor *x, const int64_t *co
         tile->data += corner[0] * tile->row_stride + corner[1] * tile->column_stride;
         return;
     }
+    assert(room);
     const int itemsize = ndx_itemsize(x->array->dtype);
     const int minor = (x->column_stride == itemsize) ^ x->transposed, major = !minor;
     const ndx_axis_group *groups[] = {ndx_rows_of(x), ndx_columns_of(x)}, *lines = groups[major],
@@ -136,6 +138,7 @@ static void run_task(void *context, int64_t task, int worker) {
         tile.c.data += (part * w->count + t) * w->c.step + i * w->c.row_stride + j * w->c.column_stride;
         find_tile(&tile.a, &p->a, (int64_t[]){i, l}, (int64_t[]){m, k}, room);
         if (p->b_in_place) {
+            assert(room);
             multiply_runs(p, tile, l, j, (int64_t *)(room + crew->a_bytes));
         } else {
             find_tile(&tile.b, &p->b, (int64_t[]){l, j}, (int64_t[]){k, n},

@@ -105,7 +105,7 @@ static PyObject *try_engine(const hand *h, const operator_row *row, PyObject **a
     if (row->op != NDX_OP_COUNT) return map(h, row->op, watched, args);
     if (!watched) return NULL;
     PyObject *result = ndx_small_dot(args[0], args[1], false);
-    return result || PyErr_Occurred() ? result : ndx_work_product(args[0], args[1], NDX_MAX_NDIM);
+    return result || PyErr_Occurred() ? result : ndx_work_product(args[0], args[1], false);
 }
 
 /* Only light code has a hand on the right. */

@@ -201,8 +201,8 @@ static PyObject *compute(const ndx_known *known, PyObject *const *args, Py_ssize
                             args);
     case REDUCE:
         return ndx_work_reduce(known->detail, args[0], options[AXIS], options[KEEPDIMS], options[DDOF]);
-    case MATMUL: return ndx_work_product(args[0], args[1], NDX_MAX_NDIM);
-    case DOT: return ndx_work_product(args[0], args[1], 2);
+    case MATMUL: return ndx_work_product(args[0], args[1], false);
+    case DOT: return ndx_work_product(args[0], args[1], true);
     case OUTER: return ndx_work_outer(NDX_OP_multiply, args[0], args[1], true, site);
     case CLIP: return ndx_work_clip(args[0], args[1], args[2]);
     case COPY: return ndx_work_copy(args[0], NULL, (char)known->detail, site);

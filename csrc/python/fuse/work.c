@@ -331,15 +331,16 @@ static bool stacks_in_order(const ndx_array *x) {
     return true;
 }
 
-/* From about the size at which NumPy's BLAS wakes its own threads, which would then spin beside the pool. */
+/* From about the size at which NumPy's BLAS wakes its own threads, which would then spin beside the pool. Its
+ * loop over a stack is slow much sooner. */
 bool ndx_is_large_product(int x_ndim, int y_ndim, double volume) {
-    return volume >= (x_ndim + y_ndim == 2 ? 1 : 16) * (double)ndx_fuse_threshold;
+    return volume >= (x_ndim + y_ndim == 2 || x_ndim > 2 || y_ndim > 2 ? 1 : 16) * (double)ndx_fuse_threshold;
 }
 
-PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim) {
+PyObject *ndx_work_product(PyObject *x, PyObject *y, bool is_dot) {
     const int64_t *left, *right;
     int x_ndim = shape_of(x, &left), y_ndim = shape_of(y, &right);
-    if (!x_ndim || !y_ndim || x_ndim > max_ndim || y_ndim > max_ndim) return NULL;
+    if (!x_ndim || !y_ndim || (is_dot && y_ndim > 2)) return NULL;
     int64_t x_size = ndx_size_of(x), y_size = ndx_size_of(y);
     double rows = x_ndim > 1 ? (double)left[x_ndim - 2] : 1,
            columns = y_ndim > 1 ? (double)right[y_ndim - 1] : 1;
@@ -348,10 +349,11 @@ PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim) {
     if (!ndx_is_large_product(x_ndim, y_ndim, volume) || !x_size || !y_size ||
         !ndx_errand_begin(&e, "matmul", ndx_max(x_size, y_size)))
         return NULL;
-    e.cause.reason = "product";
     ndx_array *a = ndx_errand_operand(x), *b = x == y ? a : ndx_errand_operand(y);
-    return ndx_errand_finish(&e,
-                             a && b && stacks_in_order(a) && stacks_in_order(b) ? ndx_matmul(a, b) : NULL);
+    ndx_array *product =
+        a && b && (is_dot || (stacks_in_order(a) && stacks_in_order(b))) ? ndx_matmul(a, b) : NULL;
+    if (product && !ndx_is_pending(product)) e.cause.reason = "product";
+    return ndx_errand_finish(&e, product);
 }
 
 /* ---- Substitutes ---- */

@@ -50,7 +50,7 @@ PyObject *ndx_work_reduce(ndx_reduction kind, PyObject *x, PyObject *axis, PyObj
                           PyObject *ddof);
 /* Whether the engine takes a product of so many multiplications. */
 bool ndx_is_large_product(int x_ndim, int y_ndim, double volume);
-PyObject *ndx_work_product(PyObject *x, PyObject *y, int max_ndim);
+PyObject *ndx_work_product(PyObject *x, PyObject *y, bool is_dot);
 /* What a function of ndx/_fuse/substitutes.py makes of a vectorcall's arguments, which are plain or boxes. */
 PyObject *ndx_work_substitute(PyObject *substitute, const char *name, int64_t size, PyObject *const *args,
                               Py_ssize_t count, PyObject *names);
