@@ -197,6 +197,48 @@ def stack_by_vectors(turns, points, shifts):
     return turns @ points + shifts
 
 
+# ---- Small steps ----
+
+
+@pattern(3, floats(5000, count=2))
+def steps_heat(a, b):
+    for _ in range(300):
+        a[1:-1] = a[1:-1] + 0.1 * (a[2:] - 2 * a[1:-1] + a[:-2]) + 0.01 * b[1:-1]
+    return a
+
+
+@pattern(3, floats(5000, count=2))
+def steps_burgers(u, force):
+    for k in range(300):
+        dt = 0.05 / (k + 1)
+        carried = u[1:-1] * (u[1:-1] - u[:-2])
+        u[1:-1] = u[1:-1] - dt * carried + 0.2 * (u[2:] - 2 * u[1:-1] + u[:-2]) + dt * (force[1:-1] - u[1:-1])
+    return u
+
+
+# ---- Writes ----
+
+
+@pattern(3, floats(2000, 2000))
+def write_stencil(u):
+    u[1:-1, 1:-1] = 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+    return u
+
+
+@pattern(3, floats(4_000_000, count=2))
+def write_update(a, b):
+    a += 0.1 * (b - a * a)
+    return a
+
+
+@pattern(3, floats(4_000_000, count=2))
+def write_several(m, g):
+    m *= 0.9
+    m += 0.1 * g
+    m -= 0.01 * m * m
+    return m
+
+
 # ---- The driver ----
 
 

@@ -106,7 +106,7 @@ def mixed(a, turns):
     return b, b.sum(), np.tanh(a).std(), a @ b
 
 
-@pytest.mark.parametrize("size", [100, 16_383, 16_384, N])
+@pytest.mark.parametrize("size", [100, 4095, 4096, 16_383, 16_384, N])
 def test_bits_do_not_depend_on_earlier_calls(size):
     fused, a, seen = ndx.fuse(mixed), large(size=size), set()
     with on_the_engine():

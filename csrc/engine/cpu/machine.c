@@ -9,6 +9,8 @@ enum {
     FAR_BYTES = 4 << 20, /* an operand this large is taken to be in main memory */
     SLOW_COST = 8,
     LOOKUP_TIME = 128,
+    CACHE_LINE = 64,
+    LINE_TIME = 256,       /* for an element that has a line of the cache to itself */
     MAX_TILE_BYTES = 4096, /* of one value */
 };
 
@@ -139,7 +141,11 @@ static void assign_prefetch(const ndx_machine *m, ndx_instruction *instruction, 
 }
 
 /* The time for an element, in 1/256 ns. Steps in a loop go through no memory. */
-static int64_t cost_of(const ndx_step *step) {
+static int64_t cost_of(const ndx_instruction *instruction) {
+    const ndx_step *step = instruction->step;
+    if (!step->role && (step->kind == NDX_STEP_LOAD || step->kind == NDX_STEP_STORE) &&
+        ndx_magnitude(ndx_access_step(&instruction->access)) >= CACHE_LINE)
+        return LINE_TIME;
     if (step->kind == NDX_STEP_LOOKUP) return LOOKUP_TIME;
     int cost = step->kind == NDX_STEP_MAP ? (int)ndx_max(ndx_ops[step->op].cost, 1) : 2;
     bool quick = step->role & NDX_LOOPED && (step->kind != NDX_STEP_MAP || cost == 1);
@@ -154,7 +160,7 @@ static int size_up(ndx_machine *m, int registers) {
         const ndx_step *step = &m->pass.program->steps[i];
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
-        work += ndx_min(m->code[i].size, (int64_t)1 << 32) * cost_of(step);
+        work += ndx_min(m->code[i].size, (int64_t)1 << 32) * cost_of(&m->code[i]);
         if (!(step->role & NDX_LOOPED) && step->kind != NDX_STEP_LEAVE)
             tile_bytes = ndx_min(tile_bytes, MAX_TILE_BYTES);
     }

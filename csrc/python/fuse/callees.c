@@ -202,7 +202,7 @@ static void set_vectorcall(PyObject *function, vectorcallfunc call) {
 }
 
 void ndx_notice_arguments(PyObject *const *args, Py_ssize_t count) {
-    for (Py_ssize_t k = 0; k < count; k++) ndx_fuse_activity += ndx_is_middling(ndx_size_of(args[k]));
+    for (Py_ssize_t k = 0; k < count; k++) ndx_fuse_activity += ndx_is_large(ndx_size_of(args[k]));
 }
 
 static PyObject *hooked_vectorcall(PyObject *function, PyObject *const *args, size_t flags, PyObject *names) {

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-int64_t ndx_fuse_threshold = 16384;
+int64_t ndx_fuse_threshold = 4096;
 uint64_t ndx_fuse_activity, ndx_fuse_work;
 
 bool ndx_read_integer(PyObject *object, int64_t *value) {

@@ -29,14 +29,14 @@ NDX_INLINE int64_t ndx_size_of(PyObject *object) {
 
 NDX_INLINE bool ndx_is_large(int64_t size) { return size > 0 && size >= ndx_fuse_threshold; }
 
-/* Whether a formula on so many elements could pay. */
-NDX_INLINE bool ndx_is_middling(int64_t size) { return size > 0 && size >= ndx_fuse_threshold / 4; }
+/* What NumPy does in one quick sweep, or ndx by way of Python, must be larger still. */
+NDX_INLINE bool ndx_is_very_large(int64_t size) { return size > 0 && size >= 4 * ndx_fuse_threshold; }
 
 /* A pass costs about a microsecond, and saves the memory between operations. One alone gains only by threads.
  */
 NDX_INLINE bool ndx_pays(int64_t size, ndx_site site) {
-    return ndx_is_middling(size) && site.weight &&
-           (size >= 4 * ndx_fuse_threshold || size * (site.weight - 1) >= ndx_fuse_threshold / 2);
+    return ndx_is_large(size) && site.weight &&
+           (size >= 16 * ndx_fuse_threshold || size * (site.weight - 1) >= 2 * ndx_fuse_threshold);
 }
 
 /* A result that could never be stored is for NumPy to refuse, at its own line. */

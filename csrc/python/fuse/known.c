@@ -178,7 +178,7 @@ static bool is_tiny(PyObject *const *args, Py_ssize_t count) {
         if (ndx_is_box(args[k])) return false;
         if (PyArray_CheckExact(args[k])) bound *= (double)ndx_ndarray_size(args[k]);
     }
-    return 4 * bound < (double)ndx_fuse_threshold;
+    return bound < (double)ndx_fuse_threshold;
 }
 
 static PyObject *short_cut(const ndx_known *known, PyObject *const *args, Py_ssize_t count, ndx_site site) {
@@ -261,7 +261,8 @@ static PyObject *substitute(const ndx_known *known, PyObject *const *args, Py_ss
         for (Py_ssize_t k = 0; k < total(count, names); k++) size = ndx_max(size, ndx_size_of(args[k]));
     else if (!ndx_observer_checks) /* a draw cannot be repeated */
         size = (int64_t)fmin(size_bound(args, total(count, names), true), 0x1p60);
-    if (size < ndx_fuse_threshold || !known->substitute || !is_pure(known, args, count, names)) return NULL;
+    if (size < 4 * ndx_fuse_threshold || !known->substitute || !is_pure(known, args, count, names))
+        return NULL;
     return ndx_work_substitute(known->substitute, PyUnicode_AsUTF8(known->name), size, args, count, names);
 }
 

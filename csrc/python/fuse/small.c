@@ -10,7 +10,9 @@ enum { MAP_SAVING = 16, SCALAR_SAVING = 1 };
 /* The host's lock guards these: two operands, the result, and whether its elements are finite. */
 static _Alignas(64) char rooms[4][NDX_DIRECT_SIZE * sizeof(double) + NDX_SLACK];
 
-static bool is_small(int64_t size) { return size > 0 && size < ndx_min(ndx_fuse_threshold, NDX_DIRECT_SIZE); }
+static bool is_small(int64_t size) {
+    return size > 0 && size < ndx_min(2 * ndx_fuse_threshold, NDX_DIRECT_SIZE);
+}
 
 /* False with an exception, too. */
 NDX_INLINE bool is_quiet(void) { return ndx_gate_is_quiet() || ndx_gate_inspect(NULL, 0) == NDX_ADMITTED; }

@@ -30,7 +30,7 @@ static int64_t broadcast_size(int count, PyObject *const *args) {
         bound *= (double)ndx_magnitude(ndx_size_of(args[k]));
         pending |= ndx_box_is_pending(args[k]);
     }
-    if (!pending && 4 * bound < (double)ndx_fuse_threshold) return 0;
+    if (!pending && bound < (double)ndx_fuse_threshold) return 0;
     ndx_shape all;
     all.ndim = 0;
     for (int k = 0; k < count; k++) {
@@ -212,7 +212,7 @@ PyObject *ndx_work_map(const ndx_mapping *how, PyObject *const *args) {
     if (NDX_LIKELY(!size)) return NULL;
     bool pending = false;
     for (int k = 0; k < arity; k++) pending |= ndx_box_is_pending(args[k]);
-    if (!how->site.weight && ndx_is_middling(size)) ndx_fuse_activity++;
+    if (!how->site.weight && ndx_is_large(size)) ndx_fuse_activity++;
     if (!pending && !ndx_pays(size, how->site) && (how->exact_only || !ndx_is_large(size))) return NULL;
     ndx_box *out = how->out && ndx_boxed(how->out) ? (ndx_box *)how->out : NULL;
     if (out && (out->parent || out->views) && !ndx_real_object(how->out, "write")) return NULL;
@@ -310,13 +310,15 @@ PyObject *ndx_work_reduce(ndx_reduction kind, PyObject *x, PyObject *axis, PyObj
     const int64_t *shape;
     int64_t size = ndx_size_of(x), correction = 0;
     ndx_errand e;
+    bool finds = kind == NDX_WORK_ARGMAX || kind == NDX_WORK_ARGMIN;
+    if (finds && !axis && !ndx_box_is_pending(x) && !ndx_is_very_large(size)) return NULL;
     if (!ndx_is_large(size) || !shape_of(x, &shape) || (keepdims && !PyBool_Check(keepdims)) ||
         (ddof && !ndx_read_integer(ddof, &correction)) ||
         !ndx_errand_begin(&e, ndx_reduction_names[kind], size))
         return NULL;
     ndx_array *a = ndx_errand_operand(x);
     ndx_axes axes;
-    bool fits = a && read_axes(axis, a->ndim, kind != NDX_WORK_ARGMAX && kind != NDX_WORK_ARGMIN, &axes);
+    bool fits = a && read_axes(axis, a->ndim, !finds, &axes);
     return ndx_errand_finish(&e, fits ? reduce(kind, a, axes, keepdims == Py_True, correction) : NULL);
 }
 
@@ -334,7 +336,7 @@ static bool stacks_in_order(const ndx_array *x) {
 /* From about the size at which NumPy's BLAS wakes its own threads, which would then spin beside the pool. Its
  * loop over a stack is slow much sooner. */
 bool ndx_is_large_product(int x_ndim, int y_ndim, double volume) {
-    return volume >= (x_ndim + y_ndim == 2 || x_ndim > 2 || y_ndim > 2 ? 1 : 16) * (double)ndx_fuse_threshold;
+    return volume >= (x_ndim + y_ndim == 2 || x_ndim > 2 || y_ndim > 2 ? 4 : 64) * (double)ndx_fuse_threshold;
 }
 
 PyObject *ndx_work_product(PyObject *x, PyObject *y, bool is_dot) {
