@@ -94,6 +94,12 @@ void ndx_storage_give_away(ndx_storage *storage, void (*release)(void *), void *
     storage->release_context = context;
 }
 
+void ndx_storage_pass_on(ndx_storage *from, ndx_storage *to) {
+    ndx_storage_move(to, from->scope); /* it has nothing to charge yet */
+    to->data = from->data;
+    from->data = NULL;
+}
+
 bool ndx_storage_move(ndx_storage *storage, ndx_scope *scope) {
     ndx_scope *from = storage->scope;
     if (!from || from == scope) return true;

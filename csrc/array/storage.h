@@ -1,7 +1,7 @@
 /* Storage: a run of bytes that arrays view. It is pending, our own, or foreign.
  *
  * It lives while it has holders (arrays, exports, running work) or readers (pending work). Its address
- * never changes once it has one. Our own memory is followed by NDX_SLACK spare bytes. */
+ * never changes while it has two holders. Our own memory is followed by NDX_SLACK spare bytes. */
 #ifndef NDX_ARRAY_STORAGE_H
 #define NDX_ARRAY_STORAGE_H
 
@@ -48,6 +48,8 @@ void ndx_storage_deallocate(ndx_storage *storage);
 /* Makes our own computed storage, which is not embedded, foreign memory that nobody writes. Whoever takes the
  * bytes must free them, with their slack. */
 void ndx_storage_give_away(ndx_storage *storage, void (*release)(void *), void *context);
+/* Gives our own bytes, which are not embedded, to an unallocated storage of their size. */
+void ndx_storage_pass_on(ndx_storage *from, ndx_storage *to);
 /* Moves the charge to `scope`. Fails, and changes nothing, if that would break a budget. */
 bool ndx_storage_move(ndx_storage *storage, ndx_scope *scope);
 

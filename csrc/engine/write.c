@@ -1,4 +1,4 @@
-/* The way in for writes. One is deferred only if it replaces all of a result that is still pending. */
+/* The way in for writes. One is deferred only if it replaces all of an array, and that saves a pass. */
 #include "engine/cpu/direct.h"
 #include "engine/cpu/overlap.h"
 #include "engine/engine.h"
@@ -101,21 +101,46 @@ static ndx_array *set_apart(ndx_array *x) {
     return ndx_wait(1, &x) ? x : NULL;
 }
 
-/* Whether a target that has not been computed could simply be left pending on the dying value's work. */
+/* Whether the target could simply be left pending on the dying value's work. */
 static bool can_take_over(const ndx_array *target, const ndx_array *value) {
     const ndx_node *old = ndx_node_of(target->storage), *new = ndx_node_of(value->storage);
-    return old && new && old != new && !old->claimed && !new->claimed && !ndx_open_tapes && !ndx_has_due() &&
-           !(target->flags & NDX_READONLY) && !target->base && !target->storage->overdue &&
-           !target->storage->running && !value->storage->running && can_repoint(target, value) &&
-           ndx_same_shape(target, value) && target->storage->nbytes == value->storage->nbytes &&
+    return new && old != new && !(old && old->claimed) && !new->claimed && !target->base &&
+           target->storage->scope && !ndx_open_tapes && !ndx_has_due() && !(target->flags & NDX_READONLY) &&
+           !target->storage->overdue && !target->storage->running && !value->storage->running &&
+           can_repoint(target, value) && ndx_same_shape(target, value) &&
+           target->storage->nbytes == value->storage->nbytes &&
            ndx_dims_equal(target->ndim, target->strides, value->strides);
+}
+
+/* Whether a computed target should give its memory up to the work that reads it, as in `a += f(a)`. That
+ * takes a new buffer where writing now would take one for f(a). Nothing but this call and one handle may know
+ * it. */
+static bool should_wait(const ndx_array *target, const ndx_array *value) {
+    ndx_storage *storage = target->storage;
+    if (target->refs > 2 || storage->holders > 1 || storage->embedded || !ndx_list_empty(&storage->kept) ||
+        ndx_scope_short_of(storage->scope, INT64_MAX / 4) ||
+        ndx_scope_short_of(value->storage->scope, INT64_MAX / 4))
+        return false;
+    const ndx_node *node = ndx_node_of(value->storage);
+    if (!node || node->steps == 1 || ndx_error_kind()) return false;
+    ndx_tmp tmp = ndx_tmp_open();
+    ndx_stack survivors = {0};
+    bool found = false,
+         ok = ndx_find_survivors(&(ndx_stack){(void *[]){storage}, 1, 1}, value->storage, &survivors);
+    for (int64_t i = 0; ok && i < survivors.count; i++)
+        for (int k = 0; k < node->arity; k++)
+            found |= node->operands[k].storage == survivors.items[i] &&
+                     node->operands[k].storage->nbytes >= storage->nbytes;
+    if (!ok) ndx_error_clear();
+    return ndx_tmp_end(tmp, found);
 }
 
 /* With no `mask`, it writes every element. */
 static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool last) {
     bool dies = last && value->refs == 1,
          repoints = !dies && !mask && ndx_same_shape(target, value) && can_repoint(target, value);
-    if (dies && !mask && can_take_over(target, value))
+    if (dies && !mask && can_take_over(target, value) &&
+        (ndx_is_pending(target) || should_wait(target, value)))
         return ndx_nodes_swap(target->storage, value->storage), true;
     if (!prepare(target, dies || repoints ? value->storage : NULL)) return false;
     repoints = repoints && !ndx_list_empty(&target->storage->readers);

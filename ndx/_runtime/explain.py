@@ -71,11 +71,13 @@ def explain(*arrays: ArrayLike) -> Explanation:
     1
     """
     plan = _engine.explain(leaves(arrays))
-    passes = tuple(_describe(*found) for found in plan)
+    passes = tuple(_describe(elements, steps) for elements, steps, _ in plan)
     lines = []
-    for number, each in enumerate(passes, 1):
+    for number, (each, (_, _, compiled)) in enumerate(zip(passes, plan, strict=True), 1):
         traffic = f"reads {each.bytes_read:,} bytes, writes {each.bytes_written:,}"
+        if compiled:
+            traffic += f", runs {compiled} operation{'s' * (compiled > 1)} as machine code"
         lines += [f"pass {number}: {each.elements:,} elements, {traffic}", *(f"  {s}" for s in each.steps)]
     result = Explanation("\n".join(lines) or "nothing is pending")
-    result.passes, result._programs = passes, [steps for _, steps in plan]
+    result.passes, result._programs = passes, [steps for _, steps, _ in plan]
     return result

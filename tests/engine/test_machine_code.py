@@ -157,6 +157,21 @@ def test_random_formulas(first):
         assert_same_bits(lambda: random_formula(seed), seed, **thresholds)
 
 
+@pytest.mark.skipif(ndx._core.engine.chosen_isa() == "baseline", reason="it has no compiler")
+def test_explain_counts_the_operations_that_are_compiled():
+    x, board = ndx.array(awkward((99, 64), "float32")), ndx.array(awkward((99, 64), "uint8"))
+    formulas = [
+        (board + board[::-1] == 3).astype("uint8"),
+        (x * x[0]).sum(axis=1),
+        ndx.exp(x * 2 + 1) * x - 1,
+    ]
+    for formula, count in zip(formulas, (3, 2, 4), strict=True):
+        with tuned(jit_work=0):
+            assert f"runs {count} operations as machine code" in ndx.explain(formula)
+        with tuned(jit_work=NEVER):
+            assert "machine code" not in ndx.explain(formula)
+
+
 def test_the_other_instruction_set():
     others = {"avx2", "avx512"} & set(ndx._core.engine.supported_isas()) - {ndx._core.engine.chosen_isa()}
     for isa in others if "NDX_ISA" not in os.environ else ():

@@ -92,3 +92,49 @@ def test_another_thread_may_read_the_value_during_the_write():
         x[1:-1] = value
         reader.join()
         assert seen == [(a[2:] + a[:-2]).max()]
+
+
+def test_updates_that_read_their_target_wait_and_share_a_pass():
+    a = sample((200, 100))
+    x = ndx.array(a)
+    wanted, held = a * 2, x * 2
+    for each in (a, x):
+        each += 0.1 * (1 - each * each)
+        each *= 3
+        each -= each * each
+    assert len(ndx.explain(x).passes) == 1
+    assert_same(x, a)
+    assert_same(held, wanted)
+
+
+@pytest.mark.parametrize("witness", [lambda x: x[::2], np.asarray, np.from_dlpack, memoryview])
+def test_whatever_shares_the_memory_sees_an_update_at_once(witness):
+    a = sample(20_000)
+    x = ndx.array(a)
+    seen, wanted = witness(x), witness(a)
+    for each in (a, x):
+        each += each * each
+    assert not x.is_pending
+    assert np.array_equal(np.asarray(seen), wanted)
+
+
+def test_an_update_takes_a_new_buffer_only_in_place_of_a_temporary():
+    x = ndx.array(sample(20_000))
+    mean = x.mean()
+    x -= mean
+    assert not x.is_pending
+    with ndx.Scope(limit="1MB"):
+        y = ndx.array(sample(20_000))
+        y += y * y
+        assert not y.is_pending
+
+
+def test_an_update_that_waits_is_charged_to_the_scope_of_its_target():
+    a = sample(20_000)
+    with ndx.Scope() as outer:
+        x = ndx.array(a)
+        with ndx.Scope() as inner:
+            x += x * x
+            assert x.is_pending
+        assert_same(x, a + a * a)
+        assert (outer.live_bytes, inner.peak_bytes) == (a.nbytes, 0)

@@ -170,19 +170,6 @@ static int size_up(ndx_machine *m, int registers) {
     return widest;
 }
 
-/* Takes on the compiled form of the program, if it has one. */
-static bool compile(ndx_machine *m, const ndx_loop **loops) {
-    ndx_compiled found = {0};
-    if (ndx_jit_vector_bytes() && m->count > 2) {
-        const ndx_program *asked = ndx_nest_roles(&m->pass);
-        if (!asked || !ndx_jit_find(asked, ndx_min(m->pass.size, (int64_t)1 << 32) * m->count, &found))
-            return false;
-    }
-    if (found.program) m->pass.program = found.program;
-    *loops = found.loops;
-    return true;
-}
-
 static bool bind_loops(const ndx_machine *m, const ndx_loop *loop) {
     for (; loop; loop = ndx_next_loop(loop)) {
         m->code[loop->first].loop = loop;
@@ -199,10 +186,11 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
     if (!(m->code = ndx_tmp_alloc(count, sizeof(ndx_instruction) + sizeof(ndx_sink) + sizeof(int))))
         return false;
     m->sinks = (ndx_sink *)(m->code + count);
-    const ndx_loop *loops;
-    if (!compile(m, &loops)) return false;
+    ndx_compiled found;
+    if (!ndx_nest_compile(pass, &found)) return false;
+    if (found.program) m->pass.program = found.program;
     for (int i = 0; i < count; i++) bind(m, i);
-    if (!bind_loops(m, loops)) return false;
+    if (!bind_loops(m, found.loops)) return false;
     size_pieces(m);
     int registers = assign_registers(m, (int *)(m->sinks + count)), widest = size_up(m, registers);
     /* A register is a splat, the elements, and slack. */

@@ -14,7 +14,7 @@ static bool lies_in_rows(const ndx_access *a) {
     return a->ndim == 1 || ndx_access_run(a) * a->itemsize >= ROW_BYTES;
 }
 
-ndx_program *ndx_nest_roles(const ndx_pass *pass) {
+static ndx_program *with_roles(const ndx_pass *pass) {
     ndx_program *draft = ndx_program_derive(pass->program, true, 0);
     if (!draft) return NULL;
     int64_t folded = pass->geometry.folded;
@@ -32,6 +32,14 @@ ndx_program *ndx_nest_roles(const ndx_pass *pass) {
         if (step->kind == NDX_STEP_FOLD && folded >= LEAF_BYTES / ndx_itemsize(step->dtype))
             step->role = NDX_DIRECT;
     return draft;
+}
+
+bool ndx_nest_compile(const ndx_pass *pass, ndx_compiled *found) {
+    int count = pass->program->count;
+    *found = (ndx_compiled){0};
+    if (!ndx_jit_vector_bytes() || count < 3) return true;
+    const ndx_program *asked = with_roles(pass);
+    return asked && ndx_jit_find(asked, ndx_min(pass->size, (int64_t)1 << 32) * count, found);
 }
 
 typedef struct {

@@ -8,8 +8,8 @@
 
 typedef struct ndx_nest ndx_nest;
 
-/* A copy of the pass's program, whose steps say what a loop may assume of their bindings. */
-ndx_program *ndx_nest_roles(const ndx_pass *pass);
+/* ndx_jit_find, for the pass's program with what a loop may assume of its bindings. */
+bool ndx_nest_compile(const ndx_pass *pass, ndx_compiled *found);
 /* In the innermost temporary scope. The pass has the program that the loop belongs to. */
 const ndx_nest *ndx_nest_new(const ndx_pass *pass, const ndx_loop *loop);
 /* Runs elements flat .. flat + n - 1. `values` has the tile of each port that is not bound; a fold gives

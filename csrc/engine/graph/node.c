@@ -145,7 +145,10 @@ void ndx_nodes_swap(ndx_storage *first, ndx_storage *second) {
     first->producer = second->producer;
     second->producer = producer;
     ndx_node_of(first)->result = first;
-    ndx_node_of(second)->result = second;
+    if (producer)
+        ndx_node_of(second)->result = second;
+    else
+        ndx_storage_pass_on(first, second);
     while (!ndx_list_empty(&first->readers))
         ndx_operand_move(NDX_CONTAINER(first->readers.next, ndx_operand, reader), second);
 }

@@ -81,8 +81,8 @@ void ndx_node_look_in(ndx_node *node, const ndx_array *vector);
 void ndx_node_select(ndx_node *node);
 /* Makes `storage` pending on `node`. */
 void ndx_node_attach(ndx_node *node, ndx_storage *storage);
-/* Exchanges the work of two pending storages of one layout. What read the first then reads the second, which
- * had no reader. */
+/* Exchanges the work of a pending `second` with the work or the memory of `first`, of one layout. What read
+ * the first then reads the second, which had no reader. */
 void ndx_nodes_swap(ndx_storage *first, ndx_storage *second);
 /* Its result, if attached, stops being pending. */
 void ndx_node_free(ndx_node *node);

@@ -2,6 +2,7 @@
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "engine/cpu/nest.h"
 #include "engine/engine.h"
 #include "engine/plan/plan.h"
 #include "engine/run/sharing.h"
@@ -57,7 +58,17 @@ static PyObject *describe_step(const ndx_step *step, const ndx_binding *bound) {
                          (long long)(bound->storage ? bound->storage->nbytes : 0));
 }
 
-/* A list of (elements, steps). */
+/* Those of its operations that run as machine code, or -1 with an error. */
+static int compiled_steps(const ndx_pass *pass) {
+    ndx_compiled found;
+    int count = 0;
+    if (!ndx_nest_compile(pass, &found)) return -1;
+    for (const ndx_loop *loop = found.loops; loop; loop = ndx_next_loop(loop))
+        for (int i = loop->first; i < loop->end; i++) count += found.program->steps[i].kind != NDX_STEP_STORE;
+    return count;
+}
+
+/* A list of (elements, steps, how many are compiled). */
 NDX_PRIMITIVE(object, explain, "L") {
     ndx_stack wanted = {0};
     ndx_plan plan = {.dry = true};
@@ -70,10 +81,11 @@ NDX_PRIMITIVE(object, explain, "L") {
             if (ndx_storage_of(pass, step) && !ndx_storage_hold(ndx_storage_of(pass, step))) return NULL;
     PyObject *passes = PyList_New(0);
     for (const ndx_pass *pass = plan.passes; passes && pass; pass = pass->next) {
-        PyObject *steps = PyList_New(0);
+        int compiled = compiled_steps(pass);
+        PyObject *steps = compiled < 0 ? NULL : PyList_New(0);
         NDX_EACH_STEP (step, pass)
             if (steps && !ndx_append(steps, describe_step(step, &pass->slots[step->slot]))) Py_CLEAR(steps);
-        if (!steps || !ndx_append(passes, Py_BuildValue("LN", (long long)pass->size, steps)))
+        if (!steps || !ndx_append(passes, Py_BuildValue("LNi", (long long)pass->size, steps, compiled)))
             Py_CLEAR(passes);
     }
     return passes;
