@@ -48,11 +48,12 @@ def test_a_pass_that_runs_as_a_frame_ends_is_counted():
         z = image - 1
         weight = np.exp(z)
         np.percentile(image[0], 90)
-        return np.sqrt(np.mean(weight * z, axis=1))
+        score = weight * z
+        return np.sqrt(np.mean(score, axis=1))
 
     before = engine.tune("orphan_bytes", 2**16)
     try:
-        _, lines = profiled(lambda image: [rows(image)], sample((3000, 100)))
+        _, lines = profiled(lambda image: [rows(image)], sample((1500, 1500)))
     finally:
         engine.tune("orphan_bytes", before)
     assert lines[0].passes == {"stored": 1} and lines[0].pass_seconds > 0

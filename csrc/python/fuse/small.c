@@ -206,6 +206,7 @@ PyObject *ndx_small_map(const ndx_mapping *how, PyObject *const *args) {
         !is_small(e.dims[0] * e.dims[1]) || !has_short_cut(op, floats) || !is_quiet())
         return NULL;
     task t = {ndx_op_kernels[op][dtype], dtype, ndx_op_result_dtype(op, dtype), {0}, 0};
+    assert(t.made != NDX_NO_DTYPE);
     if (how->out && !can_write(how->out, t.made, &e)) return NULL;
 
     PyObject *result = how->out ? Py_NewRef(how->out) : new_result(t.made, &e);
