@@ -94,7 +94,7 @@ static int run_compiled(run *r, int at) {
     bool pays = s->balance >= 0 || !ndx_loop_warmth;
     ndx_stint stint = {.node = at, .fuel = TANK, .reserve = pays ? 0 : INT64_MAX};
     int status = s->skipped[at] ? 1 : 0, audience = status ? 0 : ndx_has_audience();
-    if (!status && !audience) status = ndx_barrier("compiled loop", NULL) ? try_programs(r, &stint) : -1;
+    if (!status && !audience) status = try_programs(r, &stint);
     if (!status && !audience && !s->has_given_up && !s->is_compiling)
         status = compile(r, at) ? try_programs(r, &stint) : -1;
     if (status < 0 || audience < 0) return -1;
@@ -235,7 +235,8 @@ static PyObject *site_is_hot(PyObject *self) {
 static PyObject *site_start(PyObject *self, void *unused) {
     (void)unused;
     site *s = (site *)self;
-    run *r = (run *)PyType_GenericAlloc(&run_type, 0);
+    /* The statements of a shell are light, so they neither take a box nor leave one. */
+    run *r = ndx_barrier("compiled loop", NULL) ? (run *)PyType_GenericAlloc(&run_type, 0) : NULL;
     if (!r) return NULL;
     ndx_list_append(&s->runs, &r->link);
     r->site = (site *)Py_NewRef(self);

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ndx
-from ndx._core import engine
+from ndx._core import engine, loops
 from ndx._core import fuse as core
 from ndx._fuse.compiler import compile_fused
 
@@ -210,6 +210,8 @@ def tuned(setting, patience):
         stack.callback(core.set_threshold, core.set_threshold(setting.threshold))
         stack.callback(engine.tune, "lazy_size", engine.tune("lazy_size", setting.lazy_size))
         stack.callback(core.set_patience, core.set_patience(patience))
+        # Beside a run that is always fused, whose loops are compiled at once, stands one that compiles none.
+        stack.callback(loops.set_warmth, loops.set_warmth(0 if patience > 2**50 else 2**60))
         yield
 
 
