@@ -76,7 +76,7 @@ def explain(*arrays: ArrayLike) -> Explanation:
     for number, (each, (_, _, compiled)) in enumerate(zip(passes, plan, strict=True), 1):
         traffic = f"reads {each.bytes_read:,} bytes, writes {each.bytes_written:,}"
         if compiled:
-            traffic += f", runs {compiled} operation{'s' * (compiled > 1)} as machine code"
+            traffic += f", can run {compiled} operation{'s' * (compiled > 1)} as machine code"
         lines += [f"pass {number}: {each.elements:,} elements, {traffic}", *(f"  {s}" for s in each.steps)]
     result = Explanation("\n".join(lines) or "nothing is pending")
     result.passes, result._programs = passes, [steps for _, steps, _ in plan]

@@ -167,7 +167,7 @@ def test_explain_counts_the_operations_that_are_compiled():
     ]
     for formula, count in zip(formulas, (3, 2, 4), strict=True):
         with tuned(jit_work=0):
-            assert f"runs {count} operations as machine code" in ndx.explain(formula)
+            assert f"can run {count} operations as machine code" in ndx.explain(formula)
         with tuned(jit_work=NEVER):
             assert "machine code" not in ndx.explain(formula)
 

@@ -5,8 +5,7 @@
 /* Tuned on benchmarks/programs.py. */
 enum {
     LONG_ROW_BYTES = 768, /* from here, ending a tile with its row beats gathering across rows */
-    MAX_PERIOD = 1024,
-    FAR_BYTES = 4 << 20, /* an operand this large is taken to be in main memory */
+    FAR_BYTES = 4 << 20,  /* an operand this large is taken to be in main memory */
     SLOW_COST = 8,
     LOOKUP_TIME = 128,
     CACHE_LINE = 64,
@@ -103,7 +102,7 @@ static bool tabulate(const ndx_machine *m, ndx_instruction *instruction) {
     } else {
         if (step->kind != NDX_STEP_LOAD || a->ndim == 1 || a->strides[0]) return true;
         int64_t period = instruction->size / a->shape[0], length = period + m->tile;
-        if (period > MAX_PERIOD || 2 * length > instruction->size) return true;
+        if (period > NDX_MAX_PERIOD || 2 * length > instruction->size) return true;
         if (!(table = ndx_tmp_alloc(length, (size_t)a->itemsize))) return false;
         ndx_access_read(a, 0, length, table);
         instruction->period = period;
@@ -187,7 +186,7 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
         return false;
     m->sinks = (ndx_sink *)(m->code + count);
     ndx_compiled found;
-    if (!ndx_nest_compile(pass, &found)) return false;
+    if (!ndx_nest_compile(pass, false, &found)) return false;
     if (found.program) m->pass.program = found.program;
     for (int i = 0; i < count; i++) bind(m, i);
     if (!bind_loops(m, found.loops)) return false;

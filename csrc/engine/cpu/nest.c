@@ -3,15 +3,23 @@
 #include "base/float_mode.h"
 
 enum {
-    ROW_BYTES = 64,     /* shorter rows are quicker to gather into a tile */
-    LEAF_BYTES = 128,   /* and shorter leaves to fold there */
-    STREAMED_ROW = 512, /* from here, a row is worth a call of its own that aligns it */
+    ROW_BYTES = 64,            /* shorter rows are quicker to gather into a tile, */
+    REPEATED_ROW_BYTES = 1024, /* or into a table if they repeat */
+    LEAF_BYTES = 128,          /* shorter leaves are quicker to fold in a tile; twice that with a tail */
+    STREAMED_ROW = 512,        /* from here, a row is worth a call of its own that aligns it */
+    RUN_WORK = 2048,           /* what a run counts for, besides its elements */
 };
 
 static const int64_t ENDLESS = INT64_MAX;
 
-static bool lies_in_rows(const ndx_access *a) {
-    return a->ndim == 1 || ndx_access_run(a) * a->itemsize >= ROW_BYTES;
+static bool lies_in_rows(const ndx_access *a, int64_t size) {
+    bool repeats = !a->strides[0] && ndx_access_step(a) && size / a->shape[0] <= NDX_MAX_PERIOD;
+    return a->ndim == 1 || ndx_access_run(a) * a->itemsize >= (repeats ? REPEATED_ROW_BYTES : ROW_BYTES);
+}
+
+static bool has_long_leaves(const ndx_step *fold, int64_t folded) {
+    int64_t nbytes = ndx_min(folded, NDX_LEAF) * ndx_itemsize(fold->dtype);
+    return nbytes >= (nbytes % ndx_jit_vector_bytes() ? 2 : 1) * (int64_t)LEAF_BYTES;
 }
 
 static ndx_program *with_roles(const ndx_pass *pass) {
@@ -24,22 +32,22 @@ static ndx_program *with_roles(const ndx_pass *pass) {
         const ndx_access *a = &pass->slots[step->slot].access;
         if (step->kind != NDX_STEP_LOAD && !(step->kind == NDX_STEP_STORE && step->arity == 1)) continue;
         bool splat = step->kind == NDX_STEP_LOAD && !ndx_access_step(a);
-        if (!(step->packed || splat) || !lies_in_rows(a)) continue;
-        step->role = NDX_DIRECT | (splat ? NDX_SPLAT : 0);
+        if (!(step->packed || splat) || !lies_in_rows(a, pass->size)) continue;
+        step->role = NDX_DIRECT | (splat ? NDX_SPLAT : 0) | (a->ndim > 1 ? NDX_IN_ROWS : 0);
         folds = folds && (step->piece || ndx_access_run(a) % folded == 0);
     }
     for (ndx_step *step = draft->steps; folds && step < draft->steps + draft->count; step++)
-        if (step->kind == NDX_STEP_FOLD && folded >= LEAF_BYTES / ndx_itemsize(step->dtype))
-            step->role = NDX_DIRECT;
+        if (step->kind == NDX_STEP_FOLD && has_long_leaves(step, folded)) step->role = NDX_DIRECT;
     return draft;
 }
 
-bool ndx_nest_compile(const ndx_pass *pass, ndx_compiled *found) {
+bool ndx_nest_compile(const ndx_pass *pass, bool at_once, ndx_compiled *found) {
     int count = pass->program->count;
     *found = (ndx_compiled){0};
     if (!ndx_jit_vector_bytes() || count < 3) return true;
     const ndx_program *asked = with_roles(pass);
-    return asked && ndx_jit_find(asked, ndx_min(pass->size, (int64_t)1 << 32) * count, found);
+    return asked &&
+           ndx_jit_find(asked, at_once ? INT64_MAX : ndx_min(pass->size, INT32_MAX) + RUN_WORK, found);
 }
 
 typedef struct {

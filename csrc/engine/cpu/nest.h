@@ -8,8 +8,11 @@
 
 typedef struct ndx_nest ndx_nest;
 
-/* ndx_jit_find, for the pass's program with what a loop may assume of its bindings. */
-bool ndx_nest_compile(const ndx_pass *pass, ndx_compiled *found);
+enum { NDX_MAX_PERIOD = 1024 }; /* an operand that repeats so few elements is laid out once, as a table */
+
+/* ndx_jit_find, for the pass's program with what a loop may assume of its bindings. Unless it is
+ * to be compiled `at_once`, it counts one run. */
+bool ndx_nest_compile(const ndx_pass *pass, bool at_once, ndx_compiled *found);
 /* In the innermost temporary scope. The pass has the program that the loop belongs to. */
 const ndx_nest *ndx_nest_new(const ndx_pass *pass, const ndx_loop *loop);
 /* Runs elements flat .. flat + n - 1. `values` has the tile of each port that is not bound; a fold gives

@@ -149,6 +149,7 @@ static bool sweep_with_lag(ndx_pass *pass) {
 
     int64_t row = ndx_access_run(&d.target);
     d.block = ndx_max(pass->lag, ndx_tune.tile_bytes / BLOCK_SHARE / d.target.itemsize);
+    if (pass->size <= 2 * ndx_tune.tile_bytes / d.target.itemsize) d.block = pass->size;
     d.block = ndx_min(ndx_round_up(d.block, row <= 2 * d.block ? row : NDX_LEAF), pass->size);
     d.blocks = ndx_ceil_div(pass->size, d.block);
     d.block_bytes = (size_t)ndx_round_up(d.block * d.target.itemsize + NDX_SLACK, 64);
@@ -156,7 +157,9 @@ static bool sweep_with_lag(ndx_pass *pass) {
     job.workers = ndx_workers(d.blocks / TASK_BLOCKS, job.cost);
     job.tasks = d.tasks = job.workers == 1 ? 1 : ndx_min(d.blocks / TASK_BLOCKS, 4 * (int64_t)job.workers);
     if (d.tasks > 1 && !(d.ends = ndx_tmp_alloc(2 * d.tasks, d.block_bytes))) return false;
-    if (!ndx_machine_staff(&d.m, job.workers, 2 * d.block_bytes) || !ndx_parallel(&job)) return false;
+    if (!ndx_machine_staff(&d.m, job.workers, (size_t)ndx_min(d.blocks, 2) * d.block_bytes) ||
+        !ndx_parallel(&job))
+        return false;
     for (int64_t task = 0; d.ends && task < d.tasks; task++) {
         store_block(&d, first_block(&d, task), end_of(&d, task, false));
         store_block(&d, first_block(&d, task + 1) - 1, end_of(&d, task, true));

@@ -9,5 +9,5 @@ ndx_tuning ndx_tune = {
     .stream_bytes = 12 << 20,
     .slab_bytes = 512 << 10,
     .cost_scale = 1,
-    .jit_work = 1 << 17,
+    .jit_work = 1 << 16,
 };

@@ -15,7 +15,7 @@ typedef struct {
     int64_t stream_bytes; /* results from this size are written past the cache */
     int64_t slab_bytes;   /* for each thread, of a pending array that is read a part at a time */
     int64_t cost_scale;   /* multiplies the time a pass is thought to take, and so its threads */
-    int64_t jit_work;     /* elements times steps from which a pass is worth machine code */
+    int64_t jit_work;     /* elements, over all its runs, from which a program is worth machine code */
 } ndx_tuning;
 
 extern ndx_tuning ndx_tune;

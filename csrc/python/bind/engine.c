@@ -58,11 +58,11 @@ static PyObject *describe_step(const ndx_step *step, const ndx_binding *bound) {
                          (long long)(bound->storage ? bound->storage->nbytes : 0));
 }
 
-/* Those of its operations that run as machine code, or -1 with an error. */
+/* Those of its operations that can run as machine code, or -1 with an error. */
 static int compiled_steps(const ndx_pass *pass) {
     ndx_compiled found;
     int count = 0;
-    if (!ndx_nest_compile(pass, &found)) return -1;
+    if (!ndx_nest_compile(pass, true, &found)) return -1;
     for (const ndx_loop *loop = found.loops; loop; loop = ndx_next_loop(loop))
         for (int i = loop->first; i < loop->end; i++) count += found.program->steps[i].kind != NDX_STEP_STORE;
     return count;

@@ -9,12 +9,13 @@
 
 #include "engine/program/program.h"
 
-/* The bits of a step's `role`. The caller gives the first two, and the compiler adds the others. */
+/* The bits of a step's `role`. The caller gives the first three, and the compiler adds the others. */
 enum {
-    NDX_DIRECT = 1, /* a loop may read or write its operand in place, or fold its leaves */
-    NDX_SPLAT = 2,  /* a direct load that has one value for each row */
-    NDX_LOOPED = 4, /* loops do all its work */
-    NDX_HIDDEN = 8, /* its value is never in a tile */
+    NDX_DIRECT = 1,  /* a loop may read or write its operand in place, or fold its leaves */
+    NDX_SPLAT = 2,   /* a direct load that has one value for each row */
+    NDX_IN_ROWS = 4, /* a direct operand that is not one even run */
+    NDX_LOOPED = 8,  /* loops do all its work */
+    NDX_HIDDEN = 16, /* its value is never in a tile */
 };
 
 enum { NDX_LOOP_STEPS = 96, NDX_LOOP_FOLDS = 6, NDX_MAX_PORTS = (NDX_MAX_ARITY + 1) * NDX_LOOP_STEPS };

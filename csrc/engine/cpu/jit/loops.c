@@ -108,10 +108,10 @@ static void take_run(const chooser *c, int first, int end, ndx_loop *loop) {
         if (c->numbers[i] < 0) take(c, i);
 }
 
-/* One step on tiles is as quick in its kernel. */
+/* One step is as quick in its kernel, unless that needs a gather. */
 static bool is_worth_making(const ndx_step *steps, const ndx_loop *loop) {
     for (int k = 0; k < steps[loop->first].arity; k++)
-        if (steps[steps[loop->first].in[k]].role & NDX_DIRECT) return true;
+        if (steps[steps[loop->first].in[k]].role & NDX_IN_ROWS) return true;
     return loop->end - loop->first > 1;
 }
 
@@ -123,7 +123,7 @@ static void assign_roles(ndx_program *draft, const int *owners) {
             steps[i].role |= NDX_LOOPED | (steps[i].kind == NDX_STEP_FOLD ? 0 : NDX_HIDDEN);
         for (int k = 0; k < steps[i].arity; k++) {
             int in = steps[i].in[k];
-            if (is_bound(&steps[in]) && owners[i] < 0) steps[in].role &= NDX_DIRECT | NDX_SPLAT;
+            if (is_bound(&steps[in]) && owners[i] < 0) steps[in].role &= (uint8_t)~(NDX_LOOPED | NDX_HIDDEN);
             if (!is_bound(&steps[in]) && owners[in] != owners[i]) steps[in].role &= (uint8_t)~NDX_HIDDEN;
         }
     }

@@ -49,6 +49,7 @@ typedef struct {
     ndx_place place; /* where it is in memory */
     int port, offset;
     uint64_t bits;
+    int earlier; /* among those that are made once for a row or a call */
 
     /* The rest is for registers.c. */
     int reg, last_use, uses;
@@ -66,7 +67,7 @@ typedef struct {
     ndx_value *values;
     int count, capacity; /* the count stays at the capacity once something has not fitted */
     ndx_section section; /* that is being made */
-    int frame_bytes;
+    int frame_bytes, last_invariant;
 } ndx_body;
 
 NDX_INLINE bool ndx_is_wide(const ndx_body *b) { return b->vector_bytes == 64; }

@@ -56,12 +56,13 @@ int ndx_body_add(ndx_body *b, ndx_value v) {
             ndx_section own = b->values[k == 0 ? v.left : k == 1 ? v.right : v.mask].section;
             if (own > v.section) v.section = own > PER_ROW ? b->section : own;
         }
-        for (int i = 1; v.section <= PER_ROW && i < b->count; i++)
+        for (int i = v.section <= PER_ROW ? b->last_invariant : 0; i; i = b->values[i].earlier)
             if (b->values[i].op == v.op && !memcmp(&b->values[i], &v, offsetof(ndx_value, port)) &&
                 b->values[i].bits == v.bits)
                 return i;
     }
     if (b->count == b->capacity) return 0;
+    if (!fixed && v.section <= PER_ROW) v.earlier = b->last_invariant, b->last_invariant = b->count;
     b->values[b->count] = v;
     return b->count++;
 }

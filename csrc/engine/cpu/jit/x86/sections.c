@@ -161,10 +161,11 @@ static void start_fold(maker *m, int k, int i) {
 
 void ndx_body_fill(ndx_body *b) {
     const ndx_loop *loop = b->loop;
-    maker m;
+    static maker m; /* too large for a small stack; the host's lock guards it */
     m.b = b;
     b->values[0] = (ndx_value){0};
     b->count = 1;
+    b->last_invariant = 0;
     b->frame_bytes = FRAME_HEADER;
     make_fixed_ports(&m);
     for (int i = loop->first, k = 0; i < loop->end; i++)
