@@ -4,7 +4,8 @@
 #include "engine/run/orphans.h"
 
 bool ndx_wait(int64_t count, ndx_array *const *arrays) {
-    if (count == 1 && *arrays && !ndx_is_pending(*arrays)) return true;
+    if (count == 1 && *arrays)
+        return !ndx_is_pending(*arrays) || ndx_compute_sparingly(1, (ndx_storage *[]){(*arrays)->storage});
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack pending = {0};
     for (int64_t k = 0; k < count; k++)

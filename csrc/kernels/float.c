@@ -78,7 +78,8 @@ static __attribute__((noinline)) vec fmod_by_lane(vec x, vec y) {
  * floats still count in ones, and either way a fused multiply and add leaves the rest without error. */
 NDX_INLINE vec truncated_rest(vec x, vec y) {
     vec a = vec_abs(x), b = vec_abs(y), quotient = vec_trunc(a / b);
-    mask hard = (quotient >= 1 / BY_WIDTH(FLT_EPSILON, DBL_EPSILON)) | (b == (elem)INFINITY);
+    /* A divisor of 0, as lanes past the end often hold, gives NaN either way. */
+    mask hard = ((quotient >= 1 / BY_WIDTH(FLT_EPSILON, DBL_EPSILON)) & (b != 0)) | (b == (elem)INFINITY);
     if (!HAS_FMA || NDX_UNLIKELY(any(hard))) return fmod_by_lane(x, y);
     vec rest = neg_mul_add(quotient, b, a);
     return vec_copysign(rest + (vec)((rest < 0) & (mask)b), x);

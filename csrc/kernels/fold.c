@@ -2,7 +2,8 @@
  *
  * A row is first folded into one vector, padded with the operation's identity. Then neighbouring lanes are
  * combined until one value is left. That second stage takes two vectors to one, so a group of rows goes
- * through it together, at one step for each row; and a row alone goes through the very same additions. */
+ * through it together, at one step for each row; and a row alone goes through the very same additions.
+ * Rows of integers, and those that are searched for an extreme, may be longer than NDX_LEAF. */
 // variants: b8 i8 u8 i16 u16 i32 u32 i64 u64 f32 f64 c64 c128
 
 /* AVX-512 shuffles bytes and words across a whole vector slowly or not at all. */

@@ -140,7 +140,11 @@ NDX_INLINE void fill_runs(ndx_grid to, ndx_grid from, int64_t rows, int64_t nbyt
         for (; last - to.data >= VEC_BYTES; rows--, to.data += nbytes, from.data += from.row_stride)
             store(to.data, repeat_item(from.data));
     }
-    runs(true, to, from, rows, nbytes);
+    if (ITEM_BYTES == 1 && nbytes >= LONG_RUN)
+        for (int64_t i = 0; i < rows; i++)
+            memset(to.data + i * to.row_stride, from.data[i * from.row_stride], (size_t)nbytes);
+    else
+        runs(true, to, from, rows, nbytes);
 }
 
 /* Rows of adjacent items, which come from every `step`th item. */

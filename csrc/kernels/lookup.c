@@ -79,12 +79,6 @@ void ndx_copy_grid(ndx_grid to, ndx_grid from, int64_t rows, int64_t columns, in
     }
 }
 
-/* The sort has no AVX-512 variant: such a CPU runs the one for AVX2. */
-#ifdef __x86_64__
-#define ndx_sort_i32_avx512 ndx_sort_i32_avx2
-#define ndx_sort_i64_avx512 ndx_sort_i64_avx2
-#endif
-
 NDX_DECLARE_VARIANTS(const ndx_sort_kernels, ndx_sort_i32);
 NDX_DECLARE_VARIANTS(const ndx_sort_kernels, ndx_sort_i64);
 NDX_DECLARE_VARIANTS(const ndx_key_kernels, ndx_keys_i32);

@@ -2,7 +2,6 @@
 // variants: i32 i64
 #include "kernels/sort.h"
 
-#if NDX_VEC_BYTES <= 32
 #include "kernels/vec.h"
 
 #ifdef __AVX2__
@@ -23,8 +22,12 @@ NDX_INLINE void copy_keys(elem *to, const elem *from, int64_t n) {
 #define EACH_LANE(f, k) f(0, k), f(1, k)
 #elif NDX_VEC_BYTES / NDX_ELEM_BYTES == 4
 #define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k)
-#else
+#elif NDX_VEC_BYTES / NDX_ELEM_BYTES == 8
 #define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k)
+#else
+#define EACH_LANE(f, k)                                                                                      \
+    f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k), f(8, k), f(9, k), f(10, k),      \
+        f(11, k), f(12, k), f(13, k), f(14, k), f(15, k)
 #endif
 
 /* Lane i of the result is lane f(i, k) of `a` and `b` laid end to end. */
@@ -34,7 +37,10 @@ NDX_INLINE void copy_keys(elem *to, const elem *from, int64_t n) {
 #define SHUFFLE(a, b, f, k) __builtin_shuffle(a, b, (vec){EACH_LANE(f, (k) % LANES)})
 #endif
 #define SHUFFLE_BY_BIT(a, b, f, bit)                                                                         \
-    ((bit) == 1 ? SHUFFLE(a, b, f, 1) : (bit) == 2 ? SHUFFLE(a, b, f, 2) : SHUFFLE(a, b, f, 4))
+    ((bit) == 1   ? SHUFFLE(a, b, f, 1)                                                                      \
+     : (bit) == 2 ? SHUFFLE(a, b, f, 2)                                                                      \
+     : (bit) == 4 ? SHUFFLE(a, b, f, 4)                                                                      \
+                  : SHUFFLE(a, b, f, 8))
 
 #define PARTNER(i, bit) ((i) ^ (bit))
 #define MIRROR(i, bit) ((i) ^ ((2 * (bit) + LANES - 1) % LANES))
@@ -50,7 +56,11 @@ NDX_INLINE vec second_if_set(vec a, vec b, int bit) { return SHUFFLE_BY_BIT(a, b
 
 /* Leaves the lesser of each lane in `a` and the greater in `b`. */
 NDX_INLINE void order(vec *a, vec *b) {
-#if defined __AVX2__ && NDX_ELEM_BYTES == 4
+#if NDX_VEC_BYTES == 64
+    __m512i x = (__m512i)*a, y = (__m512i)*b;
+    *a = (vec)(NDX_ELEM_BYTES == 4 ? _mm512_min_epi32(x, y) : _mm512_min_epi64(x, y));
+    *b = (vec)(NDX_ELEM_BYTES == 4 ? _mm512_max_epi32(x, y) : _mm512_max_epi64(x, y));
+#elif defined __AVX2__ && NDX_ELEM_BYTES == 4
     vec least = (vec)_mm256_min_epi32((__m256i)*a, (__m256i)*b);
     *b = (vec)_mm256_max_epi32((__m256i)*a, (__m256i)*b);
     *a = least;
@@ -83,7 +93,8 @@ NDX_INLINE void merge_lanes(vec *v, int depth, int bit) {
         v[rows - 1 - i] = mirrored(second_if_set(b, a, bit), bit);
         v[i] = second_if_set(a, b, bit);
     }
-    UNROLLED for (int lower = 2; lower > 0; lower--) {
+    UNROLLED for (int power = 2; power >= 0; power--) {
+        const int lower = 1 << power;
         if (lower >= bit) continue;
         UNROLLED for (int i = 0; i < rows; i++) {
             vec a = v[i], b = partners(a, lower);
@@ -103,6 +114,7 @@ NDX_INLINE void sort_vectors(vec *v, int depth) {
     merge_lanes(v, depth, 1);
     if (LANES > 2) merge_lanes(v, depth, 2);
     if (LANES > 4) merge_lanes(v, depth, 4);
+    if (LANES > 8) merge_lanes(v, depth, 8);
 }
 
 /* Stores lane after lane. */
@@ -220,8 +232,24 @@ static int64_t split_one_by_one(elem *keys, int64_t n, elem pivot) {
 }
 
 #ifdef __AVX2__
-enum { BLOCK = 64 * LANES, SHORT = 4 * BLOCK };
+enum { BLOCK = 2048 / NDX_ELEM_BYTES, SHORT = 4 * BLOCK };
 
+#if NDX_VEC_BYTES == 64
+NDX_INLINE uint64_t lanes_above(vec x, vec pivot) {
+    if (NDX_ELEM_BYTES == 4) return _mm512_cmpgt_epi32_mask((__m512i)x, (__m512i)pivot);
+    return _mm512_cmpgt_epi64_mask((__m512i)x, (__m512i)pivot);
+}
+
+NDX_INLINE vec moved_last(vec x, uint64_t lanes) {
+    if (NDX_ELEM_BYTES == 8) {
+        __m256i from = _mm256_loadu_si256((const __m256i *)ndx_split_order_32[lanes & 255]);
+        return (vec)_mm512_permutexvar_epi64(_mm512_cvtepu32_epi64(from), (__m512i)x);
+    }
+    const __mmask16 set = (__mmask16)lanes, top = (__mmask16)(0xffff0000 >> __builtin_popcountll(lanes));
+    return (vec)_mm512_mask_expand_epi32(_mm512_mask_compress_epi32((__m512i)x, (__mmask16)~set, (__m512i)x),
+                                         top, _mm512_mask_compress_epi32((__m512i)x, set, (__m512i)x));
+}
+#else
 NDX_INLINE uint64_t lanes_above(vec x, vec pivot) {
     if (NDX_ELEM_BYTES == 4) return (unsigned)_mm256_movemask_ps((__m256)(x > pivot));
     return (unsigned)_mm256_movemask_pd((__m256d)(x > pivot));
@@ -231,6 +259,7 @@ NDX_INLINE vec moved_last(vec x, uint64_t lanes) {
     const uint32_t *from = NDX_ELEM_BYTES == 4 ? ndx_split_order_32[lanes] : ndx_split_order_64[lanes];
     return (vec)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)load(from));
 }
+#endif
 
 /* Deals a vector's keys to two piles that grow towards each other. Each needs room for a whole vector. */
 NDX_INLINE void deal(vec x, vec pivot, elem **lesser, elem **greater) {
@@ -363,4 +392,3 @@ static bool is_sorted(const void *keys, int64_t n) {
 
 const ndx_sort_kernels NDX_EXPORT(ndx_sort) = {sizeof(elem), sort_segment, sort_tiny,
                                                choose_pivot, split,        is_sorted};
-#endif

@@ -82,6 +82,10 @@ ndx_array *ndx_apply(ndx_op op, ndx_array *const *args) {
     }
     ndx_dtype loop = ndx_op_loop_dtype(op, args);
     if (loop == NDX_NO_DTYPE) return NULL;
+    if ((op == NDX_OP_isnan || op == NDX_OP_isinf || op == NDX_OP_isfinite) && ndx_dtype_is(loop, NDX_BITS) &&
+        args[0]->flags & NDX_CONTIGUOUS && !ndx_is_small(args[0]->size))
+        return ndx_mark_scalar(ndx_convert(ndx_scalar(NDX_BOOL, &(bool){op == NDX_OP_isfinite}), NDX_BOOL,
+                                           args[0]->ndim, args[0]->shape, NULL));
     if (info->rule == NDX_COMPARE) return compare(op, loop, args);
     for (int k = info->rule == NDX_SELECT; k < info->arity && flags & NDX_WEAK; k++)
         if (!ndx_weak_check(args[k], loop)) return NULL;

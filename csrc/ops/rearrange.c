@@ -5,6 +5,7 @@
 #include "base/host.h"
 #include "ops/elementwise.h"
 #include "ops/index/take.h"
+#include "engine/tape.h"
 #include "ops/join.h"
 #include "ops/view.h"
 
@@ -60,6 +61,18 @@ ndx_array *ndx_tile(ndx_array *x, const ndx_shape *counts) {
     int64_t all[NDX_MAX_NDIM];
     int ndim = (int)ndx_max(x->ndim, counts->ndim), missing = ndim - counts->ndim;
     for (int axis = 0; axis < ndim; axis++) all[axis] = axis < missing ? 1 : counts->dims[axis - missing];
+    /* A few copies of each row are quicker joined than read as rows of two or three. But their gradients
+     * would add up in another order. */
+    const int64_t copies = ndim ? all[ndim - 1] : 0;
+    if (x->ndim == ndim && ndim > 1 && copies > 1 && copies <= 3 && !ndx_is_small(x->size) &&
+        !ndx_is_recorded(x)) {
+        int order[NDX_MAX_NDIM];
+        bool done = true;
+        all[ndim - 1] = 1;
+        for (int axis = 0; axis < ndim; axis++) order[axis] = axis, done &= all[axis] == 1;
+        x = ndx_concat_in_order(copies, (ndx_array *[]){x, x, x}, ndim - 1, order);
+        if (!x || done) return x;
+    }
     return multiply_axes("tile", x, ndim, all, true);
 }
 

@@ -12,6 +12,7 @@ static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }
 static PyObject *attach(PyObject *self, ndx_array *x, ndx_scope *scope) {
     if (!self) return ndx_python_failed();
     as_handle(self)->array = ndx_array_retain(x);
+    as_handle(self)->known = NDX_NO_DTYPE;
     if (!x->handle) x->handle = self;
     if (!ndx_owner_adopt(as_handle(self), scope)) Py_CLEAR(self);
     return self;
@@ -67,6 +68,7 @@ PyObject *ndx_wrap_all(int64_t count, ndx_array *const *arrays) {
 ndx_array *ndx_handle_any_format(PyObject *self) {
     ndx_handle *handle = as_handle(self);
     if (handle->closed) return ndx_owner_fail_closed(handle);
+    handle->known = NDX_NO_DTYPE;
     ndx_scope *owner = ndx_scope_paying ? NULL : ndx_owner_of(handle);
     if (owner) ndx_call_charge(owner);
     return ndx_array_hold(handle->array);

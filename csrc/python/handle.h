@@ -4,10 +4,21 @@
 
 #include "python/owner.h"
 
+/* A real number, in the widest type of its dtype's kind. */
+typedef union {
+    int64_t integer;  /* also a bool, as 0 or 1 */
+    uint64_t natural; /* the same bits */
+    double real;
+} ndx_number;
+
 typedef struct ndx_handle {
     PyObject_HEAD
     ndx_array *array; /* once closed, good only for its shape and dtype */
     bool closed;
+    /* A scalar from a short path keeps its value here too, where it is read with three fewer loads. That
+     * ends, and `known` becomes NDX_NO_DTYPE, once anything has been given the array, and so may write it. */
+    uint8_t known;
+    ndx_number number;
     struct ndx_export *raw_exports; /* they last as long as the handle; see export.h */
     PyObject *weakrefs;
     ndx_ownership ownership;
@@ -44,6 +55,7 @@ NDX_INLINE void ndx_handle_replace(ndx_handle *handle, ndx_array *x) {
     ndx_array_retain(x);
     ndx_handle_let_go(handle);
     handle->array = x;
+    handle->known = NDX_NO_DTYPE;
     x->handle = handle;
 }
 

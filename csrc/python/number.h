@@ -1,6 +1,6 @@
 /* One real number on its way between an element and Python, by plain C and with no call of a kernel.
  *
- * A number is held in the widest type of its dtype's kind. Nothing here fails or runs Python's code. */
+ * Nothing here fails or runs Python's code. */
 #ifndef NDX_PYTHON_NUMBER_H
 #define NDX_PYTHON_NUMBER_H
 
@@ -8,12 +8,6 @@
 
 #include <float.h>
 #include <math.h>
-
-typedef union {
-    int64_t integer;  /* also a bool, as 0 or 1 */
-    uint64_t natural; /* the same bits */
-    double real;
-} ndx_number;
 
 /* Any element, to be read or written through a pointer of any alignment. */
 typedef union __attribute__((packed, may_alias)) {
@@ -90,6 +84,25 @@ NDX_INLINE const ndx_array *ndx_ready_scalar(PyObject *object) {
     return x->flags & NDX_SCALAR && !ndx_is_pending(x) ? x : NULL;
 }
 
+/* Reads such a scalar. Gives its dtype, or NDX_NO_DTYPE for anything else, or if that is complex. */
+NDX_INLINE ndx_dtype ndx_read_scalar(PyObject *object, ndx_number *n) {
+    if (!ndx_is_plain_handle(object)) return NDX_NO_DTYPE;
+    const ndx_handle *handle = (ndx_handle *)object;
+    if (NDX_LIKELY(handle->known != NDX_NO_DTYPE)) return *n = handle->number, handle->known;
+    const ndx_array *x = ndx_ready_scalar(object);
+    if (!x || x->dtype > NDX_F64) return NDX_NO_DTYPE;
+    return *n = ndx_number_at(ndx_data(x), x->dtype), x->dtype;
+}
+
+/* Gives a new scalar the element at `item`. NULL passes through. */
+NDX_INLINE PyObject *ndx_fill_scalar(PyObject *scalar, ndx_dtype dtype, const void *item) {
+    ndx_handle *handle = (ndx_handle *)scalar;
+    if (!handle) return NULL;
+    if (dtype <= NDX_F64) handle->number = ndx_number_at(item, dtype), handle->known = (uint8_t)dtype;
+    ndx_copy_item(ndx_data(handle->array), item, ndx_itemsize(dtype));
+    return scalar;
+}
+
 /* Reads Python's bool, float, or int of up to 64 bits. Gives its dtype, or NDX_NO_DTYPE for anything else. */
 NDX_INLINE ndx_dtype ndx_read_python_number(PyObject *object, ndx_number *n) {
     if (PyFloat_CheckExact(object)) return n->real = PyFloat_AS_DOUBLE(object), NDX_F64;
@@ -136,10 +149,10 @@ NDX_INLINE bool ndx_read_element(PyObject *object, ndx_dtype dtype, void *item) 
 /* Reads a small int, or an integer scalar that fits int64. */
 NDX_INLINE bool ndx_read_position(PyObject *object, int64_t *value) {
     if (ndx_read_small_int(object, value)) return true;
-    const ndx_array *x = ndx_ready_scalar(object);
-    if (!x || !ndx_dtype_is(x->dtype, NDX_INTEGER)) return false;
-    *value = ndx_number_at(ndx_data(x), x->dtype).integer;
-    return *value >= 0 || x->dtype != NDX_U64;
+    ndx_number n;
+    const ndx_dtype dtype = ndx_read_scalar(object, &n);
+    if (dtype == NDX_BOOL || dtype >= NDX_F16) return false;
+    return *value = n.integer, n.integer >= 0 || dtype != NDX_U64;
 }
 
 #endif

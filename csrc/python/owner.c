@@ -10,6 +10,7 @@ int64_t ndx_owned_handles;
 /* Lets go of the array and sets `closed`. It runs no Python code and cannot fail. */
 static void end(ndx_handle *handle) {
     handle->closed = true;
+    handle->known = NDX_NO_DTYPE;
     bool clear = ndx_error_kind() == NDX_OK;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_array *husk = ndx_array_husk(handle->array);

@@ -34,9 +34,9 @@ _SCANS = {"add": scans.cumsum, "multiply": scans.cumprod}
 
 
 def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> NDArray:
-    if function._theirs is None:
+    if (theirs := function._theirs) is None:
         raise TypeError(f"{function.__name__} has no method {method}")
-    result: NDArray = _bridge.call(getattr(function._theirs, method), args, options)
+    result: NDArray = _bridge.call(getattr(theirs, method), args, options)
     return result
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import operator
+from typing import cast
 
 from .._base.arguments import as_array
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._core import shortcuts as _shortcuts
 from .conversion import asarray
 from .creation import ones
 from .elementwise import where
@@ -60,11 +62,15 @@ def _signal(name: str, a: ArrayLike) -> NDArray:
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str | int = "full") -> NDArray:
     """The convolution of two vectors: all of it, the "same" length as the longer, or the "valid" part."""
+    if type(a) is type(v) is NDArray and (small := _shortcuts.slide(a, v, mode, True)) is not NotImplemented:
+        return cast(NDArray, small)
     x, y = _signal("convolve", a), _signal("convolve", v)
     return _slide(x, y[::-1], mode) if x.size >= y.size else _slide(y, x[::-1], mode)
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: str | int = "valid") -> NDArray:
     """The sums of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
+    if type(a) is type(v) is NDArray and (small := _shortcuts.slide(a, v, mode, False)) is not NotImplemented:
+        return cast(NDArray, small)
     x, y = _signal("correlate", a), _signal("correlate", v).conj()
     return _slide(x, y, mode) if x.size >= y.size else _slide(y, x, mode)[::-1].copy()

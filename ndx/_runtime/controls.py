@@ -27,7 +27,10 @@ def wait(*arrays: ArrayLike) -> None:
     >>> low.is_pending, high.is_pending
     (False, False)
     """
-    _engine.wait(arrays if len(arrays) == 1 and type(arrays[0]) in PLAIN_TYPES else leaves(arrays))
+    if len(arrays) == 1 and type(arrays[0]) in PLAIN_TYPES:
+        _engine.wait_for(arrays[0])
+    else:
+        _engine.wait(leaves(arrays))
 
 
 def wait_all() -> None:

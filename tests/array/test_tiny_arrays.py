@@ -171,3 +171,27 @@ def test_reused_results_have_owners_and_budgets():
     with pytest.raises(RuntimeError, match="capped"):
         x + owned
     manager.close()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda s: operator.setitem(s, (), 5),
+        lambda s: operator.setitem(s, ..., 5),
+        lambda s: ndx.add(s, 3, out=s),
+    ],
+)
+def test_a_scalar_that_is_written_counts_as_its_new_value(write):
+    low, high = ndx.array([2.0, 3.0])
+    write(low)
+    assert low > high and (low + high).item() == 8
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "complex128"])
+def test_a_few_positions_are_taken_as_many_are(dtype):
+    a, positions = sample(9, dtype), np.array([3, -1, 0, 8, -9, 3])
+    x, at = ndx.array(a), ndx.array(positions)
+    for _ in range(2):  # the first leaves a spare
+        assert x[::-1][at[::2]].tolist() == a[::-1][positions[::2]].tolist()
+    with pytest.raises(IndexError):
+        x[at[:3] - 9]

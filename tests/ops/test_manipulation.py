@@ -264,3 +264,19 @@ def test_the_methods_with_djls_meanings():
     ]:
         with pytest.raises(ValueError):
             call()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64", "complex128"])
+@pytest.mark.parametrize("shape", [(70, 130), (3, 3001), (3001, 3), (2, 70, 65)])
+def test_a_large_copy_or_fill_goes_between_any_layouts(shape, dtype):
+    a = sample(shape, dtype)
+    for source, target in itertools.product(LAYOUTS, [each for each in LAYOUTS if each != "broadcast"]):
+        (x, values), (y, _) = lay_out(a, source), lay_out(np.zeros_like(a), target)
+        y[...] = x
+        assert y.tobytes() == x.tobytes() == values.tobytes(), (source, target)
+        y[..., 1:] = 7
+        assert_same(y, np.where(np.arange(shape[-1]) > 0, np.array(7, dtype), values))
+    for source in LAYOUTS:
+        x, values = lay_out(a, source)
+        assert_same(ndx.tile(x, (2, 3)), np.tile(values, (2, 3)))
+        assert_same(ndx.isfinite(x), np.isfinite(values))

@@ -7,7 +7,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import ndx
-from tests.support import assert_same, lay_out, sample, threads
+from tests.support import assert_same, lay_out, sample, threads, tuned
 
 
 def pair(left, right, dtype="int64"):
@@ -198,3 +198,13 @@ def test_einsum_gives_the_same_from_a_recipe_as_step_by_step(dtype):
                 text = f"{','.join(inputs)}->{output}"
                 got, want = ndx.einsum(text, *arrays), ndx.einsum(text, *arrays, casting="equiv")
                 assert (type(got), got.strides, repr(got)) == (type(want), want.strides, repr(want)), text
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float32", "float64"])
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_small_vectors_convolve_to_the_bits_of_large_ones(mode, dtype):
+    for size, count, function in itertools.product([1, 9, 200], [1, 4, 16], [ndx.convolve, ndx.correlate]):
+        x, weights = ndx.array(sample(size, dtype))[::-1], ndx.array(sample(count, dtype, 1))
+        with tuned(lazy_size=0):
+            want = function(x, weights, mode).tobytes()
+        assert function(x, weights, mode).tobytes() == want

@@ -312,3 +312,17 @@ def test_bad_input_is_refused_and_writes_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(x)
     assert_same(x, a)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16"])
+def test_long_rows_of_narrow_integers_are_counted(dtype):
+    length = 4 << 8 * np.dtype(dtype).itemsize
+    for shape in (3, length - 1), (3, length):
+        a = (
+            np.random.default_rng(0)
+            .integers(0, 256, (shape[0], 2 * shape[1]), "uint8")
+            .view(dtype)[:, : shape[1]]
+        )
+        want = np.sort(a != 0 if dtype == "bool" else a, kind="stable")
+        assert_same(ndx.sort(a), want)
+        assert_same(ndx.sort(a, descending=True), want[:, ::-1])

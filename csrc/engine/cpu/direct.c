@@ -1,5 +1,6 @@
 #include "engine/cpu/direct.h"
 
+#include "base/sanitizer.h"
 #include "engine/program/access.h"
 
 /* Two buffers for each operand, to cast between. The host's lock guards them. */
@@ -98,4 +99,58 @@ void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const nd
         ndx_access_write_where(&a, 0, target->size, from, a.itemsize, (const uint8_t *)flags);
     else
         ndx_access_write(&a, 0, target->size, from);
+}
+
+enum { LONE_BYTES = 256 << 10, LONE_COST = 3 };
+
+static bool lies_packed(const ndx_node *node, const ndx_operand *operand) {
+    const ndx_storage *storage = operand->storage;
+    int64_t expected = ndx_itemsize(operand->dtype);
+    if (operand->source != NDX_STEP_LOAD || storage->producer || !storage->scope ||
+        operand->offset % expected || node->size * expected > LONE_BYTES)
+        return false;
+    for (int axis = node->ndim - 1; axis >= 0; expected *= node->shape[axis--])
+        if (operand->strides[axis] != expected) return false;
+    return true;
+}
+
+bool ndx_runs_directly(const ndx_node *node) {
+    if (!ndx_is_map(node) || node->claimed || node->result->overdue || node->result->nbytes > LONE_BYTES ||
+        !ndx_is_small(1) || ndx_ops[node->op].cost > LONE_COST || NDX_READ_EXACTLY ||
+        (node->op != NDX_OP_copy && !ndx_op_kernels[node->op][node->loop]))
+        return false;
+    /* Machine code narrows the results of a comparison faster. */
+    if (node->dtype != node->loop && node->size * ndx_itemsize(node->loop) > LONE_BYTES / 2) return false;
+    bool loads = false;
+    for (int k = 0; k < node->arity; k++) {
+        const ndx_operand *operand = &node->operands[k];
+        if (node->op != NDX_OP_copy && operand->dtype != ndx_op_operand_dtype(node->op, k, node->loop) &&
+            operand->source != NDX_STEP_CONSTANT)
+            return false;
+        if (operand->source != NDX_STEP_CONSTANT && !(loads = lies_packed(node, operand))) return false;
+    }
+    return loads;
+}
+
+void ndx_direct_run(const ndx_node *node) {
+    const void *in[NDX_MAX_ARITY] = {0};
+    unsigned splat = 0;
+    for (int k = 0; k < node->arity; k++) {
+        const ndx_operand *operand = &node->operands[k];
+        if (operand->source == NDX_STEP_LOAD) {
+            in[k] = operand->storage->data + operand->offset;
+            continue;
+        }
+        char item[NDX_MAX_ITEMSIZE];
+        const ndx_dtype wanted = ndx_op_operand_dtype(node->op, k, node->loop);
+        ndx_cast_item(item, wanted, operand->constant, operand->dtype);
+        ndx_splat_item(staging[k].sides[0], item, ndx_itemsize(wanted));
+        in[k] = staging[k].sides[0], splat |= 1U << k;
+    }
+    char *out = node->result->data;
+    assert(*in);
+    if (node->op != NDX_OP_copy)
+        ndx_op_kernels[node->op][node->loop](out, in, splat, node->size);
+    else if (cast(out, node->dtype, *in, node->operands->dtype, node->size) != out)
+        memcpy(out, *in, (size_t)node->result->nbytes);
 }

@@ -4,12 +4,17 @@
 #ifndef NDX_ENGINE_DIRECT_H
 #define NDX_ENGINE_DIRECT_H
 
-#include "engine/table/op.h"
+#include "engine/graph/node.h"
 #include "engine/table/tuning.h"
 
 /* Fills a fresh `result`, which is dense in `order` (NULL is C). The operands broadcast to it. */
 void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array *result, const int *order);
 /* target[...] = value, which broadcasts to it and may overlap it. */
 void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask);
+
+/* Whether a node is one cheap kernel, or a copy, over computed operands that lie as its result does and fit
+ * the cache. A plan would then cost as much as the work. The other runs it, once its storage has memory. */
+bool ndx_runs_directly(const ndx_node *node);
+void ndx_direct_run(const ndx_node *node);
 
 #endif

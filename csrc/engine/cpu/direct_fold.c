@@ -59,6 +59,10 @@ static void fold_long_row(const ndx_row_fold *f, char *out, const char *x) {
                                 .fold;
     const int64_t length = f->geometry.folded, whole = length / NDX_LEAF, rest = length % NDX_LEAF;
     const int itemsize = ndx_itemsize(f->dtype);
+    if (ndx_dtype_is(f->dtype, NDX_BITS) && !finds) {
+        fold(out, x, 1, length);
+        return;
+    }
     fold(leaves, x, whole, NDX_LEAF);
     if (rest) fold(leaves + whole * itemsize, x + (length - rest) * itemsize, 1, rest);
     if (!finds) {

@@ -81,6 +81,28 @@ static void fold_short_rows(const ndx_machine *m, const ndx_frame *frame, scratc
     }
 }
 
+/* Positions, and all folds of integers, are the same in any order. So a tile is their leaf. */
+static bool takes_whole_tiles(const ndx_sink *s) {
+    return !s->lanes && (s->kernels->find || ndx_dtype_is(s->dtype, NDX_BITS));
+}
+
+/* Adds the `n` elements from position `first` on to the first partial result, which is yet to be made if
+ * `opens`. An extreme is sought only in a tile that has a new one. */
+static void fold_tile(const ndx_sink *s, scratch *own, const char *x, int64_t n, int64_t first, bool opens) {
+    const ndx_fold plain = s->fold == NDX_ARGMAX ? NDX_MAX : s->fold == NDX_ARGMIN ? NDX_MIN : s->fold;
+    _Alignas(16) char value[NDX_MAX_ITEMSIZE];
+    int64_t winner = 1;
+    if (!opens || !s->kernels->find)
+        ndx_folds[plain][s->dtype].fold(own->values + !opens * s->itemsize, x, 1, n);
+    if (!opens) fold_leaves(s, (ndx_partials){value, &winner}, own->values, 1, 2);
+    if (s->kernels->find && winner) {
+        s->kernels->find(own->values, own->positions, x, 1, n);
+        own->positions[0] += first;
+    } else if (!opens) {
+        ndx_copy_item(own->values, value, s->itemsize);
+    }
+}
+
 static void fold_chunk(const ndx_machine *m, const ndx_frame *frame, scratch *own, int64_t chunk) {
     int64_t folded = m->pass.geometry.folded, start = chunk % row_chunks(m) * NDX_CHUNK;
     int64_t flat = chunk / row_chunks(m) * folded + start, length = ndx_min(NDX_CHUNK, folded - start);
@@ -90,6 +112,10 @@ static void fold_chunk(const ndx_machine *m, const ndx_frame *frame, scratch *ow
         for (int k = 0; k < m->sink_count; k++) {
             const ndx_sink *s = &m->sinks[k];
             const char *x = frame->values[s->step];
+            if (takes_whole_tiles(s)) {
+                fold_tile(s, &own[k], x, n, start + done, !done);
+                continue;
+            }
             ndx_partials to = skip(s, (ndx_partials){own[k].values, own[k].positions}, done / NDX_LEAF);
             int64_t whole = n / NDX_LEAF, rest = n % NDX_LEAF;
             if (s->lanes) whole += rest > 0, rest = 0;
@@ -97,11 +123,9 @@ static void fold_chunk(const ndx_machine *m, const ndx_frame *frame, scratch *ow
             if (rest) fold_leaves(s, skip(s, to, whole), x + (n - rest) * s->itemsize, 1, rest);
         }
     }
-    int64_t leaves = ndx_ceil_div(length, NDX_LEAF);
     for (int k = 0; k < m->sink_count; k++) {
         const ndx_sink *s = &m->sinks[k];
-        for (int64_t leaf = 0; s->kernels->find && leaf < leaves; leaf++)
-            own[k].positions[leaf] += start + leaf * NDX_LEAF;
+        int64_t leaves = takes_whole_tiles(s) ? 1 : ndx_ceil_div(length, NDX_LEAF);
         fold_partials(s, skip(s, s->chunks, chunk), (ndx_partials){own[k].values, own[k].positions}, leaves);
     }
 }

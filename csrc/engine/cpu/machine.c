@@ -151,6 +151,13 @@ static int64_t cost_of(const ndx_instruction *instruction) {
     return (int64_t)ndx_itemsize(step->dtype) * cost * (quick ? 1 : 4);
 }
 
+/* Whether it folds rows where they lie. No value then needs the cache, and the kernels take many leaves at
+ * once. */
+static bool only_folds(const ndx_machine *m) {
+    return m->count == 2 && m->pass.program->order == NDX_ROW_TREE && m->code[0].limit &&
+           m->code[0].access.ndim == 1;
+}
+
 /* Sets the cost and the tile. Returns the size of the widest item. */
 static int size_up(ndx_machine *m, int registers) {
     int widest = 1;
@@ -160,7 +167,7 @@ static int size_up(ndx_machine *m, int registers) {
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
         work += ndx_min(m->code[i].size, (int64_t)1 << 32) * cost_of(&m->code[i]);
-        if (!(step->role & NDX_LOOPED) && step->kind != NDX_STEP_LEAVE)
+        if (!(step->role & NDX_LOOPED) && step->kind != NDX_STEP_LEAVE && !only_folds(m))
             tile_bytes = ndx_min(tile_bytes, MAX_TILE_BYTES);
     }
     m->cost = work / 256 * ndx_tune.cost_scale;

@@ -15,7 +15,49 @@ typedef struct {
     size_t panel_bytes;
 } sweep;
 
+/* Whether a pass only copies or fills, between memory that is apart, and so needs no tiles. */
+static bool only_copies(const ndx_machine *m) {
+    if (m->count != 2 || m->pass.program->order != NDX_ANY_ORDER) return false;
+    const ndx_step *source = m->code[0].step, *target = m->code[1].step;
+    const ndx_access *from = &m->code[0].access, *to = &m->code[1].access;
+    if (target->kind != NDX_STEP_STORE || target->streams) return false;
+    if (source->kind != NDX_STEP_LOAD) return source->kind == NDX_STEP_CONSTANT && to->ndim <= 2;
+    bool as_grids = from->ndim <= 2 && to->ndim <= 2 &&
+                    (from->ndim == 1 || to->ndim == 1 || ndx_access_run(from) == ndx_access_run(to));
+    return as_grids && !m->code[0].table &&
+           !ndx_spans_meet(from->first,
+                           ndx_layout_span(from->ndim, from->shape, from->strides, from->itemsize), to->first,
+                           ndx_layout_span(to->ndim, to->shape, to->strides, to->itemsize));
+}
+
+/* From element `flat` on, in rows of `run` elements. */
+static ndx_grid grid_at(const ndx_access *a, int64_t flat, int64_t run) {
+    int64_t unused, step = ndx_access_step(a);
+    return (ndx_grid){a->first + ndx_access_locate(a, flat, &unused),
+                      a->ndim > 1 ? a->strides[0] : run * step, step};
+}
+
+static void copy_block(const ndx_machine *m, int64_t flat, int64_t run, int64_t rows, int64_t columns) {
+    const ndx_instruction *source = &m->code[0];
+    ndx_grid from =
+        source->table ? (ndx_grid){(char *)source->table, 0, 0} : grid_at(&source->access, flat, run);
+    ndx_copy_grid(grid_at(&m->code[1].access, flat, run), from, rows, columns, m->code[1].access.itemsize);
+}
+
+static void copy_range(const ndx_machine *m, int64_t flat, int64_t end) {
+    const ndx_access *from = &m->code[0].access, *to = &m->code[1].access;
+    const int64_t run = ndx_access_run(m->code[0].table || from->ndim == 1 ? to : from);
+    for (int64_t rows, columns; flat < end; flat += rows * columns) {
+        columns = ndx_min(run - flat % run, end - flat), rows = columns == run ? (end - flat) / run : 1;
+        copy_block(m, flat, run, rows, columns);
+    }
+}
+
 void ndx_sweep_range(const ndx_machine *m, const ndx_frame *frame, int64_t flat, int64_t end) {
+    if (only_copies(m)) {
+        copy_range(m, flat, end);
+        return;
+    }
     for (int64_t n, row_left = m->row - flat % m->row; flat < end; flat += n) {
         n = ndx_min(ndx_min(m->tile, end - flat), row_left);
         ndx_tile_run(m, frame, flat, n, end);
@@ -38,6 +80,10 @@ static void run_block(void *context, int64_t task, int worker) {
     int64_t column = task % across * PANEL_COLUMNS, row = task / across % down * PANEL_ROWS;
     int64_t columns = ndx_min(PANEL_COLUMNS, s->columns - column), rows = ndx_min(PANEL_ROWS, s->rows - row);
     int64_t flat = (task / across / down * s->rows + row) * s->columns + column, unused;
+    if (only_copies(s->m)) {
+        copy_block(s->m, flat, s->columns, rows, columns);
+        return;
+    }
     ndx_grid panels[MAX_PANELS];
     for (int k = 0; k < s->panel_count; k++) {
         const ndx_access *a = &s->m->code[s->panel_steps[k]].access;

@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "engine/cpu/band.h"
+#include "engine/cpu/direct.h"
 #include "engine/run/seal.h"
 
 #include <pthread.h>
@@ -129,9 +130,14 @@ bool ndx_forgive_lack_of_memory(ndx_error before) {
 }
 
 static bool compute_batch(int64_t count, ndx_storage *const *storages) {
+    ndx_node *first = ndx_node_of(*storages);
+    ndx_error before = ndx_error_kind();
+    if (count == 1 && ndx_runs_directly(first)) {
+        if (ndx_storage_allocate(*storages, false)) return ndx_direct_run(first), ndx_node_free(first), true;
+        if (!ndx_forgive_lack_of_memory(before)) return false;
+    }
     ndx_tmp tmp = ndx_tmp_open();
     ndx_plan plan = {0};
-    ndx_error before = ndx_error_kind();
     if (!ndx_plan_when_free(&plan, NULL, count, storages)) return ndx_tmp_end(tmp, false);
     if (ndx_plan_run(&plan)) return ndx_tmp_end(tmp, true);
     if (!plan.lavish || !ndx_forgive_lack_of_memory(before)) return ndx_tmp_end(tmp, false);

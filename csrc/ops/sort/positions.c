@@ -242,7 +242,8 @@ static void unpack(void *context, int64_t from, int64_t to) {
 static bool sort_words(block *b, ndx_team team, int64_t rows) {
     int64_t length = b->sort->length;
     bool full = b->wanted.head >= length;
-    if (b->digit == b->digits - 1 && spread(b->low, b->high) < (uint64_t)ndx_min(COUNTING_RANGE, 2 * length))
+    if (full && b->digit == b->digits - 1 &&
+        spread(b->low, b->high) < (uint64_t)ndx_min(COUNTING_RANGE, 2 * length))
         return (team.alone || ndx_parallel_touch(b->words, b->size * (int64_t)sizeof *b->words)) &&
                ndx_team_run(team, count_row, b, rows, 3 * b->size);
     b->drop = bits_to_drop(b, b->low, b->high);

@@ -24,19 +24,25 @@ NDX_INLINE int standing(ndx_dtype dtype, ndx_number x, ndx_number y) {
     return LESS << ((x.integer >= y.integer) + (x.integer > y.integer));
 }
 
+/* By the real parts, and then the imaginary ones. */
+static PyObject *compare_complex(ndx_op op, const ndx_array *x, const ndx_array *y) {
+    const ndx_dtype part = ndx_real_dtype(x->dtype);
+    int found[2];
+    for (int k = 0; k < 2; k++)
+        found[k] = standing(part, ndx_number_at(ndx_data(x) + k * ndx_itemsize(part), part),
+                            ndx_number_at(ndx_data(y) + k * ndx_itemsize(part), part));
+    return found[1] == UNORDERED ? NULL : ndx_spare_truth(holds[op] & found[found[0] == EQUAL]);
+}
+
 PyObject *ndx_quick_compare(ndx_op op, PyObject *left, PyObject *right) {
-    const ndx_array *x = ndx_ready_scalar(left), *y = ndx_ready_scalar(right);
-    if (!x) return NULL;
-    if (!y || x->dtype != y->dtype || !ndx_is_small(1)) return ndx_quick_arithmetic(op, left, right);
-    const char *a = ndx_data(x), *b = ndx_data(y);
-    ndx_dtype dtype = x->dtype;
-    if (dtype > NDX_F64) { /* by the real parts, and then the imaginary ones */
-        dtype = ndx_real_dtype(dtype);
-        const char *c = a + ndx_itemsize(dtype), *d = b + ndx_itemsize(dtype);
-        if (standing(dtype, ndx_number_at(c, dtype), ndx_number_at(d, dtype)) == UNORDERED) return NULL;
-        if (standing(dtype, ndx_number_at(a, dtype), ndx_number_at(b, dtype)) == EQUAL) a = c, b = d;
+    const ndx_handle *a = (ndx_handle *)left, *b = (ndx_handle *)right;
+    if (Py_IS_TYPE(right, Py_TYPE(left)) && ndx_is_small(1)) {
+        if (a->known == b->known && a->known != NDX_NO_DTYPE)
+            return ndx_spare_truth(holds[op] & standing(a->known, a->number, b->number));
+        const ndx_array *x = ndx_ready_scalar(left), *y = ndx_ready_scalar(right);
+        if (x && y && x->dtype == y->dtype && x->dtype > NDX_F64) return compare_complex(op, x, y);
     }
-    return ndx_spare_truth(holds[op] & standing(dtype, ndx_number_at(a, dtype), ndx_number_at(b, dtype)));
+    return ndx_quick_arithmetic(op, left, right);
 }
 
 /* These two replace `x` by the result, or give false if they have no formula for the case. */
@@ -81,10 +87,8 @@ NDX_INLINE bool on_integers(ndx_op op, ndx_dtype dtype, ndx_number *x, ndx_numbe
 
 /* A scalar's value and dtype, or a Python number's, which is `weak`. NDX_NO_DTYPE for anything else. */
 NDX_INLINE ndx_dtype read_operand(PyObject *object, ndx_number *n, bool *weak) {
-    const ndx_array *x = ndx_ready_scalar(object);
-    if ((*weak = !x)) return ndx_read_python_number(object, n);
-    if (x->dtype > NDX_F64) return NDX_NO_DTYPE;
-    return *n = ndx_number_at(ndx_data(x), x->dtype), x->dtype;
+    return (*weak = !ndx_is_plain_handle(object)) ? ndx_read_python_number(object, n)
+                                                  : ndx_read_scalar(object, n);
 }
 
 PyObject *ndx_quick_arithmetic(ndx_op op, PyObject *left, PyObject *right) {
@@ -109,7 +113,7 @@ PyObject *ndx_quick_arithmetic(ndx_op op, PyObject *left, PyObject *right) {
         !(dtype > NDX_F16 ? on_floats(op, &x.real, y.real) : on_integers(op, dtype, &x, y)))
         return NULL;
     ndx_task_state task = ndx_task_current();
-    PyObject *result = task.debug ? NULL : ndx_spare_scalar(dtype, task.scope);
-    if (result) ndx_number_put(ndx_data(((ndx_handle *)result)->array), dtype, x);
-    return result;
+    char item[NDX_MAX_ITEMSIZE] = {0};
+    ndx_number_put(item, dtype, x);
+    return task.debug ? NULL : ndx_fill_scalar(ndx_spare_scalar(dtype, task.scope), dtype, item);
 }

@@ -76,6 +76,7 @@ static bool take_over(ndx_handle *heir, PyObject *object) {
     ndx_scope *to = ndx_handle_scope(heir), *from = ndx_handle_scope(giver);
     if (!to) return ndx_refuse(NDX_ERR_TYPE, "intern: a scalar is a value, and cannot become another array");
     ndx_array *x = adapted ? adapted : giver->array;
+    giver->known = NDX_NO_DTYPE;
     if (x->format && !Py_IS_TYPE(heir, ndx_handle_type)) return ndx_fail_sparse(x, "intern by a subclass");
     if (x->flags & NDX_SCALAR) x = ndx_array_view(x, 0, x->dtype, 0, x->shape, x->strides);
     if (!x || !ndx_array_hold(heir->array) || !ndx_array_follow(x, from, to)) return false;

@@ -104,7 +104,7 @@ static __attribute__((noinline)) PyObject *defer(ndx_op op, PyObject *const *obj
     ndx_task_state task = ndx_task_current();
     ndx_term terms[2];
     if (ndx_open_tapes || task.eager || task.debug || like->dtype == NDX_F16 || like->dtype > NDX_F64 ||
-        !is_plain_loop(op, like->dtype))
+        (ndx_ops[op].rule == NDX_TO_BOOL && like->dtype < NDX_F16) || !is_plain_loop(op, like->dtype))
         return NULL;
     for (int k = 0; k < 2 && objects[k]; k++) {
         const ndx_array *x = large_array(objects[k]);
@@ -143,8 +143,9 @@ bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *
     _Alignas(64) char out[MAX_BYTES + NDX_SLACK]; /* a kernel writes beyond its last element */
     const ndx_array *z = plain_array(target);
     work w;
-    if (!z || z->flags & NDX_READONLY || !ndx_is_settled(z->storage) || !prepare(&w, op, left, right) ||
-        !ndx_same_shape(z, w.like) || z->dtype != ndx_op_result_dtype(op, w.like->dtype))
+    if (!z || z->flags & (NDX_READONLY | NDX_SCALAR) || !ndx_is_settled(z->storage) ||
+        !prepare(&w, op, left, right) || !ndx_same_shape(z, w.like) ||
+        z->dtype != ndx_op_result_dtype(op, w.like->dtype))
         return false;
     if (!ndx_write_begin(((ndx_handle *)target)->array)) return ndx_error_clear(), false;
     ndx_op_kernels[op][w.like->dtype](out, w.in, w.splat, z->size);

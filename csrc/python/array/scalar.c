@@ -80,8 +80,8 @@ static PyObject *to_index(PyObject *self) {
 }
 
 static int to_bool(PyObject *self) {
-    const ndx_array *ready = ndx_ready_scalar(self);
-    if (ready && ready->dtype < NDX_F16) return ndx_number_at(ndx_data(ready), ready->dtype).integer != 0;
+    ndx_number n;
+    if (ndx_read_scalar(self, &n) < NDX_F16) return n.integer != 0;
     PyObject *item = item_or(self, NDX_ERR_VALUE,
                              "the truth value of an array of shape %s is ambiguous: use any() or all()");
     int truth = item ? PyObject_IsTrue(item) : -1;

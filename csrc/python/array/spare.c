@@ -76,6 +76,7 @@ NDX_INLINE ndx_handle *revive(pile *p, ndx_handle **link, ndx_scope *scope) {
     if (!(storage->scope = ndx_scope_take(scope, storage->nbytes))) return NULL;
     *link = *after(handle), p->count--;
     handle->weakrefs = NULL;
+    handle->known = NDX_NO_DTYPE;
     return (ndx_handle *)PyObject_Init((PyObject *)handle, Py_TYPE(handle));
 }
 
@@ -97,9 +98,9 @@ PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope) {
 
 static __attribute__((noinline)) PyObject *new_truth(bool value, ndx_scope *scope) {
     if (NDX_REUSE && !scope) let_truth_go();
-    ndx_handle *handle = (ndx_handle *)ndx_spare_scalar(NDX_BOOL, scope);
+    ndx_handle *handle = (ndx_handle *)ndx_fill_scalar(ndx_spare_scalar(NDX_BOOL, scope), NDX_BOOL,
+                                                       (char[NDX_MAX_ITEMSIZE]){(char)value});
     if (!handle) return NULL;
-    *ndx_data(handle->array) = (char)value;
     if (!NDX_REUSE || scope || truth) return (PyObject *)handle;
     ndx_scope_refund(ndx_scope_root(), 1);
     return Py_NewRef(truth = handle);
@@ -108,10 +109,11 @@ static __attribute__((noinline)) PyObject *new_truth(bool value, ndx_scope *scop
 PyObject *ndx_spare_truth(bool value) {
     ndx_task_state task = ndx_task_current();
     if (task.debug) return NULL;
-    if (task.scope || !truth || Py_REFCNT(truth) > 1 || truth->weakrefs || truth->raw_exports ||
-        truth->ownership.notes || !is_reusable(truth) || truth->array->dtype != NDX_BOOL)
+    if (task.scope || !truth || Py_REFCNT(truth) > 1 || truth->known != NDX_BOOL || truth->weakrefs ||
+        truth->ownership.notes || truth->array->refs > 1)
         return new_truth(value, task.scope);
     *ndx_data(truth->array) = (char)value;
+    truth->number.integer = value;
     return Py_NewRef(truth);
 }
 

@@ -4,7 +4,7 @@
 #ifndef NDX_PYTHON_SPARE_H
 #define NDX_PYTHON_SPARE_H
 
-#include "python/handle.h"
+#include "python/number.h"
 
 /* Takes over a dying handle, whose owner has forgotten it, if it is tiny and nothing else refers to it. */
 bool ndx_spare_keep(ndx_handle *handle);
@@ -26,9 +26,7 @@ NDX_INLINE PyObject *ndx_spare_element(const ndx_handle *handle, int64_t offset)
     ndx_task_state task = ndx_task_current();
     PyObject *scalar =
         task.debug ? NULL : ndx_spare_scalar(x->dtype, task.scope ? task.scope : ndx_owner_of(handle));
-    if (scalar)
-        ndx_copy_item(ndx_data(((ndx_handle *)scalar)->array), ndx_data(x) + offset, ndx_itemsize(x->dtype));
-    return scalar;
+    return ndx_fill_scalar(scalar, x->dtype, ndx_data(x) + offset);
 }
 
 #endif

@@ -176,12 +176,33 @@ static bool view_quickly(const ndx_handle *handle, PyObject *index, PyObject **r
     return true;
 }
 
+/* A vector at a few positions, if a spare result is at hand. */
+static PyObject *take_quickly(const ndx_handle *handle, const ndx_handle *index) {
+    const ndx_array *x = handle->array, *at = index->array;
+    if (x->ndim != 1 || index->closed || at->dtype != NDX_I64 || at->ndim != 1 || at->format ||
+        !ndx_is_small(at->size) || ndx_is_pending(x) || ndx_is_pending(at))
+        return NULL;
+    ndx_task_state task = ndx_task_current();
+    ndx_scope *owner = task.scope ? task.scope : ndx_owner_of(ndx_owner_of(handle) ? handle : index);
+    PyObject *result = task.debug ? NULL : ndx_spare_like(at, x->dtype, owner);
+    const int itemsize = ndx_itemsize(x->dtype);
+    for (int64_t i = 0; result && i < at->size; i++) {
+        int64_t position = ndx_number_at(ndx_data(at) + i * at->strides[0], NDX_I64).integer;
+        if (position < 0) position += x->size;
+        if ((uint64_t)position >= (uint64_t)x->size) return Py_DECREF(result), NULL;
+        ndx_copy_item(ndx_data(((ndx_handle *)result)->array) + i * itemsize,
+                      ndx_data(x) + position * x->strides[0], itemsize);
+    }
+    return result;
+}
+
 NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
     const ndx_array *x = handle->array;
     int64_t offset;
     if (handle->closed || x->format || x->ndim == 0) return false;
     if (find_element(x, index, &offset))
         return !ndx_is_pending(x) && (*result = ndx_spare_element(handle, offset));
+    if (Py_IS_TYPE(index, ndx_handle_type)) return (*result = take_quickly(handle, (ndx_handle *)index));
     return view_quickly(handle, index, result);
 }
 
@@ -206,7 +227,7 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     ndx_array *x = handle->array;
     int64_t offset;
     char item[NDX_MAX_ITEMSIZE];
-    if (!handle->closed && !x->format && !ndx_open_tapes && find_element(x, index, &offset) &&
+    if (!handle->closed && !x->format && x->ndim && !ndx_open_tapes && find_element(x, index, &offset) &&
         ndx_read_element(value, x->dtype, item)) {
         if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
             return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);

@@ -4,15 +4,24 @@
 
 #include "base/bulk.h"
 #include "engine/engine.h"
+#include "engine/tape.h"
 #include "ops/view.h"
 
 NDX_FAMILY(contents);
 
 static PyObject *bytes_of(ndx_array *x) {
-    if (!x || !(x = ndx_packed(x, x->dtype))) return NULL;
+    if (!x) return NULL;
+    const bool gathers = !(x->flags & NDX_CONTIGUOUS) && !ndx_open_tapes;
+    if (!gathers && !(x = ndx_packed(x, x->dtype))) return NULL;
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, ndx_nbytes(x));
     if (!bytes) return ndx_python_failed();
-    if (!ndx_parallel_copy(PyBytes_AS_STRING(bytes), ndx_data(x), ndx_nbytes(x))) Py_CLEAR(bytes);
+    char *to = PyBytes_AS_STRING(bytes);
+    ndx_tmp tmp = ndx_tmp_open();
+    bool ok = gathers ? ndx_assign(ndx_draft(ndx_array_foreign(to, x->dtype, x->ndim, x->shape, NULL, false,
+                                                               true, NULL, NULL)),
+                                   x)
+                      : ndx_parallel_copy(to, ndx_data(x), ndx_nbytes(x));
+    if (!ndx_tmp_end(tmp, ok)) Py_CLEAR(bytes);
     return bytes;
 }
 

@@ -15,6 +15,8 @@ NDX_FAMILY(engine);
 
 NDX_PRIMITIVE(effect, wait, "L") { return ndx_wait(a[0].arrays.count, a[0].arrays.items); }
 
+NDX_PRIMITIVE(effect, wait_for, "A") { return ndx_wait(1, (ndx_array *[]){ndx_stored(a[0].array)}); }
+
 NDX_PRIMITIVE(effect, wait_all, "") { return ndx_wait_all(); }
 
 NDX_PRIMITIVE(array, slab, "ab") { return ndx_slab(a[0].array, a[1].flag); }

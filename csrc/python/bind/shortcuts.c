@@ -9,6 +9,7 @@
 #include "ops/join.h"
 #include "ops/matmul.h"
 #include "ops/rearrange.h"
+#include "ops/slide.h"
 #include "ops/view.h"
 #include "python/interop/numpy.h"
 #include "python/array/subscript.h"
@@ -62,14 +63,20 @@ NDX_PRIMITIVE(object, cast, "oot") {
     return ndx_wrap(ndx_copy_as(ndx_from_python_as(a[0].object, dtype), dtype, *a[2].text));
 }
 
-/* (x, dtype, value): for a model in C order. None leaves the elements unset. */
+/* (x, dtype, value): in the order of the model's strides. None leaves the elements unset. */
 NDX_PRIMITIVE(object, like, "odn") {
-    const ndx_array *x = open_array(a[0].object);
-    if (!x || !(x->flags & NDX_CONTIGUOUS)) Py_RETURN_NOTIMPLEMENTED;
+    if (!open_array(a[0].object)) Py_RETURN_NOTIMPLEMENTED;
+    const ndx_array *x = ndx_handle_array(a[0].object);
+    if (!x) return NULL;
+    const bool c_order = x->flags & NDX_CONTIGUOUS, fortran = !c_order && ndx_is_fortran(x);
+    int axes[NDX_MAX_NDIM], *order = c_order ? NULL : axes;
+    for (int axis = 0, k; order && axis < x->ndim; axes[k] = axis++)
+        for (k = axis;
+             k && (fortran || ndx_magnitude(x->strides[axes[k - 1]]) < ndx_magnitude(x->strides[axis])); k--)
+            axes[k] = axes[k - 1];
     ndx_dtype dtype = ndx_dtype_or(a[1].dtype, x->dtype);
-    if (!(x = ndx_handle_array(a[0].object))) return NULL;
-    return ndx_wrap(a[2].array ? ndx_full(dtype, x->ndim, x->shape, a[2].array)
-                               : ndx_empty(dtype, x->ndim, x->shape));
+    if (!a[2].array) return ndx_wrap(ndx_array_dense(dtype, x->ndim, x->shape, order, true));
+    return ndx_wrap(ndx_full_in_order(dtype, x->ndim, x->shape, order, a[2].array));
 }
 
 NDX_PRIMITIVE(array, ravel, "a") {
@@ -128,10 +135,14 @@ NDX_PRIMITIVE(object, dot, "aa") {
     return ndx_wrap(ndx_matmul(a[0].array, a[1].array));
 }
 
-/* A value that needs no cast, or else NULL with no error: an array of that dtype, or a number that it holds.
+/* An array of the target's dtype or a number that it holds, or else NULL with no error. One that is to be
+ * `number_only` may be any of Python's numbers.
  */
 static ndx_array *value_for(const ndx_array *target, PyObject *value, bool number_only) {
     char item[NDX_MAX_ITEMSIZE];
+    if (number_only && (PyLong_CheckExact(value) || PyFloat_CheckExact(value)) &&
+        !ndx_read_element(value, target->dtype, item))
+        return ndx_astype(ndx_from_python(value), target->dtype);
     if (!ndx_is_plain_handle(value))
         return ndx_read_element(value, target->dtype, item) ? ndx_scalar(target->dtype, item) : NULL;
     const ndx_array *x = ((ndx_handle *)value)->array;
@@ -172,4 +183,22 @@ NDX_PRIMITIVE(object, add_at, "ooo") {
     ndx_index index;
     return value ? done(ndx_index_from_python(a[1].object, &index) && ndx_index_add(x, &index, value))
                  : declined();
+}
+
+/* (x, weights, mode, flipped): convolve if the weights are to be flipped, and else correlate. */
+NDX_PRIMITIVE(object, slide, "aaob") {
+    const ndx_array *weights = a[1].array;
+    const int64_t n = weights->size;
+    const char *mode = PyUnicode_CheckExact(a[2].object) ? PyUnicode_AsUTF8(a[2].object) : "";
+    if (!mode) return NULL;
+    const bool full = !strcmp(mode, "full"), same = !strcmp(mode, "same");
+    if ((!full && !same && strcmp(mode, "valid") != 0) || ndx_open_tapes) Py_RETURN_NOTIMPLEMENTED;
+    ndx_array *result = ndx_slide_small(a[0].array, weights, a[3].flag,
+                                        full   ? n - 1
+                                        : same ? n / 2
+                                               : 0,
+                                        full   ? n - 1
+                                        : same ? (n - 1) / 2
+                                               : 0);
+    return result ? ndx_wrap(result) : declined();
 }
