@@ -46,7 +46,7 @@ def _allowance(name: str, repeat: Callable[..., Any], args: tuple[Any, ...], wan
     elif name in _ELIMINATIONS:  # these magnify rounding, and spread it over the whole result
         unit = sum_unit * float(np.max(np.linalg.cond(args[0])))
         size = size if name == "det" else _largest(want)
-    elif name in ("cov", "corrcoef", "histogram"):
+    elif name in ("cov", "corrcoef", "histogram", "gradient") or "fft" in name:
         size, unit = _largest(want), sum_unit
     elif name in ("prod", "cumprod", "cumulative_prod"):
         unit += eps * np.size(args[0]) / (np.size(want) if name == "prod" else 1)

@@ -73,7 +73,7 @@ _FUNCTIONS = [
         "pure",
         "",
         2,
-        "round cumprod prod ptp median nansum nanmean nanmax nanmin",
+        "round cumprod prod ptp nanmean nanmax nanmin",
     ),
     (
         "pure",
@@ -82,8 +82,8 @@ _FUNCTIONS = [
         """
         zeros ones empty full eye identity logspace indices ndarray dtype finfo iinfo
         result_type ascontiguousarray asfortranarray broadcast_to broadcast_arrays tile repeat append split
-        diag nonzero flatnonzero argwhere count_nonzero sort argsort searchsorted unique
-        digitize interp gradient cross kron average select isclose allclose array_equal isin polyval
+        diag nonzero flatnonzero argwhere count_nonzero sort unique
+        digitize interp cross kron average select isclose allclose array_equal isin polyval
         take_along_axis bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64
         complex128
         """,

@@ -2,8 +2,7 @@
 
 A substitute gets the call's arguments, with ndx arrays for NumPy's. It returns a new array with NumPy's dtype
 and layout, a `View`, or a pair of such an array and an argument or an ndarray. If it returns None or raises,
-NumPy makes the call.
-Unless its bits are NumPy's, only shapes, layouts, dtypes and options may decide which.
+NumPy makes the call. Unless its bits are NumPy's, only shapes, layouts, dtypes and options may decide which.
 """
 
 import inspect
@@ -14,11 +13,24 @@ from typing import Any
 
 import numpy as np
 
-from .. import linalg
+from .. import fft, linalg
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import engine as _engine
-from .._ops import convolution, diagonals, draws, histograms, products, scans, sets, statistics
+from .._ops import (
+    calculus,
+    convolution,
+    diagonals,
+    draws,
+    histograms,
+    nans,
+    products,
+    quantiles,
+    scans,
+    sets,
+    sorting,
+    statistics,
+)
 from .._ops.einsum import einsum
 from .rehearsal import Outline, key_of, laid_out, rehearse
 
@@ -100,6 +112,42 @@ def _suits_norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False
     """Those that need no singular values."""
     of_matrices = len(axis) == 2 if type(axis) is tuple else axis is None and np.ndim(x) == 2
     return ord in (None, 1, math.inf, "fro") or (ord == 2 and not of_matrices)
+
+
+# ---- Transforms and order ----
+
+
+def _suits_transform(a: Any, *, axes: Any = None, norm: Any = None) -> bool:
+    """Of several axes. NumPy warns of some ways to give their lengths."""
+    return axes is None or len({axis % a.ndim for axis in axes}) == len(axes) > 0
+
+
+def _is_real(a: Any, *options: Any, **named: Any) -> bool:
+    return _are_arrays(a) and a.dtype.kind in "iuf"
+
+
+def _is_stable(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> bool:
+    return _is_real(a) and (kind == "stable" or stable is True)
+
+
+def _suits_search(a: Any, v: Any, side: Any = "left") -> bool:
+    return _is_real(a) and _is_real(v) and a.dtype == v.dtype and v.size > max(a.size // 4, 1000)
+
+
+def _search(a: Any, v: Any, side: Any = "left") -> Any:
+    if not (a[1:] >= a[:-1]).all():
+        raise ValueError("the answer would depend on the order of the search")
+    return sorting.searchsorted(a, v, side=side)
+
+
+def _suits_gradient(f: Any, *steps: Any, axis: Any = None) -> bool:
+    is_one = type(axis) is int or (axis is None and f.ndim == 1)
+    return (
+        _are_arrays(f)
+        and f.dtype.kind == "f"
+        and is_one
+        and all(type(step) in (int, float) for step in steps)
+    )
 
 
 # ---- Statistics ----
@@ -199,6 +247,20 @@ SUBSTITUTES = [
     _row(np.linalg.inv, 1, _elimination(linalg.inv)),
     _row(np.linalg.det, 1, _elimination(linalg.det)),
     _rehearsed_row(np.bincount, 3, sets.bincount),
+    *[
+        _rehearsed_row(getattr(np.fft, name), 4, getattr(fft, name))
+        for name in ("fft", "ifft", "rfft", "irfft")
+    ],
+    *[
+        _rehearsed_row(getattr(np.fft, name + axes), 4, getattr(fft, name + axes), _suits_transform)
+        for name in ("fft", "ifft", "rfft", "irfft")
+        for axes in "2n"
+    ],
+    _rehearsed_row(np.argsort, 3, sorting.argsort, _is_stable),
+    _rehearsed_row(np.searchsorted, 4, _search, _suits_search),
+    _rehearsed_row(np.median, 2, quantiles.median, _is_real),
+    _rehearsed_row(np.nansum, 2, nans.nansum, _is_real),
+    _rehearsed_row(np.gradient, 64, calculus.gradient, _suits_gradient),
     _row(np.histogram, 5, _histogram),
     _row(np.cov, 7, _cov),
     _row(np.corrcoef, 3, _corrcoef),

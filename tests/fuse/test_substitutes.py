@@ -110,6 +110,20 @@ TAKEN = [
     ("np.linalg.norm(x, axis=1, keepdims=True)", (13, 14, 5)),
     ("np.linalg.norm(x, 1, (0, 2))", (13, 14, 5, 3)),
     ("np.linalg.norm(x, np.inf, axis=-1)", (13, 14, 5)),
+    ("np.fft.fft(x)", (13, 14, 5)),
+    ("np.fft.ifft(x, 20, 0, 'ortho')", (13, 14, 5)),
+    ("np.fft.rfft(x, axis=1)", (13, 14, 5)),
+    ("np.fft.irfft(x, n=9)", (13, 14, 5)),
+    ("np.fft.fft2(x)", (13, 14)),
+    ("np.fft.ifftn(x, axes=(2, 0))", (13, 14, 5)),
+    ("np.fft.rfftn(x, norm='forward')", (13, 14, 5)),
+    ("np.fft.irfft2(x)", (3, 13, 14)),
+    ("np.argsort(x, kind='stable')", (13, 14, 5)),
+    ("np.searchsorted(np.sort(x), y.astype(x.dtype), 'right')", (40,), (50, 30)),
+    ("np.median(x)", (13, 14)),
+    ("np.median(x, axis=1)", (13, 14, 5)),
+    ("np.nansum(x, 1)", (13, 14, 5)),
+    ("np.gradient(x, 0.3, axis=1)", (13, 14, 5)),
     ("np.histogram(x)", (30, 41)),
     ("np.histogram(x, 7, (0.5, 3), density=True)", (30, 41)),
     ("np.histogram(x, bins=5, range=[-1, 2])", (300,)),
@@ -186,6 +200,15 @@ def test_windows(expression, image, window, weights, tmp_path):
         "np.histogram(x, 3, weights=y[0])",
         "np.histogram(x, 'auto')",
         "np.bincount(x[0].astype(int) - 9)",
+        "np.searchsorted(x[0], np.resize(y, 2000))",
+        "np.median(np.where(x > 2, np.nan, x), axis=0)",
+        "np.median(x, overwrite_input=False, keepdims=True)",
+        "np.fft.fft(x, 0)",
+        "np.fft.fftn(x, (4, 4))",
+        "np.fft.fft2(x, axes=(0, 0))",
+        "np.fft.irfft(x[:, :1])",
+        "np.gradient(x)",
+        "np.gradient(x[:1], axis=0)",
         "np.cov(x[:, :1])",
         "np.cov(x, ddof=9)",
         "np.cov(x[0])",
@@ -222,3 +245,12 @@ def test_given_edges_come_back_themselves(tmp_path):
         (counts, same), doubled = ndx.fuse(f)(x, edges)
     assert same is doubled and ("histogram", 1000) in events["fused"]
     np.testing.assert_array_equal(counts, f(x, edges)[0][0])
+
+
+def test_transforms_and_slopes_pass_the_check(tmp_path):
+    source = (
+        "@ndx.fuse\ndef f(x): return np.fft.irfft2(np.fft.rfft2(x)), np.gradient(x, axis=0), np.median(x)"
+    )
+    with ndx.check() as check:
+        load(tmp_path, source).f(np.random.default_rng(0).normal(size=(60, 200)))
+    assert check.operations == 4
