@@ -101,7 +101,8 @@ class Profile(Watcher):
             line.sampled_seconds += seconds
             if callees and not (module := _module(callees[-1])).startswith(f"{__package__}."):
                 name = public_name(module, callees[-1].f_code.co_qualname)
-                line.inside[name] = line.inside.get(name, 0) + seconds
+                if not (module.startswith("numpy.") and name.endswith("_dispatcher")):  # a call's prelude
+                    line.inside[name] = line.inside.get(name, 0) + seconds
 
     def _sample(self) -> None:
         last = self._began
