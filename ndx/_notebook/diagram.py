@@ -50,7 +50,7 @@ def _label(steps: list[Step], number: int, arrays: dict[int, str]) -> str:
         return f"{name} {'' if name in _READERS else '→ '}{arrays[storage]}, {bytes_text(nbytes)}"
     if len(inputs) == 1 and steps[inputs[0]][1] != dtype and name in ("cast", "astype"):
         return f"as {dtype}"
-    if any(steps[k][0] == "constant" for k in inputs):
+    if any(steps[k][0] == "constant" for k in inputs) and not name.startswith("draw"):
         return (
             f"{name}({', '.join(f'{steps[k][3]:.4g}' if steps[k][0] == 'constant' else '·' for k in inputs)})"
         )

@@ -36,9 +36,11 @@ class Explanation(str):
         return explanation_html(self)
 
 
-def _step_text(number: int, step: Step) -> str:
-    name, dtype, inputs, constant, _, nbytes, _ = step
+def _step_text(number: int, steps: list[Step]) -> str:
+    name, dtype, inputs, constant, _, nbytes, _ = steps[number]
     call = f"{name}({', '.join(f'v{k}' for k in inputs)})"
+    if name == "constant" and any(other[0].startswith("draw") and number in other[2] for other in steps):
+        return f"v{number} = 128 bits of a generator's state"
     if name == "constant":
         return f"v{number} = {dtype} {constant:.7g}"
     if name == "piece":
@@ -60,7 +62,7 @@ def _describe(elements: int, steps: list[Step]) -> Pass:
             read[storage] = min(read.get(storage, 0) + nbytes, whole)
         else:
             written += nbytes
-    return Pass(elements, sum(read.values()), written, tuple(_step_text(*s) for s in enumerate(steps)))
+    return Pass(elements, sum(read.values()), written, tuple(_step_text(k, steps) for k in range(len(steps))))
 
 
 def explain(*arrays: ArrayLike) -> Explanation:

@@ -82,7 +82,8 @@ def test_draws_in_a_formula_take_no_memory():
     ours, theirs = ndx.random.default_rng(5), np.random.default_rng(5)
     with ndx.Scope(limit="100KB"):
         inside = (ours.random(10**6) ** 2 + ours.uniform(-1, 1, 10**6) ** 2 < 1).sum()
-        assert "draw(" in ndx.explain(inside) and len(ndx.explain(inside).passes) == 1
+        plan = ndx.explain(inside)
+        assert len(plan.passes) == 1 and plan.count("draw(") == 2 and "complex" not in plan
         assert inside == (theirs.random(10**6) ** 2 + theirs.uniform(-1, 1, 10**6) ** 2 < 1).sum()
 
 
