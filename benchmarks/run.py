@@ -1,4 +1,4 @@
-"""Runs the first three benchmarks of docs/performance.md, and redraws the README's chart.
+"""Runs the first three benchmarks of docs/performance.md, and redraws the first one's chart.
 
 python benchmarks/run.py
 """
@@ -23,9 +23,9 @@ def main() -> None:
     print("\n[3/3] limits")
     limits.main()
     mean = statistics.geometric_mean(ratios.values())
-    title = f"Times faster than NumPy on {ndx.get_num_threads()} cores (geometric mean {mean:.1f}x)"
+    title = f"Times faster than NumPy on {ndx.get_num_threads()} cores"
     target = Path(__file__).parents[1] / "docs" / "speed.svg"
-    target.write_text(chart.bar_chart(title, ratios), encoding="utf-8")
+    target.write_text(chart.bar_chart(title, {f"ndx arrays, {mean:.1f}x": ratios}), encoding="utf-8")
     print(f"\ndrew {target}")
 
 
