@@ -17,7 +17,6 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import contents as _contents
 from .._core import dlpack as _dlpack
-from .._djl.debug_string import debug_string
 from .._interop import bridge as _bridge
 from .._ops import conversion, creation
 from . import printing
@@ -191,6 +190,8 @@ class ConversionMethods:
 
         It shows at most `max_rows` and `max_columns`, and no elements unless `with_content`.
         """
+        from .._djl.debug_string import debug_string
+
         return debug_string(self, max_size, max_depth, max_rows, max_columns, with_content)
 
     def to_string(self: NDArray) -> str:

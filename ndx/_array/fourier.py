@@ -6,7 +6,6 @@ import operator
 from collections.abc import Sequence
 from typing import SupportsIndex
 
-from .. import fft
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -25,30 +24,42 @@ class FourierMethods:
 
     def fft(self: NDArray, n: SupportsIndex | None = None, axis: SupportsIndex = -1) -> NDArray:
         """The discrete Fourier transform along `axis`, cut or padded with zeros to `n` points first."""
+        from .. import fft
+
         return fft.fft(self, n, axis)
 
     def ifft(self: NDArray, n: SupportsIndex | None = None, axis: SupportsIndex = -1) -> NDArray:
         """The inverse of `fft`."""
+        from .. import fft
+
         return fft.ifft(self, n, axis)
 
     def rfft(self: NDArray, n: SupportsIndex | None = None, axis: SupportsIndex = -1) -> NDArray:
         """The first `n // 2 + 1` entries of `fft` of a real array."""
+        from .. import fft
+
         return fft.rfft(self, n, axis)
 
     def irfft(self: NDArray, n: SupportsIndex | None = None, axis: SupportsIndex = -1) -> NDArray:
         """The inverse of `rfft`. `n` is the length of the result."""
+        from .. import fft
+
         return fft.irfft(self, n, axis)
 
     def fft2(
         self: NDArray, s: Sequence[SupportsIndex] | None = None, axes: Sequence[SupportsIndex] = (-2, -1)
     ) -> NDArray:
         """`fft` along each of `axes`, with the lengths `s`."""
+        from .. import fft
+
         return fft.fft2(self, s, axes)
 
     def ifft2(
         self: NDArray, s: Sequence[SupportsIndex] | None = None, axes: Sequence[SupportsIndex] = (-2, -1)
     ) -> NDArray:
         """The inverse of `fft2`."""
+        from .. import fft
+
         return fft.ifft2(self, s, axes)
 
     def stft(
@@ -68,6 +79,8 @@ class FourierMethods:
         samples at each end. `normalize` divides by `sqrt(n_fft)`, and `return_complex=False` applies
         `view_as_real`.
         """
+        from .. import fft
+
         length = operator.index(n_fft)
         hop = length // 4 if hop_length is None else operator.index(hop_length)
         if self.ndim not in (1, 2):

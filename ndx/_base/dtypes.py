@@ -1,7 +1,5 @@
 """The element types, the rules for mixing them, and the constants."""
 
-from __future__ import annotations
-
 import builtins
 import functools
 import math

@@ -11,7 +11,6 @@ another spelling. So a function of ndx's must write nothing before it refuses.
 """
 
 import builtins
-import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
@@ -174,8 +173,17 @@ def gated(function: Callable[..., Any], theirs: Callable[..., Any] | None, conve
     """
     kind = Gate if theirs is None or hasattr(theirs, "__get__") else StaticGate
     gate = kind(function, not converts, bool(theirs) or not converts, vars(function).get("_shortcuts", ()))
-    functools.update_wrapper(gate, function)
-    vars(gate)["_theirs"] = theirs
+    # What functools.update_wrapper does, in a third of the time.
+    vars(gate).update(
+        vars(function),
+        __module__=function.__module__,
+        __name__=function.__name__,
+        __qualname__=function.__qualname__,
+        __doc__=function.__doc__,
+        __annotations__=function.__annotations__,
+        __wrapped__=function,
+        _theirs=theirs,
+    )
     return gate
 
 

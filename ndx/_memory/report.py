@@ -1,7 +1,5 @@
 """A snapshot of the tree of scopes."""
 
-from __future__ import annotations
-
 import operator
 from typing import NamedTuple
 

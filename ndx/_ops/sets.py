@@ -1,7 +1,5 @@
 """Distinct values, membership and counts. Distinct values always come in ascending order."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple, SupportsIndex
 

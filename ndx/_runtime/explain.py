@@ -1,7 +1,5 @@
 """What the engine would run to compute some arrays."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from .._base.trees import leaves

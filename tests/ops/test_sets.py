@@ -97,3 +97,14 @@ def test_bincount(n, bins, count):
 def test_bad_input_is_refused(call, error, message):
     with pytest.raises(error, match=message or None):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "uint32"])
+@pytest.mark.parametrize("members", [1, [], [-1, 1, 257, 2**40], np.array([[2**64 - 1, 5]], "uint64")])
+def test_narrow_integers_meet_only_the_members_that_fit_them(members, dtype):
+    a = np.arange(-5000, 5000).astype(dtype)
+    members = np.asarray(members, getattr(members, "dtype", "int64"))
+    with ndx.Scope(limit=a.nbytes + 45_000):
+        assert ndx.isin(ndx.array(a), members).tolist() == [
+            each in members.ravel().tolist() for each in a.tolist()
+        ]

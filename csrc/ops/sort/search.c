@@ -6,6 +6,7 @@
 #include "base/bulk.h"
 #include "base/host.h"
 #include "ops/elementwise.h"
+#include "ops/index/mask.h"
 #include "ops/sort.h"
 #include "ops/sort/rows.h"
 #include "ops/sort/team.h"
@@ -201,6 +202,14 @@ static ndx_array *find_members(ndx_array *x, ndx_array *members, ndx_dtype dtype
 ndx_array *ndx_isin(ndx_array *x, ndx_array *members) {
     if (!x || !members) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
+    if (ndx_dtype_is(x->dtype, NDX_BITS) && ndx_dtype_is(members->dtype, NDX_BITS) &&
+        !ndx_is_small(x->size) && ndx_itemsize(x->dtype) < ndx_itemsize(members->dtype) &&
+        members->size < x->size) {
+        /* Only the members that fit can be met, so `x` need not be widened. */
+        ndx_array *narrow = ndx_astype(members = ndx_ravel(members), x->dtype),
+                  *fits = ndx_equal(narrow, members);
+        if (!fits || !(members = ndx_compress(narrow, 0, fits))) return ndx_tmp_close(tmp, NULL);
+    }
     ndx_dtype dtype = ndx_promote(x->dtype, members->dtype);
     ndx_array *found;
     if (!ndx_dtype_is(dtype, NDX_INEXACT)) {
