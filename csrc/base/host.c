@@ -7,6 +7,6 @@ static void ignore(void *pointer) { (void)pointer; }
 static bool never(void) { return false; }
 static void no_track(void *buffer, size_t nbytes) { (void)buffer, (void)nbytes; }
 
-ndx_host_hooks ndx_host = {no_unlock, ignore, never, no_track, ignore, never};
+ndx_host_hooks ndx_host = {no_unlock, ignore, never, no_track, ignore, never, never};
 
 bool ndx_uninterrupted(void) { return !ndx_host.interrupted() || ndx_refuse(NDX_ERR_HOST, "interrupted"); }

@@ -15,6 +15,7 @@ typedef struct {
     void (*track)(void *buffer, size_t nbytes);
     void (*untrack)(void *buffer);
     bool (*exiting)(void); /* true once no other thread will get the lock again */
+    bool (*alone)(void);   /* true if the host has no other thread */
 } ndx_host_hooks;
 
 /* Each hook does nothing until the host sets it. */

@@ -138,3 +138,49 @@ def test_an_update_that_waits_is_charged_to_the_scope_of_its_target():
             assert x.is_pending
         assert_same(x, a + a * a)
         assert (outer.live_bytes, inner.peak_bytes) == (a.nbytes, 0)
+
+
+alone = pytest.mark.skipif("threading.active_count() > 1", reason="other threads forbid it")
+
+
+@alone
+@pytest.mark.parametrize(("count", "thresholds"), [*SETTINGS, (1, {"jit_work": 1 << 62, "stream_bytes": 0})])
+@pytest.mark.parametrize("shape", [(20_001,), (150, 131)])
+def test_a_result_takes_over_the_buffer_of_a_dying_operand(shape, count, thresholds):
+    def steps(xp):
+        yield lambda x: 2 * x + x * x
+        yield lambda x: xp.floor_divide(x, 0.25)
+        yield lambda x: x.__iadd__(x * x)
+
+    a = sample(shape)
+    with threads(count), tuned(**thresholds), ndx.Scope() as scope:
+        x = ndx.array(a)
+        for theirs, ours in zip(steps(np), steps(ndx), strict=True):
+            a, x = theirs(a), ours(x)
+            ndx.wait(x)
+        assert scope.peak_bytes < 1.1 * a.nbytes
+        assert_same(x, a)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda xp, x: [x + x.T],
+        lambda xp, x: [x[::-1] + 1],
+        lambda xp, x: [x + x[3]],
+        lambda xp, x: [x + xp.roll(x, 1, 0)],
+        lambda xp, x: [x + 1, x * 2],
+        lambda xp, x: [(y := x + 1) * 2, y],
+        lambda xp, x: [x + 1, x.max(axis=0)],
+        lambda xp, x: [x + 1, x[1:]],
+        lambda xp, x: [x - x.max(axis=0), x.copy()],
+        lambda xp, x: [x.view("int64") >> 3, x > 0],
+    ],
+)
+@pytest.mark.parametrize("together", [False, True])
+def test_a_buffer_that_is_still_needed_is_not_taken_over(formula, together):
+    a = sample((130, 130))
+    results = formula(ndx, ndx.array(a))
+    ndx.wait(results if together else results[0])
+    for got, want in zip(results, formula(np, a), strict=True):
+        assert_same(got, want)

@@ -4,6 +4,7 @@
 #include "engine/cpu/band.h"
 #include "engine/cpu/direct.h"
 #include "engine/run/seal.h"
+#include "engine/run/takeover.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -69,12 +70,15 @@ static bool only_clears(const ndx_pass *pass) {
 
 static bool run_band(const ndx_band *band) {
     bool clears = band->count == 1 && only_clears(band->first);
+    ndx_storage *dying = band->count == 1 ? ndx_dying_operand(band->first) : NULL;
+    const ndx_step *taker = dying ? &band->first->program->steps[band->first->program->count - 1] : NULL;
     for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
         NDX_EACH_STEP (step, pass)
-            if (step->fills && !ndx_storage_allocate(ndx_storage_of(pass, step), clears)) return false;
+            if (step->fills && step != taker && !ndx_storage_allocate(ndx_storage_of(pass, step), clears))
+                return false;
     for (const ndx_pass *pass = band->first; pass != band->end; pass = pass->next)
         if (!ndx_check_seals(pass)) return false;
-    return clears || ndx_band_run(band);
+    return clears || (dying ? ndx_run_over(band->first, dying) : ndx_band_run(band));
 }
 
 bool ndx_plan_run(const ndx_plan *plan) {

@@ -55,6 +55,12 @@ static int install_scopes(PyObject *module) {
     return ok ? ndx_lifetime_install() : -1;
 }
 
+static bool alone(void) {
+    PyThreadState *own = PyThreadState_Get();
+    return PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(own)) == own &&
+           !PyThreadState_Next(own);
+}
+
 static int install_in(PyObject *module, const char *name, int (*add)(PyObject *)) {
     PyObject *family = PyObject_GetAttrString(module, name);
     int status = family ? add(family) : -1;
@@ -71,7 +77,7 @@ static int install(PyObject *module) {
     if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
     ndx_ops_bind();
     ndx_storage_growing = ndx_orphans_give_way;
-    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting};
+    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting, alone};
     if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
         ndx_flat_install(module) < 0 || ndx_families_install(module) < 0 || install_scopes(module) < 0 ||
         install_in(module, "fuse", ndx_fuse_install) < 0 ||
