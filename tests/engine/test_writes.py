@@ -184,3 +184,13 @@ def test_a_buffer_that_is_still_needed_is_not_taken_over(formula, together):
     ndx.wait(results if together else results[0])
     for got, want in zip(results, formula(np, a), strict=True):
         assert_same(got, want)
+
+
+@pytest.mark.parametrize("shape", [(), (20_000,)])
+def test_a_value_that_is_its_own_mask_is_written_only_where_it_is_true(shape):
+    a, flags = sample(20_000) > 0, np.zeros(shape, bool)
+    flags.flat[1::3] = True
+    x, mask = ndx.array(a), ndx.array(flags)
+    np.copyto(a, flags, where=flags)
+    ndx.copyto(x, mask, where=mask)
+    assert_same(x, a)

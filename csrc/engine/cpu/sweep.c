@@ -20,7 +20,7 @@ static bool only_copies(const ndx_machine *m) {
     if (m->count != 2 || m->pass.program->order != NDX_ANY_ORDER) return false;
     const ndx_step *source = m->code[0].step, *target = m->code[1].step;
     const ndx_access *from = &m->code[0].access, *to = &m->code[1].access;
-    if (target->kind != NDX_STEP_STORE || target->streams) return false;
+    if (target->kind != NDX_STEP_STORE || target->arity > 1 || target->streams) return false;
     if (source->kind != NDX_STEP_LOAD) return source->kind == NDX_STEP_CONSTANT && to->ndim <= 2;
     bool as_grids = from->ndim <= 2 && to->ndim <= 2 &&
                     (from->ndim == 1 || to->ndim == 1 || ndx_access_run(from) == ndx_access_run(to));
