@@ -88,7 +88,7 @@ def test_pending_work_is_charged_when_it_is_read():
 
 def test_a_refusal_is_raised_even_if_the_same_call_goes_on_to_seek_room():
     with tuned(lazy_size=0), ndx.Scope(limit=8100) as scope:
-        waiting = block() + 1
+        waiting = block()[::-1] + 1  # which cannot take over the buffer
         ballast = ndx.empty(8100 - scope.live_bytes, "uint8")
         with pytest.raises(ndx.BudgetError):
             waiting.mean()
