@@ -300,6 +300,7 @@ static ndx_array *unroll(ndx_fold fold, ndx_array *x, ndx_axes axes, int along, 
                                                            like->shape, order))))
             return NULL;
     }
+    assert(args[0]);
     return ndx_array_over(args[0]->storage, 0, like->dtype, like->ndim, like->shape, like->strides);
 }
 

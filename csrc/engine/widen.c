@@ -29,8 +29,8 @@ typedef struct {
 static bool selects_by(formula *f, const ndx_node *node) {
     const ndx_array *mask = f->mask;
     int own = 0;
-    for (int axis = 0; axis < mask->ndim; axis++)
-        if (mask->shape[axis] != 1 && (own == node->ndim || node->shape[own++] != mask->shape[axis]))
+    for (int axis = 0; axis < mask->ndim; own += mask->shape[axis++] != 1)
+        if (mask->shape[axis] != 1 && (own == node->ndim || node->shape[own] != mask->shape[axis]))
             return false;
     const char *flags = node->operands[1].storage->data + node->operands[1].offset;
     if (own != node->ndim) return false;

@@ -36,6 +36,7 @@ static ndx_array *extend_repeating(ndx_array *x, int axis, const int64_t *wanted
                                    const int *order) {
     int64_t left[] = {wanted[0], wanted[1]}, skipped = mode == NDX_PAD_REFLECT;
     int64_t period = mode == NDX_PAD_WRAP ? x->shape[axis] : 2 * (x->shape[axis] - skipped);
+    assert(period > 0);
     for (bool mirrors = mode != NDX_PAD_WRAP; x && (left[0] || left[1]); mirrors = false) {
         int64_t length = x->shape[axis], most = mirrors ? length - skipped : length - length % period;
         int64_t widths[] = {ndx_min(left[0], most), ndx_min(left[1], most)};

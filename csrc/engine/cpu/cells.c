@@ -37,7 +37,7 @@ static int find_edges(const ndx_pass *pass, int axis, int64_t *edges) {
         ndx_stretch own = ndx_stretch_of(&pass->slots[step->slot], space->ndim, space->shape);
         int place = 0;
         if (own.axis != axis || !own.start) continue;
-        while (edges[place] < own.start) place++;
+        while (place < count - 1 && edges[place] < own.start) place++;
         if (edges[place] == own.start) continue;
         if (count == MAX_EDGES) return 0;
         memmove(edges + place + 1, edges + place, (size_t)(count++ - place) * sizeof *edges);
@@ -103,7 +103,7 @@ static int64_t elements_before(const cell *c, const int64_t *position) {
 
 static void run_task(void *context, int64_t task, int worker) {
     const driver *d = context;
-    int64_t ends[2][NDX_MAX_NDIM];
+    int64_t ends[2][NDX_MAX_NDIM] = {0};
     for (int k = 0; k < 2; k++) {
         int64_t flat = ndx_min((task + k) * d->task_size, d->size);
         for (int axis = d->space->ndim - 1; axis > 0; flat /= d->space->shape[axis--])

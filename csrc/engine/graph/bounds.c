@@ -51,6 +51,7 @@ static ndx_bounds of_node(const ndx_node *node, ndx_dtype dtype, int depth) {
     if (!node || !depth || !ndx_is_map(node) || node->dtype != dtype || node->loop != dtype ||
         !ndx_dtype_is(dtype, NDX_INTEGER) || dtype == NDX_U64)
         return all;
+    assert(node->arity <= NDX_MAX_ARITY);
     ndx_bounds x = of_operand(&node->operands[node->arity == 3], depth - 1);
     ndx_bounds y = node->arity > 1 ? of_operand(&node->operands[node->arity - 1], depth - 1) : x;
     switch (node->op) {

@@ -15,7 +15,8 @@ typedef struct {
 ndx_stretch ndx_stretch_of(const ndx_binding *piece, int ndim, const int64_t *shape) {
     int axis = ndim - 1;
     int64_t inner = 1;
-    while (inner * shape[axis] < piece->access.strides[0]) inner *= shape[axis--];
+    assert(axis >= 0 && axis < NDX_MAX_NDIM);
+    while (axis && inner * shape[axis] < piece->access.strides[0]) inner *= shape[axis--];
     return (ndx_stretch){axis, piece->offset / inner, piece->access.shape[1] / inner};
 }
 
@@ -38,6 +39,7 @@ static ndx_binding narrowed(cutter *c, ndx_binding bound, const int64_t *shape, 
     const ndx_access *a = &bound.access;
     int64_t *dims = take_dims(c), *strides = dims + c->ndim + 1;
     int64_t stride = ndx_access_step(a), covered = 1;
+    assert(c->ndim <= NDX_MAX_NDIM);
     for (int axis = c->ndim - 1, own = a->ndim - 1; axis >= 0; axis--) {
         if (covered == a->shape[own] && own) covered = 1, stride = a->strides[--own];
         dims[axis] = axis == kept.axis ? kept.length : shape[axis];
@@ -56,7 +58,7 @@ static void cut_piece(cutter *c, int i, const int64_t *outer, ndx_stretch kept, 
     int closer = steps[i].last_reader, number = steps[i + 1].piece;
     ndx_step opens = steps[i], closes = steps[closer];
     ndx_stretch own = ndx_stretch_of(&c->pass->slots[opens.slot], c->ndim, outer), within = kept;
-    int64_t shape[NDX_MAX_NDIM], around[NDX_MAX_NDIM];
+    int64_t shape[NDX_MAX_NDIM] = {0}, around[NDX_MAX_NDIM] = {0};
     for (int axis = 0; axis < c->ndim; axis++) {
         shape[axis] = axis == own.axis ? own.length : outer[axis];
         around[axis] = axis == kept.axis ? kept.length : outer[axis];

@@ -55,7 +55,7 @@ bool ndx_try_lookup(ndx_array *x, const ndx_picks *picks, const ndx_shape *shape
     for (int axis = 0; axis < x->ndim; axis++)
         lengths[axis] = x->shape[axis], strides[axis] = x->strides[axis];
     if (ndx_merge_axes(x->ndim, lengths, 1, (int64_t *[]){strides}) != 1) return true;
-    ndx_bounds bounds[NDX_MAX_NDIM];
+    ndx_bounds bounds[NDX_MAX_NDIM] = {0};
     if (!find_bounds(x, picks, bounds)) return false;
     for (int k = 0; k < picks->count; k++)
         if (!lies_within(bounds[k], x->shape[k])) return true;

@@ -398,7 +398,8 @@ static PyObject *try_summing(PyObject *sum, PyObject *const *args, Py_ssize_t co
         (count == 2 && !is_array(args[1]) && !PyLong_CheckExact(args[1]) && !PyFloat_CheckExact(args[1])))
         return NULL;
     PyObject *start = count == 2 ? Py_NewRef(args[1]) : PyLong_FromLong(0), *result = NULL;
-    PyObject *terms = start ? PyObject_GetIter(args[0]) : NULL;
+    if (!start) return NULL;
+    PyObject *terms = PyObject_GetIter(args[0]);
     PyObject *frame = !terms      ? NULL
                       : generates ? PyObject_GetAttrString(terms, "gi_frame")
                                   : Py_NewRef(Py_None);
@@ -414,7 +415,7 @@ static PyObject *try_summing(PyObject *sum, PyObject *const *args, Py_ssize_t co
     }
     Py_XDECREF(frame);
     Py_XDECREF(terms);
-    Py_XDECREF(start);
+    Py_DECREF(start);
     return result;
 }
 
