@@ -64,6 +64,84 @@ def test_a_statement_of_python_s_sees_and_changes_the_variables():
     check(talk, lambda: [np.arange(8.0), []], left_to_python=[4, 5])
 
 
+def test_a_complex_number_whose_real_part_was_used_first():
+    def spiral(z):
+        return np.exp(z.real) + np.exp(z)
+
+    def walk(a):
+        for i in range(len(a)):
+            a[i] = spiral(a[i] * 0.5)
+
+    check(walk, lambda: [np.arange(6) * (1 + 1j)])
+
+
+def test_lists_that_are_written_out_are_new_each_time():
+    def count(log):
+        for _ in range(4):
+            for row in [[0, 1], [1, 0]]:
+                row[0] += 1
+                log.append(row[0])
+
+    check(count, lambda: [[]], left_to_python=[2])
+
+
+def test_a_target_may_be_in_an_attribute_that_was_just_assigned():
+    def rotate(box, a, b):
+        for i in range(5):
+            box.v, box.v[i] = a, i + 1
+            a, b = b, a
+
+    class Box:
+        v = np.zeros(5)
+
+    check(rotate, lambda: [Box(), np.zeros(5), np.zeros(5)], left_to_python=[2])
+
+
+def test_an_empty_tuple_is_no_number():
+    def root(x):
+        return () if x < 0 else x
+
+    def total(a):
+        result = 0
+        for x in a:
+            result += root(x)
+        return result
+
+    check(total, lambda: [[1, 2, -1]], left_to_python=[3])
+
+
+def test_a_closure_s_variable_with_the_name_of_a_comprehension_s():
+    k = 0
+
+    def count(n):
+        nonlocal k
+        squares = [k * k for k in range(n)]
+        for i in range(n):
+            k = squares[i]
+        return k
+
+    check(count, lambda: [5])
+
+
+def test_an_interrupt_while_compiling_leaves_no_half_made_code(monkeypatch):
+    @ndx.fuse
+    def total(a):
+        result = 0.0
+        for x in a:
+            result += x * 2
+        return result
+
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    with compiling() as loops:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("ndx._fuse.loops.numbers.Numbers._of_floats", interrupt)
+            total([1.5])
+        assert total([1, 2]) == total([1.0, 2.0]) == 6
+    assert [loop.refusal for loop in loops] == [""]
+
+
 def test_views_and_results_keep_their_identity():
     def shuffle(a):
         for i in range(4):

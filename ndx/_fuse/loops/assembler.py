@@ -118,9 +118,9 @@ class Assembler:
             if isinstance(each, Value):
                 if each.type.is_own and each.type.ndim and name != "hold":
                     raise Unsupported("it takes more than an element of an ndx array")
-                if self.uses[each.slot] == TEMPORARY:
-                    count = 1 + (each.type.form == "c")
-                    self.uses[each.slot : each.slot + count] = bytes(count)
+                for slot in range(each.slot, each.slot + 1 + (each.type.form == "c")):
+                    if self.uses[slot] == TEMPORARY:
+                        self.uses[slot] = KEPT
                 self.args.append(each.slot)
             else:
                 self.args.append(each)
@@ -185,12 +185,12 @@ class Joint:
         self._parts: list[Joint] = []
 
     def _put(self, value: Value) -> None:
-        code = self._code
+        code, count = self._code, len(value.known) if value.type is A_GROUP else 0
         if value.type is A_CHOICE:
             end = code.label()
             code.split(lambda case: (self._put(case), code.jump(end)), [value])  # type: ignore[func-returns-value]
             code.place(end)
-        elif value.type is A_GROUP and not self._cases and len(self._parts) in (0, len(value.known)):
+        elif count and not self._cases and len(self._parts) in (0, count):
             self._parts = self._parts or [Joint(code) for _ in value.known]
             for part, item in zip(self._parts, value.known, strict=True):
                 part._put(item)

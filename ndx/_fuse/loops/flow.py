@@ -157,10 +157,13 @@ class Flow(Statements):
             return (start, step, None), back
         return (start, step, None), self.unary(operator.neg, self.arithmetic(operator.floordiv, back, step))
 
+    def _callee_of(self, node: Any) -> Any:
+        calls = type(node) is ast.Call and type(node.func) is ast.Name and not node.keywords and node.args
+        return self.value(node.func).type.constant if calls else None
+
     def _source(self, node: Any, leaves: list[Leaf], counts: list[Value]) -> str:
         """Takes an iterable apart, as csrc/python/loops/turns.h describes. Returns its form."""
-        calls = type(node) is ast.Call and type(node.func) is ast.Name and not node.keywords and node.args
-        callee = self.value(node.func).type.constant if calls else None
+        callee = self._callee_of(node)
         if callee is range and len(node.args) <= 3:
             leaf, count = self._range([self.as_index(self.value(each)) for each in node.args])
             leaves.append(leaf)
@@ -176,7 +179,7 @@ class Flow(Statements):
             return f"(r{self._source(node.args[0], leaves, counts)})"
         if callee is reversed and len(node.args) == 1:
             form = self._source(node.args[0], leaves, counts)
-            if form not in "rs" or (type(node.args[0]) is ast.Call and form == "s"):
+            if form not in "rs" or self._callee_of(node.args[0]) is reversed:
                 raise Unsupported("it reverses an iterator")
             start, step, items = leaves.pop()
             last = self.arithmetic(operator.sub, self.length(items) if items else counts[-1], self.literal(1))
@@ -190,12 +193,15 @@ class Flow(Statements):
         return "s"
 
     def _written_out(self, node: ast.expr) -> Value | None:
+        """A tuple or a list of constants, none of which can be changed."""
+        if type(node) not in (ast.Tuple, ast.List):
+            return None
         try:
-            return (
-                self.literal(tuple(ast.literal_eval(node))) if type(node) in (ast.Tuple, ast.List) else None
-            )
+            items = tuple(ast.literal_eval(node))
+            hash(items)
         except (ValueError, TypeError):
             return None
+        return self.literal(items)
 
     def _begin(self, node: Node) -> None:
         leaves: list[Leaf] = []

@@ -38,7 +38,9 @@ class Places:
         self._seen: dict[int, tuple[int, Any]] = {}
         self._declared, self._cells = declared, {*code.co_cellvars, *code.co_freevars}
         self.is_function = bool(code.co_flags & inspect.CO_OPTIMIZED)
-        self._locals = [*dict.fromkeys(code.co_varnames + code.co_cellvars), *code.co_freevars]
+        # From Python 3.12, a comprehension's variable is here too, and may have a free variable's name.
+        names = [*dict.fromkeys(code.co_varnames + code.co_cellvars), *code.co_freevars]
+        self._locals = {name: k for k, name in enumerate(names)}
 
     def add(self, *fields: Any) -> int:
         place = Place(*fields)
@@ -55,7 +57,7 @@ class Places:
             return self.add(GLOBAL, -1, 0, name)
         if not self.is_function:
             return self.add(NAME, -1, 0, name)
-        return self.add(CELL if name in self._cells else LOCAL, -1, self._locals.index(name), name)
+        return self.add(CELL if name in self._cells else LOCAL, -1, self._locals[name], name)
 
     def peek(self, number: int) -> tuple[int, Any]:
         """The type and the object that are there now; Ellipsis if there is none."""

@@ -53,18 +53,20 @@ class Loop:
         return "compiled" if was_hot else "not compiled, because it was short or had large work"
 
     def __call__(self, run: Any, node: int) -> Any:
+        compiler, self._compiler = self._compiler, None  # any exception may leave it with half-made code
         try:
             from .compiler import Compiler
 
-            self._compiler = self._compiler or Compiler(self, run.frame.f_code)
-            return self._compiler.add_entry(run, node)
+            compiler = compiler or Compiler(self, run.frame.f_code)
+            programs = compiler.add_entry(run, node)
+            self._compiler = compiler
+            return programs
         except (RecursionError, MemoryError):
             raise
         except Unsupported as error:
             self.refusal = str(error)
         except Exception as error:  # the program must run all the same
             self.refusal = f"the compiler failed: {error!r}"
-        self._compiler = None
         return None
 
 

@@ -18,7 +18,10 @@ Commit = Callable[[], object]
 
 
 def _names_in(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if type(each) is ast.Name}
+    """Of variables, and with a dot before them, of attributes."""
+    parts = list(ast.walk(node))
+    attributes = {f".{each.attr}" for each in parts if type(each) is ast.Attribute}
+    return attributes | {each.id for each in parts if type(each) is ast.Name}
 
 
 def _are_independent(targets: list[Any]) -> bool:
@@ -32,8 +35,12 @@ def _are_independent(targets: list[Any]) -> bool:
         reads = [each for each in ast.walk(target) if type(each) in (ast.Subscript, ast.Attribute, ast.Call)]
         keys = [part for each in reads if type(each) is ast.Subscript for part in ast.walk(each.slice)]
         is_moved = any(type(each) in (ast.Subscript, ast.Attribute, ast.Call) for each in keys)
-        if assigned & _names_in(target) or (has_stored and is_moved) or ast.Call in map(type, reads):
+        is_attribute = type(target) is ast.Attribute
+        names = _names_in(target.value if is_attribute else target)
+        if assigned & names or (has_stored and is_moved) or ast.Call in map(type, reads):
             return False
+        if is_attribute:
+            assigned.add(f".{target.attr}")
         has_stored = True
     return True
 
