@@ -77,6 +77,7 @@ bool ndx_untangle(ndx_pass *pass) {
 /* Binds a slot to a copy of the elements that it reads. */
 static bool set_aside(ndx_binding *bound) {
     ndx_access from = bound->access;
+    assert(from.ndim >= 1 && from.ndim <= NDX_MAX_NDIM);
     int64_t count = distinct_elements(&from), shape[NDX_MAX_NDIM], *strides;
     ndx_storage *copy = ndx_tmp_alloc(1, sizeof(ndx_storage) + (size_t)from.ndim * sizeof(int64_t));
     char *data = copy ? ndx_tmp_alloc(count, (size_t)from.itemsize) : NULL;
