@@ -24,7 +24,7 @@ SIZES = (200_000, 2_000_000)
 # v: a vector; m: a square matrix; c: a mask for v; i: positions in v; s: 5 sorted values.
 FORMS = """
     v; m; v, 3; m, 1; v, s; s, v; v, v; m, m; c, v; v, i; c, v, v; v, i, v; v, 2, 9; v, c, v; [v, v]; [m, m]
-    m, 0, 1; v, s, s; v, i, 0; v, i, v, 0; [c], [v]
+    m, 0, 1; v, s, s; v, i, 0; v, i, v, 0
 """
 # They take sizes or files, print, change settings, or do more than linear work on such operands.
 LEFT_OUT = """
@@ -58,6 +58,7 @@ def calls(words: list[str]) -> Iterator[tuple[str, list[str]]]:
             forms = forms[name in ("diag", "tril", "triu") :]  # of a vector, they make a matrix
             if "stack" in name or "concat" in name:  # they would take a vector for a list of numbers
                 forms = ["[v, v]"]
+            forms = ["[c], [v]"] if name == "select" else forms
             if prefix:
                 yield name, [f"xp.{name}({form})" for form in forms]
             else:

@@ -144,7 +144,8 @@ static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool
         return ndx_nodes_swap(target->storage, value->storage), true;
     if (!prepare(target, dies || repoints ? value->storage : NULL)) return false;
     repoints = repoints && !ndx_list_empty(&target->storage->readers);
-    if (ndx_is_small(target->size) && !ndx_is_pending(value) && !(mask && ndx_is_pending(mask))) {
+    if (!ndx_is_pending(value) &&
+        (mask ? ndx_is_small(target->size) && !ndx_is_pending(mask) : ndx_assigns_directly(target, value))) {
         ndx_direct_assign(target, value, mask);
         return true;
     }

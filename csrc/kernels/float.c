@@ -78,7 +78,7 @@ static __attribute__((noinline)) vec fmod_by_lane(vec x, vec y) {
  * floats still count in ones, and either way a fused multiply and add leaves the rest without error. */
 NDX_INLINE vec truncated_rest(vec x, vec y) {
     vec a = vec_abs(x), b = vec_abs(y), quotient = vec_trunc(a / b);
-    /* A divisor of 0, as lanes past the end often hold, gives NaN either way. */
+    /* A divisor of 0 gives NaN either way. */
     mask hard = ((quotient >= 1 / BY_WIDTH(FLT_EPSILON, DBL_EPSILON)) & (b != 0)) | (b == (elem)INFINITY);
     if (!HAS_FMA || NDX_UNLIKELY(any(hard))) return fmod_by_lane(x, y);
     vec rest = neg_mul_add(quotient, b, a);
@@ -101,9 +101,18 @@ NDX_INLINE vec floor_divide(vec x, vec y) {
     return pick(is_finite(x) & is_finite(y) & (y != 0), vec_copysign(whole, ratio), ratio);
 }
 
-LONG_BINARY_KERNEL(fmod, truncated_rest)
-LONG_BINARY_KERNEL(remainder, floored_rest)
-LONG_BINARY_KERNEL(floor_divide, floor_divide)
+/* What lies past the end could take the slow way, so those lanes get ones. */
+NDX_INLINE void map_division(vec (*f)(vec, vec), elem *z, const void *const *in, unsigned splats, int64_t n) {
+    const elem *x = in[0], *y = in[1];
+    for (; n > 0; n -= LANES, x += step_of(splats, 0, LANES), y += step_of(splats, 1, LANES), z += LANES) {
+        mask within = lane_numbers() < (selem)ndx_min(n, LANES);
+        store(z, f(pick(within, load(x), splat(1)), pick(within, load(y), splat(1))));
+    }
+}
+
+MAP_KERNEL(fmod) { map_division(truncated_rest, out, in, splats, n); }
+MAP_KERNEL(remainder) { map_division(floored_rest, out, in, splats, n); }
+MAP_KERNEL(floor_divide) { map_division(floor_divide, out, in, splats, n); }
 
 static const ndx_kernel_row rows[] = {
     MAP_ROW(add),       MAP_ROW(subtract),   MAP_ROW(multiply),   MAP_ROW(divide),   MAP_ROW(floor_divide),

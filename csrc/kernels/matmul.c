@@ -5,10 +5,12 @@
 #include "kernels/vec.h"
 
 #ifdef NDX_TYPE_b8
+enum { ENDS_AT_TRUE = 1 }; /* no later term can change such a sum */
 NDX_INLINE vec add(vec x, vec y) { return x | y; }
 NDX_INLINE vec add_product(vec sum, vec x, vec y) { return sum | (vec)((x != 0) & (y != 0) & 1); }
 NDX_INLINE elem add_product_of_one(elem sum, elem x, elem y) { return sum | ((x != 0) & (y != 0)); }
 #else
+enum { ENDS_AT_TRUE = 0 };
 NDX_INLINE vec add(vec x, vec y) { return x + y; }
 NDX_INLINE vec add_product(vec sum, vec x, vec y) { return sum + x * y; }
 /* The 1U keeps narrow integers from being promoted to int, which may not overflow. */
@@ -21,7 +23,8 @@ NDX_INLINE elem at(const char *item) { return *(const elem *)item; }
 
 NDX_INLINE elem strided_dot(const char *x, int64_t x_stride, const char *y, int64_t y_stride, int64_t k) {
     elem sum = 0;
-    for (int64_t l = 0; l < k; l++) sum = add_product_of_one(sum, at(x + l * x_stride), at(y + l * y_stride));
+    for (int64_t l = 0; l < k && !(ENDS_AT_TRUE && sum); l++)
+        sum = add_product_of_one(sum, at(x + l * x_stride), at(y + l * y_stride));
     return sum;
 }
 
@@ -32,9 +35,11 @@ static elem contiguous_dot(const elem *x, const elem *y, int64_t k) {
     for (; l + CHAINS * LANES <= k; l += CHAINS * LANES) {
         UNROLLED for (int64_t v = 0; v < CHAINS; v++) sums[v] =
             add_product(sums[v], load(x + l + v * LANES), load(y + l + v * LANES));
+        if (ENDS_AT_TRUE && any(add(add(sums[0], sums[1]), add(sums[2], sums[3])) != 0)) return 1;
     }
     for (; l + LANES <= k; l += LANES) sums[0] = add_product(sums[0], load(x + l), load(y + l));
     vec lanes = add(add(sums[0], sums[1]), add(sums[2], sums[3]));
+    if (ENDS_AT_TRUE && any(lanes != 0)) return 1;
     elem sum = 0;
     for (int lane = 0; lane < LANES; lane++) sum = add_product_of_one(sum, lanes[lane], 1);
     for (; l < k; l++) sum = add_product_of_one(sum, x[l], y[l]);
@@ -130,12 +135,19 @@ static void pack(panel *b, int64_t column_stride, elem *room) {
     b->row_stride = WIDTH * sizeof(elem);
 }
 
+static bool is_all_true(const ndx_product *p, const char *c) {
+    for (int64_t i = 0; i < p->m; i++)
+        if (memchr(c + i * p->c.row_stride, 0, (size_t)p->n)) return false;
+    return true;
+}
+
 static void by_blocks(const ndx_product *p, const char *a, const char *b, char *c) {
     _Alignas(NDX_VEC_BYTES) elem room[DEPTH * WIDTH];
     /* A single row of a uses b once, so reads it in shallow strips that the prefetcher can follow. */
     int64_t depth = p->m == 1 ? 8 : DEPTH;
     for (int64_t l = 0; l < p->k; l += depth) {
         if (l && l % 1024 == 0 && ndx_job_cancelled()) return;
+        if (ENDS_AT_TRUE && l && is_all_true(p, c)) return;
         for (int64_t j = 0; j < p->n; j += WIDTH) {
             panel part = {b + l * p->b.row_stride + j * p->b.column_stride, p->b.row_stride,
                           ndx_min(depth, p->k - l), ndx_min(WIDTH, p->n - j), l == 0};

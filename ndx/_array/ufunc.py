@@ -103,9 +103,9 @@ class UfuncMethods:
         out: ArrayLike | None = None,
     ) -> NDArray:
         """Every partial result of `reduce`: `add.accumulate(x)` is `cumsum(x, 0)`."""
-        x = as_array(array)
-        if self.__name__ in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
-            return _SCANS[self.__name__](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
+        x, name = as_array(array), self.__name__
+        if name in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
+            return _SCANS[name](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
         rest = () if dtype is None and out is None else (dtype, out)
         return _by_numpy(self, "accumulate", x, axis, *rest)
 

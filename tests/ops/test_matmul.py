@@ -288,3 +288,12 @@ def test_dtype_chooses_the_type_computed_in():
     assert_same(ndx.matmul(a, a, dtype="int64"), np.matmul(a, a, dtype="int64"))
     with pytest.raises(TypeError, match="float64 to int8"):
         ndx.matmul(a, a / 2, dtype="int8")
+
+
+@pytest.mark.parametrize("shape", [(1, 3000, 1), (1, 3000, 200), (9, 3000, 200), (200, 3000, 1)])
+@pytest.mark.parametrize("share", [0.0003, 0.02, 0.5])
+def test_a_product_of_bools_ends_early_only_where_it_is_decided(share, shape):
+    rng, (m, k, n) = np.random.default_rng(0), shape
+    a, b = rng.random((m, k)) < 0.5, rng.random((k, n)) < share
+    for left, right in (a, b), (a[:, ::-1], b[::-1]), (a, b.copy("F")):
+        assert_same(ndx.asarray(left) @ ndx.asarray(right), left @ right)

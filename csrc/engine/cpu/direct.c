@@ -3,6 +3,8 @@
 #include "base/sanitizer.h"
 #include "engine/program/access.h"
 
+enum { LONE_BYTES = 256 << 10, LONE_COST = 3 };
+
 /* Two buffers for each operand, to cast between. The host's lock guards them. */
 typedef struct {
     _Alignas(64) char sides[2][NDX_DIRECT_SIZE * NDX_MAX_ITEMSIZE + 2 * NDX_SLACK];
@@ -79,7 +81,28 @@ void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array
     }
 }
 
+bool ndx_assigns_directly(const ndx_array *target, const ndx_array *value) {
+    if (ndx_is_small(target->size)) return true;
+    if (ndx_nbytes(target) > LONE_BYTES || !ndx_is_small(1) || value->dtype != target->dtype ||
+        !(target->flags & NDX_CONTIGUOUS))
+        return false;
+    return value->size == 1 || (value->size == target->size && value->flags & NDX_CONTIGUOUS);
+}
+
 void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask) {
+    if (value->dtype == target->dtype && target->flags & NDX_CONTIGUOUS && !mask) {
+        const int itemsize = ndx_itemsize(value->dtype);
+        if (value->size == target->size && value->flags & NDX_CONTIGUOUS) {
+            memmove(ndx_data(target), ndx_data(value), (size_t)ndx_nbytes(target));
+            return;
+        }
+        if (value->size == 1) {
+            ndx_copy_item(staging->sides[0], ndx_data(value), itemsize);
+            ndx_copy_grid((ndx_grid){ndx_data(target), 0, itemsize}, (ndx_grid){staging->sides[0], 0, 0}, 1,
+                          target->size, itemsize);
+            return;
+        }
+    }
     const char *from = packed(value, target, NULL, staging->sides[0]);
     from = cast(staging->sides[1], target->dtype, from, value->dtype, target->size);
     if (target->flags & NDX_CONTIGUOUS && !mask) {
@@ -101,8 +124,6 @@ void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const nd
         ndx_access_write(&a, 0, target->size, from);
 }
 
-enum { LONE_BYTES = 256 << 10, LONE_COST = 3 };
-
 static bool lies_packed(const ndx_node *node, const ndx_operand *operand) {
     const ndx_storage *storage = operand->storage;
     int64_t expected = ndx_itemsize(operand->dtype);
@@ -121,7 +142,7 @@ bool ndx_runs_directly(const ndx_node *node) {
         return false;
     /* Machine code narrows the results of a comparison faster. */
     if (node->dtype != node->loop && node->size * ndx_itemsize(node->loop) > LONE_BYTES / 2) return false;
-    bool loads = false;
+    bool loads = node->op == NDX_OP_copy && node->operands->dtype == node->dtype;
     for (int k = 0; k < node->arity; k++) {
         const ndx_operand *operand = &node->operands[k];
         if (node->op != NDX_OP_copy && operand->dtype != ndx_op_operand_dtype(node->op, k, node->loop) &&
@@ -151,6 +172,9 @@ void ndx_direct_run(const ndx_node *node) {
     assert(*in);
     if (node->op != NDX_OP_copy)
         ndx_op_kernels[node->op][node->loop](out, in, splat, node->size);
+    else if (splat)
+        ndx_copy_grid((ndx_grid){out, 0, ndx_itemsize(node->dtype)}, (ndx_grid){staging->sides[0], 0, 0}, 1,
+                      node->size, ndx_itemsize(node->dtype));
     else if (cast(out, node->dtype, *in, node->operands->dtype, node->size) != out)
         memcpy(out, *in, (size_t)node->result->nbytes);
 }

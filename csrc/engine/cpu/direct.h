@@ -9,6 +9,8 @@
 
 /* Fills a fresh `result`, which is dense in `order` (NULL is C). The operands broadcast to it. */
 void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array *result, const int *order);
+/* Whether the next can do it with no mask: the work is small, or a plain copy or fill that fits the cache. */
+bool ndx_assigns_directly(const ndx_array *target, const ndx_array *value);
 /* target[...] = value, which broadcasts to it and may overlap it. */
 void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask);
 

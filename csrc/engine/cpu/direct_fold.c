@@ -31,12 +31,15 @@ static bool counts(const ndx_row_fold *f) {
 
 bool ndx_folds_directly(const ndx_row_fold *f) {
     const ndx_array *x = f->x;
-    if (f->geometry.inner != 1 || ndx_is_pending(x) || !ndx_is_small(x->size / IN_CACHE) ||
-        x->size > NDX_CHUNK || (ndx_folds[f->fold][f->dtype].scaled && f->geometry.folded > NDX_LEAF))
+    if (f->geometry.inner != 1 || ndx_is_pending(x)) return false;
+    if (counts(f) && x->size <= MOST_SEARCHED && ndx_is_small(1) && x->storage->scope && is_dense(f))
+        return true;
+    if (!ndx_is_small(x->size / IN_CACHE) || x->size > NDX_CHUNK ||
+        (ndx_folds[f->fold][f->dtype].scaled && f->geometry.folded > NDX_LEAF))
         return false;
     if (ndx_is_small(x->size)) return true;
     /* A sum may well share a pass with the work around it. */
-    return (counts(f) || (f->fold >= NDX_MAX && x->dtype == f->dtype)) && x->storage->scope && is_dense(f);
+    return f->fold >= NDX_MAX && x->dtype == f->dtype && x->storage->scope && is_dense(f);
 }
 
 static const char *packed_rows(const ndx_row_fold *f) {

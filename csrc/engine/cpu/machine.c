@@ -151,11 +151,18 @@ static int64_t cost_of(const ndx_instruction *instruction) {
     return (int64_t)ndx_itemsize(step->dtype) * cost * (quick ? 1 : 4);
 }
 
-/* Whether it folds rows where they lie. No value then needs the cache, and the kernels take many leaves at
- * once. */
+/* Whether it folds rows where they lie, or bytes that are made of them. Little then needs the cache, and the
+ * kernels take many leaves at once. */
 static bool only_folds(const ndx_machine *m) {
-    return m->count == 2 && m->pass.program->order == NDX_ROW_TREE && m->code[0].limit &&
-           m->code[0].access.ndim == 1;
+    if (m->pass.program->order != NDX_ROW_TREE || m->count > 4) return false;
+    for (const ndx_instruction *each = m->code; each < m->code + m->count; each++) {
+        const ndx_step_kind kind = each->step->kind;
+        if (kind == NDX_STEP_LOAD  ? !each->limit || each->access.ndim > 1
+            : kind == NDX_STEP_MAP ? ndx_itemsize(each->step->dtype) > 1
+                                   : kind != NDX_STEP_CONSTANT && kind != NDX_STEP_FOLD)
+            return false;
+    }
+    return true;
 }
 
 /* Sets the cost and the tile. Returns the size of the widest item. */

@@ -182,7 +182,9 @@ int ndx_ufuncs_install(PyObject *module) {
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
                         slots};
     PyObject *type = PyType_FromSpec(&spec), *table = type ? PyDict_New() : NULL;
-    int status = table && ndx_gate_install(module) == 0 ? PyModule_AddObjectRef(module, "ufunc", type) : -1;
+    int status = table && ndx_gate_install(module, (PyTypeObject *)type) == 0
+                     ? PyModule_AddObjectRef(module, "ufunc", type)
+                     : -1;
     for (int op = 0; status == 0 && op < NDX_OP_COUNT; op++) {
         if (!ndx_ops[op].summary) continue;
         PyObject *function = make((PyTypeObject *)type, op);
