@@ -14,16 +14,18 @@ import time
 import numpy as np
 
 import ndx
+from ndx import _core as core
 from ndx._fuse.compiler import compile_fused
 from ndx._fuse.source import LOADED
 
 from .grammar import NAMES, PARAMETERS, PRELUDE, Writer, source_of
-from .support import EXECUTORS, compiling, outcome, portrait
+from .support import EXECUTORS, compiling, outcome, portrait, warmth
 
 FILENAME = "<generated loop>"
-DATA = np.random.default_rng(0).normal(size=1500) * 2
+THRESHOLDS = 1, 4, 6, 9, 20, 36, 150
+DATA = np.random.default_rng(0).normal(size=2200) * 2
 EDGES = np.where(
-    DATA > 1, np.resize([np.inf, np.nan, -0.0, 1e300, 2.0**31, -(2.0**63), 127, 1e-310, 0], 1500), DATA
+    DATA > 1, np.resize([np.inf, np.nan, -0.0, 1e300, 2.0**31, -(2.0**63), 127, 1e-310, 0], 2200), DATA
 )
 
 tally = collections.Counter()
@@ -77,7 +79,9 @@ def within_bounds(call):
             *map(frame.f_locals.get, "xyzw"),
             frame.f_globals.get("G"),
             getattr(box, "gain", 0),
-            *items[:4],
+            getattr(box, "level", 0),
+            *items[:20],
+            *frame.f_locals.get("pair", ()),
         ]
         if next(lines) > 5000 or any(type(each) is int and each.bit_length() > 100 for each in values):
             raise TooLong
@@ -110,13 +114,23 @@ def program_for(seed):
 
 
 def difference(seed):
-    """What went otherwise, if anything."""
+    """What went otherwise, if anything. For some seeds, some of the arrays are large enough to fuse."""
+    usual = core.fuse.set_threshold(THRESHOLDS[seed // 3 % len(THRESHOLDS)]) if seed % 3 == 0 else None
+    try:
+        return _difference(seed, usual is not None)
+    finally:
+        if usual is not None:
+            core.fuse.set_threshold(usual)
+
+
+def _difference(seed, is_fused):
     with np.errstate(all="ignore"):
         try:
             source, setup, is_module = program_for(seed)
         except (TooLong, OverflowError):  # the latter in its set-up
             return ""
-        wanted = run(source, setup, is_module, False)
+        with warmth(2**62):  # the engine's bits are then the ones to have
+            wanted = run(source, setup, is_module, is_fused)
     for executor in EXECUTORS:
         with compiling(executor) as loops:
             got = run(source, setup, is_module, True)

@@ -65,9 +65,10 @@ OF_AN_ARRAY = (
     "abs np.abs np.sqrt np.exp np.sin np.tanh np.floor np.flip np.copy np.array np.conj np.sign np.log"
 )
 REDUCTIONS = ["sum", "sum", "sum", "max", "min", "mean", "any", "all", "argmax", "argmin"]
+REDUCTIONS += ["prod", "std", "var"]
 
 NUMBERS, VECTORS, MATRICES = ["x", "y", "z", "w"], ["a", "b", "c"], ["A", "B"]
-NAMES = [*NUMBERS, *VECTORS, *MATRICES, "i", "j", "k", "n", "t", "u", "items", "rows", "text"]
+NAMES = [*NUMBERS, *VECTORS, *MATRICES, "i", "j", "k", "n", "t", "u", "items", "rows", "text", "pair"]
 
 PRELUDE = """\
 import cmath, math
@@ -76,6 +77,18 @@ import numpy as np, ndx
 class Box:
     def scaled(self, v, by=2):
         return v * by + self.gain
+
+    def step(self, by, at):
+        old = self.level
+        self.level = self.level * 0.5 + by
+        if by > 0:
+            self.count += 1
+        self.state = self.state[::-1] + self.scaled(1)
+        self.state *= 0.5
+        self.state[at] = old
+        return old
+
+    count = 0
 
 def clamp(v, low=0, high=3.5):
     if v < low:
@@ -100,6 +113,12 @@ def total(v):
             continue
         s += each * SCALE
     return s
+
+def damp(v, p, by):
+    v[1:] = v[:-1]
+    v *= by
+    v[v > 2] = 1
+    return v[p]
 
 def tail(v):
     return v[1:]
@@ -126,6 +145,7 @@ class Writer:
     def __getitem__(self, letter):
         self.budget -= 1
         makers = {"n": self.number, "i": self.index, "v": self.vector, "m": self.matrix, "c": self.condition}
+        makers |= {"t": self.cube}
         words = {"o": OPERATORS, "a": OPERATORS[:10], "r": COMPARISONS, "f": OF_A_NUMBER, "g": OF_TWO.split()}
         words |= {"h": OF_AN_ARRAY.split(), "R": REDUCTIONS, "N": NUMBERS, "V": VECTORS, "M": MATRICES}
         words |= {"d": self.dtypes}
@@ -153,12 +173,24 @@ class Writer:
         if self.budget <= 0 or self.rng.random() < 0.3:
             leaves = ["{N}"] * 6 + [self.literal()] * 3 + self.counters + ["{V}[{i}]", "{M}[{i}, {i}]"] * 2
             return self.one(
-                *leaves, "box.gain", "G", "items[{i}]", "{M}[{i}][{i}]", "box.v[{i}]", "rows[{i}][1]"
+                *leaves,
+                "box.gain",
+                "G",
+                "items[{i}]",
+                "{M}[{i}][{i}]",
+                "box.v[{i}]",
+                "rows[{i}][1]",
+                "box.level",
+                "mixed[0]",
+                "mixed[-1]['rate']",
             )
         if self.with_arrays and self.rng.random() < 0.3:
             return self.one(
                 "np.{R}({v})", "({v}).{R}()", "np.{R}({m})", "({v} @ {v})", "np.dot({v}, {v})", "len({v})",
                 "np.linalg.norm({v})", "({v})[{i}]", "({m}).shape[1]", "({m}).size", "({m})[{i}, {i}]",
+                "np.count_nonzero({v})", "({m}).{R}()", "({t}).{R}()",
+                "sum({v})", "max({v})", "min({v})", "max([{n}, {n}])", "pair[{i} % 2]", "C[{i}, {i}, {i}]",
+                "damp({V}, {i}, {n})",
             )  # fmt: skip
         return self.one(
             *["({n} {o} {n})"] * 12, *["{f}({n})"] * 4, "{g}({n}, {n})", "{g}({n}, {n})", "(-{n})", "(~{n})",
@@ -167,12 +199,15 @@ class Writer:
             "({c})", "({n} or {n})", "({n} and {n})", "max({n}, {n}, 0)",
             "clamp({n})", "clamp({n}, high={n})", "halve({n})", "box.scaled({n})", "total({v})", "({n}).real",
             "bump({V}, {i}, {n})", "divmod({n}, {n})[1]", "complex({n}, {n})", "ord(text[{i}])", "({n} % 8)",
+            "({n}).imag", "({n}).conjugate()", "{V}[{i}].item()", "np.clip({n}, {n}, {n})",
+            "box.step({n}, {i})",
         )  # fmt: skip
 
     def condition(self):
         return self.one(
             *["{n} {r} {n}"] * 6, "{n}", "not {n}", "{n} {r} {n} {r} {n}", "({n} {r} {n}) and {n}",
             "({n} {r} {n}) or ({n} {r} {n})", "text[{i}] {r} 'b'", "{N} is None", "text[{i}] in 'ab'",
+            "{n} in (1, {n})", "{n} not in [0, 0.5, {n}]",
         )  # fmt: skip
 
     def vector(self):
@@ -189,6 +224,11 @@ class Writer:
             "({v}).astype(np.{d})", "np.zeros(n)", "np.ones(n, dtype=np.{d})",
             "np.zeros_like({v})", "tail({v})",
             "np.array([{n}, {n}, {n}])", "np.maximum({v}, {n})", "({v})[order]", "({v} if {c} else {v})",
+            "{V}[{V} {r} {n}]", "{M}[{M} {r} {n}]", "{M}[{i}, order]", "np.clip({v}, {n}, {n})", "({v}).real",
+            "({v}).imag", "({v}).conj()", "np.cross(({v})[:3], ({v})[:3])", "({m}).ravel()",
+            "({m}).flatten()",
+            "np.linalg.norm({m}, axis=1)", "np.full(n, {n})", "np.asarray({v})", "C[{i}, :, {i}]", "mixed[1]",
+            "np.{R}({m}, axis=0)", "({m}).{R}(axis=-1)", "box.state", "np.roll({v}, {i})", "np.diff({v})",
         )  # fmt: skip
 
     def matrix(self):
@@ -198,6 +238,20 @@ class Writer:
             "({m} {a} {m})", "({m} {a} {v})", "({m} {o} {n})", "np.outer({v}, {v})", "({v}[:, None] {a} {v})",
             "({m} @ {m})", "np.dot({m}, {m})", "{h}({m})", "np.add.outer({v}, {v})", "({m}).copy()",
             "({m} - np.{R}({m}, axis=1, keepdims=True))", "np.zeros((n, n))",
+            "np.where({m} {r} {n}, {m}, {v})", "({m}).astype(np.{d})", "np.ones_like({m})",
+            "({m}).clip(0, {n})",
+            "({m}).reshape(-1, n)", "np.reshape({v}, (1, -1))", "np.array([[{n}, 1], [2, {n}]])",
+            "({m}).real",
+            "({t})[{i}]", "({t})[..., {i}]", "({t}).{R}(axis=0)", "np.{R}({t}, axis=1)", "({t}).{R}(-1)",
+            "({m})[order]", "{M}[{V}[:n] {r} {n}]", "np.eye(n)", "np.roll({m}, {i}, axis=1)", "np.diff({m})",
+        )  # fmt: skip
+
+    def cube(self):
+        if self.budget <= 0 or self.rng.random() < 0.5:
+            return self.one("C", "C", "C", "C.T", "C[{s}, {s}, {s}]", "C[::-1]")
+        return self.one(
+            "({t} {a} {t})", "({t} {a} {m})", "({v} {a} {t})", "({t} {o} {n})", "{h}({t})", "({t}).copy()",
+            "({m}[:, None] {a} {m})", "({t} - np.{R}({t}, axis=1, keepdims=True))", "np.zeros_like({t})",
         )  # fmt: skip
 
     def simple(self):
@@ -209,7 +263,12 @@ class Writer:
                 "{V}[{s}] {o}= {n}", "{M} = {m}", "{M} {a}= {m}", "{V}, {V} = {V}, {V}", "box.v = {v}",
                 "{M}[...] = {m}", "{M}[{s}, {s}] {a}= {n}", "t[0] = {n}",
                 "box.v {a}= {n}", "x, y, z = {v}[:3]",
-                "{V}[{s}] = {V}[{s}]",
+                "{V}[{s}] = {V}[{s}]", "{V}[{v} {r} {n}] = {n}", "{M}[{M} {r} {n}] {a}= {n}",
+                "{V}[order] = {v}",
+                "{V}[order] {a}= {n}", "{V}[a > 0] = {V}[a > 0]", "{V}[:2] = {n}, {n}",
+                "{M}[{i}, :2] = [{n}, 1]",
+                "u = {t}", "C[{s}] {a}= {n}", "C[:, {i}] = {m}", "C {a}= {t}", "log.append({v})",
+                "u = {m}", "t = {v}",
             )  # fmt: skip
         return self.one(
             *["{N} = {n}"] * 5, *["{N} {o}= {n}"] * 3, *["{V}[{i}] = {n}", "{M}[{i}, {i}] {a}= {n}"] * 2,
@@ -218,6 +277,9 @@ class Writer:
             "swap({V}, {i}, {i})", "box.gain = {n}", "box.gain {a}= {n}", "G = {n}", "items[{i}] = {n}",
             "log.append({n})", "log.append(repr({n}))", "rows[{i}][0] += {n}", "assert {c}, 'no'", "u = None",
             "items[0], items[{i}] = items[{i}], {n}", "{N} = other.gain",
+            "pair = {n}, {n}", "{N}, {N} = pair", "log.append(({n}, pair))", "u, pair = pair, ({n}, {n})",
+            "items[{i}] {a}= {n}", "box.step({n}, {i})",
+            "{N} = box.level + other.step({n}, {i})",
         )  # fmt: skip
 
     def block(self, depth, loops):
@@ -285,6 +347,7 @@ class Writer:
             setup.append(f"{name} = {typed if rng.random() < 0.5 else self.literal()}")
         setup += [f"A = {self.array((n, n))}", f"a = {self.array(self.length)}"]
         setup.append("B = " + rng.choice([self.array((n, n))] * 3 + ["A", "A.T", self.array((n, n)) + ".T"]))
+        setup.append(f"C = {self.array((min(n, 3), n, n))}{rng.choice(['', '', '.transpose(0, 2, 1)'])}")
         for name in "bc":
             others = ["a", "a[::-1]", self.array(2 * self.length) + "[::2]", "A[0]", "B[:, 1]"]
             setup.append(f"{name} = " + rng.choice([self.array(self.length)] * 6 + others))
@@ -295,7 +358,9 @@ class Writer:
             "order = np.arange(len(a))[::-1] % n",
         ]
         setup += [
-            "box = Box(); box.gain, box.v = x, b",
+            "box = Box(); box.gain, box.v, box.level, box.state = x, b, y, a * 1.0",
+            "pair = x, y",
+            "mixed = (z, c, dict(rate=w))",
             f"other = {rng.choice(['box', 'copy.copy(box)'])}",
             "log = []",
         ]
@@ -304,10 +369,13 @@ class Writer:
 
 
 PARAMETERS = [*NUMBERS, *VECTORS, *MATRICES, "n", "items", "rows", "text", "order", "box", "other", "log"]
+PARAMETERS += ["C", "mixed", "pair"]
 
 
 def source_of(body, is_module):
     if is_module:
         return PRELUDE + "".join(f"{line.replace('return 1', 'break')}\n" for line in body)
-    lines = ["global G", "frames.append(sys._getframe())", *body]
+    # The end of the `with` leaves no pending work in the frame.
+    lines = ["global G", "frames.append(sys._getframe())", "with memoryview(b''):"]
+    lines += [f"    {line}" for line in body]
     return PRELUDE + f"def main({', '.join(PARAMETERS)}):\n" + "".join(f"    {line}\n" for line in lines)

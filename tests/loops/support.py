@@ -16,15 +16,21 @@ EXECUTORS = {"interpreter": 2**62, "machine code": 0}
 
 
 @contextlib.contextmanager
+def warmth(turns):
+    usual = core.set_warmth(turns)
+    try:
+        yield
+    finally:
+        core.set_warmth(usual)
+
+
+@contextlib.contextmanager
 def compiling(executor="machine code"):
     """Every loop is compiled at its first turn. Gives a list, which gets the loops that ran."""
-    warmth, loops, before = core.set_warmth(0), [], set(REFUSED.values())
-    try:
-        with tuned(jit_work=EXECUTORS[executor]), observed() as events, np.errstate(all="ignore"):
-            yield loops
-        loops += dict.fromkeys(loop for loop, *_ in events["loop"])
-    finally:
-        core.set_warmth(warmth)
+    loops, before = [], set(REFUSED.values())
+    with warmth(0), tuned(jit_work=EXECUTORS[executor]), observed() as events, np.errstate(all="ignore"):
+        yield loops
+    loops += dict.fromkeys(loop for loop, *_ in events["loop"])
     assert [loop.refusal for loop in loops if "failed" in loop.refusal] == []
     assert [why for why in REFUSED.values() if "failed" in why and why not in before] == []
 

@@ -51,6 +51,104 @@ def test_a_function_with_more_writes_than_can_be_undone():
     check(repeat, lambda: [np.zeros(3000)])
 
 
+def test_a_function_that_fails_halfway_has_its_slices_undone():
+    def damp(a, i):
+        a[1:] += a[:-1]
+        a[a > 20] = 1
+        return a[i]
+
+    def total(a):
+        result = 0
+        for i in range(9):
+            result += damp(a, i)
+
+    check(total, lambda: [np.ones(6)])
+
+
+class Box:
+    bounces = 0
+
+    def __init__(self, v):
+        self.t, self.x, self.v = 0.0, np.ones(2), v
+
+    def force(self):
+        return self.t - self.x
+
+    def step(self, dt, log, i):
+        self.v += dt * self.force()
+        self.x = self.x + dt * self.v
+        before, self.t = self.t, self.t + dt
+        if self.t > 1:
+            self.bounces += 1
+        log[i] = before
+        return before
+
+
+@pytest.mark.parametrize("steps", [3, 9, 20])
+def test_a_method_assigns_attributes_unless_its_statement_fails(steps):
+    def move(box, log):
+        for i in range(steps):
+            log[0] += box.t + box.step(0.25, log, i) + box.t
+
+    check(move, lambda: [Box(np.zeros(2)), np.zeros(12)])
+
+
+def test_a_method_reads_what_the_loop_assigns():
+    def drive(box, out):
+        for i in range(len(out)):
+            box.t += 0.5
+            out[i] = box.force()
+
+    check(drive, lambda: [Box(None), np.zeros((9, 2))])
+
+
+def test_lists_of_integers_and_floats():
+    def shortest(d):
+        for k in range(len(d)):
+            for row in d:
+                for j in range(len(d)):
+                    row[j] = min(row[j], row[k] + d[k][j])
+
+    check(shortest, lambda: [[[i + j if i * j % 3 else 9.5 for j in range(7)] for i in range(7)]])
+
+
+def test_tuples_are_kept_and_results_are_appended():
+    def track(x, log):
+        best = None
+        for i in range(6):
+            x += 1
+            before, best = best, (i, x[0])
+            log.append((before, best))
+            log.append(x.copy())
+            log.append(np.asarray(x))
+        return best is log[-3][1]
+
+    check(track, lambda: [np.zeros(2), []], left_to_python=[7])
+
+
+def test_options_in_tuples_and_dicts():
+    def decay(out, shape, options):
+        for i in range(9):
+            count, rate = shape
+            out[i % count] += rate * options["gains"][1]
+            options["gains"] = 0, i
+
+    check(decay, lambda: [np.zeros(3), (3, 0.5), {"gains": (1.5, 2)}], left_to_python=[4])
+
+
+def test_an_attribute_that_is_also_read_from_its_dict():
+    def count(p, members):
+        total = 0
+        for _ in range(9):
+            p.n += 1
+            total += members["n"]
+        return total
+
+    p = SimpleNamespace(n=0)
+    with compiling():
+        assert ndx.fuse(count)(p, vars(p)) == 45
+
+
 def test_a_statement_of_python_s_sees_and_changes_the_variables():
     def talk(a, log):
         x = 0
@@ -363,7 +461,7 @@ def test_a_loop_keeps_nothing_alive_and_leaks_nothing():
             del box
             assert watched() is None
             ndx._core.fuse.observe(None, False)
-            sys._clear_type_cache()
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
             gc.collect()
             blocks.append(sys.getallocatedblocks())
     assert blocks[3] - blocks[2] < 20

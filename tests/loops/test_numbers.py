@@ -99,10 +99,18 @@ def test_an_operator(op, tmp_path):
         "not x",
         "x ** 2",
         "x ** 5",
+        "x ** 6 / (x - 0.7j)",
         "x // 4",
         "x % 8",
         "x % -3",
         "x or 1.5",
+        "x.real",
+        "x.imag",
+        "x.conjugate()",
+        "x in (0, 0.5, x)",
+        "x not in [-1, 2**53]",
+        "np.clip(x, -1, 63.5)",
+        "np.clip(x, 0, 300)",
         "max(x, 0)",
         "min(0.5, x)",
     ],
@@ -120,6 +128,14 @@ def test_a_square_has_the_bits_of_pow():
             values[i] = x**2
 
     check(squares, lambda: [np.random.default_rng(0).lognormal(0, 30, 300_000)])
+
+
+def test_quotients_and_powers_of_complex_numbers():
+    def newton(points):
+        for i, z in enumerate(points):
+            points[i] = z - (z**3 - 1) / (3 * z**2) + 1.5 / z**7
+
+    check(newton, lambda: [np.random.default_rng(0).normal(size=4000).view(complex).tolist()])
 
 
 def test_an_integer_grows_and_comes_back():

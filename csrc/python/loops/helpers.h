@@ -15,6 +15,7 @@ enum { NDX_MAX_UNDONE = 1024 };
 typedef struct {
     ndx_slot_value *slots;
     bool met_large_work;
+    PyObject *made; /* a list of the tuples that slots borrow, or NULL */
     /* What an inlined function has overwritten, in case its statement fails and Python must do it again. */
     int undo_count;
     struct ndx_undo {

@@ -58,12 +58,34 @@ bool ndx_help_set_item(void *context, const int32_t *args) {
     return (value = object_at(context, args + 2)) ? PyList_SetItem(list, position, value) == 0 : fail();
 }
 
-/* list, typed value */
-bool ndx_help_append(void *context, const int32_t *args) {
-    PyObject *value = object_at(context, args + 1);
-    bool ok = value && PyList_Append(ndx_slot_at(context, args[0])->pointer, value) == 0;
+/* Takes the reference to `value`. */
+static bool append(PyObject *list, PyObject *value) {
+    bool ok = value && PyList_Append(list, value) == 0;
     Py_XDECREF(value);
     return ok || fail();
+}
+
+/* list, typed value */
+bool ndx_help_append(void *context, const int32_t *args) {
+    return append(ndx_slot_at(context, args[0])->pointer, object_at(context, args + 1));
+}
+
+/* list, an array that is not used again */
+bool ndx_help_append_result(void *context, const int32_t *args) {
+    const ndx_strip *x = ndx_strip_at(context, args[1]);
+    return ndx_strip_is_alone(x) && append(ndx_slot_at(context, args[0])->pointer, ndx_strip_give_away(x));
+}
+
+/* result, count, typed items */
+bool ndx_help_tuple(void *context, const int32_t *args) {
+    ndx_loop_state *state = context;
+    if (!state->made && !(state->made = PyList_New(0))) return fail();
+    PyObject *tuple = PyTuple_New(args[1]);
+    for (ptrdiff_t k = 0; tuple && k < args[1]; k++)
+        tuple = ndx_set_item(tuple, k, object_at(context, args + 2 + 2 * k));
+    state->slots[NDX_FUEL].integer -= 8;
+    ndx_slot_at(context, args[0])->pointer = tuple;
+    return append(state->made, tuple);
 }
 
 static PyObject *hush;
@@ -88,15 +110,33 @@ bool ndx_help_apply(void *context, const int32_t *args) {
     return ok;
 }
 
-/* address, itemsize */
-bool ndx_help_remember(void *context, const int32_t *args) {
-    ndx_loop_state *state = context;
+static bool remember(ndx_loop_state *state, void *address, int itemsize) {
     if (!state->undo) state->undo = PyMem_RawMalloc(NDX_MAX_UNDONE * sizeof *state->undo);
     if (!state->undo || state->undo_count == NDX_MAX_UNDONE) return false;
     struct ndx_undo *undo = &state->undo[state->undo_count++];
-    undo->address = ndx_slot_at(context, args[0])->pointer;
-    ndx_copy_item(undo->item, undo->address, undo->itemsize = args[1]);
+    undo->address = address;
+    ndx_copy_item(undo->item, address, undo->itemsize = itemsize);
     return true;
+}
+
+/* address, itemsize */
+bool ndx_help_remember(void *context, const int32_t *args) {
+    return remember(context, ndx_slot_at(context, args[0])->pointer, args[1]);
+}
+
+static bool remember_from(ndx_loop_state *state, const ndx_strip *x, int axis, char *data) {
+    if (axis == x->ndim) return remember(state, data, ndx_itemsize((ndx_dtype)x->dtype));
+    for (int64_t k = 0; k < x->axes[axis].length; k++)
+        if (!remember_from(state, x, axis + 1, data + k * x->axes[axis].stride)) return false;
+    return true;
+}
+
+/* array */
+bool ndx_help_remember_all(void *context, const int32_t *args) {
+    const ndx_strip *x = ndx_strip_at(context, args[0]);
+    int64_t size = ndx_strip_size(x);
+    return !size || (ndx_loop_spends(context, (double)size) && size <= NDX_MAX_UNDONE &&
+                     remember_from(context, x, 0, x->data));
 }
 
 bool ndx_help_forget(void *context, const int32_t *args) {

@@ -54,6 +54,12 @@ static PyObject *read_attribute(const ndx_place *place, PyObject *parent) {
     return plain ? PyObject_GetAttr(parent, place->name) : NULL;
 }
 
+static PyObject *read_method(const ndx_place *place, PyObject *parent) {
+    PyObject *method = read_attribute(place, parent);
+    if (method && !(PyMethod_Check(method) && PyMethod_GET_SELF(method) == parent)) Py_CLEAR(method);
+    return method;
+}
+
 static PyObject *read_function(PyObject *callable) {
     if (PyMethod_Check(callable)) callable = PyMethod_GET_FUNCTION(callable);
     if (Py_IS_TYPE(callable, ndx_fused_type)) callable = ((ndx_fused *)callable)->target;
@@ -77,6 +83,10 @@ static PyObject *read_place(const ndx_scene *scene, const ndx_place *place, PyOb
     case NDX_PLACE_TURNS:
         return ndx_turns_get(scene->turns[place->index / NDX_TURNS_FIELDS], place->index % NDX_TURNS_FIELDS);
     case NDX_PLACE_ATTRIBUTE: return read_attribute(place, parent);
+    case NDX_PLACE_METHOD: return read_method(place, parent);
+    case NDX_PLACE_ITEM:
+        if (place->name != Py_None) return look_up(place->name, 1, &parent);
+        return PyTuple_CheckExact(parent) ? Py_XNewRef(item_of(parent, place->index)) : NULL;
     case NDX_PLACE_FUNCTION: return read_function(parent);
     case NDX_PLACE_SELF: return PyMethod_Check(parent) ? Py_NewRef(PyMethod_GET_SELF(parent)) : NULL;
     case NDX_PLACE_CODE: return Py_NewRef(f->func_code);
@@ -127,8 +137,12 @@ static PyObject *holder_of(ndx_scene *scene, const ndx_place *place) {
     if (place->kind == NDX_PLACE_NAME || place->kind == NDX_PLACE_GLOBAL) return names_of(scene, place);
     PyObject *parent = place->parent < 0 ? NULL : ndx_scene_get(scene, place->parent);
     if (!parent || place->kind == NDX_PLACE_ITS_CELL) return NULL;
+    if (place->kind == NDX_PLACE_ITEM) return parent;
     if (place->kind == NDX_PLACE_ITS_GLOBAL) return PyFunction_GET_GLOBALS(parent);
-    return PyModule_Check(parent) ? PyModule_GetDict(parent) : parent;
+    PyObject *members = PyObject_GenericGetDict(parent, NULL); /* which the parent keeps */
+    if (!members) return PyErr_Clear(), parent;
+    Py_DECREF(members);
+    return members;
 }
 
 bool ndx_scene_keeps_apart(ndx_scene *scene, int place, int other) {

@@ -15,6 +15,8 @@ typedef enum {
     NDX_PLACE_GLOBAL,
     NDX_PLACE_TURNS,     /* a field of the iterator of one of the nested loops */
     NDX_PLACE_ATTRIBUTE, /* from here on, of the object in the parent place */
+    NDX_PLACE_METHOD,    /* an attribute, if it is bound to that same object */
+    NDX_PLACE_ITEM,      /* of a dict by name, or else of a tuple by index */
     NDX_PLACE_FUNCTION,  /* the Python function that calling it would run */
     NDX_PLACE_SELF,      /* and what that is bound to */
     NDX_PLACE_CODE,      /* from here on, the parent is a function */

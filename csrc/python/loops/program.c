@@ -101,7 +101,7 @@ static int gather_changes(const program *p, int depth, change *changes) {
     int count = 0;
     for (const variable *v = variables; v < variables + COUNT(p, VARIABLES, variable); v++) {
         int64_t type = p->code.slots[v->tag].integer;
-        p->code.slots[v->tag].integer = 0;
+        p->code.slots[v->tag].integer = p->code.slots[v->tag + 1].integer = 0;
         const ndx_place *place = &places[v->place];
         if (!type || (place->kind == NDX_PLACE_TURNS && place->index / NDX_TURNS_FIELDS >= depth)) continue;
         const ndx_slot_value *slot = p->code.slots + v->homes[home_for(type)];
@@ -138,6 +138,7 @@ static bool run_from(program *p, const entry *e, ndx_scene *scene, const uint8_t
     ndx_loop_state state = {.slots = p->code.slots};
     PyObject *error[3];
     change changes[NDX_MAX_PLACES];
+    int collects = PyGC_Disable(); /* a collection may run any code */
     p->is_running = true;
     state.slots[NDX_FUEL].integer = stint->fuel;
     state.slots[NDX_RESERVE].integer = stint->reserve;
@@ -150,7 +151,9 @@ static bool run_from(program *p, const entry *e, ndx_scene *scene, const uint8_t
     ndx_loop_undo(&state);
     int count = gather_changes(p, depths[stint->node], changes);
     clear_strips(p);
+    Py_XDECREF(state.made);
     p->is_running = false;
+    if (collects) PyGC_Enable();
     stint->cost = 4 + (scene->count + 2 * count) / 2;
     bool ok = store_changes(scene, changes, count);
     if (error[0]) PyErr_Restore(error[0], error[1], error[2]);

@@ -3,7 +3,7 @@
  * for each set of types that the loop's variables had there.
  *
  * A variable has a *tag*, a slot to which each assignment writes the type. So any exit can put what was
- * assigned back in its place. */
+ * assigned back in its place. An inlined function writes the slot after the tag, until its statement ends. */
 #ifndef NDX_PYTHON_LOOPS_PROGRAM_H
 #define NDX_PYTHON_LOOPS_PROGRAM_H
 

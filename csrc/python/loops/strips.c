@@ -5,6 +5,7 @@ typedef struct ndx_strip_owner {
     struct ndx_strip_owner *next; /* in a free list */
     PyObject *ndarray;            /* a block has none until it is asked for */
     int size_class;               /* 0 for an owner with no block */
+    bool is_turned;               /* a block in Fortran's order */
     ndx_strip whole;              /* of a block */
     _Alignas(16) char block[];
 } owner;
@@ -76,11 +77,18 @@ bool ndx_strip_make(ndx_strip *x, ndx_dtype dtype, int ndim, const ndx_strip_axi
         if (!(x->owner = o = take(size_class))) return false;
     }
     x->data = o->block;
+    o->is_turned = false;
     x->identity = 0;
     o->whole.ndim = x->ndim = ndim;
     o->whole.dtype = x->dtype = dtype;
     for (int axis = 0; axis < ndim; axis++) o->whole.axes[axis] = x->axes[axis];
     return true;
+}
+
+void ndx_strip_turn(ndx_strip *x) {
+    *x = ndx_strip_transposed(x);
+    x->owner->whole = ndx_strip_transposed(&x->owner->whole);
+    x->owner->is_turned = true;
 }
 
 static void share_owner(ndx_strip *x, const ndx_strip *from) {
@@ -102,6 +110,19 @@ void ndx_strip_view(ndx_strip *x, const ndx_strip *from) {
     x->dtype = from->dtype;
 }
 
+static ndx_span span_of(const ndx_strip *x) {
+    ndx_span span = {0, ndx_itemsize((ndx_dtype)x->dtype)};
+    for (int axis = 0; axis < x->ndim; axis++) {
+        int64_t reach = (x->axes[axis].length - 1) * x->axes[axis].stride;
+        *(reach < 0 ? &span.low : &span.high) += reach;
+    }
+    return span;
+}
+
+bool ndx_strips_may_overlap(const ndx_strip *x, const ndx_strip *y) {
+    return ndx_spans_meet(x->data, span_of(x), y->data, span_of(y));
+}
+
 static PyObject *ndarray_like(const ndx_strip *x, char *data, int flags) {
     npy_intp shape[NDX_STRIP_AXES], strides[NDX_STRIP_AXES];
     for (int axis = 0; axis < x->ndim; axis++)
@@ -110,13 +131,22 @@ static PyObject *ndarray_like(const ndx_strip *x, char *data, int flags) {
                                 x->ndim, shape, data ? strides : NULL, data, flags, NULL);
 }
 
+bool ndx_strip_is_alone(const ndx_strip *x) {
+    return x->owner->size_class && x->owner->refs == 1 && !x->identity;
+}
+
+PyObject *ndx_strip_give_away(const ndx_strip *x) {
+    const owner *o = x->owner;
+    PyObject *made = ndarray_like(&o->whole, NULL, o->is_turned ? NPY_ARRAY_F_CONTIGUOUS : 0);
+    if (made)
+        memcpy(PyArray_DATA((PyArrayObject *)made), o->block,
+               (size_t)(ndx_strip_size(&o->whole) * ndx_itemsize((ndx_dtype)o->whole.dtype)));
+    return made;
+}
+
 PyObject *ndx_strip_to_python(const ndx_strip *x) {
     owner *o = x->owner;
-    if (!o->ndarray) {
-        if (!(o->ndarray = ndarray_like(&o->whole, NULL, 0))) return NULL;
-        memcpy(PyArray_DATA((PyArrayObject *)o->ndarray), o->block,
-               (size_t)(ndx_strip_size(&o->whole) * ndx_itemsize((ndx_dtype)o->whole.dtype)));
-    }
+    if (!o->ndarray && !(o->ndarray = ndx_strip_give_away(x))) return NULL;
     if (!x->identity) return Py_NewRef(o->ndarray);
     PyArrayObject *parent = (PyArrayObject *)o->ndarray;
     char *data = o->size_class ? PyArray_BYTES(parent) + (x->data - o->block) : x->data;

@@ -29,12 +29,31 @@ NDX_INLINE int64_t ndx_strip_size(const ndx_strip *x) {
     return size;
 }
 
+/* It does not count its owner. */
+NDX_INLINE ndx_strip ndx_strip_transposed(const ndx_strip *x) {
+    ndx_strip turned = *x;
+    for (int axis = 0; axis < x->ndim; axis++) turned.axes[axis] = x->axes[x->ndim - 1 - axis];
+    return turned;
+}
+
+NDX_INLINE bool ndx_strip_is_contiguous(const ndx_strip *x) {
+    int64_t stride = ndx_itemsize((ndx_dtype)x->dtype);
+    for (int axis = x->ndim - 1; axis >= 0; stride *= x->axes[axis--].length)
+        if (x->axes[axis].length != 1 && x->axes[axis].stride != stride) return false;
+    return true;
+}
+
+bool ndx_strips_may_overlap(const ndx_strip *x, const ndx_strip *y);
+
 /* These two are false for lack of memory, with no exception. */
 /* Of an ndx array, no view may be taken. */
 bool ndx_strip_borrow(ndx_strip *x, PyObject *array, char *data, ndx_dtype dtype, int ndim,
                       const int64_t *shape, const int64_t *strides);
 /* A new result in C order, with the lengths of `axes`, which may be its own. It must be small. */
 bool ndx_strip_make(ndx_strip *x, ndx_dtype dtype, int ndim, const ndx_strip_axis *axes);
+
+/* Transposes a result that has just been made, which leaves it in Fortran's order. */
+void ndx_strip_turn(ndx_strip *x);
 
 /* Makes `x` the same array as `from`. */
 void ndx_strip_hold(ndx_strip *x, const ndx_strip *from);
@@ -48,6 +67,10 @@ NDX_INLINE bool ndx_strips_are_one(const ndx_strip *x, const ndx_strip *y) {
     return x->owner == y->owner && x->identity == y->identity;
 }
 
+/* Whether it is a whole result, which no other strip has. */
+bool ndx_strip_is_alone(const ndx_strip *x);
+/* A new ndarray with the elements of such a result. */
+PyObject *ndx_strip_give_away(const ndx_strip *x);
 /* The ndarray that Python would have had; a new reference. */
 PyObject *ndx_strip_to_python(const ndx_strip *x);
 

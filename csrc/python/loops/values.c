@@ -23,6 +23,10 @@ static bool is_constant(PyObject *object) {
         PyObject *self = PyCFunction_GET_SELF(object);
         return !self || PyModule_Check(self);
     }
+    if (type == &PyFunction_Type) { /* such as `ones` */
+        PyObject *module = PyFunction_GET_MODULE(object);
+        return module && PyUnicode_Check(module) && PyUnicode_CompareWithASCIIString(module, "numpy") == 0;
+    }
     if (type == &PyType_Type) return !(((PyTypeObject *)object)->tp_flags & Py_TPFLAGS_HEAPTYPE);
     static const char *const names[] = {"numpy.ufunc", "numpy._ArrayFunctionDispatcher", "ndx.ufunc"};
     for (int k = 0; k < NDX_COUNT(names); k++) {

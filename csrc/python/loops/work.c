@@ -1,6 +1,6 @@
 /* The helpers that compute on strips. They call NumPy's own inner loops as NumPy would, so the bits are
  * NumPy's. Where NumPy might call them in another way and get other bits, or lay its result out otherwise
- * than in C order, they fail. */
+ * than in C order, they fail. But matrices in Fortran's order are *turned*: worked on as their transposes. */
 #include "kernels/kernels.h"
 #include "python/loops/helpers.h"
 
@@ -114,13 +114,6 @@ static bool copy(const ndx_strip *to, const ndx_strip *from) {
 
 /* ---- Layouts ---- */
 
-static bool is_contiguous(const ndx_strip *x) {
-    int64_t stride = ndx_itemsize((ndx_dtype)x->dtype);
-    for (int axis = x->ndim - 1; axis >= 0; stride *= x->axes[axis--].length)
-        if (x->axes[axis].length != 1 && x->axes[axis].stride != stride) return false;
-    return true;
-}
-
 /* Whether no axis has longer steps than one before it. If `strictly`, no two elements share memory either. */
 static bool is_in_c_order(const ndx_strip *x, bool strictly) {
     int64_t inner = strictly;
@@ -135,22 +128,26 @@ static bool is_in_c_order(const ndx_strip *x, bool strictly) {
 
 static bool is_spread(const ndx_strip *x) {
     if (is_in_c_order(x, true)) return true;
-    ndx_strip turned = *x;
-    for (int axis = 0; axis < x->ndim; axis++) turned.axes[axis] = x->axes[x->ndim - 1 - axis];
-    return is_in_c_order(&turned, true);
+    ndx_strip transposed = ndx_strip_transposed(x);
+    return is_in_c_order(&transposed, true);
 }
 
-static ndx_span span_of(const ndx_strip *x) {
-    ndx_span span = {0, ndx_itemsize((ndx_dtype)x->dtype)};
-    for (int axis = 0; axis < x->ndim; axis++) {
-        int64_t reach = (x->axes[axis].length - 1) * x->axes[axis].stride;
-        *(reach < 0 ? &span.low : &span.high) += reach;
-    }
-    return span;
+/* What NumPy learns from a matrix: 1 for C's order, -1 for Fortran's, and 0 for neither. */
+static int leaning(const ndx_strip *x) {
+    const ndx_strip_axis *axes = x->axes;
+    if (x->ndim != 2 || axes[0].length == 1 || axes[1].length == 1 || !axes[0].stride || !axes[1].stride)
+        return 0;
+    return ndx_magnitude(axes[1].stride) > ndx_magnitude(axes[0].stride) ? -1 : 1;
 }
 
-static bool may_overlap(const ndx_strip *x, const ndx_strip *y) {
-    return ndx_spans_meet(x->data, span_of(x), y->data, span_of(y));
+/* The transpose of an operand of a matrix's shape, in `room`. */
+static const ndx_strip *turned(const ndx_strip *x, ndx_strip *room) {
+    if (!x->ndim) return x;
+    *room = *x;
+    room->ndim = 2;
+    room->axes[0] = x->axes[x->ndim - 1];
+    room->axes[1] = x->ndim == 2 ? x->axes[0] : (ndx_strip_axis){1, 0};
+    return room;
 }
 
 static bool is_same_view(const ndx_strip *x, const ndx_strip *y) {
@@ -160,7 +157,7 @@ static bool is_same_view(const ndx_strip *x, const ndx_strip *y) {
 
 /* `x` if it is contiguous, or else a copy in `spare`. */
 static const ndx_strip *packed(const ndx_strip *x, ndx_strip *spare) {
-    if (is_contiguous(x)) return x;
+    if (ndx_strip_is_contiguous(x)) return x;
     return ndx_strip_make(spare, (ndx_dtype)x->dtype, x->ndim, x->axes) && copy(spare, x) ? spare : NULL;
 }
 
@@ -203,6 +200,18 @@ static bool can_write(void *context, const ndx_strip *target) {
     return ndx_loop_spends(context, (double)ndx_strip_size(target)) && is_spread(target);
 }
 
+/* NumPy's order for their result, as a leaning; 0 if it may be neither. */
+static int order_for(int count, const ndx_strip *const *in) {
+    bool plain = true, matrices = true, any_in_c_order = false;
+    for (int k = 0; k < count; k++) plain = plain && (in[k]->ndim < 2 || is_in_c_order(in[k], false));
+    if (NDX_LIKELY(plain)) return 1;
+    for (int k = 0; k < count; k++) {
+        matrices = matrices && in[k]->ndim <= 2 && ndx_strip_size(in[k]);
+        any_in_c_order = any_in_c_order || leaning(in[k]) > 0;
+    }
+    return !matrices ? 0 : any_in_c_order ? 1 : -1;
+}
+
 enum { EXACT = 1, RAISES = 2 };
 
 /* result, dtype, a strip to update or -1, ufunc (-1 for `where`), loop, traits, count, operands.
@@ -215,10 +224,12 @@ bool ndx_help_map(void *context, const int32_t *args) {
     bool direct = target && !(traits & RAISES);
     for (int k = 0; k < count; k++) {
         const ndx_strip *x = all[k] = operand_at(context, args + 7 + (ptrdiff_t)2 * k, &rooms[k]);
-        if (x->ndim > 1 && !target && !is_in_c_order(x, false)) return false;
-        direct = direct && (!x->ndim || is_same_view(x, target) || !may_overlap(x, target));
+        direct = direct && (!x->ndim || is_same_view(x, target) || !ndx_strips_may_overlap(x, target));
     }
     if (target && (!can_write(context, target) || (!direct && !(traits & (EXACT | RAISES))))) return false;
+    int order = target ? 1 : order_for(count, all);
+    if (!order) return false;
+    for (int k = 0; order < 0 && k < count; k++) all[k] = turned(all[k], &rooms[k].strip);
     if (!direct && !make_result(context, made, (ndx_dtype)args[1], count, all)) return false;
     all[count] = direct ? target : made;
     walk w;
@@ -226,17 +237,15 @@ bool ndx_help_map(void *context, const int32_t *args) {
     if (!all[count]->ndim) w.strides[0][count] = ndx_itemsize((ndx_dtype)args[1]);
     if (!(traits & EXACT) && all[count]->ndim > 1)
         for (int k = 0; k <= count; k++)
-            if (w.ndim > 1 || !is_contiguous(all[k])) return false;
+            if (w.ndim > 1 || !ndx_strip_is_contiguous(all[k])) return false;
     run(&w, args[3] < 0 ? sized(where_loop, all[count]) : loop_at(context, args + 3));
+    if (order < 0) ndx_strip_turn(made);
     return has_no_error() && (direct || !target || copy(target, made));
 }
 
-/* result, dtype, array, whether the result must lie as the array does */
-bool ndx_help_cast(void *context, const int32_t *args) {
-    ndx_strip *out = ndx_strip_at(context, args[0]), spare = {0};
-    const ndx_strip *x = ndx_strip_at(context, args[2]);
-    if ((args[3] && !is_in_c_order(x, true)) || !make_result(context, out, (ndx_dtype)args[1], 1, &x))
-        return false;
+static bool cast(void *context, ndx_strip *out, ndx_dtype dtype, const ndx_strip *x) {
+    ndx_strip spare = {0};
+    if (!make_result(context, out, dtype, 1, &x)) return false;
     if (x->dtype == out->dtype) return copy(out, x);
     /* A kernel reads past the end, which only a block allows. */
     bool ok = ndx_strip_make(&spare, (ndx_dtype)x->dtype, x->ndim, x->axes) && copy(&spare, x);
@@ -246,13 +255,27 @@ bool ndx_help_cast(void *context, const int32_t *args) {
     return ok;
 }
 
+enum { INTO_C_ORDER, ONLY_C_ORDER, ITS_OWN_ORDER };
+
+/* result, dtype, array, order */
+bool ndx_help_cast(void *context, const int32_t *args) {
+    ndx_strip *out = ndx_strip_at(context, args[0]), room;
+    const ndx_strip *x = ndx_strip_at(context, args[2]);
+    bool turns = args[3] == ITS_OWN_ORDER && leaning(x) < 0 && ndx_strip_size(x);
+    if (turns) x = turned(x, &room);
+    if ((args[3] != INTO_C_ORDER && !is_in_c_order(x, true)) || !cast(context, out, (ndx_dtype)args[1], x))
+        return false;
+    if (turns) ndx_strip_turn(out);
+    return true;
+}
+
 /* target, operand */
 bool ndx_help_assign(void *context, const int32_t *args) {
     number room;
     ndx_strip spare = {0};
     const ndx_strip *target = ndx_strip_at(context, args[0]), *x = operand_at(context, args + 1, &room);
     if (!can_write(context, target)) return false;
-    if (!x->ndim || !may_overlap(x, target)) return copy(target, x);
+    if (!x->ndim || !ndx_strips_may_overlap(x, target)) return copy(target, x);
     if (is_same_view(x, target)) return true;
     /* Between vectors of other strides NumPy may make no copy, and so read what it has written. */
     if (target->ndim == 1 && x->axes[0].stride != target->axes[0].stride) return false;
@@ -281,22 +304,32 @@ static void fold(inner_loop loop, char *out, char *in, npy_intp count, npy_intp 
                       (npy_intp[]){itemsize, itemsize, itemsize}, loop.data);
 }
 
+/* Whether NumPy folds it in the order that it would fold a contiguous copy. It buffers a matrix with gaps. */
+static bool folds_as_if_packed(const ndx_strip *x) {
+    return x->ndim == 1 || ndx_strip_is_contiguous(x) ||
+           (x->ndim == 2 && is_in_c_order(x, true) && x->axes[0].stride > 0 &&
+            x->axes[1].stride == ndx_itemsize((ndx_dtype)x->dtype) && x->axes[1].length > 1 &&
+            ndx_strip_size(x) <= NUMPY_BUFFER);
+}
+
 /* result, array, ufunc, loop, traits, the first axis to fold, the first after them */
 bool ndx_help_reduce(void *context, const int32_t *args) {
-    ndx_strip *out = ndx_strip_at(context, args[0]), spare = {0};
+    ndx_strip *out = ndx_strip_at(context, args[0]), spare = {0}, room;
     const ndx_strip *x = ndx_strip_at(context, args[1]);
     ndx_strip_axis axes[NDX_STRIP_AXES];
     int traits = args[4], ndim = 0, itemsize = ndx_itemsize((ndx_dtype)x->dtype);
     int64_t sizes[3] = {1, 1, 1}; /* before, along and after */
+    bool turns = leaning(x) < 0;
     for (int axis = 0; axis < x->ndim; axis++) {
         int part = (axis >= args[5]) + (axis >= args[6]);
-        sizes[part] *= x->axes[axis].length;
+        sizes[turns ? 2 - part : part] *= x->axes[axis].length;
         if (part != 1 || traits & KEEPS_AXES) axes[ndim++].length = part == 1 ? 1 : x->axes[axis].length;
     }
+    if (turns) x = turned(x, &room);
     int64_t size = sizes[0] * sizes[1] * sizes[2];
     if (!ndx_loop_spends(context, (double)size) || (!size && (x->ndim > 1 || !(traits & FROM_ZERO))) ||
         (ndim > 1 && !is_in_c_order(x, true)) ||
-        (!(traits & ANY_ORDER) && (sizes[1] > NUMPY_BUFFER || (x->ndim > 1 && !is_contiguous(x)))))
+        (!(traits & ANY_ORDER) && (sizes[1] > NUMPY_BUFFER || !folds_as_if_packed(x))))
         return false;
     ndx_slot_at(context, NDX_FUEL)->integer -= 64;
     bool ok =
@@ -309,17 +342,21 @@ bool ndx_help_reduce(void *context, const int32_t *args) {
     return ok;
 }
 
-/* an integer's slot, array, whether it is the largest that is wanted */
+/* result, array, whether it is the largest that is wanted, whether that is for each row of a matrix */
 bool ndx_help_arg_extreme(void *context, const int32_t *args) {
-    ndx_strip spare = {0};
+    ndx_strip *out = ndx_strip_at(context, args[0]), spare = {0};
     const ndx_strip *x = ndx_strip_at(context, args[1]);
-    npy_intp size = ndx_strip_size(x), found = 0;
-    if (!size || !ndx_loop_spends(context, (double)size) || !(x = packed(x, &spare))) return false;
+    int64_t size = ndx_strip_size(x), rows = args[3] ? x->axes[0].length : 1;
+    if (!size || !ndx_loop_spends(context, (double)size) || !ndx_strip_make(out, NDX_I64, args[3], x->axes) ||
+        !(x = packed(x, &spare)))
+        return false;
     PyArray_Descr *descriptor = (PyArray_Descr *)ndx_dtype_to_python((ndx_dtype)x->dtype);
     const PyArray_ArrFuncs *functions = PyDataType_GetArrFuncs(descriptor);
-    (args[2] ? functions->argmax : functions->argmin)(x->data, size, &found, NULL);
+    for (int64_t k = 0, length = size / rows; k < rows; k++)
+        (args[2] ? functions->argmax
+                 : functions->argmin)(x->data + k * length * ndx_itemsize((ndx_dtype)x->dtype), length,
+                                      (npy_intp *)out->data + k, NULL);
     Py_DECREF(descriptor);
-    ndx_slot_at(context, args[0])->integer = found;
     ndx_strip_clear(&spare);
     return true;
 }
@@ -361,8 +398,9 @@ bool ndx_help_product(void *context, const int32_t *args) {
         return false; /* NumPy takes them for scalars */
     if (vectors) return dot_of_vectors(out, x, y, is_dot);
     /* Only then is `dot` sure to ask the same of BLAS as `matmul` does. */
-    if (is_dot && (!is_contiguous(x) || !is_contiguous(y) || x->data == y->data || along.length < 2 ||
-                   (x->ndim > 1 && rows.length < 2) || (y->ndim > 1 && columns.length < 2)))
+    if (is_dot &&
+        (!ndx_strip_is_contiguous(x) || !ndx_strip_is_contiguous(y) || x->data == y->data ||
+         along.length < 2 || (x->ndim > 1 && rows.length < 2) || (y->ndim > 1 && columns.length < 2)))
         return false;
     npy_intp lengths[] = {1, rows.length, along.length, columns.length};
     npy_intp strides[] = {0,

@@ -9,9 +9,21 @@ import numpy as np
 from .assembler import AXES, DATA
 from .graph import Unsupported
 from .numbers import Numbers, Operator
-from .values import ARRAY, NP_FLOAT, NP_INT, PY_BOOL, PY_INT, Type, Value, array_type, scalar_type
+from .values import (
+    A_GROUP,
+    ARRAY,
+    NP_FLOAT,
+    NP_INT,
+    PY_BOOL,
+    PY_FLOAT,
+    PY_INT,
+    Type,
+    Value,
+    array_type,
+    scalar_type,
+)
 
-# A key is a value, a slice of values, None for a new axis, or Ellipsis.
+# A key is a value, a slice of values, None for a new axis, Ellipsis, or text that is written out.
 Key = Any
 
 UFUNCS = {
@@ -25,6 +37,7 @@ UFUNCS = {
 }  # fmt: skip
 
 _POSITION, _SLICE, _NEW_AXIS = range(3)
+INTO_C_ORDER, ONLY_C_ORDER, ITS_OWN_ORDER = range(3)  # for a copy
 _EXACT, _RAISES = 1, 2
 _KEEPS_AXES, _FROM_ZERO, _ANY_ORDER = 1, 2, 4
 # Their bits do not depend on which of NumPy's loops runs: for any numbers, and for real ones.
@@ -88,11 +101,17 @@ class Arrays(Numbers):
         if item.form == "c":
             self.emit("float_store", address, x.slot + 1, part, item.dtype.itemsize // 2)
 
-    def check_write(self, target: Value, is_element: bool = False) -> None:
-        if target.type.kind == ARRAY and not target.type.is_writable:
+    def check_write(self, target: Value, address: int | None = None) -> None:
+        """Of one element if it has an address, and else of any."""
+        if not target.type.is_writable:
             raise Unsupported("it writes a read-only array")
-        if self.undoes and not is_element:
-            raise Unsupported("it calls a function that writes a slice or a list")
+        if not self.undoes:
+            return
+        self.has_written = True
+        if address is None:
+            self.help("remember_all", target)
+        else:
+            self.help("remember", Value(PY_INT, address), target.type.dtype.itemsize)
 
     # ---- Views ----
 
@@ -102,17 +121,8 @@ class Arrays(Numbers):
     def subscript(self, x: Value, keys: list[Key]) -> Value:
         if self.picks_element(x, keys):
             return self.load(x.type.item, self.address(x, keys))
-        first = keys[0] if keys else None
-        if (
-            len(keys) == x.type.ndim == 1
-            and type(first) is Value
-            and first.type.ndim == 1
-            and first.type.form == "i"
-        ):
-            made = self.room(array_type(x.type.dtype, 1))
-            self.help("take", made, x, self.cast(first, NP_INT))
-            return made
-        return self.view(x, keys)
+        picked = self.picked(x, keys, may_be_rows=True)
+        return self.take(*picked) if picked else self.view(x, keys)
 
     def view(self, x: Value, keys: list[Key]) -> Value:
         args: list[Any] = []
@@ -124,10 +134,10 @@ class Arrays(Numbers):
                 args += [_SLICE, -1, -1, -1] * spare
             elif type(key) is slice:
                 args += _SLICE, key.start or -1, key.stop or -1, key.step or -1
-            elif key.type is PY_INT:
+            elif type(key) is Value and key.type is PY_INT:
                 args, ndim = [*args, _POSITION, key, -1, -1], ndim - 1
             else:
-                raise Unsupported("it indexes by an array or a mask")
+                raise Unsupported("it has such a mask or array of positions as only NumPy takes")
         if spare < 0 or not ndim or sum(k is ... for k in keys) > 1 or keys in ([], [...]):
             raise Unsupported("its subscript does not suit the array")
         made = self.room(array_type(x.type.dtype, ndim, x.type.is_writable))
@@ -137,6 +147,27 @@ class Arrays(Numbers):
     def transpose(self, x: Value) -> Value:
         made = self.room(x.type)
         self.help("transpose", made, x)
+        return made
+
+    def reshape(self, x: Value, shape: list[Value]) -> Value:
+        """It fails unless the array is contiguous."""
+        made = self.room(array_type(x.type.dtype, len(shape), x.type.is_writable))
+        self.help("reshape", made, x, len(shape), *shape)
+        return made
+
+    def part(self, x: Value, is_imaginary: bool) -> Value:
+        """`real` or `imag`, of an array or a number."""
+        kind = x.type
+        if kind.dtype is None or kind.is_own or (kind.ndim and is_imaginary and kind.form != "c"):
+            raise Unsupported(f"it takes a part of {kind}")
+        if kind.form != "c":
+            own = PY_INT if kind is PY_BOOL else kind
+            return self.convert(self.literal(0), own) if is_imaginary else Value(own, x.slot)
+        item = PY_FLOAT if kind.is_python else scalar_type(np.finfo(kind.dtype).dtype)
+        if not kind.ndim:
+            return Value(item, x.slot + is_imaginary)
+        made = self.room(array_type(item.dtype, kind.ndim, kind.is_writable))
+        self.help("part", made, x, item.number, is_imaginary)
         return made
 
     def shape(self, x: Value) -> list[Value]:
@@ -153,21 +184,69 @@ class Arrays(Numbers):
         self.help("make", made, made.type.number, len(shape), *shape)
         return made
 
+    def of_numbers(self, x: Value, dtype: Any = None) -> Value:
+        """An array of a group of numbers, or of a group of such groups."""
+        shape, numbers = [], [x]
+        while all(each.type is A_GROUP and len(each.known) == len(numbers[0].known) > 0 for each in numbers):
+            shape.append(self.literal(len(numbers[0].known)))
+            numbers = [part for each in numbers for part in each.known]
+        if not all(each.type.is_number and not each.type.is_own for each in numbers):
+            raise Unsupported("it makes an array of other things than numbers")
+        item = scalar_type(np.result_type(*(each.type.dtype for each in numbers)) if dtype is None else dtype)
+        items = [self.convert(each, item) for each in numbers]
+        made = self.zeros(item.dtype, shape or [self.literal(1)])
+        for k, each in enumerate(items):
+            self.store(self.compute("add", made.slot + DATA, self.integer(k * item.dtype.itemsize)), each)
+        return made
+
+    # ---- Masks, and arrays of positions ----
+
+    def picked(self, x: Value, keys: list[Key], may_be_rows: bool = False) -> tuple[Value, Value] | None:
+        """A vector and positions in it, if the keys are integers and then one array for the other axes."""
+        *integers, last = keys or [None]
+        if not all(type(k) is Value and k.type is PY_INT for k in integers) or type(last) is not Value:
+            return None
+        ndim, are_rows = last.type.ndim, may_be_rows and x.type.ndim == 2 and not integers
+        fits = ndim == x.type.ndim - len(integers) or (are_rows and ndim == 1)
+        if not ndim or not fits or last.type.form not in ("b" if ndim > 1 else "bi"):
+            return None
+        x = self.view(x, integers) if integers else x
+        if last.type.form == "i":
+            return x, self.cast(last, NP_INT)
+        for length, other in zip(self.shape(x), self.shape(last), strict=False):
+            self.fail_if("if_unequal", length.slot, other.slot)
+        x, last = (self.reshape(each, [self.literal(-1)]) if ndim > 1 else each for each in (x, last))
+        positions = self.room(array_type(NP_INT.dtype, 1))
+        self.help("positions", positions, last, x)
+        return x, positions
+
+    def take(self, x: Value, positions: Value) -> Value:
+        made = self.room(array_type(x.type.dtype, x.type.ndim))
+        self.help("take", made, x, positions)
+        return made
+
+    def put(self, target: Value, positions: Value, x: Value) -> None:
+        if x.type.ndim > 1 or (x.type.form == "f" and target.type.form in "iu"):
+            raise Unsupported(f"it assigns {x.type} to picked elements of {target.type}")
+        values = self.cast(x, target.type.item) if x.type.ndim else self.of_numbers(x, target.type.dtype)
+        self.check_write(target)
+        self.help("put", target, positions, values)
+
     # ---- Operations ----
 
-    def copy_as(self, x: Value, item: Type, keeps_order: bool) -> Value:
+    def copy_as(self, x: Value, item: Type, order: int) -> Value:
         if not np.can_cast(x.type.dtype, item.dtype, "same_kind") and x.type.form not in "biu":
             raise Unsupported(f"it casts {x.type} to {item}")
         made = self.room(array_type(item.dtype, x.type.ndim))
-        self.help("cast", made, item.number, x, keeps_order)
+        self.help("cast", made, item.number, x, order)
         return made
 
-    def cast(self, x: Value, item: Type, keeps_order: bool = False) -> Value:
-        return x if x.type.dtype == item.dtype else self.copy_as(x, item, keeps_order)
+    def cast(self, x: Value, item: Type, order: int = INTO_C_ORDER) -> Value:
+        return x if x.type.dtype == item.dtype else self.copy_as(x, item, order)
 
-    def _operand(self, x: Value, item: Type, keeps_order: bool) -> list[Any]:
+    def _operand(self, x: Value, item: Type, order: int) -> list[Any]:
         if x.type.kind == ARRAY:
-            return [self.cast(x, item, keeps_order), -1]
+            return [self.cast(x, item, order), -1]
         return [self.convert(x, item), item.number]
 
     def _result(self, made: Value) -> Value:
@@ -175,17 +254,17 @@ class Arrays(Numbers):
 
     def assign(self, target: Value, x: Value) -> None:
         self.check_write(target)
+        x = self.of_numbers(x, target.type.dtype) if x.type is A_GROUP else x
         if x.type.ndim > target.type.ndim or (x.type.form == "f" and target.type.form in "iu"):
             raise Unsupported(f"it assigns {x.type} to a slice of {target.type}")
-        self.help("assign", target, *self._operand(x, target.type.item, False))
+        self.help("assign", target, *self._operand(x, target.type.item, INTO_C_ORDER))
 
     def _map(
         self, loop: tuple[int, int, int], types: list[Type], args: Any, target: Value | None = None
     ) -> Value:
         made = self.room(array_type(types[-1].dtype, max(x.type.ndim for x in args)))
-        operands = [
-            part for x, t in zip(args, types, strict=False) for part in self._operand(x, t, not target)
-        ]
+        order = INTO_C_ORDER if target else ITS_OWN_ORDER
+        operands = [part for x, t in zip(args, types, strict=False) for part in self._operand(x, t, order)]
         self.help("map", made, made.type.number, target or -1, *loop, len(args), *operands)
         return target or self._result(made)
 
@@ -234,14 +313,21 @@ class Arrays(Numbers):
 
     def reduce(self, ufunc: np.ufunc, x: Value, item: Type, axes: range, keepdims: bool) -> Value:
         is_exact = item.form in "biu"
-        if x.type.dtype != item.dtype and not is_exact and x.type.ndim > 1:
+        is_narrow = x.type.form in "bi" and x.type.dtype.itemsize < 8  # so that no sum is rounded
+        if x.type.dtype != item.dtype and not is_exact and not is_narrow and x.type.ndim > 1:
             raise Unsupported("it reduces an array of several axes in another dtype")
         made = self.room(array_type(item.dtype, x.type.ndim - len(axes) * (not keepdims)))
         traits = (
             _KEEPS_AXES * keepdims | _FROM_ZERO * (ufunc in (np.add, np.logical_or)) | _ANY_ORDER * is_exact
         )
-        x, number = self.cast(x, item, made.type.ndim > 1), _loop_for(ufunc, item, item)[0]
+        x = self.cast(x, item, ITS_OWN_ORDER if made.type.ndim > 1 else INTO_C_ORDER)
+        number = _loop_for(ufunc, item, item)[0]
         self.help("reduce", made, x, self.pointer(ufunc), number, traits, axes.start, axes.stop)
+        return self._result(made)
+
+    def arg_extreme(self, x: Value, is_largest: bool, by_rows: bool) -> Value:
+        made = self.room(array_type(NP_INT.dtype, int(by_rows)))
+        self.help("arg_extreme", made, x, is_largest, by_rows)
         return self._result(made)
 
     def product(self, x: Value, y: Value, is_dot: bool) -> Value:
@@ -252,8 +338,8 @@ class Arrays(Numbers):
         self.help(
             "product",
             made,
-            self.cast(x, item, True),
-            self.cast(y, item, True),
+            self.cast(x, item, ONLY_C_ORDER),
+            self.cast(y, item, ONLY_C_ORDER),
             self.pointer(np.matmul),
             number,
             is_dot,

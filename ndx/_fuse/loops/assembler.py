@@ -150,6 +150,12 @@ class Assembler:
             if kind.form == "c":
                 self.emit("float_move", slot + 1, value.slot + 1)
 
+    def detached(self, x: Value) -> Value:
+        """Where no assignment changes it."""
+        made = self.room(x.type)
+        self.copy(made.slot, x)
+        return made
+
     # ---- Values of several types ----
 
     def split(self, action: Callable[..., object], values: Sequence[Value]) -> None:

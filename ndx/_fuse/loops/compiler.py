@@ -41,7 +41,9 @@ class _Draft(Flow):
         return True
 
     def _place_of(self, name: Name) -> int:
-        return self.places.add(TURNS, -1, name) if type(name) is int else self.variables[name]
+        if type(name) is not int:
+            return self.variables[name]
+        return ~name if name < 0 else self.places.add(TURNS, -1, name)
 
     def _types_at(self, node: Node) -> Types:
         def look(name: Name) -> Type:

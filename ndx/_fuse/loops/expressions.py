@@ -7,11 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from .arrays import UFUNCS, Arrays, Key
-from .assembler import Joint
-from .functions import METHODS, OUTERS, rule_for, takes_own
+from .assembler import TEMPORARY, Joint
+from .functions import NUMBERS_METHODS, rule_for, takes_own
 from .graph import Unsupported
 from .numbers import Operator
-from .places import ATTRIBUTE, ITS_CELL, ITS_GLOBAL, Places, check_unmangled
+from .places import ATTRIBUTE, ITEM, ITS_CELL, ITS_GLOBAL, METHOD, Places, check_unmangled
+from .routines import METHODS, OUTERS
 from .scopes import Name, Scope
 from .values import (
     A_CHOICE,
@@ -22,13 +23,12 @@ from .values import (
     NOTHING,
     OBJECT,
     PY_BOOL,
-    PY_FLOAT,
     PY_INT,
     TEXT,
     TUPLE,
     Type,
     Value,
-    result_type,
+    type_for,
 )
 
 OPERATORS: dict[type, Operator] = {
@@ -39,6 +39,9 @@ OPERATORS: dict[type, Operator] = {
     ast.UAdd: operator.pos, ast.Invert: operator.invert, ast.Eq: operator.eq, ast.NotEq: operator.ne,
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
+
+
+_HOLDERS = NOTHING, OBJECT, TUPLE  # which may have places within them
 
 
 def _has_own(values: list[Value]) -> bool:
@@ -82,8 +85,9 @@ class Expressions(Arrays):
         if place not in self.invariants:
             kind = self.type_with(*self.places.peek(place))
             slot = self.pointer(kind.constant) if kind.kind == CONSTANT else self.room(kind, 0).slot
-            self.invariants[place] = Value(kind, slot, place if kind.kind <= OBJECT else None)
-        return self.invariants[place]
+            self.invariants[place] = Value(kind, slot, place if kind.kind in _HOLDERS else None)
+        x = self.invariants[place]
+        return self.detached(x) if place in self.places.variables and x.type.dtype is not None else x
 
     def _present(self, place: int, name: str) -> Value:
         value = self.invariant(place)
@@ -113,6 +117,8 @@ class Expressions(Arrays):
         kind = x.type
         if kind.kind == OBJECT:
             return self._present(self.places.add(ATTRIBUTE, x.known, 0, check_unmangled(name)), name)
+        if name in ("real", "imag"):
+            return self.part(x, name == "imag")
         if kind.kind == ARRAY:
             if name == "shape":
                 return Value(A_GROUP, 0, self.shape(x))
@@ -120,8 +126,6 @@ class Expressions(Arrays):
                 return self.size(x) if name == "size" else self.transpose(x)
             if name in ("ndim", "dtype"):
                 return self.literal(getattr(kind, name))
-        elif kind.form == "c" and name in ("real", "imag"):
-            return Value(PY_FLOAT if kind.is_python else result_type(abs, kind), x.slot + (name == "imag"))
         raise Unsupported(f"it reads `{name}` of {kind}")
 
     def _attribute(self, node: ast.Attribute) -> Value:
@@ -175,8 +179,25 @@ class Expressions(Arrays):
                 self.jump(label)
         elif op in (ast.In, ast.NotIn) and y.type.kind == TEXT:
             self.branch_on(self.apply(operator.contains, y, x), label, when == (op is ast.In))
+        elif op in (ast.In, ast.NotIn) and y.type is A_GROUP:
+            self._search(x, y.known, label, when == (op is ast.In))
         else:
             raise Unsupported("it uses `is` or `in`")
+
+    def _search(self, x: Value, items: list[Value], label: int, when: bool) -> None:
+        if x.type.form == "c" or x.type.is_own or _has_own(items):
+            raise Unsupported(f"it looks for {x.type} in a tuple")
+        if x.type.form == "f" and not x.type.ndim:  # a NaN is found if it is the same object
+            self.fail_if("if_float_unequal", x.slot, x.slot)
+        end = self.label()
+        for item in items:
+            self.compare(operator.eq, item, x, label if when else end, True)
+        if not when:
+            self.jump(label)
+        self.place(end)
+
+    def _comparator(self, op: ast.cmpop, node: ast.expr) -> Value:
+        return self.argument(node) if type(op) in (ast.In, ast.NotIn) else self.value(node)
 
     def branch(self, node: Any, label: int, when: bool) -> None:
         kind = type(node)
@@ -191,7 +212,7 @@ class Expressions(Arrays):
         elif kind is ast.Compare:
             x, end = self.value(node.left), self.label()
             for op, right in zip(node.ops, node.comparators, strict=True):
-                y = self.value(right)
+                y = self._comparator(op, right)
                 goal = (label, when) if right is node.comparators[-1] else (end if when else label, False)
                 self._on_each(lambda a, b: self._relate(type(op), a, b, *goal), x, y)  # noqa: B023
                 x = y
@@ -221,7 +242,7 @@ class Expressions(Arrays):
         def relations() -> Any:
             x = self.value(node.left)
             for op, right in zip(node.ops, node.comparators, strict=True):
-                y = self.value(right)
+                y = self._comparator(op, right)
                 yield self.each(functools.partial(self._relation, type(op)), x, y)
                 x = y
 
@@ -249,8 +270,8 @@ class Expressions(Arrays):
     def _key(self, node: Any) -> Key:
         if type(node) is ast.Slice:
             return slice(self._bound(node.lower), self._bound(node.upper), self._bound(node.step))
-        if type(node) is ast.Constant and node.value is ...:
-            return ...
+        if type(node) is ast.Constant and (node.value is ... or type(node.value) is str):
+            return node.value
         x = self.value(node)
         if x.type.kind == CONSTANT and x.type.constant is None:
             return None
@@ -269,17 +290,37 @@ class Expressions(Arrays):
             raise Unsupported(f"it indexes {x.type} by a tuple")
         return x, (keys or []) + [*map(self._key, node.slice.elts if several else [node.slice])]  # type: ignore[attr-defined]
 
+    def _get_item(self, x: Value, key: Value, kinds: list[Type]) -> Value:
+        """It tries each type in turn."""
+        cases, failure = [*map(self.room, kinds)], self.failure
+        number, end = self.slots(1, TEMPORARY), self.label()
+        for k, case in enumerate(cases[:-1]):
+            self.emit("move", number, self.integer(k))
+            self.failure = other = self.label()
+            self.help("get_item", case, case.type.bare, x, key)
+            self.failure = failure
+            self.jump(end)
+            self.place(other)
+        self.help("get_item", cases[-1], cases[-1].type.bare, x, key)
+        if len(cases) == 1:
+            return cases[0]
+        self.emit("move", number, self.integer(len(cases) - 1))
+        self.place(end)
+        return Value(A_CHOICE, number, cases)
+
     def item(self, x: Value, keys: list[Key]) -> Value:
         if x.type.ndim:
             return self.subscript(x, keys)
         key = keys[0]
+        if type(key) is str and x.type.kind == OBJECT:
+            return self._present(self.places.add(ITEM, x.known, 0, key), repr(key))
         if type(key) is Value and key.type is PY_INT:
+            if x.type.kind == TUPLE and x.known is not None and key.known in range(-64, 64):
+                return self._present(self.places.add(ITEM, x.known, key.known), f"[{key.known}]")
             if x.type is A_GROUP and key.known in range(-len(x.known), len(x.known)):
                 return x.known[key.known]  # type: ignore[no-any-return]
             if x.type.kind in (LIST, TUPLE, TEXT):
-                made = self.room(x.type.item)
-                self.help("get_item", made, made.type.bare, x, key)
-                return made
+                return self._get_item(x, key, self.places.numbers_beside(x.type.item))
         raise Unsupported(f"it takes an item or a slice of {x.type}")
 
     # ---- Calls ----
@@ -287,9 +328,27 @@ class Expressions(Arrays):
     def _group(self, node: Any) -> Value:
         return Value(A_GROUP, 0, [*map(self.value, node.elts)])
 
-    def _argument(self, node: ast.expr) -> Value:
+    def as_object(self, x: Value) -> Value:
+        """A group becomes one of Python's tuples."""
+        if x.type is not A_GROUP:
+            return x
+        items = [*map(self.as_object, x.known)]
+        if not all(OBJECT < each.type.kind <= CONSTANT and not each.type.ndim for each in items):
+            raise Unsupported("it keeps a tuple of arrays, of objects or of values whose types vary")
+        made = self.room(type_for(TUPLE | (items[0].type.code << 16 & 2**48 - 1 if items else 0)))
+        typed: list[Any] = [part for each in items for part in (each, each.type.bare)]
+        self.help("tuple", made, len(items), *typed)
+        return made
+
+    def argument(self, node: ast.expr) -> Value:
         """For NumPy's and Python's own functions, a list is as good as a tuple."""
-        return self._group(node) if type(node) is ast.List else self.value(node)
+        if type(node) is ast.List:
+            return Value(A_GROUP, 0, [*map(self.argument, node.elts)])
+        return self.value(node)
+
+    def _callee_in(self, x: Value, name: str) -> Value:
+        method = self.places.add(METHOD, x.known, 0, check_unmangled(name))
+        return self.invariant(method) if self.places.peek(method)[0] != NOTHING else self.member(x, name)
 
     def _call(self, node: ast.Call) -> Value:
         func, own, rule = node.func, [], None
@@ -297,9 +356,11 @@ class Expressions(Arrays):
             x = self.value(func.value)
             if x.type.ndim:
                 rule, own = METHODS.get(func.attr), [x]
+            elif x.type.is_number:
+                rule, own = NUMBERS_METHODS.get(func.attr), [x]
             elif x.type.kind == CONSTANT and func.attr == "outer":
                 rule = OUTERS.get(x.type.constant)
-            callee = self.member(x, func.attr) if x.type.kind == OBJECT else Value(A_GROUP, 0)
+            callee = self._callee_in(x, func.attr) if x.type.kind == OBJECT else Value(A_GROUP, 0)
         else:
             callee = self.value(func)
         function = callee.type.constant
@@ -307,7 +368,7 @@ class Expressions(Arrays):
         names = [each.arg for each in node.keywords]
         if None in names or not (rule or callee.type.kind == OBJECT):
             raise Unsupported(f"it calls `{ast.unparse(func)}`")
-        take = self._argument if rule else self.value
+        take = self.argument if rule else self.value
         args = [*own, *map(take, node.args)]
         keywords: Any = {each.arg: take(each.value) for each in node.keywords}
         if not rule:

@@ -14,9 +14,9 @@ from ..following import is_followed, module_of
 from ..source import NoSource, definition_of
 from .assembler import FUEL, RESERVE, Joint
 from .graph import BEGIN, END, HEAD, LEAVE, RUN, TEST, Graph, Node, Unsupported
-from .places import CODE, DEFAULT, FIELDS, FORM, FUNCTION, LEAVES, LEFT, MOST_LEAVES, SELF, Places
+from .places import CODE, DEFAULT, FIELDS, FORM, FUNCTION, LEAVES, LEFT, METHOD, MOST_LEAVES, SELF, Places
 from .scopes import Scope, Types, Usage
-from .statements import Statements
+from .statements import Again, Statements
 from .values import A_GROUP, LIST, NOTHING, PY_INT, TEXT, TUPLE, Value
 
 _VERSIONS_FOR_A_NODE, _MOST_CALLERS, _MOST_INLINED_NODES = 8, 4, 80
@@ -80,26 +80,35 @@ class Flow(Statements):
 
     def go_to(self, node: Node) -> None:
         if self.has_written and self.scope is self.root:
-            self.help("forget")
+            self.keep_writes()
         self.jump(self.version(node, self.scope.types))
+
+    def _take_back(self, length: int, invariants: int) -> None:
+        del self.code[length:]
+        while len(self.invariants) > invariants:
+            self.invariants.popitem()
 
     def drain(self) -> None:
         scope = self.scope
         while scope.waiting:
-            node, scope.types, label = scope.waiting.pop()
+            node, types, label = scope.waiting.pop()
+            scope.types = types.copy()
             self.place(label)
             self.depth = scope.depth + len(node.loops)
             if scope is self.root:
-                self.failure, self.has_written = self.exit(node), False
+                self.failure, self.has_written, self.updated = self.exit(node), False, {}
             length, invariants = len(self.code), len(self.invariants)
             try:
                 self._node(node)
                 if scope is self.root:
                     self.compiled.add(node.index)
+            except Again:
+                if scope is not self.root:
+                    raise
+                self._take_back(length, invariants)
+                scope.waiting.append((node, types, label))
             except Unsupported as error:
-                del self.code[length:]
-                while len(self.invariants) > invariants:
-                    self.invariants.popitem()
+                self._take_back(length, invariants)
                 self.jump(self.failure)
                 if scope is self.root:
                     self.refused[node] = str(error)
@@ -280,7 +289,12 @@ class Flow(Statements):
         scope = Scope(_usage_of(self.places.peek(place)[1]))
         scope.caller, scope.function, scope.depth, scope.result = caller, place, self.depth, Joint(self)
         scope.code = self.invariant(self.places.add(CODE, place)).type.constant
-        bound = self.invariant(self.places.add(SELF, callee.known))
+        kind, owner, *_ = self.places.all[callee.known]
+        # A method's object keeps its place, and so its attributes keep theirs.
+        is_method = kind == METHOD
+        bound = (
+            Value(callee.type, 0, owner) if is_method else self.invariant(self.places.add(SELF, callee.known))
+        )
         self.scope, self.undoes = scope, True
         try:
             self._bind(scope, [bound, *args] if bound.type.kind != NOTHING else args, keywords)

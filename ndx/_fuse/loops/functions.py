@@ -1,9 +1,10 @@
-"""The built-in functions, and those of `math` and NumPy, that compiled loops call without Python.
+"""The built-in functions, and those of `math` and NumPy's ufuncs, that compiled loops call without Python.
 
 Each takes the assembler and then its own arguments, as values.
 """
 
 import cmath
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -13,17 +14,16 @@ import numpy as np
 
 from ... import _core
 from .arrays import Arrays
-from .assembler import DATA, Joint
+from .assembler import FUEL, KEPT, Joint
 from .graph import Unsupported
 from .numbers import FUNCTIONS
+from .routines import NUMPYS_UFUNCS, ROUTINES, Rule
 from .values import (
     A_GROUP,
     ARRAY,
     CHARACTER,
-    CONSTANT,
     NP_BOOL,
     NP_FLOAT,
-    NP_INT,
     PY_BOOL,
     PY_COMPLEX,
     PY_FLOAT,
@@ -34,8 +34,6 @@ from .values import (
     scalar_type,
 )
 
-Rule = Callable[..., Value]
-
 _ROUNDINGS: dict[Any, int] = {round: 0, math.floor: 1, math.ceil: 2, math.trunc: 3}
 _UFUNC_ROUNDINGS: dict[Any, int] = {np.rint: 0, np.floor: 1, np.ceil: 2, np.trunc: 3}
 
@@ -44,30 +42,28 @@ def _real(code: Arrays, x: Value) -> int:
     return code.convert(x, PY_FLOAT).slot
 
 
-def _array(x: Value, *ndims: int) -> Value:
-    if x.type.kind != ARRAY or (ndims and x.type.ndim not in ndims):
-        raise Unsupported(
-            f"it gives a function of NumPy's {x.type}" + f" of {x.type.ndim} axes" * bool(x.type.ndim)
-        )
-    return x
+def _fold(code: Arrays, x: Value, start: Callable[..., Value], step: Callable[..., Value]) -> Value:
+    """Over the elements of a vector in turn, as Python goes. It fails if there is none."""
+    if x.type.ndim != 1 or x.type.is_own:
+        raise Unsupported(f"it goes through {x.type} in a built-in function")
+    first, length = start(code.subscript(x, [code.literal(0)])), code.length(x).slot
+    result, position = code.room(first.type, KEPT), code.room(PY_INT, KEPT)
+    again, end = code.label(), code.label()
+    code.copy(result.slot, first)
+    code.copy(position.slot, code.literal(1))
+    code.emit("subtract", FUEL, FUEL, length)
+    code.place(again)
+    code.emit("if_at_most", length, position.slot, label=end)
+    code.copy(result.slot, step(result, code.subscript(x, [position])))
+    code.emit("add", position.slot, position.slot, code.integer(1))
+    code.jump(again)
+    code.place(end)
+    return result
 
 
-def _literal(x: Value | None, kind: Type, default: Any) -> Any:
-    if x is None or (x.type.kind == CONSTANT and x.type.constant is None):
-        return default
-    if x.type is not kind or x.known is None:
-        raise Unsupported("an option of a function is not written out")
-    return x.known
-
-
-def _item(dtype: Value | None, default: Any) -> Type:
-    if dtype is not None and dtype.type.kind != CONSTANT:
-        raise Unsupported("a dtype is not given as a type")
-    given = dtype.type.constant if dtype else None
-    return scalar_type(np.dtype(default if given is None else given))
-
-
-# ---- Numbers ----
+def _sum(code: Arrays, x: Value, /) -> Value:
+    add = functools.partial(code.arithmetic, operator.add)
+    return _fold(code, x, functools.partial(add, code.literal(0)), add)
 
 
 def _extreme(beats: Callable[..., Any]) -> Rule:
@@ -79,8 +75,12 @@ def _extreme(beats: Callable[..., Any]) -> Rule:
         joint.arrive(best)
         return joint.close()
 
-    def rule(code: Arrays, best: Value, second: Value, /, *others: Value) -> Value:
-        for other in (second, *others):
+    def rule(code: Arrays, best: Value, /, *others: Value) -> Value:
+        if best.type is A_GROUP and len(best.known) > 1 and not others:
+            best, others = best.known[0], best.known[1:]
+        elif not others:
+            return _fold(code, best, lambda x: x, functools.partial(choose, code))
+        for other in others:
             best = code.each(lambda x, y: choose(code, x, y), best, other)
         return best
 
@@ -164,9 +164,6 @@ def _power(code: Arrays, x: Value, y: Value, modulus: Value | None = None, /) ->
     return code.apply(pow, x, y, modulus) if modulus else code.arithmetic(operator.pow, x, y)
 
 
-# ---- NumPy's ----
-
-
 def _ufunc(ufunc: np.ufunc) -> Rule:
     def rule(code: Arrays, /, *args: Value) -> Value:
         if len(args) != ufunc.nin:
@@ -186,135 +183,30 @@ def _ufunc(ufunc: np.ufunc) -> Rule:
     return rule
 
 
-def _axes(x: Value, axis: Value | None) -> range:
-    ndim = _array(x).type.ndim
-    parts = axis.known if axis and axis.type is A_GROUP else [axis]
-    given = [_literal(each, PY_INT, None) for each in parts]
-    if given == [None] and parts == [axis]:
-        return range(ndim)
-    axes = sorted(k % ndim for k in given if k is not None and -ndim <= k < ndim)
-    if not axes or axes != list(range(axes[0], axes[0] + len(given))):
-        raise Unsupported("it reduces over axes that are not neighbours")
-    return range(axes[0], axes[-1] + 1)
+def _conjugate(code: Arrays, x: Value, /) -> Value:
+    if x.type.form != "c":
+        return code.convert(x, result_type(type(x.type.sample).conjugate, x.type))
+    return code.pair(x.type, x.slot, code.compute("float_xor", x.slot + 1, code.real(-0.0)))
 
 
-def _reduction(ufunc: np.ufunc) -> Rule:
-    def rule(code: Arrays, x: Value, /, axis: Value | None = None, *, keepdims: Value | None = None) -> Value:
-        axes = _axes(x, axis)
-        if x.type.form == "c" and ufunc is not np.add:
-            raise Unsupported("it orders complex numbers")
-        item = result_type(ufunc.reduce, x.type.item)
-        if item is NP_BOOL and x.type.form != "b":
-            x = code.ufunc(np.not_equal, x, code.literal(0))
-        return code.reduce(ufunc, x, item, axes, _literal(keepdims, PY_BOOL, False))
-
-    return rule
-
-
-def _mean(code: Arrays, x: Value, /) -> Value:
-    item = result_type(np.mean, _array(x).type.item)
-    count = code.size(x)
-    code.fail_if("if_equal", count.slot, code.integer(0))
-    total = code.reduce(np.add, x, item, range(x.type.ndim), False)
-    return code.convert(code.arithmetic(operator.truediv, total, Value(NP_INT, count.slot)), item)
-
-
-def _arg_extreme(largest: bool) -> Rule:
-    def rule(code: Arrays, x: Value, /) -> Value:
-        made = code.room(NP_INT)
-        code.help("arg_extreme", made, _array(x), largest)
-        return made
-
-    return rule
-
-
-def _norm(code: Arrays, x: Value, /) -> Value:
-    if _array(x, 1).type.form != "f":
-        raise Unsupported(f"it takes the norm of {x.type}")
-    x = code.copy_as(x, x.type.item, False)
-    root = code.compute("square_root", code.product(x, x, True).slot)
-    return code.convert(Value(NP_FLOAT, root), x.type.item)
-
-
-def _outer(ufunc: np.ufunc) -> Rule:
-    def rule(code: Arrays, x: Value, y: Value, /) -> Value:
-        return code.ufunc(ufunc, code.view(_array(x, 1), [slice(None), None]), _array(y, 1))
-
-    return rule
-
-
-def _flip(code: Arrays, x: Value, /) -> Value:
-    return code.view(x, [slice(None, None, code.literal(-1))] * _array(x).type.ndim)
-
-
-def _filled(number: int) -> Rule:
-    def rule(code: Arrays, shape: Value, /, dtype: Value | None = None) -> Value:
-        lengths = [
-            code.as_index(n) for n in (shape.known if shape.type is A_GROUP and shape.known else [shape])
-        ]
-        made = code.zeros(_item(dtype, float).dtype, lengths)
-        if number:
-            code.help("assign", made, code.convert(code.literal(number), made.type.item), made.type.number)
-        return made
-
-    return rule
-
-
-def _zeros_like(code: Arrays, x: Value, /, dtype: Value | None = None) -> Value:
-    return code.zeros(_item(dtype, _array(x, 1).type.dtype).dtype, code.shape(x))
-
-
-def _from_items(code: Arrays, x: Value, /, dtype: Value | None = None) -> Value:
-    if x.type is not A_GROUP:
-        return code.copy_as(x, _item(dtype, _array(x).type.dtype), True)
-    if not x.known or not all(each.type.is_number for each in x.known):
-        raise Unsupported("it makes an array of other things than numbers")
-    item = _item(dtype, np.result_type(*(each.type.dtype for each in x.known)))
-    items = [code.convert(each, item) for each in x.known]
-    made = code.zeros(item.dtype, [code.literal(len(items))])
-    for k, each in enumerate(items):
-        code.store(code.compute("add", made.slot + DATA, code.integer(k * item.dtype.itemsize)), each)
-    return made
-
-
-def _dot(code: Arrays, x: Value, y: Value, /) -> Value:
-    return code.product(x, y, True)
-
-
-_REDUCTIONS = {
-    "sum": np.add,
-    "max": np.maximum,
-    "min": np.minimum,
-    "any": np.logical_or,
-    "all": np.logical_and,
+NUMBERS_METHODS: dict[str, Rule] = {
+    "conjugate": _conjugate,
+    "item": lambda code, x, /: code.convert(x, result_type(np.generic.item, x.type)),
 }
 
-METHODS: dict[str, Rule] = {
-    **{name: _reduction(ufunc) for name, ufunc in _REDUCTIONS.items()},
-    "mean": _mean,
-    "argmax": _arg_extreme(True),
-    "argmin": _arg_extreme(False),
-    "dot": _dot,
-    "copy": lambda code, x, /: code.copy_as(x, x.type.item, False),
-    "astype": lambda code, x, dtype, /: code.copy_as(x, _item(dtype, float), True),
-}
-
-_NUMPYS = [
-    each for each in vars(np).values() if type(each) is np.ufunc and each.nout == 1 and not each.signature
-]
 _SCALAR_TYPES = [np.dtype(letter) for letter in "?bBhHiIfdFD"] + [np.dtype(np.int64), np.dtype(np.uint64)]
 
-OUTERS: dict[Any, Rule] = {each: _outer(each) for each in _NUMPYS if each.nin == 2}
 _RULES: dict[Any, Rule] = {
     **{f: _math(f) for module in (math, cmath) for f in vars(module).values() if type(f) is type(len)},
-    **{each: _ufunc(each) for each in _NUMPYS},
+    **{each: _ufunc(each) for each in NUMPYS_UFUNCS},
+    **ROUTINES,
     **{each.type: _conversion(scalar_type(each)) for each in _SCALAR_TYPES},
     **{type(each.sample): _conversion(each) for each in (PY_BOOL, PY_INT, PY_FLOAT)},
     **{each: _rounding(each) for each in _ROUNDINGS},
-    **{getattr(np, name): METHODS[name] for name in (*_REDUCTIONS, "mean", "argmax", "argmin", "dot")},
     abs: _absolute,
     min: _extreme(operator.lt),
     max: _extreme(operator.gt),
+    sum: _sum,
     len: _length,
     ord: _ordinal,
     pow: _power,
@@ -323,21 +215,6 @@ _RULES: dict[Any, Rule] = {
     math.sqrt: _square_root,
     math.fabs: lambda code, x, /: code.unary(operator.abs, Value(PY_FLOAT, _real(code, x))),
     math.isnan: lambda code, x, /: _is_nan(code, x),
-    np.amax: METHODS["max"],
-    np.amin: METHODS["min"],
-    np.matmul: lambda code, x, y, /: code.product(x, y, False),
-    np.linalg.norm: _norm,
-    np.outer: _outer(np.multiply),
-    np.where: lambda code, condition, x, y, /: code.where(condition, x, y),
-    np.flip: _flip,
-    np.transpose: lambda code, x, /: code.transpose(_array(x)),
-    np.copy: lambda code, x, /: code.copy_as(x, _array(x).type.item, True),
-    np.array: _from_items,
-    np.zeros: _filled(0),
-    np.empty: _filled(0),
-    np.ones: _filled(1),
-    np.zeros_like: _zeros_like,
-    np.empty_like: _zeros_like,
 }
 
 

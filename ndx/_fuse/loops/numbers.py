@@ -226,6 +226,34 @@ class Numbers(Assembler):
         self.fail_if("if_float_unequal", real, real)  # from which some versions recover an infinity
         return self.pair(kind, real, self.compute("float_add", ad, bc))
 
+    def _power(self, z: Value, exponent: int) -> Value:
+        made = self.literal(1 + 0j)
+        for bit in range(exponent.bit_length()):
+            z = self._product(PY_COMPLEX, z.slot, z.slot) if bit else z
+            made = self._product(PY_COMPLEX, made.slot, z.slot) if exponent >> bit & 1 else made
+        return made
+
+    def _quotient(self, x: int, y: int) -> Value:
+        """Smith's method, as Python has it: through the ratio of the divisor's lesser part to its greater."""
+        made, tall, end = self.room(PY_COMPLEX), self.label(), self.label()
+        real, imaginary = (self.unary(operator.abs, Value(PY_FLOAT, part)).slot for part in (y, y + 1))
+        self.emit("if_float_less", real, imaginary, label=tall)
+        for k, label in enumerate((tall, end)):
+            ratio = self.compute("float_divide", y + 1 - k, y + k)
+            divisor = self.compute("float_add", y + k, self.compute("float_multiply", y + 1 - k, ratio))
+            a, b = (self.compute("float_multiply", part, ratio) for part in (x, x + 1))
+            terms = ((x, b), (x + 1, a)) if k == 0 else ((a, x + 1), (b, x))
+            for part, (p, q) in enumerate(terms):
+                name = "float_subtract" if part else "float_add"
+                self.emit("float_divide", made.slot + part, self.compute(name, p, q), divisor)
+            self.jump(end)
+            self.place(label)
+        return made
+
+    def _finite(self, z: Value) -> Value:
+        self.guard_finite(self.compute("float_add", z.slot, z.slot + 1))
+        return z
+
     def _of_complex(self, op: Operator, kind: Type, x: Value, y: Value) -> Value | None:
         is_mixed = x.type.form != y.type.form
         if kind.is_single or (
@@ -233,10 +261,11 @@ class Numbers(Assembler):
         ):
             return None
         multiplies = _PLAIN_COMPLEX_PRODUCTS and (kind is PY_COMPLEX or NP_COMPLEX in (x.type, y.type))
-        if op is operator.pow and y.known == 2 and x.type is kind is PY_COMPLEX and multiplies:
-            made = self._product(kind, self.real(1, 0), self._product(kind, x.slot, x.slot).slot)
-            self.guard_finite(self.compute("float_add", made.slot, made.slot + 1))
-            return made
+        if kind is PY_COMPLEX and multiplies:
+            if op is operator.pow and x.type is kind and y.type is PY_INT and y.known in range(1, 17):
+                return self._finite(self._power(x, y.known))
+            if op is operator.truediv:
+                return self._finite(self._quotient(self.convert(x, kind).slot, self.convert(y, kind).slot))
         if op not in _ARITHMETIC or (op is operator.mul and not multiplies):
             return None
         a, b = self.convert(x, kind).slot, self.convert(y, kind).slot
@@ -297,6 +326,9 @@ class Numbers(Assembler):
         kind = x.type
         if x.known is not None and kind.is_number:
             if bool(x.known) == when:
+                self.jump(label)
+        elif kind.kind == CONSTANT and kind.constant is None:
+            if not when:
                 self.jump(label)
         elif kind.kind == ARRAY:
             raise Unsupported("it takes the truth of an array")

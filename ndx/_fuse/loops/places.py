@@ -6,14 +6,17 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from .graph import Unsupported
+from .values import LIST, NP_FLOAT, NP_INT, PY_FLOAT, PY_INT, TUPLE, Type
 
-LOCAL, CELL, NAME, GLOBAL, TURNS, ATTRIBUTE, FUNCTION, SELF, CODE, DEFAULT, ITS_GLOBAL, ITS_CELL = range(12)
+LOCAL, CELL, NAME, GLOBAL, TURNS, ATTRIBUTE, METHOD, ITEM = range(8)
+FUNCTION, SELF, CODE, DEFAULT, ITS_GLOBAL, ITS_CELL = range(8, 14)
 
 # The fields of a `for` loop's iterator (csrc/python/loops/turns.h). A leaf has three, from LEAVES on.
 FORM, LEFT, LEAVES, MOST_LEAVES = 0, 1, 2, 4
 FIELDS = LEAVES + 3 * MOST_LEAVES
 
 _MOST_PLACES = 256
+_MIXABLE = PY_INT, PY_FLOAT, NP_INT, NP_FLOAT
 
 
 class Place(NamedTuple):
@@ -29,6 +32,13 @@ def check_unmangled(name: str) -> str:
     return name
 
 
+def _numbers_in(items: Any) -> set[Type]:
+    """By a sample, of its items or of theirs."""
+    rows = [each for each in items[:: len(items) // 8 + 1] if type(each) in (list, tuple)] or [items]
+    kinds = {id(type(each)) for row in rows for each in row[:16] + row[:: len(row) // 16 + 1]}
+    return {each for each in _MIXABLE if id(type(each.sample)) in kinds}
+
+
 class Places:
     def __init__(self, code: CodeType, declared: frozenset[str]) -> None:
         self.all: list[Place] = []
@@ -36,6 +46,7 @@ class Places:
         self.run: Any = None  # while compiling
         self._numbers: dict[Place, int] = {}
         self._seen: dict[int, tuple[int, Any]] = {}
+        self._mixes: dict[int, set[Type]] = {}
         self._declared, self._cells = declared, {*code.co_cellvars, *code.co_freevars}
         self.is_function = bool(code.co_flags & inspect.CO_OPTIMIZED)
         # From Python 3.12, a comprehension's variable is here too, and may have a free variable's name.
@@ -67,9 +78,22 @@ class Places:
             self._seen[number] = self.run.peek(kind, holder, index, number in self.variables, name)
         return self._seen[number]
 
+    def numbers_beside(self, item: Type) -> list[Type]:
+        """That type of an item, and the others that are mixed with it in the lists and tuples seen so far."""
+        for number, (code, items) in self._seen.items():
+            if code & 15 in (LIST, TUPLE) and number not in self._mixes:
+                self._mixes[number] = _numbers_in(items)
+        mixed = set().union(*(mix for mix in self._mixes.values() if item in mix))
+        return [item, *(each for each in _MIXABLE if each in mixed and each is not item)]
+
+    def make_variable(self, number: int) -> None:
+        self.variables.add(number)
+        self._seen.pop(number, None)
+
     def look_at(self, run: Any) -> None:
         self.run = run
         self._seen.clear()
+        self._mixes.clear()
 
     def rivals(self, used: set[int]) -> list[int]:
         """Pairs of a variable and another place that might be the same."""

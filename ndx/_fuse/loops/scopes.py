@@ -10,7 +10,8 @@ from .places import FIELDS
 from .values import Type, Value
 
 # A variable goes by its name, by its text if it is an attribute, or by its number if it is a field of the
-# iterator of a `for`: the loop's level times FIELDS, plus the field.
+# iterator of a `for`: the loop's level times FIELDS, plus the field. An attribute that inlined functions
+# assign goes by the complement of its place, which is negative.
 Name = str | int
 Types = dict[Name, Type]
 

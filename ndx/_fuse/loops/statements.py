@@ -10,9 +10,9 @@ from typing import Any
 from .assembler import KEPT
 from .expressions import OPERATORS, Expressions
 from .graph import Unsupported
-from .places import ATTRIBUTE, Places
+from .places import ATTRIBUTE, Places, check_unmangled
 from .scopes import Name, Scope
-from .values import A_GROUP, CONSTANT, LIST, NOTHING, OBJECT, PY_INT, TUPLE, Value
+from .values import A_GROUP, ARRAY, CONSTANT, LIST, NOTHING, OBJECT, PY_INT, TUPLE, Value
 
 Commit = Callable[[], object]
 
@@ -45,14 +45,28 @@ def _are_independent(targets: list[Any]) -> bool:
     return True
 
 
+class Again(Exception):
+    """The node must be compiled anew, since something that it may have read turns out to be assigned."""
+
+
 class Statements(Expressions):
     def __init__(self, places: Places, scope: Scope) -> None:
         super().__init__(places, scope)
         self.tags: dict[Name, int] = {}  # of the loop's own variables that compiled code assigns
+        self.updated: dict[int, Value] = {}  # by place: attributes that this statement's functions assign
+
+    def _tag(self, name: Name) -> int:
+        return self.tags.get(name) or self.tags.setdefault(name, self.slots(2, KEPT))
 
     def mark_assigned(self, name: Name) -> None:
-        tag = self.tags.get(name) or self.tags.setdefault(name, self.slots(1, KEPT))
-        self.emit("move", tag, self.integer(self.root.types[name].bare))
+        self.emit("move", self._tag(name), self.integer(self.root.types[name].bare))
+
+    def keep_writes(self) -> None:
+        """Those of inlined functions, once their statement can no longer fail."""
+        self.help("forget")
+        for place, x in self.updated.items():
+            self.copy(self.home(self.root, ~place, x.type), x)
+            self.emit("move", self._tag(~place), self._tag(~place) + 1)
 
     def set(self, name: Name, x: Value) -> None:
         scope = self.scope
@@ -64,30 +78,58 @@ class Statements(Expressions):
     # ---- Targets ----
 
     def _named(self, name: str, x: Value) -> Commit:
+        x = self.as_object(x)
         if not OBJECT < x.type.kind <= CONSTANT:
             raise Unsupported(f"it assigns {x.type}")
         return functools.partial(self.set, name, x)
 
     def _attribute_name(self, target: ast.Attribute) -> str:
         owner = self.value(target.value)
-        is_own = owner.type.kind == OBJECT and self.scope is self.root
-        name = is_own and self.attributes.get(self.places.add(ATTRIBUTE, owner.known, 0, target.attr))
+        name = owner.type.kind == OBJECT and self.attributes.get(
+            self.places.add(ATTRIBUTE, owner.known, 0, target.attr)
+        )
         if not name or self.root.types[name].kind in (NOTHING, OBJECT):
             raise Unsupported(f"it sets `{ast.unparse(target)}`")
         return name
 
+    def _update_in_call(self, target: ast.Attribute, x: Value) -> Commit:
+        """The attribute keeps its type. Python's object gets the value only by way of `keep_writes`."""
+        owner, refusal = self.value(target.value), Unsupported(f"it sets `{ast.unparse(target)}`")
+        if owner.type.kind != OBJECT or x.type.dtype is None:
+            raise refusal
+        place = self.places.add(ATTRIBUTE, owner.known, 0, check_unmangled(target.attr))
+        if place not in self.places.variables:
+            self.places.make_variable(place)
+            raise Again
+        if place in self.attributes or self.invariant(place).type.dtype is None:
+            raise refusal
+        own = self.invariants[place]
+        if own.type is not x.type:
+            return functools.partial(self.jump, self.failure)
+        self.updated[place], self.has_written = own, True
+
+        def commit() -> None:
+            self.copy(own.slot, x)
+            self.emit("move", self._tag(~place) + 1, self.integer(x.type.bare))
+
+        self.home(self.root, ~place, x.type)
+        return commit
+
     def _element(self, array: Value, address: int, x: Value) -> Commit:
-        self.check_write(array, is_element=True)
+        self.check_write(array, address)
         item = self.each(lambda plain: self.convert(plain, array.type.item), x)
-        if self.undoes:
-            self.help("remember", Value(PY_INT, address), array.type.dtype.itemsize)
-            self.has_written = True
         return functools.partial(self.store, address, item)
+
+    def _check_list_write(self) -> None:
+        if self.undoes:
+            raise Unsupported("it changes a list")
 
     def _item(self, container: Value, keys: list[Any], x: Value, is_alone: bool) -> Commit:
         if container.type.ndim and self.picks_element(container, keys):
             return self._element(container, self.address(container, keys), x)
         if container.type.ndim and is_alone:
+            if picked := self.picked(container, keys):
+                return functools.partial(self.put, *picked, x)
             return functools.partial(self.assign, self.view(container, keys), x)
         if (
             container.type.kind != LIST
@@ -95,14 +137,18 @@ class Statements(Expressions):
             or getattr(keys[0], "type", None) is not PY_INT
         ):
             raise Unsupported(f"it stores {x.type} in {container.type}")
-        self.check_write(container)
-        if not is_alone and not self.item(container, keys).type.is_number:  # after which it cannot fail
-            raise Unsupported("it replaces an item that is no number")
+        self._check_list_write()
+        if not is_alone:
+            if not container.type.item.is_number:
+                raise Unsupported("it replaces an item that is no number")
+            self.item(container, keys)  # after which it cannot fail
         return functools.partial(self.help, "set_item", container, keys[0], x, x.type.bare)
 
     def _prepare(self, target: Any, x: Value, is_alone: bool) -> Commit:
         if type(target) is ast.Name:
             return self._named(target.id, x)
+        if type(target) is ast.Attribute and self.scope is not self.root:
+            return self._update_in_call(target, x)
         if type(target) is ast.Attribute:
             return self._named(self._attribute_name(target), x)
         if type(target) is ast.Subscript:
@@ -122,14 +168,10 @@ class Statements(Expressions):
             pair for part, item in zip(target.elts, items, strict=True) for pair in self._unpack(part, item)
         ]
 
-    def _detached(self, x: Value) -> Value:
-        """Where no assignment changes it."""
-        made = self.room(x.type)
-        self.copy(made.slot, x)
-        return made
-
     def assign_all(self, targets: list[Any], x: Value, then: Commit) -> None:
         """`then` writes the code that follows, which must end in a jump, once for each set of types."""
+        if x.type is A_GROUP and sum(type(each) not in (ast.Tuple, ast.List) for each in targets) > 1:
+            raise Unsupported("it gives one tuple or list several names")
         pairs = [pair for target in targets for pair in self._unpack(target, x)]
         places, is_alone = [target for target, _ in pairs], len(pairs) == 1
         if not is_alone and not _are_independent(places):
@@ -138,7 +180,7 @@ class Statements(Expressions):
 
         def commit(*values: Value) -> None:
             self.scope.types = before.copy()
-            values = values if is_alone else tuple(map(self._detached, values))
+            values = values if is_alone else tuple(self.detached(self.as_object(x)) for x in values)
             commits = [
                 self._prepare(target, value, is_alone) for target, value in zip(places, values, strict=True)
             ]
@@ -152,29 +194,33 @@ class Statements(Expressions):
 
     def _update(self, node: ast.AugAssign, then: Commit) -> None:
         target: Any = node.target
-        op, address = OPERATORS[type(node.op)], None
+        op, address, picked = OPERATORS[type(node.op)], None, None
         if type(target) is ast.Subscript:
             container, keys = self.subscripted(target)
             if container.type.ndim and self.picks_element(container, keys):
                 address = self.address(container, keys)
                 x = self.load(container.type.item, address)
+            elif container.type.ndim and (picked := self.picked(container, keys)):
+                x = self.take(*picked)
             else:
                 x = self.view(container, keys) if container.type.ndim else self.item(container, keys)
-                if container.type.kind == TUPLE:
-                    raise Unsupported("it stores in a tuple")
+                if container.type.kind not in (ARRAY, LIST):
+                    raise Unsupported(f"it stores in {container.type}")
+        elif type(target) is ast.Attribute and self.scope is self.root:
+            x = self.variable(self._attribute_name(target))
         else:
-            x = (
-                self.variable(self._attribute_name(target), self.root)
-                if type(target) is ast.Attribute
-                else self.value(target)
-            )
+            x = self.value(target)
         y = self.value(node.value)
         before = self.scope.types
 
-        def commit(z: Value) -> None:
+        def commit(x: Value, z: Value) -> None:
             self.scope.types = before.copy()
             if x.type.ndim:
                 self.operate(op, x, z, x)
+                if picked:
+                    self.put(*picked, x)
+                elif type(target) is ast.Attribute:
+                    self._prepare(target, x, True)()
             elif address is not None:
                 self._element(container, address, self.binary(op, x, z))()
             elif type(target) is ast.Subscript:
@@ -183,7 +229,7 @@ class Statements(Expressions):
                 self._prepare(target, self.binary(op, x, z), True)()
             then()
 
-        self.split(commit, [y])
+        self.split(commit, [x, y])
 
     def _expression(self, node: Any, then: Commit) -> None:
         appends = type(node) is ast.Call and getattr(node.func, "attr", "") == "append"
@@ -197,10 +243,15 @@ class Statements(Expressions):
         items = self.value(node.func.value)
 
         def commit(x: Value) -> None:
-            if items.type.kind != LIST or not x.type.is_number:
+            x = self.as_object(x)
+            is_kept = any(x.slot in homes for homes in self.root.homes.values())
+            if items.type.kind != LIST or not OBJECT < x.type.kind <= CONSTANT or (x.type.ndim and is_kept):
                 raise Unsupported(f"it appends {x.type} to {items.type}")
-            self.check_write(items)
-            self.help("append", items, x, x.type.bare)
+            self._check_list_write()
+            if x.type.ndim:
+                self.help("append_result", items, x)
+            else:
+                self.help("append", items, x, x.type.bare)
             then()
 
         self.split(commit, [self.value(node.args[0])])
@@ -208,7 +259,8 @@ class Statements(Expressions):
     def statement(self, node: Any, then: Commit) -> None:
         kind, scope = type(node), self.scope
         if kind is ast.Assign:
-            self.assign_all(node.targets, self.value(node.value), then)
+            fills = all(type(each) is ast.Subscript for each in node.targets)  # only an array takes a group
+            self.assign_all(node.targets, (self.argument if fills else self.value)(node.value), then)
         elif kind is ast.AugAssign:
             self._update(node, then)
         elif (

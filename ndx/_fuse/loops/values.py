@@ -116,7 +116,7 @@ def result_type(function: Callable[..., Any], *types: Type) -> Type:
 
 
 class Value:
-    """`known` is a literal's number, an object's place, or the values of a group or a choice."""
+    """`known` is a literal's number, an object's or a tuple's place, or a group's or a choice's values."""
 
     __slots__ = ("known", "slot", "type")
 
