@@ -1,7 +1,7 @@
 """The rewritten body of a function or a module.
 
 Each stretch of statements without a loop stands twice, fused and light, behind a gauge
-(csrc/python/fuse/marks.h). A loop, and whatever holds one, stands once, so the code is about twice as long
+(csrc/python/fuse/gauge.h). A loop, and whatever holds one, stands once, so the code is about twice as long
 however deep its loops are.
 """
 

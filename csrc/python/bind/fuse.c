@@ -4,7 +4,7 @@
 #include "python/fuse/callees.h"
 #include "python/fuse/entry.h"
 #include "python/fuse/known.h"
-#include "python/fuse/marks.h"
+#include "python/fuse/gauge.h"
 
 NDX_FAMILY(fuse);
 

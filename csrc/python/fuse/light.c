@@ -3,7 +3,7 @@
 #include "python/fuse/callees.h"
 #include "python/fuse/hand.h"
 #include "python/fuse/known.h"
-#include "python/fuse/marks.h"
+#include "python/fuse/gauge.h"
 
 /* A bound method that only the interpreter's stack holds can be reused. Later versions borrow such
  * references. */

@@ -3,81 +3,17 @@
 #include "python/fuse/callees.h"
 #include "python/fuse/hand.h"
 #include "python/fuse/light.h"
-#include "python/fuse/small.h"
-
-#include <time.h>
-
-int64_t ndx_fuse_patience = 16;
+#include "python/fuse/turns.h"
+#include "python/fuse/gauge.h"
 
 typedef struct mark {
-    PyObject_HEAD
+    ndx_gauge gauge;
     PyObject *(*apply)(struct mark *, PyObject *);
     ndx_site site;
-    /* A gauge's: */
-    int64_t credit, stride; /* light turns before it looks at the clock again, and how many it gave last */
-    int64_t calm;           /* turns since the last large work, or the last that saved time */
-    uint64_t activity, tick;
 } mark;
 
-/* ---- Gauges ---- */
-
-enum {
-    LONGEST_STRIDE = 64,
-    BOXES_PATIENCE = 16, /* times the usual, as going light then ends a pass */
-};
-
-static uint64_t coarse_tick(void) {
-    struct timespec now;
-#ifdef CLOCK_MONOTONIC_COARSE
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-#else
-    clock_gettime(CLOCK_MONOTONIC, &now);
-#endif
-    return (uint64_t)now.tv_sec << 8 | (uint64_t)now.tv_nsec >> 22;
-}
-
-static PyObject *go_light(void) { return ndx_barrier("small loop", NULL) ? Py_NewRef(Py_False) : NULL; }
-
-/* The gauge that last chose the fused version, to which what has been saved since is credited. */
-static mark *chooser;
-
-static PyObject *go_fused(mark *m) {
-    chooser = m;
-    Py_RETURN_TRUE;
-}
-
-void ndx_keep_fused(void) {
-    if (chooser) chooser->calm = 0;
-}
-
 static PyObject *choose_version(mark *m, PyObject *unused) {
-    (void)unused;
-    if (chooser && ndx_fuse_savings > 0) chooser->calm = 0;
-    chooser = NULL;
-    ndx_fuse_savings = m->credit = 0;
-    if (ndx_region_busy) Py_RETURN_FALSE;
-    if (!ndx_fuse_patience || ndx_calls_are_deep() || ndx_is_traced()) return go_light();
-    if (m->activity != ndx_fuse_activity) m->calm = 0;
-    m->activity = ndx_fuse_activity;
-    if (++m->calm <= ndx_fuse_patience) return go_fused(m);
-    if (ndx_thread_has_boxes())
-        return m->calm / BOXES_PATIENCE > ndx_fuse_patience ? go_light() : go_fused(m);
-    uint64_t tick = coarse_tick();
-    if (tick != m->tick) {
-        m->tick = tick;
-        m->stride = 0;
-        return go_fused(m);
-    }
-    m->credit = m->stride / 8; /* so that slow turns are seen at once */
-    m->stride = ndx_min(2 * m->stride + 1, 8 * LONGEST_STRIDE);
-    Py_RETURN_FALSE;
-}
-
-bool ndx_gauge_stays_light(PyObject *gauge) {
-    mark *m = (mark *)gauge;
-    bool stays = m->credit > 0 && m->activity == ndx_fuse_activity && ndx_list_empty(&ndx_boxes);
-    m->credit -= stays;
-    return stays;
+    return (void)unused, ndx_gauge_choose(&m->gauge);
 }
 
 static PyObject *mark_negative(PyObject *self) {
@@ -145,8 +81,6 @@ static PyObject *items(mark *m, PyObject *display) {
     return (void)m, ndx_make_parts_real(1, &display) ? Py_NewRef(display) : NULL;
 }
 
-PyObject *(*ndx_iterable_for)(PyObject *iterable, bool guards);
-
 static PyObject *each(mark *m, PyObject *value) { return (void)m, ndx_iterable_for(value, false); }
 static PyObject *guarded(mark *m, PyObject *value) { return (void)m, ndx_iterable_for(value, true); }
 
@@ -195,7 +129,7 @@ static PyObject *mark_subscript(PyObject *self, PyObject *value) {
 }
 
 static void mark_dealloc(PyObject *self) {
-    if (chooser == (mark *)self) chooser = NULL;
+    ndx_gauge_forget(&((mark *)self)->gauge);
     PyObject_Free(self);
 }
 

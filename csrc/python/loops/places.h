@@ -3,7 +3,7 @@
 #ifndef NDX_PYTHON_LOOPS_PLACES_H
 #define NDX_PYTHON_LOOPS_PLACES_H
 
-#include "python/loops/turns.h"
+#include "python/fuse/turns.h"
 
 enum { NDX_MAX_PLACES = 256, NDX_MAX_LEVELS = 8 };
 

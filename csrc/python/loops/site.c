@@ -2,7 +2,7 @@
 
 #include "python/fuse/audience.h"
 #include "python/fuse/callees.h"
-#include "python/fuse/marks.h"
+#include "python/fuse/gauge.h"
 #include "python/loops/frames.h"
 #include "python/loops/helpers.h"
 #include "python/loops/program.h"
@@ -190,15 +190,9 @@ static ndx_turns *turns_over(PyObject *iterable, bool guards) {
     return ndx_turns_new(iterable, guards || !ndx_iterates_plainly(iterable));
 }
 
-static PyObject *iterable_for(PyObject *iterable, bool guards) {
-    if (!guards && ndx_iterates_plainly(iterable))
-        return Py_XNewRef(ndx_real_object(iterable, "value needed"));
-    return (PyObject *)turns_over(iterable, guards);
-}
-
 static PyObject *site_iterate(PyObject *self, PyObject *iterable) {
     site *s = (site *)self;
-    if (is_dead(s) && !s->guards && ndx_iterates_plainly(iterable)) return iterable_for(iterable, false);
+    if (is_dead(s) && !s->guards && ndx_iterates_plainly(iterable)) return ndx_iterable_for(iterable, false);
     ndx_turns *turns = turns_over(iterable, s->guards);
     if (turns) turns->site = Py_NewRef(self), turns->latest = &s->latest;
     return (PyObject *)turns;
@@ -341,7 +335,6 @@ static PyTypeObject site_type = {
 
 int ndx_loops_install(PyObject *module) {
     ndx_values_install();
-    ndx_iterable_for = iterable_for;
     return PyType_Ready(&ndx_turns_type) < 0 || PyModule_AddType(module, &run_type) < 0 ||
                    PyModule_AddType(module, &ndx_loop_program_type) < 0
                ? -1

@@ -171,7 +171,7 @@ class Flow(Statements):
         return self.value(node.func).type.constant if calls else None
 
     def _source(self, node: Any, leaves: list[Leaf], counts: list[Value]) -> str:
-        """Takes an iterable apart, as csrc/python/loops/turns.h describes. Returns its form."""
+        """Takes an iterable apart, as csrc/python/fuse/turns.h describes. Returns its form."""
         callee = self._callee_of(node)
         if callee is range and len(node.args) <= 3:
             leaf, count = self._range([self.as_index(self.value(each)) for each in node.args])

@@ -11,7 +11,7 @@ from .values import LIST, NP_FLOAT, NP_INT, PY_FLOAT, PY_INT, TUPLE, Type
 LOCAL, CELL, NAME, GLOBAL, TURNS, ATTRIBUTE, METHOD, ITEM = range(8)
 FUNCTION, SELF, CODE, DEFAULT, ITS_GLOBAL, ITS_CELL = range(8, 14)
 
-# The fields of a `for` loop's iterator (csrc/python/loops/turns.h). A leaf has three, from LEAVES on.
+# The fields of a `for` loop's iterator (csrc/python/fuse/turns.h). A leaf has three, from LEAVES on.
 FORM, LEFT, LEAVES, MOST_LEAVES = 0, 1, 2, 4
 FIELDS = LEAVES + 3 * MOST_LEAVES
 

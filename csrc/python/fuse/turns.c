@@ -1,4 +1,4 @@
-#include "python/loops/turns.h"
+#include "python/fuse/turns.h"
 
 #include "python/fuse/work.h"
 #include "python/handle.h"
@@ -22,6 +22,11 @@ ndx_turns *ndx_turns_new(PyObject *iterable, bool guards) {
     turns->guards = guards;
     turns->thread = PyThread_get_thread_ident();
     return turns;
+}
+
+PyObject *ndx_iterable_for(PyObject *iterable, bool guards) {
+    if (guards || !ndx_iterates_plainly(iterable)) return (PyObject *)ndx_turns_new(iterable, true);
+    return Py_XNewRef(ndx_real_object(iterable, "value needed"));
 }
 
 /* ---- Taking apart ---- */

@@ -5,8 +5,8 @@
  * *leaves* that advance together: counters, each of which may index a sequence. Its *form* says how an item
  * is made of them. "r" is a counter, "s" a sequence's item, and brackets make a tuple, so
  * `enumerate(zip(a, b))` has the form "(r(ss))". */
-#ifndef NDX_PYTHON_LOOPS_TURNS_H
-#define NDX_PYTHON_LOOPS_TURNS_H
+#ifndef NDX_PYTHON_FUSE_TURNS_H
+#define NDX_PYTHON_FUSE_TURNS_H
 
 #include "python/fuse/box.h"
 
@@ -37,6 +37,8 @@ extern PyTypeObject ndx_turns_type;
 bool ndx_iterates_plainly(PyObject *iterable);
 /* `iterable` may be a box. With NULL, it is yet to be given its fields. */
 ndx_turns *ndx_turns_new(PyObject *iterable, bool guards);
+/* What to iterate where no compiled loop will take over: turns, unless they would do nothing. */
+PyObject *ndx_iterable_for(PyObject *iterable, bool guards);
 /* If it can be. False with an exception. */
 bool ndx_turns_take_apart(ndx_turns *turns);
 
