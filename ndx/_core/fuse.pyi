@@ -21,6 +21,7 @@ class Mark:
         term     as no box, unless this generator is being summed by a hand
         items    a new list or tuple, with no box in it
         fresh    a new tuple, with no box in it that has become real
+        spread   for a generator, an iterator over its first items, one more than the weight, likewise
         unpacked a tuple as it is, and anything else as by `touch`
         each     for a comprehension to iterate, with a barrier before each step unless it is plain
         guarded  the same, with a barrier before each step

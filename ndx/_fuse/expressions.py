@@ -30,6 +30,12 @@ def is_temporary(node: ast.expr) -> bool:
     return type(node) in _OPERATIONS or type(node) is ast.Subscript
 
 
+def can_gather(node: ast.ListComp | ast.GeneratorExp) -> bool:
+    return not any(
+        type(each) in (ast.Await, ast.NamedExpr) or getattr(each, "is_async", 0) for each in ast.walk(node)
+    )
+
+
 def _takes_parts(call: ast.Call) -> bool:
     """Whether this looks like `np.stack([a, b])` or `sum(f(i) for i in ...)`, whose items may be boxes.
 
@@ -41,8 +47,7 @@ def _takes_parts(call: ast.Call) -> bool:
         return False
     first = call.args[0]
     if isinstance(first, ast.ListComp) or (sums and isinstance(first, ast.GeneratorExp)):
-        waits = any(each.is_async for each in first.generators)
-        return not waits and not any(type(each) in (ast.Await, ast.NamedExpr) for each in ast.walk(first))
+        return can_gather(first)
     return isinstance(first, ast.List | ast.Tuple) and ast.Starred not in map(type, first.elts)
 
 
@@ -169,10 +174,10 @@ class Expressions(Light):
             callee = self.hand(callee, "use", flags)
         take = self.real if unpacks(node) else self.value  # Python may unpack after it has the other values
         keywords = [changed(k, value=(take if k.arg else self.touched)(k.value)) for k in node.keywords]
-        args = [*map(self._gathered, node.args[:joins]), *map(take, node.args[joins:])]
+        args = [*map(self.gathered, node.args[:joins]), *map(take, node.args[joins:])]
         return changed(node, func=callee, args=args, keywords=keywords)
 
-    def _gathered(self, node: Any) -> Any:
+    def gathered(self, node: Any, is_unpacked: bool = False) -> Any:
         """A display or a comprehension whose items may stay boxes. So its loops are those of fused code."""
         if type(node) not in COMPREHENSIONS:
             return changed(node, elts=[*map(self.value, node.elts)])
@@ -188,7 +193,8 @@ class Expressions(Light):
             )
             for depth, loop in enumerate(node.generators)
         ]
-        item = self.value if type(node) is ast.ListComp else lambda x: self.marks.apply("term", self.value(x))
+        keeps = is_unpacked or type(node) is ast.ListComp
+        item = self.value if keeps else lambda x: self.marks.apply("term", self.value(x))
         return changed(node, elt=self.gauged(node.elt, item, _MOST_WEIGHT), generators=loops)
 
     def place(self, node: Any, role: str = "use", flags: str = "") -> Any:

@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from .expressions import Expressions, is_temporary, operations
+from .expressions import Expressions, can_gather, is_temporary, operations
 from .loops.shell import Shells
 from .marks import DEFINITIONS, Marks, changed, in_scope, new
 from .variables import Variables
@@ -138,17 +138,20 @@ class Statements(Expressions):
         if len(targets) == 1 and type(first) in (ast.Attribute, ast.Subscript):
             return [self.place(first, "use", "last" * is_temporary(value))], self.value(value)
         unpacked = [each for each in targets if type(each) in (ast.Tuple, ast.List)]
-        side_by_side = targets == unpacked == [first] and type(value) is ast.Tuple
-        if side_by_side and len(value.elts) == len(first.elts) and all(map(self._keeps_box, first.elts)):
+        if targets == unpacked == [first] and all(map(self._keeps_box, first.elts)):
+            kind, count = type(value), len(first.elts)
             self.weigh(self._ahead)
-            return targets, self.sequence(value, "fresh")
-        if (
-            targets == unpacked == [first]
-            and type(value) is ast.Call
-            and all(map(self._keeps_box, first.elts))
-        ):
-            self.weigh(self._ahead)
-            return targets, self.marks.apply("unpacked", self.call(value, "unpacked"))
+            if kind is ast.Tuple and len(value.elts) == count:
+                return targets, self.sequence(value, "fresh")
+            if kind is ast.Call:
+                return targets, self.marks.apply("unpacked", self.call(value, "unpacked"))
+            if (
+                kind in (ast.ListComp, ast.GeneratorExp)
+                and value.lineno == first.lineno
+                and can_gather(value)
+            ):
+                role = "fresh" if kind is ast.ListComp else "spread"
+                return targets, self.marks.apply(role, self.gathered(value, True), count)
         return [*map(self.place, targets)], (self.touched if unpacked else self.real)(value)
 
     def _assign(self, node: ast.Assign) -> Block:

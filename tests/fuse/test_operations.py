@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
+import ndx
 from ndx._core import fuse as core
 from ndx._fuse import known
 from tests.fuse.programs.checks import ARITHMETIC_WARNING, bits_of
@@ -167,3 +168,19 @@ def test_a_product(statement, sweep):
         [(factor(x, y), factor(y, x)) for x, y in itertools.product(DTYPES, DTYPES)],
         either_zero=True,
     )
+
+
+def differences(points):
+    dx, dy = (p[None, :] - p[:, None] for p in points)
+    [du, dv] = [d * 2 for d in (points[0][:, None] * points[1], points[1])]
+    return (dx * dx + dy * dy + du * dv).sum(axis=1)
+
+
+def test_a_comprehension_that_is_unpacked_keeps_its_items_pending():
+    points = [np.arange(300.0), np.ones(300)]
+    with observed() as events:
+        np.testing.assert_array_equal(ndx.fuse(differences)(points), differences(points))
+    assert [reason for reason, *_ in events["pass"]] == ["stored", "returned"]
+    for count, words in (1, "not enough values"), (3, "too many values"):
+        with pytest.raises(ValueError, match=words):
+            ndx.fuse(differences)(points[:1] * count)

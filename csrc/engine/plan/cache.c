@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+_Thread_local bool ndx_plan_resumes;
+
 enum { SETS = 64, WAYS = 4, SEEN = 1024, MAX_PLAN_BYTES = 32 << 10 };
 enum { MAX_NODES = 160, MAX_SOURCES = 64, MAX_WORDS = 3072, MAX_READERS = 32 };
 

@@ -14,8 +14,6 @@ enum {
     MAX_COST = 1 << 20,
 };
 
-_Thread_local bool ndx_plan_resumes;
-
 static int by_age(const void *a, const void *b) {
     uint64_t x = (*(ndx_node *const *)a)->age, y = (*(ndx_node *const *)b)->age;
     return (x > y) - (x < y);

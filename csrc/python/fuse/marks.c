@@ -73,6 +73,17 @@ static PyObject *fresh(mark *m, PyObject *display) {
     return Py_NewRef(display);
 }
 
+/* An iterator over as many of a generator's items as unpacking would take, for targets as many as the weight.
+ */
+static PyObject *spread(mark *m, PyObject *generator) {
+    PyObject *taken = PyList_New(0), *item;
+    while (taken && PyList_GET_SIZE(taken) <= m->site.weight && (item = PyIter_Next(generator)))
+        if (!ndx_append(taken, item)) break;
+    if (taken && !PyErr_Occurred()) ndx_unbox_items(taken);
+    if (taken) Py_SETREF(taken, PyErr_Occurred() ? NULL : PyObject_GetIter(taken));
+    return taken;
+}
+
 static PyObject *unpacked(mark *m, PyObject *value) {
     return PyTuple_CheckExact(value) ? Py_NewRef(value) : touch(m, value);
 }
@@ -113,6 +124,7 @@ static const struct {
     {"term", term},
     {"fresh", fresh},
     {"items", items},
+    {"spread", spread},
     {"unpacked", unpacked},
     {"hook", hook},
     {"guarded", guarded},

@@ -252,6 +252,7 @@ SIMPLE = forms(
     pass ;; $wrong ;; $name = $place = $A ;; $name, $name = $A, $A ;; a, b = b, a ;; o.u, o.w = o.w, o.u
     [$place, $name] = $from.twice($A) ;; $name, $name = $from.with_view($A) ;; $name, *rest = $A, $A, $A
     v, *rest = $A ;; ($name, s), $name = ($A, $S), $A ;; $name, $name = q ;; $name, $name = $A
+    $name, $name = (p * $A for p in ($A, $S)) ;; $name, $name = [p - $A for p in items]
     $name = $name[$line] = $A ;; $name[0], $name[1] = $V, $V ;; a[0], a[1] = a[1], a[0]
     o.u: np.ndarray = $A ;; note: float = $S ;; nothing: int ;; $name, $name = np.meshgrid($V, $V) ;; k += 1
     s += $S ;; $place[$M] = $S ;; $place[m] = $A[m] ;; $place[m] $op= 2 ;; $place[$name > 0] *= -1
