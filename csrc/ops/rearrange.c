@@ -63,6 +63,7 @@ ndx_array *ndx_tile(ndx_array *x, const ndx_shape *counts) {
     for (int axis = 0; axis < ndim; axis++) all[axis] = axis < missing ? 1 : counts->dims[axis - missing];
     /* A few copies of each row are quicker joined than read as rows of two or three. But their gradients
      * would add up in another order. */
+    assert(ndim >= 0 && ndim <= NDX_MAX_NDIM);
     const int64_t copies = ndim ? all[ndim - 1] : 0;
     if (x->ndim == ndim && ndim > 1 && copies > 1 && copies <= 3 && !ndx_is_small(x->size) &&
         !ndx_is_recorded(x)) {

@@ -42,14 +42,16 @@ bool ndx_put_along_axis(ndx_array *target, ndx_array *positions, ndx_array *valu
 
 /* Fills `coordinates`, for each axis of `x`, from flat positions in it. */
 static bool unravel(const ndx_array *x, ndx_array *positions, ndx_array **coordinates) {
+    const int ndim = x->ndim;
+    assert(ndim > 0 && ndim <= NDX_MAX_NDIM);
     if (!(positions = ndx_packed(positions, NDX_I64))) return false;
-    for (int axis = 0; axis < x->ndim; axis++)
+    for (int axis = 0; axis < ndim; axis++)
         if (!(coordinates[axis] = ndx_empty(NDX_I64, positions->ndim, positions->shape))) return false;
     for (int64_t i = 0; i < positions->size; i++) {
         int64_t position = __atomic_load_n((const int64_t *)ndx_data(positions) + i, __ATOMIC_RELAXED);
         if (position < -x->size || position >= x->size) return ndx_fail_position(position, 0, x->size);
         if (position < 0) position += x->size;
-        for (int axis = x->ndim - 1; axis >= 0; position /= x->shape[axis--])
+        for (int axis = ndim - 1; axis >= 0; position /= x->shape[axis--])
             ((int64_t *)ndx_data(coordinates[axis]))[i] = position % x->shape[axis];
         if (!ndx_uninterrupted_at(i + 1)) return false;
     }
