@@ -31,7 +31,7 @@ def times(name: str) -> list[float]:
     tolerance = 1e-3 if want.dtype == np.float32 else 1e-9
     for got in others:
         np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance)
-    return race(*contenders)
+    return race(*contenders, seconds=0.4)  # NumPy's threads spin for a tenth of a second after a product
 
 
 def main(names: list[str]) -> None:

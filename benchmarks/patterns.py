@@ -261,7 +261,8 @@ def times(each: Pattern) -> list[float]:
     tolerance = 1e-4 if want.dtype == np.float32 else 1e-9
     for got in np.array(on_ndx()), fused(*under_fuse):
         np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
-    return race(lambda: function(*plain), on_ndx, lambda: fused(*under_fuse))
+    # NumPy's threads spin for a tenth of a second after a product.
+    return race(lambda: function(*plain), on_ndx, lambda: fused(*under_fuse), rounds=2, seconds=0.2)
 
 
 def main(parts: list[str]) -> None:
