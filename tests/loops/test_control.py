@@ -484,6 +484,21 @@ def test_only_a_hot_loop_of_small_work_is_compiled():
     assert hot_loops(step, 0.5, 3_000_000)
 
 
+def test_a_loop_whose_slices_grow_a_little_past_the_threshold_stays_compiled():
+    @ndx.fuse
+    def reflect(a, first):
+        for k in range(first, len(a)):
+            a[:k] += 1e-9 * a[:k][::-1] - 1e-10
+
+    def is_fused(first):
+        with observed() as events:
+            reflect(np.ones(4500), first)
+        return bool(events["fused"])
+
+    assert not all(is_fused(1) for _ in range(9))
+    assert is_fused(4400)
+
+
 def test_the_profile_says_what_was_compiled_and_why_not(tmp_path):
     source = """
         def work(a, names):

@@ -14,6 +14,7 @@ enum { NDX_MAX_UNDONE = 1024 };
 
 typedef struct {
     ndx_slot_value *slots;
+    int64_t lenient_fuel; /* from when the fuel is down to this, exact work may be larger */
     bool met_large_work;
     PyObject *made; /* a list of the tuples that slots borrow, or NULL */
     /* What an inlined function has overwritten, in case its statement fails and Python must do it again. */
@@ -37,10 +38,14 @@ NDX_INLINE ndx_strip *ndx_strip_at(void *context, int32_t slot) {
     return (ndx_strip *)ndx_slot_at(context, slot);
 }
 
-/* Takes the fuel for an operation on arrays. False if it is large, and so for the engine. */
-NDX_INLINE bool ndx_loop_spends(void *context, double size) {
+/* Takes the fuel for an operation on arrays. False if it is large, and so for the engine. Work is *exact* if
+ * the engine would give it NumPy's bits, and so it may stay here a little longer. */
+NDX_INLINE bool ndx_loop_spends(void *context, double size, bool is_exact) {
     ndx_loop_state *state = context;
-    if (size >= (double)ndx_fuse_threshold) return state->met_large_work = true, false;
+    double large = (double)ndx_fuse_threshold;
+    if (size >= large &&
+        !(is_exact && size < 4 * large && state->slots[NDX_FUEL].integer <= state->lenient_fuel))
+        return state->met_large_work = true, false;
     state->slots[NDX_FUEL].integer -= 16 + (int64_t)size / 64;
     return true;
 }

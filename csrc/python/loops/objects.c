@@ -135,7 +135,7 @@ static bool remember_from(ndx_loop_state *state, const ndx_strip *x, int axis, c
 bool ndx_help_remember_all(void *context, const int32_t *args) {
     const ndx_strip *x = ndx_strip_at(context, args[0]);
     int64_t size = ndx_strip_size(x);
-    return !size || (ndx_loop_spends(context, (double)size) && size <= NDX_MAX_UNDONE &&
+    return !size || (ndx_loop_spends(context, (double)size, false) && size <= NDX_MAX_UNDONE &&
                      remember_from(context, x, 0, x->data));
 }
 

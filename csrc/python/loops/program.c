@@ -135,7 +135,7 @@ static bool store_changes(ndx_scene *scene, change *changes, int count) {
 }
 
 static bool run_from(program *p, const entry *e, ndx_scene *scene, const uint8_t *depths, ndx_stint *stint) {
-    ndx_loop_state state = {.slots = p->code.slots};
+    ndx_loop_state state = {.slots = p->code.slots, .lenient_fuel = stint->lenient_fuel};
     PyObject *error[3];
     change changes[NDX_MAX_PLACES];
     int collects = PyGC_Disable(); /* a collection may run any code */

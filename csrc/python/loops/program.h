@@ -14,7 +14,7 @@ extern PyTypeObject ndx_loop_program_type;
 typedef struct {
     int node;     /* to start at, and then where it stopped */
     int64_t fuel; /* to start with, and then what is left */
-    int64_t reserve;
+    int64_t reserve, lenient_fuel;
     int cost; /* of entering and leaving, in fuel */
     bool met_large_work;
 } ndx_stint;

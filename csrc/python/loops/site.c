@@ -38,6 +38,7 @@ typedef struct {
     ndx_link runs;
     uint64_t work;
     int64_t turns, balance;
+    int64_t spent;         /* fuel, since the loop last started or rested */
     double hot_from, rest; /* a time, or 0 before the first turn; and how long the next rest will be */
 } site;
 
@@ -93,6 +94,9 @@ static int run_compiled(run *r, int at) {
     site *s = r->site;
     bool pays = s->balance >= 0 || !ndx_loop_warmth;
     ndx_stint stint = {.node = at, .fuel = TANK, .reserve = pays ? 0 : INT64_MAX};
+    /* Arrays that have grown large after much small work would gain less by fusing than the rest would lose.
+     */
+    stint.lenient_fuel = TANK - (ndx_loop_warmth ? MOST_BALANCE : 0) + s->spent;
     int status = s->skipped[at] ? 1 : 0, audience = status ? 0 : ndx_has_audience();
     if (!status && !audience) status = try_programs(r, &stint);
     if (!status && !audience && !s->has_given_up && !s->is_compiling)
@@ -101,6 +105,7 @@ static int run_compiled(run *r, int at) {
     const node *stop = &s->nodes[stint.node];
     /* The head of its loop has counted the statement that Python now does, unless no compiled code ran. */
     s->balance += TANK - stint.fuel - stint.cost - (stop->kind >= RUN ? 4 + stop->weight * (status > 0) : 0);
+    s->spent += TANK - stint.fuel;
     bool was_wasted = stint.met_large_work || stint.fuel < -16 * TANK; /* in a call that was too long */
     s->balance = was_wasted ? -1 : ndx_max(ndx_min(s->balance, MOST_BALANCE), -MOST_BALANCE);
     return stint.node;
@@ -134,7 +139,7 @@ static void run_dealloc(PyObject *self) {
         s->hot_from = now() + s->rest;
         s->rest *= 2;
         s->balance = FIRST_BALANCE;
-        s->turns = 0;
+        s->turns = s->spent = 0;
         s->is_troubled = r->steps > 0;
     } else if (s->balance == MOST_BALANCE) {
         s->rest = FIRST_REST_SECONDS;
@@ -192,6 +197,7 @@ static ndx_turns *turns_over(PyObject *iterable, bool guards) {
 
 static PyObject *site_iterate(PyObject *self, PyObject *iterable) {
     site *s = (site *)self;
+    s->spent = 0;
     if (is_dead(s) && !s->guards && ndx_iterates_plainly(iterable)) return ndx_iterable_for(iterable, false);
     ndx_turns *turns = turns_over(iterable, s->guards);
     if (turns) turns->site = Py_NewRef(self), turns->latest = &s->latest;

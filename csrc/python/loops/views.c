@@ -106,7 +106,7 @@ bool ndx_help_make(void *context, const int32_t *args) {
         if ((axes[axis].length = ndx_slot_at(context, args[3 + axis])->integer) < 0) return false;
         bound *= (double)ndx_max(axes[axis].length, 1);
     }
-    if (!ndx_loop_spends(context, bound) || !ndx_strip_make(x, (ndx_dtype)args[1], args[2], axes))
+    if (!ndx_loop_spends(context, bound, true) || !ndx_strip_make(x, (ndx_dtype)args[1], args[2], axes))
         return false;
     memset(x->data, 0, (size_t)(ndx_strip_size(x) * ndx_itemsize((ndx_dtype)args[1])));
     return true;
@@ -127,7 +127,7 @@ bool ndx_help_take(void *context, const int32_t *args) {
     ndx_strip_axis axes[] = {positions->axes[0],
                              from->ndim > 1 ? from->axes[1] : (ndx_strip_axis){1, itemsize}};
     if (axes[1].stride != itemsize || !axes[1].length ||
-        !ndx_loop_spends(context, (double)axes[0].length * (double)axes[1].length) ||
+        !ndx_loop_spends(context, (double)axes[0].length * (double)axes[1].length, true) ||
         !ndx_strip_make(x, (ndx_dtype)from->dtype, from->ndim, axes))
         return false;
     for (int64_t k = 0, row = axes[1].length * itemsize; k < axes[0].length; k++) {
@@ -147,7 +147,7 @@ bool ndx_help_put(void *context, const int32_t *args) {
                     *values = ndx_strip_at(context, args[2]);
     int64_t count = positions->axes[0].length, given = values->axes[0].length;
     int64_t stride = given == 1 ? 0 : values->axes[0].stride;
-    if (!ndx_loop_spends(context, (double)count) || (given != count && given != 1) ||
+    if (!ndx_loop_spends(context, (double)count, true) || (given != count && given != 1) ||
         ndx_strips_may_overlap(x, values) || ndx_strips_may_overlap(x, positions))
         return false;
     for (int64_t k = 0; k < count; k++)
@@ -162,7 +162,7 @@ bool ndx_help_positions(void *context, const int32_t *args) {
     ndx_strip *x = ndx_strip_at(context, args[0]);
     const ndx_strip *mask = ndx_strip_at(context, args[1]);
     int64_t length = mask->axes[0].length, count = 0;
-    if (!ndx_loop_spends(context, (double)length) ||
+    if (!ndx_loop_spends(context, (double)length, true) ||
         ndx_strips_may_overlap(mask, ndx_strip_at(context, args[2])) ||
         !ndx_strip_make(x, NDX_I64, 1, mask->axes))
         return false;

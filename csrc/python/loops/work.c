@@ -179,8 +179,8 @@ static const ndx_strip *operand_at(void *context, const int32_t *args, number *r
 }
 
 /* The result for these operands. Lengths that do not agree are for `plan` to find. */
-static bool make_result(void *context, ndx_strip *out, ndx_dtype dtype, int count,
-                        const ndx_strip *const *in) {
+static bool make_result(void *context, ndx_strip *out, ndx_dtype dtype, int count, const ndx_strip *const *in,
+                        bool is_exact) {
     ndx_strip_axis axes[NDX_STRIP_AXES];
     int ndim = 0;
     for (int k = 0; k < count; k++) ndim = (int)ndx_max(ndim, in[k]->ndim);
@@ -193,11 +193,11 @@ static bool make_result(void *context, ndx_strip *out, ndx_dtype dtype, int coun
         }
         bound *= (double)ndx_max(axes[axis].length, 1);
     }
-    return ndx_loop_spends(context, bound) && ndx_strip_make(out, dtype, ndim, axes);
+    return ndx_loop_spends(context, bound, is_exact) && ndx_strip_make(out, dtype, ndim, axes);
 }
 
-static bool can_write(void *context, const ndx_strip *target) {
-    return ndx_loop_spends(context, (double)ndx_strip_size(target)) && is_spread(target);
+static bool can_write(void *context, const ndx_strip *target, bool is_exact) {
+    return ndx_loop_spends(context, (double)ndx_strip_size(target), is_exact) && is_spread(target);
 }
 
 /* NumPy's order for their result, as a leaning; 0 if it may be neither. */
@@ -212,10 +212,45 @@ static int order_for(int count, const ndx_strip *const *in) {
     return !matrices ? 0 : any_in_c_order ? 1 : -1;
 }
 
-enum { EXACT = 1, RAISES = 2 };
+/* Most often a result is new, of numbers and of arrays of one shape that need no walk. Returns one of those
+ * arrays, and gives each operand's stride. */
+NDX_INLINE const ndx_strip *flat_model(int count, const ndx_strip *const *in, npy_intp *strides) {
+    const ndx_strip *model = NULL;
+    for (int k = 0; k < count; k++) {
+        const ndx_strip *x = in[k];
+        strides[k] = x->ndim ? x->axes[x->ndim - 1].stride : 0;
+        if (!x->ndim) continue;
+        if (!model) model = x;
+        if (x->ndim != model->ndim || x->ndim > 2 || x->axes[0].length != model->axes[0].length) return NULL;
+        if (x->ndim == 2 &&
+            (x->axes[1].length != model->axes[1].length || strides[k] != ndx_itemsize((ndx_dtype)x->dtype) ||
+             x->axes[0].stride != strides[k] * x->axes[1].length))
+            return NULL;
+    }
+    return model && ndx_strip_size(model) > 1 ? model : NULL;
+}
+
+enum { ANY_STRIDES = 1, RAISES = 2, AS_FUSED = 4 };
+
+NDX_INLINE bool map_flat(void *context, const int32_t *args, const ndx_strip *const *all,
+                         const ndx_strip *model, npy_intp *strides) {
+    ndx_strip *made = ndx_strip_at(context, args[0]);
+    int traits = args[5], count = args[6];
+    npy_intp size = ndx_strip_size(model);
+    char *data[MAX_OPERANDS];
+    if (!ndx_loop_spends(context, (double)size, traits & AS_FUSED) ||
+        !ndx_strip_make(made, (ndx_dtype)args[1], model->ndim, model->axes))
+        return false;
+    for (int k = 0; k < count; k++) data[k] = all[k]->data;
+    data[count] = made->data;
+    strides[count] = made->axes[made->ndim - 1].stride;
+    inner_loop loop = loop_at(context, args + 3);
+    loop.function(data, &size, strides, loop.data);
+    return has_no_error();
+}
 
 /* result, dtype, a strip to update or -1, ufunc (-1 for `where`), loop, traits, count, operands.
- * The bits of an EXACT loop do not depend on its strides. */
+ * A loop may have the same bits for ANY_STRIDES, and the same AS_FUSED. */
 bool ndx_help_map(void *context, const int32_t *args) {
     ndx_strip *made = ndx_strip_at(context, args[0]);
     const ndx_strip *target = args[2] < 0 ? NULL : ndx_strip_at(context, args[2]), *all[MAX_OPERANDS];
@@ -226,16 +261,22 @@ bool ndx_help_map(void *context, const int32_t *args) {
         const ndx_strip *x = all[k] = operand_at(context, args + 7 + (ptrdiff_t)2 * k, &rooms[k]);
         direct = direct && (!x->ndim || is_same_view(x, target) || !ndx_strips_may_overlap(x, target));
     }
-    if (target && (!can_write(context, target) || (!direct && !(traits & (EXACT | RAISES))))) return false;
+    if (target &&
+        (!can_write(context, target, traits & AS_FUSED) || (!direct && !(traits & (ANY_STRIDES | RAISES)))))
+        return false;
+    npy_intp strides[MAX_OPERANDS];
+    const ndx_strip *model = target || args[3] < 0 ? NULL : flat_model(count, all, strides);
+    if (model) return map_flat(context, args, all, model, strides);
     int order = target ? 1 : order_for(count, all);
     if (!order) return false;
     for (int k = 0; order < 0 && k < count; k++) all[k] = turned(all[k], &rooms[k].strip);
-    if (!direct && !make_result(context, made, (ndx_dtype)args[1], count, all)) return false;
+    if (!direct && !make_result(context, made, (ndx_dtype)args[1], count, all, traits & AS_FUSED))
+        return false;
     all[count] = direct ? target : made;
     walk w;
     if (!plan(&w, count + 1, all)) return false;
     if (!all[count]->ndim) w.strides[0][count] = ndx_itemsize((ndx_dtype)args[1]);
-    if (!(traits & EXACT) && all[count]->ndim > 1)
+    if (!(traits & ANY_STRIDES) && all[count]->ndim > 1)
         for (int k = 0; k <= count; k++)
             if (w.ndim > 1 || !ndx_strip_is_contiguous(all[k])) return false;
     run(&w, args[3] < 0 ? sized(where_loop, all[count]) : loop_at(context, args + 3));
@@ -245,7 +286,7 @@ bool ndx_help_map(void *context, const int32_t *args) {
 
 static bool cast(void *context, ndx_strip *out, ndx_dtype dtype, const ndx_strip *x) {
     ndx_strip spare = {0};
-    if (!make_result(context, out, dtype, 1, &x)) return false;
+    if (!make_result(context, out, dtype, 1, &x, true)) return false;
     if (x->dtype == out->dtype) return copy(out, x);
     /* A kernel reads past the end, which only a block allows. */
     bool ok = ndx_strip_make(&spare, (ndx_dtype)x->dtype, x->ndim, x->axes) && copy(&spare, x);
@@ -274,13 +315,13 @@ bool ndx_help_assign(void *context, const int32_t *args) {
     number room;
     ndx_strip spare = {0};
     const ndx_strip *target = ndx_strip_at(context, args[0]), *x = operand_at(context, args + 1, &room);
-    if (!can_write(context, target)) return false;
+    if (!can_write(context, target, true)) return false;
     if (!x->ndim || !ndx_strips_may_overlap(x, target)) return copy(target, x);
     if (is_same_view(x, target)) return true;
     /* Between vectors of other strides NumPy may make no copy, and so read what it has written. */
     if (target->ndim == 1 && x->axes[0].stride != target->axes[0].stride) return false;
-    bool ok =
-        make_result(context, &spare, (ndx_dtype)x->dtype, 1, &x) && copy(&spare, x) && copy(target, &spare);
+    bool ok = make_result(context, &spare, (ndx_dtype)x->dtype, 1, &x, true) && copy(&spare, x) &&
+              copy(target, &spare);
     ndx_strip_clear(&spare);
     return ok;
 }
@@ -327,7 +368,7 @@ bool ndx_help_reduce(void *context, const int32_t *args) {
     }
     if (turns) x = turned(x, &room);
     int64_t size = sizes[0] * sizes[1] * sizes[2];
-    if (!ndx_loop_spends(context, (double)size) || (!size && (x->ndim > 1 || !(traits & FROM_ZERO))) ||
+    if (!ndx_loop_spends(context, (double)size, false) || (!size && (x->ndim > 1 || !(traits & FROM_ZERO))) ||
         (ndim > 1 && !is_in_c_order(x, true)) ||
         (!(traits & ANY_ORDER) && (sizes[1] > NUMPY_BUFFER || !folds_as_if_packed(x))))
         return false;
@@ -347,8 +388,8 @@ bool ndx_help_arg_extreme(void *context, const int32_t *args) {
     ndx_strip *out = ndx_strip_at(context, args[0]), spare = {0};
     const ndx_strip *x = ndx_strip_at(context, args[1]);
     int64_t size = ndx_strip_size(x), rows = args[3] ? x->axes[0].length : 1;
-    if (!size || !ndx_loop_spends(context, (double)size) || !ndx_strip_make(out, NDX_I64, args[3], x->axes) ||
-        !(x = packed(x, &spare)))
+    if (!size || !ndx_loop_spends(context, (double)size, false) ||
+        !ndx_strip_make(out, NDX_I64, args[3], x->axes) || !(x = packed(x, &spare)))
         return false;
     PyArray_Descr *descriptor = (PyArray_Descr *)ndx_dtype_to_python((ndx_dtype)x->dtype);
     const PyArray_ArrFuncs *functions = PyDataType_GetArrFuncs(descriptor);
@@ -387,7 +428,7 @@ bool ndx_help_product(void *context, const int32_t *args) {
     const ndx_strip_axis rows = x->ndim > 1 ? x->axes[0] : none, columns = y->ndim > 1 ? y->axes[1] : none;
     bool is_dot = args[5], vectors = x->ndim + y->ndim == 2;
     double size = (double)rows.length * (double)columns.length;
-    if (along.length != down.length || !ndx_loop_spends(context, size)) return false;
+    if (along.length != down.length || !ndx_loop_spends(context, size, false)) return false;
     if (ndx_is_large_product(x->ndim, y->ndim, size * (double)along.length))
         return ((ndx_loop_state *)context)->met_large_work = true, false;
     ndx_slot_at(context, NDX_FUEL)->integer -= 16 + (int64_t)size * along.length / 64;

@@ -38,13 +38,18 @@ UFUNCS = {
 
 _POSITION, _SLICE, _NEW_AXIS = range(3)
 INTO_C_ORDER, ONLY_C_ORDER, ITS_OWN_ORDER = range(3)  # for a copy
-_EXACT, _RAISES = 1, 2
+_ANY_STRIDES, _RAISES, _AS_FUSED = 1, 2, 4
 _KEEPS_AXES, _FROM_ZERO, _ANY_ORDER = 1, 2, 4
 # Their bits do not depend on which of NumPy's loops runs: for any numbers, and for real ones.
 _ALWAYS_EXACT = {np.add, np.subtract, np.negative, np.positive, np.conjugate}
 _EXACT_IF_REAL = {
     np.multiply, np.divide, np.sqrt, np.square, np.absolute, np.floor, np.ceil, np.trunc, np.rint, np.sign,
     np.floor_divide, np.remainder, np.copysign, np.maximum, np.minimum,
+}  # fmt: skip
+# For real numbers the engine has these bits too, as `is_exact` says in csrc/python/fuse/work.c.
+_EXACT_WHEN_FUSED = {
+    np.add, np.subtract, np.negative, np.multiply, np.divide, np.square, np.absolute, np.equal, np.not_equal,
+    np.less, np.less_equal, np.greater, np.greater_equal,
 }  # fmt: skip
 
 
@@ -61,7 +66,8 @@ def _loop_for(ufunc: np.ufunc, *given: Type) -> tuple[int, int, list[Type]]:
     is_real = dtypes[0].kind != "c"
     exact = ufunc in _ALWAYS_EXACT or dtypes[-1].kind in "biu" or (is_real and ufunc in _EXACT_IF_REAL)
     raises = ufunc is np.power and dtypes[-1].kind == "i"
-    return number, _EXACT * exact | _RAISES * raises, [*map(scalar_type, dtypes)]
+    as_fused = is_real and ufunc in _EXACT_WHEN_FUSED
+    return number, _ANY_STRIDES * exact | _RAISES * raises | _AS_FUSED * as_fused, [*map(scalar_type, dtypes)]
 
 
 def _need_numbers(name: str, *values: Value) -> None:
@@ -309,7 +315,9 @@ class Arrays(Numbers):
         item = scalar_type(
             np.result_type(*(v.type.sample if v.type.is_python else v.type.dtype for v in (x, y)))
         )
-        return self._map((-1, 0, _EXACT), [condition.type.item, item, item, item], (condition, x, y))
+        return self._map(
+            (-1, 0, _ANY_STRIDES | _AS_FUSED), [condition.type.item, item, item, item], (condition, x, y)
+        )
 
     def reduce(self, ufunc: np.ufunc, x: Value, item: Type, axes: range, keepdims: bool) -> Value:
         is_exact = item.form in "biu"
