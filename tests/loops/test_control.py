@@ -112,6 +112,16 @@ def test_lists_of_integers_and_floats():
     check(shortest, lambda: [[[i + j if i * j % 3 else 9.5 for j in range(7)] for i in range(7)]])
 
 
+@pytest.mark.parametrize("kind", [list, tuple])
+@pytest.mark.parametrize("others", [[], [0.5], [np.int64(-4), np.float64(2)], [True, 2**70, "a"]])
+def test_items_of_every_size_and_from_either_end(kind, others):
+    def copy(items, out):
+        for i in range(-len(items), len(items) + 1):
+            out.append(items[i])
+
+    check(copy, lambda: [kind([0, 1, -1, 2**30 - 1, 2**30, -(2**30), 1 - 2**30, 2**62, *others]), []])
+
+
 def test_tuples_are_kept_and_results_are_appended():
     def track(x, log):
         best = None
@@ -490,13 +500,13 @@ def test_a_loop_whose_slices_grow_a_little_past_the_threshold_stays_compiled():
         for k in range(first, len(a)):
             a[:k] += 1e-9 * a[:k][::-1] - 1e-10
 
-    def is_fused(first):
+    def turns_in_python(first):
         with observed() as events:
             reflect(np.ones(4500), first)
-        return bool(events["fused"])
+        return len(events["loop"])
 
-    assert not all(is_fused(1) for _ in range(9))
-    assert is_fused(4400)
+    assert any(turns_in_python(1) < 50 for _ in range(9))
+    assert turns_in_python(4400) == 100
 
 
 def test_the_profile_says_what_was_compiled_and_why_not(tmp_path):

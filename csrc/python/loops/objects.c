@@ -30,7 +30,7 @@ NDX_INLINE bool locate(void *context, const int32_t *args, PyObject **sequence, 
     return *position >= 0 && *position < length_of(*sequence);
 }
 
-/* result, a list, tuple or text */
+/* result, text */
 bool ndx_help_length(void *context, const int32_t *args) {
     ndx_slot_at(context, args[0])->integer = length_of(ndx_slot_at(context, args[1])->pointer);
     return true;
@@ -92,13 +92,19 @@ static PyObject *hush;
 
 void ndx_loop_set_hush(PyObject *context) { Py_XSETREF(hush, Py_NewRef(context)); }
 
+static bool is_numpys_scalar(int32_t type) {
+    return ndx_kind_in(type) == NDX_VALUE_SCALAR && !(type >> NDX_TYPE_OWN & 1);
+}
+
 /* typed result, a function that is written in C and has no side effect, count, typed arguments */
 bool ndx_help_apply(void *context, const int32_t *args) {
     enum { MOST = 4 };
     PyObject *given[MOST], *result = NULL;
     int count = 0;
     while (count < args[3] && (given[count] = object_at(context, args + 4 + (ptrdiff_t)2 * count))) count++;
-    bool is_numpys = !(args[1] >> NDX_TYPE_OWN & 1);
+    bool is_numpys = is_numpys_scalar(args[1]);
+    for (ptrdiff_t k = 0; k < count; k++)
+        is_numpys |= is_numpys_scalar(args[5 + 2 * k]) && !(args[1] >> NDX_TYPE_OWN & 1);
     if (count == args[3] && (!is_numpys || PyContext_Enter(hush) == 0)) {
         result = PyObject_Vectorcall(ndx_slot_at(context, args[2])->pointer, given, (size_t)count, NULL);
         if (is_numpys) PyContext_Exit(hush);

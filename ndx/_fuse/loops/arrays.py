@@ -8,7 +8,8 @@ import numpy as np
 
 from .assembler import AXES, DATA
 from .graph import Unsupported
-from .numbers import Numbers, Operator
+from .numbers import Operator
+from .sequences import Sequences
 from .values import (
     A_GROUP,
     ARRAY,
@@ -76,7 +77,7 @@ def _need_numbers(name: str, *values: Value) -> None:
             raise Unsupported(f"it applies `{name}` to {x.type}")
 
 
-class Arrays(Numbers):
+class Arrays(Sequences):
     undoes = False  # whether writes are to be remembered, as those of an inlined function are
     has_written = False  # and whether this statement has had any such
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .arrays import UFUNCS, Arrays, Key
-from .assembler import TEMPORARY, Joint
+from .assembler import Joint
 from .functions import NUMBERS_METHODS, rule_for, takes_own
 from .graph import Unsupported
 from .numbers import Operator
@@ -290,24 +290,6 @@ class Expressions(Arrays):
             raise Unsupported(f"it indexes {x.type} by a tuple")
         return x, (keys or []) + [*map(self._key, node.slice.elts if several else [node.slice])]  # type: ignore[attr-defined]
 
-    def _get_item(self, x: Value, key: Value, kinds: list[Type]) -> Value:
-        """It tries each type in turn."""
-        cases, failure = [*map(self.room, kinds)], self.failure
-        number, end = self.slots(1, TEMPORARY), self.label()
-        for k, case in enumerate(cases[:-1]):
-            self.emit("move", number, self.integer(k))
-            self.failure = other = self.label()
-            self.help("get_item", case, case.type.bare, x, key)
-            self.failure = failure
-            self.jump(end)
-            self.place(other)
-        self.help("get_item", cases[-1], cases[-1].type.bare, x, key)
-        if len(cases) == 1:
-            return cases[0]
-        self.emit("move", number, self.integer(len(cases) - 1))
-        self.place(end)
-        return Value(A_CHOICE, number, cases)
-
     def item(self, x: Value, keys: list[Key]) -> Value:
         if x.type.ndim:
             return self.subscript(x, keys)
@@ -320,7 +302,7 @@ class Expressions(Arrays):
             if x.type is A_GROUP and key.known in range(-len(x.known), len(x.known)):
                 return x.known[key.known]  # type: ignore[no-any-return]
             if x.type.kind in (LIST, TUPLE, TEXT):
-                return self._get_item(x, key, self.places.numbers_beside(x.type.item))
+                return self.get_item(x, key, self.places.numbers_beside(x.type.item))
         raise Unsupported(f"it takes an item or a slice of {x.type}")
 
     # ---- Calls ----

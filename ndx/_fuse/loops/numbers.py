@@ -18,7 +18,6 @@ from .values import (
     ARRAY,
     CHARACTER,
     CONSTANT,
-    LIST,
     NP_COMPLEX,
     NP_FLOAT,
     NP_INT,
@@ -28,7 +27,6 @@ from .values import (
     PY_FLOAT,
     PY_INT,
     TEXT,
-    TUPLE,
     Type,
     Value,
     result_type,
@@ -316,7 +314,7 @@ class Numbers(Assembler):
     def length(self, x: Value) -> Value:
         if x.type.kind == ARRAY:
             return Value(PY_INT, x.slot + AXES)
-        if x.type.kind not in (TEXT, LIST, TUPLE):
+        if x.type.kind != TEXT:
             raise Unsupported(f"it takes the length or the truth of {x.type}")
         made = self.room(PY_INT)
         self.help("length", made, x)
