@@ -32,6 +32,17 @@ def is_followed(filename: str, module: str) -> bool:
     return package not in _NEVER and (place == "own" or (place == "installed" and package in _packages))
 
 
+def is_interruption(error: BaseException) -> bool:
+    """Whether other code than ndx's, NumPy's and Python's has raised it, as a signal handler may anywhere."""
+    entry = error.__traceback__
+    while entry:
+        package = str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in _NEVER and _place_of(entry.tb_frame.f_code.co_filename) != "standard":
+            return True
+        entry = entry.tb_next
+    return False
+
+
 def module_of(function: FunctionType) -> str:
     """Where its code is from, which `functools.wraps` hides."""
     name = function.__globals__.get("__name__")

@@ -231,8 +231,8 @@ def test_a_closure_s_variable_with_the_name_of_a_comprehension_s():
     check(count, lambda: [5])
 
 
-def test_an_interrupt_while_compiling_leaves_no_half_made_code(monkeypatch):
-    @ndx.fuse
+@pytest.mark.parametrize("error", [KeyboardInterrupt, TimeoutError])
+def test_an_interrupt_while_compiling_leaves_no_half_made_code(error, monkeypatch):
     def total(a):
         result = 0.0
         for x in a:
@@ -240,10 +240,12 @@ def test_an_interrupt_while_compiling_leaves_no_half_made_code(monkeypatch):
         return result
 
     def interrupt(*args):
-        raise KeyboardInterrupt
+        raise error
 
+    total.__code__ = total.__code__.replace()
+    total = ndx.fuse(total)
     with compiling() as loops:
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        with monkeypatch.context() as patch, pytest.raises(error):
             patch.setattr("ndx._fuse.loops.numbers.Numbers._of_floats", interrupt)
             total([1.5])
         assert total([1, 2]) == total([1.0, 2.0]) == 6

@@ -26,6 +26,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._core.loops import Site
+from ..following import is_interruption
 from ..marks import Marks, changed, in_scope, new
 from .graph import BEGIN, BROKEN, NEXT, RUN, TEST, Graph, Node, Unsupported
 
@@ -66,6 +67,8 @@ class Loop:
         except Unsupported as error:
             self.refusal = str(error)
         except Exception as error:  # the program must run all the same
+            if is_interruption(error):
+                raise
             self.refusal = f"the compiler failed: {error!r}"
         return None
 
