@@ -1,6 +1,7 @@
 """Each operation that the engine takes from NumPy, on every dtype and on the values at its edges."""
 
 import itertools
+import sys
 import warnings
 
 import numpy as np
@@ -184,3 +185,11 @@ def test_a_comprehension_that_is_unpacked_keeps_its_items_pending():
     for count, words in (1, "not enough values"), (3, "too many values"):
         with pytest.raises(ValueError, match=words):
             ndx.fuse(differences)(points[:1] * count)
+
+
+def test_a_sum_whose_generator_ends_with_a_barrier_is_no_box():
+    def kind(a):
+        total = sum(a * 2 + 1 for _ in iter([1, 2]))
+        return (lambda: sys._getframe(1).f_locals["total"].__class__).__call__()
+
+    assert ndx.fuse(kind)(np.ones(100_000)) is np.ndarray

@@ -386,6 +386,7 @@ static PyObject *add_terms(PyObject *total, PyObject *term, PyObject *terms, PyO
         Py_DECREF(term);
     }
     if (PyErr_Occurred()) Py_CLEAR(total);
+    if (total) Py_SETREF(total, Py_NewRef(ndx_current(total))); /* the last step may have had a barrier */
     return total;
 }
 
