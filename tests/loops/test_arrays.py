@@ -112,6 +112,14 @@ def test_an_operation_on_one_matrix(statement, tmp_path):
     assert compiled[0]
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128", "float32", "float64"])
+@pytest.mark.parametrize("statement", ["z *= w", "z *= z[:]", "z /= w", "z **= w", "z **= 1.7"])
+def test_an_update_in_either_direction(statement, dtype, tmp_path):
+    whole = (DATA[0] + 1j * DATA[1] if "complex" in dtype else abs(DATA[0])).astype(dtype)[:2, :40] / 9
+    pairs = [(whole, np.array(steps)) for steps in itertools.product([1, -1, 2, -2], repeat=2)]
+    assert agree(tmp_path, f"z = x[0].copy()[:: y[0]][:20]; w = x[1, :: y[1]][:20]; {statement}", pairs)
+
+
 @pytest.mark.parametrize("statement", ["z = x * y", "z = np.where(x > 0, y, y[0])", "z = x @ y.T"])
 @pytest.mark.parametrize("other", ["float64", "int64"])
 def test_an_operation_on_two(statement, other, tmp_path):

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import weakref
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +15,7 @@ import pytest
 import ndx
 from tests.fuse.support import load, observed
 
-from .support import check, compiling
+from .support import check, compiling, outcome
 
 
 def test_an_error_leaves_the_arrays_and_names_the_line():
@@ -91,6 +92,28 @@ def test_a_method_assigns_attributes_unless_its_statement_fails(steps):
             log[0] += box.t + box.step(0.25, log, i) + box.t
 
     check(move, lambda: [Box(np.zeros(2)), np.zeros(12)])
+
+
+@pytest.mark.parametrize("slots", [(), ("__dict__",), ("count",)])
+def test_an_attribute_that_cannot_be_set_fails_at_its_turn(slots):
+    class Box:
+        __slots__ = slots
+
+    def count(box, log):
+        for i in range(9):
+            box.count += i
+            log[0] += box.count
+
+    def make():
+        box = Box()
+        (box if slots == ("count",) else Box).count = 0
+        return box
+
+    with compiling():
+        logs = np.zeros(1), np.zeros(1)
+        wanted = outcome(partial(count, make(), logs[0]))
+        assert outcome(partial(ndx.fuse(count), make(), logs[1])) == wanted
+    assert logs[0] == logs[1] == (120 if slots else 0)
 
 
 def test_a_method_reads_what_the_loop_assigns():

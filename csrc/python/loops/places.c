@@ -3,6 +3,8 @@
 #include "python/fuse/callees.h"
 #include "python/loops/frames.h"
 
+#include <structmember.h>
+
 void ndx_scene_open(ndx_scene *scene, PyFrameObject *frame, ndx_turns **turns, const ndx_place *places) {
     scene->frame = frame;
     scene->turns = turns;
@@ -44,9 +46,18 @@ static PyObject *read_cell(PyObject *cell) {
     return cell && PyCell_Check(cell) ? Py_XNewRef(PyCell_GET(cell)) : NULL;
 }
 
+/* Whether any object can be stored there, so that it makes no difference when. */
+static bool takes_anything(PyObject *parent, PyObject *name) {
+    if (!ndx_is_plain_attribute(parent, name, true)) return false;
+    PyObject *found = _PyType_Lookup(Py_TYPE(parent), name);
+    if (!found || !Py_IS_TYPE(found, &PyMemberDescr_Type)) return Py_TYPE(parent)->tp_dictoffset;
+    const PyMemberDef *member = ((PyMemberDescrObject *)found)->d_member;
+    return member->type == T_OBJECT_EX && !(member->flags & READONLY);
+}
+
 static PyObject *read_attribute(const ndx_place *place, PyObject *parent) {
     bool plain = ndx_is_plain_attribute(parent, place->name, false) &&
-                 (!place->is_variable || ndx_is_plain_attribute(parent, place->name, true));
+                 (!place->is_variable || takes_anything(parent, place->name));
     if (!plain && Py_TYPE(parent)->tp_getattro == PyObject_GenericGetAttr && !place->is_variable) {
         PyObject *member = _PyType_Lookup(Py_TYPE(parent), place->name);
         plain = member && Py_IS_TYPE(member, ndx_fused_type);

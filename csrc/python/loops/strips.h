@@ -38,8 +38,11 @@ NDX_INLINE ndx_strip ndx_strip_transposed(const ndx_strip *x) {
 
 NDX_INLINE bool ndx_strip_is_contiguous(const ndx_strip *x) {
     int64_t stride = ndx_itemsize((ndx_dtype)x->dtype);
-    for (int axis = x->ndim - 1; axis >= 0; stride *= x->axes[axis--].length)
-        if (x->axes[axis].length != 1 && x->axes[axis].stride != stride) return false;
+    for (int left = x->ndim; left > 0; left--) {
+        const ndx_strip_axis *axis = &x->axes[left - 1];
+        if (axis->length != 1 && axis->stride != stride) return false;
+        stride *= axis->length;
+    }
     return true;
 }
 

@@ -65,7 +65,7 @@ bool ndx_help_transpose(void *context, const int32_t *args) {
 bool ndx_help_reshape(void *context, const int32_t *args) {
     ndx_strip *x = ndx_strip_at(context, args[0]);
     const ndx_strip *from = ndx_strip_at(context, args[1]);
-    int64_t rest = ndx_strip_size(from), stride = ndx_itemsize((ndx_dtype)from->dtype), *open = NULL;
+    int64_t rest = ndx_strip_size(from), span = rest * ndx_itemsize((ndx_dtype)from->dtype), *open = NULL;
     if (!rest || !ndx_strip_is_contiguous(from)) return false;
     for (int axis = 0; axis < args[2]; axis++) {
         int64_t length = x->axes[axis].length = ndx_slot_at(context, args[3 + axis])->integer;
@@ -78,7 +78,7 @@ bool ndx_help_reshape(void *context, const int32_t *args) {
     }
     if (!open && rest != 1) return false;
     if (open) *open = rest;
-    for (int axis = args[2] - 1; axis >= 0; stride *= x->axes[axis--].length) x->axes[axis].stride = stride;
+    for (int axis = 0; axis < args[2]; axis++) x->axes[axis].stride = span /= x->axes[axis].length;
     ndx_strip_view(x, from);
     x->data = from->data;
     x->ndim = args[2];

@@ -41,7 +41,7 @@ static bool plan(walk *w, int count, const ndx_strip *const *operands) {
     const ndx_strip *out = operands[count - 1];
     w->count = count;
     w->ndim = 0;
-    for (int k = 0; k < count; k++) w->data[k] = operands[k]->data;
+    for (int k = 0; k < MAX_OPERANDS; k++) w->data[k] = k < count ? operands[k]->data : NULL;
     for (int axis = 0; axis < out->ndim; axis++) {
         npy_intp length = out->axes[axis].length, *strides = w->strides[w->ndim];
         bool merges = w->ndim > 0;
@@ -276,6 +276,7 @@ bool ndx_help_map(void *context, const int32_t *args) {
     walk w;
     if (!plan(&w, count + 1, all)) return false;
     if (!all[count]->ndim) w.strides[0][count] = ndx_itemsize((ndx_dtype)args[1]);
+    if (!(traits & ANY_STRIDES) && w.strides[0][count] < 0) return false; /* NumPy may walk from the end */
     if (!(traits & ANY_STRIDES) && all[count]->ndim > 1)
         for (int k = 0; k <= count; k++)
             if (w.ndim > 1 || !ndx_strip_is_contiguous(all[k])) return false;
