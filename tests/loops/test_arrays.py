@@ -113,11 +113,15 @@ def test_an_operation_on_one_matrix(statement, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128", "float32", "float64"])
-@pytest.mark.parametrize("statement", ["z *= w", "z *= z[:]", "z /= w", "z **= w", "z **= 1.7"])
-def test_an_update_in_either_direction(statement, dtype, tmp_path):
-    whole = (DATA[0] + 1j * DATA[1] if "complex" in dtype else abs(DATA[0])).astype(dtype)[:2, :40] / 9
-    pairs = [(whole, np.array(steps)) for steps in itertools.product([1, -1, 2, -2], repeat=2)]
-    assert agree(tmp_path, f"z = x[0].copy()[:: y[0]][:20]; w = x[1, :: y[1]][:20]; {statement}", pairs)
+@pytest.mark.parametrize(
+    "statement", ["z *= w", "z *= z[:]", "z /= w", "z **= w", "z **= 1.7", "z = z * w", "z = np.exp(z) ** w"]
+)
+def test_inexact_work_in_either_direction(statement, dtype, tmp_path):
+    whole = (DATA[0] + 1j * DATA[1] if "complex" in dtype else abs(DATA[0])).astype(dtype) / 9
+    cases = itertools.product([1, -1, 2, -2], [1, -1, 2], [1, 1, 1, 1, 2, 20])
+    pairs = [(whole[k : k + 2, :40], np.array(case)) for k, case in enumerate(cases)]
+    operands = "z = x[0].copy()[:: y[0]][: y[2]]; w = x[1, :: y[1]][: y[2]]"
+    assert agree(tmp_path, f"{operands}; {statement}", pairs)
 
 
 @pytest.mark.parametrize("statement", ["z = x * y", "z = np.where(x > 0, y, y[0])", "z = x @ y.T"])

@@ -276,7 +276,8 @@ bool ndx_help_map(void *context, const int32_t *args) {
     walk w;
     if (!plan(&w, count + 1, all)) return false;
     if (!all[count]->ndim) w.strides[0][count] = ndx_itemsize((ndx_dtype)args[1]);
-    if (!(traits & ANY_STRIDES) && w.strides[0][count] < 0) return false; /* NumPy may walk from the end */
+    /* NumPy may update from the end, and gives a single element no stride. */
+    if (!(traits & ANY_STRIDES) && direct && (w.strides[0][count] < 0 || w.lengths[0] == 1)) return false;
     if (!(traits & ANY_STRIDES) && all[count]->ndim > 1)
         for (int k = 0; k <= count; k++)
             if (w.ndim > 1 || !ndx_strip_is_contiguous(all[k])) return false;
