@@ -1,7 +1,6 @@
 """Each operation that the engine takes from NumPy, on every dtype and on the values at its edges."""
 
 import itertools
-import sys
 import warnings
 
 import numpy as np
@@ -189,7 +188,9 @@ def test_a_comprehension_that_is_unpacked_keeps_its_items_pending():
 
 def test_a_sum_whose_generator_ends_with_a_barrier_is_no_box():
     def kind(a):
-        total = sum(a * 2 + 1 for _ in iter([1, 2]))
-        return (lambda: sys._getframe(1).f_locals["total"].__class__).__call__()
+        total = sum(a * 2 + 1 for _ in zip([1, 2], "ab", strict=True))
+        for _ in range(100):  # by when the loop is light, and takes its variables as they are
+            found = total.__class__
+        return found
 
     assert ndx.fuse(kind)(np.ones(100_000)) is np.ndarray
