@@ -92,13 +92,14 @@ def test_ctrl_c_leaves_no_box_and_no_loan(tmp_path):
             y = np.sin(x) * 0.5 + a
             return y - 1
         @ndx.fuse
-        def forever(a):
+        def forever(a, turns=10**9):
             x = a * 2
-            while True:
+            for _ in range(turns):
                 x = step(x, a)
                 a[1:] = a[1:] * 1 + 0
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         a, kinds = np.ones(300_000), set()
+        forever(a, 1)  # so that the signals do not all come while it is being rewritten
         references = sys.getrefcount(a)
         for k in range(40):
             try:
