@@ -9,6 +9,7 @@ from typing import Any
 
 from .._core import fuse as core
 from . import known
+from .following import is_interruption
 from .light import inert_callees
 from .marks import DEFINITIONS, Marks, changed, new
 from .source import LOADED, NoSource, compile_again, definition_of
@@ -33,6 +34,8 @@ def rewritten(function: FunctionType, decorated: bool) -> CodeType | None:
     except NoSource as error:
         why = str(error)
     except Exception as error:
+        if is_interruption(error):
+            raise
         why = f"the rewriter failed: {error!r}"
     code = function.__code__
     REFUSED[code.co_filename, code.co_firstlineno, code.co_qualname] = why
@@ -101,5 +104,7 @@ def rewritten_module(code: CodeType, source: Any, mode: str, flags: int, wrapped
             body = statements.module(tree.body)
         return marks.bind(compile_again(changed(tree, body=body), filename, mode, flags))
     except Exception as error:  # the program must run all the same
+        if is_interruption(error):
+            raise
         REFUSED[filename, 1, code.co_name] = f"the rewriter failed: {error!r}"
         return code
