@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "engine/engine.h"
+#include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/index/mask.h"
 
@@ -27,12 +28,15 @@ static ndx_array *new_holder(const ndx_array *like, int64_t entries) {
  * for each of its own: whether it is kept.
  *
  * A task merges some rows into `loose`, from where they would start if no entries met. Once the tasks before
- * it have been counted, it moves its part to `tight`. An intersection is a single task. */
+ * it have been counted, it moves its part to `tight`. An intersection is a single task. With a `kernel`, a
+ * union computes its values instead of moving its flags. */
 typedef struct {
     bool intersects;
     ndx_csr_pattern a, b, loose, tight;
     bool *loose_flags[2], *tight_flags[2];
     int64_t task_rows, *starts; /* of each task's part of `tight`, and then its end */
+    ndx_map_kernel *kernel;
+    ndx_array *operands[2], *result;
 } merger;
 
 enum { TASK_ENTRIES = 1 << 15, ENTRY_COST = 4 };
@@ -44,27 +48,33 @@ NDX_INLINE int64_t loose_start(const merger *m, int64_t row) {
     return m->a.pointers[row] + m->b.pointers[row];
 }
 
-/* Only the end of a row is a branch to mispredict. So the loop reads one column past the end of a side, and
- * in an intersection a store that should not happen is overwritten by a later one or goes into the slack. */
+/* A side that has ended reads as the greatest number, which is no column. */
+NDX_INLINE uint64_t column_or_end(const ndx_csr_pattern *p, int64_t entry, int64_t end) {
+    return (uint64_t)(ndx_column(p, entry) | (end - 1 - entry) >> 63);
+}
+
+/* Only the end of a row is a branch to mispredict, and each column is loaded a turn before it is compared. So
+ * the loop reads two columns past the end of a side, and in an intersection a store that should not happen is
+ * overwritten by a later one or goes into the slack. */
 NDX_INLINE void merge_as(bool intersects, bool wide, const merger *m, int64_t task) {
     ndx_csr_pattern a = m->a, b = m->b, to = m->loose;
     a.wide = b.wide = to.wide = wide;
     bool *a_flags = m->loose_flags[0], *b_flags = m->loose_flags[1];
     const int64_t first = first_row(m, task), end = first_row(m, task + 1);
     int64_t i = a.pointers[first], j = b.pointers[first], count = i + j;
-    for (int64_t row = first, turn = 0; row < end; row++) {
+    for (int64_t row = first, look = count + NDX_STRETCH; row < end; row++) {
+        const int64_t a_end = a.pointers[row + 1], b_end = b.pointers[row + 1];
         to.pointers[row] = count;
-        for (const int64_t a_end = a.pointers[row + 1], b_end = b.pointers[row + 1]; i + j < a_end + b_end;) {
-            if (ndx_job_cancelled_at(turn++)) return;
-            /* A side that has ended reads as the greatest number, which is no column. */
-            const uint64_t x = (uint64_t)(ndx_column(&a, i) | -(int64_t)(i == a_end));
-            const uint64_t y = (uint64_t)(ndx_column(&b, j) | -(int64_t)(j == b_end));
+        for (uint64_t x = column_or_end(&a, i, a_end), y = column_or_end(&b, j, b_end); ~(x & y);) {
+            const uint64_t from_a = -(uint64_t)(x <= y), from_b = -(uint64_t)(y <= x);
             ndx_set_column(&to, count, (int64_t)(x < y ? x : y));
             if (intersects)
                 count += a_flags[i] = b_flags[j] = x == y;
             else
                 a_flags[count] = x <= y, b_flags[count++] = y <= x;
-            i += x <= y, j += y <= x;
+            x ^= (x ^ column_or_end(&a, i + 1, a_end)) & from_a, i -= (int64_t)from_a;
+            y ^= (y ^ column_or_end(&b, j + 1, b_end)) & from_b, j -= (int64_t)from_b;
+            if (NDX_UNLIKELY(i + j >= look) && (look += NDX_STRETCH, ndx_job_cancelled())) return;
         }
     }
     m->starts[task + 1] = count - loose_start(m, first);
@@ -79,6 +89,45 @@ static void merge_task(void *context, int64_t task, int worker) {
         m->a.wide ? merge_as(false, true, m, task) : merge_as(false, false, m, task);
 }
 
+/* Lays items where their flags are set, and zeros elsewhere. Returns the next item. */
+NDX_INLINE const char *spread_sized(char *out, const char *items, const bool *flags, int64_t n, int size) {
+    static const char zero[NDX_MAX_ITEMSIZE];
+    const char *sources[] = {zero, items};
+    for (int64_t k = 0; k < n; k++) {
+        sources[1] = items;
+        memcpy(out + k * size, sources[flags[k]], (size_t)size);
+        items += flags[k] * size;
+    }
+    return items;
+}
+
+static const char *spread(char *out, const char *items, const bool *flags, int64_t n, int size) {
+    switch (size) {
+    case 1: return spread_sized(out, items, flags, n, 1);
+    case 2: return spread_sized(out, items, flags, n, 2);
+    case 4: return spread_sized(out, items, flags, n, 4);
+    case 8: return spread_sized(out, items, flags, n, 8);
+    default: return spread_sized(out, items, flags, n, 16);
+    }
+}
+
+static void combine_values(const merger *m, int64_t first, int64_t from, int64_t to, int64_t count) {
+    enum { BATCH = 4 * NDX_WHOLE };
+    _Alignas(64) char sides[2][BATCH * NDX_MAX_ITEMSIZE];
+    const int size = ndx_itemsize(m->result->dtype);
+    const char *items[] = {ndx_data(m->operands[0]) + m->a.pointers[first] * size,
+                           ndx_data(m->operands[1]) + m->b.pointers[first] * size};
+    for (int64_t done = 0; done < count; done += BATCH) {
+        if (done && done % NDX_STRETCH == 0 && ndx_job_cancelled()) return;
+        const int64_t n = ndx_min(BATCH, count - done);
+        for (int k = 0; k < 2; k++)
+            items[k] = spread(sides[k], items[k], m->loose_flags[k] + from + done, n, size);
+        char *out = ndx_data(m->result) + (to + done) * size;
+        m->kernel(n == BATCH ? out : sides[0], (const void *[]){sides[0], sides[1]}, 0, n);
+        if (n < BATCH) memcpy(out, sides[0], (size_t)(n * size));
+    }
+}
+
 static void tighten_task(void *context, int64_t task, int worker) {
     (void)worker;
     const merger *m = context;
@@ -88,7 +137,8 @@ static void tighten_task(void *context, int64_t task, int worker) {
         m->tight.pointers[row] = m->loose.pointers[row] - from + to;
     memcpy((char *)m->tight.columns + to * size, (char *)m->loose.columns + from * size,
            (size_t)(count * size));
-    for (int side = 0; side < 2 && !m->intersects; side++)
+    if (m->kernel) combine_values(m, first, from, to, count);
+    for (int side = 0; side < 2 && m->tight_flags[side]; side++)
         memcpy(m->tight_flags[side] + to, m->loose_flags[side] + from, (size_t)count);
 }
 
@@ -99,27 +149,31 @@ static bool new_flags(ndx_array *flags[2], bool *data[2], int64_t a_count, int64
     return true;
 }
 
-/* Merges the pattern of `x` into `common`, which has its format, and makes the flags of both. */
-static bool merge(bool intersects, pattern *common, ndx_array *x, ndx_array *flags[2]) {
+/* Merges the pattern of `x` into `common`, which has its format, and makes the flags of both. `m` comes with
+ * what is wanted: whether it intersects, or a kernel and its operands. */
+static bool merge(merger *m, pattern *common, ndx_array *x, ndx_array *flags[2]) {
+    const bool intersects = m->intersects;
     pattern a = *common, b = {x, .entries = ndx_entry_count(x)};
     const int64_t both = a.entries + b.entries, most = intersects ? ndx_min(a.entries, b.entries) : both;
     pattern loose = {new_holder(x, most), .entries = most};
     if (!loose.holder) return false;
-    merger m = {intersects, as_rows(&a, x), as_rows(&b, x), .loose = as_rows(&loose, x)};
-    m.task_rows = ndx_max(ndx_ceil_div(m.a.rows, intersects ? 1 : both / TASK_ENTRIES + 1), 1);
-    const int64_t tasks = ndx_ceil_div(m.a.rows, m.task_rows), cost = m.a.rows + both * ENTRY_COST;
-    ndx_job job = {merge_task, &m, tasks, ndx_workers(tasks, cost), .cost = cost};
-    if (!(m.starts = ndx_tmp_alloc(tasks + 1, sizeof *m.starts)) ||
-        !new_flags(flags, m.loose_flags, intersects ? a.entries : both, intersects ? b.entries : both) ||
+    m->a = as_rows(&a, x), m->b = as_rows(&b, x), m->loose = as_rows(&loose, x);
+    m->task_rows = ndx_max(ndx_ceil_div(m->a.rows, intersects ? 1 : both / TASK_ENTRIES + 1), 1);
+    const int64_t tasks = ndx_ceil_div(m->a.rows, m->task_rows), cost = m->a.rows + both * ENTRY_COST;
+    ndx_job job = {merge_task, m, tasks, ndx_workers(tasks, cost), .cost = cost};
+    if (!(m->starts = ndx_tmp_alloc(tasks + 1, sizeof *m->starts)) ||
+        !new_flags(flags, m->loose_flags, intersects ? a.entries : both, intersects ? b.entries : both) ||
         !ndx_parallel(&job))
         return false;
 
-    m.starts[0] = 0;
-    for (int64_t task = 0; task < tasks; task++) m.starts[task + 1] += m.starts[task];
-    const int64_t count = m.starts[tasks];
+    m->starts[0] = 0;
+    for (int64_t task = 0; task < tasks; task++) m->starts[task + 1] += m->starts[task];
+    const int64_t count = m->starts[tasks];
     *common = (pattern){new_holder(x, count), .entries = count};
-    if (!common->holder || (!intersects && !new_flags(flags, m.tight_flags, count, count))) return false;
-    m.tight = as_rows(common, x);
+    if (!common->holder || (m->kernel ? !(m->result = ndx_empty(m->operands[0]->dtype, 1, &count))
+                                      : !intersects && !new_flags(flags, m->tight_flags, count, count)))
+        return false;
+    m->tight = as_rows(common, x);
     job.run = tighten_task;
     return ndx_parallel(&job);
 }
@@ -162,7 +216,7 @@ ndx_array *ndx_sparse_align(int arity, ndx_array **args, ndx_array *first, bool 
             common = (pattern){x, .entries = ndx_entry_count(x)};
             continue;
         }
-        if (!merge(intersects, &common, x, flags)) return NULL;
+        if (!merge(&(merger){.intersects = intersects}, &common, x, flags)) return NULL;
         for (int j = 0; j <= k; j++)
             values[j] = move_values(intersects, values[j], flags[j == k], common.entries);
     }
@@ -170,4 +224,23 @@ ndx_array *ndx_sparse_align(int arity, ndx_array **args, ndx_array *first, bool 
         if (args[k]->format && !(args[k] = model = ndx_sparse_over(format, &shape, common.holder, values[k])))
             return NULL;
     return model;
+}
+
+bool ndx_merges_values(ndx_op op, ndx_array *const *args) {
+    if (op != NDX_OP_add && op != NDX_OP_subtract && op != NDX_OP_maximum && op != NDX_OP_minimum)
+        return false;
+    const ndx_array *x = args[0], *y = args[1];
+    return x->format == y->format && x->storage != y->storage && x->dtype == y->dtype &&
+           x->values->ndim == 1 && ndx_op_kernels[op][x->dtype] && !ndx_is_recorded(x->values) &&
+           !ndx_is_recorded(y->values);
+}
+
+ndx_array *ndx_merge_values(ndx_op op, ndx_array *x, ndx_array *y) {
+    merger m = {.kernel = ndx_op_kernels[op][x->dtype]};
+    pattern common = {x, .entries = ndx_entry_count(x)};
+    ndx_array *flags[2];
+    const ndx_shape shape = ndx_shape_of(x);
+    bool ok = (m.operands[0] = ndx_packed(x->values, x->dtype)) &&
+              (m.operands[1] = ndx_packed(y->values, x->dtype)) && merge(&m, &common, y, flags);
+    return ok ? ndx_sparse_over(x->format, &shape, common.holder, m.result) : NULL;
 }

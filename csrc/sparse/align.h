@@ -5,10 +5,17 @@
 #ifndef NDX_SPARSE_ALIGN_H
 #define NDX_SPARSE_ALIGN_H
 
+#include "engine/table/op.h"
 #include "sparse/pattern.h"
 
 /* Replaces the sparse ones among `args`, of which `first` is the first, by arrays with the entries that any
  * of them stores; or if `intersects`, that all do. Returns one of those. */
 ndx_array *ndx_sparse_align(int arity, ndx_array **args, ndx_array *first, bool intersects);
+
+/* A sum, a difference or an extreme of two like arrays that are not recorded is computed as their patterns
+ * are merged, with no aligned copy of either. The first says whether `args`, of which one is sparse, are
+ * such. */
+bool ndx_merges_values(ndx_op op, ndx_array *const *args);
+ndx_array *ndx_merge_values(ndx_op op, ndx_array *x, ndx_array *y);
 
 #endif

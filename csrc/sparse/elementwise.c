@@ -77,9 +77,9 @@ static ndx_array *apply(ndx_op op, ndx_array *const *given) {
         return ndx_apply(
             op, (ndx_array *[]){ndx_as_format(args[0], NDX_DENSE), ndx_as_format(args[1], NDX_DENSE)});
 
-    ndx_array *model = check_keeps_zero(op, args, first)
-                           ? ndx_sparse_align(arity, args, first, op == NDX_OP_multiply)
-                           : NULL;
+    if (!check_keeps_zero(op, args, first)) return NULL;
+    if (ndx_merges_values(op, args)) return ndx_merge_values(op, args[0], args[1]);
+    ndx_array *model = ndx_sparse_align(arity, args, first, op == NDX_OP_multiply);
     if (!model) return NULL;
     for (int k = 0; k < arity; k++) args[k] = args[k]->format ? args[k]->values : sample(args[k], model);
     return ndx_sparse_with(model, ndx_apply(op, args));

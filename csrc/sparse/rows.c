@@ -1,8 +1,9 @@
 /* Choosing rows: a new pattern, and the values gathered from where they were. */
 #include "sparse/pattern.h"
 
-#include "base/host.h"
+#include "base/pool.h"
 #include "engine/engine.h"
+#include "engine/tape.h"
 #include "ops/elementwise.h"
 #include "ops/index/mask.h"
 #include "ops/index/take.h"
@@ -16,7 +17,7 @@ static int64_t first_entry(const ndx_array *x, int64_t row) {
 }
 
 typedef struct {
-    int64_t row, first, count;
+    int64_t row, first, count, place; /* the last is that of its first entry in the result */
 } run;
 
 /* The entries of each row that is asked for, and how many they are in all. */
@@ -29,42 +30,76 @@ static run *find_runs(ndx_array *x, ndx_array *positions, int64_t *total) {
                 row = given + (given < 0) * x->shape[0];
         if (row < 0 || row >= x->shape[0]) return ndx_fail_position(given, 0, x->shape[0]);
         int64_t first = first_entry(x, row);
-        runs[k] = (run){row, first, first_entry(x, row + 1) - first};
+        runs[k] = (run){row, first, first_entry(x, row + 1) - first, *total};
         if (__builtin_add_overflow(*total, runs[k].count, total))
             return ndx_fail(NDX_ERR_MEMORY, "no memory holds the entries of these rows");
     }
     return runs;
 }
 
+/* Copies runs to a new pattern, with their values or else with the `sources` of those. */
+typedef struct {
+    const ndx_array *x, *values; /* the values are packed, or NULL */
+    const run *runs;
+    int64_t rows, task_rows, value_nbytes;
+    ndx_csr_pattern from, to; /* keys count as wide columns */
+    char *out;
+} copier;
+
+static void copy_runs(void *context, int64_t task, int worker) {
+    enum { AHEAD = 8 };
+    (void)worker;
+    const copier c = *(const copier *)context;
+    const bool csr = c.x->format == NDX_CSR;
+    const int64_t size = c.from.wide ? 8 : 4, stride = csr ? 0 : ndx_key_stride(c.x, 0);
+    const char *values = c.values ? ndx_data(c.values) : NULL, *columns = c.from.columns;
+    for (int64_t k = task * c.task_rows, end = ndx_min(k + c.task_rows, c.rows); k < end; k++) {
+        const run *next = &c.runs[ndx_min(k + AHEAD, end - 1)];
+        for (int64_t entry = next->first, side = 0; side < 2; side++, entry += next->count) {
+            __builtin_prefetch(columns + entry * size);
+            if (values) __builtin_prefetch(values + entry * c.value_nbytes);
+        }
+        const run r = c.runs[k];
+        if (csr) {
+            c.to.pointers[k] = r.place;
+            memcpy((char *)c.to.columns + r.place * size, columns + r.first * size, (size_t)(r.count * size));
+        }
+        for (int64_t i = 0; !csr && i < r.count; i++)
+            ndx_set_column(&c.to, r.place + i, ndx_column(&c.from, r.first + i) + (k - r.row) * stride);
+        if (values)
+            memcpy(c.out + r.place * c.value_nbytes, values + r.first * c.value_nbytes,
+                   (size_t)(r.count * c.value_nbytes));
+        for (int64_t i = 0; !values && i < r.count; i++) ((int64_t *)c.out)[r.place + i] = r.first + i;
+    }
+}
+
 /* One row for each position, whatever their shape. */
 static ndx_array *take_rows(ndx_array *x, ndx_array *positions) {
     if (!positions) return NULL;
     ndx_shape shape = ndx_shape_of(x);
-    const int64_t rows = shape.dims[0] = positions->size, stride = ndx_key_stride(x, 0);
+    const int64_t rows = shape.dims[0] = positions->size;
     if (ndx_shape_size(shape.ndim, shape.dims, ndx_itemsize(x->dtype)) < 0) return NULL;
+    ndx_shape stored = ndx_shape_of(x->values);
     int64_t total = 0;
-    const run *runs = find_runs(x, positions, &total);
-    ndx_array *sources = runs ? ndx_new_integers(total) : NULL;
-    if (!sources) return NULL;
+    copier c = {x, .runs = find_runs(x, positions, &total), .rows = rows};
+    if (!c.runs) return NULL;
     const bool csr = x->format == NDX_CSR;
-    ndx_csr_pattern from = csr ? ndx_csr_of(x) : (ndx_csr_pattern){0}, to = {0};
-    ndx_array *pattern = csr ? ndx_csr_new(rows, x->shape[1], total, &to) : ndx_new_integers(total);
+    ndx_array *pattern = csr ? ndx_csr_new(rows, x->shape[1], total, &c.to) : ndx_new_integers(total);
     if (!pattern) return NULL;
-    int64_t *source = ndx_integers(sources), *new_key = ndx_integers(pattern);
-    const int64_t *key = ndx_integers(x);
-    for (int64_t k = 0, place = 0; k < rows; k++) {
-        if (!ndx_uninterrupted_at(k)) return NULL;
-        const run r = runs[k];
-        if (csr) to.pointers[k] = place;
-        for (int64_t entry = r.first; entry < r.first + r.count; source[place++] = entry++) {
-            if (!ndx_uninterrupted_at(place)) return NULL;
-            if (csr)
-                ndx_set_column(&to, place, ndx_column(&from, entry));
-            else
-                new_key[place] = key[entry] + (k - r.row) * stride;
-        }
-    }
-    return ndx_sparse_over(x->format, &shape, pattern, ndx_take(x->values, sources, 0));
+    c.from = csr ? ndx_csr_of(x) : (ndx_csr_pattern){.columns = ndx_data(x), .wide = true};
+    if (!csr) c.to = (ndx_csr_pattern){.columns = ndx_data(pattern), .wide = true};
+    if (x->values->size && x->values->flags & NDX_CONTIGUOUS && !ndx_is_pending(x->values) &&
+        !ndx_is_recorded(x->values))
+        c.values = x->values, c.value_nbytes = ndx_nbytes(x->values) / stored.dims[0];
+    stored.dims[0] = total;
+    ndx_array *made = c.values ? ndx_empty(x->dtype, stored.ndim, stored.dims) : ndx_new_integers(total);
+    if (!made) return NULL;
+    c.out = ndx_data(made);
+    const int64_t cost = 20 * rows + ndx_nbytes(made) / 8;
+    c.task_rows = ndx_max(rows / (cost / ndx_tune.task_size + 1), 1);
+    const int64_t tasks = ndx_ceil_div(rows, c.task_rows);
+    if (!ndx_parallel(&(ndx_job){copy_runs, &c, tasks, ndx_workers(tasks, cost), .cost = cost})) return NULL;
+    return ndx_sparse_over(x->format, &shape, pattern, c.values ? made : ndx_take(x->values, made, 0));
 }
 
 static ndx_array *take(ndx_array *x, ndx_array *positions) {
