@@ -15,6 +15,7 @@ from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import reductions as _reductions
+from .._core import sorting as _sorting
 from . import reductions, scans
 from .conversion import asarray
 from .elementwise import where as _where
@@ -222,7 +223,10 @@ def nanmedian(
         return median(x, axis, out, keepdims=keepdims)
     rows, shape = as_rows("nanmedian", x, axis, keepdims)
     if len(rows) == 1:
-        result = median(rows[rows == rows])
+        count = int((rows == rows).sum())  # NaN sorts last, so the others need not be copied out
+        low, high = (count - 1) // 2, count // 2
+        middle = _sorting.partition(rows, [low, high], 1)[0, low : high + 1] if count else rows[0, :0]
+        result = middle.mean()
     else:
         count = (rows == rows).sum(1, keepdims=True)
         middle = take_along_axis(rows.sorted(), (count - [1, 0]) // 2, 1)

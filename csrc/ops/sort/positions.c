@@ -1,11 +1,15 @@
 /* Sorting positions, as words: the leading bits of a key, counted from the least key, above a position in
- * the block. No two words are equal, so the sort is stable. Words tie if their leading bits are equal. */
+ * the block. No two words are equal, so the sort is stable. Words tie if their leading bits are equal.
+ *
+ * A key of one digit becomes its word where it lies, and is made again from its element if that word ties. */
 #include <math.h>
 #include <stdatomic.h>
 
 #include "base/bulk.h"
 #include "ops/sort/rows.h"
 #include "ops/sort/team.h"
+
+enum { MAX_PARTS = 64, COUNTING_RANGE = 2048, BATCH = 128 };
 
 void ndx_encode_digits(int64_t *keys, int64_t stride, const char *x, int64_t n, ndx_dtype dtype,
                        bool descending) {
@@ -14,7 +18,6 @@ void ndx_encode_digits(int64_t *keys, int64_t stride, const char *x, int64_t n, 
         kernels->encode(keys, x, n, dtype, descending);
         return;
     }
-    enum { BATCH = 128 };
     int64_t parts[2 * BATCH], nan, flip = -(int64_t)descending;
     ndx_dtype real = ndx_real_dtype(dtype);
     kernels->encode(&nan, real == NDX_F32 ? (void *)&(float){NAN} : &(double){NAN}, 1, real, descending);
@@ -49,8 +52,6 @@ typedef struct {
     int64_t start, end;
 } run;
 
-enum { MAX_PARTS = 64, COUNTING_RANGE = 2048 };
-
 typedef struct {
     const ndx_row_sort *sort;
     const ndx_sort_kernels *kernels;
@@ -58,6 +59,7 @@ typedef struct {
     ndx_wanted wanted;
     int64_t first_row, size, digits;
     int64_t *keys, *words; /* a digit of every element, then the next digit; a word for each element */
+    uint16_t *ranks;       /* of keys that are counted, from the least */
     int position_bits;
     int64_t position_mask;
     int64_t digit; /* the one being packed; after that, the one that breaks ties */
@@ -105,24 +107,40 @@ static bool next_ties(const block *b, int64_t *row, run *rest, run *ties) {
     return false;
 }
 
+/* A digit of the keys of at most a batch of words. */
+static void keys_of(const block *b, int64_t digit, const int64_t *words, int64_t n, int64_t *keys) {
+    const ndx_row_sort *s = b->sort;
+    for (int64_t i = 0; i < n; i++) keys[i] = words[i] & b->position_mask;
+    if (b->keys != b->words) {
+        for (int64_t i = 0; i < n; i++) keys[i] = b->keys[digit * b->size + keys[i]];
+        return;
+    }
+    int64_t items[BATCH];
+    const int size = ndx_itemsize(s->dtype);
+    ndx_gather_items((char *)items, s->x + b->first_row * s->length * size, size, keys, n, size);
+    b->key_kernels->encode(keys, items, n, s->dtype, s->descending);
+}
+
 /* Packs and sorts a run of ties again, by the first digit from `digit` on in which they differ. Returns the
  * digit that breaks the ties that remain: none, after Ctrl-C. */
 static int64_t sort_again(const block *b, int64_t *row, run r, int64_t digit) {
     for (; digit < b->digits; digit++) {
-        const int64_t *keys = b->keys + digit * b->size;
-        int64_t low = INT64_MAX, high = INT64_MIN;
-        for (int64_t i = r.start; i < r.end; i++) {
-            if (ndx_job_cancelled_at(i)) return b->digits;
-            int64_t key = keys[row[i] & b->position_mask];
-            low = ndx_min(low, key), high = ndx_max(high, key);
+        int64_t keys[BATCH], low = INT64_MAX, high = INT64_MIN;
+        for (int64_t at = r.start, n; at < r.end; at += n) {
+            if (ndx_job_cancelled_at(at - r.start + BATCH - 1)) return b->digits;
+            keys_of(b, digit, row + at, n = ndx_min(BATCH, r.end - at), keys);
+            for (int64_t i = 0; i < n; i++) low = ndx_min(low, keys[i]), high = ndx_max(high, keys[i]);
         }
         if (low == high) continue;
         int drop = bits_to_drop(b, low, high);
-        for (int64_t i = r.start; i < r.end; i++) {
-            if (ndx_job_cancelled_at(i)) return b->digits;
-            int64_t position = row[i] & b->position_mask;
-            row[i] =
-                ((int64_t)(spread(low, keys[position]) >> drop << b->position_bits) | position) ^ INT64_MIN;
+        for (int64_t at = r.start, n; at < r.end; at += n) {
+            if (ndx_job_cancelled_at(at - r.start + BATCH - 1)) return b->digits;
+            n = ndx_min(BATCH, r.end - at);
+            if (r.end - r.start > BATCH) keys_of(b, digit, row + at, n, keys);
+            for (int64_t i = 0; i < n; i++)
+                row[at + i] = ((int64_t)(spread(low, keys[i]) >> drop << b->position_bits) |
+                               (row[at + i] & b->position_mask)) ^
+                              INT64_MIN;
         }
         return ndx_team_sort_part((ndx_team){true, 1}, b->kernels, row, r.start, r.end, &b->wanted)
                    ? digit + !drop
@@ -210,16 +228,17 @@ static void count_row(void *context, int64_t row, int worker) {
     int64_t low = b->low, range = b->high - low + 1, start = row * b->sort->length,
             end = start + b->sort->length;
     int64_t next[COUNTING_RANGE], *words = b->words;
+    uint16_t *ranks = b->ranks;
     memset(next, 0, range * sizeof *next);
     for (int64_t i = start; i < end; i++) {
         if (ndx_job_cancelled_at(i)) return;
-        next[keys[i] - low]++;
+        next[ranks[i] = (uint16_t)(keys[i] - low)]++;
     }
     for (int64_t key = 0, before = start; key < range; key++) {
         int64_t count = next[key];
         next[key] = before, before += count;
     }
-    for (int64_t i = start; i < end && !ndx_job_cancelled_at(i); i++) words[next[keys[i] - low]++] = i;
+    for (int64_t i = start; i < end && !ndx_job_cancelled_at(i); i++) words[next[ranks[i]]++] = i;
 }
 
 /* Writes the results for [from, to) of the kept words. */
@@ -258,6 +277,7 @@ static bool sort_words(block *b, ndx_team team, int64_t rows) {
 }
 
 static int64_t digits_of(const ndx_row_sort *s) { return s->fields * ndx_key_digits(s->dtype); }
+static int64_t keys_apart(const ndx_row_sort *s) { return digits_of(s) == 1 ? 0 : digits_of(s); }
 static bool has_room_for_words(const ndx_row_sort *s) { return s->positions && s->kept == s->length; }
 
 static bool sort_block(void *context, ndx_team team, int64_t first, int64_t rows, void *scratch) {
@@ -269,11 +289,13 @@ static bool sort_block(void *context, ndx_team team, int64_t first, int64_t rows
                first,
                rows * s->length,
                digits_of(s),
-               .keys = scratch,
                .low = INT64_MAX,
                .high = INT64_MIN};
     if (s->length <= NDX_TINY_ROW) b.wanted = (ndx_wanted){.head = s->length};
-    b.words = has_room_for_words(s) ? s->positions + first * s->length : b.keys + b.digits * b.size;
+    b.words = has_room_for_words(s) ? s->positions + first * s->length : scratch;
+    int64_t *rest = (int64_t *)scratch + (has_room_for_words(s) ? 0 : b.size);
+    b.keys = b.digits == 1 ? b.words : rest;
+    b.ranks = (uint16_t *)(rest + keys_apart(s) * b.size);
     b.position_bits = bit_length(b.size - 1);
     b.position_mask = ((int64_t)1 << b.position_bits) - 1;
     if (!ndx_team_each(team, encode_and_measure, &b, b.size, b.digits)) return false;
@@ -287,6 +309,6 @@ static bool sort_block(void *context, ndx_team team, int64_t first, int64_t rows
 }
 
 bool ndx_sort_positions(const ndx_row_sort *s) {
-    size_t scratch_nbytes = (digits_of(s) + !has_room_for_words(s)) * sizeof(int64_t);
+    size_t scratch_nbytes = (keys_apart(s) + !has_room_for_words(s)) * sizeof(int64_t) + sizeof(uint16_t);
     return ndx_share_rows(sort_block, (void *)s, s->rows, s->length, scratch_nbytes);
 }
