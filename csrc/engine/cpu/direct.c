@@ -135,9 +135,40 @@ static bool lies_packed(const ndx_node *node, const ndx_operand *operand) {
     return true;
 }
 
+/* Whether it is a copy or a join of grids in its own dtype. */
+static bool only_moves(const ndx_node *node) {
+    if (node->ndim < 1 || node->ndim > 2 ||
+        !(ndx_is_join(node) || (ndx_is_map(node) && node->op == NDX_OP_copy)))
+        return false;
+    for (const ndx_operand *operand = node->operands; operand < node->operands + node->arity; operand++) {
+        const bool loads =
+            operand->source == NDX_STEP_LOAD && !operand->storage->producer && operand->storage->scope;
+        if (operand->dtype != node->dtype || !(loads || operand->source == NDX_STEP_CONSTANT)) return false;
+    }
+    return true;
+}
+
+static void move(const ndx_node *node) {
+    const int last = node->ndim - 1;
+    for (const ndx_operand *operand = node->operands; operand < node->operands + node->arity; operand++) {
+        int64_t sides[] = {node->shape[0], node->shape[last]};
+        ndx_grid to = {node->result->data, node->strides[0], node->strides[last]};
+        ndx_grid from = {operand->storage ? operand->storage->data + operand->offset
+                                          : (char *)operand->constant,
+                         operand->strides[0], operand->strides[last]};
+        if (ndx_is_join(node))
+            to.data += operand->start * node->strides[node->joined],
+                sides[node->joined == last] = operand->length;
+        ndx_copy_grid(to, from, last ? sides[0] : 1, sides[1], ndx_itemsize(node->dtype));
+    }
+}
+
 bool ndx_runs_directly(const ndx_node *node) {
-    if (!ndx_is_map(node) || node->claimed || node->result->overdue || node->result->nbytes > LONE_BYTES ||
-        !ndx_is_small(1) || ndx_ops[node->op].cost > LONE_COST || NDX_READ_EXACTLY ||
+    if (node->claimed || node->result->overdue || node->result->nbytes > LONE_BYTES || !ndx_is_small(1) ||
+        NDX_READ_EXACTLY)
+        return false;
+    if (only_moves(node)) return true;
+    if (!ndx_is_map(node) || ndx_ops[node->op].cost > LONE_COST ||
         (node->op != NDX_OP_copy && !ndx_op_kernels[node->op][node->loop]))
         return false;
     /* Machine code narrows the results of a comparison faster. */
@@ -154,6 +185,10 @@ bool ndx_runs_directly(const ndx_node *node) {
 }
 
 void ndx_direct_run(const ndx_node *node) {
+    if (only_moves(node)) {
+        move(node);
+        return;
+    }
     const void *in[NDX_MAX_ARITY] = {0};
     unsigned splat = 0;
     for (int k = 0; k < node->arity; k++) {

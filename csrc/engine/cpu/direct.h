@@ -14,8 +14,9 @@ bool ndx_assigns_directly(const ndx_array *target, const ndx_array *value);
 /* target[...] = value, which broadcasts to it and may overlap it. */
 void ndx_direct_assign(const ndx_array *target, const ndx_array *value, const ndx_array *mask);
 
-/* Whether a node is one cheap kernel, or a copy, over computed operands that lie as its result does and fit
- * the cache. A plan would then cost as much as the work. The other runs it, once its storage has memory. */
+/* Whether a node fits the cache, and is a copy or a join of computed grids, or one cheap kernel over computed
+ * operands that lie as its result does. A plan would then cost as much as the work. The other runs it, once
+ * its storage has memory. */
 bool ndx_runs_directly(const ndx_node *node);
 void ndx_direct_run(const ndx_node *node);
 
