@@ -89,7 +89,7 @@ class Flat(FlatBase):
             return _indexing.take_flat(x, self._positions(key))
         return x.reshape(-1)[key].copy()
 
-    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+    def _set(self, key: Any, value: ArrayLike) -> None:
         key, x = key if type(key) is list else _position(key), self.base
         if type(key) is int:
             x[self._coordinates(key)] = value

@@ -195,3 +195,44 @@ def test_a_few_positions_are_taken_as_many_are(dtype):
         assert x[::-1][at[::2]].tolist() == a[::-1][positions[::2]].tolist()
     with pytest.raises(IndexError):
         x[at[:3] - 9]
+
+
+KEYS = """i; [2, -1, 2]; i[::-1]; m; m[::-1]; i.astype("i4"); [True, False, True]; [i[0], 1]; []; [9]
+    5 * i; (i,); i, 1; -1, i; i, i; [0, 1], i; i, [1]; i, 7; i[0], [1, 0]; i, slice(None)
+    i, None; m, 0; m > 1; i[None]"""
+
+
+@pytest.mark.parametrize("key", [each.strip() for each in KEYS.replace("\n", ";").split(";")])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64", "complex128"])
+def test_a_few_elements_are_read_and_written_as_in_numpy(dtype, key):
+    def run(xp, view, flat, value):
+        whole = xp.array(sample((4, 6), dtype))
+        x = view(whole)
+        index = eval(key, {"i": xp.array([2, 0, -1]), "m": xp.array(sample(x.shape, "bool"))})
+        items = x.flat if flat else x
+        try:
+            read = [items[index].tolist() for _ in range(2)]  # the first leaves a spare
+            items[index] = value(whole)
+        except (IndexError, ValueError):
+            read = None
+        return read, whole.tolist()
+
+    views = lambda x: x, lambda x: x.T, lambda x: x[::-1, ::2], lambda x: x[1], lambda x: x[::-1, 0]
+    values = lambda x: 1, lambda x: x[3, 3], lambda x: x[1, :3].copy(), lambda x: x[2, 5::-2].copy()
+    for view, value in itertools.product(views, values):
+        for flat in (False, True) if key in ("i", "[2, -1, 2]", "i[::-1]", "5 * i") else (False,):
+            assert run(ndx, view, flat, value) == run(np, view, flat, value)
+
+
+def test_a_write_of_a_few_elements_heeds_overlap_readers_and_protection():
+    x = ndx.arange(8.0)
+    x[[1, 2, 3]] = x[:3]
+    assert x.tolist() == [0, 0, 1, 2, 4, 5, 6, 7]
+    large = ndx.array(np.zeros(10_000))
+    pending = large + 1
+    large[[3]], large.flat[[4]] = 5, 6
+    assert pending.max() == 1 and large.sum() == 11
+    x.flags.writeable = False
+    for target in x, x.flat:
+        with pytest.raises(ValueError, match="read-only"):
+            target[[0]] = 1

@@ -1,7 +1,8 @@
-/* The base of what `x.flat` gives: steps and single elements. ndx/_array/flat.py adds the rest, and answers
+/* The base of what `x.flat` gives: steps, and a few elements. ndx/_array/flat.py adds the rest, and answers
  * by
- * `_next` and `_get` wherever this has no short path. */
+ * `_next`, `_get` and `_set` wherever this has no short path. */
 #include "engine/tape.h"
+#include "python/array/few.h"
 #include "python/array/spare.h"
 #include "python/number.h"
 
@@ -22,9 +23,9 @@ static PyObject *element_at(const flat *self, int64_t position) {
     return ndx_spare_element(handle, ndx_flat_offset(x->ndim, x->shape, x->strides, position));
 }
 
-static PyObject *call_method(const char *name, PyObject *self, PyObject *argument) {
+static PyObject *call_method(const char *name, PyObject *self, PyObject *first, PyObject *second) {
     PyObject *key = PyUnicode_InternFromString(name);
-    PyObject *result = key ? PyObject_CallMethodObjArgs(self, key, argument, NULL) : NULL;
+    PyObject *result = key ? PyObject_CallMethodObjArgs(self, key, first, second, NULL) : NULL;
     Py_XDECREF(key);
     return result;
 }
@@ -35,13 +36,30 @@ static PyObject *next(PyObject *object) {
     if (element) return self->index++, element;
     bool ended = self->base && ndx_is_plain_handle(self->base) &&
                  self->index >= ((ndx_handle *)self->base)->array->size;
-    return ended ? NULL : call_method("_next", object, NULL);
+    return ended ? NULL : call_method("_next", object, NULL, NULL);
+}
+
+static bool choose(ndx_few *few, PyObject *self, PyObject *key, bool to_write) {
+    PyObject *base = ((flat *)self)->base;
+    return base && ndx_is_plain_handle(base) && ndx_few_flat(few, (ndx_handle *)base, key, to_write);
 }
 
 static PyObject *get(PyObject *self, PyObject *key) {
     int64_t position;
-    PyObject *element = ndx_read_position(key, &position) ? element_at((flat *)self, position) : NULL;
-    return element ? element : call_method("_get", self, key);
+    ndx_few few;
+    PyObject *result = ndx_read_position(key, &position) ? element_at((flat *)self, position)
+                       : choose(&few, self, key, false)  ? ndx_few_get(&few)
+                                                         : NULL;
+    return result ? result : call_method("_get", self, key, NULL);
+}
+
+static int set(PyObject *self, PyObject *key, PyObject *value) {
+    ndx_few few;
+    if (!value) return PyErr_SetString(PyExc_TypeError, "cannot delete array elements"), -1;
+    if (choose(&few, self, key, true) && ndx_few_set(&few, value)) return 0;
+    PyObject *done = call_method("_set", self, key, value);
+    Py_XDECREF(done);
+    return done ? 0 : -1;
 }
 
 static int initialise(PyObject *object, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
@@ -78,9 +96,11 @@ int ndx_flat_install(PyObject *module) {
         {0},
     };
     PyType_Slot slots[] = {
-        {Py_tp_init, initialise}, {Py_tp_dealloc, dealloc},        {Py_tp_traverse, traverse},
-        {Py_tp_clear, clear},     {Py_tp_iter, PyObject_SelfIter}, {Py_tp_iternext, next},
-        {Py_mp_subscript, get},   {Py_tp_members, members},        {0},
+        {Py_tp_init, initialise},        {Py_tp_dealloc, dealloc},
+        {Py_tp_traverse, traverse},      {Py_tp_clear, clear},
+        {Py_tp_iter, PyObject_SelfIter}, {Py_tp_iternext, next},
+        {Py_mp_subscript, get},          {Py_mp_ass_subscript, set},
+        {Py_tp_members, members},        {0},
     };
     PyType_Spec spec = {"ndx._core.FlatBase", sizeof(flat), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};

@@ -7,11 +7,9 @@
 #include "python/array/spare.h"
 #include "python/number.h"
 
-enum { MAX_BYTES = 512 }; /* no larger result is ever a spare */
-
 /* One call of a kernel. */
 typedef struct {
-    _Alignas(64) char rooms[2][MAX_BYTES + NDX_SLACK];
+    _Alignas(64) char rooms[2][NDX_SPARE_BYTES + NDX_SLACK];
     const void *in[2];
     unsigned splat;
     const ndx_array *like; /* an operand with the result's shape */
@@ -22,7 +20,7 @@ typedef struct {
 NDX_INLINE const ndx_array *plain_array(PyObject *object) {
     if (!object || !ndx_is_plain_handle(object) || ((ndx_handle *)object)->closed) return NULL;
     const ndx_array *x = ((ndx_handle *)object)->array;
-    bool plain = x->size && ndx_nbytes(x) <= MAX_BYTES && (x->flags & NDX_CONTIGUOUS || x->ndim == 1) &&
+    bool plain = x->size && ndx_nbytes(x) <= NDX_SPARE_BYTES && (x->flags & NDX_CONTIGUOUS || x->ndim == 1) &&
                  x->format == NDX_DENSE && x->storage->scope && !ndx_is_pending(x) &&
                  (x->offset & (ndx_itemsize(x->dtype) - 1)) == 0;
     return plain ? x : NULL;
@@ -85,8 +83,8 @@ static __attribute__((noinline)) PyObject *apply_kernel(ndx_op op, PyObject *lef
     ndx_task_state task = ndx_task_current();
     ndx_dtype dtype = w.like->dtype;
     if (task.debug) return NULL;
-    PyObject *result =
-        ndx_spare_like(w.like, ndx_op_result_dtype(op, dtype), task.scope ? task.scope : w.owner);
+    PyObject *result = ndx_spare_array(ndx_op_result_dtype(op, dtype), w.like->ndim, w.like->shape,
+                                       task.scope ? task.scope : w.owner);
     if (result)
         ndx_op_kernels[op][dtype](ndx_data(((ndx_handle *)result)->array), w.in, w.splat, w.like->size);
     return result;
@@ -140,7 +138,7 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
 }
 
 bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *target) {
-    _Alignas(64) char out[MAX_BYTES + NDX_SLACK]; /* a kernel writes beyond its last element */
+    _Alignas(64) char out[NDX_SPARE_BYTES + NDX_SLACK]; /* a kernel writes beyond its last element */
     const ndx_array *z = plain_array(target);
     work w;
     if (!z || z->flags & (NDX_READONLY | NDX_SCALAR) || !ndx_is_settled(z->storage) ||

@@ -91,6 +91,8 @@ static int to_bool(PyObject *self) {
 
 static Py_hash_t hash(PyObject *self) {
     if (!(described(self)->flags & NDX_SCALAR)) return PyObject_HashNotImplemented(self);
+    int64_t position;
+    if (ndx_read_position(self, &position) && position >= 0 && position <= INT32_MAX) return position;
     PyObject *item = ndx_handle_item(self);
     if (!item) return -1;
     /* A NaN hashes by identity, and the item is a new object each time. */

@@ -117,10 +117,11 @@ PyObject *ndx_spare_truth(bool value) {
     return Py_NewRef(truth);
 }
 
-PyObject *ndx_spare_like(const ndx_array *like, ndx_dtype dtype, ndx_scope *scope) {
-    if (!like->ndim) return ndx_spare_scalar(dtype, scope);
+PyObject *ndx_spare_array(ndx_dtype dtype, int ndim, const int64_t *shape, ndx_scope *scope) {
+    if (!ndim) return ndx_spare_scalar(dtype, scope);
     ndx_handle **link = &arrays[dtype].newest;
-    while (*link && !ndx_same_shape((*link)->array, like)) link = after(*link);
+    while (*link && ((*link)->array->ndim != ndim || !ndx_dims_equal(ndim, (*link)->array->shape, shape)))
+        link = after(*link);
     ndx_handle *handle = *link ? revive(&arrays[dtype], link, scope) : NULL;
     if (!handle) return NULL;
     ndx_array *x = handle->array;

@@ -6,6 +6,8 @@
 
 #include "python/number.h"
 
+enum { NDX_SPARE_BYTES = 512 }; /* no larger result is ever a spare */
+
 /* Takes over a dying handle, whose owner has forgotten it, if it is tiny and nothing else refers to it. */
 bool ndx_spare_keep(ndx_handle *handle);
 void ndx_spare_clear(void);
@@ -17,8 +19,8 @@ void ndx_spare_clear(void);
 PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope);
 /* The result of a comparison, for the scope that this task has entered. It may let an earlier one die. */
 PyObject *ndx_spare_truth(bool value);
-/* A result with the shape of `like`, in C order: a scalar if that is 0-d. */
-PyObject *ndx_spare_like(const ndx_array *like, ndx_dtype dtype, ndx_scope *scope);
+/* A result in C order: a scalar if it is 0-d. */
+PyObject *ndx_spare_array(ndx_dtype dtype, int ndim, const int64_t *shape, ndx_scope *scope);
 
 /* The element `offset` bytes from the first of an open, dense and computed array, as such a scalar. */
 NDX_INLINE PyObject *ndx_spare_element(const ndx_handle *handle, int64_t offset) {

@@ -7,6 +7,7 @@
 #include "ops/view.h"
 #include "python/interop/gate.h"
 #include "python/interop/numpy.h"
+#include "python/array/few.h"
 #include "python/array/spare.h"
 #include "python/array/sparse.h"
 #include "python/number.h"
@@ -176,24 +177,15 @@ static bool view_quickly(const ndx_handle *handle, PyObject *index, PyObject **r
     return true;
 }
 
-/* A vector at a few positions, if a spare result is at hand. */
-static PyObject *take_quickly(const ndx_handle *handle, const ndx_handle *index) {
-    const ndx_array *x = handle->array, *at = index->array;
-    if (x->ndim != 1 || index->closed || at->dtype != NDX_I64 || at->ndim != 1 || at->format ||
-        !ndx_is_small(at->size) || ndx_is_pending(x) || ndx_is_pending(at))
-        return NULL;
-    ndx_task_state task = ndx_task_current();
-    ndx_scope *owner = task.scope ? task.scope : ndx_owner_of(ndx_owner_of(handle) ? handle : index);
-    PyObject *result = task.debug ? NULL : ndx_spare_like(at, x->dtype, owner);
-    const int itemsize = ndx_itemsize(x->dtype);
-    for (int64_t i = 0; result && i < at->size; i++) {
-        int64_t position = ndx_number_at(ndx_data(at) + i * at->strides[0], NDX_I64).integer;
-        if (position < 0) position += x->size;
-        if ((uint64_t)position >= (uint64_t)x->size) return Py_DECREF(result), NULL;
-        ndx_copy_item(ndx_data(((ndx_handle *)result)->array) + i * itemsize,
-                      ndx_data(x) + position * x->strides[0], itemsize);
-    }
-    return result;
+static __attribute__((noinline)) PyObject *take_quickly(const ndx_handle *handle, PyObject *index) {
+    ndx_few few;
+    return ndx_few_indexed(&few, handle, index, false) ? ndx_few_get(&few) : NULL;
+}
+
+static __attribute__((noinline)) bool put_quickly(const ndx_handle *handle, PyObject *index,
+                                                  PyObject *value) {
+    ndx_few few;
+    return ndx_few_indexed(&few, handle, index, true) && ndx_few_set(&few, value);
 }
 
 NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject **result) {
@@ -202,8 +194,7 @@ NDX_INLINE bool get_quickly(const ndx_handle *handle, PyObject *index, PyObject 
     if (handle->closed || x->format || x->ndim == 0) return false;
     if (find_element(x, index, &offset))
         return !ndx_is_pending(x) && (*result = ndx_spare_element(handle, offset));
-    if (Py_IS_TYPE(index, ndx_handle_type)) return (*result = take_quickly(handle, (ndx_handle *)index));
-    return view_quickly(handle, index, result);
+    return view_quickly(handle, index, result) || (*result = take_quickly(handle, index));
 }
 
 PyObject *ndx_handle_get(PyObject *self, PyObject *index) {
@@ -237,6 +228,7 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
         ndx_array_release(x);
         return ndx_call_status(&call, ok);
     }
+    if (!PySlice_Check(index) && put_quickly(handle, index, value)) return 0;
     if (indexes_by_itself(index)) {
         PyObject *result = PyObject_CallMethod(index, "__ndx_set__", "OO", self, value);
         Py_XDECREF(result);
