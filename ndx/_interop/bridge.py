@@ -11,6 +11,7 @@ import numpy as np
 from .._base.trees import ATOMS, leaves, map_leaves
 from .._core import MAX_NDIM, NDArray, errstate_is_quiet
 from .._core import arrays as _arrays
+from .._core import foreign as _foreign
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
 
@@ -25,7 +26,6 @@ _SCANS = {"accumulate", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum"
 _MARKS_OF_AN_ARRAY = ("__array_ufunc__", "__array_function__", "__array_priority__", "__dlpack__")
 _DEFAULT_ERRSTATE = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 _NUMPYS = (np.ndarray, np.generic)
-_FLAT = ATOMS | {NDArray}
 
 
 def _errstate() -> tuple[contextvars.ContextVar[Any], Any]:
@@ -118,24 +118,11 @@ def _adopted_all(result: Any, originals: dict[int, Any]) -> Any:
     return map_leaves(lambda leaf: originals[id(leaf)] if id(leaf) in originals else _adopted(leaf), result)
 
 
-def _call_flat(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    """`call` for a few arrays and numbers, under the default errstate."""
-    views = [each.to_numpy() if type(each) is NDArray else each for each in args]
-    token = ERRSTATE.set(_IGNORING)
-    try:
-        result = function(*views)
-    finally:
-        ERRSTATE.reset(token)
-    if type(result) is np.ndarray and result.base is None and result.ndim <= MAX_NDIM:
-        return _arrays.asarray(result, None) if _arrays.has_dtype(result.dtype) else result
+def _adopted_beside(result: Any, args: tuple[Any, ...], views: tuple[Any, ...]) -> Any:
     return _adopted_all(result, {id(view): each for view, each in zip(views, args, strict=True)})
 
 
-def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Runs `function` on NumPy views of the arguments, and returns its arrays as ndx arrays."""
-    flat = not kwargs and len(args) < 4 and _FLAT.issuperset(map(type, args))
-    if flat and ERRSTATE.get(None) is None and not any(map(_gradients.is_recorded, args)):
-        return _call_flat(function, args)
+def _call_nested(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     originals, views = {}, []
 
     def lend(leaf: Any) -> Any:
@@ -159,6 +146,11 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
                 raise ValueError(f"the `out` of {function.__name__} must have at least one axis")
         result = function(*args, **kwargs)
     return _adopted_all(result, originals)
+
+
+# call(function, args, kwargs) runs `function` on NumPy views of the arguments, and returns its arrays as ndx
+# arrays. The core does it for a few arrays and numbers under the default errstate.
+call = functools.partial(_foreign.bridge, ERRSTATE, _IGNORING, _adopted_beside, _call_nested)
 
 
 def method(name: str, counterpart: Callable[[Any], Any] = lambda x: x) -> Callable[..., Any]:

@@ -99,6 +99,11 @@ bool ndx_is_ordinary_numpy(PyObject *object) {
     return !ndx_is_other_numpy(object) && PyArray_ISNOTSWAPPED(a) && PyArray_NDIM(a) <= NDX_MAX_NDIM;
 }
 
+bool ndx_is_new_ndarray(PyObject *object) {
+    return PyArray_CheckExact(object) && !PyArray_BASE((PyArrayObject *)object) &&
+           ndx_is_ordinary_numpy(object);
+}
+
 static void release_owner(void *owner) { Py_DECREF((PyObject *)owner); }
 
 /* Not if ndx has the only way to the memory, as to a result of NumPy's that it has taken over. */

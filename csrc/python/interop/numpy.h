@@ -17,6 +17,8 @@ bool ndx_is_other_numpy(PyObject *object);
 bool ndx_is_own_dtype(PyObject *object);
 /* A dtype; or an ndarray, not of a subclass, or a scalar that ndx can take as it is. */
 bool ndx_is_ordinary_numpy(PyObject *object);
+/* Such an ndarray that is no view. */
+bool ndx_is_new_ndarray(PyObject *object);
 /* Anything but a handle or a Python number, by way of numpy.asarray. A nest must be steady (nested.h).
  * `literal` says that the caller gave a list, a tuple or a range, which is read straight into `dtype`. */
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal);
