@@ -25,12 +25,12 @@ BINARY_KERNEL(minimum, smaller)
 LONG_UNARY_KERNEL(sign, sign)
 LONG_UNARY_KERNEL(reciprocal, reciprocal)
 
-#if IS_SIGNED_INTEGER
 NDX_INLINE vec absolute(vec x) {
     uvec flip = (uvec)is_negative(x);
     return (vec)(((uvec)x ^ flip) - flip);
 }
 
+#if IS_SIGNED_INTEGER
 UNARY_KERNEL(abs, absolute)
 UNARY_PREDICATE(signbit, is_negative)
 #endif
@@ -230,6 +230,28 @@ MAP_KERNEL(remainder) { divide(REMAINDER, out, in, splats, n); }
 MAP_KERNEL(fmod) { divide(FMOD, out, in, splats, n); }
 #endif
 
+/* Euclid's algorithm, until the last lane has finished. */
+NDX_INLINE vec common_divisor(vec x, vec y) {
+    for (mask going; any(going = y != 0);) {
+        vec rest = part_of_division(REMAINDER, x, y, floor_quotients(x, y));
+        x = pick(going, y, x), y = rest & (vec)going;
+    }
+    return absolute(x);
+}
+
+static void euclid(bool multiple, elem *z, const void *const *in, unsigned splats, int64_t n) {
+    const elem *x = in[0], *y = in[1];
+    size_t dx = step_of(splats, 0, LANES), dy = step_of(splats, 1, LANES);
+    for (; n > 0; x += dx, y += dy, z += LANES, n -= LANES) {
+        vec wanted = (vec)(lane_numbers() < (selem)ndx_min(n, LANES)); /* what lies beyond could take long */
+        vec a = load(x) & wanted, b = load(y) & wanted, divisor = common_divisor(a, b);
+        store(z, multiple ? wrapping_product(absolute(floor_quotients(a, divisor)), absolute(b)) : divisor);
+    }
+}
+
+MAP_KERNEL(gcd) { euclid(false, out, in, splats, n); }
+MAP_KERNEL(lcm) { euclid(true, out, in, splats, n); }
+
 static const ndx_kernel_row rows[] = {
     MAP_ROW(less),
     MAP_ROW(less_equal),
@@ -245,6 +267,8 @@ static const ndx_kernel_row rows[] = {
     MAP_ROW(bitwise_right_shift),
     MAP_ROW(floor_divide),
     MAP_ROW(remainder),
+    MAP_ROW(gcd),
+    MAP_ROW(lcm),
 #if IS_SIGNED_INTEGER
     MAP_ROW(fmod),
     MAP_ROW(abs),

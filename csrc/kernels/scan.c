@@ -1,12 +1,29 @@
-/* The kernels of kernels/scan.h. Unsigned arithmetic wraps, and so serves every integer. */
-// variants: u64 f32 f64
+/* The kernels of kernels/scan.h. Unsigned arithmetic wraps, so uint64 has the sums and products of every
+ * integer. */
+// variants: i8 u8 i16 u16 i32 u32 i64 u64 f32 f64
 #include "kernels/scan.h"
-#include "kernels/vec.h"
+#include "kernels/lanes.h"
 
-#define COMBINE(a, b, product) ((product) ? (a) * (b) : (a) + (b))
+typedef enum { SUM, PRODUCT, MAXIMUM, MINIMUM } kind;
+
+/* In an extreme, a NaN on either side wins. */
+NDX_INLINE vec combine(kind how, vec a, vec b) {
+    if (how <= PRODUCT) return how == SUM ? a + b : a * b;
+    vec extreme = how == MAXIMUM ? larger(a, b) : smaller(a, b);
+#if IS_FLOAT
+    extreme = pick(a != a, a, extreme);
+#endif
+    return extreme;
+}
+
+NDX_INLINE elem combine_one(kind how, elem a, elem b) {
+    if (how <= PRODUCT) return how == SUM ? a + b : a * b;
+    elem extreme = (how == MAXIMUM ? a > b : a < b) ? a : b;
+    return NDX_UNLIKELY(__builtin_isnan((double)a)) ? a : extreme;
+}
 
 /* Whole vectors go row by row. The columns left over go one by one, with the running value in a register. */
-NDX_INLINE void scan(elem *out, const elem *x, const elem *before, ndx_scan_grid g, bool product) {
+NDX_INLINE void scan(elem *out, const elem *x, const elem *before, ndx_scan_grid g, kind how) {
     if (!before) {
         for (int64_t j = 0; j < g.width; j++) out[j] = x[j];
         before = out, out += g.stride, x += g.stride, g.rows--;
@@ -15,15 +32,15 @@ NDX_INLINE void scan(elem *out, const elem *x, const elem *before, ndx_scan_grid
     const elem *above = before;
     for (int64_t i = 0; whole && i < g.rows * g.stride; above = out + i, i += g.stride)
         for (int64_t j = 0; j < whole; j += LANES)
-            store(out + i + j, COMBINE(load(above + j), load(x + i + j), product));
+            store(out + i + j, combine(how, load(above + j), load(x + i + j)));
     for (int64_t j = whole; j < g.width; j++) {
         elem running = before[j];
         _Pragma("GCC unroll 4") for (int64_t i = 0; i < g.rows; i++) out[i * g.stride + j] = running =
-            COMBINE(running, x[i * g.stride + j], product);
+            combine_one(how, running, x[i * g.stride + j]);
     }
 }
 
-NDX_INLINE void carry(elem *out, const elem *by, ndx_scan_grid g, bool product) {
+NDX_INLINE void carry(elem *out, const elem *by, ndx_scan_grid g, kind how) {
     if (g.width == g.stride && g.width < LANES) {
         /* LANES narrow rows are whole vectors, whose carries repeat. */
         elem repeated[LANES * LANES];
@@ -31,35 +48,38 @@ NDX_INLINE void carry(elem *out, const elem *by, ndx_scan_grid g, bool product) 
             for (int64_t j = 0; j < g.width; j++) repeated[i * g.width + j] = by[j];
         for (; g.rows >= LANES; g.rows -= LANES)
             for (int64_t j = 0; j < LANES * g.width; j += LANES, out += LANES)
-                store(out, COMBINE(load(repeated + j), load(out), product));
+                store(out, combine(how, load(repeated + j), load(out)));
     }
     for (; g.rows > 0; g.rows--, out += g.stride) {
         int64_t j = 0;
-        for (; j + LANES <= g.width; j += LANES)
-            store(out + j, COMBINE(load(by + j), load(out + j), product));
-        for (; j < g.width; j++) out[j] = COMBINE(by[j], out[j], product);
+        for (; j + LANES <= g.width; j += LANES) store(out + j, combine(how, load(by + j), load(out + j)));
+        for (; j < g.width; j++) out[j] = combine_one(how, by[j], out[j]);
     }
 }
 
-static void scan_sum(void *out, const void *x, const void *before, ndx_scan_grid g) {
-    scan(out, x, before, g, false);
-}
-static void scan_product(void *out, const void *x, const void *before, ndx_scan_grid g) {
-    scan(out, x, before, g, true);
-}
-static void carry_sum(void *out, const void *by, ndx_scan_grid g) { carry(out, by, g, false); }
-
-#ifdef NDX_TYPE_u64
-static void carry_product(void *out, const void *by, ndx_scan_grid g) { carry(out, by, g, true); }
+#define SCAN_KERNEL(name, how)                                                                               \
+    static void scan_##name(void *out, const void *x, const void *before, ndx_scan_grid g) {                 \
+        scan(out, x, before, g, how);                                                                        \
+    }
+#define CARRIED_KERNELS(name, how)                                                                           \
+    SCAN_KERNEL(name, how)                                                                                   \
+    static void carry_##name(void *out, const void *by, ndx_scan_grid g) { carry(out, by, g, how); }
 
 static bool always(const void *row, const void *by, int64_t width) {
     (void)row, (void)by, (void)width;
     return true;
 }
 
-const ndx_scan_table NDX_EXPORT(ndx_scan) = {.sum = {scan_sum, carry_sum, always},
-                                             .product = {scan_product, carry_product, always}};
-#else
+CARRIED_KERNELS(maximum, MAXIMUM)
+CARRIED_KERNELS(minimum, MINIMUM)
+
+#ifdef NDX_TYPE_u64
+CARRIED_KERNELS(sum, SUM)
+CARRIED_KERNELS(product, PRODUCT)
+#elif IS_FLOAT
+CARRIED_KERNELS(sum, SUM)
+SCAN_KERNEL(product, PRODUCT)
+
 /* A sum that has left the finite numbers never returns, so its last value tells. After a NaN all is NaN. */
 static bool can_carry_sum(const void *row, const void *by, int64_t width) {
     for (int64_t j = 0; j < width; j++)
@@ -78,7 +98,17 @@ static void scan_complex_product(void *to, const void *from, const void *before,
             out[j + 1] = above ? above[j] * imag + above[j + 1] * real : imag;
         }
 }
+#endif
 
 const ndx_scan_table NDX_EXPORT(ndx_scan) = {
-    {scan_sum, carry_sum, can_carry_sum}, {.scan = scan_product}, {.scan = scan_complex_product}};
+    .maximum = {scan_maximum, carry_maximum, always},
+    .minimum = {scan_minimum, carry_minimum, always},
+#ifdef NDX_TYPE_u64
+    .sum = {scan_sum, carry_sum, always},
+    .product = {scan_product, carry_product, always},
+#elif IS_FLOAT
+    .sum = {scan_sum, carry_sum, can_carry_sum},
+    .product = {.scan = scan_product},
+    .complex_product = {.scan = scan_complex_product},
 #endif
+};

@@ -1,4 +1,4 @@
-/* Running sums and products down the rows of a grid, in order: each row is the one before with one more. */
+/* Running sums, products and extremes down the rows of a grid: each row is the one before with one more. */
 #ifndef NDX_KERNELS_SCAN_H
 #define NDX_KERNELS_SCAN_H
 
@@ -20,9 +20,16 @@ typedef struct {
 } ndx_scan_kernels;
 
 typedef struct {
-    ndx_scan_kernels sum, product, complex_product;
+    ndx_scan_kernels sum, product, complex_product, maximum, minimum;
 } ndx_scan_table;
 
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_i8);
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_u8);
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_i16);
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_u16);
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_i32);
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_u32);
+NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_i64);
 NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_u64);
 NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_f32);
 NDX_DECLARE_VARIANTS(const ndx_scan_table, ndx_scan_f64);

@@ -66,18 +66,36 @@ static void scan_chunk(void *context, int64_t task, int worker) {
     if (carries) s->kernels->carry(out, out - row_nbytes, grid);
 }
 
-static const ndx_scan_kernels *kernels_for(ndx_dtype dtype, bool product) {
+static const ndx_scan_table *table_for(ndx_dtype dtype) {
+    switch (dtype) {
+    case NDX_I8: return &NDX_VARIANT(ndx_scan_i8);
+    case NDX_U8: return &NDX_VARIANT(ndx_scan_u8);
+    case NDX_I16: return &NDX_VARIANT(ndx_scan_i16);
+    case NDX_U16: return &NDX_VARIANT(ndx_scan_u16);
+    case NDX_I32: return &NDX_VARIANT(ndx_scan_i32);
+    case NDX_U32: return &NDX_VARIANT(ndx_scan_u32);
+    case NDX_I64: return &NDX_VARIANT(ndx_scan_i64);
+    case NDX_U64: return &NDX_VARIANT(ndx_scan_u64);
+    case NDX_F32: return &NDX_VARIANT(ndx_scan_f32);
+    default: return &NDX_VARIANT(ndx_scan_f64);
+    }
+}
+
+static const ndx_scan_kernels *kernels_for(ndx_dtype dtype, ndx_fold fold) {
+    if (fold >= NDX_MAX) return fold == NDX_MAX ? &table_for(dtype)->maximum : &table_for(dtype)->minimum;
     ndx_dtype part = ndx_real_dtype(dtype);
-    const ndx_scan_table *table = part == NDX_F32   ? &NDX_VARIANT(ndx_scan_f32)
-                                  : part == NDX_F64 ? &NDX_VARIANT(ndx_scan_f64)
-                                                    : &NDX_VARIANT(ndx_scan_u64);
-    return !product ? &table->sum : part == dtype ? &table->product : &table->complex_product;
+    const ndx_scan_table *table = table_for(part == NDX_I64 ? NDX_U64 : part);
+    return fold == NDX_SUM ? &table->sum : part == dtype ? &table->product : &table->complex_product;
 }
 
 /* Both arrays have one shape and dtype, and are in C order from `axis` on and evenly spaced before it. */
-static bool scan_into(ndx_array *out, const ndx_array *x, int axis, int64_t skipped_rows, bool product) {
-    scan s = {kernels_for(out->dtype, product),         ndx_data(x), ndx_data(out),
-              ndx_itemsize(ndx_real_dtype(out->dtype)), .grids = 1,  .length = x->shape[axis]};
+static bool scan_into(ndx_array *out, const ndx_array *x, int axis, int64_t skipped_rows, ndx_fold fold) {
+    scan s = {kernels_for(out->dtype, fold),
+              ndx_data(x),
+              ndx_data(out),
+              ndx_itemsize(ndx_real_dtype(out->dtype)),
+              .grids = 1,
+              .length = x->shape[axis]};
     for (int i = 0; i < axis; i++) s.grids *= x->shape[i];
     int64_t size = ndx_nbytes(x) / s.size;
     s.width = size / s.grids / s.length;
@@ -109,29 +127,39 @@ int ndx_scan_shape(const ndx_deed *deed, ndx_form *forms) {
 
 bool ndx_scan_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *results) {
     const int axis = (int)deed->options[0];
-    const bool include_initial = deed->options[1], product = deed->options[2];
+    const bool include_initial = deed->options[1];
+    const ndx_fold fold = (ndx_fold)deed->options[2];
     const ndx_dtype dtype = forms->dtype;
     ndx_array *x = deed->operands[0],
               *result = ndx_draft(ndx_empty(dtype, forms->shape.ndim, forms->shape.dims));
     ndx_array *out = results->at[0] = result;
     if (result && include_initial) {
-        ndx_array *initial = ndx_select(result, axis, 0), *identity = ndx_int(product);
+        ndx_array *initial = ndx_select(result, axis, 0), *identity = ndx_int(fold == NDX_PROD);
         if (!initial || !identity || !ndx_assign(initial, identity)) return false;
         out = ndx_slice(result, axis, 1, x->shape[axis], 1);
     }
     if (!out || !x->size) return out;
-    /* Integers are widened straight into the result. Floats may have to be read a second time. */
-    if (x->dtype != dtype && ndx_dtype_is(dtype, NDX_INTEGER))
+    /* A copy goes straight into the result, unless it is to be summed as floats, which may be read twice. */
+    if ((x->dtype != dtype || !(x->flags & NDX_CONTIGUOUS)) &&
+        (fold != NDX_SUM || ndx_dtype_is(dtype, NDX_INTEGER)))
         x = ndx_assign(out, x) ? out : NULL;
     else
         x = ndx_packed(x, dtype);
-    return x && scan_into(out, x, axis, include_initial, product);
+    return x && scan_into(out, x, axis, include_initial, fold);
 }
 
 /* The result in C order, in a dtype that has kernels. */
 static ndx_array *scan_in_order(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
-    if (product) return NDX_PERFORM(CUMPROD, 1, &x, {axis, include_initial, true, dtype}).at[0];
-    return NDX_PERFORM(CUMSUM, 1, &x, {axis, include_initial, false, dtype}).at[0];
+    if (product) return NDX_PERFORM(CUMPROD, 1, &x, {axis, include_initial, NDX_PROD, dtype}).at[0];
+    return NDX_PERFORM(CUMSUM, 1, &x, {axis, include_initial, NDX_SUM, dtype}).at[0];
+}
+
+/* Fills `order` with that of the axes in memory, and returns the place of `axis` in it. */
+static int place_in_memory(const ndx_array *x, int axis, int *order) {
+    ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
+    int place = 0;
+    while (order[place] != axis) place++;
+    return place;
 }
 
 ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_initial, bool product) {
@@ -139,11 +167,7 @@ ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_
     ndx_tmp tmp = ndx_tmp_open();
     if (dtype == NDX_NO_DTYPE) dtype = ndx_sum_dtype(x->dtype);
     ndx_dtype wide = dtype == NDX_F16 ? NDX_F32 : ndx_sum_dtype(dtype);
-    int order[NDX_MAX_NDIM];
-    ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
-    int place = 0;
-    while (order[place] != axis) place++;
-
+    int order[NDX_MAX_NDIM], place = place_in_memory(x, axis, order);
     if (wide != dtype) x = ndx_astype(x, dtype);
     ndx_array *factors = ndx_turn(x, order, false);
     x = scan_in_order(factors, place, wide, include_initial, product);
@@ -154,5 +178,18 @@ ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_
         ndx_array *zeros = ndx_multiply(factors, ndx_int(0));
         x = ndx_where(ndx_isnan(x), scan_in_order(zeros, place, wide, include_initial, false), x);
     }
+    return ndx_tmp_close(tmp, ndx_astype(ndx_turn(x, order, true), dtype));
+}
+
+ndx_array *ndx_running_extreme(ndx_fold fold, ndx_array *x, int axis) {
+    if (!x) return NULL;
+    assert(!ndx_dtype_is(x->dtype, NDX_COMPLEX));
+    ndx_tmp tmp = ndx_tmp_open();
+    const ndx_dtype dtype = x->dtype;
+    const bool half = ndx_dtype_is(dtype, NDX_FLOAT) && ndx_itemsize(dtype) == 2;
+    const ndx_dtype loop = half ? NDX_F32 : dtype == NDX_BOOL ? NDX_U8 : dtype;
+    int order[NDX_MAX_NDIM], place = place_in_memory(x, axis, order);
+    x = ndx_turn(x, order, false);
+    x = NDX_PERFORM(CUMEXTREME, 1, &x, {place, false, fold, loop}).at[0];
     return ndx_tmp_close(tmp, ndx_astype(ndx_turn(x, order, true), dtype));
 }

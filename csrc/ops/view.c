@@ -164,6 +164,13 @@ static ndx_array *without_axes(ndx_array *x, ndx_axes axes, int64_t offset) {
     return ndx_strided(x, offset, ndim, shape, strides);
 }
 
+ndx_axes ndx_unit_axes(const ndx_array *x) {
+    ndx_axes axes = 0;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (x->shape[axis] == 1) axes |= ndx_axis_bit(axis);
+    return axes;
+}
+
 ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes) {
     for (int axis = 0; x && axis < x->ndim; axis++)
         if (axes & ndx_axis_bit(axis) && x->shape[axis] != 1)

@@ -26,6 +26,8 @@ ndx_array *ndx_matrix_transpose(ndx_array *x);
 /* Read-only, as in NumPy. */
 ndx_array *ndx_broadcast_to(ndx_array *x, int ndim, const int64_t *shape);
 ndx_array *ndx_expand_dims(ndx_array *x, int64_t axis);
+/* Those of length 1. */
+ndx_axes ndx_unit_axes(const ndx_array *x);
 /* Drops axes, each of which must have length 1. */
 ndx_array *ndx_squeeze(ndx_array *x, ndx_axes axes);
 /* `count` positions along an axis, all in range. */

@@ -3,7 +3,7 @@
 #include "engine/tape.h"
 #include "sparse/sparse.h"
 
-PyTypeObject *ndx_handle_type, *ndx_scalar_types[NDX_DTYPE_COUNT];
+PyTypeObject *ndx_handle_type, *ndx_scalar_types[NDX_DTYPE_COUNT], *ndx_ufunc_type;
 destructor ndx_plain_destructor;
 
 static ndx_handle *as_handle(PyObject *self) { return (ndx_handle *)self; }

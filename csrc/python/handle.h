@@ -31,6 +31,15 @@ extern PyTypeObject *ndx_handle_type;
 extern PyTypeObject *ndx_scalar_types[NDX_DTYPE_COUNT];
 extern destructor ndx_plain_destructor;
 
+/* ndx.ufunc: the function for a row of the op table (ufunc.c). */
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc call;
+    ndx_op op;
+    PyObject *dict; /* __name__, __doc__, nin, and whatever the Python face adds */
+} ndx_ufunc;
+extern PyTypeObject *ndx_ufunc_type;
+
 /* Whether this is an array or a scalar of ndx's own, and not of a subclass such as an adapter. */
 NDX_INLINE bool ndx_is_plain_handle(PyObject *object) {
     return Py_TYPE(object)->tp_dealloc == ndx_plain_destructor;

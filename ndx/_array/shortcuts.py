@@ -1,8 +1,9 @@
 """The table of shortcuts: common forms of a call that the gate gives straight to a primitive.
 
 A shortcut applies when the parameters that it leaves out have their defaults, and the others are plain: dense
-arrays, Python's numbers, None, strings, types, and nests of those. The primitive must then do just what the
-function would, or return NotImplemented having done nothing. csrc/python/interop/shortcut.c takes them.
+arrays, Python's numbers, None, strings, types, ufuncs, and nests of those. The primitive must then do just
+what the function would, or return NotImplemented having done nothing. csrc/python/interop/shortcut.c takes
+them.
 """
 
 from collections.abc import Callable
@@ -38,6 +39,7 @@ from .conversion import ConversionMethods
 from .indexing import IndexingMethods
 from .products import ProductsMethods
 from .shape import ShapeMethods
+from .ufunc import UfuncMethods
 
 _HAS_STAR = 4  # among the flags of code
 _UNUSED = -1
@@ -156,6 +158,7 @@ def declare() -> None:
     shortcut(shapes.swapaxes, _shortcuts.swapaxes, "x", "axis1", "axis2", axis1=(int,), axis2=(int,))
     shortcut(shapes.moveaxis, _arrays.moveaxis, "x", "source", "destination")
     shortcut(shapes.expand_dims, _manipulation.expand_dims, "x", "axis")
+    shortcut(shapes.squeeze, _shortcuts.squeeze, "x")
     shortcut(shapes.squeeze, _manipulation.squeeze, "x", "axis")
     shortcut(shapes.broadcast_to, _arrays.broadcast_to, "x", "shape")
 
@@ -178,3 +181,6 @@ def declare() -> None:
     shortcut(ShapeMethods.transpose, _arrays.permute_dims, "self", None)
     shortcut(ShapeMethods.transpose, _arrays.permute_dims, "self", "axes")
     shortcut(ShapeMethods.repeat, _shortcuts.repeat, "self", "repeats", "axis", repeats=(int, NDArray))
+
+    shortcut(UfuncMethods.reduce, _shortcuts.reduce, "self", "array", "axis")
+    shortcut(UfuncMethods.accumulate, _shortcuts.accumulate, "self", "array", "axis")

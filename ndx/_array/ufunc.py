@@ -104,9 +104,13 @@ class UfuncMethods:
     ) -> NDArray:
         """Every partial result of `reduce`: `add.accumulate(x)` is `cumsum(x, 0)`."""
         x, name = as_array(array), self.__name__
-        if name in _SCANS and (x.ndim == 1 or (x.ndim and axis is not None)):
-            return _SCANS[name](x, checked_axis(0 if axis is None else axis, x.ndim), dtype, out)
         rest = () if dtype is None and out is None else (dtype, out)
+        if x.ndim == 1 or (x.ndim and axis is not None):
+            along = checked_axis(0 if axis is None else axis, x.ndim)
+            if name in _SCANS:
+                return _SCANS[name](x, along, dtype, out)
+            if not rest and isinstance(extremes := _shortcuts.accumulate(self, x, along), NDArray):
+                return extremes
         return _by_numpy(self, "accumulate", x, axis, *rest)
 
     def reduceat(

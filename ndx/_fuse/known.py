@@ -26,7 +26,7 @@ _MAPS = """
     greater greater_equal isnan isinf isfinite signbit logical_and logical_or logical_xor logical_not
     bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift bitwise_right_shift sqrt cbrt hypot
     exp exp2 expm1 log log2 log10 log1p logaddexp sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh
-    atanh
+    atanh gcd lcm
 """
 _REDUCTIONS = "sum mean var std max min argmax argmin any all"
 

@@ -15,13 +15,13 @@ __all__ = [
     "apply_along_axis", "apply_over_axes", "array2string", "array_equiv", "array_repr", "array_str",
     "asarray_chkfinite", "bartlett", "base_repr", "binary_repr", "bitwise_count", "blackman", "choose",
     "common_type", "ediff1d", "einsum_path", "extract", "float_power", "format_float_positional",
-    "format_float_scientific", "frexp", "fromfile", "fromstring", "gcd", "genfromtxt", "geomspace", "hamming",
-    "hanning", "histogram_bin_edges", "i0", "interp", "intersect1d", "isfortran", "kaiser", "lcm", "ldexp",
-    "lexsort", "loadtxt", "logaddexp2", "mask_indices", "matvec", "may_share_memory", "min_scalar_type",
-    "modf", "nanpercentile", "nanquantile", "packbits", "piecewise", "place", "poly", "polyadd", "polyder",
-    "polydiv", "polyfit", "polyint", "polymul", "polysub", "putmask", "real_if_close", "require", "rollaxis",
-    "roots", "savetxt", "setdiff1d", "setxor1d", "shares_memory", "sort_complex", "spacing", "trim_zeros",
-    "union1d", "unpackbits", "unwrap", "vander", "vecmat", "vectorize",
+    "format_float_scientific", "frexp", "fromfile", "fromstring", "genfromtxt", "geomspace", "hamming",
+    "hanning", "histogram_bin_edges", "i0", "intersect1d", "isfortran", "kaiser", "ldexp", "lexsort",
+    "loadtxt", "logaddexp2", "mask_indices", "matvec", "may_share_memory", "min_scalar_type", "modf",
+    "nanpercentile", "nanquantile", "packbits", "piecewise", "place", "poly", "polyadd", "polyder", "polydiv",
+    "polyfit", "polyint", "polymul", "polysub", "putmask", "real_if_close", "require", "rollaxis", "roots",
+    "savetxt", "setdiff1d", "setxor1d", "shares_memory", "sort_complex", "spacing", "trim_zeros", "union1d",
+    "unpackbits", "unwrap", "vander", "vecmat", "vectorize",
 ]  # fmt: skip
 
 
@@ -62,12 +62,12 @@ if TYPE_CHECKING:  # to which each is Any
         apply_along_axis, apply_over_axes, array2string, array_equiv, array_repr, array_str,
         asarray_chkfinite, bartlett, base_repr, binary_repr, bitwise_count, blackman, choose, common_type,
         ediff1d, einsum_path, extract, float_power, format_float_positional, format_float_scientific, frexp,
-        fromfile, fromstring, gcd, genfromtxt, geomspace, hamming, hanning, histogram_bin_edges, i0, interp,
-        intersect1d, isfortran, kaiser, lcm, ldexp, lexsort, loadtxt, logaddexp2, mask_indices, matvec,
-        may_share_memory, min_scalar_type, modf, nanpercentile, nanquantile, packbits, piecewise, place, poly,
-        polyadd, polyder, polydiv, polyfit, polyint, polymul, polysub, putmask, real_if_close, rollaxis,
-        roots, savetxt, setdiff1d, setxor1d, shares_memory, sort_complex, spacing, trim_zeros, union1d,
-        unpackbits, unwrap, vander, vecmat,
+        fromfile, fromstring, genfromtxt, geomspace, hamming, hanning, histogram_bin_edges, i0, intersect1d,
+        isfortran, kaiser, ldexp, lexsort, loadtxt, logaddexp2, mask_indices, matvec, may_share_memory,
+        min_scalar_type, modf, nanpercentile, nanquantile, packbits, piecewise, place, poly, polyadd, polyder,
+        polydiv, polyfit, polyint, polymul, polysub, putmask, real_if_close, rollaxis, roots, savetxt,
+        setdiff1d, setxor1d, shares_memory, sort_complex, spacing, trim_zeros, union1d, unpackbits, unwrap,
+        vander, vecmat,
     ) = map(from_numpy, __all__)  # fmt: skip
 else:
     globals().update({name: from_numpy(name) for name in __all__ if name not in globals()})

@@ -1,4 +1,4 @@
-"""Polynomials, and integrals and slopes of samples."""
+"""Polynomials, and interpolation, integrals and slopes of samples."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ from typing import Any, SupportsIndex
 from .._base.arguments import as_array, checked_axis, distinct_axes
 from .._base.typing import ArrayLike, Axes
 from .._core import NDArray
+from .._core import arrays as _arrays
 from .._core import gradients as _gradients
+from .._core import sorting as _sorting
+from .._core import ufuncs as _ufuncs
 from .creation import empty_like, zeros_like
+from .joining import concat
 from .scans import diff
 from .shapes import moveaxis
 from .ufuncs import multiply
 
-__all__ = ["gradient", "polyval", "trapezoid"]
+__all__ = ["gradient", "interp", "polyval", "trapezoid"]
 
 
 def polyval(p: ArrayLike, x: ArrayLike) -> NDArray:
@@ -23,6 +27,63 @@ def polyval(p: ArrayLike, x: ArrayLike) -> NDArray:
     for coefficient in as_array(p):
         total = total * points + coefficient
     return total
+
+
+def _widened(points: NDArray, places: NDArray, heights: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    if places.ndim != 1 or not places.size or places.shape != heights.shape:
+        raise ValueError(
+            f"interp: the samples must be two vectors of one length, not {places.shape} and {heights.shape}"
+        )
+    if "c" in (points.dtype.kind, places.dtype.kind):
+        raise TypeError("interp: needs real places, got complex ones")
+    return (
+        points.astype(float),
+        places.astype(float),
+        heights.astype(complex if heights.dtype.kind == "c" else float),
+    )
+
+
+def _over_a_period(x: NDArray, places: NDArray, heights: NDArray, period: NDArray) -> tuple[NDArray, ...]:
+    """All within one period, with the nearest sample on each side of it."""
+    if not period:
+        raise ValueError("interp: period must not be 0")
+    order = _sorting.argsort(places % period, 0, False)
+    places, heights = places[order] % period, heights[order]
+    places = concat([places[-1:] - period, places, places[:1] + period])
+    return x % period, places, concat([heights[-1:], heights, heights[:1]])
+
+
+def _as_formula(x: NDArray, places: NDArray, heights: NDArray, left: Any, right: Any) -> NDArray:
+    """The same lines, with a gradient. At a sample, the slope is that of the line which starts there."""
+    where, last = _ufuncs["where"], len(places) - 1
+    start = (_sorting.searchsorted(places, x, True, None) - 1).clip(0, last)
+    end = (start + 1).clip(0, last)
+    slope = (heights[end] - heights[start]) / where(start == end, 1, places[end] - places[start])
+    inside = slope * (x - places[start]) + heights[start]
+    inside = where(x < places[0], heights[0] if left is None else left, inside)
+    return _arrays.as_scalar(where(x > places[-1], heights[-1] if right is None else right, inside))
+
+
+def interp(
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: ArrayLike | None = None,
+    right: ArrayLike | None = None,
+    period: ArrayLike | None = None,
+) -> NDArray:
+    """At each of `x`, the straight line between the samples on either side: `fp`, at the ascending `xp`.
+
+    Before the first and after the last it is `left` and `right`, by default their own values. With a
+    `period`, all places count modulo that, and the samples may be in any order.
+    """
+    arrays: tuple[NDArray, ...] = as_array(x), as_array(xp), as_array(fp)
+    if period is not None:
+        arrays, left, right = _over_a_period(*_widened(*arrays), abs(as_array(period))), None, None
+    points, places, heights = arrays
+    if any(map(_gradients.is_recorded, (points, places, heights, left, right))):
+        return _as_formula(*_widened(points, places, heights), left, right)
+    return _sorting.interp(points, places, heights, left, right)
 
 
 def trapezoid(

@@ -86,7 +86,8 @@ ROWS = re.findall(r"^NDX_OP\((\w+), \d, (\w+), (\w+),.*\"\)$", TABLE, re.MULTILI
 DIFFERENTIABLE = [
     (name, dtype)
     for name, accepts, rule in ROWS
-    if accepts != "NDX_BITS" and rule not in ("NDX_COMPARE", "NDX_TO_BOOL", "NDX_LOGICAL")
+    if accepts not in ("NDX_BITS", "NDX_INTEGER")
+    and rule not in ("NDX_COMPARE", "NDX_TO_BOOL", "NDX_LOGICAL")
     for dtype in (["float64"] if accepts == "NDX_REAL" else ["float64", "complex128"])
 ]
 DOMAINS = dict.fromkeys(["sqrt", "log", "log2", "log10", "log1p", "pow", "xlogy"], (0.3, 3))

@@ -261,7 +261,7 @@ def test_an_array_method_may_give_an_ndx_array():
     assert ndx.asarray(Grid(), float).tolist() == (ndx.zeros(3) + Grid()).tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("name", ["add", "sqrt", "power", "matmul", "radians", "divmod", "gcd"])
+@pytest.mark.parametrize("name", ["add", "sqrt", "power", "matmul", "radians", "divmod", "ldexp"])
 def test_a_ufunc_describes_itself(name):
     for trait in "nin", "nout", "nargs", "identity", "signature", "types", "ntypes":
         assert getattr(getattr(ndx, name), trait) == getattr(getattr(np, name), trait)

@@ -100,7 +100,7 @@ EXACT = {
     **{
         name: getattr(np, name)
         for name in """
-            where add subtract multiply divide remainder fmod negative positive abs sign square
+            where add subtract multiply divide remainder fmod gcd lcm negative positive abs sign square
             conj maximum minimum fmax fmin copysign rint sqrt
             equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit
             logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor

@@ -1,10 +1,12 @@
-"""Running sums and products, and differences."""
+"""Running sums, products and extremes, and differences."""
+
+import itertools
 
 import numpy as np
 import pytest
 
 import ndx
-from tests.support import DTYPES, LAYOUTS, assert_same, lay_out, sample, threads
+from tests.support import DTYPES, LAYOUTS, REALS, assert_same, lay_out, sample, threads
 
 # On both sides of being cut into chunks and into bands.
 SHAPES = [
@@ -119,3 +121,30 @@ def test_diff(dtype):
 def test_bad_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(ndx.ones((2, 3)))
+
+
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("shape", [(0,), (9,), (16385,), (20000, 3), (70, 257), (3, 50, 11)])
+def test_running_extremes(dtype, shape):
+    a = sample(shape, dtype)
+    if a.dtype.kind == "f":
+        a += np.linspace(0.5, 90, a.size, dtype=dtype).reshape(shape)  # so that they go on changing
+        a.reshape(-1)[a.size * 3 // 4 :: 1000] = np.nan
+    x = ndx.array(a)
+    for axis in range(len(shape)):
+        assert_same(ndx.maximum.accumulate(x, axis), np.maximum.accumulate(a, axis))
+        assert_same(ndx.minimum.accumulate(x[::-1], axis, None), np.minimum.accumulate(a[::-1], axis))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_fold_by_a_ufunc_takes_any_layout(layout):
+    x, a = lay_out(sample((5, 9, 13), "int16"), layout)
+    for name in "add", "multiply", "maximum", "minimum":
+        for method, axis in itertools.product(("reduce", "accumulate"), (0, 1, -1)):
+            got, want = (getattr(getattr(xp, name), method)(each, axis) for xp, each in ((ndx, x), (np, a)))
+            assert_same(got, want)
+
+
+def test_a_running_extreme_has_no_gradient():
+    with pytest.raises(RuntimeError, match="accumulate has no gradient rule"):
+        ndx.grad(lambda x: ndx.maximum.accumulate(x).sum())(ndx.arange(3.0))

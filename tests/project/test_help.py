@@ -105,7 +105,7 @@ def test_a_ufunc_has_numpys_name():
 
 
 def test_what_numpy_computes_shows_numpys_help():
-    assert {"ndx.interp", "ndx.gcd", "ndx.NDArray.tofile", "ndx.testing.assert_equal"} <= BRIDGED.keys()
+    assert {"ndx.lexsort", "ndx.ldexp", "ndx.NDArray.tofile", "ndx.testing.assert_equal"} <= BRIDGED.keys()
     for path, thing in BRIDGED.items():
         doc = inspect.getdoc(thing)
         there = doc.split("`")[1]
@@ -132,14 +132,14 @@ def test_a_wrapper_inherits_the_help():
 
 def test_ipython_shows_it():
     inspector = pytest.importorskip("IPython.core.interactiveshell").InteractiveShell().inspector
-    for function in ndx.power, ndx.sum, ndx.interp, ndx.ones(2).sum:
+    for function in ndx.power, ndx.sum, ndx.lexsort, ndx.ones(2).sum:
         info = inspector.info(function, function.__name__)
         assert info["definition"].startswith(f"{function.__name__}(") and "Parameters" in info["docstring"]
 
 
 def test_ndx_works_without_docstrings():
-    program = "import ndx; print(ndx.sum.__doc__, ndx.gcd(4, 6), ndx.random.rand(2).shape)"
-    assert run_python(program, PYTHONOPTIMIZE="2") == "None 2 (2,)\n"
+    program = "import ndx; print(ndx.sum.__doc__, ndx.ldexp(1, 1), ndx.random.rand(2).shape)"
+    assert run_python(program, PYTHONOPTIMIZE="2") == "None 2.0 (2,)\n"
 
 
 def test_the_examples_run(tmp_path, monkeypatch):

@@ -7,13 +7,6 @@
 #include <structmember.h>
 
 typedef struct {
-    PyObject_HEAD
-    vectorcallfunc call;
-    ndx_op op;
-    PyObject *dict; /* __name__, __doc__, nin, and whatever the Python face adds */
-} ufunc;
-
-typedef struct {
     PyObject *out, *dtype, *where;
 } options;
 
@@ -134,7 +127,7 @@ static PyObject *compute(ndx_op op, PyObject *const *objects, Py_ssize_t count, 
 
 static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t count_and_flag,
                             PyObject *names) {
-    ndx_op op = ((ufunc *)self)->op;
+    ndx_op op = ((ndx_ufunc *)self)->op;
     Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
     const int arity = ndx_ops[op].arity;
     Py_ssize_t all = count + (names ? PyTuple_GET_SIZE(names) : 0);
@@ -154,7 +147,7 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
 
 static PyObject *make(PyTypeObject *type, ndx_op op) {
     const ndx_op_info *info = &ndx_ops[op];
-    ufunc *self = (ufunc *)type->tp_alloc(type, 0);
+    ndx_ufunc *self = (ndx_ufunc *)type->tp_alloc(type, 0);
     if (!self) return NULL;
     self->call = call_ufunc;
     self->op = op;
@@ -166,8 +159,8 @@ static PyObject *make(PyTypeObject *type, ndx_op op) {
 
 int ndx_ufuncs_install(PyObject *module) {
     static PyMemberDef members[] = {
-        {"__vectorcalloffset__", T_PYSSIZET, offsetof(ufunc, call), READONLY, NULL},
-        {"__dictoffset__", T_PYSSIZET, offsetof(ufunc, dict), READONLY, NULL},
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(ndx_ufunc, call), READONLY, NULL},
+        {"__dictoffset__", T_PYSSIZET, offsetof(ndx_ufunc, dict), READONLY, NULL},
         {0},
     };
     static PyGetSetDef attributes[] = {{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL}, {0}};
@@ -178,13 +171,12 @@ int ndx_ufuncs_install(PyObject *module) {
         {Py_tp_getset, attributes},
         {0},
     };
-    PyType_Spec spec = {"ndx.ufunc", sizeof(ufunc), 0,
+    PyType_Spec spec = {"ndx.ufunc", sizeof(ndx_ufunc), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
                         slots};
     PyObject *type = PyType_FromSpec(&spec), *table = type ? PyDict_New() : NULL;
-    int status = table && ndx_gate_install(module, (PyTypeObject *)type) == 0
-                     ? PyModule_AddObjectRef(module, "ufunc", type)
-                     : -1;
+    ndx_ufunc_type = (PyTypeObject *)Py_XNewRef(type);
+    int status = table && ndx_gate_install(module) == 0 ? PyModule_AddObjectRef(module, "ufunc", type) : -1;
     for (int op = 0; status == 0 && op < NDX_OP_COUNT; op++) {
         if (!ndx_ops[op].summary) continue;
         PyObject *function = make((PyTypeObject *)type, op);

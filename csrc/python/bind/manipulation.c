@@ -34,9 +34,7 @@ NDX_PRIMITIVE(array, expand_dims, "as") {
 
 NDX_PRIMITIVE(array, squeeze, "aS") {
     ndx_array *x = a[0].array;
-    ndx_axes axes = 0;
-    for (int axis = 0; axis < x->ndim; axis++)
-        if (x->shape[axis] == 1) axes |= ndx_axis_bit(axis);
+    ndx_axes axes = ndx_unit_axes(x);
     return !a[1].shape || ndx_axes_check(a[1].shape, x->ndim, &axes) ? ndx_squeeze(x, axes) : NULL;
 }
 

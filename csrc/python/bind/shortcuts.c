@@ -9,6 +9,8 @@
 #include "ops/join.h"
 #include "ops/matmul.h"
 #include "ops/rearrange.h"
+#include "ops/reduce.h"
+#include "ops/scan.h"
 #include "ops/slide.h"
 #include "ops/view.h"
 #include "python/interop/numpy.h"
@@ -49,6 +51,13 @@ NDX_PRIMITIVE(glance, reshape, "oo") {
     if (!(x->flags & NDX_CONTIGUOUS)) Py_RETURN_NOTIMPLEMENTED;
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_wrap_view(tmp, a[0].object, ndx_reshape(x, (int)ndim, shape, NDX_COPY_NEVER));
+}
+
+NDX_PRIMITIVE(glance, squeeze, "o") {
+    if (!ndx_views_freely(a[0].object)) Py_RETURN_NOTIMPLEMENTED;
+    ndx_array *x = ((ndx_handle *)a[0].object)->array;
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_wrap_view(tmp, a[0].object, ndx_squeeze(x, ndx_unit_axes(x)));
 }
 
 /* (x, dtype, order): a cast to one of ndx's own dtypes. */
@@ -95,6 +104,38 @@ NDX_PRIMITIVE(array, swapaxes, "akk") {
 static bool read_axis(PyObject *object, int ndim, int64_t *axis) {
     if (!ndx_read_small_int(object, axis) || *axis < -ndim || *axis >= ndim) return false;
     return *axis += *axis < 0 ? ndim : 0, true;
+}
+
+/* The fold that a ufunc's methods are, if they are one that the core has for `x`. */
+static bool read_fold(PyObject *function, const ndx_array *x, ndx_fold *fold) {
+    if (!Py_IS_TYPE(function, ndx_ufunc_type)) return false;
+    for (*fold = NDX_SUM; *fold <= NDX_MIN; ++*fold)
+        if (ndx_fold_ops[*fold] == ((ndx_ufunc *)function)->op)
+            return *fold <= NDX_PROD || !ndx_dtype_is(x->dtype, NDX_COMPLEX);
+    return false;
+}
+
+/* (ufunc, x, axis) */
+NDX_PRIMITIVE(object, reduce, "oao") {
+    ndx_array *x = a[1].array;
+    ndx_fold fold;
+    int64_t axis;
+    if (!read_fold(a[0].object, x, &fold) || !read_axis(a[2].object, x->ndim, &axis))
+        Py_RETURN_NOTIMPLEMENTED;
+    const ndx_axes axes = ndx_axis_bit((int)axis);
+    return ndx_wrap(fold > NDX_PROD ? ndx_extreme(fold, x, axes, false)
+                                    : (fold == NDX_SUM ? ndx_sum : ndx_prod)(x, axes, false, NDX_NO_DTYPE));
+}
+
+/* (ufunc, x, axis) */
+NDX_PRIMITIVE(object, accumulate, "oao") {
+    ndx_array *x = a[1].array;
+    ndx_fold fold;
+    int64_t axis;
+    if (!read_fold(a[0].object, x, &fold) || !read_axis(a[2].object, x->ndim, &axis))
+        Py_RETURN_NOTIMPLEMENTED;
+    return ndx_wrap(fold > NDX_PROD ? ndx_running_extreme(fold, x, (int)axis)
+                                    : ndx_cumulative(x, (int)axis, NDX_NO_DTYPE, false, fold == NDX_PROD));
 }
 
 /* (x, positions, axis) */

@@ -1,6 +1,7 @@
 /* ndx._core.sorting: sorts, searches, sets and scans. */
 #include "python/bind/primitive.h"
 
+#include "ops/interpolate.h"
 #include "ops/scan.h"
 #include "ops/sets.h"
 #include "ops/sort.h"
@@ -61,6 +62,10 @@ NDX_PRIMITIVE(array, cumulative_prod, "aodb") {
 
 NDX_PRIMITIVE(array, searchsorted, "aabn") {
     return ndx_searchsorted(a[0].array, a[1].array, a[2].flag, a[3].array ? &a[3].array : NULL);
+}
+
+NDX_PRIMITIVE(array, interp, "aaann") {
+    return ndx_interpolate(a[0].array, a[1].array, a[2].array, (ndx_array *[]){a[3].array, a[4].array});
 }
 
 NDX_PRIMITIVE(array, isin, "aa") { return ndx_isin(a[0].array, a[1].array); }

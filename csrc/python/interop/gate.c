@@ -10,8 +10,6 @@ static PyObject *referee, *is_foreign, *is_watching; /* Python's functions of th
 static PyObject *errstate;                           /* the context variable in which NumPy keeps it */
 static PyObject *quiet_state, *watching_state;       /* the last of its values that were found so */
 
-static PyTypeObject *ufunc_type; /* whose methods are behind the gate */
-
 static int ask(PyObject *question, PyObject *about) {
     PyObject *answer = about ? PyObject_CallOneArg(question, about) : PyObject_CallNoArgs(question);
     int truth = answer ? PyObject_IsTrue(answer) : -1;
@@ -58,7 +56,7 @@ enum { TOO_DEEP = 2 };
 static int find_foreign(PyObject *object, int depth) {
     if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object)) {
         if (PyUnicode_CheckExact(object) || PyType_Check(object) || PyComplex_CheckExact(object) ||
-            ndx_is_handle(object) || ndx_is_ordinary_numpy(object) || Py_IS_TYPE(object, ufunc_type))
+            ndx_is_handle(object) || ndx_is_ordinary_numpy(object) || Py_IS_TYPE(object, ndx_ufunc_type))
             return 0;
         int found = ask(is_foreign, object);
         if (found || (!PyList_Check(object) && !PyTuple_Check(object))) return found;
@@ -214,8 +212,7 @@ static PyObject *is_quiet(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)
     return PyBool_FromLong(ndx_gate_is_quiet());
 }
 
-int ndx_gate_install(PyObject *module, PyTypeObject *ufuncs) {
-    ufunc_type = ufuncs;
+int ndx_gate_install(PyObject *module) {
     static PyMemberDef members[] = {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(gate, call), READONLY, NULL},
         {"__dictoffset__", T_PYSSIZET, offsetof(gate, dict), READONLY, NULL},

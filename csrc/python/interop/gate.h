@@ -31,6 +31,6 @@ PyObject *ndx_gate_refer(PyObject *gate, ndx_verdict verdict, PyObject *const *a
 /* Adds `configure_gates`, `errstate_is_quiet`, and the type Gate: the descriptor of an operation that is
  * written in Python. It puts the function behind the gate, and makes it own its result as a single call
  * would. */
-int ndx_gate_install(PyObject *module, PyTypeObject *ufuncs);
+int ndx_gate_install(PyObject *module);
 
 #endif

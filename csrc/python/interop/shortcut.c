@@ -32,7 +32,8 @@ static bool is_plain(PyObject *object, int depth) {
     if (PyLong_CheckExact(object) || object == Py_None || PyFloat_CheckExact(object) || PyBool_Check(object))
         return true;
     if (!PyTuple_CheckExact(object) && !PyList_CheckExact(object))
-        return PyUnicode_CheckExact(object) || PyType_CheckExact(object) || ndx_is_ordinary_numpy(object);
+        return PyUnicode_CheckExact(object) || PyType_CheckExact(object) ||
+               Py_IS_TYPE(object, ndx_ufunc_type) || ndx_is_ordinary_numpy(object);
     for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(object); k++)
         if (!depth || !is_plain(PySequence_Fast_GET_ITEM(object, k), depth - 1)) return false;
     return true;

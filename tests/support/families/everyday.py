@@ -138,6 +138,7 @@ CASES = [
     *both("sinc", lambda f, x: f(np.float32([0, 1])[:, None, None, None] * x), PRECISE, ulps=16),
     *both("select", lambda f, x: f([x == 0, x.real > 1, x.real > 0], [x, x * x, x != x], x), PRECISE_REALS),
     *both("polyval", lambda f, x: f([2, 0, 1], x[None]), PRECISE, ulps=4),
+    *both("interp", lambda f, x: [f(x, [-2, 0.3, 7.5], [1, 4, -1]), f(x, [0.5, 2.5], [3, 1], -1, 9)], REALS),
     *both("kron", lambda f, x: [f(x, [[1, 2]]), f(np.int8([1, 0, 1]), x)]),
     *both("convolve correlate", sliding, ["bool", "int8", *PRECISE], ulps=8),
     *both(
