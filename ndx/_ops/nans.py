@@ -223,9 +223,9 @@ def nanmedian(
         return median(x, axis, out, keepdims=keepdims)
     rows, shape = as_rows("nanmedian", x, axis, keepdims)
     if len(rows) == 1:
-        count = int((rows == rows).sum())  # NaN sorts last, so the others need not be copied out
-        low, high = (count - 1) // 2, count // 2
-        middle = _sorting.partition(rows, [low, high], 1)[0, low : high + 1] if count else rows[0, :0]
+        n = int((rows == rows).sum())  # NaN sorts last, so the others need not be copied out
+        low, high = (n - 1) // 2, n // 2
+        middle = _sorting.partition(rows, [low, high], 1)[0, low : high + 1] if n else rows[0, :0]
         result = middle.mean()
     else:
         count = (rows == rows).sum(1, keepdims=True)
