@@ -97,6 +97,8 @@ if _TYPE_CHECKING:
     from ._ops.histograms import *
     from ._ops.nans import *
     from ._ops.statistics import *
+
+    bfloat16: type[_numpy.generic]
 else:
 
     def _import_the_rest() -> None:
@@ -113,6 +115,8 @@ else:
             return _importlib.import_module(f"{__name__}.{name}")
         if name in _FROM_NUMPY:
             return getattr(__import__("numpy", fromlist=[name]), name)
+        if name == "bfloat16":
+            return _core.arrays.dtype(name).type
         if name == "__all__":
             return [each for each in __dir__() if not each.startswith("_")]
         if name.startswith("_"):
@@ -127,7 +131,13 @@ else:
     def __dir__() -> list[str]:
         _import_the_rest()
         return sorted(
-            {*(each for each in globals() if each[0] != "_"), *_DUNDERS, *_SUBMODULES, *_FROM_NUMPY}
+            {
+                *(each for each in globals() if each[0] != "_"),
+                *_DUNDERS,
+                *_SUBMODULES,
+                *_FROM_NUMPY,
+                "bfloat16",
+            }
         )
 
 

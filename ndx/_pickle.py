@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ._base.arguments import PLAIN_TYPES
-from ._base.dtypes import as_dtype
+from ._base.dtypes import as_dtype, is_bfloat16, numpy_dtype
 from ._core import NDArray
 from ._core import arrays as _arrays
 from ._core import files as _files
@@ -42,22 +42,23 @@ def reduce(x: NDArray, protocol: int) -> Reduced:
         return _form("subclass", x.name, subclass=type(x), array=NDArray.view(x, NDArray))
     _bridge.check_unrecorded("pickle", x)
     a = _files.peek(x)
+    code = "bfloat16" if is_bfloat16(a.dtype) else a.dtype.str
     if x._is_scalar_value:
-        return _form("scalar", x.name, dtype=a.dtype.str, data=a.tobytes())
+        return _form("scalar", x.name, dtype=code, data=a.tobytes())
     order: Literal["C", "F"] = "F" if a.flags.f_contiguous and not a.flags.c_contiguous else "C"
     data: bytes | pickle.PickleBuffer
     # Pickle's Python implementation trips over buffers of under two bytes, whose bytes objects are shared.
     if protocol >= 5 and a.nbytes > 1:
         # No memoryview: before Python 3.13, the collector crashes on one that is exported and in a cycle.
-        raw: Any = (x.to_numpy() if a.flags.forc else a).ravel(order).view(np.uint8)
+        raw: Any = (_files.expose(x) if a.flags.forc else a).ravel(order).view(np.uint8)
         data = pickle.PickleBuffer(raw)
     else:
         data = a.tobytes(order)
-    return _form("dense", x.name, dtype=a.dtype.str, shape=a.shape, order=order, data=data)
+    return _form("dense", x.name, dtype=code, shape=a.shape, order=order, data=data)
 
 
 def _dense(*, dtype: str, shape: tuple[int, ...], order: str, data: Any) -> NDArray:
-    stored = np.dtype(dtype)
+    stored = numpy_dtype(dtype)
     native = as_dtype(stored.newbyteorder("="))
     raw = np.frombuffer(pickle.PickleBuffer(data).raw(), np.uint8)
     if order not in ("C", "F") or min(shape, default=0) < 0 or math.prod(shape) * stored.itemsize != len(raw):
@@ -74,8 +75,7 @@ def _dense(*, dtype: str, shape: tuple[int, ...], order: str, data: Any) -> NDAr
 
 
 def _scalar(*, dtype: str, data: bytes) -> NDArray:
-    (value,) = np.frombuffer(data, dtype)
-    return _arrays.as_scalar(value)
+    return _arrays.as_scalar(np.frombuffer(data, numpy_dtype(dtype)).reshape(()))
 
 
 def _strings(*, shape: tuple[int, ...], items: list[str]) -> NDArray:

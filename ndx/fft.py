@@ -1,7 +1,7 @@
 """Discrete Fourier transforms, with the signatures and results of `numpy.fft`.
 
-Every length takes O(n log n) time; those whose prime factors are small are quickest. float16, float32 and
-complex64 are transformed in single precision, and every other dtype in double. These arguments recur:
+Every length takes O(n log n) time; those whose prime factors are small are quickest. Floats of up to 32 bits
+and complex64 are transformed in single precision, and every other dtype in double. These arguments recur:
 
 - `n`, or `s` for several axes: the length of the transform. The input is cut to it, or padded with zeros.
   In `s`, -1 keeps an axis as it is. `s` without `axes` applies to the last axes.
@@ -18,6 +18,7 @@ import numpy as np
 
 from ._base.arguments import as_ints
 from ._base.devices import DeviceLike, check_device
+from ._base.dtypes import kind_of, numpy_dtype
 from ._base.output import deliver_exactly
 from ._base.public import publish
 from ._base.typing import ArrayLike, Axes, DTypeLike
@@ -212,8 +213,8 @@ def irfft2(
 
 def _frequencies(name: str, n: SupportsIndex, d: float, device: DeviceLike, dtype: DTypeLike) -> NDArray:
     check_device(device)
-    if np.dtype(dtype).kind != "f":
-        raise TypeError(f"{name}: dtype must be a real floating-point type, not {np.dtype(dtype)}")
+    if kind_of(numpy_dtype(dtype)) != "f":
+        raise TypeError(f"{name}: dtype must be a real floating-point type, not {numpy_dtype(dtype)}")
     try:
         length = operator.index(n)
     except TypeError:

@@ -1,7 +1,7 @@
 """Linear algebra on stacks of matrices, which lie on the last two axes.
 
 As in NumPy, factorisations are computed in double precision, float32 and complex64 input gives results of
-that precision, integers give float64, and float16 is refused. They run at the call, so that is where a
+that precision, integers give float64, and 16-bit floats are refused. They run at the call, so that is where a
 singular matrix raises `LinAlgError`. So do infinities and NaNs, in whatever needs eigenvalues or an SVD.
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from ._base.arguments import as_array
-from ._base.dtypes import finfo
+from ._base.dtypes import finfo, kind_of
 from ._base.public import publish
 from ._base.typing import ArrayLike, Axes, DTypeLike
 from ._core import NDArray
@@ -100,7 +100,7 @@ def _adjoint(x: NDArray) -> NDArray:
 
 
 def _epsilon(x: NDArray) -> float:
-    return float(finfo(x.dtype if x.dtype.kind in "fc" else float).eps)
+    return float(finfo(x.dtype if kind_of(x.dtype) in "fc" else float).eps)
 
 
 # ---- Products ----

@@ -45,6 +45,7 @@ ELEMENTS = {
     **{f"i{8 * n}": (f"int{8 * n}_t", n) for n in (1, 2, 4, 8)},
     **{f"u{8 * n}": (f"uint{8 * n}_t", n) for n in (1, 2, 4, 8)},
     "f16": ("uint16_t", 2),
+    "bf16": ("uint16_t", 2),
     "f32": ("float", 4),
     "f64": ("double", 8),
     "c64": ("float", 4),

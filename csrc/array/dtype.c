@@ -1,13 +1,14 @@
 #include "array/dtype.h"
 
 const ndx_dtype_info ndx_dtypes[NDX_DTYPE_COUNT] = {
-    [NDX_BOOL] = {"bool", 1, 1, NDX_BOOLEAN},     [NDX_I8] = {"int8", 1, 1, NDX_SIGNED},
-    [NDX_U8] = {"uint8", 1, 1, NDX_UNSIGNED},     [NDX_I16] = {"int16", 2, 2, NDX_SIGNED},
-    [NDX_U16] = {"uint16", 2, 2, NDX_UNSIGNED},   [NDX_I32] = {"int32", 4, 4, NDX_SIGNED},
-    [NDX_U32] = {"uint32", 4, 4, NDX_UNSIGNED},   [NDX_I64] = {"int64", 8, 8, NDX_SIGNED},
-    [NDX_U64] = {"uint64", 8, 8, NDX_UNSIGNED},   [NDX_F16] = {"float16", 2, 2, NDX_FLOAT},
-    [NDX_F32] = {"float32", 4, 4, NDX_FLOAT},     [NDX_F64] = {"float64", 8, 8, NDX_FLOAT},
-    [NDX_C64] = {"complex64", 8, 4, NDX_COMPLEX}, [NDX_C128] = {"complex128", 16, 8, NDX_COMPLEX},
+    [NDX_BOOL] = {"bool", 1, 1, NDX_BOOLEAN},        [NDX_I8] = {"int8", 1, 1, NDX_SIGNED},
+    [NDX_U8] = {"uint8", 1, 1, NDX_UNSIGNED},        [NDX_I16] = {"int16", 2, 2, NDX_SIGNED},
+    [NDX_U16] = {"uint16", 2, 2, NDX_UNSIGNED},      [NDX_I32] = {"int32", 4, 4, NDX_SIGNED},
+    [NDX_U32] = {"uint32", 4, 4, NDX_UNSIGNED},      [NDX_I64] = {"int64", 8, 8, NDX_SIGNED},
+    [NDX_U64] = {"uint64", 8, 8, NDX_UNSIGNED},      [NDX_F16] = {"float16", 2, 2, NDX_FLOAT},
+    [NDX_BF16] = {"bfloat16", 2, 2, NDX_FLOAT},      [NDX_F32] = {"float32", 4, 4, NDX_FLOAT},
+    [NDX_F64] = {"float64", 8, 8, NDX_FLOAT},        [NDX_C64] = {"complex64", 8, 4, NDX_COMPLEX},
+    [NDX_C128] = {"complex128", 16, 8, NDX_COMPLEX},
 };
 
 bool ndx_casts_same_kind(ndx_dtype from, ndx_dtype to) {
@@ -17,10 +18,9 @@ bool ndx_casts_same_kind(ndx_dtype from, ndx_dtype to) {
 bool ndx_casts_safely(ndx_dtype from, ndx_dtype to) {
     if (from == NDX_BOOL) return true;
     if (!ndx_casts_same_kind(from, to)) return false;
-    ndx_dtype part = ndx_real_dtype(to);
-    int have = ndx_itemsize(ndx_real_dtype(from)), room = ndx_itemsize(part);
-    if (ndx_dtype_is(from, NDX_INEXACT) || ndx_dtypes[from].kind == ndx_dtypes[to].kind) return room >= have;
-    return room > have || part == NDX_F64; /* NumPy calls int64 to float64 safe */
+    ndx_dtype have = ndx_real_dtype(from), room = ndx_real_dtype(to);
+    /* NumPy calls int64 to float64 safe. */
+    return room == have || ndx_itemsize(room) > ndx_itemsize(have) || room == NDX_F64;
 }
 
 ndx_dtype ndx_promote(ndx_dtype a, ndx_dtype b) {

@@ -1,4 +1,4 @@
-/* The 14 element types and NumPy 2's rules for mixing them. */
+/* The 15 element types, and the rules for mixing them: NumPy 2's, and for bfloat16 those of ml_dtypes. */
 #ifndef NDX_ARRAY_DTYPE_H
 #define NDX_ARRAY_DTYPE_H
 
@@ -16,6 +16,7 @@ typedef enum {
     NDX_I64,
     NDX_U64,
     NDX_F16,
+    NDX_BF16,
     NDX_F32,
     NDX_F64,
     NDX_C64,
@@ -51,6 +52,10 @@ extern const ndx_dtype_info ndx_dtypes[NDX_DTYPE_COUNT];
 NDX_INLINE int ndx_itemsize(ndx_dtype dtype) { return ndx_dtypes[dtype].itemsize; }
 NDX_INLINE const char *ndx_dtype_name(ndx_dtype dtype) { return ndx_dtypes[dtype].name; }
 NDX_INLINE bool ndx_dtype_is(ndx_dtype dtype, int kinds) { return ndx_dtypes[dtype].kind & kinds; }
+
+/* The *halves* are the floats of 16 bits. They are only stored so, and are computed in float32. */
+NDX_INLINE bool ndx_is_half(ndx_dtype dtype) { return dtype == NDX_F16 || dtype == NDX_BF16; }
+NDX_INLINE ndx_dtype ndx_widened(ndx_dtype dtype) { return ndx_is_half(dtype) ? NDX_F32 : dtype; }
 
 /* memcpy for one element, without the call. */
 NDX_INLINE void ndx_copy_item(void *to, const void *from, int itemsize) {

@@ -23,7 +23,7 @@ ndx_array *ndx_map_alike(ndx_op op, ndx_dtype loop, int ndim, const int64_t *sha
 ndx_array *ndx_convert(ndx_array *x, ndx_dtype dtype, int ndim, const int64_t *shape, const int *order);
 /* The int64 array 0, 1, ..., n - 1. It takes no memory while it is only fused into other work. */
 ndx_array *ndx_iota(int64_t n);
-/* Folds `axes` away, accumulating in `dtype`, which is not float16. No folded axis may be empty.
+/* Folds `axes` away, accumulating in `dtype`, which is no half. No folded axis may be empty.
  * A position is flat over the folded axes, in C order. */
 ndx_array *ndx_reduce(ndx_fold fold, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype);
 

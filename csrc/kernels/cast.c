@@ -2,10 +2,11 @@
  *
  * A cast changes the width of a lane, which compilers do better for a short loop of known length than for
  * vector types. So the formulas here are scalar, and free of branches. */
-// variants: b8 i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64 c64 c128
+// variants: b8 i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 c64 c128
+#include "kernels/halves.h"
 #include "kernels/lanes.h"
 
-#ifdef NDX_TYPE_f16
+#if defined(NDX_TYPE_f16) || defined(NDX_TYPE_bf16)
 #define IS_HALF 1
 typedef float source; /* what the formulas start from */
 #else
@@ -20,10 +21,6 @@ typedef elem source;
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
-
-/* clang-format off */
-#define REINTERPRET(from, to, x) ((union { from given; to wanted; }){x}.wanted)
-/* clang-format on */
 
 /* float16, eight at a time. */
 
@@ -50,27 +47,13 @@ NDX_INLINE void narrow_floats(uint16_t *to, const float *from) {
     memcpy(to, &halves, sizeof halves);
 }
 #else
-/* Moving the bits into place leaves the exponent 112 too small, for subnormal numbers too. */
-static __attribute__((noinline, unused)) void widen_halves(float *restrict to,
-                                                           const uint16_t *restrict from) {
-    for (int i = 0; i < 8; i++) {
-        uint32_t size = from[i] & 0x7fffu, sign = (from[i] & 0x8000u) << 16;
-        float value = REINTERPRET(uint32_t, float, size << 13) * 0x1p112f;
-        uint32_t special = size >= 0x7c00 ? 0x7f800000 : 0;
-        to[i] = REINTERPRET(uint32_t, float, REINTERPRET(float, uint32_t, value) | special | sign);
-    }
+static
+    __attribute__((noinline, unused)) void widen_halves(float *restrict to, const uint16_t *restrict from) {
+    for (int i = 0; i < 8; i++) to[i] = from_float16(from[i]);
 }
 
-/* Below 2 ** -14, adding a half lets the hardware round to float16's last place. */
 static __attribute__((noinline)) void narrow_floats(uint16_t *restrict to, const float *restrict from) {
-    for (int i = 0; i < 8; i++) {
-        uint32_t bits = REINTERPRET(float, uint32_t, from[i]), size = bits & 0x7fffffff;
-        uint32_t normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
-        uint32_t tiny = REINTERPRET(float, uint32_t, REINTERPRET(uint32_t, float, size) + 0.5f) & 0x7ff;
-        uint32_t is_tiny = -(uint32_t)(size < 113u << 23), finite = (tiny & is_tiny) | (normal & ~is_tiny);
-        uint32_t half = (finite < 0x7c00 ? finite : 0x7c00) | (size > 0x7f800000 ? 0x200 : 0);
-        to[i] = (uint16_t)(half | (bits >> 16 & 0x8000));
-    }
+    for (int i = 0; i < 8; i++) to[i] = nearest_float16(from[i]);
 }
 #endif
 
@@ -117,16 +100,32 @@ NDX_INLINE double to_float64(source x) {
 #endif
 }
 
-/* A float that rounds to float16 as x does: the bits that a double loses leave a trace in the last one kept.
- */
-NDX_INLINE float toward_float16(source x) {
-#if IS_INEXACT && NDX_ELEM_BYTES == 8
-    uint64_t bits = REINTERPRET(double, uint64_t, x), lost = (UINT64_C(1) << 29) - 1;
-    return (float)REINTERPRET(uint64_t, double, (bits | ((bits & lost) + lost)) & ~lost);
-#else
-    return to_float32(x);
-#endif
+/* `bits` without the last `count`, which leave a trace in the last one kept. Rounding that again, by two bits
+ * or more, gives what rounding `bits` would. */
+NDX_INLINE uint64_t rounded_to_odd(uint64_t bits, int count) {
+    uint64_t lost = (UINT64_C(1) << count) - 1;
+    return (bits | ((bits & lost) + lost)) & ~lost;
 }
+
+/* With 12 bits of fraction it is exactly a float, even among the subnormal numbers of bfloat16. */
+NDX_INLINE float shortened(double x) {
+    return (float)REINTERPRET(uint64_t, double, rounded_to_odd(REINTERPRET(double, uint64_t, x), 40));
+}
+
+/* Floats that round to these halves as x does. An integer that is no float is beyond float16's range. */
+NDX_INLINE float toward_float16(source x) {
+    return IS_INEXACT && NDX_ELEM_BYTES == 8 ? shortened((double)x) : to_float32(x);
+}
+
+NDX_INLINE float toward_bfloat16(source x) {
+#if !IS_INEXACT && NDX_ELEM_BYTES == 8
+    bool is_long = ((uint64_t)x + ((uint64_t)IS_SIGNED_INTEGER << 52)) >> 53;
+    x = is_long ? (source)rounded_to_odd((uint64_t)x, 11) : x;
+#endif
+    return NDX_ELEM_BYTES >= (IS_INEXACT ? 8 : 4) ? shortened(to_float64(x)) : to_float32(x);
+}
+
+NDX_INLINE uint16_t to_bfloat16(source x) { return nearest_bfloat16(toward_bfloat16(x)); }
 
 /* The loop. */
 
@@ -144,9 +143,12 @@ NDX_INLINE void cast_by(int count, turn_function *convert, int itemsize, wanted_
         source staged[NDX_WHOLE];
         /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): other variants read it */
         const source *values = staged;
-#if IS_HALF
+#if defined(NDX_TYPE_f16)
         (void)parts;
         UNROLLED for (int i = 0; i < count; i += 8) widen_halves(staged + i, x + i);
+#elif defined(NDX_TYPE_bf16)
+        (void)parts;
+        for (int i = 0; i < count; i++) staged[i] = from_bfloat16(x[i]);
 #else
         if (IS_COMPLEX && parts != BOTH_PARTS) {
             UNROLLED for (int i = 0; i < count; i += LANES) {
@@ -228,6 +230,7 @@ NDX_INLINE void turn_to_float16(void *to, const source *x, int count) {
 }
 
 CAST_KERNEL(to_float16, 2, REAL_PART)
+REAL_CAST(to_bfloat16, uint16_t, REAL_PART, false)
 REAL_CAST(to_bool, uint8_t, EITHER_PART, false)
 REAL_CAST(to_int8, uint8_t, REAL_PART, false)
 REAL_CAST(to_int16, uint16_t, REAL_PART, false)
@@ -251,6 +254,7 @@ static const ndx_kernel_row rows[] = {
     MAP_ROW(to_int32),
     MAP_ROW(to_int64),
     MAP_ROW(to_float16),
+    MAP_ROW(to_bfloat16),
     MAP_ROW(to_float32),
     MAP_ROW(to_float64),
     MAP_ROW(to_complex64),

@@ -1,8 +1,13 @@
-/* The operations on float16 that work on its bits. The engine computes all others in float32. */
-// variants: f16
+/* The operations on a half that work on its bits. The engine computes all others in float32. */
+// variants: f16 bf16
 #include "kernels/lanes.h"
 
-enum { MAGNITUDE = 0x7fff, SIGN = 0x8000, INFINITE = 0x7c00, QUIET_NAN = 0x7e00 };
+#ifdef NDX_TYPE_f16
+enum { INFINITE = 0x7c00 };
+#else
+enum { INFINITE = 0x7f80 };
+#endif
+enum { MAGNITUDE = 0x7fff, SIGN = 0x8000, QUIET_NAN = INFINITE | INFINITE >> 1 };
 
 /* Integers in the order of the numbers, with both zeros at 0. */
 NDX_INLINE mask rank(vec x) {

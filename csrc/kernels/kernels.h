@@ -54,7 +54,7 @@ typedef struct {
 } ndx_kernel_table;
 
 /* The row for inputs of `dtype` (for "where", its last two) on the chosen instruction set, or NULL.
- * float16 has only casts, "where" and those of half.c: the engine computes the rest in float32. */
+ * A half has only casts, "where" and those of half.c: the engine computes the rest in float32. */
 const ndx_kernel_row *ndx_kernel_named(const char *name, ndx_dtype dtype);
 
 /* One side of a strided copy: its first item, and the bytes to the next row and the next column. */

@@ -43,14 +43,20 @@ NDX_INLINE void store_items(char *to, vec x, int size) {
 
 /* The sign bit of an item, sign-extended. */
 NDX_INLINE elem sign_bits(int size) { return (elem)(~(uint64_t)0 << (8 * size - 1)); }
-NDX_INLINE elem infinity_bits(int size) {
-    return (elem)(size == 2 ? 0x7c00 : size == 4 ? 0x7f800000 : 0x7ff0000000000000);
-}
-NDX_INLINE elem nan_bits(int size) { return (infinity_bits(size) | infinity_bits(size) >> 1); }
 
-NDX_INLINE vec float_key(vec bits, int size) {
+static elem infinity_bits(ndx_dtype dtype) {
+    switch (dtype) {
+    case NDX_F16: return 0x7c00;
+    case NDX_BF16: return 0x7f80;
+    case NDX_F32: return 0x7f800000;
+    default: return (elem)0x7ff0000000000000;
+    }
+}
+
+/* Every NaN has the key of the quiet one. */
+NDX_INLINE vec float_key(vec bits, int size, elem infinity) {
     vec magnitude = bits & ~sign_bits(size), negative = (vec)(bits < 0);
-    return pick(magnitude > infinity_bits(size), splat(nan_bits(size)), (magnitude ^ negative) - negative);
+    return pick(magnitude > infinity, splat(infinity | infinity >> 1), (magnitude ^ negative) - negative);
 }
 
 NDX_INLINE vec float_bits(vec key, int size) {
@@ -63,12 +69,13 @@ static elem flips(ndx_dtype dtype, bool descending) {
     return (ndx_dtype_is(dtype, NDX_UNSIGNED) ? sign_bits(ndx_itemsize(dtype)) : 0) ^ -(elem)descending;
 }
 
-NDX_INLINE bool encode_items(elem *keys, const char *x, int64_t n, int size, int kind, elem flip) {
+NDX_INLINE bool encode_items(elem *keys, const char *x, int64_t n, int size, int kind, elem flip,
+                             elem infinity) {
     vec changed = {0};
     for (int64_t i = 0; i < n; i += LANES) {
         vec bits = load_items(x + i * size, size), key = bits;
         if (kind == NDX_BOOLEAN) key = (vec)(bits != 0) & 1;
-        if (kind == NDX_FLOAT) key = float_key(bits, size), changed |= float_bits(key, size) ^ bits;
+        if (kind == NDX_FLOAT) key = float_key(bits, size, infinity), changed |= float_bits(key, size) ^ bits;
         store(keys + i, key ^ flip);
     }
     return any(changed != 0);
@@ -91,7 +98,8 @@ NDX_INLINE void decode_items(char *out, const elem *keys, int64_t n, int size, i
     case NDX_U16: call(2, NDX_INTEGER); break;                                                               \
     case NDX_I32:                                                                                            \
     case NDX_U32: call(4, NDX_INTEGER); break;                                                               \
-    case NDX_F16: call(2, NDX_FLOAT); break;                                                                 \
+    case NDX_F16:                                                                                            \
+    case NDX_BF16: call(2, NDX_FLOAT); break;                                                                \
     case NDX_F32: call(4, NDX_FLOAT); break;                                                                 \
     case NDX_F64: call(sizeof(elem), NDX_FLOAT); break;                                                      \
     default: call(sizeof(elem), NDX_INTEGER);                                                                \
@@ -99,7 +107,7 @@ NDX_INLINE void decode_items(char *out, const elem *keys, int64_t n, int size, i
 
 static bool encode_vectors(elem *keys, const char *x, int64_t n, ndx_dtype dtype, elem flip) {
     bool changes;
-#define ENCODE(size, kind) changes = encode_items(keys, x, n, size, kind, flip)
+#define ENCODE(size, kind) changes = encode_items(keys, x, n, size, kind, flip, infinity_bits(dtype))
     FOR_DTYPE(dtype, ENCODE)
     return changes;
 }
@@ -142,38 +150,38 @@ NDX_INLINE elem magnitude_at(const char *x, int64_t i, int size) {
 }
 
 /* The first position from `i` on that holds a NaN, or else a zero; n if there is none. */
-NDX_INLINE int64_t next_special(const char *x, int64_t i, int64_t n, int size, bool nan) {
+NDX_INLINE int64_t next_special(const char *x, int64_t i, int64_t n, int size, elem infinity, bool nan) {
     enum { STRETCH = 4 * LANES };
     for (; i < n; i++) {
         for (; i % STRETCH == 0 && i + STRETCH < n; i += STRETCH) {
             vec found = {0};
             for (int j = 0; j < STRETCH; j += LANES) {
                 vec magnitude = load_items(x + (i + j) * size, size) & ~sign_bits(size);
-                found |= (vec)(nan ? magnitude > infinity_bits(size) : magnitude == 0);
+                found |= (vec)(nan ? magnitude > infinity : magnitude == 0);
             }
             if (any((mask)found)) break;
             if (ndx_job_cancelled_at(i + STRETCH - 1)) return n;
         }
-        if (nan ? magnitude_at(x, i, size) > infinity_bits(size) : magnitude_at(x, i, size) == 0) break;
+        if (nan ? magnitude_at(x, i, size) > infinity : magnitude_at(x, i, size) == 0) break;
     }
     return i;
 }
 
-NDX_INLINE void restore_items(char *out, const char *x, int64_t n, int size) {
+NDX_INLINE void restore_items(char *out, const char *x, int64_t n, int size, elem infinity) {
     for (int nan = 0; nan < 2; nan++)
         for (int64_t to = 0, from = 0; !ndx_job_cancelled_at(to); to++, from++) {
-            if ((to = next_special(out, to, n, size, nan)) == n) break;
-            if ((from = next_special(x, from, n, size, nan)) == n) break;
+            if ((to = next_special(out, to, n, size, infinity, nan)) == n) break;
+            if ((from = next_special(x, from, n, size, infinity, nan)) == n) break;
             memcpy(out + to * size, x + from * size, size);
         }
 }
 
 static void restore(void *out, const void *x, int64_t n, ndx_dtype dtype) {
-    assert(dtype == NDX_F16 || ndx_itemsize(dtype) == sizeof(elem));
-    if (dtype == NDX_F16)
-        restore_items(out, x, n, 2);
+    assert(ndx_is_half(dtype) || ndx_itemsize(dtype) == sizeof(elem));
+    if (ndx_is_half(dtype))
+        restore_items(out, x, n, 2, infinity_bits(dtype));
     else
-        restore_items(out, x, n, sizeof(elem));
+        restore_items(out, x, n, sizeof(elem), infinity_bits(dtype));
 }
 
 static ndx_bounds bounds(const void *keys, int64_t n) {

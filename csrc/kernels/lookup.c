@@ -6,6 +6,7 @@
 /* clang-format off */
 #define EACH_UNSIGNED(X, family) X(family##_u8) X(family##_u16) X(family##_u32) X(family##_u64)
 #define EACH_INTEGER(X, family) EACH_UNSIGNED(X, family) X(family##_i8) X(family##_i16) X(family##_i32) X(family##_i64)
+#define EACH_HALF(X, family) X(family##_f16) X(family##_bf16)
 #define EACH_FLOAT(X, family) X(family##_f32) X(family##_f64)
 #define EACH_COMPLEX(X, family) X(family##_c64) X(family##_c128)
 #define EACH_COMPUTED(X, family) X(family##_b8) EACH_INTEGER(X, family) EACH_FLOAT(X, family) EACH_COMPLEX(X, family)
@@ -15,7 +16,7 @@ typedef void grid_function(const ndx_grid *to, const ndx_grid *from, int64_t row
 #define TABLE(name) NDX_DECLARE_VARIANTS(const ndx_kernel_table, name);
 #define GRID_FUNCTION(name) NDX_DECLARE_VARIANTS(grid_function, name);
 
-TABLE(ndx_logic_b8) TABLE(ndx_constant_b8) TABLE(ndx_half_f16) TABLE(ndx_cast_f16) TABLE(ndx_draws_u64)
+TABLE(ndx_logic_b8) TABLE(ndx_constant_b8) TABLE(ndx_draws_u64) EACH_HALF(TABLE, ndx_half) EACH_HALF(TABLE, ndx_cast)
 EACH_UNSIGNED(TABLE, ndx_wrapping) EACH_INTEGER(TABLE, ndx_integer)
 EACH_FLOAT(TABLE, ndx_float) EACH_FLOAT(TABLE, ndx_math) EACH_COMPLEX(TABLE, ndx_complex)
 EACH_COMPUTED(TABLE, ndx_cast) EACH_COMPUTED(TABLE, ndx_fold) EACH_SIZE(TABLE, ndx_select)
@@ -34,6 +35,7 @@ typedef struct {
 #define INTEGER_LIST(type, bits)                                                                             \
     LIST(OF(integer, type), OF(wrapping, bits), OF(constant, b8), OF(select, bits), OF(cast, type),          \
          OF(fold, type), OF(fold, bits))
+#define HALF_LIST(type) LIST(OF(half, type), OF(select, u16), OF(cast, type))
 #define FLOAT_LIST(type, bits)                                                                               \
     LIST(OF(float, type), OF(math, type), OF(select, bits), OF(cast, type), OF(fold, type))
 #define COMPLEX_LIST(type, bits, ...)                                                                        \
@@ -51,7 +53,8 @@ static table_list tables_for(ndx_dtype dtype) {
     case NDX_U32: return INTEGER_LIST(u32, u32);
     case NDX_I64: return INTEGER_LIST(i64, u64);
     case NDX_U64: return INTEGER_LIST(u64, u64);
-    case NDX_F16: return LIST(OF(half, f16), OF(select, u16), OF(cast, f16));
+    case NDX_F16: return HALF_LIST(f16);
+    case NDX_BF16: return HALF_LIST(bf16);
     case NDX_F32: return FLOAT_LIST(f32, u32);
     case NDX_F64: return FLOAT_LIST(f64, u64);
     case NDX_C64: return COMPLEX_LIST(c64, u64, NULL);

@@ -34,6 +34,9 @@ typedef struct {
     /* For real floats alone. */
     ndx_product_method method;
     int64_t depth;
+    /* A factor whose dtype is a half is widened as it is read. By blocks either may be one, and there must be
+     * scratch; by strips only b; by dots one of the two. */
+    ndx_dtype a_dtype, b_dtype;
     bool adds;             /* by blocks or strips: it goes on from the sums in c */
     char *scratch;         /* by blocks: NDX_PRODUCT_SCRATCH bytes; or NULL if the rows of b are contiguous */
     const int64_t *b_rows; /* by strips, with m up to NDX_NARROW: NULL, or the offset of each row of b */

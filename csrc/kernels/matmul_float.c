@@ -3,7 +3,7 @@
 // variants: f32 f64
 #include "base/pool.h"
 #include "kernels/matmul.h"
-#include "kernels/vec_float.h"
+#include "kernels/vec_halves.h"
 
 enum { ITEM_BYTES = NDX_ELEM_BYTES, VEC_BYTES = NDX_VEC_BYTES, LINE_BYTES = 64 };
 
@@ -53,6 +53,10 @@ NDX_INLINE void store_few(char *to, vec x, few lanes) {
 }
 #endif
 
+NDX_INLINE vec load_few_stored(const char *from, int64_t count, ndx_dtype stored) {
+    return ndx_is_half(stored) ? load_few_halves(from, count, stored) : load_few(from, first_lanes(count));
+}
+
 /* ---- A block of registers ---- */
 
 /* It holds ROWS x VECTORS vectors of c, and meets a *panel* of b: WIDTH of its columns. */
@@ -69,14 +73,17 @@ typedef struct {
     int64_t a_ahead, ahead; /* from each place in a, and in b, to one that will be needed */
     bool adds;
     const int64_t *b_rows;
+    ndx_dtype b_dtype;
 } walk;
 
 typedef void block_code(const walk *w, const char *a, const char *b, char *c);
 
 NDX_INLINE void multiply_block(const walk *given, const char *a, const char *b, char *c, int rows,
-                               int vectors, bool ragged) {
+                               int vectors, bool ragged, ndx_dtype stored) {
     const walk w = *given;
-    const few last = first_lanes(ragged ? w.width - (int64_t)(vectors - 1) * LANES : LANES);
+    const int64_t rest = ragged ? w.width - (int64_t)(vectors - 1) * LANES : LANES;
+    const int64_t b_next = LANES * stored_bytes(stored);
+    const few last = first_lanes(rest);
     const char *const first = b;
     vec sums[ROWS][VECTORS];
     UNROLLED for (int64_t i = 0; i < rows; i++) {
@@ -90,8 +97,9 @@ NDX_INLINE void multiply_block(const walk *given, const char *a, const char *b, 
         if (rows <= NDX_NARROW && w.b_rows) b = first + w.b_rows[w.depth - l];
         if (rows == ROWS) fetch(a, w.a_ahead);
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
-            row[v] = ragged && v == vectors - 1 ? load_few(b + v * VEC_BYTES, last) : load(b + v * VEC_BYTES);
-            if (v * VEC_BYTES % LINE_BYTES == 0) fetch(b, w.ahead + v * VEC_BYTES);
+            row[v] = ragged && v == vectors - 1 ? load_few_stored(b + v * b_next, rest, stored)
+                                                : load_stored(b + v * b_next, stored);
+            if (v * b_next % LINE_BYTES == 0) fetch(b, w.ahead + v * b_next);
         }
         UNROLLED for (int64_t i = 0; i < rows; i++) {
             vec x = splat(at(a + i * w.a_down));
@@ -114,17 +122,35 @@ NDX_INLINE void multiply_block(const walk *given, const char *a, const char *b, 
         multiply_rows(w, a, b, c, rows);                                                                     \
     }
 
+/* A narrower panel of halves goes a vector at a time, which saves code. */
+NDX_INLINE void multiply_halves(const walk *w, const char *a, const char *b, char *c, int rows,
+                                ndx_dtype stored) {
+    if (w->width == WIDTH) {
+        multiply_block(w, a, b, c, rows, VECTORS, false, stored);
+        return;
+    }
+    walk part = *w;
+    for (int64_t j = 0; j < w->width; j += LANES) {
+        part.width = ndx_min(LANES, w->width - j);
+        multiply_block(&part, a, b + j * stored_bytes(stored), c + j * ITEM_BYTES, rows, 1, true, stored);
+    }
+}
+
 NDX_INLINE void multiply_rows(const walk *w, const char *a, const char *b, char *c, int rows) {
-    if (w->width == WIDTH)
-        multiply_block(w, a, b, c, rows, VECTORS, false);
+    if (w->b_dtype == NDX_F16)
+        multiply_halves(w, a, b, c, rows, NDX_F16);
+    else if (w->b_dtype == NDX_BF16)
+        multiply_halves(w, a, b, c, rows, NDX_BF16);
+    else if (w->width == WIDTH)
+        multiply_block(w, a, b, c, rows, VECTORS, false, NOT_HALVES);
     else if (w->width <= LANES)
-        multiply_block(w, a, b, c, rows, 1, true);
+        multiply_block(w, a, b, c, rows, 1, true, NOT_HALVES);
     else if (VECTORS == 2 || w->width <= (int64_t)2 * LANES)
-        multiply_block(w, a, b, c, rows, 2, true);
+        multiply_block(w, a, b, c, rows, 2, true, NOT_HALVES);
     else if (w->width <= (int64_t)3 * LANES)
-        multiply_block(w, a, b, c, rows, VECTORS - 1, true);
+        multiply_block(w, a, b, c, rows, VECTORS - 1, true, NOT_HALVES);
     else
-        multiply_block(w, a, b, c, rows, VECTORS, true);
+        multiply_block(w, a, b, c, rows, VECTORS, true, NOT_HALVES);
 }
 
 BLOCK_CODE(one_row, 1)
@@ -146,45 +172,79 @@ NDX_INLINE walk walk_for(const ndx_product *p, int64_t l) {
 
 static void by_strips(const ndx_product *p, const char *a, const char *b, char *c) {
     enum { AHEAD = 512 };
-    const int64_t row_bytes = p->n * ITEM_BYTES;
+    const int64_t itemsize = stored_bytes(p->b_dtype);
     for (int64_t l = 0; l < p->k; l += p->depth) {
         if (l && l % 1024 == 0 && ndx_job_cancelled()) return;
         walk w = walk_for(p, l);
+        w.b_dtype = p->b_dtype;
         if (p->b_rows) w.b_rows = p->b_rows + l;
-        for (int64_t j = 0; j < row_bytes; j += WIDTH_BYTES) {
-            w.width = ndx_min(WIDTH, (row_bytes - j) / ITEM_BYTES);
-            w.ahead = j + AHEAD < row_bytes
+        for (int64_t j = 0; j < p->n; j += WIDTH) {
+            w.width = ndx_min(WIDTH, p->n - j);
+            w.ahead = AHEAD < (p->n - j) * itemsize
                           ? AHEAD
-                          : AHEAD - ndx_round_up(row_bytes, WIDTH_BYTES) + w.depth * w.b_down;
+                          : AHEAD - ndx_round_up(p->n, WIDTH) * itemsize + w.depth * w.b_down;
             block_code *code;
             for (int64_t i = 0, rows; i < p->m; i += rows) {
                 rows = next_rows(p->m - i, &code);
-                code(&w, a + i * w.a_down + l * w.a_across, b + l * w.b_down + j, c + i * w.c_down + j);
+                code(&w, a + i * w.a_down + l * w.a_across, b + l * w.b_down + j * itemsize,
+                     c + i * w.c_down + j * ITEM_BYTES);
             }
         }
     }
 }
 
+/* Copies rows of any strides to lines that are whole vectors long. Halves are widened there, from the back.
+ */
+static void pack_lines(char *to, int64_t line_bytes, ndx_grid from, int64_t rows, int64_t columns,
+                       ndx_dtype stored) {
+    const int64_t itemsize = stored_bytes(stored);
+    ndx_copy_grid((ndx_grid){to, line_bytes, itemsize}, from, rows, columns, (int)itemsize);
+    for (int64_t i = 0; ndx_is_half(stored) && i < rows; i++, to += line_bytes)
+        for (int64_t j = ndx_round_up(columns, LANES) - LANES; j >= 0; j -= LANES)
+            store(to + j * ITEM_BYTES, load_stored(to + j * itemsize, stored));
+}
+
 /* Copies a block of b, so that its panels follow one another. */
-static void pack_panels(char *to, ndx_grid from, int64_t depth, int64_t columns) {
+NDX_INLINE void pack_panels_of(char *to, ndx_grid from, int64_t depth, int64_t columns, ndx_dtype stored) {
     enum { BAND = 8 }; /* rows that are read side by side */
-    int64_t whole = from.column_stride == ITEM_BYTES ? columns - columns % WIDTH : 0;
+    const int64_t itemsize = stored_bytes(stored), next = LANES * itemsize;
+    int64_t whole = from.column_stride == itemsize ? columns - columns % WIDTH : 0;
     for (int64_t top = 0; top < depth; top += BAND) {
         for (int64_t j = 0; j < whole; j += WIDTH) {
             for (int64_t l = top; l < ndx_min(top + BAND, depth); l++) {
-                const char *row = from.data + l * from.row_stride + j * ITEM_BYTES;
+                const char *row = from.data + l * from.row_stride + j * itemsize;
                 UNROLLED for (int64_t v = 0; v < VECTORS; v++) {
                     store(to + j * depth * ITEM_BYTES + l * WIDTH_BYTES + v * VEC_BYTES,
-                          load(row + v * VEC_BYTES));
-                    if (v * VEC_BYTES % LINE_BYTES == 0) fetch(row, BAND * from.row_stride + v * VEC_BYTES);
+                          load_stored(row + v * next, stored));
+                    if (v * next % LINE_BYTES == 0) fetch(row, BAND * from.row_stride + v * next);
                 }
             }
         }
     }
     for (int64_t j = whole; j < columns; j += WIDTH)
-        ndx_copy_grid((ndx_grid){to + j * depth * ITEM_BYTES, WIDTH_BYTES, ITEM_BYTES},
-                      (ndx_grid){from.data + j * from.column_stride, from.row_stride, from.column_stride},
-                      depth, ndx_min(WIDTH, columns - j), ITEM_BYTES);
+        pack_lines(to + j * depth * ITEM_BYTES, WIDTH_BYTES,
+                   (ndx_grid){from.data + j * from.column_stride, from.row_stride, from.column_stride}, depth,
+                   ndx_min(WIDTH, columns - j), stored);
+}
+
+static void pack_panels(char *to, ndx_grid from, int64_t depth, int64_t columns, ndx_dtype stored) {
+    switch (stored) {
+    case NDX_F16: pack_panels_of(to, from, depth, columns, NDX_F16); break;
+    case NDX_BF16: pack_panels_of(to, from, depth, columns, NDX_BF16); break;
+    default: pack_panels_of(to, from, depth, columns, NOT_HALVES);
+    }
+}
+
+/* Copies rows of a. They stay rows if they are contiguous, and else become columns. */
+static void pack_rows(walk *w, char *to, ndx_grid from, int64_t rows, ndx_dtype stored) {
+    if (from.column_stride == stored_bytes(stored)) {
+        w->a_down = (int64_t)NDX_BLOCK_DEPTH * ITEM_BYTES, w->a_across = ITEM_BYTES;
+        pack_lines(to, w->a_down, from, rows, w->depth, stored);
+    } else {
+        w->a_down = ITEM_BYTES, w->a_across = (int64_t)NDX_BLOCK_ROWS * ITEM_BYTES;
+        pack_lines(to, w->a_across, (ndx_grid){from.data, from.column_stride, from.row_stride}, w->depth,
+                   rows, stored);
+    }
 }
 
 /* Rows of a, times a block of b whose panels lie `step` bytes apart. */
@@ -209,9 +269,9 @@ static void multiply_panels(walk *w, const char *a, const char *b, char *c, int6
 
 static void by_blocks(const ndx_product *p, const char *a, const char *b, char *c) {
     enum { COLUMNS = NDX_BLOCK_BYTES / ITEM_BYTES, NEAR_BYTES = 512 };
-    bool packs_b =
-        p->scratch && (p->b.column_stride != ITEM_BYTES || ndx_magnitude(p->b.row_stride) > NEAR_BYTES);
-    bool packs_a = p->scratch && ndx_magnitude(p->a.column_stride) > NEAR_BYTES;
+    bool packs_b = p->scratch && (ndx_is_half(p->b_dtype) || p->b.column_stride != ITEM_BYTES ||
+                                  ndx_magnitude(p->b.row_stride) > NEAR_BYTES);
+    bool packs_a = p->scratch && (ndx_is_half(p->a_dtype) || ndx_magnitude(p->a.column_stride) > NEAR_BYTES);
     for (int64_t j = 0; j < p->n; j += COLUMNS) {
         const int64_t n = ndx_min(COLUMNS, p->n - j);
         for (int64_t l = 0; l < p->k; l += p->depth) {
@@ -220,7 +280,8 @@ static void by_blocks(const ndx_product *p, const char *a, const char *b, char *
             const char *rows = a + l * w.a_across, *panels = b + l * w.b_down + j * p->b.column_stride;
             char *out = c + j * ITEM_BYTES;
             if (packs_b) {
-                pack_panels(p->scratch, (ndx_grid){(char *)panels, w.b_down, p->b.column_stride}, w.depth, n);
+                pack_panels(p->scratch, (ndx_grid){(char *)panels, w.b_down, p->b.column_stride}, w.depth, n,
+                            p->b_dtype);
                 panels = p->scratch, w.b_down = WIDTH_BYTES;
             }
             const int64_t step = packs_b ? w.depth * WIDTH_BYTES : WIDTH_BYTES;
@@ -229,15 +290,13 @@ static void by_blocks(const ndx_product *p, const char *a, const char *b, char *
                 multiply_panels(&w, rows, panels, out, p->m, n, step);
                 continue;
             }
-            ndx_grid room = {p->scratch + (ptrdiff_t)NDX_BLOCK_DEPTH * NDX_BLOCK_BYTES, ITEM_BYTES,
-                             (int64_t)NDX_BLOCK_ROWS * ITEM_BYTES};
-            w.a_down = room.row_stride, w.a_across = room.column_stride;
+            char *room = p->scratch + (ptrdiff_t)NDX_BLOCK_DEPTH * NDX_BLOCK_BYTES;
             for (int64_t i = 0; i < p->m; i += NDX_BLOCK_ROWS) {
                 int64_t m = ndx_min(NDX_BLOCK_ROWS, p->m - i);
-                ndx_copy_grid(
-                    room, (ndx_grid){(char *)rows + i * p->a.row_stride, p->a.row_stride, p->a.column_stride},
-                    m, w.depth, ITEM_BYTES);
-                multiply_panels(&w, room.data, panels, out + i * w.c_down, m, n, step);
+                pack_rows(&w, room,
+                          (ndx_grid){(char *)rows + i * p->a.row_stride, p->a.row_stride, p->a.column_stride},
+                          m, p->a_dtype);
+                multiply_panels(&w, room, panels, out + i * w.c_down, m, n, step);
             }
         }
     }
@@ -256,7 +315,7 @@ NDX_INLINE elem sum_of_lanes(vec x) {
                     pieces[0][0] + pieces[0][1]);
 }
 
-/* Lines of k elements: those of x, which are many and pass once, and those of y. */
+/* Lines of k elements: those of x, which are many, pass once and may be halves, and those of y. */
 typedef struct {
     int64_t x_next, y_next, c_next_x, c_next_y, k;
 } lines;
@@ -264,25 +323,28 @@ typedef struct {
 /* Sums start afresh after so many bytes, which keeps the chains of rounding short. */
 enum { X_LINES = 4, Y_LINES = MANY_REGISTERS ? 4 : 2, STRETCH_BYTES = 512 * VEC_BYTES };
 
-NDX_INLINE void dot_lines(const lines *s, const char *x, const char *y, char *c, int xs, int ys) {
-    const int64_t nbytes = s->k * ITEM_BYTES, x_next = s->x_next, y_next = s->y_next;
-    const int64_t ahead = nbytes > 4096 ? 1024 : xs * x_next * (nbytes < 512 ? 4 : 1);
-    for (int64_t start = 0; start < nbytes; start += STRETCH_BYTES) {
+NDX_INLINE void dot_lines(const lines *s, const char *x, const char *y, char *c, int xs, int ys,
+                          ndx_dtype stored) {
+    enum { STRETCH = STRETCH_BYTES / ITEM_BYTES };
+    const int64_t k = s->k, itemsize = stored_bytes(stored), x_next = s->x_next, y_next = s->y_next;
+    const int64_t ahead = k * itemsize > 4096 ? 1024 : xs * x_next * (k * itemsize < 512 ? 4 : 1);
+    for (int64_t start = 0; start < k; start += STRETCH) {
         vec sums[X_LINES][Y_LINES] = {{{0}}}, others[Y_LINES];
-        int64_t l = start, end = ndx_min(start + STRETCH_BYTES, nbytes);
-        for (; l + VEC_BYTES <= end; l += VEC_BYTES) {
-            UNROLLED for (int64_t j = 0; j < ys; j++) others[j] = load(y + j * y_next + l);
+        int64_t l = start, end = ndx_min(start + STRETCH, k);
+        for (; l + LANES <= end; l += LANES) {
+            UNROLLED for (int64_t j = 0; j < ys; j++) others[j] = load(y + j * y_next + l * ITEM_BYTES);
             UNROLLED for (int64_t i = 0; i < xs; i++) {
-                vec line = load(x + i * x_next + l);
-                fetch(x, i * x_next + l + ahead);
+                vec line = load_stored(x + i * x_next + l * itemsize, stored);
+                fetch(x, i * x_next + l * itemsize + ahead);
                 UNROLLED for (int j = 0; j < ys; j++) sums[i][j] = mul_add(line, others[j], sums[i][j]);
             }
         }
         if (l < end) {
-            few rest = first_lanes((end - l) / ITEM_BYTES);
-            UNROLLED for (int64_t j = 0; j < ys; j++) others[j] = load_few(y + j * y_next + l, rest);
+            few rest = first_lanes(end - l);
+            UNROLLED for (int64_t j = 0; j < ys; j++) others[j] =
+                load_few(y + j * y_next + l * ITEM_BYTES, rest);
             UNROLLED for (int64_t i = 0; i < xs; i++) {
-                vec line = load_few(x + i * x_next + l, rest);
+                vec line = load_few_stored(x + i * x_next + l * itemsize, end - l, stored);
                 UNROLLED for (int j = 0; j < ys; j++) sums[i][j] = mul_add(line, others[j], sums[i][j]);
             }
         }
@@ -295,22 +357,31 @@ NDX_INLINE void dot_lines(const lines *s, const char *x, const char *y, char *c,
     }
 }
 
-NDX_INLINE void dot_all(const lines *s, const char *x, const char *y, char *c, int xs, int64_t y_count) {
+NDX_INLINE void dot_all(const lines *s, const char *x, const char *y, char *c, int xs, int64_t y_count,
+                        ndx_dtype stored) {
     int64_t j = 0;
     for (; j + Y_LINES <= y_count; j += Y_LINES)
-        dot_lines(s, x, y + j * s->y_next, c + j * s->c_next_y, xs, Y_LINES);
-    for (; j < y_count; j++) dot_lines(s, x, y + j * s->y_next, c + j * s->c_next_y, xs, 1);
+        dot_lines(s, x, y + j * s->y_next, c + j * s->c_next_y, xs, Y_LINES, stored);
+    for (; j < y_count; j++) dot_lines(s, x, y + j * s->y_next, c + j * s->c_next_y, xs, 1, stored);
 }
 
-static void by_dots(const ndx_product *p, const char *a, const char *b, char *c) {
-    bool tall = p->m >= p->n;
+NDX_INLINE void dots_of(const ndx_product *p, const char *a, const char *b, char *c, ndx_dtype stored) {
+    bool tall = ndx_is_half(stored) ? p->a_dtype == stored : p->m >= p->n;
     const lines s = tall ? (lines){p->a.row_stride, p->b.column_stride, p->c.row_stride, ITEM_BYTES, p->k}
                          : (lines){p->b.column_stride, p->a.row_stride, ITEM_BYTES, p->c.row_stride, p->k};
     const char *x = tall ? a : b, *y = tall ? b : a;
     int64_t i = 0, x_count = tall ? p->m : p->n, y_count = tall ? p->n : p->m;
     for (; i + X_LINES <= x_count; i += X_LINES)
-        dot_all(&s, x + i * s.x_next, y, c + i * s.c_next_x, X_LINES, y_count);
-    for (; i < x_count; i++) dot_all(&s, x + i * s.x_next, y, c + i * s.c_next_x, 1, y_count);
+        dot_all(&s, x + i * s.x_next, y, c + i * s.c_next_x, X_LINES, y_count, stored);
+    for (; i < x_count; i++) dot_all(&s, x + i * s.x_next, y, c + i * s.c_next_x, 1, y_count, stored);
+}
+
+static void by_dots(const ndx_product *p, const char *a, const char *b, char *c) {
+    switch (ndx_is_half(p->a_dtype) ? p->a_dtype : p->b_dtype) {
+    case NDX_F16: dots_of(p, a, b, c, NDX_F16); break;
+    case NDX_BF16: dots_of(p, a, b, c, NDX_BF16); break;
+    default: dots_of(p, a, b, c, NOT_HALVES);
+    }
 }
 
 static void by_one_dot(const ndx_product *p, const char *a, const char *b, char *c) {

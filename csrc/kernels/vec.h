@@ -4,7 +4,7 @@
  * and each instruction set (`// variants: any` for each instruction set alone). The build defines
  *     NDX_ISA         baseline, avx2 or avx512        NDX_VEC_BYTES   16, 32 or 64
  *     NDX_TYPE        b8, i8 ... u64, f16 ... c128    NDX_TYPE_f32 (and so on) as 1
- *     NDX_ELEM        the C type: of one part if complex, uint16_t for f16, uint8_t for b8 and any
+ *     NDX_ELEM        the C type: of one part if complex, uint16_t for a half, uint8_t for b8 and any
  *     NDX_ELEM_BYTES  its size
  * so names stay plain and static, and each object exports one table as NDX_EXPORT(name). */
 #ifndef NDX_KERNELS_VEC_H

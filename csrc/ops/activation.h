@@ -1,5 +1,5 @@
 /* Softmax and the activation functions, as formulas that fuse. Each is written so that it neither overflows
- * nor cancels in the tails. They take real input and give the float that holds it; float16 is computed in
+ * nor cancels in the tails. They take real input and give the float that holds it; a half is computed in
  * float32 and rounded once. */
 #ifndef NDX_OPS_ACTIVATION_H
 #define NDX_OPS_ACTIVATION_H

@@ -39,7 +39,8 @@ static ndx_array *power(ndx_array *const *args, ndx_dtype loop) {
     if (is_weak(args[1]) && args[1]->dtype != NDX_C128) {
         double exponent = first_number(args[1]);
         /* A cube or a fourth power by multiplication is within 2 ULP, like the general kernel. */
-        bool multiplies = (exponent == 3 || exponent == 4) && loop != NDX_F16 && ndx_dtype_is(loop, NDX_REAL);
+        bool multiplies =
+            (exponent == 3 || exponent == 4) && !ndx_is_half(loop) && ndx_dtype_is(loop, NDX_REAL);
         if (exponent == 2 || exponent == 1 || multiplies ||
             (ndx_dtype_is(loop, NDX_INEXACT) && (exponent == 0.5 || exponent == -1)))
             return short_power(args[0], exponent, loop);

@@ -14,7 +14,7 @@ typedef enum { NDX_FFT_UNSCALED, NDX_FFT_BY_ROOT, NDX_FFT_BY_LENGTH } ndx_fft_sc
 
 /* The dtype that `dtype` is transformed in. */
 NDX_INLINE ndx_dtype ndx_complex_dtype_for(ndx_dtype dtype) {
-    return dtype == NDX_F16 || dtype == NDX_F32 || dtype == NDX_C64 ? NDX_C64 : NDX_C128;
+    return ndx_widened(dtype) == NDX_F32 || dtype == NDX_C64 ? NDX_C64 : NDX_C128;
 }
 
 /* Transforms along each of `axes`, which may repeat, after cutting or padding it to its entry in `lengths`.

@@ -1,7 +1,7 @@
 /* Linear algebra on stacks of matrices, which lie on the last two axes.
  *
  * As in NumPy, everything is computed in double precision, single-precision input gives single-precision
- * results, and float16 is refused. The work is done at the call, so a singular matrix fails there. Several
+ * results, and a half is refused. The work is done at the call, so a singular matrix fails there. Several
  * results come in the order given. */
 #ifndef NDX_OPS_LINALG_H
 #define NDX_OPS_LINALG_H

@@ -38,12 +38,6 @@ ndx_array *ndx_cast_compactly(ndx_array *x, ndx_dtype dtype) {
     return all ? ndx_strided(all, -span.low / itemsize * wider, x->ndim, x->shape, strides) : NULL;
 }
 
-/* `x` in `dtype`, and aligned unless it need not be. */
-static ndx_array *converted(ndx_array *x, ndx_dtype dtype) {
-    bool fits = x->dtype == dtype && (ndx_dtype_is(dtype, NDX_FLOAT) || ndx_is_aligned(x));
-    return fits ? x : ndx_cast_compactly(x, dtype);
-}
-
 /* Returns how many positions the axes from `first` up to `end` have. */
 static int64_t group_axes(ndx_axis_group *g, const ndx_array *x, int first, int end) {
     int64_t count = 1;
@@ -82,6 +76,25 @@ static void read_factor(ndx_factor *f, operand x, ndx_spread *groups) {
     if (groups->rows.ndim > 1 || groups->columns.ndim > 1) spread_out(f, groups);
 }
 
+/* Whether the kernels widen these halves as they read them. Those of a small or thin factor are not worth it,
+ * and so a method that reads only one factor of halves (kernels/matmul.h) never meets two. */
+static bool stays_half(const ndx_factor *x, int64_t side, int64_t other_side) {
+    enum { SMALL = 1024 };
+    return ndx_is_half(x->array->dtype) && !x->spread && side > ndx_min(other_side, NDX_BLOCK_ROWS) &&
+           x->rows * x->columns > ndx_max(side * NDX_NARROW, SMALL);
+}
+
+/* Brings a factor to `dtype`, and aligns it, unless it need not be. `side` is its length in the result. */
+static bool convert(ndx_factor *f, operand *x, ndx_spread *groups, ndx_dtype dtype, int64_t side,
+                    int64_t other_side) {
+    bool is_float = ndx_dtype_is(dtype, NDX_FLOAT);
+    if (x->array->dtype == dtype ? is_float || ndx_is_aligned(x->array)
+                                 : is_float && stays_half(f, side, other_side))
+        return true;
+    if (!(x->array = ndx_cast_compactly(x->array, dtype))) return false;
+    return read_factor(f, *x, groups), true;
+}
+
 /* Whether a copy in C order would take less time than reading the factor where it lies. */
 static bool needs_copy(const ndx_factor *x, const ndx_factor *other, int64_t other_side) {
     enum { REREAD = 512 };
@@ -107,10 +120,11 @@ static bool blas_reads_all(const ndx_product *w, int itemsize) {
 static bool multiply(operand x, operand y, ndx_array *out, int stacked) {
     ndx_product_plan p; /* not zeroed as a whole, which a 4 x 4 product would notice */
     ndx_spread spreads[2];
-    if (!(x.array = converted(x.array, out->dtype)) || !(y.array = converted(y.array, out->dtype)))
-        return false;
     read_factor(&p.a, x, &spreads[0]);
     read_factor(&p.b, y, &spreads[1]);
+    if (!convert(&p.a, &x, &spreads[0], out->dtype, p.a.rows, p.b.columns) ||
+        !convert(&p.b, &y, &spreads[1], out->dtype, p.b.columns, p.a.rows))
+        return false;
     bool for_blas = ndx_dtype_is(out->dtype, NDX_COMPLEX) &&
                     (double)p.a.rows * (double)p.b.rows * (double)p.b.columns > 128;
     bool copies_x =
@@ -130,7 +144,7 @@ static bool multiply(operand x, operand y, ndx_array *out, int stacked) {
 }
 
 static bool product(operand x, operand y, int stacked, const ndx_form *form, ndx_results *results) {
-    ndx_dtype loop = form->dtype == NDX_F16 ? NDX_F32 : form->dtype;
+    ndx_dtype loop = ndx_widened(form->dtype);
     ndx_array *out = ndx_empty(loop, form->shape.ndim, form->shape.dims);
     if (out && out->size && x.array->size == 0)
         memset(ndx_data(out), 0, (size_t)ndx_nbytes(out));

@@ -6,9 +6,6 @@
 #include "ops/reduce.h"
 #include "ops/view.h"
 
-/* Products of float16 overflow at 256 and round coarsely. */
-static ndx_dtype working_dtype(ndx_dtype dtype) { return dtype == NDX_F16 ? NDX_F32 : dtype; }
-
 ndx_array *ndx_vecdot(ndx_array *x, ndx_array *y, int64_t axis, bool keepdims) {
     if (!x || !y) return NULL;
     if (x->ndim == 0 || y->ndim == 0) return ndx_fail(NDX_ERR_VALUE, "vecdot: an operand has no dimensions");
@@ -17,7 +14,7 @@ ndx_array *ndx_vecdot(ndx_array *x, ndx_array *y, int64_t axis, bool keepdims) {
     if (x->shape[x_axis] != y->shape[y_axis])
         return ndx_fail(NDX_ERR_VALUE, "vecdot: shapes %s and %s differ in the axis to sum over",
                         NDX_SHAPE_TEXT(x), NDX_SHAPE_TEXT(y));
-    ndx_dtype dtype = ndx_promote(x->dtype, y->dtype), loop = working_dtype(dtype);
+    ndx_dtype dtype = ndx_promote(x->dtype, y->dtype), loop = ndx_widened(dtype);
 
     ndx_tmp tmp = ndx_tmp_open();
     if (x_axis != x->ndim - 1) x = ndx_moveaxis(x, x_axis, -1);
@@ -50,7 +47,7 @@ ndx_array *ndx_vector_norm(ndx_array *x, ndx_axes axes, bool keepdims, double or
     if (!x) return NULL;
     ndx_dtype dtype = ndx_dtype_is(x->dtype, NDX_INEXACT) ? x->dtype : NDX_F64;
     ndx_tmp tmp = ndx_tmp_open();
-    x = ndx_astype(x, working_dtype(dtype));
+    x = ndx_astype(x, ndx_widened(dtype));
     ndx_array *result = x ? norm(x, axes, keepdims, order) : NULL;
     return ndx_tmp_close(tmp, ndx_mark_scalar(ndx_astype(result, ndx_real_dtype(dtype))));
 }

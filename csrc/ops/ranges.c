@@ -49,7 +49,7 @@ ndx_array *ndx_progression(ndx_array *seed, int64_t count) {
     ndx_tmp tmp = ndx_tmp_open();
     if (seed->dtype == NDX_F64 && ndx_is_small(count))
         return ndx_tmp_close(tmp, short_progression(seed, count));
-    ndx_dtype loop = seed->dtype == NDX_F16 ? NDX_F32 : seed->dtype;
+    ndx_dtype loop = ndx_widened(seed->dtype);
     ndx_array *ends = ndx_copy_as(seed, loop, 'C');
     ndx_array *first = ndx_select(ends, 0, 0), *second = ndx_select(ends, 0, 1);
     ndx_array *step = ndx_subtract(second, first), *positions = ndx_iota(count);

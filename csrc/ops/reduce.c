@@ -11,8 +11,6 @@ static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
     return count;
 }
 
-static ndx_dtype accumulator(ndx_dtype dtype) { return dtype == NDX_F16 ? NDX_F32 : dtype; }
-
 ndx_shape ndx_reduced_shape(const ndx_array *x, ndx_axes axes, bool keepdims) {
     ndx_shape shape = {0};
     for (int axis = 0; axis < x->ndim; axis++)
@@ -32,10 +30,10 @@ static ndx_array *identities(ndx_fold kind, ndx_array *x, ndx_axes axes, bool ke
 /* Any reduction, of any size, in `dtype`. The identity of a maximum or a minimum is that for bools. */
 static ndx_array *fold(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     if (!x) return NULL;
-    if (x->size && dtype != NDX_F16) return ndx_reduce(kind, x, axes, keepdims, dtype);
+    if (x->size && !ndx_is_half(dtype)) return ndx_reduce(kind, x, axes, keepdims, dtype);
     ndx_tmp tmp = ndx_tmp_open();
     if (folded_count(x, axes) == 0) return ndx_tmp_close(tmp, identities(kind, x, axes, keepdims, dtype));
-    ndx_array *result = ndx_reduce(kind, x = ndx_astype(x, dtype), axes, keepdims, accumulator(dtype));
+    ndx_array *result = ndx_reduce(kind, x = ndx_astype(x, dtype), axes, keepdims, ndx_widened(dtype));
     /* Where float16 would have rounded to zero for good, float32 may go on to overflow and then meet a zero.
      * A sum of x * 0 is zero unless a factor is not finite. */
     if (kind == NDX_PROD && dtype == NDX_F16)
@@ -77,7 +75,7 @@ ndx_dtype ndx_mean_dtype(const ndx_array *x, ndx_dtype asked) {
 }
 
 static ndx_array *average(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype, double count) {
-    return ndx_divide(ndx_sum(x, axes, keepdims, accumulator(dtype)), ndx_float(count));
+    return ndx_divide(ndx_sum(x, axes, keepdims, ndx_widened(dtype)), ndx_float(count));
 }
 
 ndx_array *ndx_mean(ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {

@@ -166,7 +166,7 @@ ndx_array *ndx_cumulative(ndx_array *x, int axis, ndx_dtype dtype, bool include_
     if (!x) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     if (dtype == NDX_NO_DTYPE) dtype = ndx_sum_dtype(x->dtype);
-    ndx_dtype wide = dtype == NDX_F16 ? NDX_F32 : ndx_sum_dtype(dtype);
+    ndx_dtype wide = ndx_widened(ndx_sum_dtype(dtype));
     int order[NDX_MAX_NDIM], place = place_in_memory(x, axis, order);
     if (wide != dtype) x = ndx_astype(x, dtype);
     ndx_array *factors = ndx_turn(x, order, false);
@@ -186,8 +186,7 @@ ndx_array *ndx_running_extreme(ndx_fold fold, ndx_array *x, int axis) {
     assert(!ndx_dtype_is(x->dtype, NDX_COMPLEX));
     ndx_tmp tmp = ndx_tmp_open();
     const ndx_dtype dtype = x->dtype;
-    const bool half = ndx_dtype_is(dtype, NDX_FLOAT) && ndx_itemsize(dtype) == 2;
-    const ndx_dtype loop = half ? NDX_F32 : dtype == NDX_BOOL ? NDX_U8 : dtype;
+    const ndx_dtype loop = dtype == NDX_BOOL ? NDX_U8 : ndx_widened(dtype);
     int order[NDX_MAX_NDIM], place = place_in_memory(x, axis, order);
     x = ndx_turn(x, order, false);
     x = NDX_PERFORM(CUMEXTREME, 1, &x, {place, false, fold, loop}).at[0];

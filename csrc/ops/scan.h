@@ -5,7 +5,7 @@
  * still in its cache, so memory is passed over once. Within the first chunk the bits are NumPy's; beyond it
  * rounding errors grow more slowly than NumPy's, and a sum of non-negative numbers still never falls.
  * Products of floats are never cut, since a chunk could overflow where the running product does not.
- * float16 accumulates in float32. */
+ * A half accumulates in float32. */
 #ifndef NDX_OPS_SCAN_H
 #define NDX_OPS_SCAN_H
 

@@ -15,7 +15,7 @@ ndx_array *ndx_slide_small(const ndx_array *x, const ndx_array *weights, bool fl
     const ndx_dtype dtype = x->dtype;
     const int64_t n = weights->size, itemsize = ndx_itemsize(dtype), size = x->size + before + after - n + 1;
     if (!is_plain(x, dtype) || !is_plain(weights, dtype) || n > ndx_min(x->size, FEW_WEIGHTS) ||
-        dtype == NDX_F16 || dtype > NDX_F64)
+        ndx_is_half(dtype) || dtype > NDX_F64)
         return NULL;
     ndx_tmp tmp = ndx_tmp_open();
     char *padded = ndx_tmp_alloc(size + n, (size_t)itemsize), *term = ndx_tmp_alloc(size, (size_t)itemsize);
@@ -29,7 +29,7 @@ ndx_array *ndx_slide_small(const ndx_array *x, const ndx_array *weights, bool fl
         ndx_splat_item(weight, ndx_data(weights) + (flipped ? n - 1 - k : k) * weights->strides[0],
                        (int)itemsize);
         double value = 0;
-        if (dtype > NDX_F16) ndx_cast_item(&value, NDX_F64, weight, dtype);
+        if (dtype >= NDX_F32) ndx_cast_item(&value, NDX_F64, weight, dtype);
         if (!isfinite(value)) return ndx_tmp_close(tmp, NULL);
         char *sum = ndx_data(total);
         ndx_op_kernels[NDX_OP_multiply][dtype](k ? term : sum,

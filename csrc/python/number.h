@@ -4,6 +4,7 @@
 #ifndef NDX_PYTHON_NUMBER_H
 #define NDX_PYTHON_NUMBER_H
 
+#include "kernels/halves.h"
 #include "python/handle.h"
 
 #include <float.h>
@@ -22,7 +23,7 @@ typedef union __attribute__((packed, may_alias)) {
     double f64;
 } ndx_element;
 
-NDX_INLINE double ndx_half_to_double(uint16_t bits) {
+NDX_INLINE double ndx_float16_to_double(uint16_t bits) {
     uint64_t exponent = bits >> 10 & 31, fraction = bits & 1023;
     ndx_number n = {.natural = (exponent == 31 ? 2047 : exponent + 1008) << 52 | fraction << 42};
     if (!exponent) n.real = (double)fraction * 0x1p-24;
@@ -41,13 +42,14 @@ NDX_INLINE ndx_number ndx_number_at(const void *item, ndx_dtype dtype) {
     case NDX_U16: return (ndx_number){e->u16};
     case NDX_I32: return (ndx_number){e->i32};
     case NDX_U32: return (ndx_number){e->u32};
-    case NDX_F16: return (ndx_number){.real = ndx_half_to_double(e->u16)};
+    case NDX_F16: return (ndx_number){.real = ndx_float16_to_double(e->u16)};
+    case NDX_BF16: return (ndx_number){.real = from_bfloat16(e->u16)};
     case NDX_F32: return (ndx_number){.real = e->f32};
     default: return (ndx_number){e->i64};
     }
 }
 
-/* `dtype` is neither complex nor float16. An integer wraps, and a float is rounded. */
+/* `dtype` is neither complex nor a half. An integer wraps, and a float is rounded. */
 NDX_INLINE void ndx_number_put(void *item, ndx_dtype dtype, ndx_number n) {
     ndx_element *e = item;
     switch (dtype) {

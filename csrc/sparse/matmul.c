@@ -14,7 +14,7 @@ static ndx_array *reshape(ndx_array *x, int ndim, const int64_t *shape) {
 
 /* Integers wrap alike at any width, and a sum of bools is true where it is not zero. */
 static ndx_dtype kernel_dtype(ndx_dtype dtype) {
-    return ndx_dtype_is(dtype, NDX_BITS) ? NDX_I64 : dtype == NDX_F16 ? NDX_F32 : dtype;
+    return ndx_dtype_is(dtype, NDX_BITS) ? NDX_I64 : ndx_widened(dtype);
 }
 
 /* matrix @ dense, or matrix.T @ dense. A vector counts as a matrix of one row. */

@@ -22,7 +22,7 @@ NDX_INLINE ndx_factor ndx_factor_after(ndx_factor wanted, int64_t operand) {
 }
 
 /* `pattern` is from ndx_csr_bytes. factors[wanted] is ignored, and the other two have one dtype: a 64-bit
- * integer, or a float or complex type other than float16. Their shapes are the caller's to check. */
+ * integer, or a float or complex type other than a half. Their shapes are the caller's to check. */
 ndx_array *ndx_pattern_product(ndx_factor wanted, ndx_array *pattern, int64_t rows, int64_t columns,
                                ndx_array *const *factors);
 

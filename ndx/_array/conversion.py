@@ -17,6 +17,7 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import contents as _contents
 from .._core import dlpack as _dlpack
+from .._core import files as _files
 from .._interop import bridge as _bridge
 from .._ops import conversion, creation
 from . import printing
@@ -32,7 +33,7 @@ def _named_after(x: NDArray, result: NDArray) -> NDArray:
 
 def _flat_list(kinds: str, described: str) -> Callable[[NDArray], list[Any]]:
     def method(self: NDArray) -> list[Any]:
-        if self.dtype.kind not in kinds:
+        if _dtypes.kind_of(self.dtype) not in kinds:
             raise TypeError(f"{method.__name__}: needs an array of {described}, got {self.dtype}")
         return self.to_array()
 
@@ -140,7 +141,7 @@ class ConversionMethods:
     def to_byte_buffer(self: NDArray, try_direct: bool = False) -> memoryview:
         """A flat view of the bytes: the array's own with `try_direct` if it is C-contiguous, else a copy."""
         if try_direct and self._c_contiguous and self.size:
-            return self.to_numpy().reshape(-1).view("uint8").data
+            return _files.expose(self).reshape(-1).view("uint8").data
         return memoryview(bytearray(self.tobytes()))
 
     def to_uint8_array(self: NDArray) -> list[int]:

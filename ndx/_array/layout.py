@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._base.arguments import as_ints
-from .._base.dtypes import as_dtype, is_foreign
+from .._base.dtypes import as_dtype, is_bfloat16, is_foreign, numpy_dtype
 from .._base.public import name_methods
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
@@ -202,6 +202,8 @@ class LayoutMethods:
     def __array_interface__(self: NDArray) -> dict[str, Any]:
         if self.is_sparse:
             raise AttributeError("a sparse array has no __array_interface__; call to_dense() first")
+        if is_bfloat16(self.dtype):  # it would be read as raw bytes
+            raise AttributeError("the array interface has no code for bfloat16")
         view = _layout.addressable(self)
         return view.__array_interface__ | {"__ref": view}  # the key under which NumPy's scalars hold theirs
 
@@ -214,7 +216,7 @@ class LayoutMethods:
             dtype, type = None, dtype
         if type is not None and not _is_array_type(type):
             raise ValueError(f"view: the type must be a class of arrays, not {type!r}")
-        wanted = self.dtype if dtype is None else np.dtype(dtype)
+        wanted = self.dtype if dtype is None else numpy_dtype(dtype)
         if is_foreign(wanted) or (type is not None and not issubclass(type, NDArray)):
             return self.to_numpy().view(wanted, type or np.ndarray)
         whole = () if self._is_scalar_value else ...

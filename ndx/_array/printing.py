@@ -8,11 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from .._base.dtypes import from_bytes, is_bfloat16
 from .._core import NDArray
 from .._core import contents as _contents
 
 _PREFIX = "ndx.array("
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
+
+
+def _shortest(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The decimals of the fewest digits that round to these bfloat16, which are given as float32."""
+    shortest, bits = np.array(values.tolist(), float), values.view(np.uint32)
+    for digits in 4, 3, 2, 1:
+        decimals = np.array([f"{value:.{digits}g}" for value in values.tolist()], float)
+        with np.errstate(over="ignore", under="ignore"):
+            near = decimals.astype(np.float32).view(np.uint32)
+        rounded = (near + 0x7FFF + (near >> 16 & 1)) & 0xFFFF0000
+        np.copyto(shortest, decimals, where=rounded == bits)
+    return shortest
 
 
 def _shown(x: NDArray) -> tuple[np.ndarray[Any, Any], bool]:
@@ -24,7 +37,8 @@ def _shown(x: NDArray) -> tuple[np.ndarray[Any, Any], bool]:
     summary = x.size > options["threshold"]
     length = min(2 * options["edgeitems"] + 1, sys.maxsize) if summary else sys.maxsize
     shape = [min(n, length) for n in x.shape]
-    return np.frombuffer(_contents.corners(x, length), x.dtype).reshape(shape), summary
+    values = from_bytes(_contents.corners(x, length), x.dtype)
+    return (_shortest(values) if is_bfloat16(x.dtype) else values).reshape(shape), summary
 
 
 def _describe_sparse(x: NDArray) -> str:

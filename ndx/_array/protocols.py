@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.dtypes import is_bfloat16
 from .._base.typing import DTypeLike
 from .._core import NDArray
 from .._core import engine as _engine
@@ -46,7 +47,8 @@ class ProtocolsMethods:
         return format(self._item(), spec) if spec else str(self)
 
     def __array__(self: NDArray, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        shared = self.to_numpy()
+        widens = dtype is not None and copy is not False and is_bfloat16(self.dtype) and dtype != self.dtype
+        shared = (self.astype("float32") if widens else self).to_numpy()
         if copy is False and dtype is not None and shared.dtype != dtype:
             raise ValueError(f"cannot give an array of {shared.dtype} as {np.dtype(dtype)} without a copy")
         return shared.astype(shared.dtype if dtype is None else dtype, copy=bool(copy))

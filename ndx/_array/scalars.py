@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._base.dtypes import as_dtype, is_bfloat16, kind_of, result_type
 from .._base.public import add_members
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -23,17 +24,17 @@ class _Scalar:
         dtype = cls.dtype
         if isinstance(value, numbers.Rational) and not isinstance(value, numbers.Integral):
             whole = dtype.kind in "iu" and value.denominator == 1
-            value, dtype = (
-                (int(value.numerator), dtype) if whole else (float(value), np.result_type(dtype, 0.0))
-            )
-        x = _arrays.asarray(value if isinstance(value, NDArray) else dtype.type(value), dtype)
+            value, dtype = (int(value.numerator), dtype) if whole else (float(value), result_type(dtype, 0.0))
+        if not isinstance(value, NDArray):
+            value = np.float64(value) if is_bfloat16(dtype) else dtype.type(value)
+        x = _arrays.asarray(value, dtype)
         return x if x.ndim else _arrays.as_scalar(x)
 
     def __conform__(self: NDArray, protocol: object) -> Any:
         """What sqlite3 stores, where it would take the bytes of any buffer as a blob."""
         if getattr(protocol, "__module__", None) != "sqlite3":
             return None
-        return float(self) if self.dtype.kind == "f" else self._item()
+        return float(self) if kind_of(self.dtype) == "f" else self._item()
 
 
 class _Real:
@@ -61,6 +62,13 @@ class _Integer:
         return int(self).bit_count()
 
 
+class _LateBfloat16:
+    """That dtype as an attribute of a class, which imports nothing until it is read."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> np.dtype[Any]:
+        return as_dtype("bfloat16")
+
+
 _KINDS: dict[str, tuple[Any, tuple[type, ...]]] = {
     "b": (None, ()),
     "i": (numbers.Integral, (_Real, _Integer)),
@@ -72,8 +80,9 @@ _KINDS: dict[str, tuple[Any, tuple[type, ...]]] = {
 
 def install() -> None:
     for name, kind in _core.SCALAR_TYPES.items():
-        tower, families = _KINDS[np.dtype(name).kind]
+        waits = name == "bfloat16"
+        tower, families = _KINDS["f" if waits else np.dtype(name).kind]
         add_members(kind, _Scalar, *families)
-        kind.dtype, kind.__module__ = np.dtype(name), "ndx.lib"
+        kind.dtype, kind.__module__ = _LateBfloat16() if waits else np.dtype(name), "ndx.lib"
         if tower:
             tower.register(kind)

@@ -40,6 +40,7 @@ nan = math.nan
 newaxis = None
 pi = math.pi
 
+# Without bfloat16, whose dtype costs an import.
 DTYPES: tuple[np.dtype[Any], ...] = (
     np.dtype(bool),
     *map(np.dtype, (int8, int16, int32, int64, uint8, uint16, uint32, uint64)),
@@ -49,19 +50,53 @@ DTYPES: tuple[np.dtype[Any], ...] = (
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
+is_bfloat16 = _arrays.is_bfloat16
+
+
+def numpy_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """numpy.dtype, which knows bfloat16 by name only once the core has been asked for it."""
+    return _arrays.dtype(dtype) if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)
+
+
+def kind_of(dtype: np.dtype[Any]) -> str:
+    """`dtype.kind`, but "f" for bfloat16, which NumPy takes for raw bytes."""
+    return "f" if (kind := dtype.kind) == "V" and is_bfloat16(dtype) else kind
+
+
+def is_half(dtype: np.dtype[Any]) -> builtins.bool:
+    """Whether it is a float of 16 bits, which is computed in float32."""
+    return dtype.itemsize == 2 and kind_of(dtype) == "f"
+
+
+def from_bytes(data: bytes, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+    """The elements, in a dtype that NumPy computes with: float32 for bfloat16."""
+    if is_bfloat16(dtype):
+        return (np.frombuffer(data, uint16).astype(uint32) << 16).view(float32)
+    return np.frombuffer(data, dtype)
+
+
+def may_cast(source: np.dtype[Any], target: np.dtype[Any], casting: Casting) -> builtins.bool:
+    """numpy.can_cast. To it bfloat16 is like float16, but neither holds the other."""
+    if is_bfloat16(source) or is_bfloat16(target):
+        if is_half(source) and is_half(target) and source != target:
+            return np.can_cast(float32, float16, casting)
+        source, target = (np.dtype(float16) if is_half(each) else each for each in (source, target))
+    return np.can_cast(source, target, casting)
+
+
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    """One of DTYPES, from anything that numpy.dtype takes."""
-    native: np.dtype[Any] = np.dtype(dtype)
+    """One of DTYPES or bfloat16, from anything that numpy.dtype takes."""
+    native = numpy_dtype(dtype)
     if not _arrays.has_dtype(native):
         raise TypeError(
             f"ndx has no dtype {native}; it has bool, integers, floats and complex, in native byte order"
         )
-    return DTYPES[DTYPES.index(native)]
+    return _arrays.dtype(native)
 
 
 def is_foreign(dtype: DTypeLike) -> builtins.bool:
     """Whether only NumPy has this dtype, or this byte order."""
-    return not _arrays.has_dtype(np.dtype(dtype))
+    return not _arrays.has_dtype(numpy_dtype(dtype))
 
 
 def _dtype_of(value: ArrayLike | DTypeLike) -> np.dtype[Any]:
@@ -85,7 +120,7 @@ def astype(
 
 def can_cast(from_: ArrayLike | DTypeLike, to: DTypeLike, casting: Casting = "safe") -> builtins.bool:
     """Whether a dtype, or that of an array, casts to another under a rule. Values never count."""
-    return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
+    return may_cast(_dtype_of(from_), as_dtype(to), casting)
 
 
 def result_type(*arrays_and_dtypes: ArrayLike | DTypeLike) -> np.dtype[Any]:
@@ -94,7 +129,7 @@ def result_type(*arrays_and_dtypes: ArrayLike | DTypeLike) -> np.dtype[Any]:
         raise ValueError("result_type: needs at least one array or dtype")
     numbers = (builtins.bool, int, float, complex)
     return _arrays.result_dtype(
-        [value if type(value) in numbers else _dtype_of(value).type(0) for value in arrays_and_dtypes]
+        [value if type(value) in numbers else np.zeros((), _dtype_of(value)) for value in arrays_and_dtypes]
     )
 
 
@@ -105,7 +140,9 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | str | tuple[DTypeLike | str, ...
     "complex floating" and "numeric".
     """
     kinds = kind if isinstance(kind, tuple) else (kind,)
-    return np.isdtype(as_dtype(dtype), tuple(k if isinstance(k, str) else as_dtype(k) for k in kinds))
+    dtype, names = as_dtype(dtype), tuple(k for k in kinds if isinstance(k, str))
+    listed = [as_dtype(k) for k in kinds if not isinstance(k, str)]
+    return np.isdtype(float32 if is_bfloat16(dtype) else dtype, names) or dtype in listed
 
 
 class FloatInfo(NamedTuple):
@@ -143,6 +180,10 @@ class FloatInfo(NamedTuple):
         return self.nexp
 
     def __repr__(self) -> str:
+        if is_bfloat16(self.dtype):
+            return (
+                f"finfo(resolution={self.resolution:.2g}, min={self.min:g}, max={self.max:g}, dtype=bfloat16)"
+            )
         return repr(np.finfo(self.dtype))
 
 
@@ -165,6 +206,13 @@ def finfo(type: ArrayLike | DTypeLike, /) -> FloatInfo:
 
 @functools.cache
 def _float_info(dtype: np.dtype[Any]) -> FloatInfo:
+    if is_bfloat16(dtype):
+        largest, tiny = (2 - 2**-7) * 2.0**127, 2.0**-126
+        return FloatInfo(
+            bits=16, eps=2**-7, epsneg=2**-8, max=largest, min=-largest, smallest_normal=tiny,
+            smallest_subnormal=2**-133, tiny=tiny, resolution=41 / 4096, precision=2, nmant=7, nexp=8,
+            minexp=-126, maxexp=128, dtype=dtype,
+        )  # fmt: skip
     info = np.finfo(dtype)
     limits = [np.asarray(getattr(info, name)).item() for name in FloatInfo._fields[:-1]]
     return FloatInfo._make([*limits, info.dtype])

@@ -45,7 +45,7 @@ class __array_namespace_info__:
     def dtypes(
         self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, np.dtype[Any]]:
-        """The standard's dtypes on `device` by name, or those of one `kind`. It leaves float16 out."""
+        """The standard's dtypes on `device` by name, or those of one `kind`. It has no 16-bit floats."""
         check_device(device)
         standard = (dtype for dtype in DTYPES if dtype != np.float16)
         return {dtype.name: dtype for dtype in standard if kind is None or isdtype(dtype, kind)}

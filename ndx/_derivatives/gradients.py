@@ -10,6 +10,7 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
+from .._base.dtypes import kind_of
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -224,7 +225,7 @@ def _differentiated(
 def _check_loss(recording: _Recording) -> None:
     if recording.output_outline is not ...:
         got = type(recording.output_outline).__name__
-    elif (loss := recording.values[0]).size != 1 or loss.dtype.kind != "f" or loss.is_sparse:
+    elif (loss := recording.values[0]).size != 1 or kind_of(loss.dtype) != "f" or loss.is_sparse:
         got = f"{'sparse ' * loss.is_sparse}{loss.dtype} of shape {loss.shape}"
     else:
         return

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.dtypes import from_bytes, kind_of
 from .._core import NDArray
 from .._core import contents as _contents
 
@@ -87,11 +88,11 @@ def _body(x: NDArray, max_size: int, max_depth: int, max_rows: int, max_columns:
         return "[]\n"
     if x.ndim and (x.size > max_size or x.ndim > max_depth):
         count = min(max_size, max_rows * max_columns, x.size)
-        shown = np.frombuffer(_contents.leading(x, count), x.dtype)[:count].tolist()
-        row = _row(shown, x.size, _format(x.dtype.kind, shown))
+        shown = from_bytes(_contents.leading(x, count), x.dtype)[:count].tolist()
+        row = _row(shown, x.size, _format(kind_of(x.dtype), shown))
         return f"Exceed max print {'size' if x.size > max_size else 'dimension'}:\n{{{row}}}\n"
-    flat = np.frombuffer(_contents.tobytes(x, False), x.dtype)
-    form = _format(x.dtype.kind, flat.tolist())
+    flat = from_bytes(_contents.tobytes(x, False), x.dtype)
+    form = _format(kind_of(x.dtype), flat.tolist())
     if x.ndim == 0:
         return form(flat.item()) + "\n"
     return "".join(_block(flat.reshape(x.shape).tolist(), 0, form, max_rows, max_columns))

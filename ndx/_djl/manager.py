@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_ints
+from .._base.dtypes import numpy_dtype
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import MAX_NDIM, NDArray, ufuncs
 from .._core import arrays as _arrays
@@ -79,12 +80,12 @@ class CreationMethods:
                 if shape is None:
                     raise TypeError("create: needs data or a shape")
                 return creation.empty(shape, _or_float32(dtype))
-            if _is_text(data) if dtype is None else np.dtype(dtype).kind == "U":
+            if _is_text(data) if dtype is None else numpy_dtype(dtype).kind == "U":
                 from .._interop.strings import StringArray
 
                 return StringArray(data, shape)
             if isinstance(data, (bytes, bytearray)):
-                data, dtype = np.frombuffer(data, _or_float32(dtype)), None
+                data, dtype = np.frombuffer(data, numpy_dtype(_or_float32(dtype))), None
             data, dtype = _read("create", data, dtype)
             x = conversion.array(data, dtype, order="C")
             return x if shape is None else _arrays.reshape(x, shape, IF_NEEDED)

@@ -8,23 +8,26 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_ints
+from .._base.dtypes import numpy_dtype
 from .._base.typing import ArrayLike, DTypeLike, ShapeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 
 
 def _float_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:
-    found: np.dtype[Any] = np.dtype("float32" if dtype is None else dtype)
+    found = numpy_dtype("float32" if dtype is None else dtype)
     if found.kind != "f":
-        raise TypeError(f"{name}: dtype must be a real floating-point type, not {found}")
+        raise TypeError(f"{name}: dtype must be a real floating-point type of NumPy's, not {found}")
     return found
 
 
 def _as_counts(name: str, counts: ArrayLike, dtype: DTypeLike) -> ArrayLike:
     """Casts integers that are not negative, and refuses to wrap them around."""
-    counts, dtype = np.asarray(counts), np.dtype(dtype)
+    counts, dtype = np.asarray(counts), numpy_dtype(dtype)
     if dtype.kind not in "iuf":
-        raise TypeError(f"{name}: dtype must be an integer or real floating-point type, not {dtype}")
+        raise TypeError(
+            f"{name}: dtype must be an integer or real floating-point type of NumPy's, not {dtype}"
+        )
     if dtype.kind != "f" and int(counts.max(initial=0)) > np.iinfo(dtype).max:
         raise ValueError(f"{name}: {counts.max()} does not fit in {dtype}")
     return counts.astype(dtype, copy=False)
@@ -100,7 +103,7 @@ class RandomMethods:
         """Return `0, 1, ..., n - 1` in random order, as int64 by default."""
         if (n := operator.index(n)) < 0:
             raise ValueError(f"random_permutation: n must not be negative, got {n}")
-        if dtype is not None and np.dtype(dtype).kind == "f" and n - 1 > 2 ** (np.finfo(dtype).nmant + 1):
+        if dtype is not None and numpy_dtype(dtype).kind == "f" and n - 1 > 2 ** (np.finfo(dtype).nmant + 1):
             raise ValueError(f"random_permutation: {np.dtype(dtype)} cannot tell {n} integers apart")
         order = np.random.permutation(n)
         return self._own(_as_counts("random_permutation", order, "int64" if dtype is None else dtype))

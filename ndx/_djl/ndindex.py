@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from .._base.dtypes import kind_of
 from .._base.typing import ArrayLike
 from .._core import NDArray, ufuncs
 from .._core import arrays as _arrays
@@ -29,7 +30,7 @@ class _ArrayItem:
 
     def __init__(self, given: object) -> None:
         array = np.array(_arrays.steady(given)) if isinstance(given, list) else given
-        if not isinstance(array, (NDArray, np.ndarray)) or array.dtype.kind not in "biuf":
+        if not isinstance(array, (NDArray, np.ndarray)) or kind_of(array.dtype) not in "biuf":
             raise TypeError(f"an index array holds real numbers, and cannot be this {type(given).__name__}")
         self.array = array
 

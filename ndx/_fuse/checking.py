@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.dtypes import finfo, kind_of
 from .names import counted, file_name
 from .watching import Watcher
 
@@ -19,7 +20,8 @@ _SUMS = {
     *("matmul", "dot", "vdot", "vecdot", "inner", "tensordot", "einsum", "convolve", "correlate"),
 }
 _ELIMINATIONS = {"solve", "inv", "det", "cholesky"}
-_WIDER = {"e": np.float64, "f": np.float64, "d": np.longdouble, "F": np.complex128, "D": np.clongdouble}
+# By `dtype.char`, which is "E" for bfloat16.
+_WIDER = dict.fromkeys("eEf", np.float64) | {"d": np.longdouble, "F": np.complex128, "D": np.clongdouble}
 
 
 def _is_array(value: Any) -> bool:
@@ -33,10 +35,10 @@ def _largest(value: Any) -> Any:
 
 def _allowance(name: str, repeat: Callable[..., Any], args: tuple[Any, ...], want: Any) -> Any:
     """How far rounding can move each element of an operation's result."""
-    info = np.finfo(want.dtype)
+    info = finfo(want.dtype)
     eps = float(info.eps)
     unit = _ROUNDING * eps
-    sum_unit = max(unit, _SUM_ROUNDING * min(eps, 2.0**-23))  # float16 is summed in float32
+    sum_unit = max(unit, _SUM_ROUNDING * min(eps, 2.0**-23))  # a half is summed in float32
     size = np.abs(want).astype(np.float64)
     if name in _SUMS:
         size, unit = np.abs(repeat(lambda x: np.abs(x.astype(_WIDER.get(x.dtype.char, float))))), sum_unit
@@ -90,12 +92,12 @@ def difference(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
         return f"ndx gives {_describe(got)} and NumPy {_describe(want)}"
     got, want = np.asarray(got), np.asarray(want)
     right = np.asarray(got == want)
-    if not right.all() and want.dtype.kind in "fc":
+    if not right.all() and kind_of(want.dtype) in "fc":
 
         def repeat(change: Callable[[Any], Any]) -> Any:
             return function(*(change(each) if _is_array(each) else each for each in args), **kwargs)
 
-        right = _near(got, want, _ROUNDING * np.finfo(want.dtype).eps * np.abs(want))
+        right = _near(got, want, _ROUNDING * finfo(want.dtype).eps * np.abs(want))
         if not right.all():
             allowance = _allowance(getattr(function, "__name__", ""), repeat, args, want)
             right |= _near(got, want, allowance)

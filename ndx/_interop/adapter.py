@@ -18,9 +18,10 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_ints
-from .._base.dtypes import as_dtype
+from .._base.dtypes import as_dtype, numpy_dtype
 from .._base.typing import DTypeLike, ShapeLike
 from .._core import ClosedError, NDArray
+from .._core import files as _files
 from .._core import gradients as _gradients
 from .._core.scopes import Scope
 from .._core.scopes import inherited_owner as _inherited_owner
@@ -132,7 +133,7 @@ class NDArrayAdapter(_Base):
 
     @dtype.setter
     def dtype(self, dtype: DTypeLike) -> None:
-        vars(self)["dtype"] = as_dtype(np.dtype(dtype).newbyteorder("="))
+        vars(self)["dtype"] = as_dtype(numpy_dtype(dtype).newbyteorder("="))
 
     def release(self) -> None:
         """Frees what the subclass holds. Override it, but call `close`.
@@ -247,7 +248,7 @@ class NDArrayAdapter(_Base):
     def _read(self) -> np.ndarray[Any, Any]:
         kind = type(self)
         if kind.__dlpack__ is not NDArrayAdapter.__dlpack__:
-            return tensors.borrow(self).to_numpy()
+            return _files.expose(tensors.borrow(self))
         if kind.__array__ is not NDArrayAdapter.__array__:
             return np.asarray(self.__array__())
         if kind.to_byte_buffer is NDArrayAdapter.to_byte_buffer:

@@ -89,7 +89,8 @@ def obstacle(function: Callable[..., Any], arguments: Iterable[Any]) -> str | No
             return "NumPy can take such a call over only on a dense array."
         tensor = hasattr(argument, "__dlpack__") and not isinstance(argument, NDArray | np.ndarray)
         if tensor and str(getattr(argument, "dtype", "")).endswith("bfloat16"):
-            return "NumPy has no bfloat16 either."  # and would be given PaddlePaddle's as integers
+            # It would be given PaddlePaddle's as integers.
+            return "NumPy can take such a call over only on ndx.asarray() of a bfloat16 tensor."
     return None
 
 

@@ -49,7 +49,7 @@ def _describe(
     if isinstance(address, bool) or not hasattr(address, "__index__"):
         raise TypeError(f"from_pointer: the address must be an int, not {type(address).__name__}")
     first, lengths, element = operator.index(address), _integers("shape", shape), as_dtype(dtype)
-    if dtype is None or not np.dtype(dtype).isnative:
+    if dtype is None or not element.isnative:
         raise TypeError(f"from_pointer: needs a dtype in native byte order, got {dtype}")
     if min(lengths, default=0) < 0:
         raise ValueError(f"from_pointer: the shape {lengths} has a negative length")
@@ -104,7 +104,7 @@ def from_pointer(
     memory = _Memory({}, release)
     try:
         memory.__array_interface__ = _describe(address, shape, dtype, strides, readonly)
-        return _arrays.asarray(np.asarray(memory), None)
+        return _arrays.asarray(np.asarray(memory).view(as_dtype(dtype)), None)
     except BaseException:
         memory.release()
         raise
@@ -114,4 +114,4 @@ def keeping(source: np.ndarray[Any, Any], owner: object, readonly: bool) -> NDAr
     """An array over the memory of `source`, which also keeps `owner` alive."""
     interface = source.__array_interface__
     interface["data"] = (interface["data"][0], readonly)
-    return _arrays.asarray(np.asarray(_Memory(interface, lambda: (source, owner))), None)
+    return _arrays.asarray(np.asarray(_Memory(interface, lambda: (source, owner))).view(source.dtype), None)

@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from .._base.devices import SparseFormat
+from .._base.dtypes import is_half
 from .._base.typing import DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -31,8 +32,8 @@ def from_scipy(matrix: Any, dtype: DTypeLike) -> NDArray:
 
 def to_scipy(x: NDArray) -> Any:
     scipy_sparse = importlib.import_module("scipy.sparse")
-    if x.dtype == "float16":
-        raise TypeError("to_scipy: SciPy's sparse arrays cannot hold float16; cast with astype first")
+    if is_half(x.dtype):
+        raise TypeError(f"to_scipy: SciPy's sparse arrays cannot hold {x.dtype}; cast with astype first")
     compressed = x.ndim == 2 and x.sparse_format is not SparseFormat.COO
     x = x.to_sparse(SparseFormat.CSR if compressed else SparseFormat.COO)
     data, indices = x.data.to_numpy(), x.indices.copy().to_numpy()

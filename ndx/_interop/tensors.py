@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.dtypes import as_dtype
 from .._core import NDArray
 from .._core import dlpack as _dlpack
 from .._core import foreign as _foreign
@@ -20,6 +21,14 @@ def is_tensor_of(library: str, x: object) -> bool:
     return isinstance(x, getattr(sys.modules.get(library), "Tensor", ()))
 
 
+def _torch_memory(x: Any) -> Any:
+    """`x.numpy()`, which refuses bfloat16. Its bits would not refuse to lose a gradient."""
+    torch = sys.modules["torch"]
+    if x.dtype != torch.bfloat16 or (x.requires_grad and torch.is_grad_enabled()):
+        return x.numpy()
+    return x.view(torch.int16).numpy().view(as_dtype("bfloat16"))
+
+
 def _resolve(x: Any, may_copy: bool) -> Any:
     """`x`, unless it is a PyTorch view whose memory holds the conjugates or negatives of its values.
 
@@ -29,7 +38,7 @@ def _resolve(x: Any, may_copy: bool) -> Any:
         return x
     if not may_copy:
         raise BufferError("copy=False, but the tensor is a conjugated or negated view")
-    values = x.resolve_conj().resolve_neg().numpy()
+    values = _torch_memory(x.resolve_conj().resolve_neg())
     values.flags.writeable = False
     return values
 
@@ -48,7 +57,7 @@ def borrow_tensor(x: Any, to_cpu: bool, copy: bool | None) -> NDArray:
     x = _resolve(x, copy is not False)
     shared = borrow(x, to_cpu, copy)
     if is_tensor_of("torch", x) and x.is_cpu:
-        x.numpy()  # from now on `resize_` raises, where it would free the memory under us
+        _torch_memory(x)  # from now on `resize_` raises, where it would free the memory under us
     return shared
 
 
@@ -59,13 +68,9 @@ def share(x: Any, may_copy: bool = True) -> NDArray | np.ndarray[Any, Any]:
     try:
         if is_tensor_of("torch", x):
             values = _resolve(x, may_copy)
-            return np.asarray(x.numpy() if values is x else values)  # the same memory, sooner
+            return np.asarray(_torch_memory(x) if values is x else values)  # the same memory, sooner
         return borrow(x, copy=None if may_copy else False)
     except (BufferError, RuntimeError, TypeError, ValueError):  # producers disagree on how to refuse
-        if str(getattr(x, "dtype", "")).endswith("bfloat16"):
-            raise TypeError(
-                "ndx has no dtype bfloat16; convert to float32 first, which loses nothing"
-            ) from None
         if (
             not may_copy
             or not hasattr(x, "__array__")

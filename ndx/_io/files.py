@@ -29,6 +29,7 @@ def load(
     *,
     max_header_size: int = 10_000,
     mmap: bool = False,
+    keep_dtype: bool = False,
 ) -> Any:
     """Read `file`, a path or a binary file object, whose format is told by its content.
 
@@ -38,7 +39,8 @@ def load(
 
     `fix_imports`, `encoding` and `max_header_size` are NumPy's. As there, `mmap_mode` is "r", "r+" or "c" and
     leaves an npz file unmapped, and `allow_pickle=True` lets the file run code. `mmap=True` maps any format,
-    read-only. A damaged file is a ValueError, and the end of a stream an EOFError.
+    read-only. bfloat16 is widened to float32 unless `keep_dtype`, which also lets it be mapped. A damaged
+    file is a ValueError, and the end of a stream an EOFError.
 
     >>> ndx.savez("pair", x=[1, 2], y=[3.0])
     >>> with ndx.load("pair.npz") as arrays:
@@ -58,7 +60,7 @@ def load(
         raise ValueError("load: encoding must be 'ASCII', 'latin1', or 'bytes'")
     pickle_kwargs = {"encoding": encoding, "fix_imports": fix_imports}
     options = npy.Options(allow_pickle, pickle_kwargs, max_header_size, bool(mode) and not mmap)
-    return reading.load(file, "r" if mmap else mode, mmap, options, NDList)
+    return reading.load(file, "r" if mmap else mode, mmap, keep_dtype, options, NDList)
 
 
 def load_metadata(file: File) -> dict[str, str]:
@@ -143,9 +145,9 @@ class FileMethods:
         """The array that `NDArray.encode` wrote as `data`."""
         return NDArray.decode(data, manager=self)
 
-    def load(self: Any, path: File, *, mmap: bool = False) -> NDList:
-        """The arrays of `ndx.load(path, mmap=mmap)`, as a list even if there is one."""
+    def load(self: Any, path: File, *, mmap: bool = False, keep_dtype: bool = False) -> NDList:
+        """The arrays of `ndx.load(path)` with `mmap` and `keep_dtype`, as a list even if there is one."""
         from .formats import reading
 
         with self._owning():
-            return NDList(reading.load_list(path, mmap, as_djl=False))
+            return NDList(reading.load_list(path, mmap, as_djl=False, keep_dtype=keep_dtype))

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._base.dtypes import from_bytes
 from .._core import NDArray
 from .._core import contents as _contents
 from .._core.scopes import bytes_text
@@ -31,7 +32,7 @@ def _sample(x: NDArray) -> Values:
         steps[axis] = math.ceil(x.shape[axis] / share)
         room //= math.ceil(x.shape[axis] / steps[axis])
     part = x[tuple(slice(None, None, step) for step in steps)]
-    return np.frombuffer(_contents.tobytes(part.copy(), False), x.dtype).reshape(part.shape)
+    return from_bytes(_contents.tobytes(part.copy(), False), x.dtype).reshape(part.shape)
 
 
 def _real(values: Values) -> Values:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.arguments import check_order, with_rank
 from .._base.devices import DeviceLike, check_device
-from .._base.dtypes import as_dtype
+from .._base.dtypes import as_dtype, is_bfloat16, numpy_dtype
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -129,6 +129,8 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     check_device(device)
     if isinstance(x, NDArray):
         shared = _arrays.permute_dims(x, tuple(range(x.ndim)))
+    elif isinstance(x, np.ndarray) and is_bfloat16(x.dtype):  # which NumPy does not export
+        shared = _arrays.asarray(x, None)
     else:
         shared = tensors.borrow_tensor(x, to_cpu=device is not None, copy=None if copy else copy)
     return _copy(shared, None, "K") if copy else shared
@@ -158,12 +160,14 @@ def asfortranarray(a: ArrayLike, dtype: DTypeLike = None) -> NDArray:
 
 def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0) -> NDArray:
     """A vector that shares the bytes of a buffer, from byte `offset`."""
-    return asarray(np.frombuffer(buffer, dtype, count, offset), dtype)
+    return asarray(np.frombuffer(buffer, numpy_dtype(dtype), count, offset), dtype)
 
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> NDArray:
     """A vector of `dtype` with the first `count` items of `iter`, or of all."""
     try:
+        if is_bfloat16(numpy_dtype(dtype)):  # ml_dtypes takes few kinds of number
+            return array(np.fromiter(iter, float, count), dtype)
         items: Any = np.fromiter(iter, dtype, count)
         return cast(NDArray, array(items) if _bridge.is_native(items) else items)
     except ValueError as error:

@@ -6,6 +6,7 @@ import operator
 from typing import cast
 
 from .._base.arguments import as_array
+from .._base.dtypes import is_half
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -36,7 +37,7 @@ def _slide(x: NDArray, weights: NDArray, mode: str | int) -> NDArray:
     if mode not in margins:
         raise ValueError(f"the modes are 'valid', 'same' and 'full', not {mode!r}")
     dtype = _arrays.result_dtype([x, weights])
-    wide = "float32" if dtype == "float16" else dtype
+    wide = "float32" if is_half(dtype) else dtype
     x, weights = asarray(x, wide), asarray(weights, wide)
     if n > _FEW_WEIGHTS:
         x = asarray(x, order="C")

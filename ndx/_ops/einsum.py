@@ -9,10 +9,8 @@ import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._base.arguments import as_array, check_order
-from .._base.dtypes import Casting
+from .._base.dtypes import Casting, may_cast, numpy_dtype
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import MAX_NDIM, NDArray
@@ -273,8 +271,10 @@ def einsum(
     casts: list[tuple[DTypeLike, DTypeLike]] = [(x.dtype, dtype) for x in arrays]
     casts.append((dtype, getattr(out, "dtype", dtype)))
     for source, target in casts:
-        if not np.can_cast(source, target, casting):
-            raise TypeError(f"einsum: cannot cast {source} to {np.dtype(target)} under the rule {casting!r}")
+        if not may_cast(source, numpy_dtype(target), casting):
+            raise TypeError(
+                f"einsum: cannot cast {source} to {numpy_dtype(target)} under the rule {casting!r}"
+            )
     cast = _products.cast_compactly if len(arrays) > 1 else asarray
     arrays = [x if x.dtype == dtype else cast(x, dtype) for x in arrays]
     terms = [_as_term(x, labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]

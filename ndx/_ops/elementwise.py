@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex, overload
 
 from .._base.arguments import as_array
-from .._base.dtypes import iinfo
+from .._base.dtypes import iinfo, kind_of
 from .._base.output import deliver
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray, ufuncs
@@ -122,7 +122,7 @@ def _float_dtype(name: str, *operands: ArrayLike) -> Any:
     dtype = _arrays.result_dtype(operands)
     if dtype.kind == "c":
         raise TypeError(f"{name}: needs real numbers, got {dtype}")
-    return dtype if dtype.kind == "f" else f"f{min(2 * dtype.itemsize, 8)}"
+    return dtype if kind_of(dtype) == "f" else f"f{min(2 * dtype.itemsize, 8)}"
 
 
 def angle(z: ArrayLike, deg: bool = False) -> NDArray:

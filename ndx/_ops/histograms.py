@@ -8,9 +8,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._base.arguments import as_array
+from .._base.dtypes import result_type
 from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -88,7 +87,7 @@ def _even_slots(edges: NDArray, dtype: Any) -> Callable[[NDArray], NDArray] | No
         return where(x <= high, slot, count + 1).astype("int32")
 
     count, low, high = edges.size - 1, edges[0], edges[-1]
-    if edges.dtype.char not in "fd" or np.result_type(dtype, edges.dtype) != edges.dtype:
+    if edges.dtype.char not in "fd" or result_type(dtype, edges.dtype) != edges.dtype:
         return None
     least_range = 4e-6 * count * max(abs(float(low)), abs(float(high)), 1e-24)
     if not 0 < count < 2**20 or not least_range < float(high) - float(low) < 1e30:

@@ -7,7 +7,7 @@ from typing import SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_array, as_target, checked_axis
-from .._base.dtypes import Casting
+from .._base.dtypes import Casting, may_cast
 from .._base.output import deliver_exactly
 from .._base.typing import ArrayLike
 from .._core import NDArray, ufuncs
@@ -161,7 +161,7 @@ def copyto(dst: NDArray, src: ArrayLike, casting: Casting = "same_kind", where: 
     source = (
         _arrays.result_dtype([target, src]) if type(src) in (int, float, complex) else as_array(src).dtype
     )
-    if not np.can_cast(source, target.dtype, casting):
+    if not may_cast(source, target.dtype, casting):
         raise TypeError(f"copyto: cannot cast from {source} to {target.dtype} under the rule {casting!r}")
     if where is True:
         _arrays.assign(target, src)

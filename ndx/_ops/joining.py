@@ -6,9 +6,8 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-import numpy as np
-
 from .._base.arguments import as_array, checked_axis, needs_rank, with_rank
+from .._base.dtypes import may_cast, numpy_dtype
 from .._base.output import check_out, deliver_exactly
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
@@ -39,9 +38,9 @@ def _joined_dtype(
         dtype = out.dtype
     if dtype is None and casting == "same_kind":
         return None
-    target = _arrays.result_dtype(list(arrays)) if dtype is None else np.dtype(dtype)
+    target = _arrays.result_dtype(list(arrays)) if dtype is None else numpy_dtype(dtype)
     for source in {as_array(x).dtype for x in arrays}:
-        if not np.can_cast(source, target, casting):
+        if not may_cast(source, target, casting):
             raise TypeError(f"{name}: cannot cast from {source} to {target} under the rule {casting!r}")
     return target
 

@@ -9,7 +9,7 @@ from typing import SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_array
-from .._base.dtypes import as_dtype, finfo
+from .._base.dtypes import as_dtype, finfo, kind_of
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
@@ -30,7 +30,7 @@ __all__ = [
 
 
 def _is_inexact(x: NDArray) -> bool:
-    return x.dtype.kind in "fc"
+    return kind_of(x.dtype) in "fc"
 
 
 def _without_nan(a: ArrayLike, neutral: float) -> NDArray:
@@ -46,7 +46,7 @@ def _counted(x: NDArray, where: ArrayLike) -> ArrayLike:
 
 
 def _check_dtype(name: str, x: NDArray, dtype: DTypeLike) -> None:
-    if dtype is not None and _is_inexact(x) and as_dtype(dtype).kind not in "fc":
+    if dtype is not None and _is_inexact(x) and kind_of(as_dtype(dtype)) not in "fc":
         raise TypeError(f"{name}: the result can be NaN, which {as_dtype(dtype)} cannot hold")
 
 
@@ -154,7 +154,7 @@ def _extreme(
     initial: ArrayLike | None,
     where: ArrayLike,
 ) -> NDArray:
-    if x.dtype.kind == "f" and initial is None and where is True:
+    if kind_of(x.dtype) == "f" and initial is None and where is True:
         return (_reductions.nanmax if loser < 0 else _reductions.nanmin)(x, axis, keepdims)
     skips_initial = initial is not None and _is_inexact(x) and isnan(initial)
     result = reduce(_without_nan(x, loser), axis, None, keepdims, loser if skips_initial else initial, where)
@@ -251,7 +251,7 @@ def nan_to_num(
             blank, top, bottom = (asarray(each, part.dtype) for each in (nan, high, low))
             return _where(isnan(part), blank, _where(part.is_infinite(), _where(part > 0, top, bottom), part))
 
-        if copy and values.dtype.kind == "f":
+        if copy and kind_of(values.dtype) == "f":
             values = finite(values)
         else:
             for part in (values.real, values.imag)[: 1 + (values.dtype.kind == "c")]:

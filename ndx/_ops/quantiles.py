@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from .._base.arguments import distinct_axes
+from .._base.dtypes import kind_of
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, Axes
 from .._core import NDArray
@@ -49,12 +50,12 @@ def as_rows(name: str, x: NDArray, axis: Axes, keepdims: bool) -> tuple[NDArray,
 
 def _select(rows: NDArray, ranks: list[int]) -> NDArray:
     """The rows, sorted at those ranks, and at the end too if a NaN could be there."""
-    return _sorting.partition(rows, [*ranks, -1] if rows.dtype.kind in "fc" else ranks, 1)
+    return _sorting.partition(rows, [*ranks, -1] if kind_of(rows.dtype) in "fc" else ranks, 1)
 
 
 def _unless_nan(result: NDArray, selected: NDArray) -> NDArray:
     last = selected[:, -1:]
-    return where(ufuncs.isnan(last), last, result) if selected.dtype.kind in "fc" else result
+    return where(ufuncs.isnan(last), last, result) if kind_of(selected.dtype) in "fc" else result
 
 
 def median(
@@ -81,7 +82,7 @@ def _place(method: str, n: int, q: NDArray) -> tuple[NDArray, NDArray | None]:
 
     Each formula rounds as NumPy's does, since a rounding can move a quantile to another element.
     """
-    if q.dtype.kind != "f":
+    if kind_of(q.dtype) != "f":
         q = q.astype(float)
         if method == "linear":
             return (n - 1) * q, None

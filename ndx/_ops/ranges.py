@@ -8,6 +8,7 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from .._base.devices import DeviceLike, check_device
+from .._base.dtypes import is_bfloat16
 from .._base.typing import ArrayLike, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -29,7 +30,7 @@ def as_number(value: Any) -> Any:
     if x.ndim:
         raise TypeError(f"arange: needs numbers, got an array of shape {x.shape}")
     _bridge.check_unrecorded("arange", x)
-    return x.dtype.type(x.item())
+    return x.item() if is_bfloat16(x.dtype) else x.dtype.type(x.item())
 
 
 def _range_dtype(*numbers: Any) -> DTypeLike:

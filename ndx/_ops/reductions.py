@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import SupportsIndex
 
 from .._base.arguments import distinct_axes
+from .._base.dtypes import is_half, kind_of
 from .._base.output import deliver_cast
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray, ufuncs
@@ -82,7 +83,7 @@ def _accumulated(
     total = reduce(values, axis, keepdims, accumulator_dtype(values, dtype, out))
     if initial is None:
         return deliver_cast(name, total, out)
-    start, inexact = _initial(initial, total.dtype), total.dtype.kind in "fc"
+    start, inexact = _initial(initial, total.dtype), kind_of(total.dtype) in "fc"
     if name == "sum":
         signed = _with_signed_zeros(total, start, x, where, axis, keepdims) if inexact else total
         total = _ufuncs.add(signed, start)
@@ -131,10 +132,8 @@ def _masked_mean(
     x = _arrays.asarray(x, None)
     mask = _arrays.mask(where, x.shape)
     if dtype is None:
-        dtype = x.dtype if x.dtype.kind in "fc" else "float64"
-    total = _reductions.sum(
-        _masked(x, mask, False), axis, keepdims, "float32" if x.dtype == "float16" else dtype
-    )
+        dtype = x.dtype if kind_of(x.dtype) in "fc" else "float64"
+    total = _reductions.sum(_masked(x, mask, False), axis, keepdims, "float32" if is_half(x.dtype) else dtype)
     count = _ufuncs.maximum(_reductions.sum(mask, axis, keepdims, None) - correction, 0)
     return _arrays.copy_as(total / count, dtype, "K")
 

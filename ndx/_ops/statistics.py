@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._base.arguments import as_array, distinct_axes
+from .._base.dtypes import kind_of
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray
 from .._core import arrays as _arrays
@@ -53,7 +54,7 @@ def average(
         total = x.size / mean.size
     else:
         w = _spread_weights(as_array(weights), x.shape, axis)
-        dtype = _arrays.result_dtype([x, w] if x.dtype.kind in "fc" else [asarray(0.0), w])
+        dtype = _arrays.result_dtype([x, w] if kind_of(x.dtype) in "fc" else [asarray(0.0), w])
         total = w.sum(axis, dtype=dtype, keepdims=keepdims)
         if not total.all():
             raise ZeroDivisionError("average: the weights sum to zero")
@@ -129,5 +130,5 @@ def corrcoef(
         return c / c
     deviations = diagonal(c).real.sqrt()
     c = c / deviations[:, None] / deviations
-    within = c.clip(-1, 1) if c.dtype.kind == "f" else c.real.clip(-1, 1) + 1j * c.imag.clip(-1, 1)
+    within = c.clip(-1, 1) if kind_of(c.dtype) == "f" else c.real.clip(-1, 1) + 1j * c.imag.clip(-1, 1)
     return with_derivatives_of(c, within)  # only rounding errors are clipped

@@ -170,7 +170,7 @@ def test_exports_may_outlive_the_interpreter():
         ("major", 2, "needs DLPack 1, got 2"),
         ("device_type", 2, "not on the CPU"),
         ("ndim", 33, "at most 32 axes"),
-        ("code", 4, "bfloat16"),
+        ("code", 4, "type code 4 with 64 bits"),
         ("lanes", 4, "4 lanes"),
         ("data", None, "no data"),
         ("strides", (ctypes.c_int64 * 1)(2**59), "overflow"),

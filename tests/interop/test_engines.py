@@ -144,10 +144,12 @@ def test_a_tensor_outlives_the_scope_of_its_array(engine):
     assert ndx.memory().live_bytes == before
 
 
-def test_bfloat16_is_refused_with_the_way_out(engine):
-    for way, error in [(ndx.asarray, TypeError), (ndx.exp, TypeError), (ndx.from_dlpack, BufferError)]:
-        with pytest.raises(error, match="no dtype bfloat16; convert to float32"):
-            way(engine.bfloat16())
+def test_bfloat16_is_shared_both_ways(engine):
+    tensor = engine.bfloat16()
+    for x in ndx.asarray(tensor), ndx.from_dlpack(tensor):
+        assert (x.dtype, x.tolist(), x.ctypes.data) == (ndx.bfloat16, [1, 1], engine.address(tensor))
+    back = engine.from_dlpack(ndx.multiply(tensor, 2.5))
+    assert back.dtype == tensor.dtype and float(back[1]) == 2.5
 
 
 def test_writes_show_on_both_sides_but_not_in_earlier_results(mutable):
@@ -211,8 +213,8 @@ def test_a_wrapped_tensor_is_an_array_with_an_owner(mutable):
         _ = x.tensor
     with pytest.raises((BufferError, RuntimeError), match="detach"):
         ndx.engines.wrap(mutable.with_gradient()).sum()
-    with pytest.raises(TypeError, match="bfloat16"):
-        ndx.engines.wrap(mutable.bfloat16())
+    total = ndx.engines.wrap(mutable.bfloat16()).sum()
+    assert (total.dtype, total) == (ndx.bfloat16, 2)
 
 
 def test_closing_a_wrapper_lets_go_of_the_tensor():

@@ -15,6 +15,12 @@ KERNEL_TESTS += ["test_draws.py"]
 KERNEL_TESTS += ["../sparse/test_sparse.py::test_products_at_every_width"]
 KERNEL_TESTS += [f"test_matmul.py::test_every_{each}" for each in ("small_shape", "edge_of_a_block")]
 KERNEL_TESTS += ["test_matmul.py::test_the_windows_of_a_signal_are_multiplied_where_they_lie"]
+KERNEL_TESTS += [
+    f"test_matmul.py::test_every_{each}" for each in ("method_reads_halves", "half_is_widened_exactly")
+]
+KERNEL_TESTS += [
+    f"test_bfloat16.py::test_{each}" for each in ("casts_from_it", "a_wide_number_is_rounded_once")
+]
 OTHERS = [isa for isa in ndx._core.engine.supported_isas() if isa != ndx._core.engine.chosen_isa()]
 
 

@@ -3,6 +3,7 @@
 import itertools
 import mmap
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -297,3 +298,59 @@ def test_a_product_of_bools_ends_early_only_where_it_is_decided(share, shape):
     a, b = rng.random((m, k)) < 0.5, rng.random((k, n)) < share
     for left, right in (a, b), (a[:, ::-1], b[::-1]), (a, b.copy("F")):
         assert_same(ndx.asarray(left) @ ndx.asarray(right), left @ right)
+
+
+# ---- Factors of 16 bits ----
+
+HALVES = [np.dtype("float16"), np.dtype(ml_dtypes.bfloat16)]
+
+
+@pytest.mark.parametrize("half", HALVES, ids=str)
+@pytest.mark.parametrize("wide", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [(1, 70, 333), (1, 9000, 3), (1, 50, 30), (3, 135, 301), (13, 300, 259), (50, 261, 70), (55, 5, 530)],
+)
+def test_every_method_reads_halves(half, wide, m, k, n):
+    for layouts in itertools.product(["c", "fortran", "strided", "unaligned", "pending"], repeat=2):
+        x, a = lay_out(whole_numbers((m, k), wide, 1), layouts[0])
+        y, b = lay_out(whole_numbers((k, n), wide, 2).astype(half), layouts[1])
+        want = a @ b.astype(wide)
+        assert_same(x @ y, want)
+        assert_same(y.T @ x.T, want.T)
+        assert_same(x.astype(half) @ y, want.astype(half))
+    assert_same(ndx.stack([x, -x]) @ ndx.stack([y, y]), np.stack([want, -want]))
+    assert_same(y.T @ x[..., None], want[..., None])
+
+
+@pytest.mark.parametrize("half", HALVES, ids=str)
+def test_every_half_is_widened_exactly(half):
+    a = np.arange(2**16, dtype=np.uint16).view(half).reshape(-1, 256)
+    a = np.where(np.isfinite(a.astype(np.float32)), a, a[0, 0])
+    w, eye = ndx.array(a), ndx.eye(256, dtype="float32")
+    assert_same(ndx.stack([w @ row for row in eye], 1), a.astype(np.float32))
+    assert_same(ndx.stack([row @ w for row in eye]), a.astype(np.float32))
+    assert_same(w @ eye, a.astype(np.float32))
+
+
+def test_the_same_bytes_as_both_halves_are_two_matrices():
+    x = ndx.array(whole_numbers((60, 300), "float16"))
+    y = x.view("bfloat16").T
+    assert_same(x @ y, x.astype("float32") @ y.astype("float32"))
+
+
+@pytest.mark.parametrize("half", HALVES, ids=str)
+@pytest.mark.parametrize("rows", [1, 8, 60])
+def test_weights_of_16_bits_are_not_widened_in_a_copy(half, rows):
+    w, x = ndx.ones((2000, 2000), half), ndx.ones((rows, 2000), "float32")
+    ndx.wait(w)
+    with threads(2), ndx.Scope(limit=w.nbytes // 2):
+        assert all((y == 2000).all() for y in (x @ w, x @ w.T, w @ x.T, w.T @ x.T))
+
+
+@pytest.mark.parametrize("half", HALVES, ids=str)
+def test_pending_halves_give_the_bits_of_stored_ones(half):
+    w, v = ndx.array(sample((300, 300)), half), ndx.array(sample(300, "float32"))
+    with tuned(slab_bytes=2048):
+        assert_same(-w @ v, -(w @ v))
+        assert_same(v @ -w, -(v @ w))

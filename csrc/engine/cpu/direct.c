@@ -75,7 +75,7 @@ void ndx_direct_map(ndx_op op, ndx_dtype loop, ndx_array *const *args, ndx_array
     if (made == result->dtype) {
         kernel(out, in, splat, n);
     } else {
-        char *spare = staging[NDX_MAX_ARITY - 1].sides[0]; /* float16 has its own kernel for "where" */
+        char *spare = staging[NDX_MAX_ARITY - 1].sides[0]; /* a half has its own kernel for "where" */
         kernel(spare, in, splat, n);
         cast(out, result->dtype, spare, made, n);
     }

@@ -69,7 +69,7 @@ ndx_dtype ndx_op_loop_dtype(ndx_op op, ndx_array *const *args) {
     switch (info->rule) {
     case NDX_NO_BOOL: return promoted == NDX_BOOL ? NDX_I8 : promoted;
     case NDX_TO_FLOAT: return float_loop(info->arity, args, promoted);
-    case NDX_SPECIAL: return promoted == NDX_F16 || promoted == NDX_F32 ? NDX_F32 : NDX_F64;
+    case NDX_SPECIAL: return ndx_widened(promoted) == NDX_F32 ? NDX_F32 : NDX_F64;
     case NDX_QUOTIENT: return ndx_dtype_is(promoted, NDX_INEXACT) ? promoted : NDX_F64;
     case NDX_LOGICAL: return NDX_BOOL;
     default: return promoted;
@@ -89,7 +89,7 @@ ndx_dtype ndx_op_result_dtype(ndx_op op, ndx_dtype loop) {
 }
 
 ndx_dtype ndx_op_kernel_dtype(ndx_op op, ndx_dtype loop) {
-    return loop == NDX_F16 && !ndx_op_kernels[op][loop] && ndx_op_kernels[op][NDX_F32] ? NDX_F32 : loop;
+    return ndx_is_half(loop) && !ndx_op_kernels[op][loop] && ndx_op_kernels[op][NDX_F32] ? NDX_F32 : loop;
 }
 
 void ndx_splat_item(void *to, const void *item, int itemsize) {

@@ -84,7 +84,7 @@ typedef struct {
 /* Looks every kernel up, once the instruction set is chosen. */
 void ndx_ops_bind(void);
 
-/* Indexed by the dtype computed in. NULL where there is none, as for most of float16. */
+/* Indexed by the dtype computed in. NULL where there is none, as for most operations on halves. */
 extern ndx_map_kernel *ndx_op_kernels[NDX_OP_COUNT][NDX_DTYPE_COUNT];
 extern ndx_map_kernel *ndx_cast_kernels[NDX_DTYPE_COUNT][NDX_DTYPE_COUNT]; /* [from][to] */
 extern ndx_fold_kernels ndx_folds[NDX_FOLD_COUNT][NDX_DTYPE_COUNT];
@@ -95,7 +95,7 @@ extern const char *const ndx_fold_names[NDX_FOLD_COUNT];
 ndx_dtype ndx_op_loop_dtype(ndx_op op, ndx_array *const *args);
 ndx_dtype ndx_op_operand_dtype(ndx_op op, int operand, ndx_dtype loop);
 ndx_dtype ndx_op_result_dtype(ndx_op op, ndx_dtype loop);
-/* The dtype whose kernel serves `loop`: float32 for most of float16. If it has no kernel either, the
+/* The dtype whose kernel serves `loop`: mostly float32 for a half. If it has no kernel either, the
  * operation is the identity there, as floor is for integers. */
 ndx_dtype ndx_op_kernel_dtype(ndx_op op, ndx_dtype loop);
 

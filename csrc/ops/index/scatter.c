@@ -3,6 +3,7 @@
 #include "base/bulk.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "kernels/halves.h"
 #include "ops/elementwise.h"
 #include "ops/index/transfer.h"
 #include "ops/view.h"
@@ -37,17 +38,12 @@ ADDER(u8, uint8_t, a + b)
 ADDER(u16, uint16_t, a + b)
 ADDER(u32, uint32_t, a + b)
 ADDER(u64, uint64_t, a + b)
+ADDER(f16, uint16_t, nearest_float16(from_float16(a) + from_float16(b)))
+ADDER(bf16, uint16_t, nearest_bfloat16(from_bfloat16(a) + from_bfloat16(b)))
 ADDER(f32, float, a + b)
 ADDER(f64, double, a + b)
 ADDER(c64, float _Complex, a + b)
 ADDER(c128, double _Complex, a + b)
-
-NDX_INLINE void add_f16(char *to, const char *from) {
-    float a, b;
-    ndx_cast_item(&a, NDX_F32, to, NDX_F16), ndx_cast_item(&b, NDX_F32, from, NDX_F16);
-    a += b;
-    ndx_cast_item(to, NDX_F16, &a, NDX_F32);
-}
 
 NDX_INLINE void add_each(void (*add)(char *, const char *), const ndx_transfer *t, char *indexed,
                          const int64_t *offsets, const char *listed, int64_t n) {
@@ -88,6 +84,7 @@ static void store_blocks(const scattering *s, char *indexed, const int64_t *offs
     case NDX_I64:
     case NDX_U64: add_each(add_u64, t, indexed, offsets, listed, n); break;
     case NDX_F16: add_each(add_f16, t, indexed, offsets, listed, n); break;
+    case NDX_BF16: add_each(add_bf16, t, indexed, offsets, listed, n); break;
     case NDX_F32: add_each(add_f32, t, indexed, offsets, listed, n); break;
     case NDX_F64: add_each(add_f64, t, indexed, offsets, listed, n); break;
     case NDX_C64: add_each(add_c64, t, indexed, offsets, listed, n); break;

@@ -20,7 +20,8 @@ static bool check_operand(const ndx_array *x, int least_ndim) {
     if (x->ndim < least_ndim)
         return ndx_refuse(NDX_ERR_LINALG,
                           "%d-dimensional array given. Array must be at least two-dimensional", x->ndim);
-    if (x->dtype == NDX_F16) return ndx_refuse(NDX_ERR_TYPE, "array type float16 is unsupported in linalg");
+    if (ndx_is_half(x->dtype))
+        return ndx_refuse(NDX_ERR_TYPE, "array type %s is unsupported in linalg", ndx_dtype_name(x->dtype));
     if (rows_of(x) > INT_MAX || x->shape[x->ndim - 1] > INT_MAX)
         return ndx_refuse(NDX_ERR_VALUE, "shape %s is too large for LAPACK's 32-bit sizes",
                           NDX_SHAPE_TEXT(x));

@@ -32,12 +32,13 @@ static int64_t stack_stride(const ndx_factor *x, int axis_from_end) {
 
 static void choose_method(ndx_product *w, int itemsize) {
     enum { FEW_DOTS = 16, LONG_DOT = 512, LONG_ROW = 1024, CACHED = 256 << 10 };
-    bool lines = w->a.column_stride == itemsize && w->b.row_stride == itemsize;
-    bool rows = w->b.column_stride == itemsize || w->n == 1;
+    bool lines =
+        w->a.column_stride == ndx_itemsize(w->a_dtype) && w->b.row_stride == ndx_itemsize(w->b_dtype);
+    bool rows = w->b.column_stride == ndx_itemsize(w->b_dtype) || w->n == 1;
     w->depth = NDX_BLOCK_DEPTH;
     if (w->n <= NDX_NARROW && w->k <= NDX_NARROW && w->k > 1) {
         w->method = NDX_BY_NARROW;
-    } else if (w->m == 1 && w->n > 1 && rows && w->b.row_stride == itemsize) {
+    } else if (w->m == 1 && w->n > 1 && rows && w->b.row_stride == itemsize && !ndx_is_half(w->b_dtype)) {
         w->method = NDX_BY_SLIDING;
     } else if (lines && (w->m == 1 || w->n == 1)) {
         w->method = w->m == w->n ? NDX_BY_ONE_DOT : NDX_BY_DOTS;
@@ -79,13 +80,15 @@ void ndx_product_describe(ndx_product_plan *p, const ndx_array *out, int stacked
         w->m *= p->shape[--p->ndim];
     }
     /* Vectorise along the columns of a matrix that lies by columns. */
-    if (w->n == 1 && w->m > NDX_NARROW && w->a.row_stride == itemsize) exchange_factors(p);
+    if (w->n == 1 && w->m > NDX_NARROW && w->a.row_stride == ndx_itemsize(p->a.array->dtype))
+        exchange_factors(p);
 
     assert(p->ndim >= 0 && p->ndim <= NDX_MAX_NDIM);
     for (int axis = 0; axis < p->ndim; axis++) w->count *= p->shape[axis];
     if (p->ndim) w->a.step = p->a_strides[p->ndim - 1], w->b.step = p->b_strides[p->ndim - 1];
     w->c = (ndx_matrices){NULL, w->n * itemsize, itemsize, w->m * w->n * itemsize};
     if (!ndx_dtype_is(p->dtype, NDX_FLOAT)) return;
+    w->a_dtype = p->a.array->dtype, w->b_dtype = p->b.array->dtype;
     choose_method(w, itemsize);
     if (!p->b.spread || w->m > NDX_NARROW || w->method > NDX_BY_STRIPS) return;
     const ndx_axis_group *columns = ndx_columns_of(&p->b);

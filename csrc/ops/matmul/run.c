@@ -155,7 +155,8 @@ static bool needs_scratch(const ndx_product_plan *p) {
     const ndx_product *w = &p->whole;
     int itemsize = ndx_itemsize(p->dtype);
     return ndx_dtype_is(p->dtype, NDX_FLOAT) && w->method == NDX_BY_BLOCKS && !p->b_in_place &&
-           (w->b.column_stride != itemsize || (w->m + w->n) * w->k * itemsize > CACHED);
+           (ndx_is_half(w->a_dtype) || ndx_is_half(w->b_dtype) || w->b.column_stride != itemsize ||
+            (w->m + w->n) * w->k * itemsize > CACHED);
 }
 
 /* With the addresses set, and k cut. */
@@ -184,7 +185,7 @@ static const ndx_factor *factor_to_stream(const ndx_product_plan *p) {
     const ndx_product *w = &p->whole;
     const ndx_factor *x = w->m >= w->n ? &p->a : &p->b;
     const ndx_matrices *lie = w->m >= w->n ? &w->a : &w->b;
-    int64_t side = ndx_max(w->m, w->n), itemsize = ndx_itemsize(p->dtype);
+    int64_t side = ndx_max(w->m, w->n), itemsize = ndx_itemsize(x->array->dtype);
     if (!ndx_suits_slabs(x->array) || !ndx_dtype_is(p->dtype, NDX_FLOAT) || w->method > NDX_BY_DOTS ||
         w->count > 1 || ndx_min(w->m, w->n) > NDX_NARROW || p->a.spread || p->b.spread ||
         p->a.array->storage == p->b.array->storage)
@@ -217,7 +218,7 @@ static bool run_slab(const ndx_product_plan *p, bool is_a, bool by_depth, int64_
 static bool run_by_slabs(ndx_product_plan *p, const ndx_factor *x) {
     ndx_product *w = &p->whole;
     const bool is_a = x == &p->a;
-    const int64_t itemsize = ndx_itemsize(p->dtype), side = is_a ? w->m : w->n;
+    const int64_t itemsize = ndx_itemsize(x->array->dtype), side = is_a ? w->m : w->n;
     const bool by_depth = (is_a ? w->a.column_stride : w->b.row_stride) != itemsize;
     const int64_t shape[] = {by_depth ? w->k : side, by_depth ? side : w->k};
     ndx_array *other = is_a ? p->b.array : p->a.array;
@@ -252,7 +253,7 @@ static void run_whole(void *context, int64_t task, int worker) {
 static bool is_gram(const ndx_product_plan *p) {
     bool blocks = ndx_dtype_is(p->dtype, NDX_FLOAT) && p->whole.method == NDX_BY_BLOCKS;
     return (p->blas || blocks) && !p->a.spread && !p->b.spread && ndx_gemm_is_gram(&p->whole) &&
-           ndx_dims_equal(p->ndim, p->a_strides, p->b_strides);
+           p->a.array->dtype == p->b.array->dtype && ndx_dims_equal(p->ndim, p->a_strides, p->b_strides);
 }
 
 bool ndx_product_run(ndx_product_plan *p, ndx_array *out) {

@@ -103,7 +103,7 @@ static bool sort_by_counting(const ndx_row_sort *s, int64_t values) {
 
 bool ndx_sort_values(const ndx_row_sort *s) {
     const int64_t values = ndx_itemsize(s->dtype) == 1 ? 256 : 65536;
-    if (ndx_itemsize(s->dtype) <= 2 && s->dtype != NDX_F16 && s->length >= 4 * values)
+    if (ndx_itemsize(s->dtype) <= 2 && !ndx_is_half(s->dtype) && s->length >= 4 * values)
         return sort_by_counting(s, values);
     return ndx_share_rows(sort_block, (void *)s, s->rows, s->length, ndx_itemsize(s->dtype) < 4 ? 4 : 0);
 }

@@ -109,8 +109,8 @@ PyObject *ndx_quick_arithmetic(ndx_op op, PyObject *left, PyObject *right) {
         if (!ndx_number_convert(&x, x_dtype, dtype) || !ndx_number_convert(&y, y_dtype, dtype)) return NULL;
     }
     if (rule == NDX_COMPARE) return ndx_spare_truth(holds[op] & standing(dtype, x, y));
-    if (dtype == NDX_F16 || !ndx_gate_is_quiet() ||
-        !(dtype > NDX_F16 ? on_floats(op, &x.real, y.real) : on_integers(op, dtype, &x, y)))
+    if (ndx_is_half(dtype) || !ndx_gate_is_quiet() ||
+        !(dtype >= NDX_F32 ? on_floats(op, &x.real, y.real) : on_integers(op, dtype, &x, y)))
         return NULL;
     ndx_task_state task = ndx_task_current();
     char item[NDX_MAX_ITEMSIZE] = {0};

@@ -37,7 +37,7 @@ NDX_INLINE bool is_plain_loop(ndx_op op, ndx_dtype dtype) {
     case NDX_LOGICAL: return dtype == NDX_BOOL;
     case NDX_TO_FLOAT:
     case NDX_SPECIAL:
-    case NDX_QUOTIENT: return dtype > NDX_F16;
+    case NDX_QUOTIENT: return dtype >= NDX_F32;
     default: return true;
     }
 }
@@ -101,7 +101,7 @@ NDX_INLINE const ndx_array *large_array(PyObject *object) {
 static __attribute__((noinline)) PyObject *defer(ndx_op op, PyObject *const *objects, const ndx_array *like) {
     ndx_task_state task = ndx_task_current();
     ndx_term terms[2];
-    if (ndx_open_tapes || task.eager || task.debug || like->dtype == NDX_F16 || like->dtype > NDX_F64 ||
+    if (ndx_open_tapes || task.eager || task.debug || ndx_is_half(like->dtype) || like->dtype > NDX_F64 ||
         (ndx_ops[op].rule == NDX_TO_BOOL && like->dtype < NDX_F16) || !is_plain_loop(op, like->dtype))
         return NULL;
     for (int k = 0; k < 2 && objects[k]; k++) {

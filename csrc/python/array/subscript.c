@@ -139,7 +139,7 @@ NDX_INLINE bool find_element(const ndx_array *x, PyObject *index, int64_t *offse
 NDX_INLINE bool casts_safely(PyObject *value, ndx_dtype dtype) {
     if (ndx_is_plain_handle(value)) return ((ndx_handle *)value)->array->dtype == dtype;
     int64_t integer;
-    if (ndx_read_small_int(value, &integer)) return dtype != NDX_F16;
+    if (ndx_read_small_int(value, &integer)) return !ndx_is_half(dtype);
     if (!PyFloat_CheckExact(value)) return PyBool_Check(value);
     return dtype == NDX_F64 || (dtype == NDX_F32 && fabs(PyFloat_AS_DOUBLE(value)) <= FLT_MAX);
 }

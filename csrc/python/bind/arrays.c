@@ -90,7 +90,13 @@ NDX_PRIMITIVE(object, is_viewed, "a") { return PyBool_FromLong(a[0].array->refs 
 
 NDX_PRIMITIVE(object, steady, "o") { return ndx_steady(a[0].object); }
 
-NDX_PRIMITIVE(object, has_dtype, "o") { return PyBool_FromLong(ndx_is_own_dtype(a[0].object)); }
+NDX_PRIMITIVE(object, has_dtype, "o") {
+    return PyBool_FromLong(ndx_native_dtype(a[0].object) != NDX_NO_DTYPE);
+}
+
+NDX_PRIMITIVE(object, is_bfloat16, "o") { return PyBool_FromLong(ndx_native_dtype(a[0].object) == NDX_BF16); }
+
+NDX_PRIMITIVE(object, dtype, "d") { return ndx_dtype_to_python(ndx_dtype_or(a[0].dtype, NDX_F64)); }
 
 NDX_PRIMITIVE(object, result_dtype, "L") {
     if (!a[0].arrays.count) return ndx_fail(NDX_ERR_VALUE, "at least one array or dtype is required");

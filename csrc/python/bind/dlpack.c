@@ -51,7 +51,7 @@ static uint8_t type_code(ndx_dtype dtype) {
     case NDX_BOOLEAN: return DL_BOOL;
     case NDX_UNSIGNED: return DL_UINT;
     case NDX_SIGNED: return DL_INT;
-    case NDX_FLOAT: return DL_FLOAT;
+    case NDX_FLOAT: return dtype == NDX_BF16 ? DL_BFLOAT : DL_FLOAT;
     default: return DL_COMPLEX;
     }
 }
@@ -182,10 +182,6 @@ static bool read_dtype(const dl_tensor *tensor, ndx_dtype *dtype) {
         if (tensor->code == type_code(*dtype) && tensor->bits == 8 * ndx_itemsize(*dtype) &&
             tensor->lanes == 1)
             return true;
-    if (tensor->code == DL_BFLOAT)
-        return ndx_refuse(
-            NDX_ERR_BUFFER,
-            "from_dlpack: ndx has no dtype bfloat16; convert to float32 first, which loses nothing");
     return ndx_refuse(NDX_ERR_BUFFER,
                       "from_dlpack: ndx has no dtype for type code %d with %d bits and %d lanes",
                       tensor->code, tensor->bits, tensor->lanes);

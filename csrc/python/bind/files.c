@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "engine/engine.h"
 #include "python/handle.h"
+#include "python/interop/numpy.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -95,6 +96,9 @@ NDX_PRIMITIVE(array, carve, "aisdbb") {
     return part;
 }
 
+/* (x): what `to_numpy` gives, for ndx's own use of its bytes. Like `peek`, it needs no ml_dtypes. */
+NDX_PRIMITIVE(object, expose, "a") { return ndx_to_numpy(a[0].array); }
+
 /* (x): a read-only NumPy view. Work that reads `x` stays pending, and no scope is asked to own anything. */
 NDX_PRIMITIVE(object, peek, "a") {
     ndx_array *x = ndx_readable(a[0].array);
@@ -102,8 +106,5 @@ NDX_PRIMITIVE(object, peek, "a") {
         x ? ndx_array_over(x->storage, x->offset, x->dtype, x->ndim, x->shape, x->strides) : NULL;
     if (!view) return NULL;
     view->flags |= NDX_READONLY;
-    PyObject *handle = ndx_wrap_for(view, NULL);
-    PyObject *shared = handle ? ndx_handle_to_numpy(handle, NULL) : NULL;
-    Py_XDECREF(handle);
-    return shared;
+    return ndx_to_numpy(view);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "python/fuse/audience.h"
+#include "python/interop/numpy.h"
 
 #include <unistd.h>
 
@@ -55,15 +56,26 @@ static ndx_array *numpy_scalar(PyObject *object) {
     return ndx_scalar(dtype, item);
 }
 
+static ndx_array *borrowed(PyObject *ndarray, ndx_dtype dtype) {
+    PyArrayObject *a = (PyArrayObject *)ndarray;
+    bool fits = dtype != NDX_NO_DTYPE && PyArray_ISALIGNED(a) && PyArray_NDIM(a) <= NDX_MAX_NDIM &&
+                ndx_ndarray_size(ndarray);
+    return fits ? ndx_region_borrow(ndarray, dtype) : ndx_errand_decline();
+}
+
+ndx_array *ndx_errand_factor(PyObject *object) {
+    PyObject *real = ndx_boxed(object) ? object : ndx_current(object);
+    PyArray_Descr *descriptor = PyArray_CheckExact(real) ? PyArray_DESCR((PyArrayObject *)real) : NULL;
+    ndx_dtype dtype = descriptor && !PyDataType_METADATA(descriptor)
+                          ? ndx_native_dtype((PyObject *)descriptor)
+                          : NDX_NO_DTYPE;
+    return ndx_is_half(dtype) ? borrowed(real, dtype) : ndx_errand_operand(object);
+}
+
 ndx_array *ndx_errand_operand(PyObject *object) {
     if (ndx_boxed(object)) return ndx_array_hold(ndx_boxed(object));
-    if (PyArray_CheckExact(object = ndx_current(object))) {
-        PyArrayObject *a = (PyArrayObject *)object;
-        ndx_dtype dtype = ndx_fusable_dtype(PyArray_DESCR(a));
-        bool fits = dtype != NDX_NO_DTYPE && PyArray_ISALIGNED(a) && PyArray_NDIM(a) <= NDX_MAX_NDIM &&
-                    ndx_ndarray_size(object);
-        return fits ? ndx_region_borrow(object, dtype) : ndx_errand_decline();
-    }
+    if (PyArray_CheckExact(object = ndx_current(object)))
+        return borrowed(object, ndx_fusable_dtype(PyArray_DESCR((PyArrayObject *)object)));
     if (PyFloat_CheckExact(object) || PyBool_Check(object) || PyComplex_CheckExact(object))
         return ndx_from_python(object);
     if (PyLong_CheckExact(object)) {
@@ -111,7 +123,7 @@ PyObject *ndx_errand_result(ndx_errand *e, ndx_array *x) {
         if (!e->cause.reason) e->cause.reason = "value needed";
         return scalar_from(x);
     }
-    bool fits = x && x->size && x->dtype != NDX_F16 && ndx_could_be_stored(x) && x->storage->scope &&
+    bool fits = x && x->size && !ndx_is_half(x->dtype) && ndx_could_be_stored(x) && x->storage->scope &&
                 !x->offset && x->storage->nbytes == ndx_nbytes(x);
     return fits ? ndx_box_new(x) : NULL;
 }

@@ -60,6 +60,8 @@ typedef struct {
 bool ndx_errand_begin(ndx_errand *e, const char *name, int64_t size);
 /* A box, an ndarray or a number as the engine's array. */
 ndx_array *ndx_errand_operand(PyObject *object);
+/* The same, but an ndarray may also hold halves, which a product sums in float32 as NumPy does. */
+ndx_array *ndx_errand_factor(PyObject *object);
 /* Records a refusal, and returns NULL. */
 void *ndx_errand_decline(void);
 /* Takes the reference to `result`. What the engine refuses, NumPy is to do again. */

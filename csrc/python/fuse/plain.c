@@ -7,9 +7,9 @@ int ndx_plain_install(void) {
     if (PyArray_ImportNumPyAPI() < 0) return -1;
     memset(dtypes, NDX_NO_DTYPE, sizeof dtypes);
     for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
+        if (ndx_is_half(dtype)) continue; /* NumPy rounds those at other points than the engine does */
         PyArray_Descr *descriptor = (PyArray_Descr *)ndx_dtype_to_python(dtype);
-        /* NumPy rounds float16 at other points than the engine does. */
-        if (dtype != NDX_F16) dtypes[descriptor->type_num] = dtype;
+        dtypes[descriptor->type_num] = dtype;
         Py_DECREF(descriptor);
     }
     return 0;

@@ -1,5 +1,6 @@
 #include "python/fuse/work.h"
 
+#include "engine/engine.h"
 #include "ops/elementwise.h"
 #include "ops/formulas.h"
 #include "ops/index/mask.h"
@@ -101,7 +102,7 @@ static bool is_typed_half(ndx_array *x) {
 
 /* Where the engine's rules are not those of every NumPy, even beyond the last bits. */
 static bool differs(ndx_op op, ndx_dtype loop, ndx_array *const *args) {
-    if (loop == NDX_F16) return true;
+    if (ndx_is_half(loop)) return true;
     if (ndx_dtype_is(loop, NDX_COMPLEX) && (op == NDX_OP_pow || op == NDX_OP_expm1 || op == NDX_OP_acosh))
         return true;
     if (op == NDX_OP_pow) return args[0]->dtype == NDX_BOOL || is_typed_half(args[1]);
@@ -339,6 +340,12 @@ bool ndx_is_large_product(int x_ndim, int y_ndim, double volume) {
     return volume >= (x_ndim + y_ndim == 2 || x_ndim > 2 || y_ndim > 2 ? 4 : 64) * (double)ndx_fuse_threshold;
 }
 
+/* NumPy's matmul has no loop for bfloat16, and takes that for float32. Its dot has one. */
+static ndx_array *multiply(ndx_array *x, ndx_array *y, bool is_dot) {
+    if (is_dot || ndx_promote(x->dtype, y->dtype) != NDX_BF16) return ndx_matmul(x, y);
+    return x->size < y->size ? ndx_matmul(ndx_astype(x, NDX_F32), y) : ndx_matmul(x, ndx_astype(y, NDX_F32));
+}
+
 PyObject *ndx_work_product(PyObject *x, PyObject *y, bool is_dot) {
     const int64_t *left, *right;
     int x_ndim = shape_of(x, &left), y_ndim = shape_of(y, &right);
@@ -351,11 +358,13 @@ PyObject *ndx_work_product(PyObject *x, PyObject *y, bool is_dot) {
     if (!ndx_is_large_product(x_ndim, y_ndim, volume) || !x_size || !y_size ||
         !ndx_errand_begin(&e, "matmul", ndx_max(x_size, y_size)))
         return NULL;
-    ndx_array *a = ndx_errand_operand(x), *b = x == y ? a : ndx_errand_operand(y);
+    ndx_array *a = ndx_errand_factor(x), *b = x == y ? a : ndx_errand_factor(y);
     ndx_array *product =
-        a && b && (is_dot || (stacks_in_order(a) && stacks_in_order(b))) ? ndx_matmul(a, b) : NULL;
+        a && b && (is_dot || (stacks_in_order(a) && stacks_in_order(b))) ? multiply(a, b, is_dot) : NULL;
     if (product && !ndx_is_pending(product)) e.cause.reason = "product";
-    return ndx_errand_finish(&e, product);
+    if (!product || !product->ndim || !ndx_is_half(product->dtype)) return ndx_errand_finish(&e, product);
+    /* No box holds halves. */
+    return ndx_errand_end(&e, ndx_wait(1, &product) ? ndx_region_hand_over(product) : NULL);
 }
 
 /* ---- Substitutes ---- */

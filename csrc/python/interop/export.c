@@ -57,6 +57,8 @@ static bool asks(int flags, int request) { return (flags & request) == request; 
 /* Why the request cannot be served, or NULL. */
 static const char *obstacle(const ndx_array *x, bool writable, int flags) {
     bool c_order = x->flags & NDX_CONTIGUOUS;
+    if (asks(flags, PyBUF_FORMAT) && x->dtype == NDX_BF16)
+        return "buffers have no format for bfloat16; lend its view(\"uint16\")";
     if (asks(flags, PyBUF_WRITABLE) && !writable) return "the array is read-only";
     if (!c_order && (asks(flags, PyBUF_C_CONTIGUOUS) || !asks(flags, PyBUF_STRIDES)))
         return "the array is not C-contiguous";
@@ -67,8 +69,8 @@ static const char *obstacle(const ndx_array *x, bool writable, int flags) {
 }
 
 static void fill(ndx_export *export, Py_buffer *view, int flags) {
-    static const char *const formats[NDX_DTYPE_COUNT] = {"?", "b", "B", "h", "H", "i",  "I",
-                                                         "l", "L", "e", "f", "d", "Zf", "Zd"};
+    static const char *const formats[NDX_DTYPE_COUNT] = {"?", "b", "B",  "h", "H", "i",  "I", "l",
+                                                         "L", "e", NULL, "f", "d", "Zf", "Zd"};
     _Static_assert(sizeof(long) == 8 && sizeof(Py_ssize_t) == 8, "ndx needs a 64-bit platform");
     ndx_array *x = export->array;
     bool shaped = asks(flags, PyBUF_ND);

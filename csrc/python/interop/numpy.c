@@ -1,56 +1,62 @@
 #include "python/interop/numpy.h"
 
 #include "engine/tape.h"
+#include "python/interop/bfloat16.h"
 #include "python/interop/export.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
-static PyArray_Descr *descriptors[NDX_DTYPE_COUNT];
+static PyArray_Descr *descriptors[NDX_DTYPE_COUNT]; /* but for bfloat16 */
 static ndx_dtype by_number[NPY_NTYPES_LEGACY];
 
 static bool owner_can_read(const ndx_storage *storage);
 
 int ndx_numpy_import(void) {
-    static const int numbers[NDX_DTYPE_COUNT] = {
-        NPY_BOOL,  NPY_INT8,   NPY_UINT8,   NPY_INT16,   NPY_UINT16,  NPY_INT32,     NPY_UINT32,
-        NPY_INT64, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+    static const int numbers[NDX_DTYPE_COUNT] = {NPY_BOOL,    NPY_INT8,      NPY_UINT8,     NPY_INT16,
+                                                 NPY_UINT16,  NPY_INT32,     NPY_UINT32,    NPY_INT64,
+                                                 NPY_UINT64,  NPY_FLOAT16,   NPY_NOTYPE,    NPY_FLOAT32,
+                                                 NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
     if (PyArray_ImportNumPyAPI() < 0) return -1;
     ndx_owner_can_read = owner_can_read;
     for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++)
-        if (!(descriptors[dtype] = PyArray_DescrFromType(numbers[dtype]))) return -1;
+        if (dtype != NDX_BF16 && !(descriptors[dtype] = PyArray_DescrFromType(numbers[dtype]))) return -1;
     for (int type = 0; type < NPY_NTYPES_LEGACY; type++) {
         by_number[type] = NDX_NO_DTYPE;
         for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++)
-            if (PyTypeNum_ISINTEGER(type) ? PyArray_EquivTypenums(type, numbers[dtype])
-                                          : type == numbers[dtype])
+            if (ndx_dtype_is(dtype, NDX_INTEGER) && PyTypeNum_ISINTEGER(type)
+                    ? PyArray_EquivTypenums(type, numbers[dtype])
+                    : type == numbers[dtype])
                 by_number[type] = dtype;
     }
     return 0;
 }
 
-PyObject *ndx_dtype_to_python(ndx_dtype dtype) { return Py_NewRef(descriptors[dtype]); }
+PyObject *ndx_dtype_to_python(ndx_dtype dtype) {
+    return dtype == NDX_BF16 ? ndx_bfloat16_dtype() : Py_NewRef(descriptors[dtype]);
+}
 
 /* The one test of whether a dtype is ours, in either byte order. NDX_NO_DTYPE if it is not. */
 static ndx_dtype own_dtype(const PyArray_Descr *descriptor) {
-    bool is_plain = (unsigned)descriptor->type_num < NPY_NTYPES_LEGACY && !PyDataType_HASFIELDS(descriptor);
-    return is_plain ? by_number[descriptor->type_num] : NDX_NO_DTYPE;
+    if (PyDataType_HASFIELDS(descriptor)) return NDX_NO_DTYPE;
+    if ((unsigned)descriptor->type_num < NPY_NTYPES_LEGACY) return by_number[descriptor->type_num];
+    return ndx_is_bfloat16_type(descriptor->typeobj) ? NDX_BF16 : NDX_NO_DTYPE;
 }
 
-bool ndx_is_own_dtype(PyObject *object) {
+ndx_dtype ndx_native_dtype(PyObject *object) {
     PyArray_Descr *descriptor = (PyArray_Descr *)object;
-    return PyArray_DescrCheck(object) && own_dtype(descriptor) != NDX_NO_DTYPE &&
-           PyDataType_ISNOTSWAPPED(descriptor);
+    return PyArray_DescrCheck(object) && PyDataType_ISNOTSWAPPED(descriptor) ? own_dtype(descriptor)
+                                                                             : NDX_NO_DTYPE;
 }
 
 static bool dtype_of(PyArray_Descr *descriptor, ndx_dtype *dtype) {
     if ((*dtype = own_dtype(descriptor)) != NDX_NO_DTYPE) return true;
-    const char *family = descriptor->kind == 'O'           ? "object"
-                         : strchr("SUT", descriptor->kind) ? "string"
-                         : descriptor->kind == 'V'         ? "record"
-                         : strchr("mM", descriptor->kind)  ? "date and time"
-                                                           : "such";
+    const char *family = descriptor->kind == 'O'            ? "object"
+                         : strchr("SUT", descriptor->kind)  ? "string"
+                         : descriptor->type_num == NPY_VOID ? "record"
+                         : strchr("mM", descriptor->kind)   ? "date and time"
+                                                            : "such";
     PyErr_Format(PyExc_TypeError,
                  "ndx has no %s arrays (dtype %S): it holds bools, integers, floats and complex numbers",
                  family, (PyObject *)descriptor);
@@ -65,6 +71,8 @@ bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype) {
     if (PyBool_Check(object)) /* DJL has keepdims where NumPy has the dtype */
         return ndx_refuse(NDX_ERR_TYPE, "a dtype follows the axis, as in NumPy; write keepdims=%s",
                           object == Py_True ? "True" : "False");
+    if (PyUnicode_Check(object) && PyUnicode_CompareWithASCIIString(object, "bfloat16") == 0)
+        return *dtype = NDX_BF16, true; /* NumPy may not know that name yet */
     if (!PyArray_DescrConverter(object, &descriptor)) return ndx_python_failed();
     bool ok = dtype_of(descriptor, dtype);
     if (ok && !PyDataType_ISNOTSWAPPED(descriptor))
@@ -149,8 +157,7 @@ static ndx_array *adopt_copy(PyArrayObject *a, ndx_dtype dtype) {
     if (x && PyArray_IS_C_CONTIGUOUS(a) && PyArray_ISNOTSWAPPED(a)) {
         memcpy(ndx_data(x), PyArray_DATA(a), (size_t)ndx_nbytes(x));
     } else if (x) {
-        PyObject *view =
-            PyArray_SimpleNewFromData(x->ndim, PyArray_DIMS(a), descriptors[dtype]->type_num, ndx_data(x));
+        PyObject *view = PyArray_SimpleNewFromData(x->ndim, PyArray_DIMS(a), PyArray_TYPE(a), ndx_data(x));
         if (!view || PyArray_CopyInto((PyArrayObject *)view, a) < 0) x = ndx_python_failed();
         Py_XDECREF(view);
     }
@@ -174,16 +181,18 @@ static void *conversion_failed(void) {
 
 ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal) {
     bool scalar = PyArray_IsScalar(object, Generic);
+    if (dtype == NDX_BF16) dtype = NDX_F64; /* and the caller's cast rounds it */
     PyArray_Descr *wanted =
         literal && dtype != NDX_NO_DTYPE ? (PyArray_Descr *)ndx_dtype_to_python(dtype) : NULL;
     PyArrayObject *a =
         (PyArrayObject *)(PyArray_CheckExact(object)
                               ? Py_NewRef(object)
                               : PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL));
-    /* Objects, text and long doubles are NumPy's to convert, as they are inside a list. */
+    /* Objects, text, long doubles and other packages' dtypes are NumPy's to convert, as they are inside a
+     * list. */
     if (a && dtype != NDX_NO_DTYPE &&
         (PyArray_ISOBJECT(a) || PyArray_ISSTRING(a) || PyArray_TYPE(a) == NPY_LONGDOUBLE ||
-         PyArray_TYPE(a) == NPY_CLONGDOUBLE)) {
+         PyArray_TYPE(a) == NPY_CLONGDOUBLE || (PyArray_ISUSERDEF(a) && ndx_is_other_numpy((PyObject *)a)))) {
         Py_DECREF(a);
         wanted = (PyArray_Descr *)ndx_dtype_to_python(dtype);
         a = (PyArrayObject *)PyArray_FromAny(object, wanted, 0, 0, NPY_ARRAY_FORCECAST, NULL);
@@ -201,18 +210,26 @@ ndx_array *ndx_from_numpy(PyObject *object, ndx_dtype dtype, bool literal) {
 PyObject *ndx_export_to_numpy(ndx_export *export) {
     if (!export) return NULL;
     const ndx_array *x = export->array;
-    PyObject *a = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)ndx_dtype_to_python(x->dtype), x->ndim,
+    PyObject *descriptor = ndx_dtype_to_python(x->dtype);
+    if (!descriptor) return ndx_python_failed();
+    PyObject *a = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)descriptor, x->ndim,
                                        (npy_intp *)x->shape, (npy_intp *)x->strides, export->first,
                                        export->writable ? NPY_ARRAY_WRITEABLE : 0, NULL);
     if (a && PyArray_SetBaseObject((PyArrayObject *)a, Py_NewRef(export)) < 0) Py_CLEAR(a);
     return a;
 }
 
+PyObject *ndx_to_numpy(ndx_array *x) {
+    ndx_export *export = ndx_export_new(x);
+    PyObject *a = ndx_export_to_numpy(export);
+    Py_XDECREF(export);
+    return a;
+}
+
 PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused) {
     (void)unused;
     ndx_call call = ndx_call_open();
-    ndx_export *export = ndx_export_new(ndx_handle_array(self));
-    PyObject *a = ndx_export_to_numpy(export);
-    Py_XDECREF(export);
-    return ndx_call_return(&call, a);
+    ndx_array *x = ndx_handle_array(self);
+    bool lacking = x && x->dtype == NDX_BF16 && !ndx_bfloat16_require();
+    return ndx_call_return(&call, lacking ? NULL : ndx_to_numpy(x));
 }

@@ -10,8 +10,9 @@ static PyTypeObject *scalar_types[NDX_DTYPE_COUNT], *function_types[3];
 
 void ndx_values_install(void) {
     for (ndx_dtype dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
+        if (ndx_is_half(dtype)) continue;
         PyArray_Descr *descriptor = (PyArray_Descr *)ndx_dtype_to_python(dtype);
-        if (dtype != NDX_F16) scalar_types[dtype] = descriptor->typeobj;
+        scalar_types[dtype] = descriptor->typeobj;
         Py_DECREF(descriptor);
     }
 }
@@ -49,7 +50,7 @@ static int64_t type_of_ndarray(PyArrayObject *a) {
 /* Only real numbers that are there to be read, and written with no more ado, while nothing is recorded. */
 static int64_t type_of_handle(const ndx_handle *handle) {
     const ndx_array *x = handle->array;
-    if (handle->closed || x->format || ndx_open_tapes || x->dtype == NDX_F16 || x->dtype > NDX_F64 ||
+    if (handle->closed || x->format || ndx_open_tapes || ndx_is_half(x->dtype) || x->dtype > NDX_F64 ||
         ndx_is_pending(x) || x->ndim > NDX_STRIP_AXES || ndx_task_current().debug)
         return NDX_VALUE_OBJECT;
     int64_t type = x->dtype << NDX_TYPE_DTYPE | 1 << NDX_TYPE_OWN, bits = (intptr_t)ndx_data(x);

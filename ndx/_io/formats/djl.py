@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..._base.dtypes import DTYPES
+from ..._base.dtypes import DTYPES, is_bfloat16
 from ..._core import NDArray
 from .sink import Piece, elements_of, pieces
 from .source import ENTRY_BYTES, Layout, Source, brief, check_count, check_lengths, check_rank, prefixed
@@ -127,7 +127,7 @@ def read_list(source: Source) -> Iterator[NDArray]:
 
 
 def write(x: NDArray) -> list[Piece]:
-    code = "STRING" if x.dtype.kind == "U" else _CODES.get(x.dtype)
+    code = "STRING" if x.dtype.kind == "U" else "BFLOAT16" if is_bfloat16(x.dtype) else _CODES.get(x.dtype)
     if code is None:
         raise TypeError(f"DJL's format has no code for {x.dtype}")
     shape, ndim = x.shape, x.ndim

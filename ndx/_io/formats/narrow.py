@@ -1,4 +1,4 @@
-"""The floats that files hold and ndx does not, by their names in safetensors. Each is exactly a float32."""
+"""The floats that are widened as they are read, by their names in safetensors. Each is exactly a float32."""
 
 from __future__ import annotations
 

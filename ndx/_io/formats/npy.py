@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib import format as _format
 
+from ..._base.dtypes import is_bfloat16
 from ..._core import MAX_NDIM
 from ..._core import arrays as _arrays
 from .sink import Elements, pieces
@@ -133,6 +134,8 @@ def _header(descr: str, fortran: bool, shape: tuple[int, ...]) -> bytes:
 
 
 def check(a: Elements, allow_pickle: bool) -> None:
+    if is_bfloat16(a.dtype):  # NumPy would write raw bytes, which come back as no numbers
+        raise TypeError("npy and npz have no code for bfloat16; use ndx.save_safetensors, or cast to float32")
     if a.dtype.hasobject and not allow_pickle:
         raise ValueError("Object arrays cannot be saved when allow_pickle=False")
 

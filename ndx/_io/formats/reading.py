@@ -38,10 +38,10 @@ def as_stream(data: Any) -> Any:
 class _Input:
     """A path or a stream, and the files opened for it."""
 
-    def __init__(self, file: Any) -> None:
+    def __init__(self, file: Any, keep_dtype: bool = False) -> None:
         if not _is_path(file) and not hasattr(file, "read"):
             raise TypeError(f"needs a path or a binary file object, got {type(file).__name__}")
-        self.file, self.files = file, contextlib.ExitStack()
+        self.file, self.keep_dtype, self.files = file, keep_dtype, contextlib.ExitStack()
         name = os.fsdecode(file) if _is_path(file) else getattr(file, "name", None)
         self.label = (
             f"cannot load {name!r}" if isinstance(name, str) else f"cannot load the {type(file).__name__}"
@@ -107,13 +107,14 @@ class _Input:
             source = self.open("r+b")
         if mode:
             source.map(mode)
+        source.keep_dtype = self.keep_dtype
         return source
 
     def checkpoint(self, form: _Format, source: Source, mode: Mode | None, found: dict[str, Any]) -> None:
         from . import safetensors, shards
 
         if form == "index":
-            shards.read(source, mode, self.label, found)
+            shards.read(source, mode, self.keep_dtype, self.label, found)
         else:
             safetensors.read(self.mapped(source, mode), self.label, found)
 
@@ -157,10 +158,15 @@ def _unpickled(source: Source, options: npy.Options) -> Any:
 
 
 def load(
-    file: Any, mode: Mode | None, maps_npz: bool, options: npy.Options, make_list: Callable[[Any], Any]
+    file: Any,
+    mode: Mode | None,
+    maps_npz: bool,
+    keep_dtype: bool,
+    options: npy.Options,
+    make_list: Callable[[Any], Any],
 ) -> Any:
     """What `ndx.load` gives. `make_list` is NDList, whose module uses this one."""
-    opened = _Input(file)
+    opened = _Input(file, keep_dtype)
     with opened.files, prefixed(opened.label):
         form, source = opened.identify(allow_pickle=options.allow_pickle)
         if form == "npy":
@@ -185,10 +191,10 @@ def load(
         return Tensors(found)
 
 
-def load_list(file: Any, mmap: bool, as_djl: bool) -> list[NDArray]:
+def load_list(file: Any, mmap: bool, as_djl: bool, keep_dtype: bool = False) -> list[NDArray]:
     """All the arrays of a file. What ndx cannot hold is an error."""
     mode: Mode | None = "r" if mmap else None
-    opened = _Input(file)
+    opened = _Input(file, keep_dtype)
     with opened.files, prefixed(opened.label):
         form, source = opened.identify(as_djl)
         if form in ("safetensors", "index"):

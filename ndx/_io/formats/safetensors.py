@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.dtypes import is_bfloat16
 from ..._core import MAX_NDIM, NDArray
 from ..._core import files as _files
 from ..._core import scopes as _scopes
@@ -154,7 +155,7 @@ def read(source: Source, label: str, found: dict[str, Any], wanted: Container[st
     for entry in stored:
         is_wanted, nbytes = wanted is None or entry.name in wanted, entry.end - entry.begin
         waits = entry.code not in _DTYPES or len(entry.shape) > MAX_NDIM
-        waits |= source.mapping is not None and entry.code in narrow.STORED_AS
+        waits |= source.mapping is not None and source.widens(entry.code)
         if is_wanted and not waits:
             found[entry.name] = _tensor(source, entry)
             continue
@@ -185,13 +186,14 @@ def write(
     for name, a in arrays.items():
         if name == _METADATA:
             raise ValueError(f"safetensors reserves the name {_METADATA!r}")
-        if a.dtype not in _CODES:
+        code = "BF16" if is_bfloat16(a.dtype) else _CODES.get(a.dtype)
+        if code is None:
             raise TypeError(f"safetensors has no code for {a.dtype}, the dtype of {name!r}")
-        if as_djl and _CODES[a.dtype] in _BEYOND_DJL:
+        if as_djl and code in _BEYOND_DJL:
             raise TypeError(
                 f"DJL reads no {a.dtype}, the dtype of {name!r}, in safetensors; use ndx.save_safetensors"
             )
-        header[name] = {"dtype": _CODES[a.dtype], "shape": a.shape}
+        header[name] = {"dtype": code, "shape": a.shape}
     names = stored = list(arrays)
     if not as_djl:
         stored = [names[position] for position in _placed([(a.itemsize, a.nbytes) for a in arrays.values()])]

@@ -36,7 +36,7 @@ def _beside(index: str, shard: str) -> str:
     return path
 
 
-def read(source: Source, mode: Mode | None, label: str, found: dict[str, Any]) -> None:
+def read(source: Source, mode: Mode | None, keep_dtype: bool, label: str, found: dict[str, Any]) -> None:
     """Puts each tensor that the index lists in `found`, in the index's order."""
     index = getattr(source.stream, "name", None)
     if descriptor_of(source.stream) is None or not isinstance(index, str | bytes):
@@ -51,6 +51,7 @@ def read(source: Source, mode: Mode | None, label: str, found: dict[str, Any]) -
         place = f"shard {brief(shard)}"
         with prefixed(place), open(paths[shard], "r+b" if mode == "r+" else "rb") as stream:
             part = Source.of_stream(stream)
+            part.keep_dtype = keep_dtype
             if not safetensors.starts(part.peek(9)):
                 raise ValueError("it is not a safetensors file")
             if mode:

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._base.dtypes import as_dtype
 from ..._core import MAX_NDIM, BudgetError, NDArray
 from ..._core import files as _files
 from ..._core import scopes as _scopes
@@ -56,7 +57,7 @@ class prefixed:
 class Layout(NamedTuple):
     """How an array is stored. `dtype` has the stored byte order.
 
-    For a float of the `narrow` module, which is widened, `dtype` is the unsigned integer of its size.
+    For a float of the `narrow` module, `dtype` is the unsigned integer of its size.
     """
 
     shape: tuple[int, ...]
@@ -110,6 +111,7 @@ class Source:
         self.remaining = remaining
         self.mapping: NDArray | None = None
         self.mode: Mode | None = None
+        self.keep_dtype = False
         self.checksum: int | None = None  # the CRC-32 of what has been read, if it is set to 0 first
         self._ahead = b""  # taken from the stream by `peek`
         self._spent = 0
@@ -248,7 +250,7 @@ class Source:
     def _fill_elements(self, target: np.ndarray[Any, Any], stored: np.dtype[Any]) -> None:
         self._fill(target.view(np.uint8).data)
         if not stored.isnative:
-            target.byteswap(inplace=True)
+            target.view(stored).byteswap(inplace=True)
 
     def _widen(self, target: np.ndarray[Any, Any], stored: np.dtype[Any], code: str) -> None:
         room = np.empty(min(target.size, _PIECE_BYTES // 4), stored.newbyteorder("="))
@@ -257,21 +259,26 @@ class Source:
             self._fill_elements(room[: part.size], stored)
             narrow.widen(code, room[: part.size], part)
 
+    def widens(self, code: str | None) -> bool:
+        """Whether an array of this code of the `narrow` module becomes float32."""
+        return code in narrow.STORED_AS and not (self.keep_dtype and code == "BF16")
+
     def array(self, layout: Layout) -> NDArray:
         shape, stored, fortran, code = layout
         check_rank(len(shape))
         self.require(layout.nbytes, f"an array of shape {shape}")
-        dtype = np.dtype(np.float32) if code else stored.newbyteorder("=")
-        if self.mapping is not None and dtype == stored:
+        widens = self.widens(code)
+        dtype = as_dtype("float32" if widens else "bfloat16") if code else stored.newbyteorder("=")
+        if self.mapping is not None and stored.isnative and not widens:
             x = _files.carve(self.mapping, self.tell(), shape, dtype, fortran, False)
             self.skip(layout.nbytes)
             return x
         x = self._allocate(layout, lambda: _files.empty(shape, dtype, fortran))
         try:
-            if layout.nbytes and code:
-                self._widen(x.to_numpy().ravel("K"), stored, code)
+            if layout.nbytes and code and widens:
+                self._widen(_files.expose(x).ravel("K"), stored, code)
             elif layout.nbytes:
-                self._fill_elements(x.to_numpy().ravel("K"), stored)
+                self._fill_elements(_files.expose(x).ravel("K"), stored)
         except BaseException:
             x.close()
             raise

@@ -6,8 +6,8 @@ from tests.support.cases import Case
 
 
 def partner(a):
-    """A second operand that differs from `a`, in NumPy's memory whichever kind `a` is."""
-    return np.flip(np.asarray(a)).copy()
+    """A second operand that differs from `a`, in NumPy's memory if the dtype is NumPy's."""
+    return np.flip(a if a.dtype.kind == "V" else np.asarray(a)).copy()
 
 
 def small(a):

@@ -33,7 +33,7 @@ def same(names, program, dtypes=DTYPES, **options):
 def holed(x):
     """A copy with NaN at every third place, and so in whole columns of some shapes."""
     y = x.copy()
-    if x.dtype.kind in "fc" and x.ndim:
+    if x.dtype.kind not in "biu" and x.ndim:
         y.flat[1::3] = np.nan
     return y
 

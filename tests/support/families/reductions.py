@@ -37,18 +37,18 @@ def cases(spellings, reference, prepare=lambda x: x, several=True, **options):
 
 def positive(x):
     """Terms that cannot cancel, so that the error of a sum is small beside the sum."""
-    return x + (4 + 4j if x.dtype.kind == "c" else 4) if x.dtype.kind in "fc" else x
+    return x if x.dtype.kind in "biu" else x + (4 + 4j if x.dtype.kind == "c" else 4)
 
 
 def powers_of_two(x):
     """Factors whose product is exact in any order."""
-    signs = np.where(np.asarray(x).real > 0, 1, -1).astype(x.dtype)
-    return x if x.dtype.kind not in "fc" else (x * 0 + signs) * (2 if x.size < 10 else 1)
+    signs = np.where(np.asarray(x.real > 0), 1, -1).astype("int8")
+    return x if x.dtype.kind in "biu" else (x * 0 + signs) * (2 if x.size < 10 else 1)
 
 
 def varied(x):
     """Floats that differ along every axis: the spread of equal ones is only the rounding of their mean."""
-    if x.dtype.kind not in "fc" or x.size == 0 or x.ndim == 0 or x.strides[0]:
+    if x.dtype.kind in "biu" or x.size == 0 or x.ndim == 0 or x.strides[0]:
         return x
     return x + np.arange(x.size).reshape(x.shape).astype(x.dtype)
 

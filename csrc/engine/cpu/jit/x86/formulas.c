@@ -394,7 +394,7 @@ int ndx_jit_vector_bytes(void) {
     return ndx_isa_chosen == NDX_ISA_BASELINE ? 0 : ndx_isa_chosen == NDX_ISA_AVX2 ? 32 : 64;
 }
 
-static bool has_lanes(ndx_dtype dtype) { return dtype != NDX_F16 && ndx_dtype_is(dtype, NDX_REAL); }
+static bool has_lanes(ndx_dtype dtype) { return !ndx_is_half(dtype) && ndx_dtype_is(dtype, NDX_REAL); }
 
 bool ndx_jit_computes(const ndx_step *steps, int i) {
     const ndx_step *step = &steps[i], *last = &steps[step->in[step->arity - 1]];
