@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "engine/engine.h"
 #include "engine/tape.h"
+#include "kernels/compress.h"
 #include "ops/creation.h"
 #include "ops/index/mask.h"
 
@@ -39,7 +40,7 @@ typedef struct {
     ndx_array *operands[2], *result;
 } merger;
 
-enum { TASK_ENTRIES = 1 << 15, ENTRY_COST = 4 };
+enum { TASK_ENTRIES = 1 << 15, ENTRY_COST = 4, BATCH = 8 * NDX_WHOLE };
 
 NDX_INLINE int64_t first_row(const merger *m, int64_t task) {
     return ndx_min(task * m->task_rows, m->a.rows);
@@ -48,34 +49,42 @@ NDX_INLINE int64_t loose_start(const merger *m, int64_t row) {
     return m->a.pointers[row] + m->b.pointers[row];
 }
 
-/* A side that has ended reads as the greatest number, which is no column. */
-NDX_INLINE uint64_t column_or_end(const ndx_csr_pattern *p, int64_t entry, int64_t end) {
-    return (uint64_t)(ndx_column(p, entry) | (end - 1 - entry) >> 63);
-}
-
-/* Only the end of a row is a branch to mispredict, and each column is loaded a turn before it is compared. So
- * the loop reads two columns past the end of a side, and in an intersection a store that should not happen is
- * overwritten by a later one or goes into the slack. */
+/* Only where a side of a row ends is there a branch to mispredict. So in an intersection, a store that should
+ * not happen is overwritten by a later one or goes into the slack. */
 NDX_INLINE void merge_as(bool intersects, bool wide, const merger *m, int64_t task) {
     ndx_csr_pattern a = m->a, b = m->b, to = m->loose;
     a.wide = b.wide = to.wide = wide;
     bool *a_flags = m->loose_flags[0], *b_flags = m->loose_flags[1];
     const int64_t first = first_row(m, task), end = first_row(m, task + 1);
     int64_t i = a.pointers[first], j = b.pointers[first], count = i + j;
-    for (int64_t row = first, look = count + NDX_STRETCH; row < end; row++) {
+    for (int64_t row = first, looked = count; row < end; row++) {
         const int64_t a_end = a.pointers[row + 1], b_end = b.pointers[row + 1];
         to.pointers[row] = count;
-        for (uint64_t x = column_or_end(&a, i, a_end), y = column_or_end(&b, j, b_end); ~(x & y);) {
-            const uint64_t from_a = -(uint64_t)(x <= y), from_b = -(uint64_t)(y <= x);
-            ndx_set_column(&to, count, (int64_t)(x < y ? x : y));
-            if (intersects)
-                count += a_flags[i] = b_flags[j] = x == y;
-            else
-                a_flags[count] = x <= y, b_flags[count++] = y <= x;
-            x ^= (x ^ column_or_end(&a, i + 1, a_end)) & from_a, i -= (int64_t)from_a;
-            y ^= (y ^ column_or_end(&b, j + 1, b_end)) & from_b, j -= (int64_t)from_b;
-            if (NDX_UNLIKELY(i + j >= look) && (look += NDX_STRETCH, ndx_job_cancelled())) return;
+        while (i < a_end && j < b_end) {
+            if (i + j >= looked + NDX_STRETCH && (looked = i + j, ndx_job_cancelled())) return;
+            const int64_t a_stop = ndx_min(a_end, i + NDX_STRETCH), b_stop = ndx_min(b_end, j + NDX_STRETCH);
+            do {
+                const int64_t x = ndx_column(&a, i), y = ndx_column(&b, j);
+                ndx_set_column(&to, count, ndx_min(x, y));
+                if (intersects)
+                    count += a_flags[i] = b_flags[j] = x == y;
+                else
+                    a_flags[count] = x <= y, b_flags[count++] = y <= x;
+                i += x <= y, j += y <= x;
+            } while (ndx_max(i - a_stop, j - b_stop) < 0);
         }
+        const bool in_a = i < a_end;
+        const ndx_csr_pattern rest = {.columns = in_a ? a.columns : b.columns, .wide = wide};
+        bool *own_flags = in_a ? a_flags : b_flags;
+        for (int64_t k = in_a ? i : j, stop = in_a ? a_end : b_end; k < stop; k++) {
+            if (intersects) {
+                own_flags[k] = false;
+            } else {
+                ndx_set_column(&to, count, ndx_column(&rest, k));
+                a_flags[count] = in_a, b_flags[count++] = !in_a;
+            }
+        }
+        i = a_end, j = b_end;
     }
     m->starts[task + 1] = count - loose_start(m, first);
 }
@@ -89,30 +98,25 @@ static void merge_task(void *context, int64_t task, int worker) {
         m->a.wide ? merge_as(false, true, m, task) : merge_as(false, false, m, task);
 }
 
-/* Lays items where their flags are set, and zeros elsewhere. Returns the next item. */
-NDX_INLINE const char *spread_sized(char *out, const char *items, const bool *flags, int64_t n, int size) {
-    static const char zero[NDX_MAX_ITEMSIZE];
-    const char *sources[] = {zero, items};
-    for (int64_t k = 0; k < n; k++) {
-        sources[1] = items;
-        memcpy(out + k * size, sources[flags[k]], (size_t)size);
-        items += flags[k] * size;
-    }
-    return items;
+NDX_INLINE void store_at(char *out, const int64_t *places, const char *items, int64_t n, int size) {
+    for (int64_t k = 0; k < n; k++) memcpy(out + places[k] * size, items + k * size, (size_t)size);
 }
 
+/* Lays items where at most a batch of flags are set, and zeros elsewhere. Returns the next item. */
 static const char *spread(char *out, const char *items, const bool *flags, int64_t n, int size) {
+    int64_t places[BATCH];
+    const int64_t count =
+        NDX_VARIANT(ndx_compress_any).positions(places, BATCH, 0, (const uint8_t *)flags, n);
+    memset(out, 0, (size_t)(n * size));
     switch (size) {
-    case 1: return spread_sized(out, items, flags, n, 1);
-    case 2: return spread_sized(out, items, flags, n, 2);
-    case 4: return spread_sized(out, items, flags, n, 4);
-    case 8: return spread_sized(out, items, flags, n, 8);
-    default: return spread_sized(out, items, flags, n, 16);
+    case 4: store_at(out, places, items, count, 4); break;
+    case 8: store_at(out, places, items, count, 8); break;
+    default: store_at(out, places, items, count, size);
     }
+    return items + count * size;
 }
 
 static void combine_values(const merger *m, int64_t first, int64_t from, int64_t to, int64_t count) {
-    enum { BATCH = 4 * NDX_WHOLE };
     _Alignas(64) char sides[2][BATCH * NDX_MAX_ITEMSIZE];
     const int size = ndx_itemsize(m->result->dtype);
     const char *items[] = {ndx_data(m->operands[0]) + m->a.pointers[first] * size,
