@@ -49,19 +49,20 @@ NDX_INLINE ndx_number ndx_number_at(const void *item, ndx_dtype dtype) {
     }
 }
 
-/* `dtype` is neither complex nor a half. An integer wraps, and a float is rounded. */
-NDX_INLINE void ndx_number_put(void *item, ndx_dtype dtype, ndx_number n) {
+/* `dtype` is neither complex nor a half. An integer wraps, and a float is rounded. Returns what was stored.
+ */
+NDX_INLINE ndx_number ndx_number_put(void *item, ndx_dtype dtype, ndx_number n) {
     ndx_element *e = item;
     switch (dtype) {
-    case NDX_BOOL: e->u8 = n.integer != 0; break;
-    case NDX_I8:
-    case NDX_U8: e->u8 = (uint8_t)n.natural; break;
-    case NDX_I16:
-    case NDX_U16: e->u16 = (uint16_t)n.natural; break;
-    case NDX_I32:
-    case NDX_U32: e->u32 = (uint32_t)n.natural; break;
-    case NDX_F32: e->f32 = (float)n.real; break;
-    default: e->i64 = n.integer;
+    case NDX_BOOL: return (ndx_number){e->u8 = n.integer != 0};
+    case NDX_I8: return (ndx_number){e->i8 = (int8_t)n.natural};
+    case NDX_U8: return (ndx_number){e->u8 = (uint8_t)n.natural};
+    case NDX_I16: return (ndx_number){e->i16 = (int16_t)n.natural};
+    case NDX_U16: return (ndx_number){e->u16 = (uint16_t)n.natural};
+    case NDX_I32: return (ndx_number){e->i32 = (int32_t)n.natural};
+    case NDX_U32: return (ndx_number){e->u32 = (uint32_t)n.natural};
+    case NDX_F32: return (ndx_number){.real = e->f32 = (float)n.real};
+    default: return (ndx_number){e->i64 = n.integer};
     }
 }
 
@@ -96,15 +97,6 @@ NDX_INLINE ndx_dtype ndx_read_scalar(PyObject *object, ndx_number *n) {
     return *n = ndx_number_at(ndx_data(x), x->dtype), x->dtype;
 }
 
-/* Gives a new scalar the element at `item`. NULL passes through. */
-NDX_INLINE PyObject *ndx_fill_scalar(PyObject *scalar, ndx_dtype dtype, const void *item) {
-    ndx_handle *handle = (ndx_handle *)scalar;
-    if (!handle) return NULL;
-    if (dtype <= NDX_F64) handle->number = ndx_number_at(item, dtype), handle->known = (uint8_t)dtype;
-    ndx_copy_item(ndx_data(handle->array), item, ndx_itemsize(dtype));
-    return scalar;
-}
-
 /* Reads Python's bool, float, or int of up to 64 bits. Gives its dtype, or NDX_NO_DTYPE for anything else. */
 NDX_INLINE ndx_dtype ndx_read_python_number(PyObject *object, ndx_number *n) {
     if (PyFloat_CheckExact(object)) return n->real = PyFloat_AS_DOUBLE(object), NDX_F64;
@@ -131,8 +123,7 @@ NDX_INLINE bool ndx_number_convert(ndx_number *n, ndx_dtype from, ndx_dtype to) 
     if (from >= NDX_F16 || to >= NDX_F16 || to == NDX_BOOL) return false;
     if (n->integer < 0 && (from == NDX_U64 || ndx_dtype_is(to, NDX_UNSIGNED))) return false;
     ndx_element narrowed;
-    ndx_number_put(&narrowed, to, *n);
-    return ndx_number_at(&narrowed, to).integer == n->integer;
+    return ndx_number_put(&narrowed, to, *n).integer == n->integer;
 }
 
 /* Whether `object` is Python's number or a scalar, and plainly a value of `dtype`; and then its bytes. */

@@ -67,21 +67,6 @@ bool ndx_scope_charge(ndx_scope *scope, int64_t nbytes) {
 
 void ndx_scope_refund(ndx_scope *scope, int64_t nbytes) { subtract(scope, NULL, nbytes); }
 
-ndx_scope *ndx_scope_take(ndx_scope *scope, int64_t nbytes) {
-    if (!scope) scope = ndx_scope_root();
-    if (ndx_scope_short_of(scope, nbytes)) return NULL;
-    add(scope, NULL, nbytes);
-    return scope->refs++, scope;
-}
-
-void ndx_scope_give_back(ndx_scope *scope, int64_t nbytes) {
-    subtract(scope, NULL, nbytes);
-    if (scope->refs > 1)
-        scope->refs--;
-    else
-        ndx_scope_release(scope);
-}
-
 static const ndx_scope *common_ancestor(const ndx_scope *a, const ndx_scope *b) {
     while (a != b) {
         if (a->depth > b->depth)

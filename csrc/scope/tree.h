@@ -60,8 +60,23 @@ bool ndx_scope_check_accepts(const ndx_scope *scope);
 
 /* Charges `scope` (NULL is the root) and retains it, or gives NULL and records nothing. The other undoes it.
  */
-ndx_scope *ndx_scope_take(ndx_scope *scope, int64_t nbytes);
-void ndx_scope_give_back(ndx_scope *scope, int64_t nbytes);
+NDX_INLINE ndx_scope *ndx_scope_take(ndx_scope *scope, int64_t nbytes) {
+    if (!scope) scope = ndx_scope_root();
+    /* The root alone, within a peak that its limit has allowed, is the usual case. */
+    if (NDX_LIKELY(!scope->parent && scope->live_bytes + nbytes <= ndx_min(scope->peak_bytes, scope->limit)))
+        scope->live_bytes += nbytes;
+    else if (ndx_scope_short_of(scope, nbytes) || !ndx_scope_charge(scope, nbytes))
+        return NULL;
+    return scope->refs++, scope;
+}
+
+NDX_INLINE void ndx_scope_give_back(ndx_scope *scope, int64_t nbytes) {
+    for (ndx_scope *each = scope; each; each = each->parent) each->live_bytes -= nbytes;
+    if (NDX_LIKELY(scope->refs > 1))
+        scope->refs--;
+    else
+        ndx_scope_release(scope);
+}
 
 /* A walk over `top` and its open descendants in the order that they close. It ends with `top`, then NULL. */
 ndx_scope *ndx_scope_first(ndx_scope *top);

@@ -113,7 +113,5 @@ PyObject *ndx_quick_arithmetic(ndx_op op, PyObject *left, PyObject *right) {
         !(dtype >= NDX_F32 ? on_floats(op, &x.real, y.real) : on_integers(op, dtype, &x, y)))
         return NULL;
     ndx_task_state task = ndx_task_current();
-    char item[NDX_MAX_ITEMSIZE] = {0};
-    ndx_number_put(item, dtype, x);
-    return task.debug ? NULL : ndx_fill_scalar(ndx_spare_scalar(dtype, task.scope), dtype, item);
+    return task.debug ? NULL : ndx_spare_number(dtype, x, task.scope);
 }

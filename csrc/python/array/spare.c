@@ -6,18 +6,18 @@
 /* Scalars come by the list, as from sorted(x). Arrays are searched for their shape. */
 enum { SPARE_SCALARS = 1024, SPARE_ARRAYS = 8 };
 
-/* The newest first, chained by their `weakrefs`. */
+/* A spare's storage is noted beside it, two loads nearer than through its array. */
 typedef struct {
-    int count;
-    ndx_handle *newest;
-} pile;
+    ndx_handle *handle;
+    ndx_storage *storage;
+} spare;
 
-static pile scalars[NDX_DTYPE_COUNT], arrays[NDX_DTYPE_COUNT];
+/* The newest last. */
+static spare scalars[NDX_DTYPE_COUNT][SPARE_SCALARS], arrays[NDX_DTYPE_COUNT][SPARE_ARRAYS];
+static int scalar_counts[NDX_DTYPE_COUNT], array_counts[NDX_DTYPE_COUNT];
 
 /* The last truth value, which is kept alive so that it need not even be revived. It is charged to nobody. */
 static ndx_handle *truth;
-
-NDX_INLINE ndx_handle **after(ndx_handle *handle) { return (ndx_handle **)&handle->weakrefs; }
 
 NDX_INLINE bool is_reusable(const ndx_handle *handle) {
     const ndx_array *x = handle->array;
@@ -30,11 +30,9 @@ NDX_INLINE bool is_reusable(const ndx_handle *handle) {
            !storage->producer && ndx_is_settled(storage);
 }
 
-static void drop_newest(pile *p) {
-    ndx_handle *handle = p->newest;
-    p->newest = *after(handle), p->count--;
-    ndx_array_release(handle->array);
-    PyObject_Free(handle);
+static void drop(spare s) {
+    ndx_array_release(s.handle->array);
+    PyObject_Free(s.handle);
 }
 
 static void let_truth_go(void) {
@@ -48,36 +46,47 @@ static void let_truth_go(void) {
 void ndx_spare_clear(void) {
     let_truth_go();
     for (int dtype = 0; dtype < NDX_DTYPE_COUNT; dtype++) {
-        while (scalars[dtype].count) drop_newest(&scalars[dtype]);
-        while (arrays[dtype].count) drop_newest(&arrays[dtype]);
+        while (scalar_counts[dtype]) drop(scalars[dtype][--scalar_counts[dtype]]);
+        while (array_counts[dtype]) drop(arrays[dtype][--array_counts[dtype]]);
     }
+}
+
+NDX_INLINE void lay_by(spare *place, ndx_handle *handle) {
+    ndx_storage *storage = handle->array->storage;
+    ndx_scope *scope = storage->scope;
+    *place = (spare){handle, storage};
+    storage->scope = NULL;
+    ndx_scope_give_back(scope, storage->nbytes);
+}
+
+NDX_INLINE bool keep_scalar(ndx_handle *handle, ndx_dtype dtype) {
+    if (scalar_counts[dtype] == SPARE_SCALARS) return false;
+    return lay_by(&scalars[dtype][scalar_counts[dtype]++], handle), true;
+}
+
+static __attribute__((noinline)) bool keep_if_reusable(ndx_handle *handle) {
+    if (!is_reusable(handle)) return false;
+    const ndx_dtype dtype = handle->array->dtype;
+    if (!handle->array->ndim) return keep_scalar(handle, dtype);
+    /* The newcomer's shape is the likelier to be wanted. */
+    if (array_counts[dtype] == SPARE_ARRAYS) drop(arrays[dtype][--array_counts[dtype]]);
+    return lay_by(&arrays[dtype][array_counts[dtype]++], handle), true;
 }
 
 bool ndx_spare_keep(ndx_handle *handle) {
-    if (!is_reusable(handle)) return false;
+    /* The array of a scalar that is still known has been given to nothing since it was made here. */
     const ndx_array *x = handle->array;
-    pile *p = &(x->ndim ? arrays : scalars)[x->dtype];
-    if (p->count == (x->ndim ? SPARE_ARRAYS : SPARE_SCALARS)) {
-        if (!x->ndim) return false;
-        drop_newest(p); /* the newcomer's shape is the likelier to be wanted */
-    }
-    *after(handle) = p->newest;
-    p->newest = handle, p->count++;
-    ndx_scope *scope = x->storage->scope;
-    x->storage->scope = NULL;
-    ndx_scope_give_back(scope, x->storage->nbytes);
-    return true;
+    if (NDX_REUSE && handle->known != NDX_NO_DTYPE && x->refs == 1 &&
+        x->flags == (NDX_SCALAR | NDX_CONTIGUOUS))
+        return keep_scalar(handle, handle->known);
+    return keep_if_reusable(handle);
 }
 
-/* Takes the spare that `link` points to. */
-NDX_INLINE ndx_handle *revive(pile *p, ndx_handle **link, ndx_scope *scope) {
-    ndx_handle *handle = *link;
-    ndx_storage *storage = handle->array->storage;
-    if (!(storage->scope = ndx_scope_take(scope, storage->nbytes))) return NULL;
-    *link = *after(handle), p->count--;
-    handle->weakrefs = NULL;
-    handle->known = NDX_NO_DTYPE;
-    return (ndx_handle *)PyObject_Init((PyObject *)handle, Py_TYPE(handle));
+NDX_INLINE ndx_handle *revive(spare s, ndx_scope *scope) {
+    if (!(s.storage->scope = ndx_scope_take(scope, s.storage->nbytes))) return NULL;
+    s.handle->weakrefs = NULL;
+    s.handle->known = NDX_NO_DTYPE;
+    return (ndx_handle *)PyObject_Init((PyObject *)s.handle, Py_TYPE(s.handle));
 }
 
 static __attribute__((noinline)) PyObject *build_scalar(ndx_dtype dtype, ndx_scope *scope) {
@@ -91,15 +100,43 @@ static __attribute__((noinline)) PyObject *build_scalar(ndx_dtype dtype, ndx_sco
     return scalar;
 }
 
+/* Also gives the place of its element. */
+NDX_INLINE ndx_handle *blank_scalar(ndx_dtype dtype, ndx_scope *scope, char **item) {
+    if (NDX_UNLIKELY(!scalar_counts[dtype])) {
+        ndx_handle *built = (ndx_handle *)build_scalar(dtype, scope);
+        return *item = built ? ndx_data(built->array) : NULL, built;
+    }
+    const spare s = scalars[dtype][--scalar_counts[dtype]];
+    ndx_handle *handle = revive(s, scope);
+    if (!handle) scalar_counts[dtype]++;
+    return *item = s.storage->data, handle;
+}
+
 PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope) {
-    pile *p = &scalars[dtype];
-    return p->count ? (PyObject *)revive(p, &p->newest, scope) : build_scalar(dtype, scope);
+    char *item;
+    return (PyObject *)blank_scalar(dtype, scope, &item);
+}
+
+PyObject *ndx_spare_item(ndx_dtype dtype, const void *from, ndx_scope *scope) {
+    char *item;
+    ndx_handle *handle = blank_scalar(dtype, scope, &item);
+    if (!handle) return NULL;
+    if (dtype <= NDX_F64) handle->number = ndx_number_at(from, dtype), handle->known = (uint8_t)dtype;
+    ndx_copy_item(item, from, ndx_itemsize(dtype));
+    return (PyObject *)handle;
+}
+
+PyObject *ndx_spare_number(ndx_dtype dtype, ndx_number n, ndx_scope *scope) {
+    char *item;
+    ndx_handle *handle = blank_scalar(dtype, scope, &item);
+    if (!handle) return NULL;
+    handle->number = ndx_number_put(item, dtype, n), handle->known = (uint8_t)dtype;
+    return (PyObject *)handle;
 }
 
 static __attribute__((noinline)) PyObject *new_truth(bool value, ndx_scope *scope) {
     if (NDX_REUSE && !scope) let_truth_go();
-    ndx_handle *handle = (ndx_handle *)ndx_fill_scalar(ndx_spare_scalar(NDX_BOOL, scope), NDX_BOOL,
-                                                       (char[NDX_MAX_ITEMSIZE]){(char)value});
+    ndx_handle *handle = (ndx_handle *)ndx_spare_number(NDX_BOOL, (ndx_number){value}, scope);
     if (!handle) return NULL;
     if (!NDX_REUSE || scope || truth) return (PyObject *)handle;
     ndx_scope_refund(ndx_scope_root(), 1);
@@ -119,11 +156,14 @@ PyObject *ndx_spare_truth(bool value) {
 
 PyObject *ndx_spare_array(ndx_dtype dtype, int ndim, const int64_t *shape, ndx_scope *scope) {
     if (!ndim) return ndx_spare_scalar(dtype, scope);
-    ndx_handle **link = &arrays[dtype].newest;
-    while (*link && ((*link)->array->ndim != ndim || !ndx_dims_equal(ndim, (*link)->array->shape, shape)))
-        link = after(*link);
-    ndx_handle *handle = *link ? revive(&arrays[dtype], link, scope) : NULL;
+    spare *first = arrays[dtype], *found = first + array_counts[dtype];
+    do {
+        if (found == first) return NULL;
+        found--;
+    } while (found->handle->array->ndim != ndim || !ndx_dims_equal(ndim, found->handle->array->shape, shape));
+    ndx_handle *handle = revive(*found, scope);
     if (!handle) return NULL;
+    *found = first[--array_counts[dtype]];
     ndx_array *x = handle->array;
     /* Those of axes of length 1 may differ. */
     ndx_dense_strides(x->ndim, x->shape, NULL, ndx_itemsize(dtype), x->strides);

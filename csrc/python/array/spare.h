@@ -17,6 +17,9 @@ void ndx_spare_clear(void);
 
 /* A scalar, with no note of its origin for ndx.debug. It is built if there is no spare. */
 PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope);
+/* Such a scalar that holds the element at `item`; or a number, as ndx_number_put stores it. */
+PyObject *ndx_spare_item(ndx_dtype dtype, const void *item, ndx_scope *scope);
+PyObject *ndx_spare_number(ndx_dtype dtype, ndx_number n, ndx_scope *scope);
 /* The result of a comparison, for the scope that this task has entered. It may let an earlier one die. */
 PyObject *ndx_spare_truth(bool value);
 /* A result in C order: a scalar if it is 0-d. */
@@ -26,9 +29,8 @@ PyObject *ndx_spare_array(ndx_dtype dtype, int ndim, const int64_t *shape, ndx_s
 NDX_INLINE PyObject *ndx_spare_element(const ndx_handle *handle, int64_t offset) {
     const ndx_array *x = handle->array;
     ndx_task_state task = ndx_task_current();
-    PyObject *scalar =
-        task.debug ? NULL : ndx_spare_scalar(x->dtype, task.scope ? task.scope : ndx_owner_of(handle));
-    return ndx_fill_scalar(scalar, x->dtype, ndx_data(x) + offset);
+    if (task.debug) return NULL;
+    return ndx_spare_item(x->dtype, ndx_data(x) + offset, task.scope ? task.scope : ndx_owner_of(handle));
 }
 
 #endif
