@@ -166,7 +166,7 @@ static void by_blocks(const ndx_product *p, const char *a, const char *b, char *
 typedef void method(const ndx_product *p, const char *a, const char *b, char *c);
 
 static method *method_for(const ndx_product *p) {
-    bool dots = p->n == 1 || p->m * p->n * p->k <= 32 ||
+    bool dots = p->n == 1 || (p->m == 1 && p->n < NDX_NARROW) || p->m * p->n * p->k <= 32 ||
                 (has_long_contiguous_dots(p) && (p->m < ROWS || p->n < LANES));
     return dots ? by_dots : by_blocks;
 }

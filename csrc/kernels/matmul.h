@@ -1,4 +1,4 @@
-/* Our own matrix products. Only large complex ones go to BLAS. */
+/* Our own matrix products. Only those of large complex matrices go to BLAS. */
 #ifndef NDX_KERNELS_MATMUL_H
 #define NDX_KERNELS_MATMUL_H
 
@@ -12,8 +12,9 @@ typedef enum {
     /* The rows of a and the columns of b are contiguous, and each lane has its own sum. */
     NDX_BY_DOTS, /* here too, m and n may be cut anywhere */
     NDX_BY_ONE_DOT,
-    NDX_BY_NARROW,  /* k is from 2, and k and n are up to NDX_NARROW */
-    NDX_BY_SLIDING, /* a is one row, and each row of b is the one before, moved on by one */
+    NDX_BY_STRIDED_DOTS, /* a is one row, n is up to NDX_NARROW, and the strides are any */
+    NDX_BY_NARROW,       /* k is from 2, and k and n are up to NDX_NARROW */
+    NDX_BY_SLIDING,      /* a is one row, and each row of b is the one before, moved on by one */
 } ndx_product_method;
 
 enum {

@@ -362,7 +362,13 @@ NDX_INLINE void dot_all(const lines *s, const char *x, const char *y, char *c, i
     int64_t j = 0;
     for (; j + Y_LINES <= y_count; j += Y_LINES)
         dot_lines(s, x, y + j * s->y_next, c + j * s->c_next_y, xs, Y_LINES, stored);
-    for (; j < y_count; j++) dot_lines(s, x, y + j * s->y_next, c + j * s->c_next_y, xs, 1, stored);
+    y += j * s->y_next, c += j * s->c_next_y;
+    if (Y_LINES > 3 && y_count - j == 3)
+        dot_lines(s, x, y, c, xs, 3, stored);
+    else if (Y_LINES > 2 && y_count - j == 2)
+        dot_lines(s, x, y, c, xs, 2, stored);
+    else if (j < y_count)
+        dot_lines(s, x, y, c, xs, 1, stored);
 }
 
 NDX_INLINE void dots_of(const ndx_product *p, const char *a, const char *b, char *c, ndx_dtype stored) {
@@ -402,6 +408,42 @@ static void by_one_dot(const ndx_product *p, const char *a, const char *b, char 
         total = mul_add(load_few(a + l, rest), load_few(b + l, rest), total);
     }
     *(elem *)c = sum_of_lanes(total);
+}
+
+/* Adds k terms to each element of a row of c, a few scalar sums at a time. */
+NDX_INLINE void strided_dots(const ndx_product *p, const char *a, const char *b, elem *c, int64_t k, int n) {
+    enum { SUMS = 8 };
+    const int64_t chains = n == 1 ? SUMS : n == 2 ? SUMS / 2 : SUMS / 4;
+    const int64_t a_step = p->a.column_stride, b_step = p->b.row_stride, across = p->b.column_stride;
+    elem sums[SUMS][NDX_NARROW] = {{0}};
+    for (; k >= chains; k -= chains) {
+        UNROLLED for (int i = 0; i < chains; i++, a += a_step, b += b_step) {
+            UNROLLED for (int j = 0; j < n; j++) sums[i][j] += at(a) * at(b + j * across);
+        }
+    }
+    for (; k > 0; k--, a += a_step, b += b_step) {
+        UNROLLED for (int j = 0; j < n; j++) sums[0][j] += at(a) * at(b + j * across);
+    }
+    UNROLLED for (int j = 0; j < n; j++) {
+        UNROLLED for (int i = 1; i < chains; i++) sums[0][j] += sums[i][j];
+        c[j] += sums[0][j];
+    }
+}
+
+static void by_strided_dots(const ndx_product *p, const char *a, const char *b, char *c) {
+    enum { STRETCH = 512 };
+    elem totals[NDX_NARROW] = {0};
+    for (int64_t l = 0; l < p->k; l += STRETCH) {
+        const char *x = a + l * p->a.column_stride, *y = b + l * p->b.row_stride;
+        const int64_t k = ndx_min(STRETCH, p->k - l);
+        switch (p->n) {
+        case 1: strided_dots(p, x, y, totals, k, 1); break;
+        case 2: strided_dots(p, x, y, totals, k, 2); break;
+        case 3: strided_dots(p, x, y, totals, k, 3); break;
+        default: strided_dots(p, x, y, totals, k, 4);
+        }
+    }
+    for (int64_t j = 0; j < p->n; j++) ((elem *)c)[j] = totals[j];
 }
 
 /* ---- All of b in registers ---- */
@@ -506,6 +548,7 @@ void NDX_EXPORT(ndx_product)(const ndx_product *p) {
     case NDX_BY_STRIPS: for_each(p, by_strips); break;
     case NDX_BY_DOTS: for_each(p, by_dots); break;
     case NDX_BY_ONE_DOT: for_each(p, by_one_dot); break;
+    case NDX_BY_STRIDED_DOTS: for_each(p, by_strided_dots); break;
     case NDX_BY_NARROW: by_narrow(p); break;
     case NDX_BY_SLIDING: for_each(p, p->n >= (int64_t)SPAN * LANES ? by_sliding : by_blocks);
     }

@@ -125,7 +125,9 @@ static bool multiply(operand x, operand y, ndx_array *out, int stacked) {
     if (!convert(&p.a, &x, &spreads[0], out->dtype, p.a.rows, p.b.columns) ||
         !convert(&p.b, &y, &spreads[1], out->dtype, p.b.columns, p.a.rows))
         return false;
-    bool for_blas = ndx_dtype_is(out->dtype, NDX_COMPLEX) &&
+    bool lone_dot = p.a.rows == 1 && p.b.columns == 1 && p.a.column_stride == ndx_itemsize(out->dtype) &&
+                    p.b.row_stride == p.a.column_stride;
+    bool for_blas = ndx_dtype_is(out->dtype, NDX_COMPLEX) && !lone_dot &&
                     (double)p.a.rows * (double)p.b.rows * (double)p.b.columns > 128;
     bool copies_x =
         needs_copy(&p.a, &p.b, p.b.columns) || (for_blas && !blas_reads(&p.a) && !repeats(x.array));

@@ -300,6 +300,18 @@ def test_a_product_of_bools_ends_early_only_where_it_is_decided(share, shape):
         assert_same(ndx.asarray(left) @ ndx.asarray(right), left @ right)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("k", [1, 7, 8, 63, 64, 65, 513, 9001, 200_003])
+def test_a_vector_times_a_few_columns_of_any_strides(dtype, k):
+    parts = np.random.default_rng(0).integers(0, 3, (2, 2 * k, 5))
+    a = (parts[0] + 1j * parts[1] if "complex" in dtype else parts[0]).astype(dtype)  # whose sums are exact
+    x = ndx.array(a)
+    for left in (lambda m: m[:k, 0]), (lambda m: m[::-2, 1]), (lambda m: m.reshape(-1)[:k]):
+        assert_same(left(x) @ x.reshape(-1)[-k:], left(a) @ a.reshape(-1)[-k:])
+        for columns in 2, slice(2), slice(3), slice(4, 0, -1):
+            assert_same(left(x) @ x[k:, columns], left(a) @ a[k:, columns])
+
+
 # ---- Factors of 16 bits ----
 
 HALVES = [np.dtype("float16"), np.dtype(ml_dtypes.bfloat16)]

@@ -42,6 +42,8 @@ static void choose_method(ndx_product *w, int itemsize) {
         w->method = NDX_BY_SLIDING;
     } else if (lines && (w->m == 1 || w->n == 1)) {
         w->method = w->m == w->n ? NDX_BY_ONE_DOT : NDX_BY_DOTS;
+    } else if (w->m == 1 && w->n <= NDX_NARROW && w->a_dtype == w->b_dtype) {
+        w->method = NDX_BY_STRIDED_DOTS;
     } else if (lines && ndx_min(w->m, w->n) <= FEW_DOTS && w->k * itemsize >= LONG_DOT) {
         w->method = NDX_BY_DOTS;
     } else if (rows && w->m <= NDX_BLOCK_ROWS && w->n * itemsize >= LONG_ROW &&
