@@ -57,6 +57,36 @@ static __attribute__((noinline)) void narrow_floats(uint16_t *restrict to, const
 }
 #endif
 
+/* A turn's worth. AVX-512 takes sixteen at once, since it cannot load soon what was stored as two halves. */
+typedef short sixteen_halves __attribute__((vector_size(32)));
+typedef float sixteen_floats __attribute__((vector_size(64)));
+
+NDX_INLINE void widen_turn(float *to, const uint16_t *from, int count) {
+    int i = 0;
+#if X86_BYTES == 64
+    UNROLLED for (; i + 16 <= count; i += 16) {
+        sixteen_halves halves;
+        memcpy(&halves, from + i, sizeof halves);
+        sixteen_floats floats = __builtin_ia32_vcvtph2ps512_mask(halves, (sixteen_floats){0}, -1, 4);
+        memcpy(to + i, &floats, sizeof floats);
+    }
+#endif
+    UNROLLED for (; i < count; i += 8) widen_halves(to + i, from + i);
+}
+
+NDX_INLINE void narrow_turn(uint16_t *to, const float *from, int count) {
+    int i = 0;
+#if X86_BYTES == 64
+    UNROLLED for (; i + 16 <= count; i += 16) {
+        sixteen_floats floats;
+        memcpy(&floats, from + i, sizeof floats);
+        sixteen_halves halves = __builtin_ia32_vcvtps2ph512_mask(floats, 0, (sixteen_halves){0}, -1);
+        memcpy(to + i, &halves, sizeof halves);
+    }
+#endif
+    UNROLLED for (; i < count; i += 8) narrow_floats(to + i, from + i);
+}
+
 /* The formulas. Each is given one part of an item. */
 
 #if IS_INEXACT
@@ -145,7 +175,7 @@ NDX_INLINE void cast_by(int count, turn_function *convert, int itemsize, wanted_
         const source *values = staged;
 #if defined(NDX_TYPE_f16)
         (void)parts;
-        UNROLLED for (int i = 0; i < count; i += 8) widen_halves(staged + i, x + i);
+        widen_turn(staged, x, count);
 #elif defined(NDX_TYPE_bf16)
         (void)parts;
         for (int i = 0; i < count; i++) staged[i] = from_bfloat16(x[i]);
@@ -226,7 +256,7 @@ NDX_INLINE void turn_to_float16(void *to, const source *x, int count) {
         for (int i = 0; i < count; i++) floats[i] = toward_float16(x[i]);
         values = floats;
     }
-    UNROLLED for (int i = 0; i < count; i += 8) narrow_floats((uint16_t *)to + i, values + i);
+    narrow_turn(to, values, count);
 }
 
 CAST_KERNEL(to_float16, 2, REAL_PART)
