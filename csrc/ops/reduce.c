@@ -3,6 +3,7 @@
 #include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
+#include "ops/view.h"
 
 static int64_t folded_count(const ndx_array *x, ndx_axes axes) {
     int64_t count = 1;
@@ -27,10 +28,33 @@ static ndx_array *identities(ndx_fold kind, ndx_array *x, ndx_axes axes, bool ke
     return ndx_record(result, &(ndx_deed){NDX_BY_REDUCE, 1, &x, .options = {NDX_SUM, axes}});
 }
 
+/* `x` with each axis that only repeats it cut to one position. Of the axes that stay, that is done only in a
+ * matrix, whose result has no order in memory to lose. */
+static ndx_array *without_repeats(ndx_array *x, ndx_axes axes) {
+    for (int axis = 0; x && axis < x->ndim; axis++)
+        if (!x->strides[axis] && x->shape[axis] > 1 && (axes & ndx_axis_bit(axis) || (axes && x->ndim == 2)))
+            x = ndx_slice(x, axis, 0, 1, 1);
+    return x;
+}
+
+/* An extreme, which repeats do not change. */
+static ndx_array *fold_once(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
+    ndx_tmp tmp = ndx_tmp_open();
+    const ndx_shape shape = ndx_reduced_shape(x, axes, keepdims);
+    ndx_array *result = ndx_reduce(kind, without_repeats(x, axes), axes, keepdims, dtype);
+    if (result && !ndx_dims_equal(shape.ndim, shape.dims, result->shape))
+        result = ndx_convert(result, dtype, shape.ndim, shape.dims, NULL);
+    return ndx_tmp_close(tmp, result);
+}
+
 /* Any reduction, of any size, in `dtype`. The identity of a maximum or a minimum is that for bools. */
 static ndx_array *fold(ndx_fold kind, ndx_array *x, ndx_axes axes, bool keepdims, ndx_dtype dtype) {
     if (!x) return NULL;
-    if (x->size && !ndx_is_half(dtype)) return ndx_reduce(kind, x, axes, keepdims, dtype);
+    if (x->size && !ndx_is_half(dtype)) {
+        const bool may_repeat = !(x->flags & NDX_CONTIGUOUS) && !ndx_is_small(x->size) && !ndx_is_recorded(x);
+        return (may_repeat && kind >= NDX_MAX && !ndx_fold_finds(kind) ? fold_once : ndx_reduce)(
+            kind, x, axes, keepdims, dtype);
+    }
     ndx_tmp tmp = ndx_tmp_open();
     if (folded_count(x, axes) == 0) return ndx_tmp_close(tmp, identities(kind, x, axes, keepdims, dtype));
     ndx_array *result = ndx_reduce(kind, x = ndx_astype(x, dtype), axes, keepdims, ndx_widened(dtype));

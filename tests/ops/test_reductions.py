@@ -398,3 +398,15 @@ def test_a_fold_of_computed_rows_has_the_bits_of_a_pass(shape, dtype):
             with tuned(lazy_size=0):
                 want = getattr(x, name)(axis).tolist()
             assert repr(getattr(x, name)(axis).tolist()) == repr(want), (name, axis)
+
+
+@pytest.mark.parametrize("shape", [(90, 1), (1, 70), (1, 1), (90, 1, 3), (1, 70, 1)])
+def test_extremes_of_repeated_elements(shape):
+    whole = (90, 70, 3)[: len(shape)]
+    a = np.broadcast_to(sample(shape).round(), whole)
+    x = ndx.broadcast_to(ndx.array(sample(shape).round()), whole)
+    for name in "any", "all", "max", "min":
+        for axis, keepdims in (None, False), (0, False), (1, True), (-1, False), ((0, 1), True), ((), False):
+            assert_same(getattr(x, name)(axis, keepdims=keepdims), getattr(a, name)(axis, keepdims=keepdims))
+    for axis in range(len(shape)):
+        assert_same(ndx.sort(x, axis), np.sort(a, axis))

@@ -30,6 +30,8 @@ bool ndx_sort_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *resu
     ndx_row_sort sort = *(const ndx_row_sort *)deed->detail;
     int order[NDX_MAX_NDIM];
     ndx_memory_order(x->ndim, x->shape, 1, (const int64_t *[]){x->strides}, order);
+    if (!x->strides[axis] && outputs == VALUES) /* each row repeats one element */
+        return (out[0] = ndx_convert(x, x->dtype, x->ndim, x->shape, order));
     int turn[NDX_MAX_NDIM], ndim = 0;
     for (int i = 0; i < x->ndim; i++)
         if (order[i] != axis) turn[ndim++] = order[i];
