@@ -85,6 +85,12 @@ static bool take_operands(int count, ndx_array *const *args, ndx_array **operand
     return true;
 }
 
+/* A copy or a fill of narrow items takes the time of as many bytes of float64. */
+static bool is_plain_copy(ndx_op op, ndx_dtype loop, const ndx_array *x, int64_t size, const int *order) {
+    return ndx_itemsize(loop) < 8 && x->dtype == loop && !ndx_op_kernels[op][ndx_op_kernel_dtype(op, loop)] &&
+           !order && x->flags & NDX_CONTIGUOUS && (x->size == size || x->size == 1);
+}
+
 static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args, int ndim,
                                const int64_t *shape, const int *order) {
     int arity = ndx_ops[op].arity;
@@ -92,7 +98,10 @@ static ndx_array *map_in_order(ndx_op op, ndx_dtype loop, ndx_array *const *args
     ndx_dtype dtype = ndx_op_result_dtype(op, loop);
     int64_t size = ndx_shape_size(ndim, shape, ndx_itemsize(dtype));
     if (size < 0) return NULL;
-    if (size == 0 || (ndx_is_small(size) && !any_pending(arity, args)))
+    if (size == 0 ||
+        (ndx_is_small(is_plain_copy(op, loop, args[0], size, order) ? size * ndx_itemsize(dtype) / 8
+                                                                    : size) &&
+         !any_pending(arity, args)))
         return map_directly(op, loop, args, ndim, shape, order);
 
     ndx_tmp tmp = ndx_tmp_open();

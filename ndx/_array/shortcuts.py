@@ -122,6 +122,7 @@ def declare() -> None:
 
     shortcut(joining.concat, _manipulation.concat, "arrays", "axis", None, arrays=(list, tuple), axis=(int,))
     shortcut(joining.stack, _manipulation.stack, "arrays", "axis", None, arrays=(list, tuple), axis=(int,))
+    shortcut(joining.append, _shortcuts.append, "arr", "values", arr=(NDArray,))
     shortcut(joining.delete, _shortcuts.delete, "arr", "obj", arr=(NDArray,), obj=(int,))
 
     shortcut(products.matmul, _products.matmul, "x1", "x2")
@@ -150,9 +151,9 @@ def declare() -> None:
 
     shortcut(sets.bincount, _sorting.bincount, "x", "weights", "minlength", x=(NDArray,))
 
-    shortcut(shapes.reshape, _shortcuts.reshape, "x", "shape")
+    shortcut(shapes.reshape, _shortcuts.reshape, "x", "shape", True)
     shortcut(shapes.reshape, _arrays.reshape, "x", "shape", shapes.IF_NEEDED)
-    shortcut(shapes.ravel, _shortcuts.reshape, "x", -1)
+    shortcut(shapes.ravel, _shortcuts.reshape, "x", -1, False)
     shortcut(shapes.ravel, _shortcuts.ravel, "x")
     shortcut(shapes.permute_dims, _arrays.permute_dims, "x", "axes")
     shortcut(shapes.swapaxes, _shortcuts.swapaxes, "x", "axis1", "axis2", axis1=(int,), axis2=(int,))
@@ -168,6 +169,7 @@ def declare() -> None:
 
     shortcut(ConversionMethods.copy, _arrays.copy_as, "self", None, Text("C"))
     shortcut(ConversionMethods.astype, _shortcuts.cast, "self", "dtype", Text("K"))
+    shortcut(ConversionMethods.tobytes, _shortcuts.tobytes, "self")
     shortcut(ConversionMethods.tobytes, _contents.tobytes, "self", False)
 
     shortcut(IndexingMethods.fill, _shortcuts.fill, "self", "value")
@@ -175,7 +177,7 @@ def declare() -> None:
 
     shortcut(ProductsMethods.dot, _shortcuts.dot, "self", "other", other=(NDArray,))
 
-    shortcut(ShapeMethods.reshape, _shortcuts.reshape, "self", "shape")
+    shortcut(ShapeMethods.reshape, _shortcuts.reshape, "self", "shape", True)
     shortcut(ShapeMethods.reshape, _arrays.reshape, "self", "shape", shapes.IF_NEEDED)
     shortcut(ShapeMethods.flatten, _arrays.reshape, "self", -1, shapes.ALWAYS)
     shortcut(ShapeMethods.transpose, _arrays.permute_dims, "self", None)

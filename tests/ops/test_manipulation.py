@@ -280,3 +280,20 @@ def test_a_large_copy_or_fill_goes_between_any_layouts(shape, dtype):
         x, values = lay_out(a, source)
         assert_same(ndx.tile(x, (2, 3)), np.tile(values, (2, 3)))
         assert_same(ndx.isfinite(x), np.isfinite(values))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_lone_copy_or_join_that_fits_the_cache(layout, dtype):
+    x, a = lay_out(sample((70, 71), dtype), layout)
+    ndx.wait(x)
+    for move in (
+        lambda xp, m: xp.concatenate([m, m[:1], m[::-2]]),
+        lambda xp, m: xp.concatenate([m[:, 3:4], m, xp.broadcast_to(m[0, 0], (70, 2))], 1),
+        lambda xp, m: xp.append(m, m[0]),
+        lambda xp, m: xp.roll(m, 5, 1),
+        lambda xp, m: m.T.copy(),
+        lambda xp, m: m.copy(),
+        lambda xp, m: xp.full_like(m, 3),
+    ):
+        assert_same(move(ndx, x), move(np, a))

@@ -37,8 +37,15 @@ NDX_PRIMITIVE(glance, same_contiguous, "o") {
     return Py_NewRef(x && x->ndim && x->flags & NDX_CONTIGUOUS ? a[0].object : Py_NotImplemented);
 }
 
-/* (x, shape): a view of an array in C order. */
-NDX_PRIMITIVE(glance, reshape, "oo") {
+static bool is_evenly_spaced(const ndx_array *x) {
+    for (int axis = 1; axis < x->ndim; axis++)
+        if (x->strides[axis - 1] != x->strides[axis] * x->shape[axis]) return false;
+    return true;
+}
+
+/* (x, shape, strided): a view of an array in C order; or if `strided` is True, of one that is evenly spaced.
+ */
+NDX_PRIMITIVE(glance, reshape, "ooo") {
     PyObject *const *lengths = &a[1].object;
     Py_ssize_t ndim = 1;
     int64_t shape[NDX_MAX_NDIM];
@@ -48,7 +55,8 @@ NDX_PRIMITIVE(glance, reshape, "oo") {
     ndx_array *x = ((ndx_handle *)a[0].object)->array;
     for (int axis = 0; axis < ndim; axis++)
         if (!ndx_read_small_int(lengths[axis], &shape[axis])) Py_RETURN_NOTIMPLEMENTED;
-    if (!(x->flags & NDX_CONTIGUOUS)) Py_RETURN_NOTIMPLEMENTED;
+    if (!(x->flags & NDX_CONTIGUOUS) && (a[2].object != Py_True || !is_evenly_spaced(x)))
+        Py_RETURN_NOTIMPLEMENTED;
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_wrap_view(tmp, a[0].object, ndx_reshape(x, (int)ndim, shape, NDX_COPY_NEVER));
 }
@@ -58,6 +66,13 @@ NDX_PRIMITIVE(glance, squeeze, "o") {
     ndx_array *x = ((ndx_handle *)a[0].object)->array;
     ndx_tmp tmp = ndx_tmp_open();
     return ndx_wrap_view(tmp, a[0].object, ndx_squeeze(x, ndx_unit_axes(x)));
+}
+
+NDX_PRIMITIVE(glance, tobytes, "o") {
+    const ndx_array *x = open_array(a[0].object);
+    if (!x || !(x->flags & NDX_CONTIGUOUS) || !ndx_is_small(x->size) || ndx_is_pending(x))
+        Py_RETURN_NOTIMPLEMENTED;
+    return PyBytes_FromStringAndSize(ndx_data(x), ndx_nbytes(x));
 }
 
 /* (x, dtype, order): a cast to one of ndx's own dtypes. */
@@ -166,6 +181,13 @@ NDX_PRIMITIVE(object, delete, "ao") {
     at += at < 0 ? x->size : 0;
     ndx_array *parts[] = {ndx_slice(x, 0, 0, at, 1), ndx_slice(x, 0, at + 1, x->size - at - 1, 1)};
     return parts[0] && parts[1] ? ndx_wrap(ndx_concat(2, parts, 0, NDX_NO_DTYPE)) : NULL;
+}
+
+/* (x, values): both flattened, end to end. */
+NDX_PRIMITIVE(array, append, "aa") {
+    ndx_array *parts[2];
+    for (int k = 0; k < 2; k++) parts[k] = a[k].array->ndim == 1 ? a[k].array : ndx_ravel(a[k].array);
+    return ndx_concat(2, parts, 0, NDX_NO_DTYPE);
 }
 
 /* Of vectors and matrices, where it is the matrix product. */
