@@ -25,7 +25,9 @@ from ._base.dtypes import *
 from ._base.inspection import *
 from ._core import NDArray as NDArray
 from ._core import ufunc as ufunc
-from ._derivatives.gradients import *
+from ._derivatives.collector import *
+from ._derivatives.custom import *
+from ._derivatives.functions import *
 from ._djl.ndindex import *
 from ._fuse import *
 from ._interop import gates as _gates

@@ -24,13 +24,13 @@ from ._core import NDArray
 from ._core import gradients as _gradients
 from ._core import linalg as _linalg
 from ._core.products import vector_norm as _vector_norm
-from ._derivatives.gradients import custom_vjp
+from ._derivatives.custom import custom_vjp
 from ._interop import gates as _gates
 from ._ops import diagonals, products, reductions, ufuncs
 from ._ops.conversion import copy
 from ._ops.creation import zeros_like
 from ._ops.diagonals import eye
-from ._ops.elementwise import where
+from ._ops.elementwise import where, with_derivatives_of
 from ._ops.indexing import take_along_axis
 from ._ops.products import matmul, matrix_transpose, tensordot, vecdot
 from ._ops.rearranging import flip
@@ -356,10 +356,25 @@ def lstsq(
         raise LinAlgError(f"lstsq: incompatible dimensions, in shapes {matrix.shape} and {targets.shape}")
     m, n = matrix.shape
     columns = targets[:, None] if targets.ndim == 1 else targets
-    rows, rank, s = _linalg.lstsq(matrix, columns, max(m, n) * math.ulp(1.0) if rcond is None else rcond)
+    cutoff = max(m, n) * math.ulp(1.0) if rcond is None else rcond
+    if _gradients.is_recorded(matrix) or _gradients.is_recorded(targets):
+        return _recorded_lstsq(matrix, targets, cutoff)
+    rows, rank, s = _linalg.lstsq(matrix, columns, cutoff)
     excess = rows[n:] if m > n and int(rank) == n else rows[:0, :0]
     x = rows[:n, 0] if targets.ndim == 1 else rows[:n]
     return copy(x), reductions.sum(ufuncs.square(abs(excess)), axis=0), rank, s
+
+
+def _recorded_lstsq(a: NDArray, b: NDArray, cutoff: float) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    """The same values, with the derivatives of formulas that have them."""
+    x, residuals, rank, s = lstsq(a.stop_gradient(), b.stop_gradient(), cutoff)
+    if not a.size:
+        return x, residuals, rank, s
+    x = with_derivatives_of(pinv(a, math.ulp(1.0) / 2 if cutoff < 0 else cutoff) @ b, x)
+    if residuals.size:
+        squares = reductions.sum(ufuncs.square(abs(a @ x - b)), axis=0).reshape(-1)
+        residuals = with_derivatives_of(squares, residuals)
+    return x, residuals, rank, with_derivatives_of(svdvals(a), s) if _gradients.is_recorded(a) else s
 
 
 def cond(x: ArrayLike, p: _Order = None) -> NDArray:

@@ -105,6 +105,15 @@ ndx_array *ndx_array_view(ndx_array *x, int64_t offset, ndx_dtype dtype, int ndi
     return view;
 }
 
+ndx_array *ndx_layout_husk(int64_t offset, ndx_dtype dtype, int ndim, const int64_t *shape,
+                           const int64_t *strides) {
+    ndx_array *husk = describe(dtype, ndim, shape);
+    if (!husk) return NULL;
+    husk->offset = offset;
+    set_strides(husk, strides);
+    return husk;
+}
+
 ndx_array *ndx_array_husk(const ndx_array *x) {
     ndx_array *husk = describe(x->dtype, x->ndim, x->shape);
     if (!husk) return NULL;

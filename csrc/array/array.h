@@ -66,6 +66,8 @@ ndx_array *ndx_array_view(ndx_array *x, int64_t offset, ndx_dtype dtype, int ndi
                           const int64_t *strides);
 /* The shape and dtype of `x` with no storage: what a closed handle remembers. */
 ndx_array *ndx_array_husk(const ndx_array *x);
+ndx_array *ndx_layout_husk(int64_t offset, ndx_dtype dtype, int ndim, const int64_t *shape,
+                           const int64_t *strides);
 
 /* A 0-d scalar holding the bytes at `value`. */
 ndx_array *ndx_scalar(ndx_dtype dtype, const void *value);

@@ -7,7 +7,7 @@
 #ifndef NDX_AUTOGRAD_BACKWARD_H
 #define NDX_AUTOGRAD_BACKWARD_H
 
-#include "engine/tape.h"
+#include "autograd/route.h"
 
 /* Gives the leaves behind `y` their gradients, computed. `seed` is a number, or has the shape of `y`. */
 bool ndx_backward(ndx_tape *collector, ndx_array *y, ndx_array *seed, bool retain);
@@ -18,20 +18,13 @@ ndx_array *ndx_leaf_gradient(ndx_entry *leaf, uint64_t zeroed_at);
 /* Makes `g`, which is new and has the leaf's shape, dtype and format, its gradient. Returns it. */
 ndx_array *ndx_leaf_set_gradient(ndx_entry *leaf, ndx_array *g);
 
-/* Entries, each with an array. */
-typedef struct {
-    int64_t count;
-    ndx_entry *const *entries;
-    ndx_array **arrays;
-} ndx_ends;
-
 /* From the seeds in `results`, fills in the gradients of `sources`: new arrays, which may be pending. */
 bool ndx_pull_back(ndx_tape *tape, ndx_ends results, ndx_ends sources, bool retain);
 
-/* The rule for NDX_BY_HOST. It gets what the entry keeps, and a seed for each result (NULL if none came), and
- * sets a gradient for each operand, or leaves it NULL for zeros. */
-typedef bool ndx_host_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array *const *seeds,
-                           ndx_array **gradients);
+/* The rule for NDX_BY_HOST. It gets the tape that is being read, what the entry keeps, and a seed for each
+ * result (NULL if none came), and sets a gradient for each operand, or leaves it NULL for zeros. */
+typedef bool ndx_host_rule(ndx_tape *tape, const ndx_entry *entry, ndx_array *const *kept,
+                           ndx_array *const *seeds, ndx_array **gradients);
 extern ndx_host_rule *ndx_gradient_from_host;
 
 #endif

@@ -27,6 +27,8 @@ typedef struct {
     /* Of a factorisation's vectors, or of a root with several readers: 0 where nothing used the result. NULL
      * if that is not known. */
     ndx_array *used;
+    const ndx_array *result; /* a husk; in a forward pass, of its tangents */
+    ndx_tape *tape;          /* the one that a backward pass is reading */
 } ndx_site;
 
 typedef ndx_array *ndx_gradient(const ndx_site *s, ndx_array *g, int64_t wrt);

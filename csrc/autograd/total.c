@@ -1,9 +1,10 @@
 #include "autograd/total.h"
 
+#include "engine/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
-#include "ops/index/scatter.h"
 #include "ops/reduce.h"
+#include "ops/slab.h"
 #include "ops/view.h"
 
 void ndx_total_clear(ndx_total *total) {
@@ -91,20 +92,40 @@ static ndx_array *rearranged(ndx_array *g, const int *view_order, const ndx_arra
     return ndx_turn(g, order, true);
 }
 
-/* For windows that overlap, such as the frames of a signal: a scatter to their places in memory. */
-static bool add_overlapping(ndx_array *view, ndx_array *g) {
-    int64_t itemsize = ndx_itemsize(view->dtype), strides[NDX_MAX_NDIM];
-    for (int axis = 0; axis < view->ndim; axis++) {
-        if (view->strides[axis] % itemsize)
-            return ndx_refuse(NDX_ERR_RUNTIME, "no gradient rule for overlapping views of unaligned memory");
-        strides[axis] = view->strides[axis] / itemsize * 8;
+/* Whether a step along `axis` lands within the reach of those with no longer strides. */
+static bool is_crowded(const ndx_array *x, int axis) {
+    int64_t stride = ndx_magnitude(x->strides[axis]), inside = ndx_itemsize(x->dtype);
+    for (int other = 0; other < x->ndim; other++)
+        if (other != axis && ndx_magnitude(x->strides[other]) <= stride)
+            inside += ndx_magnitude(x->strides[other]) * (x->shape[other] - 1);
+    return x->shape[axis] > 1 && stride < inside;
+}
+
+/* Whether `axis` is such a one, or helps to crowd one. */
+static bool adds_overlap(const ndx_array *x, int axis) {
+    for (int other = 0; other < x->ndim && x->shape[axis] > 1; other++) {
+        int64_t stride = ndx_magnitude(x->strides[axis]), longer = ndx_magnitude(x->strides[other]);
+        if (stride <= longer && stride * x->shape[axis] > longer && is_crowded(x, other)) return true;
     }
-    ndx_span span = ndx_layout_span(view->ndim, view->shape, view->strides, (int)itemsize);
-    int64_t length = (span.high - span.low) / itemsize;
-    ndx_array *places =
-        ndx_strided(ndx_iota(length), -span.low / itemsize * 8, view->ndim, view->shape, strides);
-    return places && ndx_scatter(ndx_strided(view, span.low, 1, &length, &itemsize),
-                                 &(ndx_picks){0, 1, &places, NULL}, g, NDX_SCATTER_ADD);
+    return false;
+}
+
+/* For windows that overlap, such as the frames of a signal. They are taken apart along their shortest axes
+ * until they do not, and no more of a pending `g` is stored than one such part. */
+static bool add_parts(ndx_array *view, ndx_array *g, int64_t *done) {
+    if (!view || !g) return false;
+    int shortest = -1;
+    for (int axis = 0; axis < view->ndim; axis++)
+        if (adds_overlap(view, axis) && (shortest < 0 || view->shape[axis] <= view->shape[shortest]))
+            shortest = axis;
+    if (shortest < 0 && ndx_is_pending(g) && !ndx_is_recorded(g)) g = ndx_slab(g, ++*done > 1);
+    if (shortest < 0) return ndx_assign_last(view, ndx_add(view, g));
+    for (int64_t k = 0; k < view->shape[shortest]; k++) {
+        ndx_tmp tmp = ndx_tmp_open();
+        if (!ndx_tmp_end(tmp, add_parts(ndx_select(view, shortest, k), ndx_select(g, shortest, k), done)))
+            return false;
+    }
+    return true;
 }
 
 bool ndx_total_add_view(ndx_total *total, const ndx_array *window, ndx_array *g) {
@@ -126,7 +147,7 @@ bool ndx_total_add_view(ndx_total *total, const ndx_array *window, ndx_array *g)
         find_dense_order(window, view_order))
         return ndx_total_add(total, rearranged(g, view_order, like, order));
     ndx_array *view = ndx_total_open(total, window);
-    if (view && ndx_may_overlap_itself(view)) return add_overlapping(view, g);
+    if (view && ndx_may_overlap_itself(view)) return add_parts(view, g, &(int64_t){0});
     return ndx_assign_last(view, ndx_add(view, g));
 }
 

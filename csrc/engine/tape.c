@@ -176,6 +176,15 @@ void ndx_tape_release(ndx_tape *tape) {
     }
 }
 
+void ndx_tape_spend_since(uint64_t since) {
+    for (ndx_tape *tape = ndx_recording.tape; tape; tape = tape->parent)
+        for (ndx_link *link = tape->entries.prev; link != &tape->entries; link = link->prev) {
+            ndx_entry *entry = NDX_CONTAINER(link, ndx_entry, link);
+            if (entry->age < since) break;
+            ndx_entry_spend(entry);
+        }
+}
+
 bool ndx_tape_encloses(const ndx_tape *tape, const ndx_tape *inner) {
     while (inner && inner != tape) inner = inner->parent;
     return inner;
@@ -226,8 +235,8 @@ bool ndx_check_unrecorded(const ndx_array *x, const char *what) {
     return !ndx_is_recorded(x) ||
            ndx_refuse(NDX_ERR_RUNTIME,
                       "this array is being recorded for a gradient, which would be lost if it became %s. Use "
-                      "ndx's own operations, or ask for the bare values with "
-                      "stop_gradient() or item()",
+                      "ndx's own operations, supply a rule with ndx.custom_vjp, or ask for the bare values "
+                      "with stop_gradient() or item()",
                       what);
 }
 
@@ -245,10 +254,25 @@ static void set_kept(ndx_kept *kept, ndx_array *x) {
     ndx_list_append(&x->storage->kept, &kept->link);
 }
 
+/* A copy of a value. Of windows or a broadcast, it is the same view of a copy of what they look at. */
+static ndx_array *snapshot(ndx_array *x) {
+    if (!x) return NULL;
+    const int64_t itemsize = ndx_itemsize(x->dtype);
+    const ndx_span span = ndx_layout_span(x->ndim, x->shape, x->strides, (int)itemsize);
+    const int64_t count = (span.high - span.low) / itemsize;
+    bool repeats = count < x->size;
+    for (int axis = 0; axis < x->ndim; axis++) repeats &= x->strides[axis] % itemsize == 0;
+    ndx_array *all =
+        repeats ? ndx_array_over(x->storage, x->offset + span.low, x->dtype, 1, &count, NULL) : x;
+    all = all ? ndx_issue_map(NDX_OP_copy, x->dtype, &all) : NULL;
+    if (!all || !repeats) return all;
+    return ndx_array_over(all->storage, all->offset - span.low, x->dtype, x->ndim, x->shape, x->strides);
+}
+
 /* A copy may let other threads run, and one of them may close the tape. */
 static bool keep(ndx_entry *entry, int64_t slot, const ndx_array *x) {
     ndx_array *value = alias_of(x);
-    if (x->storage->borrowed || x->storage->exports) value = ndx_issue_map(NDX_OP_copy, x->dtype, &value);
+    if (x->storage->borrowed || x->storage->exports) value = snapshot(value);
     entry->kept[slot].entry = entry;
     if (value && entry->tape) set_kept(&entry->kept[slot], value);
     return value;
@@ -259,7 +283,7 @@ bool ndx_tape_preserve(ndx_storage *storage) {
         ndx_tmp tmp = ndx_tmp_open();
         ndx_kept *kept = NDX_CONTAINER(storage->kept.next, ndx_kept, link);
         ndx_array *old = ndx_entry_hold(kept->entry) ? ndx_array_hold(kept->array) : NULL;
-        ndx_array *copy = old ? ndx_issue_map(NDX_OP_copy, old->dtype, &old) : NULL;
+        ndx_array *copy = snapshot(old);
         if (copy && kept->array == old) {
             ndx_link_remove(&kept->link);
             ndx_array_release(old);

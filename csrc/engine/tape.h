@@ -116,6 +116,8 @@ void ndx_tape_close(ndx_tape *tape);
 NDX_INLINE ndx_tape *ndx_tape_retain(ndx_tape *tape) { return tape ? tape->refs++, tape : NULL; }
 /* The last release closes it. Both take NULL. */
 void ndx_tape_release(ndx_tape *tape);
+/* Releases the values kept by all that this thread's tapes have recorded since then. */
+void ndx_tape_spend_since(uint64_t since);
 /* Whether `inner` is `tape` or lies inside it. */
 bool ndx_tape_encloses(const ndx_tape *tape, const ndx_tape *inner);
 

@@ -4,7 +4,10 @@
 #include "base/bulk.h"
 #include "base/pool.h"
 #include "engine/engine.h"
+#include "engine/tape.h"
+#include "ops/creation.h"
 #include "ops/elementwise.h"
+#include "ops/index/scatter.h"
 #include "ops/reduce.h"
 #include "ops/slab.h"
 #include "ops/view.h"
@@ -105,6 +108,16 @@ static ndx_array *count_bins(ndx_array *x, ndx_array *weights, int64_t bins) {
     return ndx_sum(ndx_slice(tables, 1, 0, bins, 1), ndx_axis_bit(0) | ndx_axis_bit(2), false, NDX_I64);
 }
 
+/* The same sums as a scatter, which has derivatives. */
+static ndx_array *scatter_weights(ndx_array *x, ndx_array *weights, int64_t bins) {
+    ndx_array *sums = ndx_draft(ndx_zeros(NDX_F64, 1, (int64_t[]){bins + 1}));
+    x = ndx_astype(x, NDX_I64);
+    x = ndx_where(ndx_less(x, ndx_int(0)), ndx_int(bins), ndx_minimum(x, ndx_int(bins)));
+    if (!x || !sums || !ndx_scatter(sums, &(ndx_picks){0, 1, &x, NULL}, weights, NDX_SCATTER_ADD))
+        return NULL;
+    return ndx_copy(ndx_slice(sums, 0, 0, bins, 1));
+}
+
 /* -1 with an error if an element is negative. */
 static int64_t bins_needed(ndx_array *x) {
     if (!x->size) return 0;
@@ -135,5 +148,7 @@ ndx_array *ndx_bincount(ndx_array *x, ndx_array *const *weights, int64_t min_len
     x = ndx_astype(x, ndx_promote(x->dtype, NDX_I32) == NDX_I32 ? NDX_I32 : NDX_I64);
     ndx_array *reals = weights ? ndx_astype(*weights, NDX_F64) : NULL;
     int64_t bins = !x || (weights && !reals) ? -1 : grows ? bins_needed(x) : 0;
-    return ndx_tmp_close(tmp, bins < 0 ? NULL : count_bins(x, reals, ndx_max(bins, min_length)));
+    return ndx_tmp_close(tmp, bins < 0 ? NULL
+                                       : (ndx_is_recorded(reals) ? scatter_weights : count_bins)(
+                                             x, reals, ndx_max(bins, min_length)));
 }

@@ -8,7 +8,8 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import gradients as _gradients
 from .._core import sparse as _sparse
-from .._derivatives.gradients import at_entries, zeroed_at
+from .._derivatives.collector import zeroed_at
+from .._derivatives.operands import at_entries
 
 
 class GradientsMethods:

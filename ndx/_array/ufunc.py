@@ -9,13 +9,15 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._base.arguments import as_array, as_target, checked_axis
+from .._base.trees import ATOMS, leaves
 from .._base.typing import ArrayLike, Axes, DTypeLike
 from .._core import NDArray, ufunc
 from .._core import arrays as _arrays
+from .._core import gradients as _gradients
 from .._core import indexing as _indexing
 from .._core import shortcuts as _shortcuts
 from .._interop import bridge as _bridge
-from .._ops import reductions, scans
+from .._ops import reductions, scans, sets, sorting
 from .._ops.ufuncs import add
 from .gate import numpys_member
 
@@ -38,6 +40,19 @@ def _by_numpy(function: ufunc, method: str, /, *args: Any, **options: Any) -> ND
         raise TypeError(f"{function.__name__} has no method {method}")
     result: NDArray = _bridge.call(getattr(theirs, method), args, options)
     return result
+
+
+def _at_in_rounds(function: ufunc, x: NDArray, indices: Any, operands: tuple[ArrayLike, ...]) -> None:
+    """`at` by operations with derivatives. Round k takes the k-th mention of each position."""
+    places = _arrays.iota(x.size).reshape(x.shape)[indices]
+    flat = [_arrays.broadcast_to(each, places.shape).reshape(-1) for each in (places, *operands)]
+    order = sorting.argsort(flat[0], stable=True)
+    rounds = _arrays.iota(order.size) - sorting.searchsorted(flat[0][order], flat[0][order])
+    order, start = order[sorting.argsort(rounds, stable=True)], 0
+    for count in sets.bincount(rounds).tolist():
+        chosen, *others = (each[order[start : start + count]] for each in flat)
+        _indexing.put(x, chosen, function(_indexing.take_flat(x, chosen), *others))
+        start += count
 
 
 class UfuncMethods:
@@ -136,14 +151,16 @@ class UfuncMethods:
         if self is add and _shortcuts.add_at(a, indices, b) is None:
             return
         x = as_target(f"{self.__name__}.at", a)
-        if b is None:
-            _by_numpy(self, "at", x, indices)
-        elif (
-            self.__name__ in ("add", "subtract")
+        operands = () if b is None else (b,)
+        if (
+            b is not None
+            and self.__name__ in ("add", "subtract")
             and x.dtype.kind != "b"
             and _arrays.result_dtype([x, b]) == x.dtype
         ):
             step = _arrays.asarray(b, x.dtype)
             _indexing.add_at(x, indices, step if self.__name__ == "add" else -step)
+        elif any(map(_gradients.is_recorded, leaves((x, b), ATOMS))):
+            _at_in_rounds(self, x, indices, operands)
         else:
-            _by_numpy(self, "at", x, indices, b)
+            _by_numpy(self, "at", x, indices, *operands)

@@ -13,7 +13,7 @@ from .._base.trees import ATOMS, leaves
 from .._core import NDArray
 from .._core import engine as _engine
 from .._core import fuse as _core
-from . import following as _following
+from .._rewriting import following as _following
 from .audience import listens as _listens
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ def _answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
         from .compiler import rewritten
 
         return rewritten(function, decorated)
+    except Exception as error:  # as when Python is shutting down, and imports nothing
+        if _following.is_interruption(error):
+            raise
+        return False
     finally:
         _rewriting.discard(thread)
 

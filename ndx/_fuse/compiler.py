@@ -8,11 +8,11 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from .._core import fuse as core
+from .._rewriting.following import is_interruption
+from .._rewriting.marks import DEFINITIONS, Marks, changed, new
+from .._rewriting.source import LOADED, NoSource, compile_again, definition_of
 from . import known
-from .following import is_interruption
 from .light import inert_callees
-from .marks import DEFINITIONS, Marks, changed, new
-from .source import LOADED, NoSource, compile_again, definition_of
 from .statements import Statements
 from .variables import Unsuitable, variables_of
 

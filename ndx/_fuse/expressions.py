@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .._rewriting.marks import COMPREHENSIONS, Marks, changed, in_scope, new
 from .light import Light, is_constant, is_followed, unpacks, watched_side
-from .marks import COMPREHENSIONS, Marks, changed, in_scope, new
 from .variables import Variables
 
 _MOST_WEIGHT = 16

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from .._core import engine
 from .._core import fuse as core
+from .._rewriting.following import follow, is_followed
 from .checking import Check
 from .compiler import compile_fused
-from .following import follow, is_followed
 
 
 class Settings(NamedTuple):

@@ -10,7 +10,7 @@ import builtins
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
-from .marks import BRANCHES, COMPREHENSIONS, DEFINITIONS, Marks, changed, in_scope, new
+from .._rewriting.marks import BRANCHES, COMPREHENSIONS, DEFINITIONS, Marks, changed, in_scope, new
 
 # Calls by these names are too quick to bear a look, and are seldom the user's own. Neither version follows
 # them.

@@ -13,9 +13,9 @@ from types import CodeType, FrameType
 from typing import Any
 
 from .._core.fuse import Mark
+from .._rewriting.following import is_followed
 from .compiler import REFUSED
 from .findings import Findings, Line, findings_of
-from .following import is_followed
 from .names import callable_name, public_name
 from .watching import Watcher
 

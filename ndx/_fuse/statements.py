@@ -10,9 +10,9 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from .._rewriting.marks import DEFINITIONS, Marks, changed, in_scope, new
 from .expressions import Expressions, can_gather, is_temporary, operations
 from .loops.shell import Shells
-from .marks import DEFINITIONS, Marks, changed, in_scope, new
 from .variables import Variables
 
 Block = list[ast.stmt]

@@ -5,7 +5,7 @@ import collections
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from .marks import in_scope
+from .._rewriting.marks import in_scope
 
 _READS_FRAME = frozenset({"locals", "eval", "exec", "breakpoint"})
 

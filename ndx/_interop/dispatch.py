@@ -41,7 +41,7 @@ def _with_numpy_dtype(eigen: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _counterpart(function: Any) -> Any:
+def counterpart(function: Any) -> Any:
     """The ndx function that has the name and the meaning of one of NumPy's, or None."""
     ndx, name = sys.modules["ndx"], getattr(function, "__name__", "")
 
@@ -59,7 +59,7 @@ def _counterpart(function: Any) -> Any:
         own = getattr(ndx.lib.stride_tricks, name, None)
     elif is_in("scipy.special"):
         own = getattr(ndx.special, _SCIPY_NAMES.get(name, name), None)
-        own = own if isinstance(own, _ufunc) else None
+        own = own if isinstance(own, _ufunc) or name in ("log_softmax", "softmax") else None
     else:
         own = None
     return None if own is function or getattr(own, "__wrapped__", None) is function else own
@@ -90,7 +90,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     for operand in (*inputs, *options.get("out", ()), options.get("where", 1)):
         if type(operand) not in (NDArray, float, int) and _has_own_handler(operand):
             return NotImplemented
-    own = _counterpart(ufunc)
+    own = counterpart(ufunc)
     if method != "__call__":
         # To NumPy, initial=None means that there is no identity.
         own = getattr(own, method, None) if options.get("initial", 0) is not None else None
@@ -121,4 +121,4 @@ def call_function(
         return function(*map(_stand_in, args), **{name: _stand_in(x) for name, x in kwargs.items()})
     if function is np.empty_like and _is_dask_probe(kwargs.get("dtype")):
         raise TypeError("ndx has no record arrays")
-    return _answer(_counterpart(function), function, args, kwargs)
+    return _answer(counterpart(function), function, args, kwargs)

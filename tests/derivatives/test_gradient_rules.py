@@ -1,4 +1,4 @@
-"""Every gradient rule, against finite differences to second order and against PyTorch."""
+"""Every gradient rule, against finite differences to second order and against PyTorch, in both modes."""
 
 import functools
 import itertools
@@ -9,21 +9,12 @@ import numpy as np
 import pytest
 
 import ndx
-from ndx._core import engine, ufuncs
+from ndx._core import ufuncs
 
 
 @pytest.fixture(scope="module")
 def torch():
     return pytest.importorskip("torch")
-
-
-@pytest.fixture(params=["at once", "pending"])
-def laziness(request):
-    """Runs a test again with even the smallest operation deferred, so that its backward pass fuses."""
-    before = engine.tune("lazy_size", 1) if request.param == "pending" else None
-    yield
-    if before is not None:
-        engine.tune("lazy_size", before)
 
 
 def draw(rng, shape, dtype, low=-1.0, high=1.0):
@@ -61,7 +52,28 @@ def assert_slope(loss, points, rng):
         assert np.vdot(way, np.asarray(gradient)).real == pytest.approx(measured, rel=1e-6, abs=1e-7)
 
 
+def check_forward(function, points):
+    """The forward mode is the adjoint of the reverse, for several directions at once."""
+    rng = np.random.default_rng(2)
+    loss, weights = as_loss(function, points, rng)
+    ways = [[np.asarray(draw(rng, x.shape, x.dtype)) for x in points] for _ in range(3)]
+    gradients = ndx.grad(loss)(list(points))
+
+    def moved(t):
+        return as_list(
+            function(*(x + sum(t[j] * ways[j][k] for j in range(3)) for k, x in enumerate(points)))
+        )
+
+    columns = ndx.jacobian(lambda t: [*moved(t), t])(np.zeros(3))[:-1]
+    for j, way in enumerate(ways):
+        slopes = ndx.jvp(lambda *xs: as_list(function(*xs)), tuple(points), tuple(way))[1]
+        assert inner(weights, slopes) == pytest.approx(inner(way, gradients), rel=1e-9, abs=1e-11)
+        for slope, column in zip(slopes, columns, strict=True):
+            np.testing.assert_allclose(column[..., j], slope, rtol=1e-9, atol=1e-11)
+
+
 def check_differences(function, points):
+    check_forward(function, points)
     rng = np.random.default_rng(1)
     loss, _ = as_loss(function, points, rng)
     assert_slope(loss, points, rng)

@@ -143,10 +143,10 @@ def test_programs_leak_nothing():
             setting = checks.Setting(5, 0, 0, seed % 2 == 0)
             with checks.tuned(setting, 2**60):
                 checks.run(source, seed, setting, fused=True)
-        ndx._fuse.source.LOADED.clear()
-        ndx._fuse.source._read.cache_clear()
+        ndx._rewriting.source.LOADED.clear()
+        ndx._rewriting.source._read.cache_clear()
         ndx._fuse.compiler.REFUSED.clear()
-        ndx._fuse.following._place_of.cache_clear()
+        ndx._rewriting.following._place_of.cache_clear()
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         gc.collect()
         gc.collect()

@@ -47,6 +47,15 @@ def test_the_warning_is_never_an_error():
         assert ndx.fuse(eval("lambda a: a + 1"))(1) == 2
 
 
+def test_a_signal_handler_s_exception_passes_through_the_rewriter(monkeypatch):
+    def handler(*args):
+        raise TimeoutError
+
+    monkeypatch.setattr(compiler, "Statements", handler)
+    with pytest.raises(TimeoutError):
+        ndx.fuse(lambda a: a * 3 + 1)(1)
+
+
 def test_a_failure_of_the_rewriter_is_not_the_user_s(monkeypatch):
     monkeypatch.setattr(compiler, "Statements", None)
     [_], why = runs_as_it_is(lambda a: a * 2 + 1)

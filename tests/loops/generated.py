@@ -16,7 +16,7 @@ import numpy as np
 import ndx
 from ndx import _core as core
 from ndx._fuse.compiler import compile_fused
-from ndx._fuse.source import LOADED
+from ndx._rewriting.source import LOADED
 
 from .grammar import NAMES, PARAMETERS, PRELUDE, Writer, source_of
 from .support import EXECUTORS, compiling, outcome, portrait, warmth

@@ -400,6 +400,7 @@ def sweep_derivatives(loss, make, trials=1):
     second = ndx.grad(lambda xs: sum((g * g).real.sum() for g in first(xs)))
     sweep(lambda *xs: first(list(xs)), make, trials)
     sweep(lambda *xs: second(list(xs)), make, trials)
+    sweep(lambda *xs: ndx.jvp(loss, list(xs), list(xs)), make, trials)
 
 
 def sweep_rule(function, points):

@@ -2,7 +2,9 @@
 #include "python/bind/primitive.h"
 
 #include "autograd/backward.h"
+#include "autograd/forward.h"
 #include "engine/run/sharing.h"
+#include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "python/scopes.h"
 #include "python/array/sparse.h"
@@ -25,15 +27,23 @@ static void drop_capsule(PyObject *capsule) {
     ndx_storage_run_hooks();
 }
 
-/* ---- Tapes ---- */
-
-/* (collects) */
-NDX_PRIMITIVE(object, open_tape, "b") {
-    ndx_tape *tape = ndx_tape_open(a[0].flag);
+/* It takes over a reference. */
+static PyObject *wrap_tape(ndx_tape *tape) {
     PyObject *capsule = tape ? PyCapsule_New(tape, TAPE, drop_capsule) : NULL;
     if (!capsule) ndx_tape_release(tape);
     return capsule;
 }
+
+static PyObject *wrap_entry(ndx_entry *entry) {
+    PyObject *capsule = entry ? PyCapsule_New(entry, ENTRY, drop_capsule) : NULL;
+    if (capsule) ndx_entry_retain(entry);
+    return capsule;
+}
+
+/* ---- Tapes ---- */
+
+/* (collects) */
+NDX_PRIMITIVE(object, open_tape, "b") { return wrap_tape(ndx_tape_open(a[0].flag)); }
 
 NDX_PRIMITIVE(effect, close_tape, "o") {
     ndx_tape *tape = unwrap(a[0].object, TAPE);
@@ -163,10 +173,13 @@ NDX_PRIMITIVE(array, watch, "a") {
 /* The entry of `x` as it is now, or None if it is not recorded. */
 NDX_PRIMITIVE(object, entry_of, "a") {
     if (!ndx_is_recorded(a[0].array)) Py_RETURN_NONE;
-    ndx_entry *entry = ndx_entry_for(a[0].array);
-    PyObject *capsule = entry ? PyCapsule_New(entry, ENTRY, drop_capsule) : NULL;
-    if (capsule) ndx_entry_retain(entry);
-    return capsule;
+    return wrap_entry(ndx_entry_for(a[0].array));
+}
+
+/* A number that no other living entry has, or 0 if it no longer counts. */
+NDX_PRIMITIVE(object, identity, "o") {
+    ndx_entry *entry = unwrap(a[0].object, ENTRY);
+    return entry ? PyLong_FromVoidPtr(ndx_entry_tape(entry) ? entry : NULL) : NULL;
 }
 
 static bool read_entries(PyObject *tuple, ndx_ends *ends) {
@@ -190,6 +203,46 @@ NDX_PRIMITIVE(object, pull_back, "oolob") {
     return ok ? ndx_wrap_all(sources.count, sources.arrays) : NULL;
 }
 
+/* (tape, sources, tangents, results) */
+NDX_PRIMITIVE(object, push_forward, "oolo") {
+    ndx_tape *tape = unwrap(a[0].object, TAPE);
+    ndx_ends sources = {.arrays = a[2].arrays.items}, results;
+    if (!tape || !read_entries(a[1].object, &sources) || !read_entries(a[3].object, &results)) return NULL;
+    if (sources.count != a[2].arrays.count) return ndx_fail(NDX_ERR_VALUE, "needs tangents for each source");
+    results.arrays = (ndx_array **)ndx_tmp_alloc(results.count, sizeof(ndx_array *));
+    bool ok = results.arrays && ndx_push_forward(tape, sources, results);
+    if (tape->tie > ndx_recording.tie) ndx_recording.tie = tape->tie;
+    return ok ? ndx_wrap_all(results.count, results.arrays) : NULL;
+}
+
+/* ---- Checkpoints ---- */
+
+/* (since, results, sources) */
+NDX_PRIMITIVE(object, entries_before, "ioo") {
+    ndx_ends results, sources;
+    ndx_stack older = {0};
+    if (!read_entries(a[1].object, &results) || !read_entries(a[2].object, &sources) ||
+        !ndx_entries_before((uint64_t)a[0].integer, results, sources, &older))
+        return NULL;
+    for (int64_t k = 0; k < older.count; k++)
+        if (!ndx_entry_hold(older.items[k])) return NULL;
+    PyObject *tuple = PyTuple_New(older.count);
+    for (int64_t k = 0; tuple && k < older.count; k++)
+        tuple = ndx_set_item(tuple, k, wrap_entry(older.items[k]));
+    return tuple;
+}
+
+/* Zeros whose gradient goes to the entry. */
+NDX_PRIMITIVE(array, stand_in, "o") {
+    ndx_entry *entry = unwrap(a[0].object, ENTRY);
+    if (!entry) return NULL;
+    if (!ndx_recording.tape) return ndx_fail(NDX_ERR_RUNTIME, "nothing is recording");
+    const ndx_array *like = entry->like;
+    return ndx_copy_from_entry(ndx_zeros(like->dtype, like->ndim, like->shape), entry, NDX_BY_COPY, 0);
+}
+
+NDX_PRIMITIVE(effect, spend_since, "i") { return ndx_tape_spend_since((uint64_t)a[0].integer), true; }
+
 /* ---- Rules written in Python ---- */
 
 /* The last kept array of such an entry is empty, and stands for the rule: its storage's hook lets go of it.
@@ -206,16 +259,17 @@ static PyObject *wrap_copies(int64_t count, ndx_array *const *arrays) {
     return tuple;
 }
 
-/* Calls rule(operands, residuals, seeds), under the tape that the backward pass runs under. */
-static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array *const *seeds,
+/* Calls rule(operands, residuals, seeds, tape), under the tape that the pass over `tape` runs under. */
+static bool call_rule(ndx_tape *tape, const ndx_entry *entry, ndx_array *const *kept, ndx_array *const *seeds,
                       ndx_array **gradients) {
     int64_t arity = entry->arity, last = entry->kept_count - 1;
     PyObject *args[] = {wrap_copies(arity, kept), wrap_copies(last - arity - 1, kept + arity + 1),
-                        wrap_copies(entry->options[0], seeds)};
+                        wrap_copies(entry->options[0], seeds), wrap_tape(ndx_tape_retain(tape))};
     PyObject *answer = NULL;
     /* What an earlier rule returned may be memory that this one writes. */
-    if (args[0] && args[1] && args[2] && ndx_settle_due() && ndx_task_record(args, ndx_recording.tape) == 0) {
-        answer = PyObject_Vectorcall(kept[last]->storage->release_context, args, 3, NULL);
+    if (args[0] && args[1] && args[2] && args[3] && ndx_settle_due() &&
+        ndx_task_record(args, ndx_recording.tape) == 0) {
+        answer = PyObject_Vectorcall(kept[last]->storage->release_context, args, 4, NULL);
         PyObject *type, *value, *traceback;
         PyErr_Fetch(&type, &value, &traceback);
         ndx_task_leave(args);
@@ -230,7 +284,7 @@ static bool call_rule(const ndx_entry *entry, ndx_array *const *kept, ndx_array 
         ok = item == Py_None || (gradients[k] = ndx_strong(ndx_from_python(item)));
     }
     Py_XDECREF(answer);
-    for (int k = 0; k < 3; k++) Py_XDECREF(args[k]);
+    for (int k = 0; k < 4; k++) Py_XDECREF(args[k]);
     return ok;
 }
 

@@ -31,7 +31,8 @@ static __attribute__((noinline)) PyObject *ask_rewriter(PyObject *function, PyOb
     if (answer && PyFunction_GET_CODE(function) != code) answer = Py_None;
     Py_DECREF(code);
     /* With the stack nearly full, it is the user's call that must fail, if any. */
-    if (!answer && PyErr_ExceptionMatches(PyExc_Exception)) {
+    if (!answer &&
+        (PyErr_ExceptionMatches(PyExc_RecursionError) || PyErr_ExceptionMatches(PyExc_MemoryError))) {
         PyErr_Clear();
         return Py_None;
     }

@@ -10,8 +10,8 @@ import weakref
 from types import CodeType, FunctionType
 from typing import Any
 
-from ..following import is_followed, module_of
-from ..source import NoSource, definition_of
+from ..._rewriting.following import is_followed, module_of
+from ..._rewriting.source import NoSource, definition_of
 from .assembler import FUEL, RESERVE, Joint
 from .graph import BEGIN, END, HEAD, LEAVE, RUN, TEST, Graph, Node, Unsupported
 from .places import CODE, DEFAULT, FIELDS, FORM, FUNCTION, LEAVES, LEFT, METHOD, MOST_LEAVES, SELF, Places

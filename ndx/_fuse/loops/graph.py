@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ..marks import DEFINITIONS, in_scope
+from ..._rewriting.marks import DEFINITIONS, in_scope
 
 # As in csrc/python/loops/site.c.
 (

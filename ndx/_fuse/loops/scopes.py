@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ..marks import in_scope
+from ..._rewriting.marks import in_scope
 from .assembler import Joint
 from .graph import BEGIN, NEXT, RUN, TEST, Graph, Node
 from .places import FIELDS

@@ -26,8 +26,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._core.loops import Site
-from ..following import is_interruption
-from ..marks import Marks, changed, in_scope, new
+from ..._rewriting.following import is_interruption
+from ..._rewriting.marks import Marks, changed, in_scope, new
 from .graph import BEGIN, BROKEN, NEXT, RUN, TEST, Graph, Node, Unsupported
 
 _PAUSES = ast.Yield, ast.YieldFrom, ast.Await

@@ -1,7 +1,8 @@
-"""Decides which functions fused code follows into."""
+"""Decides which functions rewritten code follows into."""
 
 import functools
 import os
+from collections.abc import Container
 from types import FunctionType
 
 from .._core import fuse as core
@@ -27,9 +28,11 @@ def _place_of(filename: str) -> str:
     return "standard" if filename.startswith(os.path.dirname(os.__file__) + os.sep) else "own"
 
 
-def is_followed(filename: str, module: str) -> bool:
+def is_followed(filename: str, module: str, besides: Container[str] = ()) -> bool:
+    """Whether it is the user's own code, or that of a package which is followed, or is named `besides`."""
     package, place = module.partition(".")[0], _place_of(filename)
-    return package not in _NEVER and (place == "own" or (place == "installed" and package in _packages))
+    is_named = package in _packages or package in besides
+    return package not in _NEVER and (place == "own" or (place == "installed" and is_named))
 
 
 def is_interruption(error: BaseException) -> bool:

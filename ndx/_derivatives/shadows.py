@@ -1,0 +1,200 @@
+"""Recorded values written into NumPy's arrays.
+
+NumPy's memory cannot hold a history. So at the first such write, the array that owns the memory gets a
+*shadow*: an ndx array that lies as it does. From then on traced code is given the shadow for that array, and
+the same view of the shadow for any view of it. When the outermost trace ends, the values go back.
+
+Meanwhile the array itself is read-only and full of a marked NaN, so that code which is not traced, and has
+found it by another way than its arguments, cannot use stale values unnoticed.
+"""
+
+import operator
+import weakref
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from .._base.trees import ATOMS, leaves, map_leaves
+from .._core import NDArray
+from .._core import arrays as _arrays
+from .._core import engine as _engine
+from .._core import gradients as _gradients
+from .._core import layout as _layout
+from .._core.scopes import Scope
+from .._interop import bridge as _bridge
+
+# These bits of a float32 survive casts to any other float, and ordinary arithmetic.
+_MARK, _MARKED_BITS = 0x7FEA_A000, 0x7FFF_E000
+_STALE = np.uint32(_MARK).view(np.float32)
+
+_shadows: dict[int, tuple[weakref.ref[Any], NDArray]] = {}  # by the id of the owner, while that lives
+_outermost: ContextVar["Keeper | None"] = ContextVar("ndx.shadows", default=None)
+
+
+def holds_recorded(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return not ATOMS.issuperset(map(type, value)) and any(
+            map(_gradients.is_recorded, leaves(value, ATOMS))
+        )
+    return _gradients.is_recorded(value)
+
+
+def _owner_of(x: Any) -> Any:
+    while (base := getattr(x, "base", None)) is not None and not isinstance(base, NDArray):
+        x = base
+    return x
+
+
+def _address(x: np.ndarray[Any, Any]) -> int:
+    return int(x.__array_interface__["data"][0])
+
+
+def seen(x: Any) -> Any:
+    """What traced code is given for `x`."""
+    if not _shadows or type(x) is not np.ndarray or id(owner := _owner_of(x)) not in _shadows:
+        return x
+    shadow = _shadows[id(owner)][1]
+    if x is owner or not x.size:
+        return shadow if x is owner else x
+    flat = _layout.restride(shadow, x.dtype, (owner.nbytes // x.itemsize,), (x.itemsize,), True)
+    first = (_address(x) - _address(owner)) // x.itemsize
+    return _layout.restride(flat[first:], x.dtype, x.shape, x.strides, x.flags.writeable)
+
+
+def all_seen(tree: Any) -> Any:
+    return map_leaves(seen, tree) if _shadows else tree
+
+
+def writable(x: Any) -> Any:
+    """`x`, as an array that can take a recorded value if it is one of NumPy's that may have a shadow."""
+    if type(x := seen(x)) is not np.ndarray or not x.flags.writeable or not (keeper := _outermost.get()):
+        return x
+    owner = _owner_of(x)
+    if type(owner) is not np.ndarray or not (owner.flags.owndata and owner.flags.writeable and owner.size):
+        return x
+    if (
+        owner.dtype.kind not in "fc"
+        or x.dtype not in (owner.dtype, owner.real.dtype)
+        or not _bridge.is_native(owner)
+    ):
+        return x
+    with Scope.system()._visit():  # it stands for memory that no scope can close
+        shadow = _arrays.copy_as(owner, None, "K")
+    if any(a != b for a, b, n in zip(shadow.strides, owner.strides, owner.shape, strict=True) if n > 1):
+        return x
+    key = id(owner)
+    _shadows[key] = weakref.ref(owner, lambda _: _shadows.pop(key, None)), shadow
+    keeper.owners.append(_shadows[key][0])
+    with np.errstate(all="ignore"):
+        owner.fill(_STALE if owner.dtype.kind == "f" else complex(_STALE, _STALE))
+    owner.flags.writeable = False
+    return seen(x)
+
+
+class Keeper:
+    """The shadows of a trace, and of those inside it."""
+
+    def __init__(self) -> None:
+        self.owners: list[weakref.ref[Any]] = []
+
+    def open(self) -> None:
+        self._token = None if _outermost.get() else _outermost.set(self)
+
+    def checked(self, result: Any) -> Any:
+        result = all_seen(result)
+        if (keeper := _outermost.get()) and keeper.owners and any(map(_is_stale, leaves(result))):
+            raise RuntimeError(
+                "the result comes of a NumPy array that holds recorded values, and that was read by code which ndx cannot follow. Pass the array to that code as an argument, or give it a rule with ndx.custom_vjp"
+            )
+        return result
+
+    def close(self, strict: bool) -> None:
+        if not self._token:
+            return
+        _outermost.reset(self._token)
+        alive = [(owner, _shadows.pop(id(owner))[1]) for each in self.owners if (owner := each()) is not None]
+        for owner, _ in alive:
+            owner.flags.writeable = True
+        lost = any(_gradients.is_recorded(shadow) for _, shadow in alive)
+        values = [_gradients.stop_gradient(shadow) for _, shadow in alive]
+        _engine.wait(values)
+        for (owner, _), value in zip(alive, values, strict=True):
+            owner[...] = value.to_numpy()
+        if lost and strict:
+            raise RuntimeError(
+                "a value that the GradientCollector is recording was written into a NumPy array that outlives the function, where its gradient would be lost: make that array with ndx.array or ndx.zeros"
+            )
+
+
+def _is_stale(value: Any) -> bool:
+    if not isinstance(value, NDArray | np.ndarray | np.inexact | float) or getattr(value, "is_sparse", False):
+        return False
+    x = _gradients.stop_gradient(np.asarray(value) if isinstance(value, np.ndarray) else value).real
+    return x.dtype.kind == "f" and bool((x.astype("float32").view("uint32") & _MARKED_BITS == _MARK).any())
+
+
+# ---- Assignments ----
+
+
+def update(operation: Callable[[Any, Any], Any], old: Any, value: Any) -> Any:
+    """An in-place operator. A NumPy array stays the object that it is."""
+    if type(old) is not np.ndarray:
+        return operation(old, value)
+    array = writable(old) if holds_recorded(value) else seen(old)
+    return old if (result := operation(array, value)) is array else result
+
+
+class _Target:
+    """What is assigned to in the place of `owner`."""
+
+    __slots__ = ("__owner__",)
+    __owner__: Any
+
+    def __init__(self, owner: Any) -> None:
+        object.__setattr__(self, "__owner__", owner)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _Augend(seen(_inside(self))[index])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        owner = _inside(self)
+        if type(owner) is np.ndarray:
+            owner = writable(owner) if holds_recorded(value := all_seen(value)) else seen(owner)
+        owner[index] = value
+
+    def __getattribute__(self, name: str) -> Any:
+        return _Augend(getattr(_inside(self), name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(_inside(self), name, value)
+
+
+def _inside(proxy: _Target) -> Any:
+    return object.__getattribute__(proxy, "__owner__")
+
+
+class _Augend:
+    """What an in-place operator has read from a `_Target`."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _forwarded(operation: Callable[[Any, Any], Any]) -> Callable[[_Augend, Any], Any]:
+    return lambda self, other: update(operation, self.value, other)
+
+
+for _name in ("iadd", "isub", "imul", "itruediv", "ifloordiv", "imod", "ipow", "imatmul"):
+    setattr(_Augend, f"__{_name}__", _forwarded(getattr(operator, _name)))
+
+
+def target(owner: Any) -> Any:
+    """For `owner[index] = value`."""
+    return _Target(owner) if type(owner) is np.ndarray else owner
+
+
+def updating(owner: Any) -> Any:
+    """For an in-place operator on an item or an attribute of `owner`."""
+    return owner if type(owner) is NDArray else _Target(owner)
