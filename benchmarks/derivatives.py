@@ -1,4 +1,4 @@
-"""Derivatives of plain NumPy code, beside the same code under jax.jit, and a convolutional network beside PyTorch's.
+"""Derivatives of NumPy code beside the same under jax.jit, and a convolutional network beside PyTorch's.
 
 python benchmarks/derivatives.py [PART OF A NAME]
 """
@@ -74,7 +74,7 @@ def network_loss(parameters, x, targets):
 
 
 def network():
-    """A step of gradient descent: 3 x 3 convolutions to 16 and 32 channels, each pooled, on 64 images of 28 x 28."""
+    """A step of descent: 3 x 3 convolutions to 16 and 32 channels, each pooled, on 64 images of 28 x 28."""
     start = [
         0.1 * rng.standard_normal(shape, "float32") for shape in [(3, 3, 1, 16), (3, 3, 16, 32), (800, 10)]
     ]

@@ -370,7 +370,8 @@ def _recorded_lstsq(a: NDArray, b: NDArray, cutoff: float) -> tuple[NDArray, NDA
     x, residuals, rank, s = lstsq(a.stop_gradient(), b.stop_gradient(), cutoff)
     if not a.size:
         return x, residuals, rank, s
-    x = with_derivatives_of(pinv(a, math.ulp(1.0) / 2 if cutoff < 0 else cutoff) @ b, x)
+    cutoff = cutoff if 0 < cutoff < 1 else math.ulp(1.0) / 2  # as LAPACK reads it
+    x = with_derivatives_of(pinv(a, cutoff) @ b, x)
     if residuals.size:
         squares = reductions.sum(ufuncs.square(abs(a @ x - b)), axis=0).reshape(-1)
         residuals = with_derivatives_of(squares, residuals)

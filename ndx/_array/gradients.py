@@ -61,6 +61,9 @@ class GradientsMethods:
             return _sparse.with_values(self, self.data.scale_gradient(scale))
         factor = float(scale)
         (result,) = _gradients.record_rule(
-            lambda operands, residuals, seeds: (seeds[0] * factor,), (self,), (), (self.stop_gradient(),)
+            lambda operands, residuals, seeds, tape: (seeds[0] * factor,),
+            (self,),
+            (),
+            (self.stop_gradient(),),
         )
         return result

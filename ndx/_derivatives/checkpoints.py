@@ -99,7 +99,7 @@ class _Call(NamedTuple):
 
 
 class Segment:
-    """One call. Its record is a rule, whose operands are the arrays among the arguments, and stand-ins for any other recorded values that the function used."""
+    """One call, as a rule. Its operands are the arguments, and stand-ins for other recorded values."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -118,7 +118,8 @@ class Segment:
         value = trace.call(function, args, kwargs)
         if [*map(id, leaves_of((args, kwargs)))] != [*map(id, given)]:
             raise TypeError(
-                "a function under checkpoint must not change the containers that it is passed, but return new ones"
+                "a function under checkpoint must not change the containers that it is passed, but return "
+                "new ones"
             )
         return _Call(since, sources, [*map(seen, copies)], value)
 
@@ -164,7 +165,8 @@ class Segment:
             del call
         if not same or not all(map(_agrees, outputs, fingerprints)):
             raise RuntimeError(
-                "a function under checkpoint gave another result when it ran again. Pass it all that changes as arguments, random numbers too, and have it return what it makes"
+                "a function under checkpoint gave another result when it ran again. Pass it all that "
+                "changes as arguments, random numbers too, and have it return what it makes"
             )
         live = [(entry, seed) for entry, seed in ends if seed is not None]
         found = iter(

@@ -204,7 +204,7 @@ def jacobian(
 def hessian(
     function: Callable[..., Any], argnums: SupportsIndex | Sequence[SupportsIndex] = 0
 ) -> Callable[..., Any]:
-    """The function that gives the second derivatives of `function`: the `jacobian` of its `grad`, by `argnums`.
+    """The function that gives second derivatives of `function`: the `jacobian` of its `grad`, by `argnums`.
 
     >>> ndx.hessian(lambda x: x[0] ** 2 * x[1])(ndx.array([1.0, 3.0])).tolist()
     [[6.0, 2.0], [2.0, 0.0]]

@@ -68,7 +68,9 @@ class Recording:
                 outputs, self.output_outline = flattened(trace.call(function, args, kwargs))
                 if _gradients.strays(self._tape) != strays:
                     raise RuntimeError(
-                        "another thread or asyncio task used an array that is being recorded, where no gradient can follow it. Do that work in the function's own thread, or hand over stop_gradient()"
+                        "another thread or asyncio task used an array that is being recorded, where no "
+                        "gradient can follow it. Do that work in the function's own thread, or hand over "
+                        "stop_gradient()"
                     )
                 self.values = [as_operand(y) for y in outputs]
                 self.results = [_gradients.entry_of(y) for y in stored(self.values)]
@@ -117,6 +119,7 @@ class Recording:
             raise TypeError("a Jacobian needs real arguments: pass the real and imaginary parts apart")
         rows, columns = (sum(x.size for x in arrays) for arrays in (self.values, self._given))
         is_real = all(y.dtype.kind != "c" for y in self.values)
+        blocks: list[Sequence[NDArray]]
         if not rows * columns:
             blocks = [[_arrays.zeros(y.shape + x.shape, x.dtype) for x in self._given] for y in self.values]
         elif is_real and rows * _COLUMNS_FOR_A_ROW <= columns:

@@ -24,10 +24,12 @@ from .._core import gradients as _gradients
 from .._core import layout as _layout
 from .._core.scopes import Scope
 from .._interop import bridge as _bridge
+from .operands import as_operand, stored
 
 # These bits of a float32 survive casts to any other float, and ordinary arithmetic.
 _MARK, _MARKED_BITS = 0x7FEA_A000, 0x7FFF_E000
 _STALE = np.uint32(_MARK).view(np.float32)
+_NUMBERS = NDArray, np.ndarray, np.inexact, float
 
 _shadows: dict[int, tuple[weakref.ref[Any], NDArray]] = {}  # by the id of the owner, while that lives
 _outermost: ContextVar["Keeper | None"] = ContextVar("ndx.shadows", default=None)
@@ -104,9 +106,15 @@ class Keeper:
 
     def checked(self, result: Any) -> Any:
         result = all_seen(result)
-        if (keeper := _outermost.get()) and keeper.owners and any(map(_is_stale, leaves(result))):
+        if (
+            (keeper := _outermost.get())
+            and keeper.owners
+            and any(_is_stale(y) for y in leaves(result) if isinstance(y, _NUMBERS))
+        ):
             raise RuntimeError(
-                "the result comes of a NumPy array that holds recorded values, and that was read by code which ndx cannot follow. Pass the array to that code as an argument, or give it a rule with ndx.custom_vjp"
+                "the result comes of a NumPy array that holds recorded values, and that was read by code "
+                "which ndx cannot follow. Pass the array to that code as an argument, or give it a rule "
+                "with ndx.custom_vjp"
             )
         return result
 
@@ -124,14 +132,16 @@ class Keeper:
             owner[...] = value.to_numpy()
         if lost and strict:
             raise RuntimeError(
-                "a value that the GradientCollector is recording was written into a NumPy array that outlives the function, where its gradient would be lost: make that array with ndx.array or ndx.zeros"
+                "a value that the GradientCollector is recording was written into a NumPy array that "
+                "outlives the function, where its gradient would be lost: make that array with ndx.array or "
+                "ndx.zeros"
             )
 
 
 def _is_stale(value: Any) -> bool:
-    if not isinstance(value, NDArray | np.ndarray | np.inexact | float) or getattr(value, "is_sparse", False):
+    if isinstance(value, np.ndarray) and not _bridge.is_native(value):
         return False
-    x = _gradients.stop_gradient(np.asarray(value) if isinstance(value, np.ndarray) else value).real
+    x = _gradients.stop_gradient(stored([as_operand(value)])[0]).real
     return x.dtype.kind == "f" and bool((x.astype("float32").view("uint32") & _MARKED_BITS == _MARK).any())
 
 

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
@@ -65,15 +65,15 @@ def _on_numbers(theirs: Function, formula: Function | None) -> Function:
 
 
 _MATH_NAMES = (
-    "acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh erf erfc exp exp2 expm1 fmod log10 log1p log2 "
-    "pow sin sinh sqrt tan tanh"
+    "acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh erf erfc exp exp2 expm1 fmod log10 log1p "
+    "log2 pow sin sinh sqrt tan tanh"
 )
 _ON_NUMBERS: dict[Any, Function | None] = {
     **{getattr(math, name): ufuncs[name] for name in _MATH_NAMES.split()},
     **dict.fromkeys((math.ceil, math.floor, math.isclose, math.isfinite, math.isinf, math.isnan, math.trunc)),
     math.degrees: lambda x: x * (180 / math.pi),
     math.fabs: abs,
-    math.hypot: lambda *sides: functools.reduce(ufuncs["hypot"], sides, 0.0),
+    math.hypot: lambda *sides: functools.reduce(ufuncs["hypot"], sides[1:], abs(sides[0])),
     math.lgamma: ufuncs["gammaln"],
     math.log: lambda x, base=None: ufuncs["log"](x) / (1 if base is None else ufuncs["log"](base)),
     math.radians: lambda x: x * (math.pi / 180),
@@ -173,6 +173,6 @@ def of(function: Any, traced: Callable[[Any], Function]) -> Any:
     is_theirs = kind is np.ufunc or str(getattr(function, "__module__", "")).startswith(
         ("numpy", "scipy.special")
     )
-    if is_theirs and type(function).__hash__ and (ours := counterpart(function)):
+    if is_theirs and isinstance(function, Hashable) and (ours := counterpart(function)):
         return functools.partial(_either, function, ours)
     return function

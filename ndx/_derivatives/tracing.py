@@ -83,7 +83,8 @@ def callee(function: Any) -> Any:
         return _twin(function) or substitutes.of(function, callee)
     if kind is MethodType:
         inner = callee(function.__func__)
-        return function if inner is function.__func__ else MethodType(inner, function.__self__)
+        if inner is not function.__func__:
+            return MethodType(inner, function.__self__)
     if kind is _fuse.Fused:
         return callee(function.__wrapped__)
     if kind is functools.partial:
@@ -96,7 +97,8 @@ def callee(function: Any) -> Any:
 
 
 def _construct(kind: type, start: Callable[..., None], /, *args: Any, **kwargs: Any) -> Any:
-    start(made := object.__new__(kind), *args, **kwargs)
+    made: object = object.__new__(kind)
+    start(made, *args, **kwargs)
     return made
 
 
@@ -109,16 +111,22 @@ def _member_of(kind: type, name: str) -> Any:
 
 def _attribute(owner: Any, name: str) -> Any:
     kind = type(owner)
-    if kind not in _PLAIN and type(member := _member_of(kind, name)) is property and member.fget:
-        if kind.__getattribute__ is object.__getattribute__ and not hasattr(kind, "__getattr__"):
-            return seen(callee(member.fget)(owner))
+    member = None if kind in _PLAIN else _member_of(kind, name)
+    if type(member) is property and member.fget and _looks_up_plainly(kind):
+        return seen(callee(member.fget)(owner))
     return seen(getattr(owner, name))
+
+
+def _looks_up_plainly(kind: type) -> bool:
+    return _member_of(kind, "__getattribute__") is object.__getattribute__ and not _member_of(
+        kind, "__getattr__"
+    )
 
 
 def _twin(function: Any) -> Any:
     """A function like it with rewritten code, or None if it is not followed, or has no source."""
     if type(function) is _fuse.Fused:
-        function = function.__wrapped__
+        function = vars(function)["__wrapped__"]
     if type(function) is not FunctionType:
         return None
     code = function.__code__
@@ -152,7 +160,8 @@ def _rewrite(function: FunctionType) -> CodeType | None:
 
 _IN_PLACE = {
     ast.Add: operator.iadd, ast.Sub: operator.isub, ast.Mult: operator.imul, ast.Div: operator.itruediv,
-    ast.FloorDiv: operator.ifloordiv, ast.Mod: operator.imod, ast.Pow: operator.ipow, ast.MatMult: operator.imatmul,
+    ast.FloorDiv: operator.ifloordiv, ast.Mod: operator.imod, ast.Pow: operator.ipow,
+    ast.MatMult: operator.imatmul,
 }  # fmt: skip
 _PRODUCTS = {ast.MatMult: operator.matmul, ast.Mult: operator.mul}
 # What is defined inside is rewritten when it is called, so that it can be handed to anybody.

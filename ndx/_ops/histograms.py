@@ -14,6 +14,7 @@ from .._base.typing import ArrayLike
 from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import engine as _engine
+from .._core import gradients as _gradients
 from .._core import sorting as _sorting
 from .._interop.bridged import histogram_bin_edges
 from .conversion import asarray
@@ -117,7 +118,10 @@ def _tally(columns: list[NDArray], edges: list[NDArray], weights: NDArray | None
             slots = (slots.astype(int) if length >= 2**31 else slots) * (each.size + 1) + locate(x)
         return _sorting.tally(slots, None if weights is None else parts[-1], length)
 
-    counted = map(count, slabs([_arrays.permute_dims(x, order) for x in arrays], max(_SLAB, 4 * length)))
+    arrays = [_arrays.permute_dims(x, order) for x in arrays]
+    if _gradients.is_recorded(weights):  # whose gradient needs every slot anyway
+        return count([x.reshape(-1) for x in arrays])
+    counted = map(count, slabs(arrays, max(_SLAB, 4 * length)))
     total = next(counted)
     for counts in counted:
         total += counts

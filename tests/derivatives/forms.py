@@ -252,7 +252,7 @@ FORMS = {
     "sparse dot": lambda p: SPARSE.tocoo().dot(p**2),
     "sparse matrix *": lambda p: scipy.sparse.csc_matrix(SPARSE) * p**2,
     "banded": lambda p: scipy.sparse.diags([1.0, -2.0, 1.0], [-1, 0, 1], (3, 3)) @ np.sin(p),
-    "erf and its kin": lambda p: scipy.special.erf(p) + scipy.special.erfc(p / 2) + scipy.special.erfinv(p / 3),
+    "erf and its kin": lambda p: scipy.special.erf(p) + scipy.special.erfc(scipy.special.erfinv(p / 3)),
     "gammaln": lambda p: scipy.special.gammaln(p) + scipy.special.xlogy(p, p[::-1]),
     "expit": lambda p: scipy.special.expit([p[0], p[1]]),
     "softmax": lambda p: scipy.special.softmax(p) * scipy.special.log_softmax(np.outer(p, p), axis=1),

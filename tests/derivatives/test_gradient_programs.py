@@ -20,7 +20,12 @@ def assert_slope(loss, x, way):
 
 # These cases take bare values on purpose, make infinities, or change one triangle of a Hermitian matrix.
 UNSUITED = {"array", "frombuffer", "nan_to_num", "linalg.eigh", "linalg.eigvalsh"}
-UNSUITED |= {"savez", "savez_compressed", "NDArray.encode NDArray.decode"}  # a file holds values alone
+UNSUITED |= {
+    "load",
+    "savez",
+    "savez_compressed",
+    "NDArray.encode NDArray.decode",
+}  # a file holds values alone
 
 
 def float_results(case, x):

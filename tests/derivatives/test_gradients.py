@@ -354,9 +354,7 @@ def test_a_recorded_array_can_be_printed_compared_and_read():
     ("name", "function"),
     [
         ("eig", lambda a: ndx.linalg.eigvals(a)),
-        ("lstsq", lambda a: ndx.linalg.lstsq(np.eye(2), a)),
         ("qr", lambda a: ndx.linalg.qr(a, "raw")),
-        ("bincount", lambda a: ndx.bincount([0, 1], a[0])),
         ("i0", np.i0),
         ("spacing", np.spacing),
         ("logaddexp2.reduce", np.logaddexp2.reduce),
