@@ -53,13 +53,19 @@ def hessian():
 
 def pde():
     def loss(xp):
-        def after_20_steps(u, wanted):
-            for _ in range(20):
-                around = xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1)
-                u = u + 0.1 * (around - 4 * u) + 0.01 * u * (1 - u)
-            return xp.mean((u - wanted) ** 2)
+        def step(_, u):
+            around = xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1)
+            return u + 0.1 * (around - 4 * u) + 0.01 * u * (1 - u)
 
-        return after_20_steps
+        def looped(u, wanted):
+            for k in range(20):
+                u = step(k, u)
+            return np.mean((u - wanted) ** 2)
+
+        def scanned(u, wanted):  # JAX takes far longer over Python's loop
+            return xp.mean((jax.lax.fori_loop(0, 20, step, u) - wanted) ** 2)
+
+        return looped if xp is np else scanned
 
     return beside_jax(ndx.grad, jax.grad, loss, *rng.random((2, 256, 256)))
 
@@ -85,7 +91,8 @@ def network():
     def with_ndx():
         for p, g in zip(ours, gradient(ours, *data), strict=True):
             p -= 0.01 * g
-        return ndx.wait(ours)[-1]
+        ndx.wait(ours)
+        return ours[-1]
 
     theirs = [
         torch.tensor(p.transpose(3, 2, 0, 1).copy() if p.ndim > 2 else p, requires_grad=True) for p in start

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
@@ -173,6 +173,6 @@ def of(function: Any, traced: Callable[[Any], Function]) -> Any:
     is_theirs = kind is np.ufunc or str(getattr(function, "__module__", "")).startswith(
         ("numpy", "scipy.special")
     )
-    if is_theirs and isinstance(function, Hashable) and (ours := counterpart(function)):
+    if is_theirs and callable(kind.__hash__) and (ours := counterpart(function)):
         return functools.partial(_either, function, ours)
     return function

@@ -115,12 +115,12 @@ def program_for(seed):
 
 def difference(seed):
     """What went otherwise, if anything. For some seeds, some of the arrays are large enough to fuse."""
-    usual = core.fuse.set_threshold(THRESHOLDS[seed // 3 % len(THRESHOLDS)]) if seed % 3 == 0 else None
+    is_fused = seed % 3 == 0
+    usual = core.fuse.set_threshold(THRESHOLDS[seed // 3 % len(THRESHOLDS)] if is_fused else 2**40)
     try:
-        return _difference(seed, usual is not None)
+        return _difference(seed, is_fused)
     finally:
-        if usual is not None:
-            core.fuse.set_threshold(usual)
+        core.fuse.set_threshold(usual)
 
 
 def _difference(seed, is_fused):
@@ -154,12 +154,12 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=0)
     args = parser.parse_args()
-    start, failures = time.monotonic(), 0
+    start, failures = time.process_time(), 0
     for seed in itertools.count(args.seed):
         if found := difference(seed):
             failures += 1
             print(found, end="\n\n", flush=True)
-        if time.monotonic() - start > args.seconds or failures == 10:
+        if time.process_time() - start > args.seconds or failures == 10:
             print(f"Seeds {args.seed} to {seed}: {failures} failed; {dict(tally)}")
             return min(failures, 1)
 
