@@ -11,6 +11,7 @@
 #include "ops/join.h"
 #include "ops/linalg.h"
 #include "ops/matmul.h"
+#include "ops/rearrange.h"
 #include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/view.h"
@@ -63,6 +64,12 @@ RULE(reduce) {
 RULE(gather) {
     ndx_picks picks = picks_of(s);
     return ndx_gather(t, &picks);
+}
+
+RULE(roll) {
+    int64_t shifts[NDX_MAX_NDIM] = {0};
+    shifts[s->options[0] + 1] = s->options[1];
+    return ndx_roll(t, shifts);
 }
 
 RULE(cumsum) { return ndx_cumulative(t, (int)s->options[0] + 1, s->result->dtype, s->options[1], false); }

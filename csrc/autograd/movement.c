@@ -3,12 +3,20 @@
 
 #include "ops/index/gather.h"
 #include "ops/index/scatter.h"
+#include "ops/rearrange.h"
 #include "ops/view.h"
 
 ndx_array *ndx_grad_join(const ndx_site *s, ndx_array *g, int64_t wrt) {
     int axis = (int)s->options[0];
     if (s->options[1]) return ndx_select(g, axis, wrt);
     return ndx_slice(g, axis, ((const int64_t *)ndx_data(s->extras[0]))[wrt], s->input->shape[axis], 1);
+}
+
+ndx_array *ndx_grad_roll(const ndx_site *s, ndx_array *g, int64_t wrt) {
+    (void)wrt;
+    int64_t shifts[NDX_MAX_NDIM] = {0};
+    shifts[s->options[0]] = -s->options[1];
+    return ndx_roll(g, shifts);
 }
 
 static ndx_picks picks_of(const ndx_site *s) {

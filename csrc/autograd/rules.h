@@ -35,7 +35,7 @@ typedef ndx_array *ndx_gradient(const ndx_site *s, ndx_array *g, int64_t wrt);
 
 ndx_gradient ndx_grad_map;                                 /* elementwise.c */
 ndx_gradient ndx_grad_reduce, ndx_grad_scan, ndx_grad_fft; /* along_axes.c */
-ndx_gradient ndx_grad_join;                                /* movement.c */
+ndx_gradient ndx_grad_join, ndx_grad_roll;                 /* movement.c */
 ndx_gradient ndx_grad_sparse;                              /* sparse.c */
 ndx_gradient ndx_grad_matmul, ndx_grad_contract, ndx_grad_inv, ndx_grad_solve, ndx_grad_det, ndx_grad_slogdet,
     ndx_grad_cholesky, ndx_grad_qr, ndx_grad_eigh, ndx_grad_svd; /* linalg.c */

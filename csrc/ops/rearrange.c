@@ -22,9 +22,11 @@ ndx_array *ndx_roll(ndx_array *x, const int64_t *shifts) {
         int64_t length = x->shape[axis], tail = shifts[axis] % length;
         if (tail < 0) tail += length;
         if (!tail) continue;
-        ndx_array *parts[] = {ndx_slice(rolled, axis, length - tail, tail, 1),
-                              ndx_slice(rolled, axis, 0, length - tail, 1)};
-        rolled = ndx_concat_in_order(2, parts, axis, order);
+        ndx_array *before = rolled, *bare = ndx_is_recorded(before) ? ndx_detached(before) : before;
+        ndx_array *parts[] = {ndx_slice(bare, axis, length - tail, tail, 1),
+                              ndx_slice(bare, axis, 0, length - tail, 1)};
+        rolled = ndx_record(ndx_concat_in_order(2, parts, axis, order),
+                            &(ndx_deed){NDX_BY_ROLL, 1, &before, {axis, tail}, .keeps = 0});
     }
     return rolled == x ? ndx_convert(x, x->dtype, x->ndim, x->shape, order) : rolled;
 }

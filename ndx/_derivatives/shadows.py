@@ -29,6 +29,7 @@ from .operands import as_operand, stored
 # These bits of a float32 survive casts to any other float, and ordinary arithmetic.
 _MARK, _MARKED_BITS = 0x7FEA_A000, 0x7FFF_E000
 _STALE = np.uint32(_MARK).view(np.float32)
+_FLAT = ATOMS | {NDArray, np.ndarray, np.float64}
 _NUMBERS = NDArray, np.ndarray, np.inexact, float
 
 _shadows: dict[int, tuple[weakref.ref[Any], NDArray]] = {}  # by the id of the owner, while that lives
@@ -36,11 +37,11 @@ _outermost: ContextVar["Keeper | None"] = ContextVar("ndx.shadows", default=None
 
 
 def holds_recorded(value: Any) -> bool:
-    if type(value) in (list, tuple):
-        return not ATOMS.issuperset(map(type, value)) and any(
-            map(_gradients.is_recorded, leaves(value, ATOMS))
-        )
-    return _gradients.is_recorded(value)
+    if type(value) is not tuple and type(value) is not list:
+        return _gradients.is_recorded(value)
+    if any(map(_gradients.is_recorded, value)):
+        return True
+    return not _FLAT.issuperset(map(type, value)) and any(map(_gradients.is_recorded, leaves(value, ATOMS)))
 
 
 def _owner_of(x: Any) -> Any:

@@ -25,13 +25,14 @@ Function = Callable[..., Any]
 _WRITERS = frozenset({"at", "copyto", "fill", "fill_diagonal", "place", "put", "put_along_axis", "putmask"})
 # They call theirs.
 _CALLERS = map, filter, functools.reduce
+_DENSE = frozenset({NDArray, np.ndarray, np.float64, float, int})
 _NDXS = Gate, StaticGate, ufunc, custom_vjp
 
 
 def _either(theirs: Function, ours: Function, /, *args: Any, **kwargs: Any) -> Any:
     """`ours` if an argument holds a recorded value."""
     args, kwargs = all_seen(args), kwargs and all_seen(kwargs)
-    if not (any(map(holds_recorded, args)) or any(map(holds_recorded, kwargs.values()))):
+    if not (holds_recorded(args) or holds_recorded([*kwargs.values()])):
         return theirs(*args, **kwargs)
     if "out" in kwargs:
         out = kwargs["out"]
@@ -94,7 +95,8 @@ def _of_items(theirs: Function, ours: Function) -> Function:
     return lambda items, /, *args, **kwargs: _either(theirs, ours, list(items), *args, **kwargs)
 
 
-_BY_IDENTITY: dict[int, Function] = {
+# By the id of a function that the entry keeps alive. Those of NumPy and SciPy join as they are met.
+KNOWN: dict[int, Function] = {
     **{id(f): functools.partial(_either, f, _on_numbers(f, formula)) for f, formula in _ON_NUMBERS.items()},
     **{id(f): functools.partial(_either, f, f) for f in (sum, max, min, math.prod)},
     **{
@@ -118,7 +120,7 @@ def _converted(matrix: Any) -> Any:
 
 def product(operation: Function, a: Any, b: Any) -> Any:
     """`a @ b` or `a * b`."""
-    if "scipy.sparse" in sys.modules and type(a) is not type(b):
+    if type(a) not in _DENSE or type(b) not in _DENSE:
         matrix, other = (b, a) if _gradients.is_recorded(a) else (a, b)
         if _gradients.is_recorded(other) and is_scipy_sparse(matrix):
             if sys.modules["scipy.sparse"].isspmatrix(matrix) and other.ndim:  # whose `*` is `@`
@@ -155,8 +157,6 @@ def _sparse_dot(matrix: Any, other: Any) -> Any:
 
 def of(function: Any, traced: Callable[[Any], Function]) -> Any:
     """The substitute of `function`, or itself. `traced` gives that of a function that it calls."""
-    if found := _BY_IDENTITY.get(id(function)):
-        return found
     kind = type(function)
     if kind is BuiltinMethodType and (found := _of_method(function)):
         return found
@@ -174,5 +174,5 @@ def of(function: Any, traced: Callable[[Any], Function]) -> Any:
         ("numpy", "scipy.special")
     )
     if is_theirs and callable(kind.__hash__) and (ours := counterpart(function)):
-        return functools.partial(_either, function, ours)
+        return KNOWN.setdefault(id(function), functools.partial(_either, function, ours))
     return function

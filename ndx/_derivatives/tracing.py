@@ -78,6 +78,8 @@ def _name_the_line(error: RuntimeError) -> None:
 
 def callee(function: Any) -> Any:
     """What to call in the place of `function`."""
+    if known := substitutes.KNOWN.get(id(function)):
+        return known
     kind = type(function)
     if kind is FunctionType:
         return _twin(function) or substitutes.of(function, callee)
