@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.dtypes import finfo
 from .._base.trees import map_leaves
 from .._core import NDArray
 from .._core import arrays as _arrays
+from .._core import engine as _engine
 from .._core import gradients as _gradients
 from .._interop import bridge as _bridge
 from .._ops.logic import array_equal
@@ -62,9 +64,7 @@ def _fingerprint(y: NDArray) -> NDArray:
 
 def _agrees(y: NDArray, fingerprint: NDArray) -> bool:
     now, then = _fingerprint(y).item(), fingerprint.item()
-    return math.isclose(now, then, rel_tol=64 * np.finfo(y.dtype).eps) or (
-        math.isnan(now) and math.isnan(then)
-    )
+    return math.isclose(now, then, rel_tol=64 * finfo(y.dtype).eps) or (math.isnan(now) and math.isnan(then))
 
 
 def _identities(entries: Iterable[object]) -> set[int]:
@@ -136,11 +136,12 @@ class Segment:
             outputs = call.outputs(self._written)
             self._others = call.others(outputs)
             _gradients.spend_since(call.since)
+            _engine.wait(fingerprints := [*map(_fingerprint, outputs)])
             stand_ins = map(_gradients.stand_in, self._others)
             results = _gradients.record_rule(
                 self._pull_back,
                 [*operands, *stand_ins],
-                [*map(_fingerprint, outputs)],
+                fingerprints,
                 [y.stop_gradient() for y in outputs],
             )
             new = dict(zip(map(id, outputs), results, strict=True))

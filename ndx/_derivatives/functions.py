@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
+from .._base.dtypes import kind_of
 from .._core import gradients as _gradients
 from .operands import Patterns, delivered
 from .outlines import matching, refilled
@@ -64,7 +65,7 @@ def _differentiated(
 def _check_loss(recording: Recording) -> None:
     if recording.output_outline is not ...:
         got = type(recording.output_outline).__name__
-    elif (loss := recording.values[0]).size != 1 or loss.dtype.kind != "f" or loss.is_sparse:
+    elif (loss := recording.values[0]).size != 1 or kind_of(loss.dtype) != "f" or loss.is_sparse:
         got = f"{'sparse ' * loss.is_sparse}{loss.dtype} of shape {loss.shape}"
     else:
         return

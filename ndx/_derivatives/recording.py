@@ -132,7 +132,7 @@ class Recording:
                     raise
                 blocks = self._by_rows(rows)
         return [
-            _arrays.as_scalar(_arrays.asarray(block, np.promote_types(x.dtype, _inexact(y))))
+            _arrays.as_scalar(_arrays.asarray(block, _arrays.result_dtype([x, y, 1.0])))
             for y, row in zip(self.values, blocks, strict=True)
             for x, block in zip(self._given, row, strict=True)
         ]
