@@ -135,7 +135,7 @@ bool ndx_route_find(ndx_route *r, ndx_ends results, ndx_ends sources) {
 bool ndx_entries_before(uint64_t since, ndx_ends results, ndx_ends sources, ndx_stack *older) {
     ndx_stack found = {0};
     bool ok = explore(results, sources, since, &found);
-    for (int64_t i = sources.count; ok && i < found.count; i++) {
+    for (int64_t i = sources.count; ok && found.items && i < found.count; i++) {
         ndx_entry *entry = found.items[i];
         if (entry->age < since) ok = ndx_stack_push(older, entry);
         for (int64_t k = 0; entry->age >= since && k < entry->arity; k++)

@@ -219,7 +219,7 @@ NDX_PRIMITIVE(object, push_forward, "oolo") {
 
 /* (since, results, sources) */
 NDX_PRIMITIVE(object, entries_before, "ioo") {
-    ndx_ends results, sources;
+    ndx_ends results = {0}, sources = {0};
     ndx_stack older = {0};
     if (!read_entries(a[1].object, &results) || !read_entries(a[2].object, &sources) ||
         !ndx_entries_before((uint64_t)a[0].integer, results, sources, &older))
