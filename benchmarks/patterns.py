@@ -138,6 +138,16 @@ def gather_take(table, index, x):
     return left + (x * 999 - cell) * (np.take(table, cell + 1) - left)
 
 
+def rows() -> list[Any]:
+    rng = np.random.default_rng(0)
+    return [rng.random((10_000, 16)), *rng.integers(0, 10_000, (2, 250_000))]
+
+
+@pattern(4, rows)
+def gather_rows(table, left, right):
+    return ((table[left] - table[right]) ** 2).sum(axis=1)
+
+
 # ---- Windows ----
 
 
@@ -197,6 +207,24 @@ def stack_by_vectors(turns, points, shifts):
     return turns @ points + shifts
 
 
+@pattern(2, arrays((1_000_000, 12), (12,), (1_000_000,)))
+def tall_by_vector(samples, weights, labels):
+    return ((samples @ weights - labels) ** 2).mean()
+
+
+# ---- Columns ----
+
+
+@pattern(3, arrays((2000, 500), (500,)))
+def columns_spread(x, centre):
+    return ((x - centre) ** 2).sum(axis=0)
+
+
+@pattern(3, arrays((2000, 2000), (2000, 1)))
+def columns_weighted(x, weights):
+    return (weights * x).max(axis=0)
+
+
 # ---- Small steps ----
 
 
@@ -237,6 +265,26 @@ def write_several(m, g):
     m += 0.1 * g
     m -= 0.01 * m * m
     return m
+
+
+@pattern(3, floats(2000, 2000))
+def write_increment(u):
+    u[1:-1, 1:-1] += 0.1 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * u[1:-1, 1:-1])
+    return u
+
+
+@pattern(3, floats(4_000_000, count=3))
+def write_slices(x, v, force):
+    v[1:-1] += 0.01 * (force[1:-1] - x[1:-1])
+    x[1:-1] += 0.01 * v[1:-1]
+    return x
+
+
+@pattern(3, arrays((1_000_000, 4), (1_000_000,), (1_000_000,)))
+def write_columns(out, x, y):
+    for k in range(4):
+        out[:, k] = (x + k * y) / (1 + x * x)
+    return out
 
 
 # ---- The driver ----

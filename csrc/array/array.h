@@ -97,7 +97,7 @@ bool ndx_tmp_close_all(ndx_tmp tmp, int64_t count, ndx_array *const *results);
 
 /* The dense array that holds the numbers of an array of any format. NULL passes through. */
 NDX_INLINE ndx_array *ndx_stored(ndx_array *x) { return x && x->format ? x->values : x; }
-NDX_INLINE bool ndx_is_pending(const ndx_array *x) { return x->storage->producer != NULL; }
+NDX_INLINE bool ndx_is_pending(const ndx_array *x) { return x->storage->producer || x->storage->deferred; }
 NDX_INLINE int64_t ndx_nbytes(const ndx_array *x) { return x->size * ndx_itemsize(x->dtype); }
 /* The first element of an array that is not pending. */
 NDX_INLINE char *ndx_data(const ndx_array *x) { return x->storage->data + x->offset; }

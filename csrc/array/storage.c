@@ -9,6 +9,7 @@ enum { EMBEDDED_BYTES = 512, HEADER_BYTES = (sizeof(ndx_storage) + 15) / 16 * 16
 ndx_link ndx_orphans = NDX_LIST_INIT(ndx_orphans);
 int64_t ndx_orphan_bytes, ndx_orphan_drift;
 bool (*ndx_storage_growing)(int64_t nbytes);
+void (*ndx_storage_forget_writes)(ndx_storage *storage);
 
 /* Dead storages wait in these by their `orphan` link: for their producer to be dropped, and for their hook.
  */
@@ -29,7 +30,7 @@ static ndx_storage *create(int64_t nbytes, bool embedded, ndx_scope *scope) {
     ndx_link_init(&storage->kept);
     ndx_link_init(&storage->orphan);
     storage->scope = scope ? ndx_scope_retain(scope) : NULL;
-    storage->exports = storage->running = 0;
+    storage->exports = storage->watchers = storage->deferred = storage->running = 0;
     storage->embedded = embedded;
     storage->borrowed = storage->mapped = storage->overdue = storage->addressed = storage->draft = false;
     storage->release = NULL;
@@ -159,6 +160,7 @@ ndx_storage *ndx_storage_retain(ndx_storage *storage) {
 static void drift_by(int64_t nbytes) { ndx_orphan_drift += ndx_min(nbytes, INT64_MAX - ndx_orphan_drift); }
 
 void ndx_storage_release(ndx_storage *storage) {
+    if (NDX_UNLIKELY(storage->deferred) && storage->holders == 1) ndx_storage_forget_writes(storage);
     if (--storage->holders) return;
     if (storage->producer && ndx_orphan_bytes) drift_by(storage->nbytes);
     if (ndx_list_empty(&storage->readers)) {

@@ -23,6 +23,8 @@ typedef struct ndx_storage {
     ndx_link orphan;         /* in ndx_orphans while only pending work keeps its bytes alive */
     ndx_scope *scope;        /* who pays; NULL for foreign memory, which is free */
     int32_t exports;         /* live writable exports */
+    int32_t watchers;        /* live read-only exports */
+    int32_t deferred;        /* writes to it that have yet to run; see engine/run/deferred.h */
     int32_t running;         /* planned passes that read it */
     bool embedded;           /* the bytes follow this header */
     bool borrowed;           /* foreign, and its owner may write it */
@@ -70,5 +72,7 @@ extern int64_t ndx_orphan_bytes;
 extern int64_t ndx_orphan_drift;
 /* If set, ndx_storage_new calls it before it takes a buffer while there are orphans. It may compute. */
 extern bool (*ndx_storage_growing)(int64_t nbytes);
+/* Called as a storage with deferred writes loses its last holder. */
+extern void (*ndx_storage_forget_writes)(ndx_storage *storage);
 
 #endif

@@ -16,10 +16,14 @@ typedef struct {
     void (*untrack)(void *buffer);
     bool (*exiting)(void); /* true once no other thread will get the lock again */
     bool (*alone)(void);   /* true if the host has no other thread */
+    bool (*sole_user)(void); /* true if no other thread uses the core, and no signal's handler is running */
 } ndx_host_hooks;
 
 /* Each hook does nothing until the host sets it. */
 extern ndx_host_hooks ndx_host;
+
+/* While this is set, the thread's work neither lets go of the lock nor looks for Ctrl-C. */
+extern _Thread_local bool ndx_keeps_lock;
 
 /* Looks for Ctrl-C, and fails after it. Anything may happen meanwhile, as when the lock is let go. */
 bool ndx_uninterrupted(void);

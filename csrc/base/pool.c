@@ -93,7 +93,8 @@ static int64_t take(progress *p, int worker, int *visited) {
 
 /* Only the caller can see Ctrl-C. The signal's handler may do anything, even run jobs or fork. */
 static void look_if_due(progress *p) {
-    if (p->job->must_finish || p->cancelled || (now() - p->looked < SIGNAL_TIME && !ndx_pool_looks_always))
+    if (p->job->must_finish || ndx_keeps_lock || p->cancelled ||
+        (now() - p->looked < SIGNAL_TIME && !ndx_pool_looks_always))
         return;
     progress *outer = running();
     set_running(NULL);
@@ -230,11 +231,11 @@ bool ndx_parallel(const ndx_job *job) {
         post(&p);
     }
 
-    p.token = ndx_host.unlock();
+    p.token = ndx_keeps_lock ? NULL : ndx_host.unlock();
     p.looked = now();
     work(&p, 0);
     if (helped) withdraw(&p);
-    ndx_host.lock(p.token);
+    if (!ndx_keeps_lock) ndx_host.lock(p.token);
     if (helped) pool.taken = false;
     return !p.cancelled;
 }

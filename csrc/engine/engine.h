@@ -56,6 +56,12 @@ bool ndx_assign(ndx_array *target, ndx_array *value);
 /* The same, for a value that the caller will not use again. If nothing else holds it, it is computed
  * straight into the target even when it reads the target, as in `a += b`. */
 bool ndx_assign_last(ndx_array *target, ndx_array *value);
+/* Those two for the program's own writes, which may be deferred (run/deferred.h). The target is then pending.
+ */
+bool ndx_assign_lazily(ndx_array *target, ndx_array *value, bool last);
+/* Only defers, if it can; `*done` says whether. The value broadcasts to the target, and is no Python number.
+ */
+bool ndx_try_deferring(ndx_array *target, ndx_array *value, bool *done);
 /* As ndx_assign_last, but only where the bool array `mask`, broadcast, is true. Nothing else is written, not
  * even with what is there already, as other threads and processes may be changing that. */
 bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask);

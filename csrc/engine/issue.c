@@ -5,6 +5,7 @@
 #include "engine/cpu/drivers.h"
 #include "engine/engine.h"
 #include "engine/graph/node.h"
+#include "engine/run/deferred.h"
 #include "engine/run/run.h"
 #include "engine/run/sharing.h"
 
@@ -41,7 +42,11 @@ static bool bound_steps(int count, ndx_array *const *args, int64_t *behind) {
 
 /* A node for work of `size` elements, made once the graph has room for it. */
 static ndx_node *admit(int64_t size, int ndim, const int64_t *shape, const int *order, int arity,
-                       ndx_array *const *args, ndx_dtype dtype) {
+                       ndx_array *const *given, ndx_dtype dtype) {
+    ndx_array *args[NDX_MAX_ARITY] = {0};
+    for (int k = 0; k < arity; k++)
+        if ((args[k] = given[k]) && args[k]->storage->deferred && !(args[k] = ndx_forward(args[k])))
+            return NULL;
     int64_t behind, itemsize = ndx_max(args[0] ? ndx_itemsize(args[0]->dtype) : 0, 4);
     if (!ndx_compute_other_modes(arity, args)) return NULL;
     /* A budget must keep room for this work's operand and result, and the one that frees its orphans. */
@@ -146,7 +151,7 @@ NDX_INLINE bool is_usual(const ndx_term *term, int ndim, ndx_float_mode mode) {
     const ndx_node *node = ndx_node_of(term->storage);
     for (int axis = 0; axis < ndim; axis++)
         if (term->strides[axis] <= (axis + 1 < ndim ? term->strides[axis + 1] : 0)) return false;
-    return !ndx_makes_due(term->storage) && (!node || node->float_mode == mode);
+    return !ndx_makes_due(term->storage) && !term->storage->deferred && (!node || node->float_mode == mode);
 }
 
 ndx_array *ndx_map_alike(ndx_op op, ndx_dtype loop, int ndim, const int64_t *shape, const ndx_term *terms,
@@ -218,6 +223,29 @@ ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions, ndx_bounds 
     node->operands[0].start = bounds.low;
     node->operands[0].length = bounds.high - bounds.low + 1;
     return ndx_tmp_close(tmp, issue(node, result));
+}
+
+static bool issue_ranged(ndx_array *result, ndx_step_kind kind, ndx_array *a, ndx_array *b, int64_t options) {
+    if (!ndx_wait(2, (ndx_array *[]){a, b})) return false;
+    ndx_node *node = admit(result->size, 3, (int64_t[]){a->shape[0], a->shape[1], b->shape[2]}, NULL, 2,
+                           (ndx_array *[]){NULL, NULL}, result->dtype);
+    if (!node) return false;
+    ndx_node_range_over(node, kind, a, b);
+    node->operands[1].start = options;
+    return issue(node, result);
+}
+
+bool ndx_issue_product(ndx_array *result, ndx_array *a, ndx_array *b, int method, int depth) {
+    return issue_ranged(result, NDX_STEP_PRODUCT, a, b, depth << 16 | method);
+}
+
+bool ndx_issue_rows(ndx_array *result, ndx_array *table, ndx_array *positions) {
+    ndx_array *a = ndx_array_over(positions->storage, positions->offset, NDX_I64, 3,
+                                  (int64_t[]){1, positions->size, 1}, (int64_t[]){0, sizeof(int64_t), 0});
+    ndx_array *b = ndx_array_over(table->storage, table->offset, table->dtype, 3,
+                                  (int64_t[]){1, table->shape[0], table->shape[1]},
+                                  (int64_t[]){0, table->strides[0], table->strides[1]});
+    return issue_ranged(result, NDX_STEP_ROWS, a, b, 0);
 }
 
 ndx_array *ndx_issue_selection(ndx_array *x, ndx_array *mask, int64_t count) {

@@ -15,6 +15,14 @@ ndx_array *ndx_issue_join(int count, ndx_array *const *args, int axis, ndx_dtype
 /* vector[positions] in C order. The positions are integers, known to lie within `bounds`, which are in range.
  */
 ndx_array *ndx_issue_lookup(ndx_array *vector, ndx_array *positions, ndx_bounds bounds);
+/* Leaves `result`, which is in C order and has no memory, pending on a @ b. Each is a stack of as many
+ * matrices, in its dtype, and does not make work due. The options are those of an ndx_product with no
+ * scratch.
+ */
+bool ndx_issue_product(ndx_array *result, ndx_array *a, ndx_array *b, int method, int depth);
+/* The same for table[positions]. The table is a matrix with contiguous rows of several items, and the
+ * positions are packed (ndx_packed) int64, in range. */
+bool ndx_issue_rows(ndx_array *result, ndx_array *table, ndx_array *positions);
 /* x[mask], for a packed mask (ndx_packed) of the same shape and several elements, `count` > 0 of them true.
  */
 ndx_array *ndx_issue_selection(ndx_array *x, ndx_array *mask, int64_t count);

@@ -1,18 +1,21 @@
 /* Reads, which compute what is pending. */
 #include "engine/engine.h"
 #include "engine/plan/plan.h"
+#include "engine/run/deferred.h"
 #include "engine/run/orphans.h"
 
 bool ndx_wait(int64_t count, ndx_array *const *arrays) {
     if (count == 1 && *arrays)
-        return !ndx_is_pending(*arrays) || ndx_compute_sparingly(1, (ndx_storage *[]){(*arrays)->storage});
+        return !ndx_is_pending(*arrays) ||
+               (ndx_run_deferred() && ndx_compute_sparingly(1, (ndx_storage *[]){(*arrays)->storage}));
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack pending = {0};
     for (int64_t k = 0; k < count; k++)
         if (!arrays[k] || (ndx_is_pending(arrays[k]) && !ndx_stack_push(&pending, arrays[k]->storage)))
             return ndx_tmp_end(tmp, false);
     return !pending.count ||
-           ndx_tmp_end(tmp, ndx_compute_sparingly(pending.count, (ndx_storage **)pending.items));
+           ndx_tmp_end(tmp, ndx_run_deferred() &&
+                                ndx_compute_sparingly(pending.count, (ndx_storage **)pending.items));
 }
 
 bool ndx_wait_for_part(ndx_array *part, bool resumes) {
@@ -24,6 +27,7 @@ bool ndx_wait_for_part(ndx_array *part, bool resumes) {
 }
 
 bool ndx_wait_all(void) {
+    if (!ndx_run_deferred()) return false;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack held = {0};
     NDX_EACH (link, &ndx_pending) {

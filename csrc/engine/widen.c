@@ -3,6 +3,7 @@
 #include "engine/engine.h"
 #include "engine/graph/node.h"
 #include "engine/issue.h"
+#include "engine/run/deferred.h"
 
 enum {
     MAX_NODES = 128,
@@ -97,7 +98,7 @@ static ndx_array *widen(const ndx_array *value, const ndx_array *mask) {
 }
 
 ndx_array *ndx_widen(const ndx_array *value, const ndx_array *mask) {
-    if (value->ndim != 1 ||
+    if (!ndx_run_deferred() || value->ndim != 1 ||
         !is_all_of(value->storage, value->offset, value->strides[0], value->dtype, value->size))
         return NULL;
     ndx_tmp tmp = ndx_tmp_open();

@@ -1,10 +1,19 @@
-/* The way in for writes. One is deferred only if it replaces all of an array, and that saves a pass. */
+/* The way in for writes. One runs at once, is deferred (run/deferred.h), or leaves a whole array pending. */
+#include "base/host.h"
 #include "engine/cpu/direct.h"
 #include "engine/cpu/overlap.h"
 #include "engine/engine.h"
+#include "engine/issue.h"
+#include "engine/run/deferred.h"
 #include "engine/run/run.h"
 #include "engine/run/sharing.h"
 #include "engine/tape.h"
+
+enum {
+    LAST = 1, /* the caller will not use the value again */
+    LAZY = 2,
+    DEFERRED_STEPS = 256, /* behind a value, which grow with each update of one target */
+};
 
 static bool prepare(ndx_array *target, const ndx_storage *except) {
     if (target->flags & NDX_READONLY) return ndx_refuse(NDX_ERR_VALUE, "assignment destination is read-only");
@@ -19,7 +28,7 @@ bool ndx_write_begin(ndx_array *target) {
 
 /* Whether nothing but one array needs the pending value, and the written target could give it again. */
 static bool can_repoint(const ndx_array *target, const ndx_array *value) {
-    return ndx_is_pending(value) && !value->base && value->storage->holders == 1 &&
+    return value->storage->producer && !value->base && value->storage->holders == 1 &&
            ndx_list_empty(&value->storage->readers) && !value->storage->overdue && value->size > 1 &&
            value->dtype == target->dtype && ndx_nbytes(value) == value->storage->nbytes &&
            !ndx_is_exposed(target->storage) && !ndx_may_overlap_itself(target);
@@ -106,8 +115,8 @@ static bool can_take_over(const ndx_array *target, const ndx_array *value) {
     const ndx_node *old = ndx_node_of(target->storage), *new = ndx_node_of(value->storage);
     return new && old != new && !(old && old->claimed) && !new->claimed && !target->base &&
            target->storage->scope && !ndx_open_tapes && !ndx_has_due() && !(target->flags & NDX_READONLY) &&
-           !target->storage->overdue && !target->storage->running && !value->storage->running &&
-           can_repoint(target, value) && ndx_same_shape(target, value) &&
+           !target->storage->overdue && !target->storage->deferred && !target->storage->running &&
+           !value->storage->running && can_repoint(target, value) && ndx_same_shape(target, value) &&
            target->storage->nbytes == value->storage->nbytes &&
            ndx_dims_equal(target->ndim, target->strides, value->strides);
 }
@@ -135,13 +144,45 @@ static bool should_wait(const ndx_array *target, const ndx_array *value) {
     return ndx_tmp_end(tmp, found);
 }
 
+static bool can_defer(const ndx_array *target, const ndx_array *value) {
+    const ndx_storage *storage = target->storage;
+    const ndx_node *node = ndx_node_of(value->storage);
+    return ndx_is_bulky(target->size) && node && !ndx_reduces(node->order) && node->steps < DEFERRED_STEPS &&
+           node->float_mode == ndx_float_mode_now() && value->storage != storage &&
+           !value->storage->overdue && !(target->flags & NDX_READONLY) && !ndx_is_exposed(storage) &&
+           !storage->watchers && !storage->draft && ndx_list_empty(&storage->kept) && !ndx_eager &&
+           !ndx_open_tapes && !ndx_has_due() && !ndx_error_kind() && !ndx_may_overlap_itself(target) &&
+           !ndx_scope_short_of(storage->scope, INT64_MAX / 4) &&
+           !ndx_scope_short_of(value->storage->scope, INT64_MAX / 4) && ndx_host.sole_user();
+}
+
+bool ndx_try_deferring(ndx_array *target, ndx_array *value, bool *done) {
+    *done = false;
+    if (!can_defer(target, value)) return true;
+    ndx_tmp tmp = ndx_tmp_open();
+    if (value->base || value->dtype != target->dtype || !ndx_same_shape(target, value) ||
+        ndx_nbytes(value) != value->storage->nbytes)
+        value = ndx_issue_convert(value, target->dtype, target->ndim, target->shape, NULL);
+    /* Whatever may compute comes first. */
+    if (!value || (target->storage->producer && !ndx_compute_sparingly(1, &target->storage)) ||
+        !ndx_make_way_for(target))
+        return ndx_tmp_end(tmp, false);
+    if (!can_defer(target, value)) return ndx_tmp_end(tmp, true);
+    ndx_node *node = write_node(target, value, NULL);
+    if (node) ndx_defer(node);
+    return ndx_tmp_end(tmp, *done = node);
+}
+
 /* With no `mask`, it writes every element. */
-static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool last) {
-    bool dies = last && value->refs == 1,
-         repoints = !dies && !mask && ndx_same_shape(target, value) && can_repoint(target, value);
+static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, int how) {
+    bool dies = how & LAST && value->refs == 1, deferred = false;
     if (dies && !mask && can_take_over(target, value) &&
         (ndx_is_pending(target) || should_wait(target, value)))
         return ndx_nodes_swap(target->storage, value->storage), true;
+    if (how & LAZY && !ndx_try_deferring(target, value, &deferred)) return false;
+    if (deferred) return true;
+    if ((value->storage->deferred || (mask && mask->storage->deferred)) && !ndx_run_deferred()) return false;
+    bool repoints = !dies && !mask && ndx_same_shape(target, value) && can_repoint(target, value);
     if (!prepare(target, dies || repoints ? value->storage : NULL)) return false;
     repoints = repoints && !ndx_list_empty(&target->storage->readers);
     if (!ndx_is_pending(value) &&
@@ -156,28 +197,33 @@ static bool overwrite(ndx_array *target, ndx_array *value, ndx_array *mask, bool
     return write_through(target, value, mask, false, &conflict);
 }
 
-static bool assign(ndx_array *target, ndx_array *value, bool last) {
+static bool assign(ndx_array *target, ndx_array *value, int how) {
     if (!target || !value || !ndx_weak_check(value, target->dtype) || !(value = fit(target, value)))
         return false;
     if (!(target->flags & NDX_READONLY) && (target->size == 0 || is_same_view(target, value))) return true;
     ndx_array *both[] = {target, value};
     if (!ndx_any_recorded(2, both) || !ndx_dtype_is(target->dtype, NDX_INEXACT) ||
         target->flags & NDX_READONLY)
-        return overwrite(target, value, NULL, last);
+        return overwrite(target, value, NULL, how);
     ndx_entry *entry = ndx_record_write(&(ndx_deed){NDX_BY_WRITE, 2, both, .keeps = 0});
-    if (!entry || !overwrite(target, value, NULL, last)) return false;
+    if (!entry || !overwrite(target, value, NULL, how)) return false;
     ndx_commit_write(target, entry);
     return true;
 }
 
 bool ndx_assign(ndx_array *target, ndx_array *value) {
     ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_end(tmp, assign(target, value, false));
+    return ndx_tmp_end(tmp, assign(target, value, 0));
 }
 
 bool ndx_assign_last(ndx_array *target, ndx_array *value) {
     ndx_tmp tmp = ndx_tmp_open();
-    return ndx_tmp_end(tmp, assign(target, value, true));
+    return ndx_tmp_end(tmp, assign(target, value, LAST));
+}
+
+bool ndx_assign_lazily(ndx_array *target, ndx_array *value, bool last) {
+    ndx_tmp tmp = ndx_tmp_open();
+    return ndx_tmp_end(tmp, assign(target, value, LAZY | (last ? LAST : 0)));
 }
 
 static bool assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {
@@ -188,9 +234,9 @@ static bool assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {
         return ndx_refuse(NDX_ERR_VALUE, "could not broadcast a mask of shape %s into shape %s",
                           NDX_SHAPE_TEXT(mask), NDX_SHAPE_TEXT(target));
     if (target->size && !ndx_any_recorded(2, (ndx_array *[]){target, value}))
-        return overwrite(target, value, mask, true);
+        return overwrite(target, value, mask, LAST);
     /* The tape knows only whole writes. */
-    return assign(target, ndx_map(NDX_OP_where, target->dtype, (ndx_array *[]){mask, value, target}), true);
+    return assign(target, ndx_map(NDX_OP_where, target->dtype, (ndx_array *[]){mask, value, target}), LAST);
 }
 
 bool ndx_assign_where(ndx_array *target, ndx_array *value, ndx_array *mask) {

@@ -121,5 +121,5 @@ bool ndx_store_result(const char *name, ndx_array *out, ndx_array *result, ndx_a
     if (!ndx_broadcast_strides(result, out->ndim, out->shape, strides))
         return ndx_refuse(NDX_ERR_VALUE, "%s: an output of shape %s cannot hold a result of shape %s", name,
                           NDX_SHAPE_TEXT(out), NDX_SHAPE_TEXT(result));
-    return mask ? ndx_assign_where(out, result, mask) : ndx_assign_last(out, result);
+    return mask ? ndx_assign_where(out, result, mask) : ndx_assign_lazily(out, result, true);
 }

@@ -142,12 +142,13 @@ static bool multiply(operand x, operand y, ndx_array *out, int stacked) {
     /* Rows that lie 2 ** 31 elements apart are left to our own kernel. */
     if (for_blas && blas_reads_all(&p.whole, ndx_itemsize(p.dtype)) && !(p.blas = ndx_blas_for(p.dtype)))
         return false;
-    return ndx_product_run(&p, out);
+    return (out->storage->data ? ndx_product_run : ndx_product_issue)(&p, out);
 }
 
 static bool product(operand x, operand y, int stacked, const ndx_form *form, ndx_results *results) {
     ndx_dtype loop = ndx_widened(form->dtype);
-    ndx_array *out = ndx_empty(loop, form->shape.ndim, form->shape.dims);
+    bool waits = x.array->size && ndx_product_may_wait(&form->shape, loop);
+    ndx_array *out = ndx_array_dense(loop, form->shape.ndim, form->shape.dims, NULL, !waits);
     if (out && out->size && x.array->size == 0)
         memset(ndx_data(out), 0, (size_t)ndx_nbytes(out));
     else if (out && out->size && !multiply(x, y, out, stacked))

@@ -27,6 +27,8 @@ typedef struct {
 
 /* Opens a temporary scope, and sets ndx_scope_paying, ndx_eager and ndx_recording from this task's state. */
 ndx_call ndx_call_open(void);
+/* Whether more than one thread has ever opened a call. */
+extern bool ndx_several_callers;
 /* Has `scope` own what the rest of this call makes, and holds it until then. */
 void ndx_call_charge(ndx_scope *scope);
 /* Ends the call with `result`, a new reference made by the caller, or raises if it is NULL. */

@@ -10,7 +10,11 @@ void ndx_call_charge(ndx_scope *scope) {
     if (before) ndx_scope_release(before);
 }
 
+bool ndx_several_callers;
+
 ndx_call ndx_call_open(void) {
+    static const bool *last_caller; /* a thread is known by the address of one of its variables */
+    if (NDX_UNLIKELY(last_caller != &ndx_eager)) ndx_several_callers = last_caller, last_caller = &ndx_eager;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_scope *outer_paying = ndx_scope_paying;
     bool outer_eager = ndx_eager;

@@ -12,3 +12,4 @@ Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 Encoded: TypeAlias = "bytes | bytearray | memoryview | IO[bytes]"
 # Of a pass: name, dtype, inputs, constant, the storage's identity, bytes moved, bytes in the storage
 Step: TypeAlias = tuple[str, str, tuple[int, ...], complex, int, int, int]
+READERS = "load", "lookup", "matmul", "rows"  # the steps whose bytes are read

@@ -12,6 +12,7 @@ class Mark:
         gauge    true for the fused version; before it says false, it leaves no box alive
         barrier  a barrier
         unwind   a barrier, for an exception that is leaving the frame
+        finish   runs the deferred writes, as the frame ends
 
     `mark[value]` gives the value:
         real     as no box

@@ -54,6 +54,8 @@ class Statements(Expressions):
         self._returns_boxes = returns_boxes
         self._repeats = True  # whether the code at hand may run more than once
         self._gauged = False  # whether a gauge has chosen it
+        self._may_defer = returns_boxes  # whether a write in the code at hand may wait
+        self._defers = False  # whether any has been let to
         self._ahead = 0  # operations from here to the end of the stretch
         self._shells = Shells(marks, self.light, may_pause=not returns_boxes)
 
@@ -65,6 +67,8 @@ class Statements(Expressions):
             unwind = [self.marks.statement("unwind", body[-1]), new(ast.Raise, body[-1])]
             handler = new(ast.ExceptHandler, body[-1], body=unwind)
             rewritten = [new(ast.Try, body[0], body=rewritten, handlers=[handler], orelse=[], finalbody=[])]
+        if self._defers:
+            rewritten = self._fenced(rewritten, body[-1], "finish")
         return declarations + rewritten
 
     def module(self, body: Block) -> Block:
@@ -130,13 +134,19 @@ class Statements(Expressions):
     def _keeps_box(self, target: ast.expr) -> bool:
         return type(target) is ast.Name and target.id in self.boxable
 
+    def _write_flags(self, value: ast.expr) -> str:
+        defers = self._may_defer and type(getattr(value, "value", None)) is not int  # that is mostly a count
+        self._defers |= defers
+        return "last" * is_temporary(value) + " defers" * defers
+
     def _assigned(self, targets: list[Any], value: Any) -> tuple[list[ast.expr], ast.expr]:
         first = targets[0]
         if all(map(self._keeps_box, targets)):
             self.weigh(self._ahead)
             return targets, self.value(value)
         if len(targets) == 1 and type(first) in (ast.Attribute, ast.Subscript):
-            return [self.place(first, "use", "last" * is_temporary(value))], self.value(value)
+            writes = type(first) is ast.Subscript and self.may_be_box(value)
+            return [self.place(first, "use", self._write_flags(value) if writes else "")], self.value(value)
         unpacked = [each for each in targets if type(each) in (ast.Tuple, ast.List)]
         if targets == unpacked == [first] and all(map(self._keeps_box, first.elts)):
             kind, count = type(value), len(first.elts)
@@ -165,7 +175,7 @@ class Statements(Expressions):
         return [changed(node, target=target, value=value)]
 
     def _update(self, node: ast.AugAssign) -> Block:
-        target, flags = node.target, "last" * is_temporary(node.value)
+        target, flags = node.target, self._write_flags(node.value)
         if type(target) is not ast.Name:
             return [changed(node, target=self.place(target, "update", flags), value=self.value(node.value))]
         hand = self.hand(changed(target, ctx=ast.Load()), "update", flags)
@@ -215,14 +225,18 @@ class Statements(Expressions):
 
     def _for(self, node: ast.For) -> Block:
         items = self._header(node.iter, self.value)
-        body, orelse = self._turn(node.body), self._block(node.orelse)
+        outer = self._may_defer  # any loop but a counter's may read an array for its next item
+        self._may_defer &= getattr(node.target, "id", None) in self._counters
+        body = self._turn(node.body)
+        self._may_defer = outer
+        orelse = self._block(node.orelse)
         iterable = new(ast.Subscript, items, value=self._shells.add(node, body), slice=items, ctx=ast.Load())
         return [changed(node, target=self.light(node.target), iter=iterable, body=body, orelse=orelse)]
 
-    def _fenced(self, body: Block, at: ast.AST) -> Block:
-        """`try: body`, `finally: barrier`"""
-        barrier = self.marks.statement("barrier", at)
-        return [new(ast.Try, at, body=body, handlers=[], orelse=[], finalbody=[barrier])]
+    def _fenced(self, body: Block, at: ast.AST, role: str = "barrier") -> Block:
+        """`try: body`, `finally: -mark`"""
+        fence = self.marks.statement(role, at)
+        return [new(ast.Try, at, body=body, handlers=[], orelse=[], finalbody=[fence])]
 
     def _async_for(self, node: ast.AsyncFor) -> Block:
         iterable, body = self._header(node.iter, self.escaped), self._fenced(self._turn(node.body), node)
@@ -253,9 +267,11 @@ class Statements(Expressions):
         before = [self.marks.statement("barrier", node)] * any(
             getattr(n, "id", "") == "MemoryError" for n in caught
         )
-        outer, self.boxable = self.boxable, frozenset() if before else self.boxable
+        outer = self.boxable, self._may_defer
+        if before:
+            self.boxable, self._may_defer = frozenset(), False
         body = self._block(node.body)
-        self.boxable = outer
+        self.boxable, self._may_defer = outer
         return [*before, changed(node, body=body, handlers=handlers, orelse=orelse, finalbody=finalbody)]
 
     def _match(self, node: ast.Match) -> Block:

@@ -6,7 +6,7 @@ import itertools
 from html import escape
 from typing import TYPE_CHECKING
 
-from .._base.typing import Step
+from .._base.typing import READERS, Step
 from .._core.scopes import bytes_text
 from .markup import ACCENT, FAINT, LINE, ROW, box, card, text
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 _MOST_PASSES = 24
 _MOST_LETTERS = 20  # that fit in a node at its usual font size
 _WIDTH, _HEIGHT, _LANE, _LEVEL = 144, 22, 154, 38  # of a node, and from one node to the next, in pixels
-_READERS = "load", "lookup"
 _READ, _WRITTEN = ACCENT, "#e08a2e"
 
 
@@ -47,7 +46,7 @@ def _places(steps: list[Step]) -> dict[int, tuple[int, int]]:
 def _label(steps: list[Step], number: int, arrays: dict[int, str]) -> str:
     name, dtype, inputs, _, storage, nbytes, _ = steps[number]
     if nbytes:
-        return f"{name} {'' if name in _READERS else '→ '}{arrays[storage]}, {bytes_text(nbytes)}"
+        return f"{name} {'' if name in READERS else '→ '}{arrays[storage]}, {bytes_text(nbytes)}"
     if len(inputs) == 1 and steps[inputs[0]][1] != dtype and name in ("cast", "astype"):
         return f"as {dtype}"
     if any(steps[k][0] == "constant" for k in inputs) and not name.startswith("draw"):
@@ -58,7 +57,7 @@ def _label(steps: list[Step], number: int, arrays: dict[int, str]) -> str:
 
 
 def _node(step: Step, label: str, tooltip: str, left: int, top: int) -> str:
-    colour = _READ if step[0] in _READERS else _WRITTEN if step[5] else "gray"
+    colour = _READ if step[0] in READERS else _WRITTEN if step[5] else "gray"
     squeezed = f' textLength="{_WIDTH - 8}" lengthAdjust="spacingAndGlyphs"' * (len(label) > _MOST_LETTERS)
     return (
         f'<g><title>{escape(tooltip)}</title><rect x="{left}" y="{top}" width="{_WIDTH}" height="{_HEIGHT}" '

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .._base.trees import leaves
-from .._base.typing import ArrayLike, Step
+from .._base.typing import READERS, ArrayLike, Step
 from .._core import engine as _engine
 
 
@@ -43,10 +43,10 @@ def _step_text(number: int, steps: list[Step]) -> str:
         return f"v{number} = {dtype} {constant:.7g}"
     if name == "piece":
         return f"v{number} = piece of {constant:,} elements"
-    if name == "load":
+    if name in READERS and not inputs:
         return f"v{number} = load {nbytes:,} bytes of {dtype}"
-    if name == "lookup":
-        return f"v{number} = {call} in {nbytes:,} bytes of {dtype}"
+    if name in READERS:
+        return f"v{number} = {call} {'by' if name == 'matmul' else 'in'} {nbytes:,} bytes of {dtype}"
     if nbytes:
         return f"{call} to {nbytes:,} bytes"
     return f"v{number} = {call} as {dtype}"
@@ -56,7 +56,7 @@ def _describe(elements: int, steps: list[Step]) -> Pass:
     read: dict[int, int] = {}
     written = 0
     for name, _, _, _, storage, nbytes, whole in steps:
-        if name in ("load", "lookup"):  # views of one array overlap, and are read from memory once
+        if name in READERS:  # views of one array overlap, and are read from memory once
             read[storage] = min(read.get(storage, 0) + nbytes, whole)
         else:
             written += nbytes

@@ -180,3 +180,27 @@ def test_the_other_instruction_set():
             command, env=os.environ | {"NDX_ISA": isa}, capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("dtype", DTYPES[1:])
+@pytest.mark.parametrize("shape", [(37, 255), (2, 70, 127), (1100, 3), (19, 4200), (333, 40)])
+def test_folds_down_columns(shape, dtype):
+    x, y = (ndx.array(awkward(shape, dtype, seed)) for seed in (0, 1))
+    if dtype.startswith("float"):  # or every column would have a NaN
+        x, y = (
+            ndx.array(np.random.default_rng(0).normal(size=shape).astype(dtype)),
+            ndx.sign(y[..., ::-1].copy()),
+        )
+    x, y = ndx.array(np.array(x)), ndx.array(np.array(y))
+    formulas = [
+        lambda: x * 3 + 1,
+        lambda: y * x * 0,
+        lambda: x - x[..., :1, :],
+        lambda: x * (x[..., :1] * x[..., 1:2].copy()),
+        lambda: x[..., 1:] + x[..., :-1],
+        lambda: ndx.exp(x * 0.5) + 1,
+    ]
+    for k, f in enumerate(formulas):
+        assert_same_bits(lambda: [f().sum(axis=-2)], k)
+        assert_same_bits(lambda: [(z := f()).max(axis=-2), z.min(axis=-2), z.sum(axis=-2), z], k)
+        assert_same_bits(lambda: [(f() + i).max(axis=-2) for i in range(7)], k)

@@ -15,7 +15,9 @@ typedef struct {
 static void find_twins(const ndx_pass *from, const ndx_pass *to, mark *marks) {
     for (int i = 0; i < to->program->count; i++) {
         ndx_step step = to->program->steps[i];
-        int cost = step.kind == NDX_STEP_MAP ? ndx_ops[step.op].cost : 0;
+        int cost = step.kind == NDX_STEP_MAP   ? ndx_ops[step.op].cost
+                   : ndx_step_is_ranged(&step) ? WORTH_CARRYING
+                                               : 0;
         for (int k = 0; k < step.arity; k++) {
             cost = (int)ndx_min(cost + marks[step.in[k]].cost, WORTH_CARRYING);
             step.in[k] = marks[step.in[k]].twin;

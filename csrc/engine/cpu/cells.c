@@ -120,7 +120,10 @@ static void run_task(void *context, int64_t task, int worker) {
 bool ndx_has_cells(const ndx_pass *pass) {
     if (pass->program->order != NDX_ANY_ORDER || pass->size < ndx_tune.task_size / 4) return false;
     bool has_pieces = false;
-    NDX_EACH_STEP (step, pass) has_pieces |= step->kind == NDX_STEP_PIECE;
+    NDX_EACH_STEP (step, pass) {
+        if (ndx_step_is_ranged(step)) return false;
+        has_pieces |= step->kind == NDX_STEP_PIECE;
+    }
     int axis;
     int64_t edges[MAX_EDGES];
     return has_pieces && choose_cuts(pass->size, pass, &axis, edges);

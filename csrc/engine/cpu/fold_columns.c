@@ -74,6 +74,18 @@ static void take_line(const worker_state *w, int64_t flat, int64_t width, int le
     }
 }
 
+/* Starts a level's accumulators with the fold of some lines, `pitch` apart. */
+static void take_lines(const worker_state *w, int64_t flat, int64_t width, int64_t pitch, int64_t lines,
+                       int level) {
+    const ndx_machine *m = w->d->m;
+    if (!m->sinks->lanes) {
+        for (int64_t line = 0; line < lines; line++) take_line(w, flat + line * pitch, width, level, !line);
+        return;
+    }
+    for (int k = 0; k < m->sink_count; k++) w->frame.values[m->sinks[k].step] = level_of(w, k, level);
+    ndx_nest_fold_lines(m->code[m->start].nest, w->frame.values, flat, width, pitch, lines);
+}
+
 static void merge_level(const worker_state *w, int level, int64_t width) {
     for (int k = 0; k < w->d->m->sink_count; k++)
         combine(&w->d->m->sinks[k], level_of(w, k, level - 1), level_of(w, k, level), width);
@@ -101,16 +113,17 @@ static void fold_unit(const worker_state *w, int64_t outer, int64_t chunk, int64
     int64_t width = d->line_rows * columns, first = chunk * d->chunk_lines;
     int64_t count = ndx_min(d->chunk_lines, d->lines - first);
     int level = 0;
-    for (int64_t line = 0, leaves = 1; line < count; leaves++) {
+    for (int64_t line = 0, leaves = 1; line < count; line += LEAF_LINES, leaves++) {
         if (cancelled_at(d, line)) return;
-        for (int64_t end = ndx_min(line + LEAF_LINES, count); line < end; line++)
-            take_line(w, start + (first + line) * pitch, width, level, line % LEAF_LINES == 0);
+        take_lines(w, start + (first + line) * pitch, width, pitch, ndx_min(LEAF_LINES, count - line), level);
         for (int64_t carry = leaves; carry % 2 == 0; carry /= 2) merge_level(w, level--, width);
         level++;
     }
     while (--level) merge_level(w, level, width);
-    if (chunk == d->chunks - 1)
-        take_line(w, start + d->lines * pitch, g.folded % d->line_rows * columns, 0, false);
+    if (chunk == d->chunks - 1 && (width = g.folded % d->line_rows * columns)) {
+        take_lines(w, start + d->lines * pitch, width, pitch, 1, 1);
+        merge_level(w, 1, width);
+    }
     deliver(w, (chunk * g.outer + outer) * g.inner + column, columns);
 }
 
@@ -195,6 +208,7 @@ static void divide(driver *d, ndx_geometry g, bool in_order) {
     d->levels = 1;
     for (int64_t covered = LEAF_LINES; !in_order && covered < ndx_min(d->lines, d->chunk_lines); covered *= 2)
         d->levels++;
+    if (g.folded % d->line_rows) d->levels = (int)ndx_max(d->levels, 2); /* for the rows that are left over */
 }
 
 bool ndx_fold_columns(ndx_machine *m) {

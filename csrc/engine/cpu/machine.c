@@ -59,7 +59,7 @@ static void size_pieces(const ndx_machine *m) {
 
 static bool has_register(const ndx_step *step) {
     return !(step->role & NDX_HIDDEN) && step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_PIECE &&
-           step->kind != NDX_STEP_LEAVE && step->kind != NDX_STEP_STORE;
+           step->kind != NDX_STEP_FACTOR && step->kind != NDX_STEP_LEAVE && step->kind != NDX_STEP_STORE;
 }
 
 /* Numbers the registers, in `reg`, reusing each after its value's last reader. Returns how many. */
@@ -114,9 +114,27 @@ static bool tabulate(const ndx_machine *m, ndx_instruction *instruction) {
 /* Whether the kernel that makes the input of step i may compute straight into where this one puts it. */
 static bool takes_directly(const ndx_step *steps, int i) {
     const ndx_step *step = &steps[i];
-    if (step->arity != 1 || steps[step->in[0]].kind != NDX_STEP_MAP) return false;
+    if (step->arity != 1 ||
+        (steps[step->in[0]].kind != NDX_STEP_MAP && !ndx_step_is_ranged(&steps[step->in[0]])))
+        return false;
     return step->kind == NDX_STEP_LEAVE ||
            (step->packed && !step->streams && (step->fills || step->in[0] == i - 1));
+}
+
+/* A product computes into the memory that its formula's result will replace, if there is any. So that is
+ * fetched while it waits for its own operands. */
+static void lend_result(const ndx_machine *m, int product) {
+    const ndx_step *steps = m->pass.program->steps, *last = &steps[m->count - 1];
+    if (last->kind != NDX_STEP_STORE || !last->fills || !last->packed || last->streams ||
+        ndx_itemsize(last->dtype) != ndx_itemsize(steps[product].dtype) ||
+        steps[product].last_reader > last->in[0])
+        return;
+    for (int i = 0; i < product; i++)
+        if (steps[i].kind == NDX_STEP_PRODUCT && m->code[i].store == m->count - 1) return;
+    const ndx_binding *bound = &m->pass.slots[last->slot];
+    m->code[m->count - 1].access = bound->access;
+    m->code[m->count - 1].access.first = bound->storage->data + bound->offset;
+    m->code[product].store = m->count - 1;
 }
 
 static bool has_long_rows(const ndx_access *a) { return ndx_access_run(a) >= LONG_ROW_BYTES / a->itemsize; }
@@ -145,7 +163,9 @@ static int64_t cost_of(const ndx_instruction *instruction) {
     if (!step->role && (step->kind == NDX_STEP_LOAD || step->kind == NDX_STEP_STORE) &&
         ndx_magnitude(ndx_access_step(&instruction->access)) >= CACHE_LINE)
         return LINE_TIME;
-    if (step->kind == NDX_STEP_LOOKUP) return LOOKUP_TIME;
+    if (step->kind == NDX_STEP_LOOKUP || step->kind == NDX_STEP_ROWS) return LOOKUP_TIME;
+    if (step->kind == NDX_STEP_PRODUCT)
+        return LOOKUP_TIME + 4 * instruction->access.shape[1] * instruction->access.itemsize;
     int cost = step->kind == NDX_STEP_MAP ? (int)ndx_max(ndx_ops[step->op].cost, 1) : 2;
     bool quick = step->role & NDX_LOOPED && (step->kind != NDX_STEP_MAP || cost == 1);
     return (int64_t)ndx_itemsize(step->dtype) * cost * (quick ? 1 : 4);
@@ -165,16 +185,24 @@ static bool only_folds(const ndx_machine *m) {
     return true;
 }
 
+/* A ranged step takes long to start, and its operands pass through the first cache in any case. */
+static bool has_ranged_step(const ndx_machine *m) {
+    NDX_EACH_STEP (step, &m->pass)
+        if (ndx_step_is_ranged(step)) return true;
+    return false;
+}
+
 /* Sets the cost and the tile. Returns the size of the widest item. */
 static int size_up(ndx_machine *m, int registers) {
     int widest = 1;
+    bool is_capped = !only_folds(m) && !has_ranged_step(m);
     int64_t work = 0, tile_bytes = ndx_tune.tile_bytes / ndx_max(registers, 1);
     for (int i = 0; i < m->count; i++) {
         const ndx_step *step = &m->pass.program->steps[i];
         if (step->kind == NDX_STEP_CONSTANT) continue;
         widest = (int)ndx_max(widest, ndx_itemsize(step->dtype));
         work += ndx_min(m->code[i].size, (int64_t)1 << 32) * cost_of(&m->code[i]);
-        if (!(step->role & NDX_LOOPED) && step->kind != NDX_STEP_LEAVE && !only_folds(m))
+        if (!(step->role & NDX_LOOPED) && step->kind != NDX_STEP_LEAVE && is_capped)
             tile_bytes = ndx_min(tile_bytes, MAX_TILE_BYTES);
     }
     m->cost = work / 256 * ndx_tune.cost_scale;
@@ -220,6 +248,7 @@ bool ndx_machine_load(ndx_machine *m, const ndx_pass *pass) {
         if (step->role & NDX_LOOPED) continue;
         if (!tabulate(m, instruction)) return false;
         assign_prefetch(m, instruction, &load);
+        if (step->kind == NDX_STEP_PRODUCT) lend_result(m, i);
         if (takes_directly(m->pass.program->steps, i)) m->code[step->in[0]].store = i;
         if (instruction->table || step->piece ||
             (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_STORE))

@@ -22,6 +22,41 @@ static bool has_long_leaves(const ndx_step *fold, int64_t folded) {
     return nbytes >= (nbytes % ndx_jit_vector_bytes() ? 2 : 1) * (int64_t)LEAF_BYTES;
 }
 
+/* Whether an operand moves evenly down each column, and has runs no shorter than a row. */
+static bool lies_in_columns(const ndx_access *a, ndx_geometry g) {
+    int64_t run = ndx_access_run(a);
+    if (run % (g.folded * g.inner) == 0) return true;
+    return run == g.inner && run * a->itemsize >= LEAF_BYTES && a->shape[a->ndim - 2] % g.folded == 0;
+}
+
+/* The same for a loop that is all of a fold down columns, or NULL if there can be none. */
+static ndx_program *with_roles_down(const ndx_pass *pass) {
+    if (pass->program->order != NDX_COLUMN_TREE || ndx_flushes_subnormals()) return NULL;
+    NDX_EACH_STEP (step, pass) {
+        const ndx_access *a = &pass->slots[step->slot].access;
+        if (step->kind == NDX_STEP_LOAD || step->kind == NDX_STEP_STORE
+                ? !(step->packed || !ndx_access_step(a)) || step->streams ||
+                      !lies_in_columns(a, pass->geometry)
+                : step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_MAP &&
+                      step->kind != NDX_STEP_FOLD)
+            return NULL;
+    }
+    ndx_program *draft = ndx_program_derive(pass->program, true, 0);
+    for (int i = 0; draft && i < draft->count; i++) {
+        ndx_step *step = &draft->steps[i];
+        bool splat = step->kind == NDX_STEP_LOAD && !ndx_access_step(&pass->slots[step->slot].access);
+        if (step->kind != NDX_STEP_CONSTANT && step->kind != NDX_STEP_MAP)
+            step->role = NDX_DIRECT | (splat ? NDX_SPLAT : 0);
+    }
+    return draft;
+}
+
+static bool is_one_loop(const ndx_compiled *found) {
+    for (int i = 0; i < found->program->count; i++)
+        if (!(found->program->steps[i].role & NDX_LOOPED)) return false;
+    return !found->loops->next;
+}
+
 static ndx_program *with_roles(const ndx_pass *pass) {
     ndx_program *draft = ndx_program_derive(pass->program, true, 0);
     if (!draft) return NULL;
@@ -45,9 +80,12 @@ bool ndx_nest_compile(const ndx_pass *pass, bool at_once, ndx_compiled *found) {
     int count = pass->program->count;
     *found = (ndx_compiled){0};
     if (!ndx_jit_vector_bytes() || count < 3) return true;
-    const ndx_program *asked = with_roles(pass);
-    return asked &&
-           ndx_jit_find(asked, at_once ? INT64_MAX : ndx_min(pass->size, INT32_MAX) + RUN_WORK, found);
+    int64_t work = at_once ? INT64_MAX : ndx_min(pass->size, INT32_MAX) + RUN_WORK;
+    ndx_error before = ndx_error_kind();
+    const ndx_program *asked = with_roles_down(pass);
+    if (asked ? !ndx_jit_find(asked, work, found) : ndx_error_kind() != before) return false;
+    if (found->loops && is_one_loop(found)) return true;
+    return (asked = with_roles(pass)) && ndx_jit_find(asked, work, found);
 }
 
 typedef struct {
@@ -100,6 +138,7 @@ const ndx_nest *ndx_nest_new(const ndx_pass *pass, const ndx_loop *loop) {
         p->access = &bound->access;
         p->step = ndx_access_step(p->access);
     }
+    if (loop->down) return nest;
     nest->row = loop->folds ? pass->geometry.folded : next_break(nest, 1);
     nest->plane = next_break(nest, nest->row);
     nest->block = next_break(nest, nest->plane);
@@ -181,5 +220,27 @@ void ndx_nest_run(const ndx_nest *nest, const char *const *values, int64_t flat,
                                                                                        b.rows, b.planes);
         leaves += b.rows * b.planes;
         done += b.columns * b.rows * b.planes;
+    }
+}
+
+void ndx_nest_fold_lines(const ndx_nest *nest, const char *const *values, int64_t flat, int64_t n,
+                         int64_t pitch, int64_t lines) {
+    const ndx_loop *loop = nest->loop;
+    ndx_cursor cursors[NDX_MAX_PORTS];
+    for (int k = loop->moving; k < loop->count; k++) cursors[k].at = nest->ports[k].first;
+    for (int64_t done = 0, columns; done < n; done += columns) {
+        columns = n - done;
+        for (int k = 0; k < loop->moving; k++) {
+            const port *p = &nest->ports[k];
+            if (p->folds) {
+                cursors[k] = (ndx_cursor){values[p->value] + done * p->step, 0, 0};
+                continue;
+            }
+            int64_t left, offset = ndx_access_locate(p->access, flat + done, &left);
+            int64_t stride = lines > 1 ? distance(p, flat + done + pitch) - offset : 0;
+            cursors[k] = (ndx_cursor){p->first + offset, stride, -lines * stride};
+            columns = ndx_min(columns, left);
+        }
+        ((ndx_loop_code *)((const char *)loop + loop->run))(cursors, columns, lines, 1);
     }
 }

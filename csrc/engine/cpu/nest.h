@@ -18,5 +18,9 @@ const ndx_nest *ndx_nest_new(const ndx_pass *pass, const ndx_loop *loop);
 /* Runs elements flat .. flat + n - 1. `values` has the tile of each port that is not bound; a fold gives
  * there a vector for each leaf, and the elements must then start with a leaf. */
 void ndx_nest_run(const ndx_nest *nest, const char *const *values, int64_t flat, int64_t n);
+/* For a loop that folds down, which is all of its program: folds `lines` runs of `n` elements, `pitch` apart,
+ * from `flat` on. `values` says where each fold gives its run of results, which has slack after it. */
+void ndx_nest_fold_lines(const ndx_nest *nest, const char *const *values, int64_t flat, int64_t n,
+                         int64_t pitch, int64_t lines);
 
 #endif

@@ -10,8 +10,22 @@ enum {
     BLOCK_SHARE = 6, /* two blocks take a third of the room that a tile's registers have */
 };
 
-static const ndx_step *write_of(const ndx_pass *pass) {
-    return &pass->program->steps[pass->program->count - 1];
+static const ndx_step *end_of_steps(const ndx_pass *pass) {
+    return pass->program->steps + pass->program->count;
+}
+
+static const ndx_step *first_write(const ndx_pass *pass) {
+    const ndx_step *step = end_of_steps(pass);
+    while (step[-1].kind == NDX_STEP_STORE && !step[-1].fills) step--;
+    return step;
+}
+
+int ndx_write_count(const ndx_pass *pass) { return (int)(end_of_steps(pass) - first_write(pass)); }
+
+static ndx_access located(const ndx_binding *bound) {
+    ndx_access a = bound->access;
+    a.first = bound->storage->data + bound->offset;
+    return a;
 }
 
 /* The most elements that lie between one of a layout and any that shares a byte with it once it is moved. */
@@ -37,34 +51,48 @@ static int64_t distinct_elements(const ndx_access *a) {
 
 enum { COPIED = -1, HOPELESS = -2 };
 
-/* How many elements the store must lag for the sake of a step that may read its memory, or one of those. */
-static int64_t lag_behind(const ndx_pass *pass, const ndx_step *step, const ndx_binding *from,
-                          const ndx_binding *to) {
-    const char *source = from->storage->data, *target = to->storage->data;
-    int64_t shift = (intptr_t)(source + from->offset) - (intptr_t)(target + to->offset);
-    bool alike = step->kind == NDX_STEP_LOAD && pass->program->order != NDX_C_ORDER &&
-                 ndx_access_alike(&from->access, &to->access);
-    if (alike && !shift) return 0;
-    ndx_span span = ndx_binding_span(to);
-    if (alike) return ndx_magnitude(shift) < span.high - span.low ? reach_of(&to->access, shift) : 0;
-    if (!ndx_spans_meet(source, ndx_binding_span(from), target, span)) return 0;
-    return distinct_elements(&from->access) <= pass->size / SMALL_PART ? COPIED : HOPELESS;
+/* How many elements a write must lag for the sake of a step that reads its memory, or one of those. */
+static int64_t lag_behind(const ndx_pass *pass, const ndx_step *step, const ndx_access *from,
+                          const ndx_access *to) {
+    int64_t shift = (intptr_t)from->first - (intptr_t)to->first;
+    if (step->kind == NDX_STEP_LOAD && pass->program->order != NDX_C_ORDER && ndx_access_alike(from, to))
+        return shift ? reach_of(to, shift) : 0;
+    return step->kind <= NDX_STEP_LOOKUP && distinct_elements(from) <= pass->size / SMALL_PART ? COPIED
+                                                                                               : HOPELESS;
 }
 
-NDX_INLINE int64_t lag_for(const ndx_pass *pass, const ndx_step *step, const ndx_binding *to) {
-    const ndx_binding *from = &pass->slots[step->slot];
-    const ndx_storage *source = from->storage, *target = to->storage;
-    if (!ndx_step_reads(step) || source->producer ||
-        !ndx_spans_meet(source->data, (ndx_span){0, source->nbytes}, target->data,
-                        (ndx_span){0, target->nbytes}))
-        return 0;
-    return lag_behind(pass, step, from, to);
+/* A value that is only moved is read where it lies, so it must not be left there while another is written. */
+static bool moves_after_a_write(const ndx_pass *pass, const ndx_step *write) {
+    while (++write < end_of_steps(pass)) {
+        ndx_step_kind kind = pass->program->steps[write->in[0]].kind;
+        if (kind == NDX_STEP_LOAD || kind == NDX_STEP_PLACE) return true;
+    }
+    return false;
+}
+
+/* The same for all the writes, from `write` on. */
+static int64_t lag_for(const ndx_pass *pass, const ndx_step *step, const ndx_step *write) {
+    if (!ndx_step_reads(step) || ndx_storage_of(pass, step)->producer) return 0;
+    const ndx_storage *source = ndx_storage_of(pass, step);
+    int64_t most = 0;
+    for (; write < end_of_steps(pass); write++) {
+        const ndx_storage *target = ndx_storage_of(pass, write);
+        if (!ndx_spans_meet(source->data, (ndx_span){0, source->nbytes}, target->data,
+                            (ndx_span){0, target->nbytes}))
+            continue;
+        ndx_access from = located(&pass->slots[step->slot]), to = located(&pass->slots[write->slot]);
+        if (!ndx_accesses_meet(&to, &from)) continue;
+        int64_t lag = lag_behind(pass, step, &from, &to);
+        if (lag < 0) return lag;
+        most = ndx_max(most, lag ? lag : moves_after_a_write(pass, write));
+    }
+    return most;
 }
 
 bool ndx_untangle(ndx_pass *pass) {
-    const ndx_step *write = write_of(pass);
+    const ndx_step *write = first_write(pass);
     NDX_EACH_STEP (step, pass) {
-        int64_t lag = lag_for(pass, step, &pass->slots[write->slot]);
+        int64_t lag = lag_for(pass, step, write);
         if (lag == HOPELESS || (lag > 0 && write->arity > 1) ||
             lag > ndx_max(pass->size, ndx_tune.task_size) / TASK_BLOCKS)
             return false;
@@ -100,8 +128,10 @@ static bool set_aside(ndx_binding *bound) {
 /* A task is a run of blocks. Its neighbours read the first and the last, so those are stored after all. */
 typedef struct {
     ndx_machine m;
-    ndx_access target;
+    int writes;
+    ndx_access *targets;
     int64_t block, blocks, tasks;
+    int64_t room; /* the elements of each shelf of a block */
     size_t block_bytes;
     char *ends; /* two blocks for each task, unless there is only one */
 } driver;
@@ -116,12 +146,14 @@ static char *end_of(const driver *d, int64_t task, bool last) {
 
 static void store_block(const driver *d, int64_t block, const char *from) {
     int64_t flat = block * d->block;
-    ndx_access_write(&d->target, flat, ndx_min(d->block, d->m.pass.size - flat), from);
+    for (const ndx_access *to = d->targets; to < d->targets + d->writes; from += d->room * to++->itemsize)
+        ndx_access_write(to, flat, ndx_min(d->block, d->m.pass.size - flat), from);
 }
 
 static void run_task(void *context, int64_t task, int worker) {
     const driver *d = context;
     ndx_frame frame = ndx_machine_frame(&d->m, worker);
+    frame.room = d->room;
     const char *waiting = NULL;
     int64_t first = first_block(d, task), end = first_block(d, task + 1);
     for (int64_t block = first; block < end; block++) {
@@ -136,24 +168,35 @@ static void run_task(void *context, int64_t task, int worker) {
     ndx_tile_flush();
 }
 
+/* Has the writes leave their values on shelves instead. Returns the bytes that those hold for an element. */
+static int shelve_writes(driver *d, ndx_program *draft, const ndx_pass *pass) {
+    int shelved = 0;
+    for (int k = 0, i = draft->count - d->writes; k < d->writes; k++, i++) {
+        const ndx_step *write = &pass->program->steps[i];
+        d->targets[k] = located(&pass->slots[write->slot]);
+        draft->steps[i] = (ndx_step){NDX_STEP_LEAVE, write->dtype,         .shelf = shelved,
+                                     .arity = 1,     .in = {write->in[0]}, .last_reader = i};
+        shelved += d->targets[k].itemsize;
+    }
+    return shelved;
+}
+
 static bool sweep_with_lag(ndx_pass *pass) {
-    const ndx_step *write = write_of(pass);
-    const ndx_binding *to = &pass->slots[write->slot];
-    driver d = {.target = to->access};
-    d.target.first = to->storage->data + to->offset;
+    driver d = {.writes = ndx_write_count(pass)};
     ndx_program *draft = ndx_program_derive(pass->program, true, 0);
-    if (!draft) return false;
-    draft->steps[draft->count - 1] = (ndx_step){NDX_STEP_LEAVE, write->dtype, .arity = 1,
-                                                .in = {write->in[0]}, .last_reader = draft->count - 1};
+    if (!draft || !(d.targets = ndx_tmp_alloc(d.writes, sizeof(ndx_access)))) return false;
+    int shelved = shelve_writes(&d, draft, pass);
+    assert(shelved > 0);
     pass->program = draft;
     if (!ndx_machine_load(&d.m, pass)) return false;
 
-    int64_t row = ndx_access_run(&d.target);
-    d.block = ndx_max(pass->lag, ndx_tune.tile_bytes / BLOCK_SHARE / d.target.itemsize);
-    if (pass->size <= 2 * ndx_tune.tile_bytes / d.target.itemsize) d.block = pass->size;
+    int64_t row = ndx_access_run(d.targets);
+    d.block = ndx_max(pass->lag, ndx_tune.tile_bytes / BLOCK_SHARE / shelved);
+    if (pass->size <= 2 * ndx_tune.tile_bytes / shelved) d.block = pass->size;
     d.block = ndx_min(ndx_round_up(d.block, row <= 2 * d.block ? row : NDX_LEAF), pass->size);
     d.blocks = ndx_ceil_div(pass->size, d.block);
-    d.block_bytes = (size_t)ndx_round_up(d.block * d.target.itemsize + NDX_SLACK, 64);
+    d.room = ndx_round_up(d.block + NDX_SLACK, 64);
+    d.block_bytes = (size_t)(d.room * shelved);
     ndx_job job = {run_task, &d, .cost = d.m.cost, .must_finish = true};
     job.workers = ndx_workers(d.blocks / TASK_BLOCKS, job.cost);
     job.tasks = d.tasks = job.workers == 1 ? 1 : ndx_min(d.blocks / TASK_BLOCKS, 4 * (int64_t)job.workers);
@@ -169,13 +212,12 @@ static bool sweep_with_lag(ndx_pass *pass) {
 }
 
 static bool copy_parts(ndx_pass *pass) {
-    const ndx_binding *to = &pass->slots[write_of(pass)->slot];
-    size_t nbytes = (size_t)(to + 1 - pass->slots) * sizeof(ndx_binding);
+    size_t nbytes = (size_t)(end_of_steps(pass)[-1].slot + 1) * sizeof(ndx_binding);
     ndx_binding *slots = ndx_tmp_alloc(1, nbytes);
     if (!slots) return false;
     memcpy(slots, pass->slots, nbytes);
     NDX_EACH_STEP (step, pass)
-        if (lag_for(pass, step, to) == COPIED && !set_aside(&slots[step->slot])) return false;
+        if (lag_for(pass, step, first_write(pass)) == COPIED && !set_aside(&slots[step->slot])) return false;
     pass->slots = slots;
     return true;
 }

@@ -10,8 +10,10 @@
 
 #include "engine/program/pass.h"
 
-/* Notes those needs in a pass whose last step is a write. False if it reads its target in some other way, and
- * so must have its value computed apart first. */
+/* How many of its last steps are writes. Their targets must be disjoint. */
+int ndx_write_count(const ndx_pass *pass);
+/* Notes those needs in a pass that ends with writes. False if it reads a target in some other way, and so
+ * must have a value computed apart first. */
 bool ndx_untangle(ndx_pass *pass);
 bool ndx_sweep_in_place(const ndx_pass *pass);
 

@@ -2,6 +2,7 @@
 
 #include "base/sanitizer.h"
 #include "engine/cpu/piece.h"
+#include "engine/cpu/ranged.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -175,6 +176,17 @@ NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, 
     return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
 }
 
+static const char *range(const ndx_machine *m, const ndx_frame *frame, int i, tile t) {
+    const ndx_step *step = m->code[i].step;
+    const ndx_access *a = &m->code[step->in[0]].access, *b = &m->code[i].access;
+    char *out = target_of(m, frame, i, t);
+    if (step->kind == NDX_STEP_PRODUCT)
+        ndx_range_of_product(step, a, b, t.flat, t.n, out);
+    else
+        ndx_range_of_rows(a, b, t.flat, t.n, out);
+    return out;
+}
+
 static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, int end, tile t);
 
 /* Runs the piece that step i opens on its share of the tile, and returns the value of the step that closes
@@ -219,6 +231,10 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
             ndx_access_look_up(&instruction->access, (const int64_t *)values[step->in[0]], splat ? 1 : n,
                                reg);
             values[i] = splat ? make_splat(reg, reg, instruction->access.itemsize) : reg;
+        } else if (step->kind == NDX_STEP_FACTOR) {
+            continue;
+        } else if (ndx_step_is_ranged(step)) {
+            values[i] = range(m, frame, i, t);
         } else if (step->kind == NDX_STEP_PIECE) {
             values[step->last_reader] = run_piece(m, frame, i, t);
             i = step->last_reader;

@@ -81,7 +81,7 @@ static bool has_checked_all(const ndx_operand *operand, ndx_dtype dtype) {
 /* A write would have computed the lookups that read the storage, so what a pending one has found still holds.
  */
 static ndx_bounds of_storage(const ndx_storage *storage, ndx_dtype dtype, int64_t misalignment, int depth) {
-    if (misalignment || storage->borrowed || storage->exports) return of_dtype(dtype);
+    if (misalignment || storage->borrowed || storage->exports || storage->deferred) return of_dtype(dtype);
     const ndx_link *link = storage->readers.prev;
     for (int left = READERS; left && link != &storage->readers; left--, link = link->prev) {
         const ndx_operand *reader = NDX_CONTAINER(link, ndx_operand, reader);

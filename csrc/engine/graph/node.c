@@ -127,6 +127,27 @@ void ndx_node_look_in(ndx_node *node, const ndx_array *vector) {
     ndx_storage_add_reader(operand->storage = vector->storage, &operand->reader);
 }
 
+/* `x` is a stack of matrices, whose axis `free` is not the node's. */
+static void set_stack(ndx_operand *operand, ndx_step_kind source, const ndx_array *x, int free) {
+    const ndx_geometry g = operand->node->geometry;
+    const int64_t shape[] = {g.outer, g.folded, g.inner};
+    for (int axis = 0, own = 0; axis < 3; axis++)
+        if (shape[axis] != 1) operand->strides[own++] = axis == free ? 0 : x->strides[axis];
+    operand->source = source;
+    operand->dtype = x->dtype;
+    operand->offset = x->offset;
+    operand->length = x->shape[free];
+    operand->pitch = x->strides[free];
+    ndx_storage_add_reader(operand->storage = x->storage, &operand->reader);
+}
+
+void ndx_node_range_over(ndx_node *node, ndx_step_kind kind, const ndx_array *a, const ndx_array *b) {
+    node->geometry = (ndx_geometry){a->shape[0], a->shape[1], b->shape[2]};
+    node->fold = NDX_SUM;
+    set_stack(&node->operands[0], NDX_STEP_FACTOR, a, 2);
+    set_stack(&node->operands[1], kind, b, 1);
+}
+
 void ndx_node_select(ndx_node *node) {
     assert(node->arity == 2 && node->operands[1].source == NDX_STEP_LOAD);
     node->order = NDX_PACKING;
@@ -168,15 +189,26 @@ ndx_span ndx_operand_span(const ndx_operand *operand) {
     for (int axis = 0; axis < node->ndim; axis++)
         shape[axis] = axis == node->joined ? operand->length : node->shape[axis];
     int itemsize = ndx_itemsize(operand->dtype);
-    ndx_span span = operand->source == NDX_STEP_LOOKUP
-                        ? ndx_layout_span(1, &operand->length, &operand->pitch, itemsize)
-                        : ndx_layout_span(node->ndim, shape, operand->strides, itemsize);
+    ndx_span span = ndx_layout_span(node->ndim, shape, operand->strides, itemsize);
+    int64_t reach = operand->pitch * (operand->length - 1);
+    *(reach < 0 ? &span.low : &span.high) += reach;
     return (ndx_span){span.low + operand->offset, span.high + operand->offset};
 }
 
 void ndx_operand_move(ndx_operand *operand, ndx_storage *storage) {
     ndx_storage_remove_reader(operand->storage, &operand->reader);
     ndx_storage_add_reader(operand->storage = storage, &operand->reader);
+}
+
+bool ndx_detach_readers(ndx_storage *storage) {
+    if (ndx_list_empty(&storage->readers)) return true;
+    ndx_storage *copy = ndx_storage_unallocated(storage->nbytes, ndx_scope_paying);
+    bool ok = copy && ndx_storage_allocate(copy, false);
+    if (ok) memcpy(copy->data, storage->data, (size_t)storage->nbytes);
+    while (ok && !ndx_list_empty(&storage->readers))
+        ndx_operand_move(NDX_CONTAINER(storage->readers.next, ndx_operand, reader), copy);
+    if (copy) ndx_storage_release(copy);
+    return ok;
 }
 
 uint64_t ndx_walk_begin(void) {

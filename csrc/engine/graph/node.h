@@ -7,7 +7,12 @@
  * The operands of a *join* lie end to end along one axis, and each has only its own piece of the space.
  * A *lookup* has positions, and then a computed vector, any item of which it may read. The `start` and
  * `length` of its positions give the range that they were found to lie in. A *selection* is a
- * reduction by NDX_PACK, whose second operand is a computed mask that is dense in its space. */
+ * reduction by NDX_PACK, whose second operand is a computed mask that is dense in its space.
+ *
+ * A *ranged* node is a product, or a gather of rows. It computes any range of its result, in C order, from
+ * two computed stacks of matrices. Its `geometry` has the count, rows and columns of the result's stack, and
+ * each operand has one more axis, of `length` items `pitch` apart: the terms of a sum, or the rows to choose
+ * from. */
 #ifndef NDX_ENGINE_NODE_H
 #define NDX_ENGINE_NODE_H
 
@@ -17,7 +22,7 @@
 typedef struct {
     ndx_link reader; /* in its storage's list */
     struct ndx_node *node;
-    ndx_step_kind source; /* a load, a constant, an index or the vector of a lookup */
+    ndx_step_kind source; /* the step that reads it */
     ndx_dtype dtype;
     ndx_storage *storage;
     int64_t offset, *strides;
@@ -63,8 +68,9 @@ NDX_INLINE bool ndx_is_join(const ndx_node *node) { return node->joined >= 0; }
 NDX_INLINE bool ndx_is_lookup(const ndx_node *node) {
     return node->arity == 2 && node->operands[1].source == NDX_STEP_LOOKUP;
 }
+NDX_INLINE bool ndx_is_ranged(const ndx_node *node) { return node->operands->source == NDX_STEP_FACTOR; }
 NDX_INLINE bool ndx_is_map(const ndx_node *node) {
-    return !ndx_reduces(node->order) && !ndx_is_join(node) && !ndx_is_lookup(node);
+    return !ndx_reduces(node->order) && !ndx_is_join(node) && !ndx_is_lookup(node) && !ndx_is_ranged(node);
 }
 
 /* A node over the axes of `shape` in `order` (NULL is C), with an operand for each of `args`, which must
@@ -77,6 +83,8 @@ ndx_node *ndx_node_alike(const ndx_array *result, ndx_op op, ndx_dtype loop, con
                          ndx_float_mode mode);
 /* Gives a lookup its vector, in place of a second operand that is NULL. */
 void ndx_node_look_in(ndx_node *node, const ndx_array *vector);
+/* Makes a node ranged, in place of two operands that are NULL. `kind` is its step. */
+void ndx_node_range_over(ndx_node *node, ndx_step_kind kind, const ndx_array *a, const ndx_array *b);
 /* Makes a node of an array and its mask a selection. */
 void ndx_node_select(ndx_node *node);
 /* Makes `storage` pending on `node`. */
@@ -90,6 +98,8 @@ void ndx_node_free(ndx_node *node);
 ndx_span ndx_operand_span(const ndx_operand *operand);
 /* Has an operand read the same bytes in another storage. */
 void ndx_operand_move(ndx_operand *operand, ndx_storage *storage);
+/* Gives all the pending readers of a computed storage a copy of it to read. */
+bool ndx_detach_readers(ndx_storage *storage);
 
 /* A number for `visit` that no node has yet. */
 uint64_t ndx_walk_begin(void);

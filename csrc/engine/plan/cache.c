@@ -65,17 +65,17 @@ NDX_INLINE uint64_t *describe(uint64_t *word, const ndx_node *node) {
     int dims = node->ndim * (2 + node->arity);
     bool writes = ndx_node_of(node->result) != node;
     if (graph.form + MAX_WORDS - word < dims + 8 + 5 * NDX_MAX_ARITY) return NULL;
-    *word++ = (uint64_t)node->order | (uint64_t)node->op << 8 | (uint64_t)node->loop << 20 |
-              (uint64_t)node->dtype << 28 | (uint64_t)node->arity << 36 | (uint64_t)node->ndim << 40 |
-              (uint64_t)(node->joined + 1) << 48 | (uint64_t)writes << 56;
-    if (ndx_reduces(node->order)) {
+    *word++ = (uint64_t)ndx_is_ranged(node) << 57 | (uint64_t)node->order | (uint64_t)node->op << 8 |
+              (uint64_t)node->loop << 20 | (uint64_t)node->dtype << 28 | (uint64_t)node->arity << 36 |
+              (uint64_t)node->ndim << 40 | (uint64_t)(node->joined + 1) << 48 | (uint64_t)writes << 56;
+    if (ndx_reduces(node->order) || ndx_is_ranged(node)) {
         *word++ = node->fold;
         word = (uint64_t *)memcpy(word, &node->geometry, sizeof node->geometry) + 3;
     }
     for (int k = 0; k < dims; k++) *word++ = (uint64_t)node->shape[k]; /* and all the strides after it */
     if (writes) word = describe_place(word, NDX_STEP_STORE, node->dtype, node->result, node->offset);
     for (const ndx_operand *in = node->operands; word && in < node->operands + node->arity; in++) {
-        if (ndx_is_join(node) || in->source == NDX_STEP_LOOKUP) {
+        if (ndx_is_join(node) || in->source >= NDX_STEP_LOOKUP) {
             *word++ = (uint64_t)in->start << 8 | 0xFF;
             *word++ = (uint64_t)in->length;
             *word++ = (uint64_t)in->pitch;
@@ -114,7 +114,7 @@ static bool find_form(const ndx_plan *plan, int64_t count, ndx_node *const *want
     bool repeats = false;
     for (int i = 0; i < graph.count; i++) {
         if (!(word = describe(word, graph.nodes[i]))) return false;
-        repeats |= graph.nodes[i]->spent >= graph.nodes[i]->size;
+        repeats |= graph.nodes[i]->spent >= graph.nodes[i]->size || ndx_is_ranged(graph.nodes[i]);
     }
     if (repeats && !(word = describe_history(word))) return false;
     graph.words = (int)(word - graph.form);

@@ -42,6 +42,13 @@ static bool is_packed(const ndx_binding *b, ndx_dtype dtype) {
     return !(bits & (ndx_dtypes[dtype].alignment - 1U)) && ndx_access_step(&b->access) == b->access.itemsize;
 }
 
+/* Whether the memory that a step stores to is fetched in the shadow of a ranged step's work. */
+static bool is_fetched(const ndx_emitter *e, const ndx_step *store) {
+    NDX_EACH_STEP (step, e->pass)
+        if (step->kind == NDX_STEP_PRODUCT) return true;
+    return store->in[0] >= 0 && e->draft->steps[store->in[0]].kind == NDX_STEP_ROWS;
+}
+
 static int append_with_layout(ndx_emitter *e, ndx_step *step, ndx_storage *storage, int64_t offset,
                               const int64_t *strides) {
     int64_t *dims = ndx_plan_alloc(e->plan, 2 * (int64_t)e->ndim + 2, sizeof(int64_t));
@@ -54,7 +61,8 @@ static int append_with_layout(ndx_emitter *e, ndx_step *step, ndx_storage *stora
     ndx_binding bound = {.storage = storage, .offset = offset};
     bound.access = ndx_access_make(NULL, ndx_itemsize(step->dtype), e->ndim, dims, own_strides);
     step->packed = storage && is_packed(&bound, step->dtype);
-    step->streams = step->fills && step->packed && storage->nbytes >= ndx_tune.stream_bytes;
+    step->streams =
+        step->fills && step->packed && storage->nbytes >= ndx_tune.stream_bytes && !is_fetched(e, step);
     return append(e, step, &bound);
 }
 
@@ -128,6 +136,27 @@ static int look_up(ndx_emitter *e, const ndx_operand *vector, int positions) {
         &bound);
 }
 
+/* Binds an operand of a ranged node as a stack of matrices, whose axis `free` is not the node's. */
+static int append_stack(ndx_emitter *e, ndx_step *step, const ndx_operand *x, int free) {
+    const ndx_geometry g = x->node->geometry;
+    int64_t *shape = ndx_plan_alloc(e->plan, 6, sizeof(int64_t));
+    if (!shape) return -1;
+    int64_t *strides = shape + 3;
+    shape[0] = g.outer, shape[1] = g.folded, shape[2] = g.inner;
+    for (int axis = 0, own = 0; axis < 3; axis++) strides[axis] = shape[axis] == 1 ? 0 : x->strides[own++];
+    shape[free] = x->length, strides[free] = x->pitch;
+    return append(
+        e, step,
+        &(ndx_binding){x->storage, x->offset, .access = {NULL, ndx_itemsize(x->dtype), 3, shape, strides}});
+}
+
+static int range_over(ndx_emitter *e, const ndx_operand *a, const ndx_operand *b) {
+    ndx_step step = {b->source, b->dtype, .method = (uint16_t)b->start, .depth = (uint16_t)(b->start >> 16),
+                     .arity = 1};
+    step.in[0] = append_stack(e, &(ndx_step){.kind = NDX_STEP_FACTOR, .dtype = a->dtype}, a, 2);
+    return append_stack(e, &step, b, 1);
+}
+
 int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
     if (ndx_reduces(node->order)) {
         ndx_step step = {NDX_STEP_FOLD, node->loop, .fold = node->fold, .arity = node->arity, .fills = true};
@@ -136,6 +165,7 @@ int ndx_emit_node(ndx_emitter *e, const ndx_node *node, const int *in) {
         return append(e, &step, &(ndx_binding){.storage = node->result});
     }
     if (ndx_is_lookup(node)) return look_up(e, &node->operands[1], in[0]);
+    if (ndx_is_ranged(node)) return range_over(e, &node->operands[0], &node->operands[1]);
     ndx_op op = node->op;
     if (op == NDX_OP_copy) return cast(e, in[0], node->loop);
     ndx_dtype computed = ndx_op_kernel_dtype(op, node->loop);

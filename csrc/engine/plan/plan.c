@@ -66,8 +66,11 @@ static void store_repeated_work(ndx_plan *plan) {
     for (int i = 0; i < plan->count; i++) {
         const ndx_node *node = plan->nodes[i];
         ndx_note *note = node->notes;
-        int64_t cost = ndx_is_join(node) ? 1 : ndx_is_lookup(node) ? LOOKUP_COST : ndx_ops[node->op].cost;
-        note->repeated = node->spent >= node->size && !ndx_plan_resumes;
+        int64_t cost = ndx_is_join(node)                            ? 1
+                       : ndx_is_lookup(node) || ndx_is_ranged(node) ? LOOKUP_COST
+                                                                    : ndx_ops[node->op].cost;
+        /* A ranged node reads far more than it makes, so it is never worth computing twice. */
+        note->repeated = (node->spent >= node->size || ndx_is_ranged(node)) && !ndx_plan_resumes;
         for (int k = 0; k < node->arity; k++) {
             const ndx_node *from = operand_node(node, k);
             if (!from || from->notes->root || from->size < node->size / BROADCAST / node->arity) continue;
@@ -93,8 +96,8 @@ static void store_shared_work(ndx_plan *plan) {
     for (int i = plan->count - 1; i >= 0; i--) {
         const ndx_node *node = plan->nodes[i];
         ndx_note *note = node->notes;
-        if (!note->root && note->cost && note->passes > (note->cost > CHEAP ? MAX_PASSES : CHEAP_PASSES))
-            note->root = plan->lavish = true;
+        int most = ndx_is_ranged(node) ? 1 : note->cost > CHEAP ? MAX_PASSES : CHEAP_PASSES;
+        if (!note->root && note->cost && note->passes > most) note->root = plan->lavish = true;
         if (note->root) {
             note->sink = node;
             note->passes = 1;
@@ -159,6 +162,8 @@ static bool make_anew(ndx_plan *plan, int64_t count, ndx_node *const *wanted) {
         wanted[k]->notes->root = true;
         last_stage = (int)ndx_max(last_stage, wanted[k]->notes->stage);
     }
+    for (int64_t k = 0; k < count; k++) /* writes come after all that reads their targets, and together */
+        if (wanted[k] && ndx_node_of(wanted[k]->result) != wanted[k]) wanted[k]->notes->stage = last_stage;
     store_repeated_work(plan);
     if (!plan->frugal) store_shared_work(plan);
 

@@ -142,6 +142,14 @@ static bool repeats_too_much(const tracer *t, const ndx_node *node) {
     return node->notes->cost * (computed - distinct) > budget * (t->depth ? (double)node->size : distinct);
 }
 
+/* Whether a use goes through all of a result in C order, as the pass goes through its own space. */
+static bool is_flat(const tracer *t, const ndx_node *node, const ndx_use *use) {
+    int64_t dense[NDX_MAX_NDIM];
+    ndx_dense_strides(t->e->ndim, t->e->shape, NULL, ndx_itemsize(node->dtype), dense);
+    return !t->depth && !use->offset && space_size(t) == node->size &&
+           ndx_dims_equal(t->e->ndim, use->strides, dense);
+}
+
 static bool should_fuse(const tracer *t, const ndx_node *node) {
     const ndx_note *note = node->notes;
     if (note->stage == t->stage) return !note->stored || note->stored == t->e->pass;
@@ -151,7 +159,8 @@ static bool should_fuse(const tracer *t, const ndx_node *node) {
     for (const ndx_use *use = note->uses; use; use = use->next) {
         int64_t offsets[MAX_LAYOUTS], strides[MAX_LAYOUTS * NDX_MAX_NDIM];
         if (use->operand->dtype != node->dtype) return false;
-        if (is_whole(t, node, use)) continue;
+        if (ndx_is_ranged(node) && !is_flat(t, node, use)) return false;
+        if (ndx_is_ranged(node) || is_whole(t, node, use)) continue;
         if (!carry_view(t, node, use, offsets, strides)) return false;
         if (joins && cut_axis(t, strides + (ptrdiff_t)node->arity * t->e->ndim) < 0) return false;
     }
@@ -178,7 +187,7 @@ static bool fuse(tracer *t, ndx_node *node) {
     for (ndx_use *use = node->notes->uses; use; use = use->next) {
         if (ndx_is_join(node))
             t->pieces += node->arity;
-        else if (!use_operands(t, node, use))
+        else if (!ndx_is_ranged(node) && !use_operands(t, node, use))
             return false;
         if (!t->e->plan->dry && node->spent < INT64_MAX / 4)
             node->spent += ndx_min(space_size(t), INT64_MAX / 4) + PASS_OVERHEAD;
@@ -244,7 +253,8 @@ static bool emit(const tracer *t, const ndx_node *node, ndx_use *uses) {
     bool stores = node->notes->stored == t->e->pass && !ndx_reduces(node->order);
     for (ndx_use *use = uses; use; use = use->next) {
         int in[NDX_MAX_ARITY] = {0};
-        for (int k = 0; k < node->arity - ndx_is_lookup(node) && !ndx_is_join(node); k++)
+        for (int k = 0; k < node->arity - ndx_is_lookup(node) && !ndx_is_join(node) && !ndx_is_ranged(node);
+             k++)
             in[k] = step_of(t, use->in[k]);
         use->step = ndx_is_join(node) ? emit_join(t, node, use) : ndx_emit_node(t->e, node, in);
         if (use->step < 0 || (stores && ndx_emit_store(t->e, node, use->step, in) < 0)) return false;

@@ -12,6 +12,30 @@ ndx_access ndx_access_make(char *first, int itemsize, int ndim, int64_t *shape, 
     return (ndx_access){first, itemsize, ndim ? ndim : 1, shape, strides};
 }
 
+/* The bytes that a layout reaches along those of its axes that do not move it by a multiple of `period`. */
+static ndx_span span_within(const ndx_access *a, int64_t period) {
+    ndx_span span = {0, a->itemsize};
+    for (int axis = 0; axis < a->ndim; axis++) {
+        int64_t reach = a->strides[axis] % period ? a->strides[axis] * (a->shape[axis] - 1) : 0;
+        *(reach < 0 ? &span.low : &span.high) += reach;
+    }
+    return span;
+}
+
+bool ndx_accesses_meet(const ndx_access *a, const ndx_access *b) {
+    if (!ndx_spans_meet(a->first, span_within(a, INT64_MAX), b->first, span_within(b, INT64_MAX)))
+        return false;
+    for (int axis = 0; axis < a->ndim; axis++) {
+        int64_t period = ndx_magnitude(a->strides[axis]);
+        if (!period) continue;
+        ndx_span x = span_within(a, period), y = span_within(b, period);
+        int64_t gap = ((intptr_t)b->first + y.low - ((intptr_t)a->first + x.low)) % period;
+        if (gap < 0) gap += period;
+        if (gap >= x.high - x.low && gap + y.high - y.low <= period) return false;
+    }
+    return true;
+}
+
 /* Cuts the range into the largest grids over the last two axes. Only its start takes divisions. */
 NDX_INLINE void transfer(const ndx_access *a, int64_t flat, int64_t n, char *dense, bool reading) {
     int last = a->ndim - 1;

@@ -22,11 +22,36 @@ NDX_INLINE bool ndx_access_alike(const ndx_access *a, const ndx_access *b) {
            ndx_dims_equal(a->ndim, a->strides, b->strides);
 }
 
+/* Whether two layouts may share a byte. It can tell interleaved ones apart, such as two columns. */
+bool ndx_accesses_meet(const ndx_access *a, const ndx_access *b);
+
 /* The byte offset of element `flat`, and how many elements its row has from there on. */
 NDX_INLINE int64_t ndx_access_locate(const ndx_access *a, int64_t flat, int64_t *left) {
     int64_t run = ndx_access_run(a), row = a->ndim == 1 ? 0 : flat / run, column = flat - row * run;
     *left = run - column;
     return ndx_flat_offset(a->ndim - 1, a->shape, a->strides, row) + column * ndx_access_step(a);
+}
+
+/* Copies `width` to 2 * `width` bytes as two pieces that may overlap. */
+NDX_INLINE void ndx_copy_ends(char *to, const char *from, int64_t nbytes, int width) {
+    memcpy(to, from, width);
+    memcpy(to + nbytes - width, from + nbytes - width, width);
+}
+
+/* At least 2 bytes. A call to memcpy costs more than a short row does. */
+NDX_INLINE void ndx_copy_bytes(char *to, const char *from, int64_t nbytes) {
+    if (nbytes > 64)
+        memcpy(to, from, nbytes);
+    else if (nbytes >= 32)
+        ndx_copy_ends(to, from, nbytes, 32);
+    else if (nbytes >= 16)
+        ndx_copy_ends(to, from, nbytes, 16);
+    else if (nbytes >= 8)
+        ndx_copy_ends(to, from, nbytes, 8);
+    else if (nbytes >= 4)
+        ndx_copy_ends(to, from, nbytes, 4);
+    else
+        ndx_copy_ends(to, from, nbytes, 2);
 }
 
 /* Copy exactly `n` elements, from `flat` on, to or from contiguous memory. */

@@ -21,6 +21,9 @@ typedef enum {
     NDX_STEP_INDEX,    /* the offset that its slot's layout gives */
     NDX_STEP_COLLECT,  /* what an earlier pass of the band left at `shelf` */
     NDX_STEP_LOOKUP,   /* the items of its slot's vector at the int64 positions that are its input */
+    NDX_STEP_FACTOR,   /* no value, but a stack of matrices in its slot, for one of the next two to read */
+    NDX_STEP_PRODUCT,  /* the factor times its slot's stack, in C order, by `method` (kernels/matmul.h) */
+    NDX_STEP_ROWS,     /* the rows of its slot's matrix at the int64 positions in the factor, in C order */
     NDX_STEP_MAP,      /* `op` of the inputs, in the dtype of the last; a cast is a copy to another dtype */
     NDX_STEP_PIECE,    /* opens the piece of the space that its slot gives */
     NDX_STEP_PLACE,    /* closes the piece in[1], with the value in[0] there, and any in[2] elsewhere */
@@ -36,6 +39,9 @@ typedef struct {
         ndx_op op;
         ndx_fold fold;
         int shelf; /* the bytes, for each element, of the values that lie before it there */
+        struct {
+            uint16_t method, depth;
+        };
     };
     int arity, in[NDX_MAX_ARITY];
     int piece;       /* the number, from 1, of the innermost piece that it lies in; or 0 */
@@ -66,7 +72,11 @@ typedef struct {
 
 NDX_INLINE bool ndx_reduces(ndx_order order) { return order >= NDX_ROW_TREE; }
 NDX_INLINE bool ndx_step_reads(const ndx_step *step) {
-    return step->kind == NDX_STEP_LOAD || step->kind == NDX_STEP_LOOKUP;
+    return step->kind == NDX_STEP_LOAD || (step->kind >= NDX_STEP_LOOKUP && step->kind <= NDX_STEP_ROWS);
+}
+/* Whether it goes by flat positions in the whole space, which therefore cannot be cut into boxes. */
+NDX_INLINE bool ndx_step_is_ranged(const ndx_step *step) {
+    return step->kind == NDX_STEP_PRODUCT || step->kind == NDX_STEP_ROWS;
 }
 NDX_INLINE bool ndx_step_writes(const ndx_step *step) { return step->kind >= NDX_STEP_STORE; }
 NDX_INLINE bool ndx_step_bounds_piece(const ndx_step *step) {

@@ -1,5 +1,6 @@
 #include "engine/run/orphans.h"
 
+#include "engine/run/deferred.h"
 #include "engine/run/run.h"
 
 /* Marks the nodes downstream of `sources` with `walk`: as far as the survivors, or all if those are NULL. */
@@ -44,7 +45,7 @@ bool ndx_settle_scope(const ndx_scope *scope) {
     if (ndx_list_empty(&ndx_orphans)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack survivors = {0};
-    return ndx_tmp_end(tmp, survivors_within(scope, &survivors) && compute(&survivors));
+    return ndx_tmp_end(tmp, ndx_run_deferred() && survivors_within(scope, &survivors) && compute(&survivors));
 }
 
 bool ndx_make_room_for(int64_t nbytes) {
@@ -93,6 +94,7 @@ static bool forgive(void) { return ndx_error_kind() != NDX_ERR_HOST && (ndx_erro
 
 static bool settle_in_groups(int64_t count, ndx_storage *const *wanted) {
     if (ndx_error_kind()) return true;
+    if (!ndx_run_deferred()) return forgive();
     int64_t left = 0;
     NDX_EACH (link, &ndx_orphans) left++;
     while (left && ndx_orphan_bytes > ndx_tune.orphan_bytes) {
@@ -121,7 +123,7 @@ bool ndx_weigh_orphans(void) {
     if (ndx_orphan_bytes > ndx_tune.orphan_bytes && !ndx_error_kind()) {
         ndx_tmp tmp = ndx_tmp_open();
         ndx_stack survivors = {0};
-        bool outweigh = survivors_within(NULL, &survivors) &&
+        bool outweigh = ndx_run_deferred() && survivors_within(NULL, &survivors) &&
                         pending_bytes(survivors.count, (ndx_storage **)survivors.items) <
                             (double)(ndx_orphan_bytes - ndx_tune.orphan_bytes);
         ok = ndx_tmp_end(tmp, outweigh) ? settle_in_groups(0, NULL) : forgive();

@@ -1,5 +1,6 @@
 #include "engine/run/sharing.h"
 
+#include "engine/run/deferred.h"
 #include "engine/run/run.h"
 #include "engine/run/seal.h"
 
@@ -18,24 +19,12 @@ static bool compute_readers(const ndx_stack *sources, const ndx_storage *except)
                                 ndx_compute_sparingly(survivors.count, (ndx_storage **)survivors.items));
 }
 
-/* Gives the pending readers a copy of the memory to read. */
-static bool detach_readers(ndx_storage *storage) {
-    if (ndx_list_empty(&storage->readers)) return true;
-    ndx_storage *copy = ndx_storage_new(storage->nbytes);
-    if (!copy) return false;
-    memcpy(copy->data, storage->data, (size_t)storage->nbytes);
-    while (!ndx_list_empty(&storage->readers))
-        ndx_operand_move(NDX_CONTAINER(storage->readers.next, ndx_operand, reader), copy);
-    ndx_storage_release(copy);
-    return true;
-}
-
 /* Work too large to compute, or interrupted, must neither block the memory nor see it change. */
 static bool release_readers(const ndx_stack *sources, const ndx_storage *except) {
     ndx_error before = ndx_error_kind();
     if (compute_readers(sources, except)) return true;
     bool ok = ndx_forgive_lack_of_memory(before);
-    for (int64_t k = 0; k < sources->count; k++) ok = detach_readers(sources->items[k]) && ok;
+    for (int64_t k = 0; k < sources->count; k++) ok = ndx_detach_readers(sources->items[k]) && ok;
     return ok;
 }
 
@@ -56,7 +45,7 @@ bool ndx_settle(ndx_storage *storage, const ndx_storage *except) {
     if (ndx_is_settled(storage)) return true;
     ndx_tmp tmp = ndx_tmp_open();
     ndx_stack aliases = {0};
-    bool ok = find_aliases(storage, &aliases) && release_readers(&aliases, except);
+    bool ok = ndx_run_deferred() && find_aliases(storage, &aliases) && release_readers(&aliases, except);
     for (int64_t k = 0; ok && k < aliases.count; k++)
         while (ok && ((ndx_storage *)aliases.items[k])->running) ok = ndx_pause();
     return ndx_tmp_end(tmp, ok);
@@ -84,7 +73,7 @@ static bool put_off(const ndx_stack *sources) {
     }
     for (int64_t k = 0; k < sources->count; k++) {
         ndx_storage *source = sources->items[k];
-        if (ndx_is_exposed(source) && !(source->mapped ? ndx_seal_readers : detach_readers)(source))
+        if (ndx_is_exposed(source) && !(source->mapped ? ndx_seal_readers : ndx_detach_readers)(source))
             return false;
     }
     return true;

@@ -10,10 +10,11 @@
 
 /* Whether a write plainly has nothing to wait for. */
 NDX_INLINE bool ndx_is_settled(const ndx_storage *storage) {
-    return !storage->borrowed && !storage->exports && !storage->running && ndx_list_empty(&storage->readers);
+    return !storage->borrowed && !storage->exports && !storage->running && !storage->deferred &&
+           ndx_list_empty(&storage->readers);
 }
-/* Leaves no pending or running work that reads `storage`, or other storage at the same addresses.
- * `except` may be pending work that has one holder, which is about to use it for the last time. */
+/* Leaves no deferred write, and no pending or running work that reads `storage`, or other storage at the same
+ * addresses. `except` may be pending work that has one holder, which is about to use it for the last time. */
 bool ndx_settle(ndx_storage *storage, const ndx_storage *except);
 
 /* Whether outside code may write the memory at any moment. */

@@ -35,6 +35,7 @@ static bool is_brief(const ndx_pass *pass) {
     NDX_EACH_STEP (step, pass) {
         int cost = step->kind == NDX_STEP_MAP ? ndx_ops[step->op].cost : step->kind != NDX_STEP_CONSTANT;
         if (!step->packed && ndx_step_reads(step)) cost = 16;
+        if (step->kind == NDX_STEP_PRODUCT) cost += (int)pass->slots[step->slot].access.shape[1];
         work +=
             cost * ndx_itemsize(step->dtype) * (cost > 1 && ndx_dtype_is(step->dtype, NDX_COMPLEX) ? 8 : 1);
     }

@@ -22,5 +22,7 @@ extern ndx_tuning ndx_tune;
 
 /* Whether work on so many elements, if its operands are computed, is done on the spot. */
 NDX_INLINE bool ndx_is_small(int64_t size) { return size < ndx_tune.lazy_size; }
+/* Whether so many elements are worth keeping out of memory between two passes. Fewer stay in the cache. */
+NDX_INLINE bool ndx_is_bulky(int64_t size) { return size > 1 && size >= 8 * ndx_tune.lazy_size; }
 
 #endif

@@ -236,7 +236,7 @@ static bool assign(ndx_array *target, const ndx_index *index, ndx_array *value) 
     ndx_array *view = picked_view(&p, target);
     if (!p.arrays) {
         if (value->flags & NDX_WEAK) value = ndx_astype(value, target->dtype);
-        return ndx_assign(view, ndx_trim_value(value, p.ndim));
+        return ndx_assign_lazily(view, ndx_trim_value(value, p.ndim), false);
     }
     if (has_lone_mask(&p)) {
         if (index->count == 1 && ndx_same_shape(index->items[0].array, target) && value->ndim > 1)

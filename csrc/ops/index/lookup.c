@@ -1,5 +1,6 @@
 #include "ops/index/lookup.h"
 
+#include "engine/engine.h"
 #include "engine/issue.h"
 #include "engine/run/sharing.h"
 #include "ops/elementwise.h"
@@ -44,9 +45,28 @@ static ndx_array *flat_positions(const ndx_array *x, const ndx_picks *picks, con
     return flat;
 }
 
+/* One array of positions for the first axis, behind which each row is contiguous. */
+static bool try_rows(ndx_array *x, const ndx_picks *picks, const ndx_shape *shape, ndx_array **result) {
+    int64_t lengths[] = {x->shape[0], 1}, strides[] = {x->strides[0], ndx_itemsize(x->dtype)};
+    for (int axis = x->ndim - 1; axis > 0; lengths[1] *= x->shape[axis--])
+        if (x->shape[axis] > 1 && x->strides[axis] != lengths[1] * strides[1]) return true;
+    ndx_array *positions = picks->positions[0];
+    if (lengths[1] < 2 || ndx_makes_due(x->storage) || ndx_makes_due(positions->storage)) return true;
+    ndx_bounds bounds;
+    if (!(positions = ndx_packed(positions, NDX_I64)) ||
+        !find_bounds(x, &(ndx_picks){0, 1, &positions, NULL}, &bounds))
+        return false;
+    if (!lies_within(bounds, x->shape[0])) return true;
+    ndx_array *table = ndx_strided(x, 0, 2, lengths, strides);
+    return table && (*result = ndx_array_dense(x->dtype, shape->ndim, shape->dims, NULL, false)) &&
+           ndx_issue_rows(*result, table, positions);
+}
+
 bool ndx_try_lookup(ndx_array *x, const ndx_picks *picks, const ndx_shape *shape, ndx_array **result) {
     int64_t size = ndx_shape_size(shape->ndim, shape->dims, ndx_itemsize(x->dtype));
     if (size < 0) return false;
+    if (ndx_is_bulky(size) && !ndx_eager && x->size && x->ndim > 1 && picks->count == 1 && !picks->axis)
+        return try_rows(x, picks, shape, result);
     if (size < 2 || ndx_is_small(size) || ndx_eager || picks->count != x->ndim || !x->size || is_due(x))
         return true;
     for (int k = 0; k < picks->count; k++)

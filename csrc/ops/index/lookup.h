@@ -1,4 +1,5 @@
-/* A large gather of single elements is left pending, and fuses. Its positions are checked at the call. */
+/* A large gather of single elements or of rows is left pending, and fuses. Its positions are checked at the
+ * call. */
 #ifndef NDX_OPS_INDEX_LOOKUP_H
 #define NDX_OPS_INDEX_LOOKUP_H
 

@@ -1,5 +1,6 @@
 #include "ops/index/transfer.h"
 
+#include "engine/program/access.h"
 #include "kernels/kernels.h"
 
 enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 16, PREFETCH_BYTES = 512 };
@@ -31,28 +32,6 @@ void ndx_transfer_lay_out(ndx_transfer *t, const ndx_array *x, const ndx_picks *
 }
 
 /* ---- Moving blocks ---- */
-
-/* Copies `width` to 2 * `width` bytes as two pieces that may overlap. */
-NDX_INLINE void copy_ends(char *to, const char *from, int64_t nbytes, int width) {
-    memcpy(to, from, width);
-    memcpy(to + nbytes - width, from + nbytes - width, width);
-}
-
-/* A call to memcpy costs more than a short row does. */
-NDX_INLINE void copy_bytes(char *to, const char *from, int64_t nbytes) {
-    if (nbytes > 64)
-        memcpy(to, from, nbytes);
-    else if (nbytes >= 32)
-        copy_ends(to, from, nbytes, 32);
-    else if (nbytes >= 16)
-        copy_ends(to, from, nbytes, 16);
-    else if (nbytes >= 8)
-        copy_ends(to, from, nbytes, 8);
-    else if (nbytes >= 4)
-        copy_ends(to, from, nbytes, 4);
-    else
-        copy_ends(to, from, nbytes, 2);
-}
 
 static void copy_strided_block(const ndx_transfer *t, char *indexed, char *listed, ndx_side to_side) {
     const ndx_axis_group *b = &t->block;
@@ -101,8 +80,8 @@ NDX_INLINE void copy_blocks(const ndx_transfer *t, char *indexed, const int64_t 
                 for (int64_t line = 0; line < ahead; line += CACHE_LINE)
                     __builtin_prefetch(indexed + offsets[i + PREFETCH_DISTANCE] + line);
             char *block = indexed + offsets[i];
-            copy_bytes(to_side == NDX_INDEXED ? block : listed, to_side == NDX_INDEXED ? listed : block,
-                       nbytes);
+            ndx_copy_bytes(to_side == NDX_INDEXED ? block : listed, to_side == NDX_INDEXED ? listed : block,
+                           nbytes);
         }
     }
 }

@@ -63,4 +63,9 @@ void ndx_product_cut_tiles(ndx_product_plan *p);
 /* Fills `out`, which is fresh, and computes the factors as far as it needs to (run.c). */
 bool ndx_product_run(ndx_product_plan *p, ndx_array *out);
 
+/* Whether a result should have no memory until its product is planned (pending.c). */
+bool ndx_product_may_wait(const ndx_shape *shape, ndx_dtype dtype);
+/* Leaves such an `out` pending if it can, and otherwise gives it memory and fills it. */
+bool ndx_product_issue(ndx_product_plan *p, ndx_array *out);
+
 #endif

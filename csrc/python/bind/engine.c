@@ -5,6 +5,7 @@
 #include "engine/cpu/nest.h"
 #include "engine/engine.h"
 #include "engine/plan/plan.h"
+#include "engine/run/deferred.h"
 #include "engine/run/sharing.h"
 #include "ops/fft.h"
 #include "python/bind/primitive.h"
@@ -30,7 +31,9 @@ static const char *step_name(const ndx_step *step) {
     static const char *const kinds[] = {[NDX_STEP_LOAD] = "load",   [NDX_STEP_CONSTANT] = "constant",
                                         [NDX_STEP_INDEX] = "index", [NDX_STEP_LOOKUP] = "lookup",
                                         [NDX_STEP_PIECE] = "piece", [NDX_STEP_PLACE] = "place",
-                                        [NDX_STEP_STORE] = "store"};
+                                        [NDX_STEP_FACTOR] = "load", [NDX_STEP_PRODUCT] = "matmul",
+                                        [NDX_STEP_ROWS] = "rows",   [NDX_STEP_STORE] = "store"};
+    if (step->kind == NDX_STEP_STORE && !step->fills) return "write";
     if (step->kind == NDX_STEP_FOLD) return ndx_fold_names[step->fold];
     if (step->kind == NDX_STEP_MAP) return step->op == NDX_OP_copy ? "astype" : ndx_ops[step->op].name;
     return kinds[step->kind];
@@ -38,7 +41,8 @@ static const char *step_name(const ndx_step *step) {
 
 /* The bytes of distinct elements that a step moves. */
 static int64_t step_bytes(const ndx_step *step, const ndx_binding *bound) {
-    if (!ndx_step_reads(step)) return bound->storage ? bound->storage->nbytes : 0;
+    if (!ndx_step_reads(step) && step->kind != NDX_STEP_STORE)
+        return bound->storage ? bound->storage->nbytes : 0;
     int64_t nbytes = bound->access.itemsize;
     for (int axis = 0; axis < bound->access.ndim; axis++)
         if (bound->access.strides[axis]) nbytes *= bound->access.shape[axis];
@@ -74,8 +78,13 @@ static int compiled_steps(const ndx_pass *pass) {
 NDX_PRIMITIVE(object, explain, "L") {
     ndx_stack wanted = {0};
     ndx_plan plan = {.dry = true};
-    for (int64_t k = 0; k < a[0].arrays.count; k++)
+    bool any_pending = false;
+    for (int64_t k = 0; k < a[0].arrays.count; k++) {
+        any_pending |= ndx_is_pending(a[0].arrays.items[k]);
         if (!ndx_stack_push(&wanted, ndx_node_of(a[0].arrays.items[k]->storage))) return NULL;
+    }
+    for (int k = 0; any_pending && k < ndx_deferred.count; k++)
+        if (!ndx_stack_push(&wanted, ndx_deferred.writes[k])) return NULL;
     if (!ndx_plan_make(&plan, wanted.count, (ndx_node **)wanted.items)) return NULL;
     /* Making Python objects may run code that changes the graph. */
     for (const ndx_pass *pass = plan.passes; pass; pass = pass->next)

@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 #include "base/host.h"
 #include "engine/table/op.h"
+#include "engine/run/deferred.h"
 #include "engine/run/sharing.h"
 #include "python/fuse/entry.h"
 #include "python/loops/site.h"
@@ -36,7 +37,14 @@ static void track(void *buffer, size_t nbytes) {
 }
 static void untrack(void *buffer) { PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)buffer); }
 
-static bool handler_raises(void) { return PyErr_CheckSignals() < 0; }
+static _Thread_local int handlers; /* that may be running in the middle of a call */
+
+static bool handler_raises(void) {
+    handlers++;
+    bool raised = PyErr_CheckSignals() < 0;
+    handlers--;
+    return raised;
+}
 
 /* A call that has failed and is cleaning up runs no signal handlers. */
 static bool interrupted(void) {
@@ -61,6 +69,8 @@ static bool alone(void) {
            !PyThreadState_Next(own);
 }
 
+static bool sole_user(void) { return !handlers && (!ndx_several_callers || alone()); }
+
 static int install_in(PyObject *module, const char *name, int (*add)(PyObject *)) {
     PyObject *family = PyObject_GetAttrString(module, name);
     int status = family ? add(family) : -1;
@@ -77,7 +87,8 @@ static int install(PyObject *module) {
     if (!ndx_isa_choose(getenv("NDX_ISA"))) return ndx_raise(), -1;
     ndx_ops_bind();
     ndx_storage_growing = ndx_orphans_give_way;
-    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting, alone};
+    ndx_storage_forget_writes = ndx_drop_deferred;
+    ndx_host = (ndx_host_hooks){unlock, lock, interrupted, track, untrack, exiting, alone, sole_user};
     if (ndx_numpy_import() < 0 || ndx_array_type_install(module) < 0 || ndx_ufuncs_install(module) < 0 ||
         ndx_flat_install(module) < 0 || ndx_families_install(module) < 0 || install_scopes(module) < 0 ||
         install_in(module, "fuse", ndx_fuse_install) < 0 ||

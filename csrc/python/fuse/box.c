@@ -214,6 +214,7 @@ bool ndx_thread_has_boxes(void) {
 }
 
 bool ndx_barrier_now(ndx_cause cause) {
+    if (ndx_region_defers && !ndx_region_run_writes()) return false;
     if (ndx_region_busy || !ndx_thread_has_boxes()) return true;
     unsigned long thread = PyThread_get_thread_ident();
     PyObject *boxes = PyList_New(0);

@@ -58,15 +58,24 @@ void ndx_unbox_items(PyObject *display);
 /* The same for all the boxes in those of the objects that are lists or tuples, computing them together. */
 bool ndx_make_parts_real(Py_ssize_t count, PyObject *const *objects);
 
+/* Whether a barrier plainly has nothing to do. */
+NDX_INLINE bool ndx_nothing_waits(void) { return ndx_list_empty(&ndx_boxes) && !ndx_region_defers; }
+/* Call before NumPy reads a plain object, or the ndarray of a box. */
+NDX_INLINE bool ndx_before_read(PyObject *object) {
+    return NDX_LIKELY(!ndx_region_defers) || !ndx_region_writes(ndx_current(object)) ||
+           ndx_region_run_writes();
+}
+
 bool ndx_thread_has_boxes(void);
 bool ndx_barrier_now(ndx_cause cause);
 NDX_INLINE bool ndx_barrier(const char *reason, PyObject *culprit) {
-    return NDX_LIKELY(ndx_list_empty(&ndx_boxes)) || ndx_barrier_now((ndx_cause){reason, culprit});
+    return NDX_LIKELY(ndx_nothing_waits()) || ndx_barrier_now((ndx_cause){reason, culprit});
 }
-/* A barrier, unless `object` is a box or plain. */
+/* A barrier, unless `object` is a box or plain, and then that. */
 NDX_INLINE bool ndx_barrier_for(PyObject *object) {
-    return NDX_LIKELY(ndx_list_empty(&ndx_boxes)) || ndx_is_box(object) || ndx_is_plain(object) ||
-           ndx_barrier_now((ndx_cause){"unknown type", (PyObject *)Py_TYPE(object)});
+    if (NDX_LIKELY(ndx_nothing_waits())) return true;
+    if (ndx_is_box(object) || ndx_is_plain(object)) return ndx_before_read(object);
+    return ndx_barrier_now((ndx_cause){"unknown type", (PyObject *)Py_TYPE(object)});
 }
 /* Leaves no box in the running frame, which an exception is leaving: those that are not real become None. */
 void ndx_abandon_frame(void);

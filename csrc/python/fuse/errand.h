@@ -18,6 +18,7 @@ typedef struct {
     bool unfollowed; /* the light version makes this call without looking */
     bool left, right; /* it looks at this operand of a power or a product */
     bool parts;       /* an argument of this call is a new list or tuple, which may hold boxes */
+    bool defers;      /* this write may wait, since its function runs those that do as it ends */
     bool unpacked;    /* the result of this call goes straight into variables, so its tuple may hold boxes */
 } ndx_site;
 

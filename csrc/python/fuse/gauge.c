@@ -45,7 +45,7 @@ PyObject *ndx_gauge_choose(ndx_gauge *g) {
     if (g->activity != ndx_fuse_activity) g->calm = 0;
     g->activity = ndx_fuse_activity;
     if (++g->calm <= ndx_fuse_patience) return go_fused(g);
-    if (ndx_thread_has_boxes())
+    if (ndx_region_defers || ndx_thread_has_boxes())
         return g->calm / BOXES_PATIENCE > ndx_fuse_patience ? go_light() : go_fused(g);
     uint64_t tick = coarse_tick();
     if (tick != g->tick) {

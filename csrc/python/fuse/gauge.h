@@ -20,7 +20,7 @@ typedef struct {
 /* Takes a light turn, if the gauge has one to give without thought. */
 NDX_INLINE bool ndx_gauge_stays_light(PyObject *gauge) {
     ndx_gauge *g = (ndx_gauge *)gauge;
-    bool stays = g->credit > 0 && g->activity == ndx_fuse_activity && ndx_list_empty(&ndx_boxes);
+    bool stays = g->credit > 0 && g->activity == ndx_fuse_activity && ndx_nothing_waits();
     g->credit -= stays;
     return stays;
 }

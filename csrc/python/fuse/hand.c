@@ -91,7 +91,7 @@ static PyObject *map(const hand *h, ndx_op op, bool watched, PyObject **args) {
     /* A number is never changed in place. */
     bool in_place = h->grip == NDX_HAND_UPDATES && is_array(args[0]) && !ndx_observer_checks;
     ndx_mapping how = {op, h->site, !watched, in_place ? args[0] : NULL, 0};
-    if (h->site.weight && !ndx_observer_checks) {
+    if (h->site.weight && !ndx_observer_checks && !ndx_region_defers) {
         how.dying = (Py_REFCNT(args[0]) == 1) | (h->site.last && Py_REFCNT(args[1]) == 1) << 1;
         bool defers = ndx_may_defer(args[0], h->site) || ndx_may_defer(args[1], h->site);
         PyObject *result = defers ? ndx_defer_alike(&how, args) : ndx_small_map(&how, args);
@@ -103,7 +103,7 @@ static PyObject *map(const hand *h, ndx_op op, bool watched, PyObject **args) {
 static PyObject *try_engine(const hand *h, const operator_row *row, PyObject **args) {
     bool watched = (h->site.left && is_array(args[0])) || (h->site.right && is_array(args[1]));
     if (row->op != NDX_OP_COUNT) return map(h, row->op, watched, args);
-    if (!watched) return NULL;
+    if (!watched || !ndx_before_read(args[0]) || !ndx_before_read(args[1])) return NULL;
     PyObject *result = ndx_small_dot(args[0], args[1], false);
     return result || PyErr_Occurred() ? result : ndx_work_product(args[0], args[1], false);
 }
@@ -240,6 +240,11 @@ static PyObject *get_item(PyObject *object, PyObject *key, bool updates) {
         PyObject *stand_in = ndx_box_stand_in(object);
         return stand_in ? ndx_box_answer(object, stand_in, PyObject_GetItem(stand_in, key)) : NULL;
     }
+    if (NDX_UNLIKELY(ndx_region_defers) && PyArray_CheckExact(ndx_current(object))) {
+        object = ndx_current(object);
+        if (ndx_picks_view(key, PyArray_NDIM((PyArrayObject *)object))) return PyObject_GetItem(object, key);
+        if (!ndx_before_read(object) || !ndx_before_read(key)) return NULL;
+    }
     PyObject *args[] = {object, key};
     if (PyArray_CheckExact(object)) {
         PyObject *result = is_array(key) ? ndx_basic_take(object, key) : ndx_basic_get(object, key);
@@ -260,9 +265,23 @@ static PyObject *hand_get_item(PyObject *self, PyObject *key) {
     return h->grip == NDX_HAND_UPDATES ? pass_on(item, h->grip, h->site) : item;
 }
 
+/* Whether `value` is the very part that `key` picks, as it is at the end of `a[key] += b`. */
+static bool is_part(PyObject *ndarray, PyObject *key, PyObject *value) {
+    PyArrayObject *x = (PyArrayObject *)value, *part = NULL;
+    if (PyArray_CheckExact(value) && ndx_picks_view(key, PyArray_NDIM((PyArrayObject *)ndarray)) &&
+        !(part = (PyArrayObject *)PyObject_GetItem(ndarray, key)))
+        PyErr_Clear();
+    bool same = part && ndx_is_freely_writable(part) && PyArray_DATA(part) == PyArray_DATA(x) &&
+                PyArray_DESCR(part) == PyArray_DESCR(x) && PyArray_SAMESHAPE(part, x) &&
+                PyArray_CompareLists(PyArray_STRIDES(part), PyArray_STRIDES(x), PyArray_NDIM(x));
+    Py_XDECREF(part);
+    return same;
+}
+
 /* 1 if the engine has written the ndarray, 0 if it declines, and -1 with an exception. */
 static int try_writing(PyObject *ndarray, PyObject *key, PyObject *value, ndx_site site) {
     if (NDX_UNLIKELY(ndx_observer_checks)) return 0; /* a write cannot be repeated */
+    if (ndx_region_defers && is_part(ndarray, key, value)) return 1;
     PyObject *done = NULL;
     if (is_array(key)) {
         done = ndx_work_fill(ndarray, key, value, site);
@@ -282,7 +301,7 @@ static int try_writing(PyObject *ndarray, PyObject *key, PyObject *value, ndx_si
 static int hand_set_item(PyObject *self, PyObject *key, PyObject *value) {
     const hand *h = (hand *)self;
     PyObject *object = ndx_real_object(h->object, "write");
-    if (object && value && PyArray_CheckExact(object) && !ndx_region_reads(object) &&
+    if (object && value && PyArray_CheckExact(object) && !ndx_region_defers && !ndx_region_reads(object) &&
         ndx_basic_set(object, key, value))
         return 0;
     if (!object || !ndx_barrier_for(key)) return -1;
@@ -317,7 +336,7 @@ static PyObject *get_attribute(PyObject *object, PyObject *name, bool updates) {
         return stand_in ? ndx_box_answer(object, stand_in, PyObject_GetAttr(stand_in, name)) : NULL;
     }
     if (!(object = ndx_real_object(object, "value needed"))) return NULL;
-    if (!ndx_list_empty(&ndx_boxes) && !ndx_is_plain_attribute(object, name, false) &&
+    if (!ndx_nothing_waits() && !ndx_is_plain_attribute(object, name, false) &&
         !ndx_barrier("attribute", name))
         return NULL;
     return PyObject_GetAttr(object, name);
@@ -341,8 +360,7 @@ static PyObject *hand_get_attribute(PyObject *self, PyObject *name) {
 /* `value` is NULL to delete. */
 static int hand_set_attribute(PyObject *self, PyObject *name, PyObject *value) {
     PyObject *args[] = {((hand *)self)->object, value ? value : Py_None};
-    bool plain =
-        ndx_list_empty(&ndx_boxes) || (!ndx_is_box(args[0]) && ndx_is_plain_attribute(args[0], name, true));
+    bool plain = ndx_nothing_waits() || (!ndx_is_box(args[0]) && ndx_is_plain_attribute(args[0], name, true));
     if ((!plain && !ndx_barrier("attribute", name)) || !ndx_make_real(2, args, (ndx_cause){"stored", NULL}))
         return -1;
     return PyObject_SetAttr(args[0], name, value ? args[1] : NULL);

@@ -191,7 +191,9 @@ static PyObject *short_cut(const ndx_known *known, PyObject *const *args, Py_ssi
 static PyObject *compute(const ndx_known *known, PyObject *const *args, Py_ssize_t count, PyObject *names,
                          ndx_site site) {
     if (known->kind == MOVE) return ndx_work_move(known->detail, args, count, names, site);
-    PyObject *options[OPTION_COUNT + 1] = {0}, *quick = names ? NULL : short_cut(known, args, count, site);
+    PyObject *options[OPTION_COUNT + 1] = {0}, *quick = names || ndx_region_defers
+                                                            ? NULL
+                                                            : short_cut(known, args, count, site);
     if (quick || PyErr_Occurred()) return quick;
     if (is_tiny(args, count) || !read_options(known, args, count, names, options)) return NULL;
     switch (known->kind) {
@@ -295,6 +297,12 @@ PyObject *ndx_checked(PyObject *result, PyObject *function, PyObject **args, Py_
     return result;
 }
 
+NDX_INLINE bool before_reads(PyObject *const *args, Py_ssize_t count) {
+    for (Py_ssize_t k = 0; ndx_region_defers && k < count; k++)
+        if (!ndx_before_read(args[k])) return false;
+    return true;
+}
+
 PyObject *ndx_call_unfollowed(const ndx_known *known, PyObject *function, PyObject **args, Py_ssize_t count,
                               PyObject *names, ndx_site site) {
     bool pure = false;
@@ -303,6 +311,7 @@ PyObject *ndx_call_unfollowed(const ndx_known *known, PyObject *function, PyObje
         bool bound = known->is_method ? PyCFunction_CheckExact(function) : PyMethod_Check(function);
         PyObject **all = args - bound;
         if (bound) all[0] = known->is_method ? PyCFunction_GET_SELF(function) : PyMethod_GET_SELF(function);
+        if (known->kind != MAP && !before_reads(all, total(count + bound, names))) return NULL;
         PyObject *result = site.unfollowed && ndx_known_computes(known) ? NULL
                            : known->kind == UFUNC_OUTER ? ufunc_outer(all, count + bound, names, site)
                            : known->kind == SUBSTITUTE || known->kind == DRAW
@@ -312,7 +321,8 @@ PyObject *ndx_call_unfollowed(const ndx_known *known, PyObject *function, PyObje
         if (result && NDX_UNLIKELY(ndx_observer_checks))
             return ndx_checked(result, function, args, count, names);
         if (result || PyErr_Occurred() || (site.parts && !ndx_make_parts_real(count, args))) return result;
-        pure = ndx_list_empty(&ndx_boxes) || is_pure(known, all, count + bound, names);
+        if (known->kind == MAP && !before_reads(all, total(count + bound, names))) return NULL;
+        pure = ndx_nothing_waits() || is_pure(known, all, count + bound, names);
         if (pure && !bound && suits_stand_in(known, args, count, names) &&
             ((result = on_stand_in(function, args, count, names)) || PyErr_Occurred()))
             return result;

@@ -43,6 +43,14 @@ static PyObject *unwind(mark *m, PyObject *unused) {
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_False);
 }
 
+/* The frame's variables are dead, so their work need not be computed for fear of the writes. */
+static PyObject *finish(mark *m, PyObject *unused) {
+    (void)m, (void)unused;
+    if (NDX_LIKELY(!ndx_region_defers) || ndx_region_busy) Py_RETURN_FALSE;
+    if (!ndx_list_empty(&ndx_boxes)) ndx_abandon_frame();
+    return ndx_region_finish_writes() ? Py_NewRef(Py_False) : NULL;
+}
+
 static PyObject *real(mark *m, PyObject *value) {
     return (void)m, Py_XNewRef(ndx_real_object(value, "stored"));
 }
@@ -117,6 +125,7 @@ static const struct {
     {"gauge", choose_version},
     {"barrier", barrier},
     {"unwind", unwind},
+    {"finish", finish},
     {"real", real},
     {"touch", touch},
     {"escape", escape},
@@ -167,6 +176,7 @@ static PyObject *mark_new(PyTypeObject *type, PyObject *args, PyObject *keywords
                          strstr(flags, "left"),
                          strstr(flags, "right"),
                          strstr(flags, "parts"),
+                         strstr(flags, "defers"),
                          strstr(flags, "unpacked")};
     return (PyObject *)m;
 }

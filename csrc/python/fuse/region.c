@@ -1,6 +1,9 @@
 #include "python/fuse/region.h"
 
+#include "base/host.h"
 #include "base/memory.h"
+#include "engine/engine.h"
+#include "engine/run/deferred.h"
 #include "engine/run/sharing.h"
 
 _Thread_local bool ndx_region_busy;
@@ -26,7 +29,7 @@ static bool make_room(void) {
 /* Memory that only the loan can reach will never be written, and is left to the engine as an orphan. */
 static bool is_over(const ndx_storage *storage) {
     PyArrayObject *owner = storage->release_context;
-    return storage->holders == 1 && (ndx_list_empty(&storage->readers) ||
+    return storage->holders == 1 && ((ndx_list_empty(&storage->readers) && !storage->deferred) ||
                                      (Py_REFCNT(owner) == 1 && PyArray_CHKFLAGS(owner, NPY_ARRAY_OWNDATA)));
 }
 
@@ -92,9 +95,24 @@ ndx_storage *ndx_region_loan(PyArrayObject *a) {
     return loans.items[loans.count++] = storage;
 }
 
+/* Whether another loan has any of the same memory; or if `written`, one with a deferred write. */
+static bool has_alias(const ndx_storage *storage, bool written) {
+    for (int64_t k = 0; k < loans.count; k++) {
+        const ndx_storage *other = loans.items[k];
+        if (other != storage && (other->deferred || !written) &&
+            ndx_spans_meet(storage->data, (ndx_span){0, storage->nbytes}, other->data,
+                           (ndx_span){0, other->nbytes}))
+            return true;
+    }
+    return false;
+}
+
 ndx_array *ndx_region_borrow(PyObject *ndarray, ndx_dtype dtype) {
     PyArrayObject *a = (PyArrayObject *)ndarray;
     ndx_storage *storage = ndx_region_loan(a);
+    if (storage && ndx_region_defers && has_alias(storage, true) &&
+        !(ndx_storage_hold(storage) && ndx_run_deferred()))
+        return NULL;
     return storage ? ndx_array_over(storage, PyArray_BYTES(a) - storage->data, dtype, PyArray_NDIM(a),
                                     (const int64_t *)PyArray_DIMS(a), (const int64_t *)PyArray_STRIDES(a))
                    : NULL;
@@ -123,6 +141,64 @@ bool ndx_region_settle(PyObject *ndarray, const ndx_storage *except) {
             ok = ndx_storage_hold(loans.items[k]) && ndx_stack_push(&read, loans.items[k]);
     for (int64_t k = 0; ok && k < read.count; k++) ok = ndx_settle(read.items[k], except);
     return ndx_tmp_end(tmp, ok);
+}
+
+/* ---- Deferred writes ---- */
+
+bool ndx_region_defers;
+
+bool ndx_region_try_deferring(ndx_array *target, ndx_array *value, bool *done) {
+    *done = false;
+    bool ok = has_alias(target->storage, false) || ndx_try_deferring(target, value, done);
+    ndx_region_defers |= *done;
+    return ok;
+}
+
+static bool is_written(PyArrayObject *a) {
+    ndx_span span = span_of(a);
+    for (int k = 0; k < ndx_deferred.count; k++) {
+        const ndx_storage *storage = ndx_deferred.writes[k]->result;
+        if (ndx_spans_meet(storage->data, (ndx_span){0, storage->nbytes}, PyArray_BYTES(a), span))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_written(PyObject *object, int *budget) {
+    if (PyArray_Check(object)) return is_written((PyArrayObject *)object);
+    if (--*budget < 0) return true;
+    if (PySlice_Check(object)) {
+        const PySliceObject *slice = (PySliceObject *)object;
+        return holds_written(slice->start, budget) || holds_written(slice->stop, budget) ||
+               holds_written(slice->step, budget);
+    }
+    if (!PyTuple_CheckExact(object) && !PyList_CheckExact(object)) return false;
+    for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(object); k++)
+        if (holds_written(PySequence_Fast_GET_ITEM(object, k), budget)) return true;
+    return false;
+}
+
+bool ndx_region_writes(PyObject *object) { return holds_written(object, &(int){64}); }
+
+bool ndx_region_run_writes(void) {
+    if (ndx_region_busy) return true;
+    ndx_call call = ndx_region_open();
+    bool ok = ndx_run_deferred();
+    ndx_region_defers = !ok;
+    return ndx_region_close(&call, ok);
+}
+
+bool ndx_region_finish_writes(void) {
+    if (ndx_region_run_writes()) return true;
+    PyObject *error[3];
+    PyErr_Fetch(&error[0], &error[1], &error[2]);
+    ndx_keeps_lock = true;
+    if (!ndx_region_run_writes()) PyErr_Clear();
+    ndx_keeps_lock = ndx_region_defers = false;
+    for (int64_t k = 0; k < loans.count; k++) ndx_drop_deferred(loans.items[k]);
+    ndx_region_sweep();
+    PyErr_Restore(error[0], error[1], error[2]);
+    return false;
 }
 
 /* ---- Results. Each has a memory handler of its own (NEP 49), which knows the size of its buffer. ---- */

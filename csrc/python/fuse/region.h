@@ -23,7 +23,22 @@ void ndx_region_sweep(void);
 /* Whether pending work may read any memory of this ndarray. It needs no call. */
 bool ndx_region_reads(PyObject *ndarray);
 
+/* ---- Deferred writes (engine/run/deferred.h). NumPy must not meet a target until they have run. ---- */
+
+/* Whether there may be any to a loan. */
+extern bool ndx_region_defers;
+
+/* Whether an object is or may contain an ndarray with one. */
+bool ndx_region_writes(PyObject *object);
+/* Runs them. False with an exception, and then some may be left. */
+bool ndx_region_run_writes(void);
+/* The same, but none is left: Ctrl-C waits for them, and those that lack memory are dropped. */
+bool ndx_region_finish_writes(void);
+
 /* ---- Only inside a call ---- */
+
+/* ndx_try_deferring (engine/engine.h), for a target that is borrowed. */
+bool ndx_region_try_deferring(ndx_array *target, ndx_array *value, bool *done);
 
 ndx_array *ndx_region_borrow(PyObject *ndarray, ndx_dtype dtype);
 /* Its storage alone, which is good until the next call ends. */

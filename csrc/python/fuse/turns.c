@@ -26,7 +26,7 @@ ndx_turns *ndx_turns_new(PyObject *iterable, bool guards) {
 
 PyObject *ndx_iterable_for(PyObject *iterable, bool guards) {
     if (guards || !ndx_iterates_plainly(iterable)) return (PyObject *)ndx_turns_new(iterable, true);
-    return Py_XNewRef(ndx_real_object(iterable, "value needed"));
+    return ndx_before_read(iterable) ? Py_XNewRef(ndx_real_object(iterable, "value needed")) : NULL;
 }
 
 /* ---- Taking apart ---- */
@@ -208,7 +208,7 @@ static void turns_dealloc(PyObject *self) {
     PyObject_GC_UnTrack(self);
     if (turns->latest && *turns->latest == turns) *turns->latest = NULL;
     /* A loop that is left closes its generator. */
-    if (iterator && !ndx_list_empty(&ndx_boxes) && PyGen_Check(iterator)) {
+    if (iterator && !ndx_nothing_waits() && PyGen_Check(iterator)) {
         PyErr_Fetch(&error[0], &error[1], &error[2]);
         if (!error[0] || PyErr_GivenExceptionMatches(error[0], PyExc_Exception))
             ndx_barrier("unknown type", (PyObject *)&PyGen_Type);

@@ -146,10 +146,13 @@ static ndx_array *target_operand(PyObject *ndarray) {
 }
 
 /* From here on a failure is an exception, as the value may be gone and the target half written. */
-static PyObject *store(ndx_errand *e, PyObject *ndarray, ndx_array *target, ndx_array *value) {
+static PyObject *store(ndx_errand *e, PyObject *ndarray, ndx_array *target, ndx_array *value, ndx_site site) {
+    bool deferred = false;
     e->cause.reason = "write";
-    if (ndx_region_settle(ndarray, value->refs == 1 ? value->storage : NULL) &&
-        ndx_assign_last(target, value))
+    if (site.defers && !ndx_observer && !ndx_region_try_deferring(target, value, &deferred))
+        return ndx_raise();
+    if (deferred || (ndx_region_settle(ndarray, value->refs == 1 ? value->storage : NULL) &&
+                     ndx_assign_last(target, value)))
         return Py_NewRef(ndarray);
     return ndx_raise();
 }
@@ -177,7 +180,7 @@ static PyObject *deliver(ndx_errand *e, ndx_array *result, const ndx_mapping *ho
         return NULL;
     if (!box) {
         if (last_operand != how->out) consume(last_operand, how->site);
-        return store(e, ndx_current(how->out), target, result);
+        return store(e, ndx_current(how->out), target, result, how->site);
     }
     /* Nothing has seen the box's memory, so it simply stands for the new value. */
     if (!(result = like(result, target))) return NULL;
@@ -441,7 +444,7 @@ PyObject *ndx_work_assign(PyObject *target, PyObject *value, ndx_site site) {
         !ndx_broadcast_strides(from, to->ndim, to->shape, strides))
         return ndx_errand_end(&e, NULL);
     consume(value, site);
-    PyObject *stored = store(&e, target, to, from);
+    PyObject *stored = store(&e, target, to, from, site);
     if (stored) Py_SETREF(stored, Py_NewRef(Py_None));
     return ndx_errand_end(&e, stored);
 }

@@ -253,6 +253,8 @@ SIMPLE = forms(
     [$place, $name] = $from.twice($A) ;; $name, $name = $from.with_view($A) ;; $name, *rest = $A, $A, $A
     v, *rest = $A ;; ($name, s), $name = ($A, $S), $A ;; $name, $name = q ;; $name, $name = $A
     $name, $name = (p * $A for p in ($A, $S)) ;; $name, $name = [p - $A for p in items]
+    $name[$part] = $P; $name[$part] $op= $P; $place[$part] = $P ;; a[1:, 2:] += $P; a[1:, 2:] *= $S; s = $S
+    $name[0] = $V; $name[-1] = $V; v = $V ;; $name[:, ::2] $op= 2.0; $name[:, 1::2] $op= 3.0; see($X)
     $name = $name[$line] = $A ;; $name[0], $name[1] = $V, $V ;; a[0], a[1] = a[1], a[0]
     o.u: np.ndarray = $A ;; note: float = $S ;; nothing: int ;; $name, $name = np.meshgrid($V, $V) ;; k += 1
     s += $S ;; $place[$M] = $S ;; $place[m] = $A[m] ;; $place[m] $op= 2 ;; $place[$name > 0] *= -1

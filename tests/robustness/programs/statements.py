@@ -30,7 +30,7 @@ HIDES_SLOPE = re.compile(r"\.view|'(array|frombuffer|nan_to_num|linalg.eig(vals)
 SORTS = {
     "creation": 4, "operator": 10, "table_row": 14, "cast": 4, "view": 8, "reduction": 7, "pattern": 7,
     "rearrangement": 4, "order": 3, "algebra": 4, "registered": 18, "sparse": 2, "gradient": 2,
-    "write": 8, "ownership": 6, "outside": 5, "control": 5,
+    "write": 8, "writes": 3, "ownership": 6, "outside": 5, "control": 5,
 }  # fmt: skip
 
 
@@ -40,7 +40,7 @@ class Writer:
     def __init__(self, seed, smooth, sizes):
         self.rng, self.smooth, self.sizes = random.Random(seed), smooth, sizes
         self.pick, self.below = self.rng.choice, self.rng.randrange
-        self.lengths = ()
+        self.lengths, self.queue = (), []
         while not sizes[0] <= math.prod(self.lengths) <= sizes[1] or not self.lengths:
             lengths = LARGE_LENGTHS if sizes[0] else SMALL_LENGTHS[1:] if smooth else SMALL_LENGTHS
             self.lengths = [self.pick(lengths) for _ in range(self.pick([1, 1, 2, 2, 2, 2, 3, 3, 4]))]
@@ -58,6 +58,8 @@ class Writer:
         return self.rng.random() < p
 
     def statement(self, interpreter):
+        if self.queue and self.chance(0.8):
+            return self.queue.pop()
         self.depth = len(interpreter.scopes)
         everything = interpreter.arrays
         self.outsiders = [name for name in everything if name[0] == "n"]
@@ -276,6 +278,7 @@ class Writer:
             f"{x}.reshape(-1)[(({y}.real > 1) * 3 - 1).astype('int8')] + {y}",
             f"xp.take({x}, xp.arange({x}.size)[::-1] * 7, mode='wrap').reshape({x}.shape) + {x}",
             f"({x} + {y})[({x} + {y}).real > 1] + 1",
+            f"{x}[({y}.real > 1).reshape(-1)[:50] * 2 - 1] + 1",
             f"xp.tile({x}, 2)",
             f"xp.repeat({x}, 2, {axis})",
             f"xp.tril({x})",
@@ -312,6 +315,8 @@ class Writer:
             f"xp.fft.{self.pick(['fft2', 'ifftn', 'rfft2'])}({x}){tag}",
             f"xp.linalg.norm({x}, axis={axis}){tag}",
             f"({x} + 1) @ {x}[{'0, ' * (self.ndim - 1)}:]{tag}",
+            f"{x}[..., None, :] @ ({x} + {y})[..., None] + 1{tag}",
+            f"({x}[..., :5] @ {x}[..., :3, :5].mT).max(axis={axis}){tag}",
             f"{x}[{'0, ' * (self.ndim - 2)}:, 0] @ ({x} + {y}){tag}",
             f"xp.tensordot(windows({x}, (2, 3), (0, -1)), {x}.reshape(-1)[:6].reshape(2, 3)){tag}",
             f"xp.einsum('...ij,kji', windows({x}, (2, 2), (-1, 0)), {y}.flat[:8].reshape(2, 2, 2)){tag}",
@@ -431,6 +436,28 @@ class Writer:
             f"xp.concatenate([{x}[1:], {x}[:1]], out={x})  # own",
             f"xp.matmul({x}, regular({x}.T @ {x}), out={x})  # own" if a.size < 1000 else None,
         ])  # fmt: skip
+
+    def writes(self, x, y):
+        """A run of writes to like parts of arrays, which may be deferred together."""
+        arrays = self.arrays
+        names = [n for n, a in arrays.items() if is_open(a) and a.shape == self.shape and not is_sparse(a)]
+        names = [n for n in names if arrays[n].dtype == arrays[x].dtype and not ndx.isscalar(arrays[n])]
+        if not names or not self.ndim:
+            return None
+        lead, half = self.pick(["", "..., "]), min(self.shape[0], self.shape[-1]) // 2
+        keys = self.pick([
+            ["1:-1", "1:-1", "2:", ":-2"],
+            ["1:", "1:", ":-1", ":0:-1"],
+            ["0:1", "1:2", "-1:"],
+            [f":{2 * half}:2", f"1:{2 * half}:2"],
+            [f":{half}", f"{half}:{2 * half}"],
+        ])  # fmt: skip
+        for _ in range(self.below(2, 6)):
+            p, q, r = (f"{self.pick(names)}[{lead}{self.pick(keys)}]" for _ in range(3))
+            forms = [f"{p} = {q} + {r}", f"{p} += {q} + {r}", f"{p} += {p}", f"{p} = {q}.copy()"]
+            forms += [f"{p} = xp.roll({q}, 1, -1)", f"{p} = {q} + {r}[:1]", f"{self.new} = {q} + {r}"]
+            self.queue.append(self.pick(forms[:2] * 2 + forms))
+        return self.queue.pop()
 
     def ownership(self, x, y):
         """Scopes, and work that outlives one."""

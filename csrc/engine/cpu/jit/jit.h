@@ -2,6 +2,7 @@
  *
  * A loop goes over columns, rows and planes, and touches exactly those elements. It reads and writes the
  * operands that lie in long enough rows where they are, and folds each leaf of a reduction to one vector.
+ * One that folds *down* columns takes a strip of them through all the rows, and gives one row of results.
  * It does the kernels' arithmetic in the kernels' order, so the bits are the same. The tile interpreter stays
  * the reference, and runs all that has no loop (another CPU, executable memory denied, NDX_JIT=0). */
 #ifndef NDX_ENGINE_JIT_H
@@ -20,8 +21,8 @@ enum {
 
 enum { NDX_LOOP_STEPS = 96, NDX_LOOP_FOLDS = 6, NDX_MAX_PORTS = (NDX_MAX_ARITY + 1) * NDX_LOOP_STEPS };
 
-/* A *port* is a step whose value a loop takes or gives in memory. That of a fold has a vector for each row.
- */
+/* A *port* is a step whose value a loop takes or gives in memory. That of a fold has a vector for each row,
+ * or else an item for each column. */
 typedef struct {
     const char *at;
     int64_t row_stride, plane_skip; /* the second is from the end of a plane's rows to the next plane */
@@ -34,9 +35,9 @@ typedef void ndx_loop_code(ndx_cursor *cursors, int64_t columns, int64_t rows, i
  * cache what the steps say to, and each such row must then be aligned to `lanes` items. */
 typedef struct {
     int first, end;
-    int lanes;             /* elements in a vector, which the widest of its items fill */
-    int run, stream, next; /* bytes from here to each form and to the next loop, or 0 for none */
-    int folds;
+    int lanes;                  /* elements in a vector, which the widest of its items fill */
+    int run, stream, next;      /* bytes from here to each form and to the next loop, or 0 for none */
+    int folds, down;            /* with the second, the cursors' `plane_skip` leads back to the first row */
     int moving, count, ports[]; /* the constants come last, and are not among the `moving` */
 } ndx_loop;
 

@@ -79,9 +79,9 @@ static bool joins(const chooser *c, const ndx_loop *loop, int i, bool last) {
     if (!is_sink(step)) return true;
     if (!(step->role & NDX_DIRECT) || c->numbers[step->in[0]] < loop->first) return false;
     if (step->kind == NDX_STEP_STORE) return step->fills || last;
-    /* The order of a fold of floats goes by their own lanes. */
+    /* The order of a fold of floats along a row goes by their own lanes. */
     return loop->folds < NDX_LOOP_FOLDS && ndx_jit_computes(c->given->steps, i) &&
-           (!ndx_dtype_is(step->dtype, NDX_FLOAT) ||
+           (!ndx_dtype_is(step->dtype, NDX_FLOAT) || c->given->order == NDX_COLUMN_TREE ||
             loop->lanes * ndx_itemsize(step->dtype) == ndx_jit_vector_bytes());
 }
 
@@ -104,6 +104,7 @@ static void take_run(const chooser *c, int first, int end, ndx_loop *loop) {
         }
     }
     loop->end = c->draft->count;
+    loop->down = loop->folds && c->given->order == NDX_COLUMN_TREE;
     for (int i = first; i < end; i++)
         if (c->numbers[i] < 0) take(c, i);
 }
@@ -168,7 +169,7 @@ static bool assemble(const ndx_program *program, ndx_loop *loop, ndx_code *code)
     code->next = (uint8_t *)(loop->ports + loop->count);
     loop->run = align(code, loop);
     if (!ndx_jit_assemble(program, loop, false, code)) return false;
-    for (int i = loop->first; i < loop->end && !loop->stream; i++)
+    for (int i = loop->first; i < loop->end && !loop->stream && !loop->down; i++)
         if (program->steps[i].streams) loop->stream = align(code, loop);
     if (loop->stream && !ndx_jit_assemble(program, loop, true, code)) return false;
     loop->next = align(code, loop);

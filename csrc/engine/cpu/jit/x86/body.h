@@ -16,6 +16,9 @@ typedef enum {
     TAIL,        /* half a vector, and the sections after it a quarter and so on */
     AFTER_TAIL = TAIL + 6,
     ROW_END,
+    STRIP, /* these three are around the rows of a strip of columns, in a loop that folds down */
+    AFTER_TURNS,
+    AFTER_VECTORS,
 } ndx_section;
 
 /* Further bits of an op, and ops that are no instruction. */
@@ -71,8 +74,10 @@ typedef struct {
 } ndx_body;
 
 NDX_INLINE bool ndx_is_wide(const ndx_body *b) { return b->vector_bytes == 64; }
-/* A fold takes four vectors as a tree, as its kernel does. */
-NDX_INLINE int ndx_turn_vectors(const ndx_body *b) { return b->loop->folds ? 4 : b->together; }
+/* A fold along a row takes four vectors as a tree, as its kernel does. */
+NDX_INLINE int ndx_turn_vectors(const ndx_body *b) {
+    return b->loop->folds && !b->loop->down ? 4 : b->together;
+}
 
 /* The register that holds the cursor of one of the first ports. */
 NDX_INLINE int ndx_pointer_of(int port) { return port < 8 ? R8 + port : port == 8 ? RBX : RBP; }

@@ -383,7 +383,7 @@ int ndx_body_identity(ndx_body *b, const ndx_step *fold) {
 int ndx_body_combine(ndx_body *b, const ndx_step *fold, int x, int y) {
     ndx_op op = fold->fold == NDX_SUM ? NDX_OP_add : fold->fold == NDX_MAX ? NDX_OP_maximum : NDX_OP_minimum;
     if (!ndx_dtype_is(fold->dtype, NDX_FLOAT)) return integer_formula(b, op, fold->dtype, x, y);
-    if (op == NDX_OP_add) return float_formula(b, op, fold->dtype, x, y);
+    if (op == NDX_OP_add || b->loop->down) return float_formula(b, op, fold->dtype, x, y);
     int found = two(b, for_floats(op == NDX_OP_maximum ? MAX : MIN, fold->dtype), y, x);
     return two(b, OR, found, compare(b, UNORDERED, fold->dtype, y, y));
 }

@@ -8,6 +8,14 @@
  *           ROW_END
  *           move the cursors, and go on with the next row, or the next plane
  *
+ * A loop that folds down has the rows innermost:
+ *
+ *           PER_CALL
+ *           for each turn, vector and tail of the columns:
+ *               STRIP
+ *               for each row: PER_ROW, and that TURN, VECTOR or TAIL
+ *               AFTER_TURNS or AFTER_VECTORS
+ *
  * RCX is the column, RSI where the running section stops, and RDX the rows that are left of the plane. */
 #include "engine/cpu/jit/x86/body.h"
 
@@ -101,9 +109,7 @@ static void move_cursors(const ndx_loop *loop, ndx_code *code, size_t field) {
     }
 }
 
-static void encode(ndx_body *b, ndx_code *code) {
-    uint8_t *size = enter(b, code);
-    ndx_body_encode(b, PER_CALL, code);
+static void run_planes(ndx_body *b, ndx_code *code) {
     const uint8_t *row = code->next;
     run_row(b, code);
     move_cursors(b->loop, code, offsetof(ndx_cursor, row_stride));
@@ -113,6 +119,48 @@ static void encode(ndx_body *b, ndx_code *code) {
     ndx_x86_integer(code, X86_LOAD, RDX, in_frame(ROWS));
     ndx_x86_immediate(code, X86_SUB, in_frame(PLANES), 1);
     ndx_x86_jump(code, X86_NOT_ZERO, row);
+}
+
+static void run_strip(ndx_body *b, ndx_code *code, ndx_section section, int columns) {
+    ndx_body_encode(b, STRIP, code);
+    ndx_x86_integer(code, X86_LOAD, RDX, in_frame(ROWS));
+    const uint8_t *row = code->next;
+    ndx_body_encode(b, PER_ROW, code);
+    ndx_body_encode(b, section, code);
+    move_cursors(b->loop, code, offsetof(ndx_cursor, row_stride));
+    ndx_x86_immediate(code, X86_SUB, ndx_x86_register(RDX), 1);
+    ndx_x86_jump(code, X86_NOT_ZERO, row);
+    move_cursors(b->loop, code, offsetof(ndx_cursor, plane_skip));
+    ndx_body_encode(b, section == TURN ? AFTER_TURNS : AFTER_VECTORS, code);
+    ndx_x86_immediate(code, X86_ADD, ndx_x86_register(RCX), columns);
+}
+
+static void repeat_strips(ndx_body *b, ndx_code *code, ndx_section section, int end, int columns) {
+    const uint8_t *top = code->next;
+    ndx_x86_integer(code, X86_CMP, RCX, in_frame(end));
+    uint8_t *done = ndx_x86_jump(code, X86_NOT_LESS, NULL);
+    run_strip(b, code, section, columns);
+    ndx_x86_goto(code, top);
+    ndx_x86_land(code, done);
+}
+
+static void run_down(ndx_body *b, ndx_code *code) {
+    int lanes = b->loop->lanes;
+    ndx_x86_integer(code, X86_XOR, RCX, ndx_x86_register(RCX));
+    repeat_strips(b, code, TURN, TURN_END, lanes * b->together);
+    if (b->together > 1) repeat_strips(b, code, VECTOR, VECTOR_END, lanes);
+    for (int section = TAIL; lanes /= 2; section++) {
+        ndx_x86_test(code, in_frame(COLUMNS), lanes);
+        uint8_t *absent = ndx_x86_jump(code, X86_ZERO, NULL);
+        run_strip(b, code, section, lanes);
+        ndx_x86_land(code, absent);
+    }
+}
+
+static void encode(ndx_body *b, ndx_code *code) {
+    uint8_t *size = enter(b, code);
+    ndx_body_encode(b, PER_CALL, code);
+    (b->loop->down ? run_down : run_planes)(b, code);
     leave(b, code);
     if (b->frame_bytes > MAX_FRAME) code->next = code->end;
     if (code->next < code->end) memcpy(size - sizeof(int32_t), &(int32_t){b->frame_bytes}, sizeof(int32_t));
@@ -123,6 +171,8 @@ bool ndx_jit_assemble(const ndx_program *program, const ndx_loop *loop, bool str
     ndx_body b = {program->steps, loop,          ndx_jit_vector_bytes(),
                   streams,        .together = 4, .capacity = (loop->end - loop->first + 1) * STEP_VALUES};
     if (!(b.values = ndx_tmp_alloc(b.capacity, sizeof(ndx_value)))) return ndx_tmp_end(tmp, false);
+    while (loop->down && loop->folds * b.together > b.vector_bytes / 4)
+        b.together /= 2; /* half the registers */
     for (;; b.together /= 2) {
         ndx_body_fill(&b);
         if (b.count == b.capacity) return code->next = code->end, ndx_tmp_end(tmp, true);

@@ -160,7 +160,11 @@ static allocator run(ndx_body *b, ndx_section section, ndx_code *code) {
     return a;
 }
 
-void ndx_body_encode(ndx_body *b, ndx_section section, ndx_code *code) { run(b, section, code); }
+void ndx_body_encode(ndx_body *b, ndx_section section, ndx_code *code) {
+    for (int i = 1; i < b->count; i++) /* an earlier run's spills are no longer there */
+        if (b->values[i].section == section && b->values[i].op != IN_MEMORY) b->values[i].place = NOWHERE;
+    run(b, section, code);
+}
 
 static void find_uses(ndx_body *b) {
     for (int i = 1; i < b->count; i++) {
@@ -188,8 +192,6 @@ bool ndx_body_allocate(ndx_body *b) {
     uint8_t nothing;
     allocator trial = run(b, TURN, &(ndx_code){&nothing, &nothing});
     b->frame_bytes = frame_bytes;
-    for (int i = 1; i < b->count; i++)
-        if (b->values[i].section == TURN && b->values[i].op != IN_MEMORY) b->values[i].place = NOWHERE;
     while (available > ndx_max(trial.most, LEAST_FREE)) {
         ndx_value *busiest = NULL;
         for (ndx_value *v = b->values + 1; v < b->values + b->count; v++)

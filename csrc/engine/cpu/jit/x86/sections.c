@@ -9,6 +9,7 @@ typedef struct {
     ndx_lanes made[NDX_LOOP_STEPS][4];
     struct {
         int step, accumulator, tail; /* the last is an offset in the frame */
+        int columns[4];              /* in a loop that folds down, the accumulators of a turn's vectors */
         int pair, third;             /* of a turn's vectors, so far */
     } folds[NDX_LOOP_FOLDS];
 } maker;
@@ -83,7 +84,9 @@ static void fold(maker *m, int i, int vector, int value) {
     const ndx_step *step = &b->steps[i];
     int k = 0, itemsize = ndx_itemsize(step->dtype);
     while (m->folds[k].step != i) k++;
-    if (b->section >= TAIL)
+    if (b->loop->down)
+        update(b, m->folds[k].columns[vector], ndx_body_combine(b, step, m->folds[k].columns[vector], value));
+    else if (b->section >= TAIL)
         store(b, value, place(b, IN_TAIL, 0, m->folds[k].tail, itemsize), m->lanes * itemsize, false);
     else if (b->section == VECTOR)
         accumulate(m, k, value);
@@ -159,6 +162,23 @@ static void start_fold(maker *m, int k, int i) {
           false);
 }
 
+/* A tail gives a whole vector, whose rest is overwritten by the next tail or falls in the slack. */
+static void start_fold_down(maker *m, int k, int i) {
+    ndx_body *b = m->b;
+    int identity = ndx_body_identity(b, &b->steps[i]), *columns = m->folds[k].columns;
+    int nbytes = (m->lanes = b->loop->lanes) * ndx_itemsize(b->steps[i].dtype);
+    m->folds[k].step = i;
+    for (int vector = 0; vector < b->together; vector++) {
+        columns[vector] = ndx_body_add(b, (ndx_value){.op = ACCUMULATOR, .section = TURN});
+        b->section = STRIP;
+        update(b, columns[vector], identity);
+        b->section = AFTER_TURNS;
+        store(b, columns[vector], element_of(m, i, vector), nbytes, false);
+    }
+    b->section = AFTER_VECTORS;
+    store(b, columns[0], element_of(m, i, 0), nbytes, false);
+}
+
 void ndx_body_fill(ndx_body *b) {
     const ndx_loop *loop = b->loop;
     static maker m; /* too large for a small stack; the host's lock guards it */
@@ -169,7 +189,7 @@ void ndx_body_fill(ndx_body *b) {
     b->frame_bytes = FRAME_HEADER;
     make_fixed_ports(&m);
     for (int i = loop->first, k = 0; i < loop->end; i++)
-        if (b->steps[i].kind == NDX_STEP_FOLD) start_fold(&m, k++, i);
+        if (b->steps[i].kind == NDX_STEP_FOLD) (loop->down ? start_fold_down : start_fold)(&m, k++, i);
     make_steps(&m, TURN, loop->lanes, ndx_turn_vectors(b));
     if (ndx_turn_vectors(b) > 1) make_steps(&m, VECTOR, loop->lanes, 1);
     for (int lanes = loop->lanes / 2, section = TAIL; lanes; lanes /= 2) make_steps(&m, section++, lanes, 1);
