@@ -14,8 +14,8 @@ typedef struct {
     bool (*interrupted)(void); /* called with the lock; true if the host has raised */
     void (*track)(void *buffer, size_t nbytes);
     void (*untrack)(void *buffer);
-    bool (*exiting)(void); /* true once no other thread will get the lock again */
-    bool (*alone)(void);   /* true if the host has no other thread */
+    bool (*exiting)(void);   /* true once no other thread will get the lock again */
+    bool (*alone)(void);     /* true if the host has no other thread */
     bool (*sole_user)(void); /* true if no other thread uses the core, and no signal's handler is running */
 } ndx_host_hooks;
 

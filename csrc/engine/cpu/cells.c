@@ -144,9 +144,10 @@ bool ndx_sweep_cells(const ndx_pass *pass) {
                 .promised = 1};
     if (!d.cells || !add_cells(&d, pass, origin)) return false;
     bool must_finish = ndx_must_finish(pass), apart = false;
-    for (int k = 0; k < d.count; k++) apart |= ndx_needs_panels(&d.cells[k].m);
+    /* Each cell that runs apart allocates, and a write must not fail half way. */
+    for (int k = 0; k < d.count && !must_finish; k++) apart |= ndx_needs_panels(&d.cells[k].m);
     for (int k = 0; apart && k < d.count; k++)
-        if (!ndx_sweep_part(&d.cells[k].m, must_finish)) return false;
+        if (!ndx_sweep_part(&d.cells[k].m, false)) return false;
     if (apart) return true;
     put_largest_first(&d);
     int64_t row = d.space->shape[d.space->ndim - 1];

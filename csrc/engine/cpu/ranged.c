@@ -22,8 +22,14 @@ void ndx_range_of_product(const ndx_step *step, const ndx_access *a, const ndx_a
                                                         : &NDX_VARIANT_FOR(ndx_isa_widest, ndx_product_f64);
     for (int64_t done; n > 0; flat += done, n -= done, to += done * itemsize) {
         const int64_t matrix = flat / columns / rows, row = flat / columns % rows, column = flat % columns;
-        ndx_product p = {
-            1, 1, ndx_min(columns - column, n), a->shape[2], .method = step->method, .depth = step->depth, .a_dtype = step->dtype, .b_dtype = step->dtype};
+        ndx_product p = {1,
+                         1,
+                         ndx_min(columns - column, n),
+                         a->shape[2],
+                         .method = step->method,
+                         .depth = step->depth,
+                         .a_dtype = step->dtype,
+                         .b_dtype = step->dtype};
         if (p.n == columns) p.m = ndx_min(rows - row, n / columns);
         if (p.n == columns && p.m == rows) p.count = n / columns / rows;
         p.a = matrices_at(a, matrix, row, 0);
