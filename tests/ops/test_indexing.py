@@ -478,3 +478,22 @@ def test_a_mask_that_views_its_target_is_read_before_the_write(size):
     assert_same(x, flags & ~flags[::-1])
     x[x] = False
     assert not x.any()
+
+
+def test_a_long_scatter_checks_first_and_reads_its_old_positions():
+    rng = np.random.default_rng(0)
+    a, at, values = np.zeros((300, 400), "uint8"), rng.integers(-300, 300, (2, 200_000)), sample(200_000, "uint8")
+    x, places, stored = ndx.array(a), ndx.array(at), ndx.array(values)
+    a[*at] = values
+    np.add.at(a, tuple(at), values)
+    x[*places] = stored
+    ndx.add.at(x, tuple(places), stored)
+    assert_same(x, a)
+    places[1, -1] = 400
+    with pytest.raises(IndexError, match="index 400"):
+        x[*places] = 1
+    assert_same(x, a)
+    order = rng.permutation(100_000)
+    x = ndx.array(order)
+    x[x] = ndx.arange(100_000)  # the write changes its own positions
+    assert_same(x, order.argsort())

@@ -108,3 +108,12 @@ def test_narrow_integers_meet_only_the_members_that_fit_them(members, dtype):
         assert ndx.isin(ndx.array(a), members).tolist() == [
             each in members.ravel().tolist() for each in a.tolist()
         ]
+
+
+@pytest.mark.parametrize("count", [1, 12, 13])
+@pytest.mark.parametrize("dtype", ["float16", "float64", "complex64"])
+def test_membership_of_many_among_a_few(dtype, count):
+    a = sample((90, 70), dtype).round()
+    a[0, :2] = np.nan, -0.0
+    for members in np.arange(count)[::-1], np.r_[np.arange(1, count) / 2, np.nan]:
+        assert_same(ndx.isin(ndx.array(a), members), np.isin(a, members))

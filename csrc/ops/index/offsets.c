@@ -92,15 +92,21 @@ static void fill_task(void *context, int64_t task, int worker) {
     (void)worker;
     const fill_job *job = context;
     int64_t start = task * job->task_size, end = ndx_min(start + job->task_size, job->offsets->size);
-    for (; start < end; start += NDX_OFFSET_BATCH)
-        if (!ndx_offsets_fill(job->offsets, start, ndx_min(NDX_OFFSET_BATCH, end - start), job->out + start))
+    for (int64_t batch[NDX_OFFSET_BATCH]; start < end; start += NDX_OFFSET_BATCH)
+        if (!ndx_offsets_fill(job->offsets, start, ndx_min(NDX_OFFSET_BATCH, end - start), job->out ? job->out + start : batch))
             return;
 }
 
-const int64_t *ndx_offsets_all(ndx_offsets *offsets) {
-    fill_job job = {offsets, ndx_tmp_alloc(offsets->size, sizeof(int64_t)), ndx_tune.task_size};
-    if (!job.out) return NULL;
+static bool fill_all(ndx_offsets *offsets, int64_t *out) {
+    fill_job job = {offsets, out, ndx_tune.task_size};
     int64_t tasks = ndx_ceil_div(offsets->size, job.task_size), cost = offsets->size * offsets->count;
     bool ok = ndx_parallel(&(ndx_job){fill_task, &job, tasks, ndx_workers(tasks, cost), cost, false});
-    return ok && ndx_offsets_check(offsets) ? job.out : NULL;
+    return ok && ndx_offsets_check(offsets);
 }
+
+const int64_t *ndx_offsets_all(ndx_offsets *offsets) {
+    int64_t *out = ndx_tmp_alloc(offsets->size, sizeof(int64_t));
+    return out && fill_all(offsets, out) ? out : NULL;
+}
+
+bool ndx_offsets_check_all(ndx_offsets *offsets) { return fill_all(offsets, NULL); }

@@ -25,5 +25,7 @@ bool ndx_offsets_fill(ndx_offsets *offsets, int64_t start, int64_t n, int64_t *o
 bool ndx_offsets_check(const ndx_offsets *offsets);
 /* All the offsets, in scratch memory. */
 const int64_t *ndx_offsets_all(ndx_offsets *offsets);
+/* Checks them all, and keeps none. */
+bool ndx_offsets_check_all(ndx_offsets *offsets);
 
 #endif

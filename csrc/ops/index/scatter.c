@@ -136,6 +136,29 @@ static void scatter_task(void *context, int64_t task, int worker) {
     }
 }
 
+/* The one task of single items whose offsets were checked, and not kept. */
+static void scatter_by_batches(void *context, int64_t task, int worker) {
+    (void)task, (void)worker;
+    enum { BATCH = 4 * NDX_OFFSET_BATCH };
+    scattering *s = context;
+    ndx_transfer *t = &s->moves;
+    for (int64_t start = 0, n, batch[BATCH]; start < t->offsets.size && !ndx_job_cancelled(); start += n) {
+        if (!ndx_offsets_fill(&t->offsets, start, n = ndx_min(BATCH, t->offsets.size - start), batch)) return;
+        store_blocks(s, t->data[NDX_INDEXED], batch, t->data[NDX_LISTED] + start * t->step, n);
+    }
+}
+
+/* Whether the offsets are many and each is used once, from positions that the write will not change. */
+static bool goes_by_batches(const ndx_array *target, const ndx_picks *picks, int64_t count) {
+    for (int k = 0; k < picks->count; k++) {
+        const ndx_array *positions = picks->positions[k];
+        if (positions->storage == target->storage ||
+            (!ndx_is_pending(positions) && !ndx_is_pending(target) && ndx_may_overlap(positions, target)))
+            return false;
+    }
+    return picks->count == target->ndim && count > ndx_tune.task_size;
+}
+
 /* The value as a computed list of blocks, with one picked axis, that shares no memory with the target. */
 static ndx_array *list_values(ndx_array *target, const ndx_picks *picks, ndx_array *value,
                               const ndx_shape *shape, int64_t picked) {
@@ -179,7 +202,9 @@ bool ndx_scatter_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *r
     ndx_transfer *t = &s.moves;
     int picked_ndim = shape->ndim - target->ndim + picks->count;
     if (!ndx_offsets_open(&t->offsets, target, picks, picked_ndim, shape->dims + picks->axis)) return false;
-    if (t->offsets.size && !(t->all = ndx_offsets_all(&t->offsets))) return false;
+    const bool by_batches = goes_by_batches(target, picks, t->offsets.size);
+    if (by_batches ? !ndx_offsets_check_all(&t->offsets) : t->offsets.size && !(t->all = ndx_offsets_all(&t->offsets)))
+        return false;
     if (t->offsets.size == 0 || target->size == 0) return ndx_write_begin(target);
 
     ndx_array *list = list_values(target, picks, fitted, shape, t->offsets.size);
@@ -191,6 +216,9 @@ bool ndx_scatter_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *r
 
     const int64_t rows = t->before.size, blocks = rows * t->offsets.size, cost = ndx_transfer_cost(t, blocks);
     if (!pace(&s, target->storage, blocks)) return false;
+    if (by_batches)
+        return ndx_parallel(&(ndx_job){scatter_by_batches, &s, 1, 1, cost, !target->storage->draft}) &&
+               ndx_offsets_check(&t->offsets);
     int workers = ndx_workers(blocks, cost);
     if (workers > 1 && ndx_may_overlap_itself(target)) workers = 1;
     t->task_size = workers > 1 ? ndx_ceil_div(ndx_tune.task_size, t->offsets.size * t->block.size) : rows;

@@ -12,7 +12,7 @@
 #include "ops/sort/team.h"
 #include "ops/view.h"
 
-enum { BATCH = NDX_WHOLE };
+enum { BATCH = NDX_WHOLE, FEW_MEMBERS = 12 };
 typedef int64_t batch[NDX_MAX_DIGITS][BATCH];
 
 typedef enum { LEFT, RIGHT, PRESENCE } question;
@@ -199,9 +199,23 @@ static ndx_array *find_members(ndx_array *x, ndx_array *members, ndx_dtype dtype
     return look_up(ndx_sort(members, 0, false), x, PRESENCE, NULL);
 }
 
+/* A few members are quicker compared with one by one, in a formula. */
+static ndx_array *equals_any(ndx_array *x, ndx_array *members) {
+    ndx_array *found = NULL;
+    members = ndx_packed(ndx_ravel(members), members->dtype);
+    for (int64_t k = 0; members && k < members->size; k++) {
+        ndx_array *equal = ndx_equal(x, ndx_select(members, 0, k));
+        found = k ? ndx_logical_or(found, equal) : equal;
+    }
+    return found;
+}
+
 ndx_array *ndx_isin(ndx_array *x, ndx_array *members) {
     if (!x || !members) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
+    if (members->size && members->size <= FEW_MEMBERS && x->ndim && x->flags & NDX_CONTIGUOUS && !ndx_is_small(x->size) &&
+        ndx_dtype_is(x->dtype, NDX_INEXACT))
+        return ndx_tmp_close(tmp, equals_any(x, members));
     if (ndx_dtype_is(x->dtype, NDX_BITS) && ndx_dtype_is(members->dtype, NDX_BITS) &&
         !ndx_is_small(x->size) && ndx_itemsize(x->dtype) < ndx_itemsize(members->dtype) &&
         members->size < x->size) {

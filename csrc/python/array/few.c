@@ -130,7 +130,7 @@ bool ndx_few_set(const ndx_few *few, PyObject *value) {
     if (x->flags & (NDX_READONLY | NDX_SCALAR) || !ndx_is_settled(x->storage)) return false;
     if (values ? values->ndim != 1 || values->size != few->count || values->dtype != x->dtype ||
                      ndx_may_overlap(x, values)
-               : !ndx_read_element(value, x->dtype, item))
+               : !ndx_read_assigned(value, x->dtype, item))
         return false;
     move(few, values ? ndx_data(values) : item, values ? values->strides[0] : 0, true);
     return true;

@@ -4,7 +4,7 @@
 #include "engine/run/sharing.h"
 
 /* Scalars come by the list, as from sorted(x). Arrays are searched for their shape. */
-enum { SPARE_SCALARS = 1024, SPARE_ARRAYS = 8 };
+enum { SPARE_SCALARS = 1024, SPARE_ARRAYS = 8, AHEAD = 4 };
 
 /* A spare's storage is noted beside it, two loads nearer than through its array. */
 typedef struct {
@@ -84,9 +84,14 @@ bool ndx_spare_keep(ndx_handle *handle) {
 
 NDX_INLINE ndx_handle *revive(spare s, ndx_scope *scope) {
     if (!(s.storage->scope = ndx_scope_take(scope, s.storage->nbytes))) return NULL;
-    s.handle->weakrefs = NULL;
     s.handle->known = NDX_NO_DTYPE;
-    return (ndx_handle *)PyObject_Init((PyObject *)s.handle, Py_TYPE(s.handle));
+#if defined(Py_REF_DEBUG) || defined(Py_GIL_DISABLED)
+    PyObject_Init((PyObject *)s.handle, Py_TYPE(s.handle));
+#else /* which does no more than this, in two calls */
+    Py_INCREF(Py_TYPE(s.handle));
+    Py_SET_REFCNT(s.handle, 1);
+#endif
+    return s.handle;
 }
 
 static __attribute__((noinline)) PyObject *build_scalar(ndx_dtype dtype, ndx_scope *scope) {
@@ -106,7 +111,13 @@ NDX_INLINE ndx_handle *blank_scalar(ndx_dtype dtype, ndx_scope *scope, char **it
         ndx_handle *built = (ndx_handle *)build_scalar(dtype, scope);
         return *item = built ? ndx_data(built->array) : NULL, built;
     }
-    const spare s = scalars[dtype][--scalar_counts[dtype]];
+    const int count = --scalar_counts[dtype];
+    const spare s = scalars[dtype][count];
+    if (count >= AHEAD) { /* a long list's worth does not fit the first cache */
+        const spare *later = &scalars[dtype][count - AHEAD];
+        __builtin_prefetch(later->handle, 1), __builtin_prefetch(&later->storage->scope, 1);
+        __builtin_prefetch(later->storage + 1, 1);
+    }
     ndx_handle *handle = revive(s, scope);
     if (!handle) scalar_counts[dtype]++;
     return *item = s.storage->data, handle;

@@ -219,7 +219,7 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value) {
     int64_t offset;
     char item[NDX_MAX_ITEMSIZE];
     if (!handle->closed && !x->format && x->ndim && !ndx_open_tapes && find_element(x, index, &offset) &&
-        ndx_read_element(value, x->dtype, item)) {
+        ndx_read_assigned(value, x->dtype, item)) {
         if (!ndx_is_pending(x) && ndx_is_settled(x->storage)) /* nothing computes, so it needs no call */
             return ndx_element_set(x, offset, item) ? 0 : (ndx_raise(), -1);
         ndx_array_retain(x);
