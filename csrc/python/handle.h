@@ -101,7 +101,9 @@ int ndx_handle_set(PyObject *self, PyObject *index, PyObject *value);  /* subscr
 int ndx_handle_get_buffer(PyObject *self, Py_buffer *view, int flags); /* export.c */
 void ndx_handle_end_raw_exports(ndx_handle *handle);                   /* export.c */
 PyObject *ndx_handle_to_numpy(PyObject *self, PyObject *unused);       /* numpy.c */
-PyObject *ndx_handle_item(PyObject *self);                             /* scalar.c: the only element */
+PyObject *ndx_handle_array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *names); /* ufunc.c */
+PyObject *ndx_handle_item(PyObject *self);         /* scalar.c: the only element */
 PyObject *ndx_handle_item_at(PyObject *self, PyObject *const *index,
                              Py_ssize_t count); /* scalar.c: x.item() */
 extern const PyType_Slot ndx_operator_slots[];  /* operators.c; ends with {0} */

@@ -139,13 +139,15 @@ NDX_INLINE bool ndx_read_element(PyObject *object, ndx_dtype dtype, void *item) 
     return ndx_number_convert(&n, own, dtype) && (ndx_number_put(item, dtype, n), true);
 }
 
-/* The same for an assignment, which also takes an int for a bool, and a real number for a complex one. `item` has
- * room for any element. */
+/* The same for an assignment, which also takes an int for a bool, and a real number for a complex one. `item`
+ * has room for any element. */
 NDX_INLINE bool ndx_read_assigned(PyObject *object, ndx_dtype dtype, char *item) {
     int64_t integer;
     if (ndx_read_element(object, dtype, item)) return true;
-    if (dtype == NDX_BOOL) return ndx_read_small_int(object, &integer) && (*item = (char)(integer != 0), true);
-    return dtype > NDX_F64 && ndx_read_element(object, ndx_real_dtype(dtype), memset(item, 0, NDX_MAX_ITEMSIZE));
+    if (dtype == NDX_BOOL)
+        return ndx_read_small_int(object, &integer) && (*item = (char)(integer != 0), true);
+    return dtype > NDX_F64 &&
+           ndx_read_element(object, ndx_real_dtype(dtype), memset(item, 0, NDX_MAX_ITEMSIZE));
 }
 
 /* Reads a small int, or an integer scalar that fits int64. */

@@ -70,7 +70,8 @@ class ProtocolsMethods:
         """
         return "npy_extension" if self.ndim == 0 or self.dtype == bool else None
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+    def _array_ufunc(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        """`__array_ufunc__`, for all but the plain calls that the core knows."""
         return dispatch.call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(

@@ -42,7 +42,7 @@ _INHERITED = re.compile(
     r"|handle|device|sparse_format|is_(sparse|scalar|empty|pending)|_is_scalar_value|_typ|get_as_object"
     r"|get_nd_array_internal|shape_equals|to_string|_repr_html_|__dir__"
     r"|__(new|enter|exit|sizeof|hash|buffer|release_buffer|class_getitem|getstate|setstate|dlpack_device)__"
-    r"|__array_(ufunc|function|namespace|priority)__"
+    r"|__array_(ufunc|function|namespace|priority)__|_array_ufunc"
 )
 # These only hand the data over or describe it, which needs no engine. They ignore `fallback`.
 _HANDING_OVER = re.compile(

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._base.trees import ATOMS, leaves, map_leaves
-from .._core import NDArray
+from .._core import NDArray, ufunc_counterparts
 from .._core import ufunc as _ufunc
 from . import bridge as _bridge
 from . import gates as _gates
@@ -90,7 +90,8 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     for operand in (*inputs, *options.get("out", ()), options.get("where", 1)):
         if type(operand) not in (NDArray, float, int) and _has_own_handler(operand):
             return NotImplemented
-    own = counterpart(ufunc)
+    if type(own := counterpart(ufunc)) is _ufunc:
+        ufunc_counterparts[ufunc] = own
     if method != "__call__":
         # To NumPy, initial=None means that there is no identity.
         own = getattr(own, method, None) if options.get("initial", 0) is not None else None

@@ -236,3 +236,15 @@ def test_a_write_of_a_few_elements_heeds_overlap_readers_and_protection():
     for target in x, x.flat:
         with pytest.raises(ValueError, match="read-only"):
             target[[0]] = 1
+
+
+@pytest.mark.parametrize("dtype", [*REAL, "complex64", "complex128"])
+@pytest.mark.parametrize("name", ["add", "mul", "truediv", "pow", "lt"])
+def test_numpys_scalars_act_as_ndxs_own(name, dtype):
+    function, theirs = getattr(operator, name), np.dtype(dtype).type(3)
+    own = ndx.array(np.array([theirs]))[0]
+    for kind, shape in itertools.product(["uint8", "float32", "float64"], [(), (5,), (200,), (5000,)]):
+        x = ndx.array(sample(shape, kind))[()]
+        for _ in range(2):  # the first call of a ufunc of NumPy's is the one that finds its counterpart
+            assert outcome(function, (x, theirs)) == outcome(function, (x, own))
+            assert outcome(function, (theirs, x)) == outcome(function, (own, x))

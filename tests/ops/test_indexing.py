@@ -482,7 +482,11 @@ def test_a_mask_that_views_its_target_is_read_before_the_write(size):
 
 def test_a_long_scatter_checks_first_and_reads_its_old_positions():
     rng = np.random.default_rng(0)
-    a, at, values = np.zeros((300, 400), "uint8"), rng.integers(-300, 300, (2, 200_000)), sample(200_000, "uint8")
+    a, at, values = (
+        np.zeros((300, 400), "uint8"),
+        rng.integers(-300, 300, (2, 200_000)),
+        sample(200_000, "uint8"),
+    )
     x, places, stored = ndx.array(a), ndx.array(at), ndx.array(values)
     a[*at] = values
     np.add.at(a, tuple(at), values)

@@ -93,7 +93,8 @@ static void fill_task(void *context, int64_t task, int worker) {
     const fill_job *job = context;
     int64_t start = task * job->task_size, end = ndx_min(start + job->task_size, job->offsets->size);
     for (int64_t batch[NDX_OFFSET_BATCH]; start < end; start += NDX_OFFSET_BATCH)
-        if (!ndx_offsets_fill(job->offsets, start, ndx_min(NDX_OFFSET_BATCH, end - start), job->out ? job->out + start : batch))
+        if (!ndx_offsets_fill(job->offsets, start, ndx_min(NDX_OFFSET_BATCH, end - start),
+                              job->out ? job->out + start : batch))
             return;
 }
 

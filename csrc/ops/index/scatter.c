@@ -203,7 +203,8 @@ bool ndx_scatter_cpu(const ndx_deed *deed, const ndx_form *forms, ndx_results *r
     int picked_ndim = shape->ndim - target->ndim + picks->count;
     if (!ndx_offsets_open(&t->offsets, target, picks, picked_ndim, shape->dims + picks->axis)) return false;
     const bool by_batches = goes_by_batches(target, picks, t->offsets.size);
-    if (by_batches ? !ndx_offsets_check_all(&t->offsets) : t->offsets.size && !(t->all = ndx_offsets_all(&t->offsets)))
+    if (by_batches ? !ndx_offsets_check_all(&t->offsets)
+                   : t->offsets.size && !(t->all = ndx_offsets_all(&t->offsets)))
         return false;
     if (t->offsets.size == 0 || target->size == 0) return ndx_write_begin(target);
 

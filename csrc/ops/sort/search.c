@@ -213,8 +213,8 @@ static ndx_array *equals_any(ndx_array *x, ndx_array *members) {
 ndx_array *ndx_isin(ndx_array *x, ndx_array *members) {
     if (!x || !members) return NULL;
     ndx_tmp tmp = ndx_tmp_open();
-    if (members->size && members->size <= FEW_MEMBERS && x->ndim && x->flags & NDX_CONTIGUOUS && !ndx_is_small(x->size) &&
-        ndx_dtype_is(x->dtype, NDX_INEXACT))
+    if (members->size && members->size <= FEW_MEMBERS && x->ndim && x->flags & NDX_CONTIGUOUS &&
+        !ndx_is_small(x->size) && ndx_dtype_is(x->dtype, NDX_INEXACT))
         return ndx_tmp_close(tmp, equals_any(x, members));
     if (ndx_dtype_is(x->dtype, NDX_BITS) && ndx_dtype_is(members->dtype, NDX_BITS) &&
         !ndx_is_small(x->size) && ndx_itemsize(x->dtype) < ndx_itemsize(members->dtype) &&

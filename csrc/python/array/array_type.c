@@ -210,6 +210,8 @@ static PyMethodDef methods[] = {
     {"item", (PyCFunction)(void (*)(void))ndx_handle_item_at, METH_FASTCALL,
      "item($self, /, *index)\n--\n\nAn element as a Python number: the only one, that at a flat position, or "
      "that at an `index`."},
+    {"__array_ufunc__", (PyCFunction)(void (*)(void))ndx_handle_array_ufunc, METH_FASTCALL | METH_KEYWORDS,
+     "__array_ufunc__($self, ufunc, method, /, *inputs, **options)\n--\n\nAnswers for NumPy's ufuncs."},
     {"_item", only_item, METH_NOARGS, NULL},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "engine/run/sharing.h"
 #include "engine/tape.h"
 #include "python/interop/gate.h"
+#include "python/interop/numpy.h"
 #include "python/array/spare.h"
 #include "python/number.h"
 
@@ -125,6 +126,21 @@ static __attribute__((noinline)) PyObject *defer(ndx_op op, PyObject *const *obj
     return result;
 }
 
+NDX_INLINE bool is_familiar(PyObject *object) {
+    return !object || ndx_is_plain_handle(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+}
+
+/* Applies `op` with ndx's scalar in place of the operand that is NumPy's, if one is. */
+static __attribute__((noinline)) PyObject *apply_to_numpys(ndx_op op, PyObject *left, PyObject *right) {
+    const bool on_left = !is_familiar(left);
+    ndx_dtype dtype;
+    const void *item = ndx_numpy_item(on_left ? left : right, &dtype);
+    PyObject *own = item ? ndx_spare_item(dtype, item, NULL) : NULL;
+    PyObject *result = own ? ndx_quick_apply(op, on_left ? own : left, on_left ? right : own) : NULL;
+    Py_XDECREF(own);
+    return result;
+}
+
 PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
     int64_t exponent;
     if (op == NDX_OP_pow && ndx_read_small_int(right, &exponent) && exponent == 2) {
@@ -133,6 +149,8 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
     }
     PyObject *result = ndx_quick_arithmetic(op, left, right);
     if (result) return result;
+    if (!(is_familiar(left) && is_familiar(right)) && (result = apply_to_numpys(op, left, right)))
+        return result;
     const ndx_array *large = large_array(left) ? large_array(left) : large_array(right);
     return large ? defer(op, (PyObject *[]){left, right}, large) : apply_kernel(op, left, right);
 }

@@ -1,6 +1,7 @@
 /* The Python function for each row of the op table. */
 #include "ops/elementwise.h"
 #include "python/interop/gate.h"
+#include "python/interop/numpy.h"
 #include "python/array/quick.h"
 #include "python/array/sparse.h"
 
@@ -145,6 +146,41 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *objects, size_t cou
     return result ? result : ndx_gate_refer(self, verdict, objects, count, names);
 }
 
+/* ---- NumPy's ufuncs, called on ndx's arrays ---- */
+
+static PyObject *counterparts; /* ndx's ufunc for each of NumPy's that ndx/_interop/dispatch.py has met */
+
+/* For (ufunc, method, *inputs) with no keywords: ndx's ufunc if it can simply be called, borrowed. */
+static PyObject *counterpart_for(PyObject *const *args, Py_ssize_t count) {
+    if (count < 3 || !PyUnicode_CheckExact(args[1]) ||
+        PyUnicode_CompareWithASCIIString(args[1], "__call__") != 0)
+        return NULL;
+    for (PyObject *const *each = args + 2; each < args + count; each++)
+        if (!ndx_is_plain_handle(*each) && !PyFloat_CheckExact(*each) && !PyLong_CheckExact(*each) &&
+            !ndx_is_ordinary_numpy(*each))
+            return NULL;
+    PyObject *own = ndx_gate_is_quiet() ? PyDict_GetItem(counterparts, args[0]) : NULL;
+    return own && Py_IS_TYPE(own, ndx_ufunc_type) && ndx_ops[((ndx_ufunc *)own)->op].arity == count - 2
+               ? own
+               : NULL;
+}
+
+PyObject *ndx_handle_array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+    PyObject *own = names && PyTuple_GET_SIZE(names) ? NULL : Py_XNewRef(counterpart_for(args, count));
+    if (own) {
+        PyObject *result = call_ufunc(own, args + 2, (size_t)count - 2, NULL);
+        Py_DECREF(own);
+        if (result ||
+            !(PyErr_ExceptionMatches(PyExc_ValueError) || PyErr_ExceptionMatches(PyExc_OverflowError)))
+            return result;
+        PyErr_Clear(); /* NumPy may have an answer */
+    }
+    PyObject *general = PyObject_GetAttrString(self, "_array_ufunc");
+    PyObject *result = general ? PyObject_Vectorcall(general, args, (size_t)count, names) : NULL;
+    Py_XDECREF(general);
+    return result;
+}
+
 static PyObject *make(PyTypeObject *type, ndx_op op) {
     const ndx_op_info *info = &ndx_ops[op];
     ndx_ufunc *self = (ndx_ufunc *)type->tp_alloc(type, 0);
@@ -184,6 +220,8 @@ int ndx_ufuncs_install(PyObject *module) {
         Py_XDECREF(function);
     }
     if (status == 0) status = PyModule_AddObjectRef(module, "ufuncs", table);
+    if (status == 0)
+        status = PyModule_AddObjectRef(module, "ufunc_counterparts", counterparts = PyDict_New());
     Py_XDECREF(table);
     Py_XDECREF(type);
     return status;

@@ -63,6 +63,9 @@ static ndx_array *through_numpy(PyObject *object, ndx_dtype dtype) {
 }
 
 ndx_array *ndx_from_foreign(PyObject *object, ndx_dtype dtype) {
+    ndx_dtype own;
+    const void *item = ndx_numpy_item(object, &own);
+    if (item) return ndx_scalar(own, item);
     ndx_array *listed = ndx_from_lists(object, dtype);
     if (listed || ndx_error_kind()) return listed;
     if (ndx_is_plain_numpy(object) || PyList_Check(object) || PyTuple_Check(object) || !share_tensor ||

@@ -7,6 +7,7 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 static PyArray_Descr *descriptors[NDX_DTYPE_COUNT]; /* but for bfloat16 */
 static ndx_dtype by_number[NPY_NTYPES_LEGACY];
@@ -81,6 +82,14 @@ bool ndx_dtype_from_python(PyObject *object, ndx_dtype *dtype) {
     return ok;
 }
 
+const void *ndx_numpy_item(PyObject *object, ndx_dtype *dtype) {
+    for (int k = NDX_DTYPE_COUNT - 1; k >= 0; k--)
+        if (k != NDX_BF16 && Py_IS_TYPE(object, descriptors[k]->typeobj))
+            return *dtype = (ndx_dtype)k,
+                   &PyArrayScalar_VAL(object, Double); /* where each of these types has it */
+    return NULL;
+}
+
 bool ndx_is_plain_numpy(PyObject *object) {
     return PyArray_CheckExact(object) || PyArray_IsScalar(object, Generic);
 }
@@ -101,7 +110,7 @@ bool ndx_is_other_numpy(PyObject *object) {
 
 bool ndx_is_ordinary_numpy(PyObject *object) {
     if (!PyArray_CheckExact(object))
-        return PyArray_DescrCheck(object) ||
+        return ndx_numpy_item(object, &(ndx_dtype){0}) || PyArray_DescrCheck(object) ||
                (PyArray_IsScalar(object, Generic) && !ndx_is_other_numpy(object));
     PyArrayObject *a = (PyArrayObject *)object;
     return !ndx_is_other_numpy(object) && PyArray_ISNOTSWAPPED(a) && PyArray_NDIM(a) <= NDX_MAX_NDIM;

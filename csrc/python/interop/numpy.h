@@ -6,6 +6,8 @@
 
 int ndx_numpy_import(void);
 
+/* The element of a NumPy scalar of one of the usual types, and its dtype. NULL for anything else. */
+const void *ndx_numpy_item(PyObject *object, ndx_dtype *dtype);
 /* An ndarray itself, and not of a subclass; or a NumPy scalar. */
 bool ndx_is_plain_numpy(PyObject *object);
 /* An ndarray of any class, in this machine's byte order. */
