@@ -248,3 +248,19 @@ def test_numpys_scalars_act_as_ndxs_own(name, dtype):
         for _ in range(2):  # the first call of a ufunc of NumPy's is the one that finds its counterpart
             assert outcome(function, (x, theirs)) == outcome(function, (x, own))
             assert outcome(function, (theirs, x)) == outcome(function, (own, x))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64", "complex128"])
+@pytest.mark.parametrize("n", [33, 63, 64, 65, 128, 513, 1000, 4095])
+def test_a_small_update_writes_only_its_target_under_any_overlap(n, dtype):
+    def run(xp):
+        x, flags = xp.array(sample(3 * n + 9, dtype).round()), xp.zeros(n + 2, bool)
+        target = x[3 : n + 3]
+        for other in 2, x[0], target, x[2 : n + 2], x[4 : n + 4], x[-n:], x[n + 3 :: 2][:n], x[5]:
+            target += other
+            xp.subtract(other, x[-n:], out=target)
+        xp.square(x[-n:], out=target)
+        xp.equal(target, x[1], out=flags[1:-1])
+        return x.tolist(), flags.tolist()
+
+    assert run(ndx) == run(np)

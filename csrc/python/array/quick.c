@@ -17,11 +17,13 @@ typedef struct {
     ndx_scope *owner;      /* the first operand's that has one */
 } work;
 
-/* The array of a handle that is tiny, computed and in ndx's own memory, or NULL. */
-NDX_INLINE const ndx_array *plain_array(PyObject *object) {
+/* The array of a handle that is computed and in ndx's own memory, or NULL. It is tiny, unless it is contiguous
+ * and `any_size`. */
+NDX_INLINE const ndx_array *plain_array(PyObject *object, bool any_size) {
     if (!object || !ndx_is_plain_handle(object) || ((ndx_handle *)object)->closed) return NULL;
     const ndx_array *x = ((ndx_handle *)object)->array;
-    bool plain = x->size && ndx_nbytes(x) <= NDX_SPARE_BYTES && (x->flags & NDX_CONTIGUOUS || x->ndim == 1) &&
+    const bool tiny = ndx_nbytes(x) <= NDX_SPARE_BYTES;
+    bool plain = x->size && (x->flags & NDX_CONTIGUOUS ? any_size || tiny : x->ndim == 1 && tiny) &&
                  x->format == NDX_DENSE && x->storage->scope && !ndx_is_pending(x) &&
                  (x->offset & (ndx_itemsize(x->dtype) - 1)) == 0;
     return plain ? x : NULL;
@@ -70,8 +72,8 @@ NDX_INLINE bool read_operand(work *w, int k, PyObject *object, const ndx_array *
     return true;
 }
 
-NDX_INLINE bool prepare(work *w, ndx_op op, PyObject *left, PyObject *right) {
-    const ndx_array *x = plain_array(left), *y = plain_array(right);
+NDX_INLINE bool prepare(work *w, ndx_op op, PyObject *left, PyObject *right, bool any_size) {
+    const ndx_array *x = plain_array(left, any_size), *y = plain_array(right, any_size);
     w->like = x && (!y || x->ndim) ? x : y;
     w->splat = 0, w->owner = NULL;
     return w->like && ndx_is_small(w->like->size) && !ndx_open_tapes && is_plain_loop(op, w->like->dtype) &&
@@ -80,7 +82,7 @@ NDX_INLINE bool prepare(work *w, ndx_op op, PyObject *left, PyObject *right) {
 
 static __attribute__((noinline)) PyObject *apply_kernel(ndx_op op, PyObject *left, PyObject *right) {
     work w;
-    if (!prepare(&w, op, left, right)) return NULL;
+    if (!prepare(&w, op, left, right, false)) return NULL;
     ndx_task_state task = ndx_task_current();
     ndx_dtype dtype = w.like->dtype;
     if (task.debug) return NULL;
@@ -155,18 +157,38 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
     return large ? defer(op, (PyObject *[]){left, right}, large) : apply_kernel(op, left, right);
 }
 
+/* Whether a kernel may write `z` as it goes: each operand is `z` itself, or lies apart from it. */
+static bool may_write_at_once(const work *w, int arity, const ndx_array *z) {
+    for (int k = 0; k < arity; k++)
+        if (w->in[k] == ndx_data(z) ? z->dtype != w->like->dtype
+                                    : ndx_spans_meet(w->in[k], (ndx_span){0, w->splat >> k & 1 ? 1 : ndx_nbytes(w->like)},
+                                                     ndx_data(z), (ndx_span){0, ndx_nbytes(z)}))
+            return false;
+    return true;
+}
+
 bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *target) {
-    _Alignas(64) char out[NDX_SPARE_BYTES + NDX_SLACK]; /* a kernel writes beyond its last element */
-    const ndx_array *z = plain_array(target);
+    /* A kernel writes beyond its last element, so the last few go through this. */
+    _Alignas(64) char out[NDX_WHOLE * NDX_MAX_ITEMSIZE + NDX_SLACK];
+    const ndx_array *z = plain_array(target, true);
+    const int arity = ndx_ops[op].arity;
     work w;
     if (!z || z->flags & (NDX_READONLY | NDX_SCALAR) || !ndx_is_settled(z->storage) ||
-        !prepare(&w, op, left, right) || !ndx_same_shape(z, w.like) ||
+        !prepare(&w, op, left, right, true) || !ndx_same_shape(z, w.like) ||
         z->dtype != ndx_op_result_dtype(op, w.like->dtype))
         return false;
+    const int64_t whole = ndx_nbytes(z) > NDX_SPARE_BYTES ? z->size & -NDX_WHOLE : 0, rest = z->size - whole;
+    if (whole && !may_write_at_once(&w, arity, z)) return false;
     if (!ndx_write_begin(((ndx_handle *)target)->array)) return ndx_error_clear(), false;
-    ndx_op_kernels[op][w.like->dtype](out, w.in, w.splat, z->size);
+    ndx_map_kernel *kernel = ndx_op_kernels[op][w.like->dtype];
+    if (whole) {
+        kernel(ndx_data(z), w.in, w.splat, whole);
+        for (int k = 0; k < arity; k++)
+            if (!(w.splat >> k & 1)) w.in[k] = (const char *)w.in[k] + whole * ndx_itemsize(w.like->dtype);
+    }
+    if (rest) kernel(out, w.in, w.splat, rest);
     const int itemsize = ndx_itemsize(z->dtype);
-    if (z->flags & NDX_CONTIGUOUS) return memcpy(ndx_data(z), out, (size_t)ndx_nbytes(z)), true;
+    if (z->flags & NDX_CONTIGUOUS) return memcpy(ndx_data(z) + whole * itemsize, out, (size_t)(rest * itemsize)), true;
     for (int64_t i = 0; i < z->size; i++)
         ndx_copy_item(ndx_data(z) + i * z->strides[0], out + i * itemsize, itemsize);
     return true;
