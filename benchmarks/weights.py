@@ -28,6 +28,7 @@ def products() -> None:
     w = ndx.array(rng.standard_normal((30_000, 1024), np.float32))
     v, u, rows = (ndx.array(rng.standard_normal(s, np.float32)) for s in (1024, 30_000, (128, 1024)))
     weights = [w.astype(dtype) for dtype in DTYPES]
+    ndx.wait(*weights)
     cases = {
         "w @ vector": lambda w: w @ v,
         "vector @ w": lambda w: u @ w,
