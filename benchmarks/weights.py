@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 import gpt2
 
 DTYPES = "float32", "bfloat16", "float16"
-PROMPT, TOKENS = "The tallest mountain on Earth is", 40
+SENTENCE, TOKENS = "The tallest mountain on Earth is in Asia. ", 40
 
 
 def products() -> None:
@@ -40,26 +40,24 @@ def products() -> None:
         print(f"{name:26}" + "".join(f"{t * 1e3:9.2f} {times[0] / t:5.2f}x" for t in times))
 
 
-def seconds(call: Callable[[], object]) -> float:
+def seconds(function: Callable[..., object], *args: object) -> float:
     time.sleep(0.2)  # NumPy's threads spin for a while after a product
     start = time.perf_counter()
-    call()
+    function(*args)
     return time.perf_counter() - start
 
 
 def language_model(folder: Path) -> None:
-    prompt, fused = gpt2.Tokenizer(folder).encode(PROMPT), ndx.fuse(gpt2.generate)
+    text, fused = gpt2.Tokenizer(folder).encode(SENTENCE * 30), ndx.fuse(gpt2.generate)
     wide, narrow = gpt2.load(folder), gpt2.load(folder, "bfloat16")
-    runs = {
-        "NumPy, float32": lambda: gpt2.generate(wide, prompt, TOKENS),
-        "fused, float32": lambda: fused(wide, prompt, TOKENS),
-        "fused, bfloat16": lambda: fused(narrow, prompt, TOKENS),
-    }
-    assert runs["NumPy, float32"]() == runs["fused, float32"]()
-    times = np.min([[seconds(run) for run in runs.values()] for _ in range(4)], axis=0)
-    print(f"\n{'GPT-2':26}{'tokens a second':>16}")
-    for name, took in zip(runs, times, strict=True):
-        print(f"{name:26}{TOKENS / took:9.1f} {times[0] / took:5.2f}x")
+    runs = {"NumPy, float32": (gpt2.generate, wide), "fused, float32": (fused, wide)}
+    runs["fused, bfloat16"] = fused, narrow
+    assert gpt2.generate(wide, text[:6], 10) == fused(wide, text[:6], 10)
+    print(f"\n{'GPT-2, new tokens a second':26}" + "".join(f"{name:>16}" for name in runs))
+    for prompt in text[:6], text[:256]:
+        times = np.min([[seconds(*run, prompt, TOKENS) for run in runs.values()] for _ in range(4)], axis=0)
+        name = f"{TOKENS} after {len(prompt)} tokens"
+        print(f"{name:26}" + "".join(f"{TOKENS / t:9.1f} {times[0] / t:5.2f}x" for t in times))
 
 
 if __name__ == "__main__":
