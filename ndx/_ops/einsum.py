@@ -268,13 +268,12 @@ def einsum(
     inputs, output, lengths = _parse(subscripts, *[x.shape for x in arrays])
     if dtype is None:
         dtype = _arrays.result_dtype(arrays if out is None else [*arrays, out])
-    casts: list[tuple[DTypeLike, DTypeLike]] = [(x.dtype, dtype) for x in arrays]
+    dtype = numpy_dtype(dtype)
+    casts = [(x.dtype, dtype) for x in arrays]
     casts.append((dtype, getattr(out, "dtype", dtype)))
     for source, target in casts:
-        if not may_cast(source, numpy_dtype(target), casting):
-            raise TypeError(
-                f"einsum: cannot cast {source} to {numpy_dtype(target)} under the rule {casting!r}"
-            )
+        if not may_cast(source, target, casting):
+            raise TypeError(f"einsum: cannot cast {source} to {target} under the rule {casting!r}")
     cast = _products.cast_compactly if len(arrays) > 1 else asarray
     arrays = [x if x.dtype == dtype else cast(x, dtype) for x in arrays]
     terms = [_as_term(x, labels, lengths) for x, labels in zip(arrays, inputs, strict=True)]

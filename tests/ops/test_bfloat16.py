@@ -129,6 +129,15 @@ def test_nans_are_known_to_the_functions_that_look_for_them():
     assert ndx.nan_to_num(x).tolist() == [1, 0, 3, ndx.finfo(x).max]
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", ml_dtypes.bfloat16, BF16])
+def test_it_can_be_named_in_each_way(dtype):
+    x = ndx.ones(2, "int8")
+    made = [ndx.einsum("i,i->i", x, x, dtype=dtype), ndx.concatenate([x], dtype=dtype), x.astype(dtype)]
+    made += [ndx.fromiter([1, 1], dtype), ndx.frombuffer(b"\x80\x3f" * 2, dtype), ndx.sqrt(x, dtype=dtype)]
+    for each in made:
+        assert_bits(each, np.ones(2, BF16))
+
+
 def test_repeated_positions_add_up():
     x = ndx.zeros(2, BF16)
     ndx.add.at(x, [0, 0, 1], ndx.array([1e30, 1e30, 0.5], BF16))
@@ -158,6 +167,12 @@ def test_a_gradient_has_the_dtype_of_its_argument():
     w, v = ndx.array(sample((60, 40)), BF16), ndx.array(sample(40, "float32"))
     assert_bits(ndx.grad(lambda w: (w * w).sum())(w), np.asarray(w + w))
     assert_bits(ndx.grad(lambda w: (w @ v).sum())(w), np.tile(np.asarray(v).astype(BF16), (60, 1)))
+
+
+def test_forward_mode_keeps_the_dtype():
+    x = ndx.array([1, 2, 3], BF16)
+    assert_bits(ndx.jvp(lambda x: x * x, (x,), (x,))[1], np.asarray(2 * x * x))
+    assert_bits(ndx.jacobian(lambda x: x * x)(x), np.asarray(ndx.diag(2 * x)))
 
 
 def test_large_work_has_the_bits_of_small():

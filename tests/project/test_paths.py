@@ -11,7 +11,7 @@ import pytest
 
 from tests.project.rooms import ROOT
 
-TOPS = ["benchmarks", "csrc", "docs", "ndx", "tests", "tools", ".ci"]
+TOPS = ["benchmarks", "csrc", "docs", "examples", "ndx", "tests", "tools", ".ci"]
 FILES = [
     *(path for path in ROOT.iterdir() if path.is_file()),
     *(path for top in TOPS for path in (ROOT / top).rglob("*") if path.is_file()),
