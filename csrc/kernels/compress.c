@@ -203,4 +203,45 @@ static void copy(char *to, int64_t to_step, const char *from, int64_t from_step,
     }
 }
 
-const ndx_compress_kernels NDX_EXPORT(ndx_compress) = {count, items, positions, copy};
+/* Lays the next items at the set bits of a word, and zeros at the others. */
+NDX_INLINE void spread_word(char *out, const char *items, int itemsize, uint64_t word) {
+#ifdef __AVX512BW__
+    if (itemsize == 4 || itemsize == 8) {
+        for (int at = 0, lanes = 64 / itemsize; at < WORD * itemsize; at += 64, word >>= lanes) {
+            _mm512_storeu_si512(out + at, itemsize == 4
+                                              ? _mm512_maskz_expandloadu_epi32((__mmask16)word, items)
+                                              : _mm512_maskz_expandloadu_epi64((__mmask8)word, items));
+            items += itemsize * __builtin_popcountll(word & ((1U << lanes) - 1));
+        }
+        return;
+    }
+#endif
+    memset(out, 0, (size_t)(WORD * itemsize));
+    for (; word; word &= word - 1, items += itemsize)
+        memcpy(out + __builtin_ctzll(word) * itemsize, items, (size_t)itemsize);
+}
+
+NDX_INLINE const char *spread_sized(char *out, const char *items, int itemsize, const uint8_t *flags,
+                                    int64_t n) {
+    for (; n >= WORD; n -= WORD, flags += WORD, out += WORD * itemsize) {
+        uint64_t word = read_word(flags);
+        spread_word(out, items, itemsize, word);
+        items += itemsize * __builtin_popcountll(word);
+    }
+    memset(out, 0, (size_t)(n * itemsize));
+    for (int64_t i = 0; i < n; i++)
+        if (flags[i]) memcpy(out + i * itemsize, items, (size_t)itemsize), items += itemsize;
+    return items;
+}
+
+static const char *spread(char *out, const char *items, int itemsize, const uint8_t *flags, int64_t n) {
+    switch (itemsize) {
+    case 1: return spread_sized(out, items, 1, flags, n);
+    case 2: return spread_sized(out, items, 2, flags, n);
+    case 4: return spread_sized(out, items, 4, flags, n);
+    case 8: return spread_sized(out, items, 8, flags, n);
+    default: return spread_sized(out, items, 16, flags, n);
+    }
+}
+
+const ndx_compress_kernels NDX_EXPORT(ndx_compress) = {count, items, positions, copy, spread};

@@ -15,6 +15,9 @@ typedef struct {
     /* Copies the selected ones of `n` items to the same positions, and touches no others. */
     void (*copy)(char *to, int64_t to_step, const char *from, int64_t from_step, int itemsize,
                  const uint8_t *mask, int64_t n);
+    /* The reverse of `items`, with zeros where nothing is selected. Returns the item after the last that it
+     * read, so this mask must not change. */
+    const char *(*spread)(char *out, const char *items, int itemsize, const uint8_t *mask, int64_t n);
 } ndx_compress_kernels;
 
 NDX_DECLARE_VARIANTS(const ndx_compress_kernels, ndx_compress_any);

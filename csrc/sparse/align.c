@@ -71,7 +71,7 @@ NDX_INLINE void merge_as(bool intersects, bool wide, const merger *m, int64_t ta
                 else
                     a_flags[count] = x <= y, b_flags[count++] = y <= x;
                 i += x <= y, j += y <= x;
-            } while (ndx_max(i - a_stop, j - b_stop) < 0);
+            } while (i < a_stop && j < b_stop);
         }
         const bool in_a = i < a_end;
         const ndx_csr_pattern rest = {.columns = in_a ? a.columns : b.columns, .wide = wide};
@@ -98,24 +98,6 @@ static void merge_task(void *context, int64_t task, int worker) {
         m->a.wide ? merge_as(false, true, m, task) : merge_as(false, false, m, task);
 }
 
-NDX_INLINE void store_at(char *out, const int64_t *places, const char *items, int64_t n, int size) {
-    for (int64_t k = 0; k < n; k++) memcpy(out + places[k] * size, items + k * size, (size_t)size);
-}
-
-/* Lays items where at most a batch of flags are set, and zeros elsewhere. Returns the next item. */
-static const char *spread(char *out, const char *items, const bool *flags, int64_t n, int size) {
-    int64_t places[BATCH];
-    const int64_t count =
-        NDX_VARIANT(ndx_compress_any).positions(places, BATCH, 0, (const uint8_t *)flags, n);
-    memset(out, 0, (size_t)(n * size));
-    switch (size) {
-    case 4: store_at(out, places, items, count, 4); break;
-    case 8: store_at(out, places, items, count, 8); break;
-    default: store_at(out, places, items, count, size);
-    }
-    return items + count * size;
-}
-
 static void combine_values(const merger *m, int64_t first, int64_t from, int64_t to, int64_t count) {
     _Alignas(64) char sides[2][BATCH * NDX_MAX_ITEMSIZE];
     const int size = ndx_itemsize(m->result->dtype);
@@ -125,7 +107,9 @@ static void combine_values(const merger *m, int64_t first, int64_t from, int64_t
         if (done && done % NDX_STRETCH == 0 && ndx_job_cancelled()) return;
         const int64_t n = ndx_min(BATCH, count - done);
         for (int k = 0; k < 2; k++)
-            items[k] = spread(sides[k], items[k], m->loose_flags[k] + from + done, n, size);
+            items[k] =
+                NDX_VARIANT(ndx_compress_any)
+                    .spread(sides[k], items[k], size, (const uint8_t *)m->loose_flags[k] + from + done, n);
         char *out = ndx_data(m->result) + (to + done) * size;
         m->kernel(n == BATCH ? out : sides[0], (const void *[]){sides[0], sides[1]}, 0, n);
         if (n < BATCH) memcpy(out, sides[0], (size_t)(n * size));

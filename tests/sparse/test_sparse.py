@@ -183,11 +183,12 @@ def test_a_stored_negative_zero_keeps_its_sign(fmt, dtype):
 
 @pytest.mark.parametrize("columns", [3000, 2**33])
 @pytest.mark.parametrize("fmt", [CSR, COO])
-def test_long_patterns_merge_as_in_scipy(columns, fmt):
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "float64", "complex128"])
+def test_long_patterns_merge_as_in_scipy(columns, fmt, dtype):
     rng, matrices = np.random.default_rng(0), []
     for _ in range(2):
         at = rng.integers(0, 90, 100_000) * 2, columns - 1 - rng.integers(0, 3000, 100_000)
-        matrices.append(sp.coo_array((rng.uniform(1, 2, 100_000), at), (200, columns)).tocsr())
+        matrices.append(sp.coo_array((rng.uniform(1, 2, 100_000), at), (200, columns)).tocsr().astype(dtype))
     x, y = (ndx.array(a).to_sparse(fmt) for a in matrices)
     for function in (operator.add, operator.mul):
         with threads(3):
