@@ -251,7 +251,7 @@ def test_numpys_scalars_act_as_ndxs_own(name, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "int64", "complex128"])
-@pytest.mark.parametrize("n", [33, 63, 64, 65, 128, 513, 1000, 4095])
+@pytest.mark.parametrize("n", [33, 63, 64, 65, 128, 513, 4095, 9001])
 def test_a_small_update_writes_only_its_target_under_any_overlap(n, dtype):
     def run(xp):
         x, flags = xp.array(sample(3 * n + 9, dtype).round()), xp.zeros(n + 2, bool)

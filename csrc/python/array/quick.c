@@ -17,8 +17,8 @@ typedef struct {
     ndx_scope *owner;      /* the first operand's that has one */
 } work;
 
-/* The array of a handle that is computed and in ndx's own memory, or NULL. It is tiny, unless it is contiguous
- * and `any_size`. */
+/* The array of a handle that is computed and in ndx's own memory, or NULL. It is tiny, unless it is
+ * contiguous and `any_size`. */
 NDX_INLINE const ndx_array *plain_array(PyObject *object, bool any_size) {
     if (!object || !ndx_is_plain_handle(object) || ((ndx_handle *)object)->closed) return NULL;
     const ndx_array *x = ((ndx_handle *)object)->array;
@@ -76,7 +76,11 @@ NDX_INLINE bool prepare(work *w, ndx_op op, PyObject *left, PyObject *right, boo
     const ndx_array *x = plain_array(left, any_size), *y = plain_array(right, any_size);
     w->like = x && (!y || x->ndim) ? x : y;
     w->splat = 0, w->owner = NULL;
-    return w->like && ndx_is_small(w->like->size) && !ndx_open_tapes && is_plain_loop(op, w->like->dtype) &&
+    if (!w->like) return false;
+    /* A write of narrow items takes the time of as many bytes of float64. */
+    const int64_t size =
+        any_size ? ndx_min(w->like->size, ndx_ceil_div(ndx_nbytes(w->like), 8)) : w->like->size;
+    return ndx_is_small(size) && !ndx_open_tapes && is_plain_loop(op, w->like->dtype) &&
            read_operand(w, 0, left, x) && (!right || read_operand(w, 1, right, y)) && ndx_gate_is_quiet();
 }
 
@@ -160,9 +164,10 @@ PyObject *ndx_quick_apply(ndx_op op, PyObject *left, PyObject *right) {
 /* Whether a kernel may write `z` as it goes: each operand is `z` itself, or lies apart from it. */
 static bool may_write_at_once(const work *w, int arity, const ndx_array *z) {
     for (int k = 0; k < arity; k++)
-        if (w->in[k] == ndx_data(z) ? z->dtype != w->like->dtype
-                                    : ndx_spans_meet(w->in[k], (ndx_span){0, w->splat >> k & 1 ? 1 : ndx_nbytes(w->like)},
-                                                     ndx_data(z), (ndx_span){0, ndx_nbytes(z)}))
+        if (w->in[k] == ndx_data(z)
+                ? z->dtype != w->like->dtype
+                : ndx_spans_meet(w->in[k], (ndx_span){0, w->splat >> k & 1 ? 1 : ndx_nbytes(w->like)},
+                                 ndx_data(z), (ndx_span){0, ndx_nbytes(z)}))
             return false;
     return true;
 }
@@ -188,7 +193,8 @@ bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *
     }
     if (rest) kernel(out, w.in, w.splat, rest);
     const int itemsize = ndx_itemsize(z->dtype);
-    if (z->flags & NDX_CONTIGUOUS) return memcpy(ndx_data(z) + whole * itemsize, out, (size_t)(rest * itemsize)), true;
+    if (z->flags & NDX_CONTIGUOUS)
+        return memcpy(ndx_data(z) + whole * itemsize, out, (size_t)(rest * itemsize)), true;
     for (int64_t i = 0; i < z->size; i++)
         ndx_copy_item(ndx_data(z) + i * z->strides[0], out + i * itemsize, itemsize);
     return true;
