@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import cmath
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from types import CellType, FunctionType
@@ -17,9 +17,10 @@ from .._core import arrays as _arrays
 from .._core import engine as _engine
 from .._core import gradients as _gradients
 from .._interop import bridge as _bridge
+from .._ops.joining import stack
 from .._ops.logic import array_equal
 from .outlines import flattened, leaves_of, refilled
-from .shadows import all_seen, seen, target
+from .shadows import all_seen, assign, seen
 from .tracing import Trace
 
 
@@ -57,14 +58,33 @@ def _frozen(function: Any) -> Any:
 
 
 def _fingerprint(y: NDArray) -> NDArray:
-    """A number that changes with the values, and with their places."""
-    sizes = abs(y.stop_gradient()).reshape(-1)
-    return (sizes * (_arrays.iota(sizes.size) + float(sizes.size))).sum()
+    """A number that changes with the values and with their places, and the size of its terms."""
+    terms = y.stop_gradient().reshape(-1) * (_arrays.iota(y.size) + float(y.size))
+    return stack([terms.sum(), abs(terms).sum()])
 
 
 def _agrees(y: NDArray, fingerprint: NDArray) -> bool:
-    now, then = _fingerprint(y).item(), fingerprint.item()
-    return math.isclose(now, then, rel_tol=64 * finfo(y.dtype).eps) or (math.isnan(now) and math.isnan(then))
+    (now, new_size), (then, size) = _fingerprint(y).tolist(), fingerprint.tolist()
+    if not cmath.isfinite(size):
+        return not cmath.isfinite(new_size)
+    return bool(abs(now - then) <= 64 * finfo(y.dtype).eps * abs(size))
+
+
+def _like(x: NDArray, is_scalar: bool) -> NDArray:
+    """An in-place operator must not change a scalar, whose other names keep its value."""
+    return _arrays.as_scalar(x) if is_scalar else x
+
+
+def _check_apart(arguments: Sequence[Any], copies: Sequence[Any], written: Sequence[int]) -> None:
+    """Once the written copies have gone back, each argument is like its copy, unless they overlap."""
+    names = [*map(id, arguments)]
+    if any(names.count(names[k]) > 1 for k in written) or not all(
+        array_equal(seen(x), copy, equal_nan=True) for x, copy in zip(arguments, copies, strict=True)
+    ):
+        raise TypeError(
+            "a function under checkpoint must not write an argument that shares memory with another: pass "
+            "the whole array, and take its views inside"
+        )
 
 
 def _identities(entries: Iterable[object]) -> set[int]:
@@ -106,8 +126,10 @@ class Segment:
 
     def _copy(self, x: NDArray, k: int) -> Any:
         if self._kinds[k] == "recorded":
-            return _gradients.watch(x)
-        return x.stop_gradient() if self._kinds[k] == "constant" else x.stop_gradient().to_numpy().copy("K")
+            return _like(_gradients.watch(x), self._scalars[k])
+        if self._kinds[k] == "constant":
+            return _like(x.stop_gradient(), self._scalars[k])
+        return x.stop_gradient().to_numpy().copy("K")
 
     def _call(self, trace: Trace, function: Callable[..., Any], operands: Sequence[NDArray]) -> _Call:
         since = _gradients.now()
@@ -128,6 +150,7 @@ class Segment:
         arrays = [leaf for leaf in leaves if _is_array(leaf)]
         self._around = _refiller(outline, [NDArray if _is_array(leaf) else leaf for leaf in leaves])
         self._kinds = [_kind_of(x) for x in arrays]
+        self._scalars = [isinstance(x, NDArray) and x._is_scalar_value for x in arrays]
         operands = [_arrays.asarray(x, None) for x in arrays]
         function, self._function = self._function, _frozen(self._function)
         with Trace() as trace:
@@ -144,9 +167,11 @@ class Segment:
                 fingerprints,
                 [y.stop_gradient() for y in outputs],
             )
-            new = dict(zip(map(id, outputs), results, strict=True))
+            new = {id(y): _like(z, y._is_scalar_value) for y, z in zip(outputs, results, strict=True)}
             for k in self._written:
-                target(arrays[k])[...] = new.get(id(call.arrays[k]), call.arrays[k])
+                assign(arrays[k], ..., new.get(id(call.arrays[k]), call.arrays[k]))
+            if self._written and len(arrays) > 1:
+                _check_apart(arrays, call.arrays, self._written)
             new |= zip(map(id, call.arrays), arrays, strict=True)
             value = map_leaves(lambda y: new.get(id(y), y), call.value)
             del call  # and with it the copies of NumPy's arrays, which the trace would write back to

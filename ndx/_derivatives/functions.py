@@ -233,6 +233,6 @@ def hvp(
             )
         place = max(choice.positions(len(args) - 1), default=-1) + 1
         primals = (*args[:place], *args[place + 1 :])
-        return jvp(functools.partial(gradient, **kwargs), primals, args[place], argnums)[1]
+        return jvp(lambda *given: gradient(*given, **kwargs), primals, args[place], argnums)[1]
 
     return run

@@ -12,7 +12,6 @@ from .._core import NDArray
 from .._core import arrays as _arrays
 from .._core import engine as _engine
 from .._core import gradients as _gradients
-from .._interop import bridge as _bridge
 from .._ops.diagonals import eye
 from .._ops.joining import stack
 from .operands import Patterns, as_operand, stored
@@ -21,11 +20,6 @@ from .outlines import flattened, refilled
 # A backward pass takes one row of a Jacobian, and a forward pass many columns.
 _COLUMNS_FOR_A_ROW = 2
 _ROWS_AT_ONCE = 16
-
-
-def _lend(leaf: Any) -> Any:
-    """A NumPy argument as an ndx array, so that what is made from it can hold recorded values."""
-    return _arrays.asarray(leaf, None) if isinstance(leaf, np.ndarray) and _bridge.is_native(leaf) else leaf
 
 
 def _parts(flat: NDArray, arrays: Sequence[NDArray], axis: int) -> list[NDArray]:
@@ -48,7 +42,7 @@ class Recording:
         kwargs: dict[str, Any],
         positions: Sequence[int],
     ) -> None:
-        from .tracing import Trace  # which loads the rewriter
+        from .tracing import Trace, lender  # which loads the rewriter
 
         given, self.outline = flattened([args[k] for k in positions])
         self.as_numpy = any(isinstance(x, (np.ndarray, np.generic)) for x in given)
@@ -63,8 +57,9 @@ class Recording:
                 chosen = dict(
                     zip(positions, refilled(self.outline, self.patterns.around(watched)), strict=True)
                 )
-                args = [chosen[k] if k in chosen else _lend(x) for k, x in enumerate(args)]
-                kwargs = {name: _lend(x) for name, x in kwargs.items()}
+                lend = lender(function)
+                args = [chosen[k] if k in chosen else lend(x) for k, x in enumerate(args)]
+                kwargs = {name: lend(x) for name, x in kwargs.items()}
                 outputs, self.output_outline = flattened(trace.call(function, args, kwargs))
                 if _gradients.strays(self._tape) != strays:
                     raise RuntimeError(

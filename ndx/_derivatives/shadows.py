@@ -8,8 +8,8 @@ Meanwhile the array itself is read-only and full of a marked NaN, so that code w
 found it by another way than its arguments, cannot use stale values unnoticed.
 """
 
-import operator
 import weakref
+from collections import deque
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -30,6 +30,7 @@ from .operands import as_operand, stored
 _MARK, _MARKED_BITS = 0x7FEA_A000, 0x7FFF_E000
 _STALE = np.uint32(_MARK).view(np.float32)
 _FLAT = ATOMS | {NDArray, np.ndarray, np.float64}
+_COLLECTIONS = frozenset({deque, type({}.values())})  # that are no trees, but are read as lists are
 _NUMBERS = NDArray, np.ndarray, np.inexact, float
 
 _shadows: dict[int, tuple[weakref.ref[Any], NDArray]] = {}  # by the id of the owner, while that lives
@@ -67,7 +68,23 @@ def seen(x: Any) -> Any:
 
 
 def all_seen(tree: Any) -> Any:
-    return map_leaves(seen, tree) if _shadows else tree
+    return map_leaves(_leaf_seen, tree) if _shadows else tree
+
+
+def _leaf_seen(leaf: Any) -> Any:
+    if type(leaf) not in _COLLECTIONS:
+        return seen(leaf)
+    items = list(leaf)
+    return leaf if (found := all_seen(items)) is items else found
+
+
+def items_seen(x: Any) -> Any:
+    """What traced code iterates over for `x`, which may get its shadow on the way."""
+    if type(x) is np.flatiter and x.base.dtype.kind in "fc":
+        return (seen(x.base).flat[x.index - 1] for _ in x)
+    if type(x) is np.ndarray and x.ndim and x.dtype.kind in "fc":
+        return (seen(x)[k] for k in range(len(x)))
+    return x
 
 
 def writable(x: Any) -> Any:
@@ -101,6 +118,7 @@ class Keeper:
 
     def __init__(self) -> None:
         self.owners: list[weakref.ref[Any]] = []
+        self.matrices: dict[object, Any] = {}  # what substitutes have made of SciPy's sparse arrays
 
     def open(self) -> None:
         self._token = None if _outermost.get() else _outermost.set(self)
@@ -123,6 +141,7 @@ class Keeper:
         if not self._token:
             return
         _outermost.reset(self._token)
+        self.matrices.clear()
         alive = [(owner, _shadows.pop(id(owner))[1]) for each in self.owners if (owner := each()) is not None]
         for owner, _ in alive:
             owner.flags.writeable = True
@@ -139,6 +158,10 @@ class Keeper:
             )
 
 
+def matrices() -> dict[object, Any]:
+    return keeper.matrices if (keeper := _outermost.get()) else {}
+
+
 def _is_stale(value: Any) -> bool:
     if isinstance(value, np.ndarray) and not _bridge.is_native(value):
         return False
@@ -149,63 +172,20 @@ def _is_stale(value: Any) -> bool:
 # ---- Assignments ----
 
 
+def receiver(x: Any, value: Any) -> tuple[Any, Any]:
+    """What to write to in the place of `x`, and what to write."""
+    x = writable(x) if holds_recorded(all_seen(value)) else seen(x)
+    return x, all_seen(value)  # which may hold views of `x`
+
+
+def assign(x: Any, index: Any, value: Any) -> None:
+    x, value = receiver(x, value)
+    x[index] = value
+
+
 def update(operation: Callable[[Any, Any], Any], old: Any, value: Any) -> Any:
     """An in-place operator. A NumPy array stays the object that it is."""
     if type(old) is not np.ndarray:
         return operation(old, value)
-    array = writable(old) if holds_recorded(value) else seen(old)
-    return old if (result := operation(array, value)) is array else result
-
-
-class _Target:
-    """What is assigned to in the place of `owner`."""
-
-    __slots__ = ("__owner__",)
-    __owner__: Any
-
-    def __init__(self, owner: Any) -> None:
-        object.__setattr__(self, "__owner__", owner)
-
-    def __getitem__(self, index: Any) -> Any:
-        return _Augend(seen(_inside(self))[index])
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        owner = _inside(self)
-        if type(owner) is np.ndarray:
-            owner = writable(owner) if holds_recorded(value := all_seen(value)) else seen(owner)
-        owner[index] = value
-
-    def __getattribute__(self, name: str) -> Any:
-        return _Augend(getattr(_inside(self), name))
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(_inside(self), name, value)
-
-
-def _inside(proxy: _Target) -> Any:
-    return object.__getattribute__(proxy, "__owner__")
-
-
-class _Augend:
-    """What an in-place operator has read from a `_Target`."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _forwarded(operation: Callable[[Any, Any], Any]) -> Callable[[_Augend, Any], Any]:
-    return lambda self, other: update(operation, self.value, other)
-
-
-for _name in ("iadd", "isub", "imul", "itruediv", "ifloordiv", "imod", "ipow", "imatmul"):
-    setattr(_Augend, f"__{_name}__", _forwarded(getattr(operator, _name)))
-
-
-def target(owner: Any) -> Any:
-    """For `owner[index] = value`."""
-    return _Target(owner) if type(owner) is np.ndarray else owner
-
-
-def updating(owner: Any) -> Any:
-    """For an in-place operator on an item or an attribute of `owner`."""
-    return owner if type(owner) is NDArray else _Target(owner)
+    x, value = receiver(old, value)
+    return old if (result := operation(x, value)) is x else result

@@ -1,11 +1,19 @@
 """Ordinary NumPy code. Each form takes a vector of three floats near POINT, and gives real numbers."""
 
+import abc
+import cmath
+import collections
+import copy
 import dataclasses
 import functools
 import math
 
 import numpy as np
+import scipy.fft
+import scipy.integrate
+import scipy.linalg
 import scipy.sparse
+import scipy.sparse.linalg
 import scipy.special
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -87,6 +95,14 @@ def outs(p):
     np.multiply(p, p, out=y)
     np.sin(y, z)
     return y + z
+
+
+def read_and_written(p):
+    a, b, c = np.ones(3), np.ones(3), A.copy()
+    np.multiply(a, p, out=a)
+    np.add(b, a, b)
+    c[:2] = [c[2], a * b]
+    return c
 
 
 def writers(p):
@@ -181,6 +197,141 @@ def design(p):
     return TALL + np.outer(T, p)
 
 
+def written_while_read(p):
+    u, v, w, rows = T.copy(), T.copy(), T.copy(), A.copy()
+    for i, x in enumerate(u):
+        u[i] = p[0] * x if x > 0.7 else p[1]
+    for place, x in np.ndenumerate(v):
+        v[place] = p[1] * x if x > 0.7 else p[2]
+    for row in rows:
+        row *= p
+    return np.r_[u * v, rows @ p, (w > 0.7) * (w * (fill(w[:3], p) or 2))]
+
+
+def found_in_collections(p):
+    fields = {"u": np.ones(3)}
+    listed, recent, pair = [fields["u"]], collections.deque([fields["u"]]), Pair(fields["u"])
+    fields["u"][0] = p[0] ** 2
+    kept = copy.deepcopy(pair).values
+    fields["u"][1] = p[1]
+    return (
+        (sum(fields.values()) > 0)
+        * (A[1] < listed)
+        * np.mean(recent, 0)
+        * kept
+        * [*zip(*listed, strict=True)][1]
+    )
+
+
+def other_targets(p):
+    mask, matrix, z = np.zeros(3, bool), A.copy(), np.zeros(3, complex)
+    mask[1:] |= True
+    matrix.flat[::4] += p**2
+    z.real, z.imag = p, matrix @ p
+    return abs(z) * mask * len("%.1f" % p[0])  # noqa: UP031
+
+
+class Shape(abc.ABC):
+    @abc.abstractmethod
+    def __abs__(self): ...
+
+
+class Pair(Shape):
+    def __init__(self, values):
+        self.values = np.asarray(values)
+
+    def __abs__(self):
+        return math.hypot(*self)
+
+    def __add__(self, other):
+        return Pair([self[0] + other[0], self[1] + other[1]])
+
+    def __rmul__(self, factor):
+        return Pair([float(factor) * x for x in self])
+
+    def __neg__(self):
+        return -1 * self
+
+    def __getitem__(self, k):
+        return self.values[k]
+
+    def __setitem__(self, k, value):
+        self.values[k] = value
+
+    def __iter__(self):
+        yield from self.values
+
+    @property
+    def x(self):
+        return self[0]
+
+    @x.setter
+    def x(self, value):
+        self.values[0] = value
+
+    @functools.cached_property
+    def angle(self):
+        return math.atan2(*self)
+
+
+def with_operators(p):
+    a = Pair(np.ones(2))
+    a[0] = p[0]
+    a.x *= p[1] if a[1] > 0 else p[2]
+    a += -(p[2] * a + 2 * a)
+    x, y = a
+    return x * y + abs(a) + a.angle + sum(a)
+
+
+@dataclasses.dataclass(frozen=True)
+class Decay:
+    rate: float
+
+    def __post_init__(self):
+        object.__setattr__(self, "half_lives", np.array([math.log(2) / self.rate, len(vars(self))]))
+
+
+@functools.cache
+def remembered(x):
+    return math.exp(x)
+
+
+def scalars_of_a_checkpoint(p):
+    def step(x):
+        x += 1
+        return math.sin(x)
+
+    x = p[0]
+    y = z = ndx.checkpoint(step)(x)
+    z *= p[1]
+    return x * y + z
+
+
+def changing_matrix(p):
+    matrix, u = scipy.sparse.csr_array(np.cos(np.arange(25.0)).reshape(5, 5)), TALL @ p
+    for _ in range(3):
+        u = np.sin(matrix @ u)
+        matrix.data[1] += 1
+    return u
+
+
+def factorised(p, lower):
+    matrix = A + np.diag(p) + p[0] / 9
+    half = scipy.linalg.cholesky(matrix, lower)
+    return np.c_[
+        scipy.linalg.cho_solve(scipy.linalg.cho_factor(matrix, lower), p),
+        scipy.linalg.solve(matrix, p, lower=lower, assume_a="pos"),
+        scipy.linalg.solve_triangular(matrix, half, "T", lower),
+    ]
+
+
+def sparse_solves(p):
+    matrix = scipy.sparse.csc_array(A + 1j * A.T**2)
+    factors = scipy.sparse.linalg.splu(matrix)
+    solutions = [factors.solve(p**2, trans) for trans in "NTH"]
+    return (np.array(solutions) + scipy.sparse.linalg.spsolve(matrix.real.copy(), p)).imag * p
+
+
 FORMS = {
     "array of items": lambda p: np.array([p[0] * p[1], -p[2]]),
     "nested array": lambda p: np.array([[np.cos(p[0]), -np.sin(p[0])], [1, p[1] * p[2]]], dtype=float),
@@ -261,5 +412,31 @@ FORMS = {
     "pooling": lambda p: sliding_window_view(design(p) ** 2, (2, 2)).max((2, 3)),
     "gradient and trapezoid": lambda p: np.trapezoid(np.gradient(np.sin(p[0] * T), T) ** 2, T),
     "spectrum": lambda p: abs(np.fft.rfft(np.exp(-p[0] * T) * p[1])) ** 2,
+    "written while read": written_while_read,
+    "found in collections": found_in_collections,
+    "other targets": other_targets,
+    "read and written": read_and_written,
+    "operators": with_operators,
+    "operators with lists": lambda p: A @ [p[0], p[1] ** 2, 1] * (p[2], 1, 2),
+    "post_init": lambda p: Decay(p[0]).half_lives,
+    "a cached function": lambda p: remembered(p[0]),
+    "cmath": lambda p: abs(cmath.exp(1j * p[0]) + cmath.sqrt(-p[1])),
+    "vectorize": lambda p: np.vectorize(lambda x, y: math.exp(p[0] * x) if x > 0.7 else y)(T, p[:, None]),
+    "piecewise": lambda p: np.piecewise(TALL @ p, [TALL @ p < 1], [lambda x: p[0] * x**2, p[1]]),
+    "along an axis": lambda p: np.apply_along_axis(lambda x: np.outer(x, x[:2]), 0, design(p)),
+    "along a constant's axis": lambda p: np.apply_along_axis(lambda x: math.sin(x @ p), 1, TALL),
+    "polynomials": lambda p: np.polynomial.Polynomial(p)(T) * np.polynomial.chebyshev.chebval(p[0] * T, p),
+    "polyfit": lambda p: np.polyder(np.polyfit(T * p[1], np.exp(p[0] * T), 2)),
+    "vander, unwrap and geomspace": lambda p: np.vander(np.unwrap(6 * p)) @ np.geomspace(p[0], p[1], 3),
+    "scipy.linalg": lambda p: scipy.linalg.solve(A * p, scipy.linalg.inv(A + p) @ p),
+    "its det and norm": lambda p: scipy.linalg.det(A * p) / scipy.linalg.norm(p),
+    "triangles": lambda p: factorised(p, True) + 2 * factorised(p, False),
+    "sparse solves": sparse_solves,
+    "a changing sparse matrix": changing_matrix,
+    "logsumexp": lambda p: scipy.special.logsumexp(A * p, 1, p) * scipy.special.logsumexp([p[0], -np.inf, 1]),
+    "logit and its kin": lambda p: scipy.special.logit(scipy.special.ndtr(p)) * scipy.special.log_expit(p),
+    "betaln": lambda p: scipy.special.betaln(p, 2),
+    "scipy.fft": lambda p: scipy.integrate.trapezoid(abs(scipy.fft.rfft(TALL @ p)) ** 2, dx=p[0]),
+    "scalars of a checkpoint": scalars_of_a_checkpoint,
     "a checkpoint": lambda p: ndx.checkpoint(heat)(ndx.checkpoint(lambda x: x * p[::-1])(p)),
 }  # fmt: skip

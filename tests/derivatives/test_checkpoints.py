@@ -95,7 +95,8 @@ class Clock:
 
 def test_a_function_that_cannot_be_run_again_is_refused():
     rng, clock = np.random.default_rng(0), Clock()
-    for function in (clock.tick, lambda x: x * rng.normal(size=3)):
+    signs = iter([1, -1])
+    for function in (clock.tick, lambda x: x * next(signs), lambda x: x * rng.normal(size=3)):
         with pytest.raises(RuntimeError, match="another result when it ran again"):
             ndx.grad(lambda x, f=function: ndx.checkpoint(f)(x).sum())(np.ones(3))
     with pytest.raises(RuntimeError, match="checkpoint has stored a value"):
@@ -104,6 +105,17 @@ def test_a_function_that_cannot_be_run_again_is_refused():
         ndx.grad(lambda x: ndx.checkpoint(lambda xs: xs.append(xs[0]))([x]))(1.0)
     with pytest.raises(TypeError, match="takes a function"):
         ndx.checkpoint(3)
+
+
+@pytest.mark.parametrize("parts", [lambda u: (u, u), lambda u: (u[:2], u[1:])])
+@pytest.mark.parametrize("recorded", [False, True])
+def test_written_arguments_must_not_overlap(parts, recorded):
+    def loss(p):
+        u = p * 2 if recorded else np.ones(3)
+        return ndx.checkpoint(lambda a, b: np.multiply(a, p[0], out=a) @ b)(*parts(u))
+
+    with pytest.raises(TypeError, match="shares memory with another"):
+        ndx.grad(loss)(np.full(3, 2.0))
 
 
 def test_400_steps_on_a_256_grid_fit_64_megabytes():

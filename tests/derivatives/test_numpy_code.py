@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 import scipy.ndimage
+import scipy.sparse
 
 import ndx
 from tests.derivatives.forms import FORMS, POINT
@@ -77,13 +78,10 @@ class Tank:
             raise KeyError("midway")
         return self.levels.sum()
 
-    def __len__(self):
-        return int(self.levels[-1] > 0)
+    def __float__(self):
+        return float(self.levels.sum())
 
-    def __neg__(self):
-        return -self.levels.sum()
-
-    def __invert__(self):
+    def __bool__(self):
         self.levels[0] = 1
 
 
@@ -103,9 +101,9 @@ def test_an_array_that_outlives_the_call_is_left_as_numpy_would_leave_it(fails):
 def test_code_that_is_not_followed_cannot_use_stale_values():
     tank = Tank()
     with pytest.raises(RuntimeError, match="read by code which ndx cannot follow"):
-        ndx.grad(lambda p: tank.fill(p) * -tank)(POINT)
+        ndx.grad(lambda p: tank.fill(p) * float(tank))(POINT)
     with pytest.raises(ValueError, match="read-only"):
-        ndx.grad(lambda p: (tank.fill(p), ~tank)[0])(POINT)
+        ndx.grad(lambda p: (tank.fill(p), bool(tank))[0])(POINT)
     assert np.isfinite(tank.levels).all()
 
 
@@ -114,6 +112,36 @@ def test_a_collectors_gradient_is_not_lost_in_an_array_that_outlives_the_call():
     w.attach_gradient()
     with ndx.GradientCollector(), pytest.raises(RuntimeError, match="outlives the function"):
         ndx.grad(lambda x: x * tank.fill(w))(1.0)
+
+
+@pytest.mark.parametrize("transform", [ndx.grad, ndx.hessian])
+def test_other_arguments_stay_numpys_and_can_be_written(transform):
+    def loss(p, work, *, data):
+        kinds.append(type(data))
+        work[:] = p * data
+        return work @ work
+
+    work, kinds = np.zeros(3), []
+    got = transform(loss)(POINT, work, data=WAY)
+    assert np.allclose(got, transform(lambda p: np.sum((p * WAY) ** 2))(POINT))
+    assert kinds == [np.ndarray] and work.flags.writeable and work.tolist() == (POINT * WAY).tolist()
+
+
+def test_a_recorded_number_is_no_key():
+    with pytest.raises(RuntimeError, match="key of a dict"):
+        ndx.grad(lambda p: {tuple(POINT): 1.0}.get(tuple(p)))(POINT)
+
+
+def test_a_loop_keeps_one_copy_of_its_sparse_matrix():
+    band = scipy.sparse.diags([0.05] * 20, range(20), (1000, 1000))
+
+    def loss(u):
+        for _ in range(100):
+            u = band.T @ u
+        return u.sum()
+
+    with ndx.Scope(limit="8MB"):
+        assert ndx.grad(loss)(np.ones(1000)).sum() == pytest.approx(loss(np.ones(1000)))
 
 
 def blurred(p):

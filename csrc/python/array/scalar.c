@@ -65,12 +65,14 @@ static PyObject *converted(PyObject *self, PyObject *(*convert)(PyObject *)) {
 
 static PyObject *to_int(PyObject *self) { return converted(self, PyNumber_Long); }
 
+static bool is_unrecorded(PyObject *self, const char *what) {
+    if (!NDX_UNLIKELY(ndx_open_tapes)) return true;
+    ndx_call call = ndx_call_open();
+    return ndx_call_status(&call, ndx_check_unrecorded(described(self), what)) >= 0;
+}
+
 static PyObject *to_float(PyObject *self) {
-    if (NDX_UNLIKELY(ndx_open_tapes)) {
-        ndx_call call = ndx_call_open();
-        if (ndx_call_status(&call, ndx_check_unrecorded(described(self), "a Python number")) < 0) return NULL;
-    }
-    return converted(self, PyNumber_Float);
+    return is_unrecorded(self, "a Python number") ? converted(self, PyNumber_Float) : NULL;
 }
 
 static PyObject *to_index(PyObject *self) {
@@ -93,7 +95,8 @@ static Py_hash_t hash(PyObject *self) {
     if (!(described(self)->flags & NDX_SCALAR)) return PyObject_HashNotImplemented(self);
     int64_t position;
     if (ndx_read_position(self, &position) && position >= 0 && position <= INT32_MAX) return position;
-    PyObject *item = ndx_handle_item(self);
+    /* What is remembered under an equal key has another history, or none. */
+    PyObject *item = is_unrecorded(self, "the key of a dict") ? ndx_handle_item(self) : NULL;
     if (!item) return -1;
     /* A NaN hashes by identity, and the item is a new object each time. */
     bool is_nan = PyFloat_Check(item) ? isnan(PyFloat_AS_DOUBLE(item))
