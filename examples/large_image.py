@@ -14,9 +14,10 @@ import ndx
 
 
 def make_rings(path, side=12_000):
-    y, x = ndx.ogrid[:side, :side]
-    rings = ndx.sin(ndx.hypot(x - side / 2, y - side / 3) / 20) > 0
-    ndx.save(path, ndx.where(rings[..., None], ndx.array([250, 200, 40], "uint8"), 30))
+    image = np.lib.format.open_memmap(path, "w+", np.uint8, (side, side, 3))
+    colours, x = np.array([[30, 30, 30], [250, 200, 40]], np.uint8), ndx.arange(side) - side / 2
+    for y, row in enumerate(image):
+        row[:] = colours[(ndx.sin(ndx.hypot(x, y - side / 3) / 20) > 0).astype(int)]
 
 
 def edges(band):
@@ -27,9 +28,9 @@ def edges(band):
 
 
 def main(source, target, budget="32MB"):
+    if not os.path.exists(source):
+        make_rings(source)
     with ndx.Scope(limit=budget) as scope:
-        if not os.path.exists(source):
-            make_rings(source)
         image = ndx.load(source, mmap_mode="r")
         height, width = image.shape[0] - 2, image.shape[1] - 2
         result = np.lib.format.open_memmap(target, "w+", np.uint8, (height, width))

@@ -20,7 +20,6 @@ from .._core.scopes import Scope
 from .._interop.dispatch import counterpart
 from .._interop.scipy_sparse import from_scipy, is_scipy_sparse
 from .._ops.conversion import array
-from .._core.arrays import moveaxis
 from . import libraries
 from .custom import custom_vjp
 from .shadows import all_seen, holds_recorded, items_seen, matrices, seen, update, writable
@@ -33,7 +32,6 @@ _WRITERS = frozenset({"at", "copyto", "fill", "fill_diagonal", "place", "put", "
 _CALLERS = map, filter, functools.reduce
 _MEMOISED = type(functools.cache(len))
 _DISPATCHER = type(np.piecewise)
-_ARRAYS = np.ndarray, NDArray
 _MATRICES_KEPT = 32
 _NDXS = Gate, StaticGate, ufunc, custom_vjp
 
@@ -194,13 +192,15 @@ def _converted(matrix: Any) -> Any:
     return converted
 
 
+def _is_array(x: Any) -> bool:
+    return isinstance(x, np.ndarray) or (isinstance(x, NDArray) and not x._is_scalar_value)
+
+
 def operate(operation: Function, a: Any, b: Any) -> Any:
     """A binary operator, of which one operand is neither an array nor a number."""
     if type(a) is str:  # a format
         return operation(a, map_leaves(_bare, b))
-    if isinstance(a, _ARRAYS) != isinstance(b, _ARRAYS) and (
-        type(a) in (tuple, list) or type(b) in (tuple, list)
-    ):
+    if (_is_array(a) and type(b) in (tuple, list)) or (_is_array(b) and type(a) in (tuple, list)):
         a, b = (array(x) if type(x) in (tuple, list) and holds_recorded(x) else x for x in all_seen((a, b)))
     matrix, other = (b, a) if _gradients.is_recorded(a) else (a, b)
     if (
@@ -240,11 +240,11 @@ def _along_axis(
     function = traced(func1d)
     if not holds_recorded(arr := all_seen(arr)):
         return traced(np.apply_along_axis._implementation)(function, axis, arr, *args, **kwargs)  # type: ignore[attr-defined]
-    x = moveaxis(array(arr), axis, -1)
+    x = _arrays.moveaxis(array(arr), axis, -1)
     results = array([function(row, *args, **kwargs) for row in x.reshape(-1, x.shape[-1])])
     added = np.arange(results.ndim - 1)
     results = results.reshape(x.shape[:-1] + results.shape[1:])
-    return moveaxis(results, (added + x.ndim - 1).tolist(), (added + axis % x.ndim).tolist())
+    return _arrays.moveaxis(results, (added + x.ndim - 1).tolist(), (added + axis % x.ndim).tolist())
 
 
 def _vectorised(given: Any, function: Function, /, *args: Any, **kwargs: Any) -> Any:
