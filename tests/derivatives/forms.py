@@ -418,6 +418,7 @@ FORMS = {
     "read and written": read_and_written,
     "operators": with_operators,
     "operators with lists": lambda p: A @ [p[0], p[1] ** 2, 1] * (p[2], 1, 2),
+    "a repeated list": lambda p: np.array([p[0] ** 2] * (p > 1).sum()),
     "post_init": lambda p: Decay(p[0]).half_lives,
     "a cached function": lambda p: remembered(p[0]),
     "cmath": lambda p: abs(cmath.exp(1j * p[0]) + cmath.sqrt(-p[1])),

@@ -188,6 +188,5 @@ def test_gradients_pass_through():
         return np.sum(w * w * (a * 2 + 1))
 
     a, w = large(), large(1)
-    with on_the_engine():
-        gradient = ndx.grad(ndx.fuse(loss))(ndx.array(w))
-    np.testing.assert_allclose(np.asarray(gradient), 2 * w * (a * 2 + 1), rtol=1e-15)
+    for gradient in (ndx.grad(ndx.fuse(loss)), ndx.fuse(ndx.grad(loss))):  # whose own rewriter takes over
+        np.testing.assert_allclose(np.asarray(gradient(ndx.array(w))), 2 * w * (a * 2 + 1), rtol=1e-15)
