@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import fft, linalg, special
 from .._core import NDArray, ufuncs
 from .._core import gradients as _gradients
 from .._ops.conversion import array
@@ -46,7 +45,7 @@ def _solve(
         raise RuntimeError(
             f"solve with assume_a={assume_a!r} has no gradient rule: give it one with ndx.custom_vjp"
         )
-    return linalg.solve(
+    return np.linalg.solve(
         _mirrored(a, lower) if assume_a and assume_a.startswith("pos") else array(a), array(b)
     )
 
@@ -55,13 +54,13 @@ def _solve_triangular(
     a: Any, b: Any, trans: int | str = 0, lower: bool = False, *, check_finite: bool = True
 ) -> Any:
     half = _triangle(a, lower)
-    return linalg.solve(
+    return np.linalg.solve(
         half if trans in (0, "N") else half.mT if trans in (1, "T") else half.conj().mT, array(b)
     )
 
 
 def _cholesky(a: Any, lower: bool = False, *, check_finite: bool = True) -> Any:
-    factor = linalg.cholesky(_mirrored(a, lower))
+    factor = np.linalg.cholesky(_mirrored(a, lower))
     return factor if lower else factor.conj().mT
 
 
@@ -110,18 +109,23 @@ def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) 
 
 
 def _betaln(a: Any, b: Any) -> Any:
-    return special.gammaln(a) + special.gammaln(b) - special.gammaln(ufuncs["add"](a, b))
+    gammaln = ufuncs["gammaln"]
+    return gammaln(a) + gammaln(b) - gammaln(ufuncs["add"](a, b))
+
+
+def _as_numpys(function: Any) -> Any:
+    return lambda x, /, *args, **kwargs: function(array(x), *args, **kwargs)
 
 
 _FORMULAS: dict[str, dict[str, Any]] = {
-    "scipy.integrate": {"trapezoid": lambda y, *args, **kwargs: np.trapezoid(array(y), *args, **kwargs)},
+    "scipy.integrate": {"trapezoid": _as_numpys(np.trapezoid)},
     "scipy.linalg": {
         "cho_factor": _cho_factor,
         "cho_solve": _cho_solve,
         "cholesky": _cholesky,
-        "det": linalg.det,
-        "inv": linalg.inv,
-        "norm": linalg.norm,
+        "det": _as_numpys(np.linalg.det),
+        "inv": _as_numpys(np.linalg.inv),
+        "norm": _as_numpys(np.linalg.norm),
         "solve": _solve,
         "solve_triangular": _solve_triangular,
     },
@@ -131,10 +135,10 @@ _FORMULAS: dict[str, dict[str, Any]] = {
         "log_expit": lambda x: -np.logaddexp(0, -array(x)),
         "logit": lambda x: np.log(array(x)) - np.log1p(-array(x)),
         "logsumexp": _logsumexp,
-        "ndtr": lambda x: special.erfc(array(x) * -math.sqrt(0.5)) / 2,
+        "ndtr": lambda x: ufuncs["erfc"](array(x) * -math.sqrt(0.5)) / 2,
     },
     "scipy.fft": {
-        name: getattr(fft, name)
+        name: _as_numpys(getattr(np.fft, name))
         for name in ("fft", "ifft", "rfft", "irfft", "fft2", "ifft2", "rfft2", "irfft2")
     },
 }
