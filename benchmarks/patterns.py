@@ -207,7 +207,7 @@ def stack_by_vectors(turns, points, shifts):
     return turns @ points + shifts
 
 
-@pattern(2, arrays((1_000_000, 12), (12,), (1_000_000,)))
+@pattern(1, arrays((1_000_000, 12), (12,), (1_000_000,)))
 def tall_by_vector(samples, weights, labels):
     return ((samples @ weights - labels) ** 2).mean()
 

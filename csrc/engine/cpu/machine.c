@@ -148,13 +148,15 @@ static bool is_far(const ndx_machine *m, const ndx_step *load) {
 /* Deals the operands in main memory, from step `*load` on, out among the slow steps. */
 static void assign_prefetch(const ndx_machine *m, ndx_instruction *instruction, int *load) {
     const ndx_step *steps = m->pass.program->steps, *step = instruction->step;
-    if (!instruction->kernel || step->piece || ndx_ops[step->op].cost < SLOW_COST) return;
-    while (*load < m->count && !is_far(m, &steps[*load])) ++*load;
+    bool looks_up = step->kind == NDX_STEP_LOOKUP; /* it fetches its positions anyway */
+    if (step->piece || !(looks_up || (instruction->kernel && ndx_ops[step->op].cost >= SLOW_COST))) return;
+    while (*load < m->count && (!is_far(m, &steps[*load]) || (looks_up && *load == step->in[0]))) ++*load;
     if (*load == m->count) return;
     const ndx_binding *bound = &m->pass.slots[steps[(*load)++].slot];
-    instruction->access = bound->access;
-    instruction->access.first = bound->storage->data + bound->offset;
-    instruction->ahead = &instruction->access;
+    ndx_access *ahead = &m->code[*load - 1].access; /* which a load that is hidden in a loop lacks */
+    *ahead = bound->access;
+    ahead->first = bound->storage->data + bound->offset;
+    instruction->ahead = ahead;
 }
 
 /* The time for an element, in 1/256 ns. Steps in a loop go through no memory. */

@@ -156,6 +156,11 @@ NDX_INLINE void run_loop(const ndx_machine *m, const ndx_frame *frame, const ndx
     ndx_nest_run(start->nest, frame->values, t.flat, t.n);
 }
 
+NDX_INLINE const char *next_tile(const ndx_machine *m, const ndx_access *a, tile t) {
+    int64_t unused;
+    return a->first + ndx_access_locate(a, ndx_min(t.flat + m->lookahead, m->pass.size - t.n), &unused);
+}
+
 NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, tile t, uint8_t *splat) {
     const ndx_step *step = m->code[i].step;
     const ndx_access *ahead = m->code[i].ahead;
@@ -167,11 +172,7 @@ NDX_INLINE const char *map(const ndx_machine *m, const ndx_frame *frame, int i, 
     }
     *splat = repeated == (1U << step->arity) - 1;
     char *out = *splat ? frame->base + m->code[i].reg : target_of(m, frame, i, t);
-    int64_t unused;
-    if (ahead)
-        in[step->arity] =
-            ahead->first +
-            ndx_access_locate(ahead, ndx_min(t.flat + m->lookahead, m->pass.size - t.n), &unused);
+    if (ahead) in[step->arity] = next_tile(m, ahead, t);
     m->code[i].kernel(out, in, repeated | (ahead ? NDX_AHEAD : 0), *splat ? 1 : t.n);
     return *splat ? make_splat(out, out, ndx_itemsize(step->dtype)) : out;
 }
@@ -228,8 +229,8 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
             if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
         } else if (step->kind == NDX_STEP_LOOKUP) {
             splat = frame->splat[step->in[0]];
-            ndx_access_look_up(&instruction->access, (const int64_t *)values[step->in[0]], splat ? 1 : n,
-                               reg);
+            ndx_access_look_up(&instruction->access, (const int64_t *)values[step->in[0]], splat ? 1 : n, reg,
+                               instruction->ahead ? next_tile(m, instruction->ahead, t) : reg);
             values[i] = splat ? make_splat(reg, reg, instruction->access.itemsize) : reg;
         } else if (step->kind == NDX_STEP_FACTOR) {
             continue;

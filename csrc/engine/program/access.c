@@ -23,6 +23,8 @@ static ndx_span span_within(const ndx_access *a, int64_t period) {
 }
 
 bool ndx_accesses_meet(const ndx_access *a, const ndx_access *b) {
+    if (a->ndim == 1 && ndx_access_step(a) == a->itemsize && ndx_access_alike(a, b)) /* with no division */
+        return ndx_magnitude((intptr_t)a->first - (intptr_t)b->first) < a->shape[0] * a->itemsize;
     if (!ndx_spans_meet(a->first, span_within(a, INT64_MAX), b->first, span_within(b, INT64_MAX)))
         return false;
     for (int axis = 0; axis < a->ndim; axis++) {
@@ -75,31 +77,47 @@ void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *
     transfer(a, flat, n, (char *)from, false);
 }
 
+NDX_INLINE const char *item_at(const char *first, uint64_t length, int64_t stride, const int64_t *given) {
+    uint64_t position = __atomic_load_n((const uint64_t *)given, __ATOMIC_RELAXED);
+    if (NDX_UNLIKELY(position >= length) && (position += length) >= length) position = 0;
+    return first + (int64_t)position * stride;
+}
+
 NDX_INLINE void look_up(const char *first, uint64_t length, int64_t stride, const int64_t *positions,
-                        int64_t n, char *to, int itemsize) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < n; i++) {
-        uint64_t position = __atomic_load_n((const uint64_t *)positions + i, __ATOMIC_RELAXED);
-        if (NDX_UNLIKELY(position >= length) && (position += length) >= length) position = 0;
-        memcpy(to + i * itemsize, first + (int64_t)position * stride, (size_t)itemsize);
+                        int64_t n, char *to, const char *ahead, int itemsize) {
+    enum { LINE = 8 }; /* positions in a line of the cache */
+    int64_t i = 0;
+    for (; i + LINE <= n; i += LINE) {
+        __builtin_prefetch(
+            (const void *)((uintptr_t)(positions + i) +
+                           (uintptr_t)n * sizeof *positions)); /* NOLINT(performance-no-int-to-ptr) */
+        __builtin_prefetch(
+            (const void *)((uintptr_t)ahead +
+                           (uintptr_t)i * sizeof *positions)); /* NOLINT(performance-no-int-to-ptr) */
+#pragma GCC unroll 8
+        for (int64_t k = i; k < i + LINE; k++)
+            memcpy(to + k * itemsize, item_at(first, length, stride, positions + k), (size_t)itemsize);
     }
+    for (; i < n; i++)
+        memcpy(to + i * itemsize, item_at(first, length, stride, positions + i), (size_t)itemsize);
 }
 
 NDX_INLINE void look_up_sized(const ndx_access *a, const int64_t *positions, int64_t n, char *to,
-                              int itemsize) {
+                              const char *ahead, int itemsize) {
     if (a->strides[0] == itemsize)
-        look_up(a->first, (uint64_t)a->shape[0], itemsize, positions, n, to, itemsize);
+        look_up(a->first, (uint64_t)a->shape[0], itemsize, positions, n, to, ahead, itemsize);
     else
-        look_up(a->first, (uint64_t)a->shape[0], a->strides[0], positions, n, to, itemsize);
+        look_up(a->first, (uint64_t)a->shape[0], a->strides[0], positions, n, to, ahead, itemsize);
 }
 
-void ndx_access_look_up(const ndx_access *vector, const int64_t *positions, int64_t n, char *to) {
+void ndx_access_look_up(const ndx_access *vector, const int64_t *positions, int64_t n, char *to,
+                        const char *ahead) {
     switch (vector->itemsize) {
-    case 1: look_up_sized(vector, positions, n, to, 1); break;
-    case 2: look_up_sized(vector, positions, n, to, 2); break;
-    case 4: look_up_sized(vector, positions, n, to, 4); break;
-    case 8: look_up_sized(vector, positions, n, to, 8); break;
-    default: look_up_sized(vector, positions, n, to, 16);
+    case 1: look_up_sized(vector, positions, n, to, ahead, 1); break;
+    case 2: look_up_sized(vector, positions, n, to, ahead, 2); break;
+    case 4: look_up_sized(vector, positions, n, to, ahead, 4); break;
+    case 8: look_up_sized(vector, positions, n, to, ahead, 8); break;
+    default: look_up_sized(vector, positions, n, to, ahead, 16);
     }
 }
 

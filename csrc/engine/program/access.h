@@ -58,8 +58,10 @@ NDX_INLINE void ndx_copy_bytes(char *to, const char *from, int64_t nbytes) {
 void ndx_access_read(const ndx_access *a, int64_t flat, int64_t n, void *to);
 void ndx_access_write(const ndx_access *a, int64_t flat, int64_t n, const void *from);
 /* Copies the items of a vector at `n` positions, which may count from its end. They were checked, so one out
- * of range has been changed by an unannounced writer, and gives the first item. */
-void ndx_access_look_up(const ndx_access *vector, const int64_t *positions, int64_t n, char *to);
+ * of range has been changed by an unannounced writer, and gives the first item. It prefetches as many
+ * positions after these, and 8 bytes for each from `ahead` on. */
+void ndx_access_look_up(const ndx_access *vector, const int64_t *positions, int64_t n, char *to,
+                        const char *ahead);
 /* Writes those of the `n` elements whose flag is not 0, and does not touch the others. The items at `from`
  * are `step` bytes apart: their size, or 0. */
 void ndx_access_write_where(const ndx_access *a, int64_t flat, int64_t n, const char *from, int64_t step,
