@@ -124,6 +124,7 @@ static bool takes_directly(const ndx_step *steps, int i) {
 /* A product computes into the memory that its formula's result will replace, if there is any. So that is
  * fetched while it waits for its own operands. */
 static void lend_result(const ndx_machine *m, int product) {
+    assert(m->count > 0);
     const ndx_step *steps = m->pass.program->steps, *last = &steps[m->count - 1];
     if (last->kind != NDX_STEP_STORE || !last->fills || !last->packed || last->streams ||
         ndx_itemsize(last->dtype) != ndx_itemsize(steps[product].dtype) ||
