@@ -71,7 +71,8 @@ NDX_INLINE ndx_scope *ndx_scope_take(ndx_scope *scope, int64_t nbytes) {
 }
 
 NDX_INLINE void ndx_scope_give_back(ndx_scope *scope, int64_t nbytes) {
-    for (ndx_scope *each = scope; each; each = each->parent) each->live_bytes -= nbytes;
+    scope->live_bytes -= nbytes;
+    for (ndx_scope *above = scope->parent; above; above = above->parent) above->live_bytes -= nbytes;
     if (NDX_LIKELY(scope->refs > 1))
         scope->refs--;
     else

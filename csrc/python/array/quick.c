@@ -195,7 +195,7 @@ bool ndx_quick_apply_into(ndx_op op, PyObject *left, PyObject *right, PyObject *
     const int itemsize = ndx_itemsize(z->dtype);
     if (z->flags & NDX_CONTIGUOUS)
         return memcpy(ndx_data(z) + whole * itemsize, out, (size_t)(rest * itemsize)), true;
-    for (int64_t i = 0; i < z->size; i++)
+    for (int64_t i = 0; i < rest; i++)
         ndx_copy_item(ndx_data(z) + i * z->strides[0], out + i * itemsize, itemsize);
     return true;
 }
