@@ -139,11 +139,14 @@ NDX_INLINE bool ndx_read_element(PyObject *object, ndx_dtype dtype, void *item) 
     return ndx_number_convert(&n, own, dtype) && (ndx_number_put(item, dtype, n), true);
 }
 
-/* The same for an assignment, which also takes an int for a bool, and a real number for a complex one. `item`
- * has room for any element. */
+/* The same for an assignment, which also takes an int for a bool or a half, and a real number for a complex
+ * one. `item` has room for any element. */
 NDX_INLINE bool ndx_read_assigned(PyObject *object, ndx_dtype dtype, char *item) {
     int64_t integer;
     if (ndx_read_element(object, dtype, item)) return true;
+    if (ndx_is_half(dtype)) /* both hold these exactly */
+        return ndx_read_small_int(object, &integer) && ndx_magnitude(integer) <= 256 &&
+               (ndx_cast_item(item, dtype, &integer, NDX_I64), true);
     if (dtype == NDX_BOOL)
         return ndx_read_small_int(object, &integer) && (*item = (char)(integer != 0), true);
     return dtype > NDX_F64 &&

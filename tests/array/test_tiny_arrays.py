@@ -203,7 +203,7 @@ KEYS = """i; [2, -1, 2]; i[::-1]; m; m[::-1]; i.astype("i4"); [True, False, True
 
 
 @pytest.mark.parametrize("key", [each.strip() for each in KEYS.replace("\n", ";").split(";")])
-@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float16", "float32", "float64", "complex128"])
 def test_a_few_elements_are_read_and_written_as_in_numpy(dtype, key):
     def run(xp, view, flat, value):
         whole = xp.array(sample((4, 6), dtype))

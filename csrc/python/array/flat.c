@@ -15,15 +15,17 @@ typedef struct {
 } flat;
 
 /* NULL, with no error, unless the element is there to be read. */
-static PyObject *element_at(const flat *self, int64_t position) {
+NDX_INLINE PyObject *element_at(const flat *self, int64_t position) {
     if (!self->base || !ndx_is_plain_handle(self->base) || ndx_open_tapes) return NULL;
     const ndx_handle *handle = (ndx_handle *)self->base;
     const ndx_array *x = handle->array;
     if (handle->closed || x->format || ndx_is_pending(x) || position < 0 || position >= x->size) return NULL;
-    return ndx_spare_element(handle, ndx_flat_offset(x->ndim, x->shape, x->strides, position));
+    return ndx_spare_element(handle, x->ndim == 1 ? position * x->strides[0]
+                                                  : ndx_flat_offset(x->ndim, x->shape, x->strides, position));
 }
 
-static PyObject *call_method(const char *name, PyObject *self, PyObject *first, PyObject *second) {
+static __attribute__((noinline)) PyObject *call_method(const char *name, PyObject *self, PyObject *first,
+                                                       PyObject *second) {
     PyObject *key = PyUnicode_InternFromString(name);
     PyObject *result = key ? PyObject_CallMethodObjArgs(self, key, first, second, NULL) : NULL;
     Py_XDECREF(key);

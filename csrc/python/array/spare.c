@@ -51,17 +51,17 @@ void ndx_spare_clear(void) {
     }
 }
 
-NDX_INLINE void lay_by(spare *place, ndx_handle *handle) {
+NDX_INLINE void lay_by(spare *place, ndx_handle *handle, int64_t nbytes) {
     ndx_storage *storage = handle->array->storage;
     ndx_scope *scope = storage->scope;
     *place = (spare){handle, storage};
     storage->scope = NULL;
-    ndx_scope_give_back(scope, storage->nbytes);
+    ndx_scope_give_back(scope, nbytes);
 }
 
 NDX_INLINE bool keep_scalar(ndx_handle *handle, ndx_dtype dtype) {
     if (scalar_counts[dtype] == SPARE_SCALARS) return false;
-    return lay_by(&scalars[dtype][scalar_counts[dtype]++], handle), true;
+    return lay_by(&scalars[dtype][scalar_counts[dtype]++], handle, ndx_itemsize(dtype)), true;
 }
 
 static __attribute__((noinline)) bool keep_if_reusable(ndx_handle *handle) {
@@ -70,7 +70,7 @@ static __attribute__((noinline)) bool keep_if_reusable(ndx_handle *handle) {
     if (!handle->array->ndim) return keep_scalar(handle, dtype);
     /* The newcomer's shape is the likelier to be wanted. */
     if (array_counts[dtype] == SPARE_ARRAYS) drop(arrays[dtype][--array_counts[dtype]]);
-    return lay_by(&arrays[dtype][array_counts[dtype]++], handle), true;
+    return lay_by(&arrays[dtype][array_counts[dtype]++], handle, ndx_nbytes(handle->array)), true;
 }
 
 bool ndx_spare_keep(ndx_handle *handle) {
@@ -116,7 +116,7 @@ NDX_INLINE ndx_handle *blank_scalar(ndx_dtype dtype, ndx_scope *scope, char **it
     if (count >= AHEAD) { /* a long list's worth does not fit the first cache */
         const spare *later = &scalars[dtype][count - AHEAD];
         __builtin_prefetch(later->handle, 1), __builtin_prefetch(&later->storage->scope, 1);
-        __builtin_prefetch(later->storage + 1, 1);
+        __builtin_prefetch(later->storage), __builtin_prefetch(later->storage + 1, 1);
     }
     ndx_handle *handle = revive(s, scope);
     if (!handle) scalar_counts[dtype]++;
@@ -128,13 +128,19 @@ PyObject *ndx_spare_scalar(ndx_dtype dtype, ndx_scope *scope) {
     return (PyObject *)blank_scalar(dtype, scope, &item);
 }
 
-PyObject *ndx_spare_item(ndx_dtype dtype, const void *from, ndx_scope *scope) {
+NDX_INLINE PyObject *item_of(ndx_dtype dtype, const void *from, ndx_scope *scope) {
     char *item;
     ndx_handle *handle = blank_scalar(dtype, scope, &item);
     if (!handle) return NULL;
     if (dtype <= NDX_F64) handle->number = ndx_number_at(from, dtype), handle->known = (uint8_t)dtype;
     ndx_copy_item(item, from, ndx_itemsize(dtype));
     return (PyObject *)handle;
+}
+
+/* The commonest dtypes are made constants. */
+PyObject *ndx_spare_item(ndx_dtype dtype, const void *from, ndx_scope *scope) {
+    if (dtype == NDX_BOOL) return item_of(NDX_BOOL, from, scope);
+    return dtype == NDX_F64 ? item_of(NDX_F64, from, scope) : item_of(dtype, from, scope);
 }
 
 PyObject *ndx_spare_number(ndx_dtype dtype, ndx_number n, ndx_scope *scope) {
