@@ -62,6 +62,9 @@ class Writer:
         return self.rng.choice(forms.usual if depth > 0 and forms.usual else forms.leaves)
 
     def fill(self, form, depth, where):
+        form = re.sub(
+            r"\bturn\b", f"turn{depth}", form
+        )  # an inner loop must not wind back the count of an outer
         if re.search(r"\b(lambda|for x|for j|def|class|type Alias)\b", form):
             where = where - {"generator", "coroutine", "loop"}
         return re.sub(r"(?m)(^ +)?\$(\w+)", lambda m: self.part(m[2], m[1] or "", depth, where), form)
