@@ -42,14 +42,21 @@ static const char *make_splat(char *reg, const char *item, int itemsize) {
     return reg - NDX_SLACK;
 }
 
-NDX_INLINE const char *load(const ndx_instruction *instruction, char *reg, int64_t flat, int64_t n,
-                            uint8_t *splat) {
+/* Whether nothing but the packing of selections reads the loads, which under the sanitizer is exact. */
+NDX_INLINE bool only_selects(const ndx_machine *m) {
+    NDX_EACH_STEP (step, &m->pass)
+        if (step->kind != NDX_STEP_LOAD && step->kind != NDX_STEP_FOLD) return false;
+    return m->pass.program->order == NDX_PACKING;
+}
+
+NDX_INLINE const char *load(const ndx_machine *m, const ndx_instruction *instruction, char *reg, int64_t flat,
+                            int64_t n, uint8_t *splat) {
     const ndx_access *a = &instruction->access;
     if (instruction->table) return instruction->table + flat % instruction->period * a->itemsize;
     int64_t left;
     const char *first = a->first + ndx_access_locate(a, flat, &left);
     if (left >= n) {
-        if (!NDX_READ_EXACTLY && instruction->limit &&
+        if ((!NDX_READ_EXACTLY || only_selects(m)) && instruction->limit &&
             instruction->limit - first >= n * a->itemsize + NDX_SLACK)
             return first;
         *splat = ndx_access_step(a) == 0;
@@ -226,7 +233,7 @@ static void run_steps(const ndx_machine *m, const ndx_frame *frame, int first, i
         } else if (step->kind == NDX_STEP_MAP) {
             values[i] = map(m, frame, i, t, &splat);
         } else if (step->kind == NDX_STEP_LOAD) {
-            if (!instruction->panelled) values[i] = load(instruction, reg, flat, n, &splat);
+            if (!instruction->panelled) values[i] = load(m, instruction, reg, flat, n, &splat);
         } else if (step->kind == NDX_STEP_LOOKUP) {
             splat = frame->splat[step->in[0]];
             ndx_access_look_up(&instruction->access, (const int64_t *)values[step->in[0]], splat ? 1 : n, reg,
