@@ -56,8 +56,8 @@ NDX_INLINE const char *load(const ndx_machine *m, const ndx_instruction *instruc
     int64_t left;
     const char *first = a->first + ndx_access_locate(a, flat, &left);
     if (left >= n) {
-        if ((!NDX_READ_EXACTLY || only_selects(m)) && instruction->limit &&
-            instruction->limit - first >= n * a->itemsize + NDX_SLACK)
+        if (instruction->limit &&
+            (NDX_READ_EXACTLY ? only_selects(m) : instruction->limit - first >= n * a->itemsize + NDX_SLACK))
             return first;
         *splat = ndx_access_step(a) == 0;
         if (*splat) return make_splat(reg, first, a->itemsize);
