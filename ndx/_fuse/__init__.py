@@ -42,7 +42,7 @@ def _answer(function: FunctionType, decorated: bool) -> CodeType | bool | None:
         from .compiler import rewritten
 
         return rewritten(function, decorated)
-    except Exception as error:  # as when Python is shutting down, and imports nothing
+    except Exception as error:  # the program must run all the same
         if _following.is_interruption(error):
             raise
         return False

@@ -43,6 +43,8 @@ NOT_OPERATIONS = {
     "io/test_loading.py": "NDArray.flush",
     "base/test_dtypes.py": "finfo iinfo isdtype",
     "derivatives/test_gradient_functions.py": "grad value_and_grad vjp",
+    "derivatives/test_forward_mode.py": "hessian hvp jacobian jvp",
+    "derivatives/test_checkpoints.py": "checkpoint",
     "derivatives/test_gradients.py": "NDArray.attach_gradient "
     "NDArray.grad NDArray.requires_grad NDArray.scale_gradient NDArray.stop_gradient",
     "array/test_printing.py": "NDArray.to_debug_string NDArray.to_string",

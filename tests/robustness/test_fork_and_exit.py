@@ -177,7 +177,8 @@ def test_a_program_ends_cleanly_with_work_pending_and_everything_open():
 ENDLESS = {
     "every kind": "*[lambda work=work: bits(work(x)) for work in WORK.values()]",
     "one pass": "lambda: ndx.wait(ndx.sin(ndx.arange(1e13)).sum())",
-    "products": "lambda: ndx.broadcast_to(x, (20_000, 300, 300)) @ x[:, :5], lambda: x @ x",
+    # Of a copy: a product reads its factors at the call, so the last write to `x` would race with it.
+    "products": "lambda x=x + 0: ndx.broadcast_to(x, (20_000, 300, 300)) @ x[:, :5], lambda x=x + 0: x @ x",
     "LAPACK": "lambda a=ndx.array(np.sin(np.arange(4e6) ** 2).reshape(2000, -1)): ndx.linalg.eig(a)",
     "exports": "lambda: np.from_dlpack(x + 1), lambda: memoryview(x + 1)",
 }

@@ -30,9 +30,10 @@ static __attribute__((noinline)) PyObject *ask_rewriter(PyObject *function, PyOb
     if (answer && PyUnstable_Code_SetExtra(code, extra_index, answer) < 0) Py_CLEAR(answer);
     if (answer && PyFunction_GET_CODE(function) != code) answer = Py_None;
     Py_DECREF(code);
-    /* With the stack nearly full, it is the user's call that must fail, if any. */
-    if (!answer &&
-        (PyErr_ExceptionMatches(PyExc_RecursionError) || PyErr_ExceptionMatches(PyExc_MemoryError))) {
+    /* With the stack nearly full, or Python's modules being torn down, it is the user's call that must fail,
+     * if any. */
+    if (!answer && (!Py_IsInitialized() || PyErr_ExceptionMatches(PyExc_RecursionError) ||
+                    PyErr_ExceptionMatches(PyExc_MemoryError))) {
         PyErr_Clear();
         return Py_None;
     }
