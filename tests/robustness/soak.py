@@ -167,7 +167,7 @@ def errors(c, t, k):
         (TypeError, lambda: y & 1),
         (TypeError, lambda: y + "text"),
         (TypeError, lambda: ndx.exp(c.sparse)),
-        (RuntimeError, lambda: ndx.grad(lambda x: np.asarray(x).sum())(y)),
+        (RuntimeError, lambda: ndx.grad(lambda x: np.i0(x).sum())(y)),
         (np.linalg.LinAlgError, lambda: ndx.linalg.inv(y[:2, :2] * 0)),
         (ValueError, lambda: ndx.load(io.BytesIO(b"no array"))),
     ][k::4]:
