@@ -212,14 +212,17 @@ bool ndx_may_overlap(const ndx_array *x, const ndx_array *y) {
                           ndx_layout_span(y->ndim, y->shape, y->strides, ndx_itemsize(y->dtype)));
 }
 
+bool ndx_axis_is_crowded(const ndx_array *x, int axis) {
+    int64_t stride = ndx_magnitude(x->strides[axis]), inside = ndx_itemsize(x->dtype);
+    for (int other = 0; other < x->ndim; other++)
+        if (other != axis && ndx_magnitude(x->strides[other]) <= stride)
+            inside += ndx_magnitude(x->strides[other]) * (x->shape[other] - 1);
+    return x->shape[axis] > 1 && stride < inside;
+}
+
 bool ndx_may_overlap_itself(const ndx_array *x) {
-    for (int axis = 0; x->size && axis < x->ndim; axis++) {
-        int64_t stride = ndx_magnitude(x->strides[axis]), inside = ndx_itemsize(x->dtype);
-        for (int other = 0; other < x->ndim; other++)
-            if (other != axis && ndx_magnitude(x->strides[other]) <= stride)
-                inside += ndx_magnitude(x->strides[other]) * (x->shape[other] - 1);
-        if (x->shape[axis] > 1 && stride < inside) return true;
-    }
+    for (int axis = 0; x->size && axis < x->ndim; axis++)
+        if (ndx_axis_is_crowded(x, axis)) return true;
     return false;
 }
 

@@ -111,6 +111,8 @@ bool ndx_is_aligned(const ndx_array *x);
 bool ndx_may_overlap(const ndx_array *x, const ndx_array *y);
 /* Whether two elements may share bytes, as they can in a layout from NumPy's as_strided. */
 bool ndx_may_overlap_itself(const ndx_array *x);
+/* Whether a step along `axis` lands within the reach of those with no longer strides. */
+bool ndx_axis_is_crowded(const ndx_array *x, int axis);
 /* The strides of `x` broadcast to a shape. False, with no error, if it does not broadcast. */
 bool ndx_broadcast_strides(const ndx_array *x, int ndim, const int64_t *shape, int64_t *strides);
 /* NumPy 2's result_type, weak scalars included. */

@@ -118,19 +118,22 @@ ndx_array *ndx_grad_matmul(const ndx_site *s, ndx_array *g, int64_t wrt) {
     return g && column ? ndx_select(g, g->ndim - 1, 0) : g;
 }
 
-/* The axes after the stack's, with the first `count` of them moved to the end. */
-static ndx_array *rotated(ndx_array *x, int64_t stacked, int64_t count) {
+void ndx_rotation(int ndim, int64_t stacked, int64_t count, int *order) {
+    for (int axis = 0; axis < ndim; axis++)
+        order[axis] = axis < stacked ? axis : (int)(stacked + (axis - stacked + count) % (ndim - stacked));
+}
+
+ndx_array *ndx_rotated(ndx_array *x, int64_t stacked, int64_t count) {
     int order[NDX_MAX_NDIM];
-    for (int axis = 0; axis < x->ndim; axis++)
-        order[axis] = axis < stacked ? axis : (int)(stacked + (axis - stacked + count) % (x->ndim - stacked));
-    return ndx_conjugated(ndx_turn(x, order, false));
+    ndx_rotation(x->ndim, stacked, count, order);
+    return ndx_turn(x, order, false);
 }
 
 ndx_array *ndx_grad_contract(const ndx_site *s, ndx_array *g, int64_t wrt) {
     int64_t stacked = s->options[0], summed = s->options[1],
             kept = (wrt ? s->x : s->y)->ndim - stacked - summed;
-    return wrt ? ndx_contract(rotated(s->x, stacked, kept), g, stacked, kept)
-               : ndx_contract(g, rotated(s->y, stacked, summed), stacked, kept);
+    return wrt ? ndx_contract(ndx_conjugated(ndx_rotated(s->x, stacked, kept)), g, stacked, kept)
+               : ndx_contract(g, ndx_conjugated(ndx_rotated(s->y, stacked, summed)), stacked, kept);
 }
 
 ndx_array *ndx_grad_inv(const ndx_site *s, ndx_array *g, int64_t wrt) {

@@ -52,6 +52,10 @@ bool ndx_grad_gather(const ndx_site *s, ndx_array *g, ndx_total *source);
 ndx_array *ndx_grad_write(ndx_array *region, bool wanted);
 ndx_array *ndx_grad_scatter(const ndx_site *s, ndx_array *region, bool wanted);
 
+/* The order of axes that moves the first `count` after a stack's to the end, and `x` in that order. */
+void ndx_rotation(int ndim, int64_t stacked, int64_t count, int *order);
+ndx_array *ndx_rotated(ndx_array *x, int64_t stacked, int64_t count);
+
 /* For each element, the product of the others along the last axis. It does not divide. */
 ndx_array *ndx_other_products(ndx_array *x);
 

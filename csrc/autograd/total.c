@@ -92,20 +92,12 @@ static ndx_array *rearranged(ndx_array *g, const int *view_order, const ndx_arra
     return ndx_turn(g, order, true);
 }
 
-/* Whether a step along `axis` lands within the reach of those with no longer strides. */
-static bool is_crowded(const ndx_array *x, int axis) {
-    int64_t stride = ndx_magnitude(x->strides[axis]), inside = ndx_itemsize(x->dtype);
-    for (int other = 0; other < x->ndim; other++)
-        if (other != axis && ndx_magnitude(x->strides[other]) <= stride)
-            inside += ndx_magnitude(x->strides[other]) * (x->shape[other] - 1);
-    return x->shape[axis] > 1 && stride < inside;
-}
-
-/* Whether `axis` is such a one, or helps to crowd one. */
+/* Whether `axis` is crowded, or helps to crowd another. */
 static bool adds_overlap(const ndx_array *x, int axis) {
     for (int other = 0; other < x->ndim && x->shape[axis] > 1; other++) {
         int64_t stride = ndx_magnitude(x->strides[axis]), longer = ndx_magnitude(x->strides[other]);
-        if (stride <= longer && stride * x->shape[axis] > longer && is_crowded(x, other)) return true;
+        if (stride <= longer && stride * x->shape[axis] > longer && ndx_axis_is_crowded(x, other))
+            return true;
     }
     return false;
 }

@@ -101,18 +101,6 @@ bool ndx_slides(ndx_action action, const ndx_site *s, int64_t wrt) {
     return s->result->size && (action == NDX_BY_CONTRACT || (wrt ? s->input : s->y)->ndim <= 2);
 }
 
-/* The order of `ndim` axes in which those after the stack are turned, so that the first `count` come last. */
-static void rotate(int ndim, int stacked, int count, int *order) {
-    for (int axis = 0; axis < ndim; axis++)
-        order[axis] = axis < stacked ? axis : stacked + (axis - stacked + count) % (ndim - stacked);
-}
-
-static ndx_array *rotated(ndx_array *x, int stacked, int count) {
-    int order[NDX_MAX_NDIM];
-    rotate(x->ndim, stacked, count, order);
-    return ndx_turn(x, order, false);
-}
-
 bool ndx_grad_windows(ndx_action action, const ndx_site *s, ndx_array *g, int64_t wrt,
                       const ndx_array *window, ndx_total *image) {
     const bool is_matmul = action == NDX_BY_MATMUL;
@@ -125,10 +113,10 @@ bool ndx_grad_windows(ndx_action action, const ndx_site *s, ndx_array *g, int64_
                      {window->ndim, {0}},
                      .offset = window->offset};
     int order[NDX_MAX_NDIM];
-    rotate(window->ndim, stacked, wrt ? taps : 0, order);
+    ndx_rotation(window->ndim, stacked, wrt ? taps : 0, order);
     for (int axis = 0; axis < window->ndim; axis++)
         c.shape.dims[axis] = window->shape[order[axis]], c.strides[axis] = window->strides[order[axis]];
-    c.g = wrt ? rotated(g, stacked, c.channels) : g;
-    c.weights = wrt ? other : rotated(other, stacked, taps);
+    c.g = wrt ? ndx_rotated(g, stacked, c.channels) : g;
+    c.weights = wrt ? other : ndx_rotated(other, stacked, taps);
     return c.g && add_phases(c, first_tap(&c), window->dtype, image);
 }

@@ -19,7 +19,7 @@ from .._core import gradients as _gradients
 from .._interop import bridge as _bridge
 from .._ops.joining import stack
 from .._ops.logic import array_equal
-from .outlines import flattened, leaves_of, refilled
+from .outlines import leaves_of, split_arrays
 from .shadows import all_seen, assign, seen
 from .tracing import Trace
 
@@ -32,14 +32,6 @@ def _is_array(leaf: Any) -> bool:
 
 def _kind_of(x: Any) -> str:
     return "recorded" if _gradients.is_recorded(x) else "constant" if isinstance(x, NDArray) else "NumPy's"
-
-
-def _refiller(outline: Any, leaves: list[Any]) -> Callable[[Sequence[Any]], Any]:
-    def around(arrays: Sequence[Any]) -> Any:
-        remaining = iter(arrays)
-        return refilled(outline, [next(remaining) if leaf is NDArray else leaf for leaf in leaves])
-
-    return around
 
 
 def _frozen(function: Any) -> Any:
@@ -146,9 +138,7 @@ class Segment:
         return _Call(since, sources, [*map(seen, copies)], value)
 
     def record(self, arguments: Any) -> Any:
-        leaves, outline = flattened(all_seen(arguments))
-        arrays = [leaf for leaf in leaves if _is_array(leaf)]
-        self._around = _refiller(outline, [NDArray if _is_array(leaf) else leaf for leaf in leaves])
+        arrays, self._around = split_arrays(all_seen(arguments), _is_array)
         self._kinds = [_kind_of(x) for x in arrays]
         self._scalars = [isinstance(x, NDArray) and x._is_scalar_value for x in arrays]
         operands = [_arrays.asarray(x, None) for x in arrays]

@@ -53,11 +53,13 @@ def matching(outline: Any, tree: Any, what: str) -> list[Any]:
     return [leaf for part, given in pairs for leaf in matching(part, given, what)]
 
 
-def split_arrays(tree: Any) -> tuple[list[NDArray], Callable[[Iterable[Any]], Any]]:
-    """The ndx arrays in `tree`, and a function that rebuilds it around others."""
+def split_arrays(
+    tree: Any, is_array: Callable[[Any], bool] = lambda leaf: isinstance(leaf, NDArray)
+) -> tuple[list[Any], Callable[[Iterable[Any]], Any]]:
+    """The arrays in `tree`, by default ndx's, and a function that rebuilds it around others."""
     leaves, outline = flattened(tree)
-    others = [NDArray if isinstance(leaf, NDArray) else leaf for leaf in leaves]
-    arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
+    others = [NDArray if is_array(leaf) else leaf for leaf in leaves]
+    arrays = [leaf for leaf in leaves if is_array(leaf)]
 
     def around(new: Iterable[Any]) -> Any:
         remaining = iter(new)
